@@ -1,0 +1,43 @@
+"""A CI planner: rules decide what each run does, and say why.
+
+The names in `__all__` are the public API. Everything else may change between releases.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from control_plane.errors import ControlPlaneError, InputError
+
+if TYPE_CHECKING:
+    from control_plane.engine.facts import Facts
+    from control_plane.engine.plan import JobGroupDecision, Plan
+    from control_plane.engine.planner import plan
+    from control_plane.setup_step import configure_multi_arch_ci
+    from control_plane.sources.packs import load_rules
+
+__all__ = [
+    "ControlPlaneError",
+    "Facts",
+    "InputError",
+    "JobGroupDecision",
+    "Plan",
+    "configure_multi_arch_ci",
+    "load_rules",
+    "plan",
+]
+
+# Imported on first use, so that `launch` can prepare the process before pydantic loads.
+_HOMES = {
+    "Facts": "engine.facts",
+    "JobGroupDecision": "engine.plan",
+    "Plan": "engine.plan",
+    "configure_multi_arch_ci": "setup_step",
+    "load_rules": "sources.packs",
+    "plan": "engine.planner",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""Pure questions about plans and packs: chain, gate, explain, diff, replay and lint."""
