@@ -1,6 +1,7 @@
 """`plan(rules, facts)`: drafts the run, prunes it, reuses stages and writes the result down."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from hashlib import sha256
 from typing import Any
 
@@ -76,7 +77,7 @@ class Planner:
         settings, judge = draft.reuse, None
         wanted = [name for name in draft.stage_order if name in built and name not in stale]
         if settings.automatic and wanted:
-            judge = BaselineJudge(draft.run, settings, wanted, lambda paths: self._stale(draft, facts, paths))
+            judge = BaselineJudge(draft.run, settings, wanted, partial(self._stale, draft))
         choice = judge.choose(facts) if judge else Choice()
         applied = settings.mode == "apply" and bool(choice.stages)
         prebuilt = choice.stages if applied else list(settings.stages)
@@ -91,7 +92,9 @@ class Planner:
         stages = {}
         for name in draft.run.stages:
             if name not in built:
-                reason, at = (idle.reason, idle.at) if idle else ("no platform of this run has it", f"stages.{name}")
+                reason, at = (
+                    (idle.reason, idle.at) if idle else ("no platform of this run has it", f"stages.{name}")
+                )
                 stages[name] = {"action": "skip", "reason": reason, "rule": at}
             elif name in prebuilt:
                 reason = f"unaffected; copied from {origin}" if applied else f"copied from {origin}, as asked"
@@ -99,14 +102,20 @@ class Planner:
             elif name in stale:
                 stages[name] = {"action": "run", "reason": stale[name], "rule": "paths.owners"}
             else:
-                stages[name] = {"action": "run", "reason": _why_rebuilt(draft, choice, name), "rule": settings.at}
+                stages[name] = {
+                    "action": "run",
+                    "reason": _why_rebuilt(draft, choice, name),
+                    "rule": settings.at,
+                }
         for group in builders if prebuilt else ():
             verdicts[group] = _without_stages(verdicts[group], prebuilt, origin, settings.at)
 
         savings = {
             "baseline_run_id": run_id,
             "baseline_repository": settings.repository if run_id else "",
-            "reusable_stages": (choice.stages if facts.baselines else wanted) if judge and not applied else [],
+            "reusable_stages": (choice.stages if facts.baselines else wanted)
+            if judge and not applied
+            else [],
             "prunable_jobs": prunable if draft.pruning == "report" else [],
             "notes": choice.notes,
         }

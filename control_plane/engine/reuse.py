@@ -76,7 +76,7 @@ class BaselineJudge:
         run: Run,
         settings: ReuseSettings,
         wanted: Sequence[str],
-        affected_by: Callable[[list[str]], Mapping[str, str]],
+        affected_by: Callable[[Facts, list[str]], Mapping[str, str]],
     ) -> None:
         """`wanted` are the stages that the change itself leaves alone, in dependency order."""
         self.run, self.settings, self.wanted, self._affected_by = run, settings, wanted, affected_by
@@ -90,7 +90,7 @@ class BaselineJudge:
             found = "none was looked up" if facts.baselines is None else "the workflow has no completed run"
             return Choice(notes=[f"no baseline: {found}"])
         newest_first = sorted(facts.baselines, key=lambda baseline: baseline.age_hours)
-        offers = [self.offer(baseline) for baseline in newest_first]
+        offers = [self.offer(baseline, facts) for baseline in newest_first]
         best = max(offers, key=lambda offer: self.saving(offer.stages))
         notes = []
         for offer in offers:
@@ -126,7 +126,9 @@ class BaselineJudge:
         if baseline.event != "push":
             return f"it is a {clip(baseline.event, 40)} run, not a push"
         if baseline.repository.lower() != settings.repository.lower():
-            return f"it built {clip(baseline.repository, 80) or 'another repository'}, not {settings.repository}"
+            return (
+                f"it built {clip(baseline.repository, 80) or 'another repository'}, not {settings.repository}"
+            )
         if baseline.variant != settings.variant:
             return f"it built the {baseline.variant} variant, not {settings.variant}"
         if baseline.age_hours > settings.max_age_hours:
@@ -135,19 +137,23 @@ class BaselineJudge:
             return f"its commit is not among the last {settings.commit_history} up to the diff's base"
         return ""
 
-    def still_current(self, baseline: Baseline) -> list[str]:
+    def still_current(self, baseline: Baseline, facts: Facts) -> list[str]:
         """The wanted stages that nothing has affected since the baseline's commit."""
-        stale = self.wanted if baseline.changed_paths is None else self._affected_by(baseline.changed_paths)
+        stale = (
+            self.wanted
+            if baseline.changed_paths is None
+            else self._affected_by(facts, baseline.changed_paths)
+        )
         return [name for name in self.wanted if name not in stale]
 
-    def offer(self, baseline: Baseline) -> Choice:
+    def offer(self, baseline: Baseline, facts: Facts) -> Choice:
         offer = Choice(baseline.run_id)
         objection = self.objection(baseline)
         if objection or baseline.changed_paths is None:
             cause = objection or "the paths changed since its commit cannot be listed in full"
             offer.refused = dict.fromkeys(self.wanted, cause)
             return offer
-        stale = self._affected_by(baseline.changed_paths)
+        stale = self._affected_by(facts, baseline.changed_paths)
         for name in self.wanted:
             if name in stale:
                 offer.refused[name] = f"since run {baseline.run_id}, {stale[name]}"

@@ -40,7 +40,9 @@ class Candidate:
     def finish(self, run_id: str) -> Row:
         row: Row = self.cells.copy()  # type: ignore[assignment]
         for key, cell in self._open:
-            row[key] = cell.draw(run_id + self.identity) if isinstance(cell, Pool) else cell.replace(RUN_ID, run_id)
+            row[key] = (
+                cell.draw(run_id + self.identity) if isinstance(cell, Pool) else cell.replace(RUN_ID, run_id)
+            )
         return row
 
 
@@ -109,11 +111,15 @@ class Expander:
         else:
             for name, platform in run.active_platforms().items():
                 if job.per != "stage":
-                    yield from ((s, {}, None) for s in (platform.targets if job.per == "target" else [platform]))
+                    yield from (
+                        (s, {}, None) for s in (platform.targets if job.per == "target" else [platform])
+                    )
                     continue
                 for stage_name, stage in run.stages.items():
                     if not stage.platforms or name in stage.platforms:
-                        for scope in platform.targets if stage.per_target and platform.targets else [platform]:
+                        for scope in (
+                            platform.targets if stage.per_target and platform.targets else [platform]
+                        ):
                             yield scope, {"stage": stage_name}, None
 
     def _combinations(self) -> Iterator[tuple[Scope, dict[str, Value], Candidate | None, Line | None]]:

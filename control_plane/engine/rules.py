@@ -202,9 +202,7 @@ class Job(Section):
 
     def consumed(self) -> dict[str, str]:
         """Row key to artifact, over all lines."""
-        return {
-            key: name for part in (self, *self.lines.values()) for key, name in part.consumes.items()
-        }
+        return {key: name for part in (self, *self.lines.values()) for key, name in part.consumes.items()}
 
 
 class Stage(Section):

@@ -114,7 +114,9 @@ class Run:
             if pool := Pool(runners):
                 pools[key] = pool
             else:
-                self.trace.warn(f"every runner of the {name} pool {key!r} has weight 0; the pack's pool is used")
+                self.trace.warn(
+                    f"every runner of the {name} pool {key!r} has weight 0; the pack's pool is used"
+                )
         scope.pools = pools
         return scope
 
@@ -126,7 +128,9 @@ class Run:
 
         def take(target: str, reason: str, at: str, rule: Rule | None = None) -> None:
             name = self.targets.name(target, platform)
-            chosen.setdefault(target, Selection(platform, target, name, scopes[target], True, reason, at, rule))
+            chosen.setdefault(
+                target, Selection(platform, target, name, scopes[target], True, reason, at, rule)
+            )
 
         def take_by(rules: list[Rule]) -> None:
             for target, scope in scopes.items():

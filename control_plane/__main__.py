@@ -1,0 +1,3 @@
+from control_plane.launch import command_line
+
+command_line()

@@ -1,0 +1,62 @@
+"""`configure_multi_arch_ci`: the step that plans a real run."""
+
+import os
+import sys
+from collections.abc import Mapping
+
+from control_plane.engine.plan import Plan
+from control_plane.engine.planner import Outcome, Planner
+from control_plane.engine.values import text
+from control_plane.errors import InputError
+from control_plane.render.document import to_text
+from control_plane.render.outputs import annotations, plan_outputs, write_step_files
+from control_plane.render.plan_view import screen, summary
+from control_plane.sources.actions import ActionsRun, has_token, read_run
+from control_plane.sources.packs import DEFAULT_PACK, load_rules
+
+USAGE = """usage: configure_multi_arch_ci
+
+Plans a GitHub Actions run. It takes no arguments: it reads the environment, the event payload and git, and
+appends to GITHUB_OUTPUT and GITHUB_STEP_SUMMARY. CONTROL_PLANE_RULES picks the rule pack.
+For a dry run, use `control-plane plan`."""
+
+
+def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
+    """Plans the run that `environ` (by default the process's) describes, and writes its outputs and summary.
+
+    Raises InputError for bad input, and has then written nothing.
+    """
+    environ = os.environ if environ is None else environ
+    planner = Planner(load_rules(environ.get("CONTROL_PLANE_RULES") or DEFAULT_PACK))
+    run = read_run(planner.rules, environ)
+    outcome = planner.outcome(run.facts)
+    changed = _is_new_work(planner, run, outcome)
+    if outcome.judge and has_token(environ):
+        from control_plane.sources.baselines import with_baselines
+
+        outcome = planner.outcome(with_baselines(run.facts, outcome.judge, run.base, run.root, environ))
+    outputs = plan_outputs(outcome) | {"plan_changed": text(changed)}
+    write_step_files(environ, summary=summary(outcome), outputs=outputs)
+    sys.stdout.write(to_text(screen(outcome)) + annotations("warning", outcome.plan.warnings))
+    return outcome.plan
+
+
+def _is_new_work(planner: Planner, run: ActionsRun, outcome: Outcome) -> bool:
+    """False only if a label's coming or going started this run, and the plan is the same either way."""
+    if not run.toggled_label:
+        return True
+    try:
+        before = planner.outcome(run.facts.changing(labels=list({*run.facts.labels} ^ {run.toggled_label})))
+    except InputError:
+        return True
+    return before.plan.fingerprint != outcome.plan.fingerprint
+
+
+def main(arguments: list[str]) -> int:
+    if arguments in (["-h"], ["--help"]):
+        print(USAGE)
+    elif arguments:
+        raise InputError("configure_multi_arch_ci takes no arguments; set inputs as environment variables")
+    else:
+        configure_multi_arch_ci()
+    return 0

@@ -1,0 +1,224 @@
+"""Reads fixtures: the planner's own, raw event payloads, and the output of `gh pr view`."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import field_validator
+
+from control_plane.engine.facts import Facts
+from control_plane.engine.model import parse
+from control_plane.engine.plan import Action
+from control_plane.engine.rules import Rules
+from control_plane.errors import InputError, clip, nearest
+from control_plane.sources.actions import today
+from control_plane.sources.files import parse_json, parse_toml, read_text
+from control_plane.sources.payload import read_payload
+
+SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
+_GH_FILE_LIMIT = 100
+_PUSH_COMMIT_LIMIT = 2048
+_UNTIDY = re.compile(r"\\|//|(?<![^\0/])\./|[\s/]\0|\0[\s/\0]")
+
+
+class Fixture(Facts):
+    """A run's facts with a name and, optionally, what the plan should say."""
+
+    id: str = ""
+    description: str = ""
+    expect: dict[str, Action] = {}
+    expect_rows: dict[str, int] = {}
+
+    @field_validator("expect", "expect_rows", mode="before")
+    @classmethod
+    def _any_case(cls, expected: Any) -> Any:
+        if not isinstance(expected, dict):
+            return expected
+        return {
+            k.strip().lower(): v.strip().lower() if isinstance(v, str) else v for k, v in expected.items()
+        }
+
+
+def fixture_files(names: list[str]) -> list[str]:
+    """The names, with each folder replaced by the fixtures in it."""
+    files = []
+    for name in names:
+        if not Path(name).is_dir():
+            files.append(name)
+        elif found := sorted(str(path) for path in Path(name).rglob("*") if path.suffix.lower() in SUFFIXES):
+            files += found
+        else:
+            raise InputError(f"{name} holds no fixture; add a .json, .jsonl or .toml file")
+    return files
+
+
+def read_records(name: str) -> list[tuple[str, Any]]:
+    """Each fixture in a file, unparsed, with its place."""
+    text, suffix = read_text(name, "fixture"), Path(name).suffix.lower()
+    if not text.strip():
+        raise InputError(f'{name}: it is empty; a fixture needs at least {{"event": "pull_request"}}')
+    if suffix == ".toml" or (suffix not in SUFFIXES and text.lstrip()[0] not in "{["):
+        return [(name, parse_toml(text, name))]
+    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
+    first = lines[0][1].strip()
+    if (
+        first.startswith("{")
+        and first != "{"
+        and (suffix in (".jsonl", ".ndjson") or _is_json(first, len(lines)))
+    ):
+        # Joining files leaves each one's byte order mark at the start of a line.
+        return [(f"{name}:{n}", parse_json(line.lstrip("\ufeff"), name, n)) for n, line in lines]
+    data = parse_json(text, name)
+    if data == []:
+        raise InputError(f"{name}: the list holds no fixture; add one")
+    return (
+        [(f"{name}[{n}]", item) for n, item in enumerate(data)] if isinstance(data, list) else [(name, data)]
+    )
+
+
+def _is_json(line: str, lines: int) -> bool:
+    try:
+        return lines > 1 and isinstance(json.loads(line), dict)
+    except (ValueError, RecursionError):
+        return False
+
+
+def to_fixture(where: str, data: Any, rules: Rules, overrides: dict[str, Any]) -> Fixture:
+    if not isinstance(data, dict):
+        raise InputError(f'{where}: a fixture must be an object such as {{"event": "pull_request"}}')
+    fields = {key.strip().lower().replace("-", "_"): value for key, value in data.items()}
+    if len(fields) < len(data):
+        raise InputError(f"{where}: two keys differ only in their spelling; keep one")
+    if "event" not in fields:
+        fields = _from_payload(where, data, rules) or _from_gh(where, fields) or fields
+    fields = {key: value for key, value in fields.items() if value is not None}
+    _drop_unknown_keys(where, fields)
+    inputs = fields.get("inputs", {})
+    if "inputs" in overrides and isinstance(inputs, dict):
+        overrides = overrides | {"inputs": inputs | overrides["inputs"]}
+    if "changed_paths" in overrides:
+        fields.pop("changed_submodules", None)
+    fields = (
+        {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
+    )
+    if isinstance(labels := fields.get("labels"), str):
+        fields["labels"] = re.split(r"[,;\n]", labels)
+    elif isinstance(labels, list):
+        fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
+    if "changed_paths" in fields:
+        fields["changed_paths"] = _tidy_paths(where, fields["changed_paths"])
+    return parse(Fixture, fields, where)
+
+
+def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
+    """Other tools' keys are let through with a warning, but a likely typo would lose facts."""
+    for key in [key for key in fields if key not in Fixture.model_fields]:
+        del fields[key]
+        if key.startswith(("$", "_")):
+            continue
+        if meant := _SYNONYMS.get(key) or nearest(key, Fixture.model_fields, cutoff=0.7):
+            raise InputError(f"{where}: unknown key {clip(key, 80)!r}; did you mean {meant!r}?")
+        if isinstance(warnings := fields.get("warnings", []), list):
+            fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored"]
+
+
+_SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}
+
+
+def _tidy_paths(where: str, paths: Any) -> Any:
+    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+        if isinstance(paths, str):
+            raise InputError(f'{where}: changed_paths must be a list, such as ["a.py", "b.py"], not one text')
+        return paths
+    # One search over all paths is far quicker than tidying each, and most lists are tidy.
+    if not paths or not _UNTIDY.search("\0".join(["", *paths, ""])):
+        return paths
+    parts = (path.strip().replace("\\", "/").split("/") for path in paths)
+    tidy = ["/".join(part for part in path if part not in ("", ".")) for path in parts]
+    if outside := next((path for path in tidy if ".." in path.split("/")), ""):
+        raise InputError(f"{where}: write the path {clip(outside)!r} from the repository's root, without ..")
+    return [path for path in tidy if path]
+
+
+def _from_payload(where: str, data: dict[str, Any], rules: Rules) -> dict[str, Any] | None:
+    marks = {
+        "pull_request": "pull_request",
+        "merge_group": "merge_group",
+        "before": "push",
+        "schedule": "schedule",
+    }
+    event = next((event for key, event in marks.items() if key in data), "")
+    if not event and "workflow" not in data and not {"inputs", "ref"} <= data.keys():
+        return None
+    payload = read_payload(event or "workflow_dispatch", data, where)
+    fields: dict[str, Any] = {
+        "event": event or "workflow_dispatch",
+        "labels": payload.labels,
+        "repository": payload.repository,
+        "fork": payload.fork,
+        "head_ref": payload.head_ref,
+        "base_ref": payload.base_ref,
+        "sha": payload.head_sha if re.fullmatch("[0-9a-f]{40}", payload.head_sha) else None,
+    }
+    if event == "push":
+        fields["changed_paths"] = _pushed_paths(data)
+    elif not event and isinstance(inputs := data.get("inputs"), dict):
+        fields["inputs"] = {name: value for name, value in inputs.items() if name.lower() in rules.inputs}
+        if others := [clip(name, 80) for name in inputs if name not in fields["inputs"]]:
+            fields["warnings"] = [f"the rules do not read these dispatch inputs: {', '.join(others)}"]
+    return fields
+
+
+def _pushed_paths(data: dict[str, Any]) -> list[str] | None:
+    """A webhook lists each commit's files; the payload in Actions does not."""
+    commits = data.get("commits")
+    if not isinstance(commits, list) or not 0 < len(commits) < _PUSH_COMMIT_LIMIT:
+        return None
+    lists = [
+        c.get(key) if isinstance(c, dict) else None
+        for c in commits
+        for key in ("added", "removed", "modified")
+    ]
+    if data.get("forced") or data.get("created") or not all(isinstance(paths, list) for paths in lists):
+        return None
+    return [path for paths in lists for path in paths or ()] or None
+
+
+def _from_gh(where: str, data: dict[str, Any]) -> dict[str, Any] | None:
+    files, labels = data.get("files"), data.get("labels")
+    if files is None and not (isinstance(labels, list) and all(isinstance(label, dict) for label in labels)):
+        return None
+    if files is None and data.keys() & (Fixture.model_fields.keys() - {"labels", "id"}):
+        return None
+    fields = {
+        "event": "pull_request",
+        "labels": labels,
+        "fork": data.get("iscrossrepository"),
+        "head_ref": data.get("headrefname"),
+        "base_ref": data.get("baserefname"),
+        "sha": data.get("headrefoid"),
+    }
+    if files is None:
+        return fields
+    if not isinstance(files, list) or not all(
+        isinstance(f, dict) and isinstance(f.get("path"), str) for f in files
+    ):
+        raise InputError(
+            f"{where}: each of `files` needs a `path`, as `gh pr view --json labels,files` gives"
+        )
+    total = data.get("changedfiles")
+    if total > len(files) if isinstance(total, int) else len(files) == _GH_FILE_LIMIT:
+        cause = f"gh lists at most {_GH_FILE_LIMIT} files"
+    elif any(file.get("changeType") == "RENAMED" for file in files):
+        cause = "gh leaves out the old name of a renamed file"
+    else:
+        return fields | {"changed_paths": [file["path"] for file in files]}
+    return fields | {"warnings": [f"the changed paths are unknown: {cause}; use --pr"]}
+
+
+def read_fixtures(names: list[str], rules: Rules, overrides: dict[str, Any]) -> Iterator[tuple[str, Fixture]]:
+    for name in fixture_files(names):
+        for where, data in read_records(name):
+            yield where, to_fixture(where, data, rules, overrides)

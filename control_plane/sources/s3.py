@@ -1,0 +1,32 @@
+"""Lists a folder of an S3 bucket anonymously, with ListObjectsV2."""
+
+from urllib.parse import unquote_plus, urlencode
+from xml.etree import ElementTree
+
+from control_plane.errors import ServiceError
+from control_plane.sources.http import fetch
+
+MAX_PAGES = 200
+
+
+def list_folder(bucket_url: str, prefix: str) -> list[str]:
+    """The names of the files directly under `prefix`."""
+    query = {"list-type": "2", "prefix": prefix, "delimiter": "/", "encoding-type": "url"}
+    names: list[str] = []
+    for _ in range(MAX_PAGES):
+        try:
+            root = ElementTree.fromstring(fetch(f"{bucket_url}/?{urlencode(query)}", timeout=5).body)
+        except (ElementTree.ParseError, LookupError, ValueError):
+            raise ServiceError(f"the listing of {bucket_url} is not valid XML") from None
+        truncated = root.findtext("{*}IsTruncated")
+        if not root.tag.endswith("ListBucketResult") or truncated not in ("true", "false"):
+            raise ServiceError(f"the answer from {bucket_url} is not a bucket listing")
+        decode = unquote_plus if root.findtext("{*}EncodingType") == "url" else str
+        names += [decode(key.text or "").removeprefix(prefix) for key in root.iterfind("{*}Contents/{*}Key")]
+        if truncated == "false":
+            return names
+        token = root.findtext("{*}NextContinuationToken")
+        if not token or token == query.get("continuation-token"):
+            break
+        query["continuation-token"] = token
+    raise ServiceError(f"the listing of {bucket_url} is cut off after {len(names)} files")

@@ -1,0 +1,121 @@
+"""Reads BUILD_TOPOLOGY.toml: stages, what they are built from, and the artifacts they leave."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from control_plane.engine.impact import affected_stages, dependency_order
+from control_plane.engine.paths import PathRules
+from control_plane.engine.rules import Rules, Stage
+from control_plane.errors import InputError
+from control_plane.sources.files import read_data, read_text
+
+FILE = "BUILD_TOPOLOGY.toml"
+
+
+@dataclass(frozen=True)
+class Artifact:
+    name: str
+    per_target: bool
+    platforms: list[str]
+
+
+@dataclass(frozen=True)
+class Topology:
+    stages: dict[str, Stage]
+    artifacts: dict[str, list[Artifact]]  # By stage.
+
+
+def read_topology(root: Path, rules: Rules) -> Topology | None:
+    if not (path := root / FILE).is_file():
+        return None
+    data = read_data(path)
+    try:
+        topology = _topology(data, _submodule_paths(root), rules.platforms)
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(
+            f"{path}: a stage, group or artifact is not a table of names and lists; correct it"
+        ) from None
+    if not topology.stages:
+        raise InputError(f"{path}: it has no [build_stages.NAME] table; add one")
+    return topology
+
+
+def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: list[str]) -> Topology:
+    listed, groups = data.get("build_stages", {}), data.get("artifact_groups", {})
+    artifacts, source_sets = data.get("artifacts", {}), data.get("source_sets", {})
+    stage_of = {group: name for name, stage in listed.items() for group in stage.get("artifact_groups", ())}
+    made_in = {name: stage_of.get(artifact.get("artifact_group")) for name, artifact in artifacts.items()}
+    topology = Topology({}, {})
+    for name, stage in listed.items():
+        if not re.fullmatch(r"[\w.-]+", name):
+            raise ValueError(name)
+        own_groups = [groups.get(group, {}) for group in stage.get("artifact_groups", ())]
+        own = {key: artifacts[key] for key, maker in made_in.items() if maker == name}
+        needs = {
+            stage_of.get(other) for group in own_groups for other in group.get("artifact_group_deps", ())
+        }
+        needs |= {
+            made_in.get(other) for artifact in own.values() for other in artifact.get("artifact_deps", ())
+        }
+        sets = [source_sets.get(key, {}) for group in own_groups for key in group.get("source_sets", ())]
+        made = [
+            Artifact(key, artifact.get("type") == "target-specific", _platforms(artifact, groups, platforms))
+            for key, artifact in own.items()
+        ]
+        topology.artifacts[name] = made
+        topology.stages[name] = Stage.model_construct(
+            needs=[other for other in listed if other in needs and other != name],
+            per_target=stage.get("type") == "per-arch",
+            platforms=[p for p in platforms if any(p in artifact.platforms for artifact in made)],
+            sources=sorted({str(submodules.get(key, key)) for s in sets for key in s.get("submodules", ())}),
+            files=[],
+        )
+    return topology
+
+
+def _platforms(artifact: dict[str, Any], groups: dict[str, Any], platforms: list[str]) -> list[str]:
+    """Where an artifact is sure to be built. One that depends on a build flag is not."""
+    disabled = {
+        *artifact.get("disable_platforms", ()),
+        *artifact.get("disable_platforms_if_flags_not_set", ()),
+        *groups.get(artifact.get("artifact_group"), {}).get("disable_platforms", ()),
+    }
+    return [name for name in platforms if name not in disabled and artifact.get("platform", name) == name]
+
+
+def _submodule_paths(root: Path) -> dict[str, str]:
+    paths, name = {}, ""
+    for line in read_text(root / ".gitmodules").split("\n") if (root / ".gitmodules").is_file() else ():
+        key, _, value = line.partition("=")
+        if line.strip().startswith("[submodule"):
+            name = line.partition('"')[2].rpartition('"')[0]
+        elif key.strip() == "path":
+            paths[name] = value.strip().strip('"')
+    return paths
+
+
+def drift(rules: Rules, topology: Topology) -> list[str]:
+    """Where the pack and the topology disagree."""
+    found = [
+        f"the pack has the stage {name}, which is gone"
+        for name in rules.stages
+        if name not in topology.stages
+    ]
+    order = dependency_order({name: stage.needs for name, stage in rules.stages.items()}, "stage")
+    paths = PathRules(rules.paths)
+    for name, stage in topology.stages.items():
+        if (known := rules.stages.get(name)) is None:
+            found.append(f"the pack lacks the stage {name}")
+            continue
+        if known.per_target != stage.per_target:
+            found.append(f"the stage {name} should have per_target = {str(stage.per_target).lower()}")
+        found += [f"the stage {name} should need {need}" for need in stage.needs if need not in known.needs]
+        for path in stage.sources:
+            if name not in affected_stages(rules, rules.stages, order, paths.classify([path])):
+                found.append(f"the stage {name} is built from {path}, whose owner does not list stage:{name}")
+    shared = [name for name in topology.stages if name in rules.stages]
+    if shared != [name for name in rules.stages if name in topology.stages]:
+        found.append(f"the stages should be in the order {', '.join(shared)}")
+    return found
