@@ -34,7 +34,7 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
     if outcome.judge and has_token(environ):
         from control_plane.sources.baselines import with_baselines
 
-        outcome = planner.outcome(with_baselines(run.facts, outcome.judge, run.base, run.root, environ))
+        outcome = planner.outcome(with_baselines(run.facts, outcome.judge, run.base, run.checkout, environ))
     outputs = plan_outputs(outcome) | {"plan_changed": text(changed)}
     write_step_files(environ, summary=summary(outcome), outputs=outputs)
     sys.stdout.write(to_text(screen(outcome)) + annotations("warning", outcome.plan.warnings))

@@ -5,6 +5,7 @@ from typing import Any
 from control_plane.engine.impact import dependency_order
 from control_plane.engine.jobs import JobGraph, Verdict
 from control_plane.engine.reuse import reuse_settings
+from control_plane.engine.rows import Expansion
 from control_plane.engine.run import Run, Selection
 from control_plane.engine.values import fill, text
 from control_plane.errors import InputError, unknown
@@ -23,6 +24,7 @@ class Draft:
         self.pruning, self.pruning_at = self._pruning()
         self.outputs = {name: fill(template, scope) for name, template in rules.outputs.items()}
         self.targets: dict[str, dict[str, dict[str, Any]]] = {}
+        self.expansions: dict[str, Expansion] = {}
         self.skip = scope.first(rules.skip)
         if self.skip:
             reason = scope.reason(self.skip)
@@ -42,7 +44,8 @@ class Draft:
         for rule in rules.warn:
             if scope.applies(rule):
                 warn(scope.reason(rule))
-        self.verdicts = JobGraph(run, order).decide()
+        graph = JobGraph(run, order)
+        self.verdicts, self.expansions = graph.decide(), graph.expansions
 
     def _pruning(self) -> tuple[str, str]:
         if self.run.rules.pruning is None:

@@ -28,7 +28,7 @@ class JobGraph:
         self._run, self._jobs, self._order = run, run.rules.jobs, order
         self._graph = run.rules.graph()
         self._choices: dict[str, Choice | None] = {g: run.scope.first(self._jobs[g].decide) for g in order}
-        self._expansions: dict[str, Expansion] = {}
+        self.expansions: dict[str, Expansion] = {}
         self._viable: dict[tuple[str, bool], list[Candidate]] = {}
         self._pulled: set[str] = set()
 
@@ -54,13 +54,13 @@ class JobGraph:
         return choice.action if choice else "follow"
 
     def _expansion(self, group: str) -> Expansion:
-        if group not in self._expansions:
+        if group not in self.expansions:
             job = self._jobs[group]
             sources = self._expansion(job.rows_from).rows if job.rows_from else []
             checks = self._expansion(job.verified_by).rows if job.verified_by else []
             verified = {row.source for row in checks if row.source}
-            self._expansions[group] = Expander(self._run, group, sources, verified).expand()
-        return self._expansions[group]
+            self.expansions[group] = Expander(self._run, group, sources, verified).expand()
+        return self.expansions[group]
 
     def _available(self, group: str, *, forcing: bool) -> bool:
         return self._intent(group) == "prebuilt" or bool(self._rows(group, forcing=forcing))

@@ -2,12 +2,12 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 
 from control_plane.engine.plan import Cell, Row
-from control_plane.engine.rules import Job, Line
+from control_plane.engine.rules import Drop, Job, Line
 from control_plane.engine.run import Run
 from control_plane.engine.scope import Scope
 from control_plane.engine.values import RUN_ID, Pool, Value, as_list, expand, fill, fill_url, text
@@ -50,13 +50,13 @@ class Candidate:
 class Expansion:
     rows: list[Candidate] = field(default_factory=list)
     drops: Counter[tuple[str, str]] = field(default_factory=Counter)  # By reason and rule.
+    examples: dict[str, tuple[Drop, Scope]] = field(default_factory=dict)  # A dropped row for each rule.
     notes: list[str] = field(default_factory=list)
 
 
-def row_name(job: Job | None, row: Scope | Row) -> str:
+def row_name(job: Job, row: Mapping[str, Value]) -> str:
     """The few cells that tell a row from its neighbours."""
-    keys = job.named_by if job and job.named_by else job.keys[:3] if job else list(row)[:3]
-    cells = (row[key] if isinstance(row, Scope) else row.get(key, "") for key in keys)
+    cells = (row.get(key, "") for key in job.named_by or job.keys[:3])
     return " ".join(text(cell) for cell in cells if cell != "")
 
 
@@ -149,6 +149,7 @@ class Expander:
         if rule := scope.first(job.drop):
             reason = scope.reason(rule)
             self._result.drops[reason, rule.at] += 1
+            self._result.examples.setdefault(rule.at, (rule, scope))
             if rule.note and (note := f"left out: {reason}") not in self._result.notes:
                 self._result.notes.append(note)
             return

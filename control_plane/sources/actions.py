@@ -11,7 +11,7 @@ from control_plane.engine.inputs import caller
 from control_plane.engine.model import parse
 from control_plane.engine.rules import Rules
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
-from control_plane.sources.checkout import with_checkout
+from control_plane.sources.checkout import Checkout
 from control_plane.sources.diffs import event_diff
 from control_plane.sources.files import parse_json, read_text
 from control_plane.sources.git import Commit, Diff, Git, is_sha
@@ -27,7 +27,7 @@ API_SECONDS = 60
 @dataclass
 class ActionsRun:
     facts: Facts
-    root: Path
+    checkout: Checkout
     base: str  # The commit that the changed paths are exactly relative to, or "".
     toggled_label: str  # The label whose coming or going started this run, or "".
 
@@ -68,11 +68,11 @@ def read_run(rules: Rules, environ: Mapping[str, str]) -> ActionsRun:
     is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
     if is_rerun and event in PULL_REQUEST_EVENTS:
         facts = facts.changing(labels=reader.current_labels())
-    facts = with_checkout(
-        rules, facts.model_copy(update=found | {"warnings": reader.warnings}), root, expected=True
-    )
+    checkout = Checkout(rules, root)
+    facts = facts.model_copy(update=found | {"warnings": reader.warnings})
+    facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
-    return ActionsRun(facts, root, base, toggled.strip().lower())
+    return ActionsRun(facts, checkout, base, toggled.strip().lower())
 
 
 def _event(environ: Mapping[str, str]) -> str:

@@ -5,7 +5,6 @@ import fnmatch
 import re
 from collections.abc import Mapping
 from itertools import islice
-from pathlib import Path
 from urllib.parse import quote
 
 from pydantic import AwareDatetime
@@ -17,7 +16,7 @@ from control_plane.engine.run import Run
 from control_plane.engine.scope import Scope
 from control_plane.engine.values import fill, fill_url
 from control_plane.errors import ControlPlaneError, ServiceError
-from control_plane.sources.checkout import workflows_in_use
+from control_plane.sources.checkout import Checkout
 from control_plane.sources.deadline import within
 from control_plane.sources.github import Answer, GitHub
 from control_plane.sources.github_changes import CutOff, as_diff, compare, compared_files
@@ -56,7 +55,7 @@ class _Job(Answer):
 
 
 def with_baselines(
-    facts: Facts, judge: BaselineJudge, base: str, root: Path, environ: Mapping[str, str]
+    facts: Facts, judge: BaselineJudge, base: str, checkout: Checkout, environ: Mapping[str, str]
 ) -> Facts:
     """Never fails: whatever goes wrong becomes `baseline_error`, which means a full build."""
     try:
@@ -64,7 +63,7 @@ def with_baselines(
             raise ServiceError(
                 "git did not give the diff's exact base; check out the commit with fetch-depth: 2"
             )
-        lookup = _Lookup(GitHub(environ), judge, base, root, facts)
+        lookup = _Lookup(GitHub(environ), judge, base, checkout, facts)
         return within(DEADLINE_SECONDS, "looking for a baseline", lookup.search)
     except ControlPlaneError as error:
         return facts.model_copy(update={"baseline_error": str(error)})
@@ -73,8 +72,10 @@ def with_baselines(
 
 
 class _Lookup:
-    def __init__(self, api: GitHub, judge: BaselineJudge, base: str, root: Path, facts: Facts) -> None:
-        self._api, self._judge, self._base, self._root, self._facts = api, judge, base, root, facts
+    def __init__(
+        self, api: GitHub, judge: BaselineJudge, base: str, checkout: Checkout, facts: Facts
+    ) -> None:
+        self._api, self._judge, self._base, self._checkout, self._facts = api, judge, base, checkout, facts
         self._settings = judge.settings
         self._repo = f"/repos/{self._settings.repository}"
 
@@ -137,7 +138,7 @@ class _Lookup:
             return baseline
         if self._facts.workflows is None:
             problems: list[str] = []
-            workflows = workflows_in_use(self._judge.run.rules, self._root, paths, problems)
+            workflows = self._checkout.workflows(paths, problems)
             if problems:
                 raise ServiceError(problems[0])
             self._facts = self._facts.model_copy(update={"workflows": workflows})
@@ -174,7 +175,7 @@ class _Lookup:
         if run.rules.adapter == "therock":
             from control_plane.therock.store import stages_in_store
 
-            return stages_in_store(self._root, names, platform, run)
+            return stages_in_store(self._checkout.root, names, platform, run)
         return _stages_by_pattern(earlier, names, platform)
 
 

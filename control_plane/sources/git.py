@@ -9,7 +9,7 @@ from pathlib import Path
 from control_plane.errors import ServiceError, clip
 
 TIMEOUT_SECONDS = 60
-_GITLINK = "160000"
+GITLINK = "160000"
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Git:
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)
         fields = listing.split("\0")
         entries = zip(fields[0::2], fields[1::2], strict=False)
-        gitlinks = [path for modes, path in entries if _GITLINK in (modes[1:7], modes[8:14])]
+        gitlinks = [path for modes, path in entries if GITLINK in (modes[1:7], modes[8:14])]
         return Diff(fields[1::2], gitlinks, base)
 
     def merge_base(self, one: str, other: str) -> str:

@@ -42,7 +42,7 @@ class _Retry(GithubRetry):
 
 
 class GitHub:
-    def __init__(self, environ: Mapping[str, str], variable: str = "", *, pause_writes: bool = True) -> None:
+    def __init__(self, environ: Mapping[str, str], variable: str = "") -> None:
         """Uses the first token found in `variable`, GITHUB_TOKEN and GH_TOKEN, or none."""
         names = [name for name in (variable, "GITHUB_TOKEN", "GH_TOKEN") if environ.get(name, "").strip()]
         self.variable = names[0] if names else ""
@@ -61,7 +61,8 @@ class GitHub:
             base_url=self.url,
             timeout=TIMEOUT_SECONDS,
             seconds_between_requests=None,
-            seconds_between_writes=1 if pause_writes else None,
+            # GitHub asks for a pause between writes. A plain-HTTP server is not GitHub.
+            seconds_between_writes=1 if self.url.startswith("https:") else None,
             api_version="2022-11-28",
             retry=_Retry(
                 total=2, backoff_factor=0.3, allowed_methods={"GET"}, max_rate_limit_wait=MAX_WAIT_SECONDS

@@ -42,6 +42,18 @@ def read_topology(root: Path, rules: Rules) -> Topology | None:
     return topology
 
 
+def checkout_stages(root: Path, rules: Rules) -> dict[str, Stage] | None:
+    """The topology does not say where a stage is built, so the pack's word stands for those it knows."""
+    if (topology := read_topology(root, rules)) is None:
+        return None
+    stages = dict(topology.stages)
+    for name, stage in topology.stages.items():
+        if known := rules.stages.get(name):
+            needs = [other for other in stages if other in known.needs or other in stage.needs]
+            stages[name] = stage.model_copy(update={"platforms": known.platforms, "needs": needs})
+    return stages
+
+
 def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: list[str]) -> Topology:
     listed, groups = data.get("build_stages", {}), data.get("artifact_groups", {})
     artifacts, source_sets = data.get("artifacts", {}), data.get("source_sets", {})

@@ -1,47 +1,29 @@
-"""Turns TheRock's topology and runner overrides into facts."""
+"""Reads the runner overrides in CI_CONFIG_PATH."""
 
+import os
 from pathlib import Path
 from typing import Any
 
 from control_plane.engine.catalog import Targets
 from control_plane.engine.facts import Facts
-from control_plane.engine.rules import Rules, Runner, Stage
+from control_plane.engine.rules import Rules, Runner
 from control_plane.engine.model import parse
 from control_plane.errors import InputError
 from control_plane.sources.files import read_data
-from control_plane.therock.topology import read_topology
 
 _RUNNER_FILES = ("runner-config-v2.json", "runner-config.json")
 
 
-def checkout_facts(rules: Rules, facts: Facts, root: Path, warnings: list[str]) -> dict[str, Any]:
-    found: dict[str, Any] = {}
-    if facts.checkout is None and facts.stages is None and (topology := read_topology(root, rules)):
-        found["stages"] = {name: _stage(rules, name, topology.stages) for name in topology.stages}
-    if folder := facts.inputs.get("ci_config_path"):
-        # The folder's contents become facts, so that the run can be replayed without it.
-        found["inputs"] = {name: value for name, value in facts.inputs.items() if name != "ci_config_path"}
-        path = next((path for name in _RUNNER_FILES if _exists(path := root / folder / name)), None)
-        try:
-            found |= _runner_overrides(rules, read_data(path), str(path)) if path else {}
-        except InputError as error:
-            warnings.append(f"the runner overrides are ignored, and the pack's runners used: {error}")
-    return found
-
-
-def _exists(path: Path) -> bool:
+def runner_facts(rules: Rules, facts: Facts, root: Path, warnings: list[str]) -> dict[str, Any]:
+    """The folder's contents take the place of its name, so that the run can be replayed without it."""
+    inputs = dict(facts.inputs)
+    folder = root / inputs.pop("ci_config_path")
+    path = next((folder / name for name in _RUNNER_FILES if os.path.exists(folder / name)), None)
     try:
-        return path.exists()
-    except (OSError, ValueError):
-        return False
-
-
-def _stage(rules: Rules, name: str, stages: dict[str, Stage]) -> Stage:
-    """The topology does not say where a stage is built, so the pack's word stands for those it knows."""
-    if (known := rules.stages.get(name)) is None:
-        return stages[name]
-    needs = [other for other in stages if other in known.needs or other in stages[name].needs]
-    return stages[name].model_copy(update={"platforms": known.platforms, "needs": needs})
+        return {"inputs": inputs} | (_runner_overrides(rules, read_data(path), str(path)) if path else {})
+    except InputError as error:
+        warnings.append(f"the runner overrides are ignored, and the pack's runners used: {error}")
+        return {"inputs": inputs}
 
 
 def _runner_overrides(rules: Rules, data: Any, where: str) -> dict[str, Any]:

@@ -1,0 +1,47 @@
+"""What a workflow's jobs really did, by job group."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal
+
+from pydantic import ConfigDict
+
+from control_plane.engine.model import Model
+from control_plane.engine.plan import Plan
+from control_plane.errors import InputError, unknown
+
+NO_PLAN = (
+    "there is no plan: the setup job failed, is not in `needs`, or lost its `plan` output to a secret mask"
+)
+
+
+class JobResult(Model):
+    model_config = ConfigDict(extra="ignore")
+
+    result: Literal["success", "failure", "cancelled", "skipped", ""]
+    outputs: dict[str, Any] | None = None
+
+    def output(self, name: str) -> str:
+        value = (self.outputs or {}).get(name)
+        return value.strip() if isinstance(value, str) else "" if value is None else json.dumps(value)
+
+
+def jobs_by_group(
+    plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]
+) -> dict[str, list[str]]:
+    """A job stands for the group of its name, unless one of `mappings` (JOB=GROUP,GROUP) says otherwise."""
+    mapped: dict[str, list[str]] = {}
+    for mapping in mappings:
+        job, _, groups = mapping.partition("=")
+        if not job.strip() or not groups.strip():
+            raise InputError(f"--map {mapping!r}: write JOB=GROUP or JOB=GROUP,GROUP")
+        mapped.setdefault(job.strip(), []).extend(known_groups(plan, [groups], "--map"))
+    return {group: [job for job in needs if group in mapped.get(job, [job])] for group in plan.jobs}
+
+
+def known_groups(plan: Plan, lists: Sequence[str], option: str) -> list[str]:
+    groups = [group for entry in lists for group in entry.replace(",", " ").split()]
+    for group in groups:
+        if group not in plan.jobs:
+            raise InputError(f"{option}: {unknown('job group', group, plan.jobs)}")
+    return groups

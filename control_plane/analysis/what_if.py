@@ -1,0 +1,93 @@
+"""Finds the smallest change of labels or inputs that changes an answer, by planning the candidates."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from control_plane.engine.facts import PULL_REQUEST_EVENTS
+from control_plane.engine.labels import values_of
+from control_plane.engine.planner import Outcome, Planner
+from control_plane.engine.values import text
+from control_plane.errors import InputError
+
+MAX_STEPS = 3
+MAX_PLANS = 600
+
+# The answer, and the reason for it.
+Question = Callable[[Outcome], tuple[str, str]]
+
+
+@dataclass
+class Suggestion:
+    steps: list[str]
+    answer: str
+    outcome: Outcome
+
+
+def suggestions(planner: Planner, start: Outcome, question: Question, target: str = "") -> list[Suggestion]:
+    """One for each other answer. A step that changes only the reason is on the way, and is built upon."""
+    answer, reason = question(start)
+    reasons, found, budget = {reason}, dict[str, Suggestion](), MAX_PLANS
+    frontier = [Suggestion([], answer, start)]
+    for _ in range(MAX_STEPS):
+        reached = []
+        for state in frontier:
+            for step, changes in _moves(state.outcome, target):
+                if (budget := budget - 1) < 0:
+                    break
+                try:
+                    outcome = planner.outcome(state.outcome.facts.changing(**changes))
+                except InputError:
+                    continue
+                reached.append(Suggestion([*state.steps, step], question(outcome)[0], outcome))
+        frontier = []
+        for state in sorted(reached, key=lambda state: _cost(start, state)):
+            if state.answer != answer:
+                found.setdefault(state.answer, state)
+            elif (reason := question(state.outcome)[1]) not in reasons:
+                reasons.add(reason)
+                frontier.append(state)
+        # Skipping the whole run changes any answer, but is seldom what the asker wants.
+        if any(_runs_something(state.outcome) for state in found.values()):
+            break
+    return sorted(found.values(), key=lambda state: not _runs_something(state.outcome))
+
+
+def _runs_something(outcome: Outcome) -> bool:
+    return any(job.action != "skip" for job in outcome.plan.jobs.values())
+
+
+def _cost(start: Outcome, state: Suggestion) -> tuple[bool, int, int]:
+    """Labels are easier to change than inputs; after that, the less else changes the better."""
+
+    def work(outcome: Outcome) -> set[tuple[str, str]]:
+        return {(group, row.identity) for group, verdict in outcome.verdicts.items() for row in verdict.rows}
+
+    inputs = sum("the label" not in step for step in state.steps)
+    return not _runs_something(state.outcome), inputs, len(work(start) ^ work(state.outcome))
+
+
+def _moves(outcome: Outcome, target: str) -> Iterator[tuple[str, dict[str, Any]]]:
+    run, facts = outcome.run, outcome.facts
+    if facts.event in PULL_REQUEST_EVENTS:
+        for label in facts.labels:
+            yield f"remove the label {label}", {"labels": [other for other in facts.labels if other != label]}
+        for name, spec in run.rules.labels.items():
+            values = [target] if spec.adds_target and target else values_of(spec, run.targets)[:4]
+            for label in [name[:-1] + value for value in values] if name.endswith("*") else [name]:
+                if label not in facts.labels:
+                    yield f"add the label {label}", {"labels": [*facts.labels, label]}
+    for name, setting in run.rules.inputs.items():
+        current = text(run.scope[name])
+        if name in facts.inputs:
+            yield f"unset {name.upper()}", {"inputs": facts.inputs | {name: ""}}
+        options = {
+            "boolean": ["true", "false"],
+            "text": setting.choices,
+            "targets": [",".join(filter(None, (current, target))), "all", "none"],
+        }
+        for value in options.get(setting.type, []):
+            if value and value != current:
+                yield f"set {name.upper()}={value}", {"inputs": facts.inputs | {name: value}}
+    if outcome.judge and not facts.assume_baseline and not facts.baselines:
+        yield "have a baseline (--assume-baseline)", {"assume_baseline": True, "baseline_error": ""}

@@ -1,0 +1,99 @@
+"""The options that several commands share, and the facts they stand for."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from control_plane.engine.planner import Outcome, Planner
+from control_plane.errors import InputError, clip
+from control_plane.sources.checkout import Checkout
+from control_plane.sources.fixtures import Fixture, read_fixtures, to_fixture
+from control_plane.sources.packs import DEFAULT_PACK, Pack
+
+
+def load_pack(args: Namespace) -> Pack:
+    return Pack(args.rules or os.environ.get("CONTROL_PLANE_RULES") or DEFAULT_PACK)
+
+
+def add_format(parser: ArgumentParser, *formats: str) -> None:
+    parser.add_argument("--format", type=str.lower, choices=formats, default=formats[0])
+
+
+def add_fact_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("facts, which override the fixture's")
+    group.add_argument("--event", help="the event (default: pull_request)")
+    group.add_argument("--label", action="append", metavar="L", help="a PR label; repeatable")
+    group.add_argument("--changed", action="append", metavar="PATH", help="a changed path; repeatable")
+    group.add_argument("--input", action="append", metavar="NAME=VALUE", help="an input; repeatable")
+    group.add_argument(
+        "--assume-baseline", action="store_true", help="suppose a complete baseline at the base"
+    )
+
+
+def add_one_source(parser: ArgumentParser) -> None:
+    parser.add_argument("fixture", nargs="?", metavar="FIXTURE", help="a JSON or TOML file, or - for stdin")
+    parser.add_argument("--pr", metavar="OWNER/REPO#N", help="a real pull request, or its URL")
+    parser.add_argument("--base", metavar="REF", help="this checkout's commits since it left REF")
+    add_fact_options(parser)
+
+
+def split_labels(given: list[str] | None) -> list[str]:
+    return [label for option in given or () for label in option.split(",")]
+
+
+def overrides(args: Namespace) -> dict[str, Any]:
+    inputs = {}
+    for option in args.input or ():
+        name, equals, value = option.partition("=")
+        if not equals:
+            raise InputError(f"--input {clip(option, 80)!r} has no value; write NAME=VALUE")
+        inputs[name] = value
+    found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs}
+    found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
+    return {key: value for key, value in found.items() if value}
+
+
+class DryRun:
+    """Plans fixtures with one pack, and with whatever the current folder holds of a checkout."""
+
+    def __init__(self, pack: Pack, root: Path = Path()) -> None:
+        self.pack, self.rules, self.planner = pack, pack.rules, Planner(pack.rules)
+        self._checkout = Checkout(pack.rules, root)
+
+    def outcome(self, fixture: Fixture, where: str = "") -> Outcome:
+        try:
+            return self.planner.outcome(self._checkout.complete(fixture))
+        except InputError as error:
+            raise InputError(f"{where}: {error}" if where else str(error)) from None
+
+
+def fixtures_or_flags(names: list[str], pack: Pack, given: dict[str, Any]) -> list[tuple[str, Fixture]]:
+    if names:
+        return list(read_fixtures(names, pack.rules, given))
+    return [("", to_fixture("the options", {"event": "pull_request"}, pack.rules, given))]
+
+
+def plan_one(args: Namespace) -> tuple[DryRun, Outcome]:
+    if sum(source is not None for source in (args.fixture, args.pr, args.base)) > 1:
+        raise InputError("give only one of a fixture, --pr and --base")
+    pack, given, root = load_pack(args), overrides(args), Path()
+    if args.pr is not None:
+        from control_plane.sources.pull_request import pull_request_facts
+
+        found = [
+            ("", to_fixture(args.pr, pull_request_facts(args.pr, pack.rules, os.environ), pack.rules, given))
+        ]
+    elif args.base is not None:
+        from control_plane.sources.history import branch_facts
+
+        root, data = branch_facts(args.base)
+        found = [("", to_fixture("--base", data, pack.rules, given))]
+    else:
+        found = fixtures_or_flags([args.fixture] if args.fixture else [], pack, given)
+    if len(found) > 1:
+        raise InputError(
+            f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`"
+        )
+    dry_run = DryRun(pack, root)
+    return dry_run, dry_run.outcome(found[0][1], found[0][0])

@@ -1,0 +1,56 @@
+"""Prints the newest version of a package that has a Linux wheel for one Python and exactly one ROCm."""
+
+from argparse import ArgumentParser, Namespace
+
+from packaging.utils import InvalidName, canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from control_plane.commands import options
+from control_plane.engine.facts import Facts
+from control_plane.engine.paths import Change
+from control_plane.engine.run import Run
+from control_plane.engine.values import text
+from control_plane.errors import InputError, clip
+from control_plane.sources.index import project_files
+from control_plane.sources.packs import load_rules
+from control_plane.therock.pins import Python, pin
+
+_INDEX_INPUT = "rocm_package_find_links_url"
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("package", metavar="PACKAGE")
+    parser.add_argument(
+        "--index", required=True, metavar="URL", help="an index, a find-links page or a channel's name"
+    )
+    parser.add_argument("--rocm-version", required=True, metavar="V")
+    parser.add_argument("--python", default="3.12", help="such as 3.12 (the default), or 3.14t")
+
+
+def run(args: Namespace) -> int:
+    python = Python(args.python)
+    try:
+        package, rocm = canonicalize_name(args.package, validate=True), Version(args.rocm_version)
+        if rocm.epoch:
+            raise InvalidVersion
+    except InvalidName:
+        raise InputError(
+            f"{clip(args.package, 80)!r} is not a package name; give one such as torch"
+        ) from None
+    except InvalidVersion:
+        raise InputError(
+            f"--rocm-version {clip(args.rocm_version, 80)!r} is not a version such as 10.1.0rc2"
+        ) from None
+    print(pin(package, project_files(_index_url(args), package), rocm, python))
+    return 0
+
+
+def _index_url(args: Namespace) -> str:
+    """Read as the planner reads a supplied index, so that channels are named in the pack alone."""
+    rules = options.load_pack(args).rules
+    rules = rules if _INDEX_INPUT in rules.inputs else load_rules()
+    try:
+        facts = Facts(event="workflow_dispatch").changing(inputs={_INDEX_INPUT: args.index.strip() or "''"})
+        return text(Run(rules, facts, Change(known=False), "").scope["supplied_packages"])
+    except InputError as error:
+        raise InputError(str(error).replace(_INDEX_INPUT.upper(), "--index")) from None

@@ -1,0 +1,122 @@
+"""Reads Python package indexes: PEP 503, PEP 691 and flat find-links pages."""
+
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from html.parser import HTMLParser
+from urllib.parse import unquote, urljoin, urlsplit
+
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+
+from control_plane.errors import ServiceError
+from control_plane.render.safe import hide_queries
+from control_plane.sources.http import fetch
+
+MAX_PROJECT_PAGES = 10
+_ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.5, text/html;q=0.4"
+
+
+@dataclass(frozen=True)
+class Distribution:
+    name: str
+    version: Version
+    tags: frozenset[Tag]  # Empty for a source distribution.
+    requires_python: str
+
+
+@dataclass
+class _Listing:
+    files: list[Distribution] = field(default_factory=list)
+    projects: dict[str, str] = field(default_factory=dict)  # Name to URL.
+
+    def add(self, filename: str, requires_python: str | None, *, yanked: bool) -> None:
+        try:
+            if filename.endswith(".whl"):
+                name, version, _, tags = parse_wheel_filename(filename)
+            else:
+                (name, version), tags = parse_sdist_filename(filename), frozenset()
+        except ValueError:
+            return  # Pages link to much else.
+        if not yanked:
+            self.files.append(Distribution(name, version, tags, requires_python or ""))
+
+
+def matches(name: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(name, canonicalize_name(pattern)) for pattern in patterns)
+
+
+def distributions(url: str, patterns: Sequence[str], timeout: float = 10) -> Iterator[Distribution]:
+    """The files, less yanked ones, of the matching projects: those on the page, then on pages it links."""
+    listing = _read(url, timeout)
+    yield from (file for file in listing.files if matches(file.name, patterns))
+    for name in sorted(name for name in listing.projects if matches(name, patterns))[:MAX_PROJECT_PAGES]:
+        yield from (
+            file for file in _read(listing.projects[name], timeout).files if matches(file.name, patterns)
+        )
+
+
+def project_files(url: str, project: str) -> list[Distribution]:
+    """Tries the project's own page first: an index need not list its projects, and the list can be huge."""
+    if not urlsplit(url).path.endswith((".html", ".htm", ".json")):
+        try:
+            if files := list(distributions(_below(url, project), [project])):
+                return files
+        except ServiceError as error:
+            if error.status not in (403, 404):
+                raise
+    return list(distributions(url, [project]))
+
+
+def _below(url: str, project: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{canonicalize_name(project)}/").geturl()
+
+
+def _read(url: str, timeout: float) -> _Listing:
+    page = fetch(url, timeout=timeout, accept=_ACCEPT)
+    text = page.body.decode("utf-8-sig", errors="replace")
+    try:
+        if "json" in page.content_type or text.lstrip().startswith("{"):
+            return _from_json(text, page.url)
+        parser = _Anchors(page.url)
+        parser.feed(text)
+        if not parser.is_html:
+            raise ValueError
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, AssertionError):
+        fix = "give a PEP 503 or PEP 691 index, or a find-links page"
+        raise ServiceError(f"{hide_queries(url)} is malformed, or not a package index; {fix}") from None
+    return parser.listing
+
+
+def _from_json(text: str, url: str) -> _Listing:
+    data, listing = json.loads(text), _Listing()
+    if not str(data.get("meta", {}).get("api-version", "1.0")).startswith("1."):
+        raise ValueError
+    if "projects" in data:
+        listing.projects = {canonicalize_name(p["name"]): _below(url, p["name"]) for p in data["projects"]}
+        return listing
+    for file in data["files"]:
+        yanked = file.get("yanked") not in (None, False)
+        listing.add(file["filename"], str(file.get("requires-python") or ""), yanked=yanked)
+    return listing
+
+
+class _Anchors(HTMLParser):
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._url, self.listing, self.is_html = url, _Listing(), False
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        self.is_html |= tag in ("html", "body", "a")
+        attributes = dict(attrs)
+        if tag != "a" or not (href := attributes.get("href")):
+            return
+        target = urlsplit(urljoin(self._url, href))
+        name = unquote(target.path.removesuffix("index.html").rstrip("/").rpartition("/")[2])
+        if name.endswith((".whl", ".tar.gz", ".zip")):
+            self.listing.add(name, attributes.get("data-requires-python"), yanked="data-yanked" in attributes)
+        elif target.netloc == urlsplit(self._url).netloc and not self._url.startswith(target.geturl()):
+            self.listing.projects[canonicalize_name(name)] = target.geturl()

@@ -1,0 +1,53 @@
+"""The facts of a real pull request."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from control_plane.engine.facts import REPOSITORY
+from control_plane.engine.rules import Rules
+from control_plane.errors import InputError, ServiceError, clip
+from control_plane.sources.github import GitHub
+from control_plane.sources.github_changes import CutOff, Whole, api_diff
+from control_plane.sources.payload import read_payload
+
+
+def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str]) -> dict[str, Any]:
+    pattern = rf"(?:(?:https?://)?([\w.:-]+)/)?({REPOSITORY})(?:#|/pull/)(\d{{1,12}})(?:[/?#].*)?"
+    if not (found := re.fullmatch(pattern, reference.strip(), re.ASCII)):
+        raise InputError(f"--pr {clip(reference, 80)!r}: give OWNER/REPO#N or the pull request's URL")
+    host, repository, number = found[1], found[2], int(found[found.re.groups])
+    if host and host.lower().removeprefix("www.") != "github.com" and not environ.get("GITHUB_API_URL"):
+        raise InputError(f"--pr: {host} is not github.com; set GITHUB_API_URL to its API")
+    api = GitHub(environ)
+    if (answer := api.find(Whole, f"/repos/{repository}/pulls/{number}")) is None:
+        fix = (
+            f"the token in {api.variable} may not read it"
+            if api.variable
+            else "it is private and needs GITHUB_TOKEN"
+        )
+        raise ServiceError(
+            f"{repository}#{number} was not found: either there is no such pull request, or {fix}"
+        )
+    try:
+        payload = read_payload("pull_request", {"pull_request": answer.model_extra}, "GitHub's answer")
+    except InputError as error:
+        raise ServiceError(str(error)) from None
+    payload.number = number
+    facts: dict[str, Any] = {
+        "id": f"{repository}#{number}",
+        "event": "pull_request",
+        "labels": payload.labels,
+        "repository": payload.repository or repository,
+        "fork": payload.fork,
+        "head_ref": payload.head_ref,
+        "base_ref": payload.base_ref,
+        "sha": payload.head_sha or None,
+    }
+    try:
+        diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)
+    except CutOff as error:
+        return facts | {
+            "warnings": [f"the changed paths are unknown, so nothing is skipped for them: {error}"]
+        }
+    return facts | {"changed_paths": diff.paths, "changed_submodules": diff.submodules}
