@@ -40,16 +40,12 @@ def main(arguments: list[str]) -> int:
         return 0
     if rest[:1] in (["-h"], ["--help"], ["help"], []):
         listing = "".join(f"  {name:9}{purpose}\n" for name, purpose in COMMANDS.items())
-        print(
-            f"usage: control-plane COMMAND [OPTIONS]\n\n{listing}\nTry: control-plane plan --label ci:build-jax"
-        )
+        print(f"usage: control-plane COMMAND [OPTIONS]\n\n{listing}\nTry: control-plane plan --label ci:build-jax")
         return 0
     if (name := rest[0]) not in COMMANDS:
         raise InputError(unknown("command", name, COMMANDS))
     command = import_module(f"control_plane.commands.{name}")
-    parser = _Parser(
-        prog=f"control-plane {name}", description=command.__doc__, parents=[shared], allow_abbrev=False
-    )
+    parser = _Parser(prog=f"control-plane {name}", description=command.__doc__, parents=[shared], allow_abbrev=False)
     command.arguments(parser)
     status: int = command.run(parser.parse_intermixed_args(rest[1:], args))
     return status

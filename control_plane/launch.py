@@ -39,9 +39,7 @@ def _launch(module: str) -> NoReturn:
         if os.environ.get("CONTROL_PLANE_DEBUG"):
             raise
         cause = f"a fault in control-plane ({type(error).__name__}: {error})"
-        status = _report(
-            ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details")
-        )
+        status = _report(ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details"))
     os._exit(status)
 
 
@@ -52,9 +50,5 @@ def _report(error: ControlPlaneError) -> int:
         sys.stdout.flush()
     in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     for line in error.args:
-        print(
-            annotation("error", line) if in_actions else f"error: {log_line(line)}",
-            file=sys.stderr,
-            flush=True,
-        )
+        print(annotation("error", line) if in_actions else f"error: {log_line(line)}", file=sys.stderr, flush=True)
     return error.exit_status

@@ -35,9 +35,7 @@ def chain(
         keys = [key for key in users if reported[key][0] == producer]
         waiting = sorted({index for key in keys for index in users[key]}) or list(range(len(rows)))
         results = {name: needs[name] for name in jobs.get(producer, [])}
-        if bad := [
-            f"{name}: {r.result or 'no result'}" for name, r in results.items() if r.result != "success"
-        ]:
+        if bad := [f"{name}: {r.result or 'no result'}" for name, r in results.items() if r.result != "success"]:
             fail(f"{producer} did not succeed ({', '.join(bad)})", waiting)
         elif not results and (keys or producer == voucher):
             fail(f"{producer} is not among this job's needs; add it, or give --map JOB={producer}", waiting)
@@ -75,9 +73,7 @@ def _reported_url(artifact: Artifact, row: Row, results: Mapping[str, JobResult]
         tables = [_table(report, name) for report in reports]
         offers = ([table[key.lower()] for table in tables if table.get(key.lower())] for key in wanted)
         if not (reports := next(filter(None, offers), [])):
-            raise ValueError(
-                f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded"
-            )
+            raise ValueError(f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded")
     if len(set(reports)) > 1:
         raise ValueError(f"has jobs that report different {name}; map only one of them to it")
     try:

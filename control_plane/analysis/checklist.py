@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 
 from control_plane.engine.planner import Outcome
 from control_plane.engine.rules import Rule
-from control_plane.engine.scope import Scope, describe_test
+from control_plane.engine.scope import Scope, describe, describe_test
 from control_plane.engine.values import RUN_ID, Value, as_list, expand, text
 from control_plane.errors import clip
 
@@ -23,8 +23,9 @@ class Checklist:
 
     def rule(self, rule: Rule, scope: Scope) -> Iterator[str]:
         action = getattr(rule, "action", "")
-        title = f"{action}: {scope.reason(rule)}" if action else scope.reason(rule)
-        yield f"  {'yes' if scope.applies(rule) else 'no '}  {title}  ({self._place(rule.at)})"
+        # Filled in, the reason of a rule that does not apply would be a false statement.
+        mark, why = ("yes", scope.reason(rule)) if scope.applies(rule) else ("no ", rule.why or describe(rule))
+        yield f"  {mark}  {action and f'{action}: '}{why}  ({self._place(rule.at)})"
         for word, condition in (("when", rule.when), ("unless", rule.unless)):
             for index, clause in enumerate(condition or ()):
                 for position, (name, wanted) in enumerate(clause.items()):
@@ -51,20 +52,15 @@ class Checklist:
             return f"{name.upper()} is {shown}{'' if name in run.facts.inputs else ' by default'}"
         for label, spec in run.rules.labels.items():
             if spec.fact == name and value:
-                named = (
-                    run.labels.added.values()
-                    if spec.adds_target
-                    else [label[:-1] + v for v in as_list(value)]
-                )
+                named = run.labels.added.values() if spec.adds_target else [label[:-1] + v for v in as_list(value)]
                 return f"label {', '.join(dict.fromkeys(named))}"
         if source := scope.source(name):
             entry, own = source
             clause = next((clause for clause in entry.when or () if own.holds([clause])), {})
             causes = (
-                [entry.why and own.reason(entry)]
-                if entry.why
-                else [self._evidence(*t, own) for t in clause.items()]
+                [entry.why and own.reason(entry)] if entry.why else [self._evidence(*t, own) for t in clause.items()]
             )
             if any(causes):
                 return f"{name} is {shown}: {'; '.join(filter(None, causes))}"
-        return "" if isinstance(wanted, bool) and isinstance(value, bool) else f"{name} is {shown}"
+        obvious = value == wanted or (isinstance(wanted, bool) and (isinstance(value, bool) or not value))
+        return "" if obvious else f"{name} is {shown}"

@@ -25,12 +25,7 @@ class Effect:
     changed_keys: tuple[str, ...] = ()
 
     def details(self) -> str:
-        parts = {
-            "": (self.reason,),
-            "adds ": self.added,
-            "removes ": self.removed,
-            "changes ": self.changed_keys,
-        }
+        parts = {"": (self.reason,), "adds ": self.added, "removes ": self.removed, "changes ": self.changed_keys}
         return "; ".join(lead + ", ".join(first(items, 6)) for lead, items in parts.items() if any(items))
 
 
@@ -43,9 +38,7 @@ def effects(before: Outcome, after: Outcome) -> Iterator[Effect]:
         for name in old.stages | new.stages:
             left, right = _action(old.stages.get(name)), _action(new.stages.get(name))
             if left != right and {left, right} != {"run", "skip"}:
-                yield Effect(
-                    "stage", name, left, right, new.stages[name].reason if name in new.stages else ""
-                )
+                yield Effect("stage", name, left, right, new.stages[name].reason if name in new.stages else "")
     if not before.draft.skip and not after.draft.skip:
         left_targets, right_targets = _targets(before), _targets(after)
         for name in left_targets | right_targets:
@@ -55,9 +48,7 @@ def effects(before: Outcome, after: Outcome) -> Iterator[Effect]:
         for name in old.outputs | new.outputs:
             if (left := old.outputs.get(name, _ABSENT)) != (right := new.outputs.get(name, _ABSENT)):
                 yield Effect("output", name, left, right)
-    yield from (
-        Effect("warning", "", "", "new", warning) for warning in new.warnings if warning not in old.warnings
-    )
+    yield from (Effect("warning", "", "", "new", warning) for warning in new.warnings if warning not in old.warnings)
 
 
 def _action(decision: Decision | None) -> str:
@@ -67,9 +58,7 @@ def _action(decision: Decision | None) -> str:
 def _targets(outcome: Outcome) -> dict[str, tuple[str, str]]:
     return {
         f"{name} on {platform}": (
-            ", ".join(
-                [target.action, *(text(value) or f"no {fact}" for fact, value in target.facts.items())]
-            ),
+            ", ".join([target.action, *(text(value) or f"no {fact}" for fact, value in target.facts.items())]),
             "; ".join([target.reason, *target.reasons.values()]),
         )
         for platform, targets in outcome.plan.targets.items()
@@ -89,16 +78,9 @@ def _rows(outcome: Outcome, group: str) -> dict[str, Candidate]:
 def _job_effect(group: str, before: Outcome, after: Outcome) -> Iterator[Effect]:
     left, right = _rows(before, group), _rows(after, group)
     old, new = before.plan.jobs.get(group), after.plan.jobs.get(group)
-    pairs = [
-        (row.cells, right[n].cells)
-        for n, row in left.items()
-        if n in right and row.identity != right[n].identity
-    ]
+    pairs = [(row.cells, right[n].cells) for n, row in left.items() if n in right and row.identity != right[n].identity]
     keys = {key: None for a, b in pairs for key in a | b if str(a.get(key)) != str(b.get(key))}
-    states = [
-        _action(job) + (f", {count(len(job.matrix), 'row')}" if job and job.matrix else "")
-        for job in (old, new)
-    ]
+    states = [_action(job) + (f", {count(len(job.matrix), 'row')}" if job and job.matrix else "") for job in (old, new)]
     if states[0] != states[1] or keys or left.keys() != right.keys():
         added, removed = tuple(n for n in right if n not in left), tuple(n for n in left if n not in right)
         reason = new.reason if new and _action(old) != new.action else ""

@@ -85,9 +85,7 @@ class Explainer:
         if outcome.judge and name in outcome.judge.wanted:
             yield Heading("Baselines")
             yield Bullets(self._plan.savings.notes if self._plan.savings else [])
-            offers = [
-                outcome.judge.offer(baseline, outcome.facts) for baseline in outcome.facts.baselines or ()
-            ]
+            offers = [outcome.judge.offer(baseline, outcome.facts) for baseline in outcome.facts.baselines or ()]
             yield Table(("run", f"for {name}"), [(o.run_id, o.refused.get(name, "usable")) for o in offers])
 
     def _target(self, target: str) -> Iterator[Block]:

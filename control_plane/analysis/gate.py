@@ -36,8 +36,6 @@ def gate(
     in_plan = {job for names in jobs.values() for job in names}
     for job, outcome in needs.items():
         if job not in in_plan:
-            problem = (
-                "" if outcome.result in ("success", "skipped") else "the job did not succeed; see its log"
-            )
+            problem = "" if outcome.result in ("success", "skipped") else "the job did not succeed; see its log"
             findings.append(Finding(job, "", outcome.result or "no result", problem, "not a job group"))
     return findings

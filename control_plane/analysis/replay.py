@@ -62,9 +62,7 @@ class Tally:
             for rank, (reason, times) in enumerate(seen.most_common(3))
         ]
         blocks: list[Block] = [
-            Heading(
-                f"{count(self.plans, 'change')}: {self.active:,} run CI, with {count(self.rows.total(), 'job')}"
-            ),
+            Heading(f"{count(self.plans, 'change')}: {self.active:,} run CI, with {count(self.rows.total(), 'job')}"),
             Table(("job group", "runs", "share", "prebuilt", "jobs"), groups),
             Heading("Jobs per runner pool"),
             Table(("jobs", "pool"), [(f"{jobs:,}", pool) for pool, jobs in self.runners.most_common()]),
@@ -83,12 +81,7 @@ class Tally:
             if reusable := self.stages["reusable"]:
                 blocks.append(f"  Stage reuse, given baselines, would save {reusable:,} more.")
         if self.unowned:
-            costly = sorted(
-                self.unowned, key=lambda path: (-self.sole_unowned[path], -self.unowned[path], path)
-            )
+            costly = sorted(self.unowned, key=lambda path: (-self.sole_unowned[path], -self.unowned[path], path))
             rows = [(f"{self.sole_unowned[p]:,}", f"{self.unowned[p]:,}", p) for p in costly[:_TOP]]
-            blocks += [
-                Heading("Unowned paths that cost most"),
-                Table(("only cause", "full builds", "path"), rows),
-            ]
+            blocks += [Heading("Unowned paths that cost most"), Table(("only cause", "full builds", "path"), rows)]
         return blocks

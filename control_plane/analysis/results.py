@@ -10,9 +10,7 @@ from control_plane.engine.model import Model
 from control_plane.engine.plan import Plan
 from control_plane.errors import InputError, unknown
 
-NO_PLAN = (
-    "there is no plan: the setup job failed, is not in `needs`, or lost its `plan` output to a secret mask"
-)
+NO_PLAN = "there is no plan: the setup job failed, is not in `needs`, or lost its `plan` output to a secret mask"
 
 
 class JobResult(Model):
@@ -26,9 +24,7 @@ class JobResult(Model):
         return value.strip() if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
-def jobs_by_group(
-    plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]
-) -> dict[str, list[str]]:
+def jobs_by_group(plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]) -> dict[str, list[str]]:
     """A job stands for the group of its name, unless one of `mappings` (JOB=GROUP,GROUP) says otherwise."""
     mapped: dict[str, list[str]] = {}
     for mapping in mappings:

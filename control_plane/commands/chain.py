@@ -15,21 +15,15 @@ from control_plane.sources.results import read_needs, read_plan
 
 def add_result_options(parser: ArgumentParser) -> None:
     parser.add_argument("--needs", required=True, metavar="FILE", help="the JSON of toJSON(needs)")
-    parser.add_argument(
-        "--plan", metavar="FILE", help="the plan (default: the `plan` output of a job in needs)"
-    )
-    parser.add_argument(
-        "--map", action="append", default=[], metavar="JOB=GROUP[,GROUP]", help="a job's groups"
-    )
+    parser.add_argument("--plan", metavar="FILE", help="the plan (default: the `plan` output of a job in needs)")
+    parser.add_argument("--map", action="append", default=[], metavar="JOB=GROUP[,GROUP]", help="a job's groups")
 
 
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
     parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows to bind")
     parser.add_argument("--verify", action="store_true", help="probe each distinct URL")
-    parser.add_argument(
-        "--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each probe (default: 10)"
-    )
+    parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each probe (default: 10)")
 
 
 def _seconds(given: str) -> float:

@@ -45,9 +45,7 @@ def run(args: Namespace) -> int:
     comparison = Comparison()
     for where, fixture in options.fixtures_or_flags(args.fixtures, before.pack, both):
         labels = [*(label for label in fixture.labels if label not in removed), *added]
-        edited = to_fixture(
-            where or "the options", fixture.model_dump(), after.rules, {"labels": labels} | after_only
-        )
+        edited = to_fixture(where or "the options", fixture.model_dump(), after.rules, {"labels": labels} | after_only)
         comparison.add(fixture.id, *both_sides(before, after, fixture, edited, where))
 
     steps = [f"the rules {args.against}"] if args.against else []
@@ -59,10 +57,7 @@ def run(args: Namespace) -> int:
         found = [asdict(effect) | {"fixtures": names} for effect, names in comparison.ranked()]
         print(
             log_json(
-                json.dumps(
-                    {"fixtures": comparison.fixtures, "changed": comparison.changed, "effects": found},
-                    indent=2,
-                )
+                json.dumps({"fixtures": comparison.fixtures, "changed": comparison.changed, "effects": found}, indent=2)
             )
         )
     elif args.format == "markdown":

@@ -15,9 +15,7 @@ from control_plane.sources.results import read_needs, read_plan
 
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
-    parser.add_argument(
-        "--ignore", action="append", default=[], metavar="GROUP", help="a group that need not run here"
-    )
+    parser.add_argument("--ignore", action="append", default=[], metavar="GROUP", help="a group that need not run here")
 
 
 def run(args: Namespace) -> int:
@@ -26,9 +24,7 @@ def run(args: Namespace) -> int:
     jobs = jobs_by_group(plan, needs, args.map) if plan else {}
     findings = gate(plan, needs, jobs, known_groups(plan, args.ignore, "--ignore") if plan else [])
     problems = [f"{finding.name}: {finding.problem}" for finding in findings if finding.problem]
-    rows = [
-        (f.name, f.planned, f.actual, "FAIL" if f.problem else "pass", f.problem or f.note) for f in findings
-    ]
+    rows = [(f.name, f.planned, f.actual, "FAIL" if f.problem else "pass", f.problem or f.note) for f in findings]
     report: list[Block] = [
         Heading(f"The gate fails: {count(len(problems), 'problem')}" if problems else "The gate passes"),
         Table(("job group", "planned", "actual", "verdict", "why"), rows),

@@ -26,9 +26,7 @@ def add_fact_options(parser: ArgumentParser) -> None:
     group.add_argument("--label", action="append", metavar="L", help="a PR label; repeatable")
     group.add_argument("--changed", action="append", metavar="PATH", help="a changed path; repeatable")
     group.add_argument("--input", action="append", metavar="NAME=VALUE", help="an input; repeatable")
-    group.add_argument(
-        "--assume-baseline", action="store_true", help="suppose a complete baseline at the base"
-    )
+    group.add_argument("--assume-baseline", action="store_true", help="suppose a complete baseline at the base")
 
 
 def add_one_source(parser: ArgumentParser) -> None:
@@ -81,9 +79,7 @@ def plan_one(args: Namespace) -> tuple[DryRun, Outcome]:
     if args.pr is not None:
         from control_plane.sources.pull_request import pull_request_facts
 
-        found = [
-            ("", to_fixture(args.pr, pull_request_facts(args.pr, pack.rules, os.environ), pack.rules, given))
-        ]
+        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack.rules, os.environ), pack.rules, given))]
     elif args.base is not None:
         from control_plane.sources.history import branch_facts
 
@@ -92,8 +88,6 @@ def plan_one(args: Namespace) -> tuple[DryRun, Outcome]:
     else:
         found = fixtures_or_flags([args.fixture] if args.fixture else [], pack, given)
     if len(found) > 1:
-        raise InputError(
-            f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`"
-        )
+        raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
     dry_run = DryRun(pack, root)
     return dry_run, dry_run.outcome(found[0][1], found[0][0])

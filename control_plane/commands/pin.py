@@ -20,9 +20,7 @@ _INDEX_INPUT = "rocm_package_find_links_url"
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("package", metavar="PACKAGE")
-    parser.add_argument(
-        "--index", required=True, metavar="URL", help="an index, a find-links page or a channel's name"
-    )
+    parser.add_argument("--index", required=True, metavar="URL", help="an index, a find-links page or a channel's name")
     parser.add_argument("--rocm-version", required=True, metavar="V")
     parser.add_argument("--python", default="3.12", help="such as 3.12 (the default), or 3.14t")
 
@@ -34,13 +32,9 @@ def run(args: Namespace) -> int:
         if rocm.epoch:
             raise InvalidVersion
     except InvalidName:
-        raise InputError(
-            f"{clip(args.package, 80)!r} is not a package name; give one such as torch"
-        ) from None
+        raise InputError(f"{clip(args.package, 80)!r} is not a package name; give one such as torch") from None
     except InvalidVersion:
-        raise InputError(
-            f"--rocm-version {clip(args.rocm_version, 80)!r} is not a version such as 10.1.0rc2"
-        ) from None
+        raise InputError(f"--rocm-version {clip(args.rocm_version, 80)!r} is not a version such as 10.1.0rc2") from None
     print(pin(package, project_files(_index_url(args), package), rocm, python))
     return 0
 

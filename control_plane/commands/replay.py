@@ -25,9 +25,7 @@ from control_plane.sources.packs import Pack
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.jsonl", help="fixtures; folders and - work too")
     parser.add_argument("--commits", metavar="RANGE", help="commits of this checkout, such as main~100..main")
-    parser.add_argument(
-        "--against", metavar="RULES", help="also show what this edited pack would have changed"
-    )
+    parser.add_argument("--against", metavar="RULES", help="also show what this edited pack would have changed")
     options.add_fact_options(parser)
     options.add_format(parser, "text", "jsonl")
 
@@ -51,30 +49,19 @@ def run(args: Namespace) -> int:
     with TemporaryFile("w+", encoding="utf-8") as lines:
         for where, data in _with_progress(records):
             fixture = to_fixture(where, data, before.rules, given)
-            sides = (
-                both_sides(before, after, fixture, fixture, where)
-                if after
-                else (before.outcome(fixture, where),)
-            )
+            sides = both_sides(before, after, fixture, fixture, where) if after else (before.outcome(fixture, where),)
             effects = comparison.add(fixture.id, *sides) if len(sides) == 2 else None
             if args.format == "jsonl":
                 line = f'{{"id":{json.dumps(fixture.id)},"plan":{_plan_json(sides[0])}'
                 if effects is not None:
-                    line += (
-                        f',"against":{_plan_json(sides[-1])},"effects":{json.dumps([*map(asdict, effects)])}'
-                    )
+                    line += f',"against":{_plan_json(sides[-1])},"effects":{json.dumps([*map(asdict, effects)])}'
                 lines.write(log_json(line) + "}\n")
             elif isinstance(sides[0], Outcome):
                 tally.add(sides[0])
         lines.seek(0)
         shutil.copyfileobj(lines, sys.stdout)
     if args.format == "text":
-        show(
-            [
-                *tally.report(),
-                *(comparison.report(f"What {args.against} would have changed") if after else ()),
-            ]
-        )
+        show([*tally.report(), *(comparison.report(f"What {args.against} would have changed") if after else ())])
     return 0
 
 

@@ -9,13 +9,7 @@ from control_plane.engine.values import Pool, as_list
 from control_plane.errors import InputError, clip, unknown
 
 Keys = dict[str, Any]
-_KINDS = {
-    bool: "true or false",
-    str: "text",
-    int: "a whole number",
-    list: "a list of text",
-    dict: "a map of text",
-}
+_KINDS = {bool: "true or false", str: "text", int: "a whole number", list: "a list of text", dict: "a map of text"}
 
 
 class Targets:

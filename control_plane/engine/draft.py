@@ -17,9 +17,7 @@ class Draft:
     def __init__(self, run: Run, order: list[str]) -> None:
         rules, scope, warn = run.rules, run.scope, run.trace.warn
         self.run = run
-        self.stage_order = dependency_order(
-            {name: stage.needs for name, stage in run.stages.items()}, "stage"
-        )
+        self.stage_order = dependency_order({name: stage.needs for name, stage in run.stages.items()}, "stage")
         self.reuse = reuse_settings(run)
         self.pruning, self.pruning_at = self._pruning()
         self.outputs = {name: fill(template, scope) for name, template in rules.outputs.items()}

@@ -36,9 +36,7 @@ def _everything(change: Change) -> str:
     return f"{clip(change.unowned[0])} changed, and has no owner" if change.unowned else ""
 
 
-def affected_stages(
-    rules: Rules, stages: Mapping[str, Stage], order: Iterable[str], change: Change
-) -> dict[str, str]:
+def affected_stages(rules: Rules, stages: Mapping[str, Stage], order: Iterable[str], change: Change) -> dict[str, str]:
     """Each affected stage, with the cause."""
     if cause := _everything(change):
         return dict.fromkeys(order, cause)

@@ -35,9 +35,7 @@ class JobGraph:
     def decide(self) -> dict[str, Verdict]:
         # Consumers come first in each pass, so that a pull reaches all the way up.
         for group in reversed(self._order):
-            if self._intent(group) == "require" or (
-                group in self._pulled and self._intent(group) != "prebuilt"
-            ):
+            if self._intent(group) == "require" or (group in self._pulled and self._intent(group) != "prebuilt"):
                 for row in self._rows(group, forcing=True):
                     self._pulled |= row.needs
 
@@ -140,9 +138,7 @@ class JobGraph:
         if expansion.drops:
             # Drop rules go from the general to the particular, so the latest that fired says most.
             places = [rule.at for rule in self._jobs[group].drop]
-            return max(
-                expansion.drops, key=lambda drop: places.index(drop[1]) if drop[1] in places else len(places)
-            )
+            return max(expansion.drops, key=lambda drop: places.index(drop[1]) if drop[1] in places else len(places))
         if self._jobs[group].per != "run" and not self._run.active_platforms():
             return f"no {self._run.targets.noun} is selected", "catalog"
         return "no row applies to this run", f"jobs.{group}"

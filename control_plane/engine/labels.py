@@ -45,9 +45,7 @@ class Labels:
         return found
 
     def values(self, fact: str, platform: str = "") -> list[str]:
-        seen = (
-            v for name, v, own in self.collected if name == fact and (not platform or own in ("", platform))
-        )
+        seen = (v for name, v, own in self.collected if name == fact and (not platform or own in ("", platform)))
         return list(dict.fromkeys(seen))
 
 
@@ -102,9 +100,7 @@ class LabelReader:
         return labels
 
     def _read_entry(self, entry: str, variable: str, allowed: list[str], platform: str) -> None:
-        prefixes = [
-            (p, s) for p, s in self._prefixes if not s.adds_target and (not allowed or f"{p}*" in allowed)
-        ]
+        prefixes = [(p, s) for p, s in self._prefixes if not s.adds_target and (not allowed or f"{p}*" in allowed)]
         for prefix, spec in prefixes:
             if entry.startswith(prefix) and entry != prefix:
                 self._collect(prefix, spec, entry, platform, f"{variable}: ")

@@ -94,10 +94,7 @@ class PathRules:
             if found := next((path for path in ordered if matcher.find(path) is not None), ""):
                 change.sets[name] = found
 
-        in_use = {
-            *self.rules.entry_workflows,
-            *(self.rules.known_workflows if workflows is None else workflows),
-        }
+        in_use = {*self.rules.entry_workflows, *(self.rules.known_workflows if workflows is None else workflows)}
         first_by_owner: dict[int, str] = {}
         for path in ordered:
             if ignore and self._is_ignored(path, in_use):

@@ -12,7 +12,7 @@ from control_plane.engine.inputs import caller
 from control_plane.engine.jobs import Verdict
 from control_plane.engine.paths import Change, PathRules
 from control_plane.engine.plan import Plan
-from control_plane.engine.reuse import ASSUMED, BaselineJudge, Choice
+from control_plane.engine.reuse import ASSUMED, BaselineJudge, Offer
 from control_plane.engine.rules import Rules
 from control_plane.engine.run import Run
 from control_plane.engine.values import RUN_ID
@@ -78,7 +78,7 @@ class Planner:
         wanted = [name for name in draft.stage_order if name in built and name not in stale]
         if settings.automatic and wanted:
             judge = BaselineJudge(draft.run, settings, wanted, partial(self._stale, draft))
-        choice = judge.choose(facts) if judge else Choice()
+        choice = judge.choose(facts) if judge else Offer()
         applied = settings.mode == "apply" and bool(choice.stages)
         prebuilt = choice.stages if applied else list(settings.stages)
         if judge and settings.mode == "apply" and facts.baseline_error:
@@ -92,9 +92,7 @@ class Planner:
         stages = {}
         for name in draft.run.stages:
             if name not in built:
-                reason, at = (
-                    (idle.reason, idle.at) if idle else ("no platform of this run has it", f"stages.{name}")
-                )
+                reason, at = (idle.reason, idle.at) if idle else ("no platform of this run has it", f"stages.{name}")
                 stages[name] = {"action": "skip", "reason": reason, "rule": at}
             elif name in prebuilt:
                 reason = f"unaffected; copied from {origin}" if applied else f"copied from {origin}, as asked"
@@ -102,20 +100,14 @@ class Planner:
             elif name in stale:
                 stages[name] = {"action": "run", "reason": stale[name], "rule": "paths.owners"}
             else:
-                stages[name] = {
-                    "action": "run",
-                    "reason": _why_rebuilt(draft, choice, name),
-                    "rule": settings.at,
-                }
+                stages[name] = {"action": "run", "reason": _why_rebuilt(draft, choice, name), "rule": settings.at}
         for group in builders if prebuilt else ():
             verdicts[group] = _without_stages(verdicts[group], prebuilt, origin, settings.at)
 
         savings = {
             "baseline_run_id": run_id,
             "baseline_repository": settings.repository if run_id else "",
-            "reusable_stages": (choice.stages if facts.baselines else wanted)
-            if judge and not applied
-            else [],
+            "reusable_stages": (choice.stages if facts.baselines else wanted) if judge and not applied else [],
             "prunable_jobs": prunable if draft.pruning == "report" else [],
             "notes": choice.notes,
         }
@@ -167,7 +159,7 @@ def _prunable(verdicts: dict[str, Verdict], affected: dict[str, str]) -> list[st
     return [group for group, verdict in verdicts.items() if verdict.action == "run" and group not in kept]
 
 
-def _why_rebuilt(draft: Draft, choice: Choice, name: str) -> str:
+def _why_rebuilt(draft: Draft, choice: Offer, name: str) -> str:
     if name in choice.refused:
         return choice.refused[name]
     if draft.reuse.run_id:

@@ -52,16 +52,24 @@ def reuse_settings(run: Run) -> ReuseSettings:
     limits = [fill(limit, scope) for limit in (reuse.max_age_hours, reuse.commit_history)]
     if not all(limit.isascii() and limit.isdigit() for limit in limits):
         raise InputError("reuse.max_age_hours and reuse.commit_history must be whole numbers")
-    where = (reuse.repository, reuse.branch, reuse.workflow, reuse.variant, reuse.workflow_variant)
-    repository, branch, workflow, variant, built = (fill(template, scope) for template in where)
     return ReuseSettings(
-        *(text(mode), scope.reason(entry), entry.at, stages, run_id),
-        *(repository, branch, workflow, variant, built, int(limits[0]), int(limits[1])),
+        mode=text(mode),
+        why=scope.reason(entry),
+        at=entry.at or "reuse.mode",
+        stages=stages,
+        run_id=run_id,
+        repository=fill(reuse.repository, scope),
+        branch=fill(reuse.branch, scope),
+        workflow=fill(reuse.workflow, scope),
+        variant=fill(reuse.variant, scope),
+        workflow_variant=fill(reuse.workflow_variant, scope),
+        max_age_hours=int(limits[0]),
+        commit_history=int(limits[1]),
     )
 
 
 @dataclass
-class Choice:
+class Offer:
     """The best baseline, what it provides, and why the other stages and runs are not used."""
 
     run_id: str = ""
@@ -81,14 +89,14 @@ class BaselineJudge:
         """`wanted` are the stages that the change itself leaves alone, in dependency order."""
         self.run, self.settings, self.wanted, self._affected_by = run, settings, wanted, affected_by
 
-    def choose(self, facts: Facts) -> Choice:
+    def choose(self, facts: Facts) -> Offer:
         if facts.baseline_error:
-            return Choice(notes=[f"no baseline: {facts.baseline_error}"])
+            return Offer(notes=[f"no baseline: {facts.baseline_error}"])
         if facts.assume_baseline:
-            return Choice(ASSUMED, list(self.wanted), notes=["a complete baseline at the base is assumed"])
+            return Offer(ASSUMED, list(self.wanted), notes=["a complete baseline at the base is assumed"])
         if not facts.baselines:
             found = "none was looked up" if facts.baselines is None else "the workflow has no completed run"
-            return Choice(notes=[f"no baseline: {found}"])
+            return Offer(notes=[f"no baseline: {found}"])
         newest_first = sorted(facts.baselines, key=lambda baseline: baseline.age_hours)
         offers = [self.offer(baseline, facts) for baseline in newest_first]
         best = max(offers, key=lambda offer: self.saving(offer.stages))
@@ -99,7 +107,7 @@ class BaselineJudge:
             elif offer is not best:
                 notes.append(f"run {offer.run_id} passed over: it saves no more than run {best.run_id}")
         if not best.stages:
-            return Choice(notes=["no baseline: every run was passed over", *notes])
+            return Offer(notes=["no baseline: every run was passed over", *notes])
         best.notes = [f"run {best.run_id} provides {len(best.stages)} stages", *notes]
         return best
 
@@ -126,9 +134,7 @@ class BaselineJudge:
         if baseline.event != "push":
             return f"it is a {clip(baseline.event, 40)} run, not a push"
         if baseline.repository.lower() != settings.repository.lower():
-            return (
-                f"it built {clip(baseline.repository, 80) or 'another repository'}, not {settings.repository}"
-            )
+            return f"it built {clip(baseline.repository, 80) or 'another repository'}, not {settings.repository}"
         if baseline.variant != settings.variant:
             return f"it built the {baseline.variant} variant, not {settings.variant}"
         if baseline.age_hours > settings.max_age_hours:
@@ -139,15 +145,11 @@ class BaselineJudge:
 
     def still_current(self, baseline: Baseline, facts: Facts) -> list[str]:
         """The wanted stages that nothing has affected since the baseline's commit."""
-        stale = (
-            self.wanted
-            if baseline.changed_paths is None
-            else self._affected_by(facts, baseline.changed_paths)
-        )
+        stale = self.wanted if baseline.changed_paths is None else self._affected_by(facts, baseline.changed_paths)
         return [name for name in self.wanted if name not in stale]
 
-    def offer(self, baseline: Baseline, facts: Facts) -> Choice:
-        offer = Choice(baseline.run_id)
+    def offer(self, baseline: Baseline, facts: Facts) -> Offer:
+        offer = Offer(baseline.run_id)
         objection = self.objection(baseline)
         if objection or baseline.changed_paths is None:
             cause = objection or "the paths changed since its commit cannot be listed in full"

@@ -40,9 +40,7 @@ class Candidate:
     def finish(self, run_id: str) -> Row:
         row: Row = self.cells.copy()  # type: ignore[assignment]
         for key, cell in self._open:
-            row[key] = (
-                cell.draw(run_id + self.identity) if isinstance(cell, Pool) else cell.replace(RUN_ID, run_id)
-            )
+            row[key] = cell.draw(run_id + self.identity) if isinstance(cell, Pool) else cell.replace(RUN_ID, run_id)
         return row
 
 
@@ -62,8 +60,7 @@ def row_name(job: Job, row: Mapping[str, Value]) -> str:
 
 def too_many_rows(group: str, count: str) -> InputError:
     return InputError(
-        f"{group} would have {count} rows, and GitHub allows {MAX_ROWS} in a matrix; "
-        "select fewer targets or versions"
+        f"{group} would have {count} rows, and GitHub allows {MAX_ROWS} in a matrix; select fewer targets or versions"
     )
 
 
@@ -75,9 +72,7 @@ class Expander:
         self._sources, self._verified = sources, verified
         self._artifacts = run.rules.artifacts()
         self._url_keys = dict.fromkeys(self._job.consumed(), "")
-        self._picked = next(
-            (as_list(run.scope[n]) for n, spec in run.rules.inputs.items() if spec.job == group), []
-        )
+        self._picked = next((as_list(run.scope[n]) for n, spec in run.rules.inputs.items() if spec.job == group), [])
         self._result = Expansion()
         self._unmet: dict[str, list[str]] = {}
 
@@ -111,15 +106,11 @@ class Expander:
         else:
             for name, platform in run.active_platforms().items():
                 if job.per != "stage":
-                    yield from (
-                        (s, {}, None) for s in (platform.targets if job.per == "target" else [platform])
-                    )
+                    yield from ((s, {}, None) for s in (platform.targets if job.per == "target" else [platform]))
                     continue
                 for stage_name, stage in run.stages.items():
                     if not stage.platforms or name in stage.platforms:
-                        for scope in (
-                            platform.targets if stage.per_target and platform.targets else [platform]
-                        ):
+                        for scope in platform.targets if stage.per_target and platform.targets else [platform]:
                             yield scope, {"stage": stage_name}, None
 
     def _combinations(self) -> Iterator[tuple[Scope, dict[str, Value], Candidate | None, Line | None]]:

@@ -10,9 +10,7 @@ from control_plane.engine.model import Model
 def _plain(value: Any) -> Any:
     if isinstance(value, str | int) or (isinstance(value, list) and all(isinstance(v, str) for v in value)):
         return value
-    raise ValueError(
-        f"must be text, a whole number, a boolean or a list of text, not {value!r}; quote versions"
-    )
+    raise ValueError(f"must be text, a whole number, a boolean or a list of text, not {value!r}; quote versions")
 
 
 def _clauses(value: Any) -> Any:
@@ -61,17 +59,17 @@ class Entry(Rule):
     error: str = ""
 
 
-Table = Annotated[list[Entry], BeforeValidator(_entries, json_schema_input_type=Any)]
-UrlTable = Annotated[list[Entry], BeforeValidator(_url_entries, json_schema_input_type=Any)]
+Table = Annotated[list[Entry], BeforeValidator(_entries)]
+UrlTable = Annotated[list[Entry], BeforeValidator(_url_entries)]
 
 
 class Input(Section):
     """A setting, read from the environment variable of its name in upper case."""
 
     help: str = ""
-    type: Literal[
-        "text", "boolean", "list", "url", "targets", "labels", "stages", "lines", "caller", "overrides"
-    ] = "text"
+    type: Literal["text", "boolean", "list", "url", "targets", "labels", "stages", "lines", "caller", "overrides"] = (
+        "text"
+    )
     default: Plain = ""
     choices: list[str] = []
     pattern: str = ""
@@ -202,7 +200,7 @@ class Job(Section):
 
     def consumed(self) -> dict[str, str]:
         """Row key to artifact, over all lines."""
-        return {key: name for part in (self, *self.lines.values()) for key, name in part.consumes.items()}
+        return self.consumes | {key: name for line in self.lines.values() for key, name in line.consumes.items()}
 
 
 class Stage(Section):
@@ -275,11 +273,7 @@ class Rules(Section):
 
     def artifacts(self) -> dict[str, tuple[str, Artifact]]:
         """Each artifact, with the job group that produces it."""
-        return {
-            name: (group, artifact)
-            for group, job in self.jobs.items()
-            for name, artifact in job.produces.items()
-        }
+        return {name: (group, artifact) for group, job in self.jobs.items() for name, artifact in job.produces.items()}
 
     def consumed(self, group: str) -> dict[str, str]:
         """Row key to artifact, with the keys that a group keeps from the rows it derives from."""

@@ -56,7 +56,7 @@ class Run:
         return {name: s for name, s in self.platforms.items() if s.targets or not self.targets.entries}
 
     def target_scope(self, platform: str, target: str) -> Scope:
-        values = dict(self.targets.entries[target][platform], target=target)
+        values = self.targets.entries[target][platform] | {"target": target}
         for spec in self.rules.labels.values():
             if spec.adds_target and spec.fact:
                 values[spec.fact] = (target, platform) in self.labels.marked.get(spec.fact, ())
@@ -114,9 +114,7 @@ class Run:
             if pool := Pool(runners):
                 pools[key] = pool
             else:
-                self.trace.warn(
-                    f"every runner of the {name} pool {key!r} has weight 0; the pack's pool is used"
-                )
+                self.trace.warn(f"every runner of the {name} pool {key!r} has weight 0; the pack's pool is used")
         scope.pools = pools
         return scope
 
@@ -128,9 +126,7 @@ class Run:
 
         def take(target: str, reason: str, at: str, rule: Rule | None = None) -> None:
             name = self.targets.name(target, platform)
-            chosen.setdefault(
-                target, Selection(platform, target, name, scopes[target], True, reason, at, rule)
-            )
+            chosen.setdefault(target, Selection(platform, target, name, scopes[target], True, reason, at, rule))
 
         def take_by(rules: list[Rule]) -> None:
             for target, scope in scopes.items():

@@ -27,9 +27,7 @@ class Trace:
 class Scope(dict[str, Value]):
     """Facts by name. A table is evaluated when first asked for; other names come from the parent."""
 
-    def __init__(
-        self, values: Mapping[str, Value], tables: Mapping[str, list[Entry]], parent: "Scope | Trace"
-    ) -> None:
+    def __init__(self, values: Mapping[str, Value], tables: Mapping[str, list[Entry]], parent: "Scope | Trace") -> None:
         super().__init__(values)
         self.tables = tables
         self.parent = parent if isinstance(parent, Scope) else None

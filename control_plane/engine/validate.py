@@ -69,30 +69,20 @@ def _references(rules: Rules, targets: Targets) -> Problems:
             if not re.fullmatch(
                 r"[a-z_][a-z0-9_]{0,89}" if section == "inputs" else r"[A-Za-z_][\w-]{0,89}", name, re.A
             ):
-                yield (
-                    (section, name),
-                    "use a name of lower-case letters, digits and _, starting with a letter",
-                )
+                yield ((section, name), "use a name of lower-case letters, digits and _, starting with a letter")
             elif section != "inputs" and outputs.count(name) > 1:
                 yield (section, name), "another output has this name; choose a different one"
     for name, spec in rules.inputs.items():
         yield from _among(("inputs", name), "platform", [spec.platform], rules.platforms)
-        yield from _among(
-            ("inputs", name), "job group", [spec.job or "?" * (spec.type == "lines")], rules.jobs
-        )
+        yield from _among(("inputs", name), "job group", [spec.job or "?" * (spec.type == "lines")], rules.jobs)
     maps = [key for key, default in targets.defaults.items() if isinstance(default, dict)]
     for name, label in rules.labels.items():
         yield from _among(("labels", name), "map-valued target key", [label.picks], maps)
         if name != name.strip().lower() or "*" in name[:-1]:
             yield ("labels", name), "write labels in lower case, with a * only at the end"
         elif name.endswith("*") != bool(label.fact or label.adds_target):
-            yield (
-                ("labels", name),
-                "a name that ends in * needs `fact` or `adds_target`, and only such a name",
-            )
-    yield from _among(
-        ("catalog",), "target key", [rules.catalog.name_key, rules.catalog.alias_key], targets.defaults
-    )
+            yield (("labels", name), "a name that ends in * needs `fact` or `adds_target`, and only such a name")
+    yield from _among(("catalog",), "target key", [rules.catalog.name_key, rules.catalog.alias_key], targets.defaults)
     yield from _among(("pools",), "platform", rules.pools, rules.platforms)
     nodes = [*rules.jobs, *(STAGE + name for name in rules.stages)]
     for index, owner in enumerate(rules.paths.owners):
@@ -111,8 +101,8 @@ def _references(rules: Rules, targets: Targets) -> Problems:
 def _job_references(rules: Rules, group: str, job: Job, makers: Mapping[str, tuple[str, object]]) -> Problems:
     path = ("jobs", group)
     consumed = job.consumed()
-    for part in (job, *job.lines.values()):
-        for key, name in part.consumes.items():
+    for consumes in (job.consumes, *(line.consumes for line in job.lines.values())):
+        for key, name in consumes.items():
             if name not in makers:
                 yield path, f"no job group produces what {key} consumes: {unknown('artifact', name, makers)}"
             elif consumed[key] != name:
@@ -146,9 +136,7 @@ class _NameCheck:
             "platform": rules.platforms,
             "changed": rules.paths.sets,
             "labels": spellings(rules, targets),
-            **{
-                name: ["", *s.choices] for name, s in rules.inputs.items() if s.choices and s.type != "labels"
-            },
+            **{name: ["", *s.choices] for name, s in rules.inputs.items() if s.choices and s.type != "labels"},
         }
 
     def run(self) -> Problems:

@@ -68,9 +68,7 @@ def to_markdown(document: Document, limit: int) -> str:
         elif text:
             kept.append(text)
             room -= size
-    return (
-        "\n\n".join([*kept, *([f"Left out for lack of room: {count(lost, 'part')}."] if lost else [])]) + "\n"
-    )
+    return "\n\n".join([*kept, *([f"Left out for lack of room: {count(lost, 'part')}."] if lost else [])]) + "\n"
 
 
 def _markdown(block: Block, hashes: str) -> str:
@@ -78,11 +76,7 @@ def _markdown(block: Block, hashes: str) -> str:
         case Heading(text):
             return f"{hashes} {markdown(text)}"
         case Table(headers, rows):
-            lines = [
-                [*map(markdown, headers)],
-                ["---"] * len(headers),
-                *([*map(_markdown_cell, r)] for r in rows),
-            ]
+            lines = [[*map(markdown, headers)], ["---"] * len(headers), *([*map(_markdown_cell, r)] for r in rows)]
             return "\n".join(f"| {' | '.join(line)} |" for line in lines) if rows else ""
         case Bullets(items):
             return "\n".join(f"- {markdown(item)}" for item in items)
@@ -113,7 +107,8 @@ def _flat(document: Document) -> Iterator[Heading | Table | str]:
         elif isinstance(block, Table):
             yield from [block] if block.rows else []
         else:
-            yield from ["", block] if index and isinstance(block, Heading) else [block]
+            yield from [""] if index and isinstance(block, Heading) else []
+            yield block
 
 
 def _cells(table: Table) -> list[list[str]]:
@@ -157,6 +152,4 @@ def show(document: Document) -> None:
             console.print(Text(log_line(block.text), "bold"), soft_wrap=True)
         else:
             # The terminal does the wrapping, so a URL can still be copied whole.
-            console.print(
-                Text(log_line(block), "yellow" if block.startswith("warning:") else ""), soft_wrap=True
-            )
+            console.print(Text(log_line(block), "yellow" if block.startswith("warning:") else ""), soft_wrap=True)

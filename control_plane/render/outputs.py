@@ -27,10 +27,7 @@ def plan_outputs(outcome: Outcome) -> dict[str, str]:
         outputs |= legacy_outputs(outcome)
     for group, decision in plan.jobs.items():
         outputs |= group_outputs(group, decision)
-    outputs |= {
-        "plan": json.dumps(plan.model_dump(), separators=(",", ":")),
-        "plan_fingerprint": plan.fingerprint,
-    }
+    outputs |= {"plan": json.dumps(plan.model_dump(), separators=(",", ":")), "plan_fingerprint": plan.fingerprint}
     check_size(outputs)
     return outputs
 
@@ -67,9 +64,7 @@ def write_step_files(
                 file.write(texts[variable].encode(errors="replace"))
                 file.flush()
     except OSError as error:
-        raise InputError(
-            f"cannot write {variable} ({environ[variable]}): {error.strerror}; check the path"
-        ) from None
+        raise InputError(f"cannot write {variable} ({environ[variable]}): {error.strerror}; check the path") from None
 
 
 def _entry(output: tuple[str, str]) -> str:

@@ -34,42 +34,32 @@ _NO_RUNNER = "chosen by the workflow"
 
 def screen(outcome: Outcome) -> Document:
     plan = outcome.plan
-    blocks: list[Block] = [Heading(_title(outcome)), _context(outcome), "", _groups(outcome)]
+    blocks: list[Block] = [Heading(_title(outcome)), _context(outcome), "", group_table(outcome)]
     for platform, targets in plan.targets.items():
         built = [name + _flag(t.facts) for name, t in targets.items() if t.action == "run"]
-        blocks += [""] * (platform == next(iter(plan.targets))) + [
-            f"  {platform}: {', '.join(built) or 'none'}"
-        ]
+        blocks += [""] * (platform == next(iter(plan.targets))) + [f"  {platform}: {', '.join(built) or 'none'}"]
     if any(_flag(target.facts) for targets in plan.targets.values() for target in targets.values()):
         noun = outcome.run.targets.noun
-        blocks.append(
-            f"  * no {outcome.rules.catalog.report[0]} in this run; `explain {noun.upper()}` says why"
-        )
+        blocks.append(f"  * no {outcome.rules.catalog.report[0]} in this run; `explain {noun.upper()}` says why")
     for group, urls in _featured(outcome).items():
         blocks.append(Heading(f"{group}: {count(len(plan.jobs[group].matrix), 'row')}"))
         for (key, url), names in list(urls.items())[:_ROWS_ON_SCREEN]:
             blocks += [f"  {', '.join(first(names, 2))}  {key}", f"    {url or '(unknown)'}"]
         if len(urls) > _ROWS_ON_SCREEN:
-            blocks.append(
-                f"  and {count(len(urls) - _ROWS_ON_SCREEN, 'more URL')}; --format json has them all"
-            )
+            blocks.append(f"  and {count(len(urls) - _ROWS_ON_SCREEN, 'more URL')}; --format json has them all")
     ending = [*_savings(outcome), *(f"warning: {warning}" for warning in first(plan.warnings, 10))]
     return [*blocks, *([""] if ending else []), *ending]
 
 
 def summary(outcome: Outcome) -> str:
     plan = outcome.plan
-    blocks: list[Block] = [Heading(_title(outcome)), _context(outcome), _groups(outcome)]
+    blocks: list[Block] = [Heading(_title(outcome)), _context(outcome), group_table(outcome)]
     if plan.warnings:
-        blocks += [
-            Heading("Warnings"),
-            Bullets(first([clip(warning, 1000) for warning in plan.warnings], 50)),
-        ]
+        blocks += [Heading("Warnings"), Bullets(first([clip(warning, 1000) for warning in plan.warnings], 50))]
     blocks.append(Code("mermaid", mermaid(outcome)))
     for group, urls in _featured(outcome).items():
         rows: list[list[str | Link]] = [
-            [", ".join(names), key, Link(url.rpartition("/")[2] or url, url)]
-            for (key, url), names in urls.items()
+            [", ".join(names), key, Link(url.rpartition("/")[2] or url, url)] for (key, url), names in urls.items()
         ]
         blocks += [Heading(f"What {group} builds from"), Table(("rows", "key", "URL"), rows)]
     if plan.targets:
@@ -103,9 +93,7 @@ def mermaid(outcome: Outcome) -> str:
         state = count(len(job.matrix), "job") if job.matrix else job.action
         lines.append(f'  {node(group)}["{group}<br>{state}"]:::{job.action}')
     for group, producers in outcome.rules.graph().items():
-        lines += [
-            f"  {node(p)} {'-->' if p in jobs[group].needs else '-.->'} {node(group)}" for p in producers
-        ]
+        lines += [f"  {node(p)} {'-->' if p in jobs[group].needs else '-.->'} {node(group)}" for p in producers]
     lines += [
         "  classDef run fill:#d4f4dd,stroke:#1a7f37,color:#000",
         "  classDef prebuilt fill:#ddf4ff,stroke:#0969da,color:#000",
@@ -118,9 +106,7 @@ def jobs_per_runner(outcome: Outcome, *, drawn: bool) -> Counter[str]:
     """By the runner that was drawn, or else by its whole pool."""
     runners: Counter[str] = Counter()
     for group, job in outcome.rules.jobs.items():
-        rows = (
-            outcome.plan.jobs[group].matrix if drawn else [row.cells for row in outcome.verdicts[group].rows]
-        )
+        rows = outcome.plan.jobs[group].matrix if drawn else [row.cells for row in outcome.verdicts[group].rows]
         runners.update(text(row.get(job.runner_key, "")) or _NO_RUNNER for row in rows)
     return runners
 
@@ -143,13 +129,11 @@ def _context(outcome: Outcome) -> str:
     if run.scope["caller"]:
         parts.append(f"called by {text(run.scope['caller'])}")
     else:
-        parts.append(
-            count(len(paths or ()), "changed path") if outcome.change.known else "changed paths unknown"
-        )
+        parts.append(count(len(paths or ()), "changed path") if outcome.change.known else "changed paths unknown")
     return "; ".join(parts)
 
 
-def _groups(outcome: Outcome) -> Table:
+def group_table(outcome: Outcome) -> Table:
     jobs = outcome.plan.jobs
     rows = [(name, job.action, str(len(job.matrix) or ""), job.reason) for name, job in jobs.items()]
     return Table(("job group", "action", "jobs", "why"), rows)
@@ -163,10 +147,7 @@ def _targets(outcome: Outcome) -> Table:
     reported = outcome.rules.catalog.report
     rows = [
         [platform, name, target.action, target.reason]
-        + [
-            text(target.facts.get(fact, "")) or f"none: {target.reasons.get(fact, 'not built')}"
-            for fact in reported
-        ]
+        + [text(target.facts.get(fact, "")) or f"none: {target.reasons.get(fact, 'not built')}" for fact in reported]
         for platform, targets in outcome.plan.targets.items()
         for name, target in targets.items()
     ]
@@ -188,12 +169,8 @@ def _savings(outcome: Outcome) -> list[str]:
     if (savings := plan.savings) is None:
         return []
     if copied := [name for name, stage in plan.stages.items() if stage.action == "prebuilt"]:
-        origin = (
-            "an assumed baseline" if savings.baseline_run_id == ASSUMED else f"run {savings.baseline_run_id}"
-        )
-        lines.append(
-            f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}"
-        )
+        origin = "an assumed baseline" if savings.baseline_run_id == ASSUMED else f"run {savings.baseline_run_id}"
+        lines.append(f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}")
     if savings.reusable_stages:
         found = outcome.facts.baselines or outcome.facts.assume_baseline
         share = f"{len(savings.reusable_stages)} of {len(plan.stages)} stages"
@@ -231,6 +208,4 @@ def _fixture(outcome: Outcome) -> Fold:
             name: hide_queries(value).replace("<hidden>", "hidden") for name, value in data["inputs"].items()
         }
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
-    return Fold(
-        "This run's facts, as a fixture", [advice, Code("json", log_json("{\n" + ",\n".join(lines) + "\n}"))]
-    )
+    return Fold("This run's facts, as a fixture", [advice, Code("json", log_json("{\n" + ",\n".join(lines) + "\n}"))])

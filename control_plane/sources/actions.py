@@ -98,9 +98,7 @@ def _payload(event: str, environ: Mapping[str, str]) -> Payload:
 class _Reader:
     """Look-ups that can fail. A failure widens the run and leaves a warning."""
 
-    def __init__(
-        self, rules: Rules, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git
-    ) -> None:
+    def __init__(self, rules: Rules, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
         self._event, self._repository = facts.event, facts.repository or rules.repository
         self._no_head = "the repository has no commit"
@@ -126,27 +124,21 @@ class _Reader:
         else:
             try:
                 if head:
-                    return event_diff(
-                        self._git, self._event, payload, head, self._environ.get("GITHUB_SHA", "")
-                    )
+                    return event_diff(self._git, self._event, payload, head, self._environ.get("GITHUB_SHA", ""))
             except ServiceError as error:
                 causes = [str(error)]
             try:
                 return self._ask(self._api_diff)
             except ControlPlaneError as error:
                 causes.append(str(error))
-        self.warnings.append(
-            f"the changed paths are unknown, so nothing is skipped for them: {'; '.join(causes)}"
-        )
+        self.warnings.append(f"the changed paths are unknown, so nothing is skipped for them: {'; '.join(causes)}")
         return None
 
     def current_labels(self) -> list[str]:
         try:
             return self._ask(self._api_labels)
         except ControlPlaneError as error:
-            self.warnings.append(
-                f"this re-run uses the labels of the first attempt, which may be stale: {error}"
-            )
+            self.warnings.append(f"this re-run uses the labels of the first attempt, which may be stale: {error}")
             return self._payload.labels
 
     def _api_diff(self, api: "GitHub") -> Diff:

@@ -60,9 +60,7 @@ def with_baselines(
     """Never fails: whatever goes wrong becomes `baseline_error`, which means a full build."""
     try:
         if not base:
-            raise ServiceError(
-                "git did not give the diff's exact base; check out the commit with fetch-depth: 2"
-            )
+            raise ServiceError("git did not give the diff's exact base; check out the commit with fetch-depth: 2")
         lookup = _Lookup(GitHub(environ), judge, base, checkout, facts)
         return within(DEADLINE_SECONDS, "looking for a baseline", lookup.search)
     except ControlPlaneError as error:
@@ -72,9 +70,7 @@ def with_baselines(
 
 
 class _Lookup:
-    def __init__(
-        self, api: GitHub, judge: BaselineJudge, base: str, checkout: Checkout, facts: Facts
-    ) -> None:
+    def __init__(self, api: GitHub, judge: BaselineJudge, base: str, checkout: Checkout, facts: Facts) -> None:
         self._api, self._judge, self._base, self._checkout, self._facts = api, judge, base, checkout, facts
         self._settings = judge.settings
         self._repo = f"/repos/{self._settings.repository}"
@@ -103,9 +99,7 @@ class _Lookup:
         if not settings.branch or not settings.workflow:
             raise ServiceError("this run has no base branch or workflow to take one from")
         path = f"{self._repo}/actions/workflows/{quote(settings.workflow, safe='')}/runs"
-        listed = self._api.get(
-            _Runs, path, branch=settings.branch, event="push", status="completed", per_page=100
-        )
+        listed = self._api.get(_Runs, path, branch=settings.branch, event="push", status="completed", per_page=100)
         runs = [run for run in listed.workflow_runs if run.status == "completed"]
         commits = self._api.pages(_Commit, f"{self._repo}/commits", sha=self._base)
         history = {commit.sha for commit in islice(commits, settings.commit_history if runs else 0)}
@@ -145,16 +139,12 @@ class _Lookup:
         return baseline.model_copy(update={"changed_paths": paths})
 
     def _with_contents(self, baseline: Baseline, run: WorkflowRun) -> Baseline:
-        stored = {
-            platform: self._stored(baseline, platform) for platform in self._judge.run.active_platforms()
-        }
+        stored = {platform: self._stored(baseline, platform) for platform in self._judge.run.active_platforms()}
         failed = []
         if run.conclusion != "success" and any(stored.values()):
             jobs = self._api.pages(_Job, f"{self._repo}/actions/runs/{run.id}/jobs", "jobs", filter="latest")
             names = [_slug(job.name) for job in jobs if job.conclusion not in ("success", "skipped")]
-            failed = [
-                stage for stage in self._judge.run.stages if any(_slug(stage) in name for name in names)
-            ]
+            failed = [stage for stage in self._judge.run.stages if any(_slug(stage) in name for name in names)]
         return baseline.model_copy(update={"stored": stored, "failed_stages": failed})
 
     def _stored(self, baseline: Baseline, platform: str) -> dict[str, list[str]]:
@@ -165,9 +155,7 @@ class _Lookup:
         if not reuse.bucket_url:
             raise ServiceError("the rules give no reuse.bucket_url to look for files in")
         # The store is where the rules would have put it for that push.
-        push = self._facts.changing(
-            event="push", repository=baseline.repository, fork=False, sha=baseline.sha
-        )
+        push = self._facts.changing(event="push", repository=baseline.repository, fork=False, sha=baseline.sha)
         earlier = Run(run.rules, push, Change(known=False), "")
         earlier.scope["run_id"] = baseline.run_id
         scope = earlier.platforms[platform]
@@ -186,9 +174,7 @@ def _stages_by_pattern(run: Run, names: list[str], platform: str) -> dict[str, l
         whole = [
             target
             for target, scope in (scopes or {"": run.platforms[platform]}).items()
-            if all(
-                fnmatch.filter(names, fill(file, Scope({"stage": name}, {}, scope))) for file in stage.files
-            )
+            if all(fnmatch.filter(names, fill(file, Scope({"stage": name}, {}, scope))) for file in stage.files)
         ]
         if stage.files and whole:
             found[name] = [target for target in whole if target]

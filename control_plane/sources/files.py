@@ -87,11 +87,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def _shallow(value: Any, where: str) -> Any:
     level = [value]
     for _ in range(MAX_NESTING + 1):
-        nested = [
-            item.values() if isinstance(item, dict) else item
-            for item in level
-            if isinstance(item, dict | list)
-        ]
+        nested = [item.values() if isinstance(item, dict) else item for item in level if isinstance(item, dict | list)]
         if not (level := [item for items in nested for item in items]):
             return value
     raise _too_deep(where)

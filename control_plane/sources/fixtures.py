@@ -36,9 +36,7 @@ class Fixture(Facts):
     def _any_case(cls, expected: Any) -> Any:
         if not isinstance(expected, dict):
             return expected
-        return {
-            k.strip().lower(): v.strip().lower() if isinstance(v, str) else v for k, v in expected.items()
-        }
+        return {k.strip().lower(): v.strip().lower() if isinstance(v, str) else v for k, v in expected.items()}
 
 
 def fixture_files(names: list[str]) -> list[str]:
@@ -63,19 +61,13 @@ def read_records(name: str) -> list[tuple[str, Any]]:
         return [(name, parse_toml(text, name))]
     lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
     first = lines[0][1].strip()
-    if (
-        first.startswith("{")
-        and first != "{"
-        and (suffix in (".jsonl", ".ndjson") or _is_json(first, len(lines)))
-    ):
+    if first.startswith("{") and first != "{" and (suffix in (".jsonl", ".ndjson") or _is_json(first, len(lines))):
         # Joining files leaves each one's byte order mark at the start of a line.
         return [(f"{name}:{n}", parse_json(line.lstrip("\ufeff"), name, n)) for n, line in lines]
     data = parse_json(text, name)
     if data == []:
         raise InputError(f"{name}: the list holds no fixture; add one")
-    return (
-        [(f"{name}[{n}]", item) for n, item in enumerate(data)] if isinstance(data, list) else [(name, data)]
-    )
+    return [(f"{name}[{n}]", item) for n, item in enumerate(data)] if isinstance(data, list) else [(name, data)]
 
 
 def _is_json(line: str, lines: int) -> bool:
@@ -100,9 +92,7 @@ def to_fixture(where: str, data: Any, rules: Rules, overrides: dict[str, Any]) -
         overrides = overrides | {"inputs": inputs | overrides["inputs"]}
     if "changed_paths" in overrides:
         fields.pop("changed_submodules", None)
-    fields = (
-        {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
-    )
+    fields = {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
     if isinstance(labels := fields.get("labels"), str):
         fields["labels"] = re.split(r"[,;\n]", labels)
     elif isinstance(labels, list):
@@ -143,12 +133,7 @@ def _tidy_paths(where: str, paths: Any) -> Any:
 
 
 def _from_payload(where: str, data: dict[str, Any], rules: Rules) -> dict[str, Any] | None:
-    marks = {
-        "pull_request": "pull_request",
-        "merge_group": "merge_group",
-        "before": "push",
-        "schedule": "schedule",
-    }
+    marks = {"pull_request": "pull_request", "merge_group": "merge_group", "before": "push", "schedule": "schedule"}
     event = next((event for key, event in marks.items() if key in data), "")
     if not event and "workflow" not in data and not {"inputs", "ref"} <= data.keys():
         return None
@@ -176,11 +161,7 @@ def _pushed_paths(data: dict[str, Any]) -> list[str] | None:
     commits = data.get("commits")
     if not isinstance(commits, list) or not 0 < len(commits) < _PUSH_COMMIT_LIMIT:
         return None
-    lists = [
-        c.get(key) if isinstance(c, dict) else None
-        for c in commits
-        for key in ("added", "removed", "modified")
-    ]
+    lists = [c.get(key) if isinstance(c, dict) else None for c in commits for key in ("added", "removed", "modified")]
     if data.get("forced") or data.get("created") or not all(isinstance(paths, list) for paths in lists):
         return None
     return [path for paths in lists for path in paths or ()] or None
@@ -202,12 +183,8 @@ def _from_gh(where: str, data: dict[str, Any]) -> dict[str, Any] | None:
     }
     if files is None:
         return fields
-    if not isinstance(files, list) or not all(
-        isinstance(f, dict) and isinstance(f.get("path"), str) for f in files
-    ):
-        raise InputError(
-            f"{where}: each of `files` needs a `path`, as `gh pr view --json labels,files` gives"
-        )
+    if not isinstance(files, list) or not all(isinstance(f, dict) and isinstance(f.get("path"), str) for f in files):
+        raise InputError(f"{where}: each of `files` needs a `path`, as `gh pr view --json labels,files` gives")
     total = data.get("changedfiles")
     if total > len(files) if isinstance(total, int) else len(files) == _GH_FILE_LIMIT:
         cause = f"gh lists at most {_GH_FILE_LIMIT} files"

@@ -3,7 +3,7 @@
 import datetime
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 from urllib.parse import urlsplit
 
 from github import Auth, Github, GithubException, GithubRetry
@@ -23,6 +23,14 @@ class Answer(BaseModel):
     """The fields of an answer that are used. A missing one is an error, never a default."""
 
     model_config = ConfigDict(extra="ignore", frozen=True)
+
+    @classmethod
+    def read(cls, data: Any, subject: str) -> Self:
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            where = dotted(next(complaints(error))[0]) or "the whole"
+            raise ServiceError(f"GitHub's answer for {subject} has a missing or malformed field: {where}") from None
 
 
 A = TypeVar("A", bound=Answer)
@@ -48,14 +56,10 @@ class GitHub:
         self.variable = names[0] if names else ""
         self._token = environ[self.variable].strip() if names else ""
         if not re.fullmatch(r"[!-~]*", self._token):
-            raise InputError(
-                f"{self.variable} holds a space or a control character; set it to the token alone"
-            )
+            raise InputError(f"{self.variable} holds a space or a control character; set it to the token alone")
         self.url = (environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
         if not re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w./-]*)?", self.url):
-            raise InputError(
-                "GITHUB_API_URL must be an http or https address, such as https://api.github.com"
-            )
+            raise InputError("GITHUB_API_URL must be an http or https address, such as https://api.github.com")
         self._requester = Github(
             auth=Auth.Token(self._token) if self._token else None,
             base_url=self.url,
@@ -64,13 +68,11 @@ class GitHub:
             # GitHub asks for a pause between writes. A plain-HTTP server is not GitHub.
             seconds_between_writes=1 if self.url.startswith("https:") else None,
             api_version="2022-11-28",
-            retry=_Retry(
-                total=2, backoff_factor=0.3, allowed_methods={"GET"}, max_rate_limit_wait=MAX_WAIT_SECONDS
-            ),
+            retry=_Retry(total=2, backoff_factor=0.3, allowed_methods={"GET"}, max_rate_limit_wait=MAX_WAIT_SECONDS),
         ).requester
 
     def get(self, model: type[A], path: str, **query: Any) -> A:
-        return self._parse(model, self._send("GET", path, query, None)[1], path)
+        return model.read(self._send("GET", path, query, None)[1], path)
 
     def find(self, model: type[A], path: str, **query: Any) -> A | None:
         try:
@@ -80,7 +82,7 @@ class GitHub:
                 raise
             return None
 
-    def pages(self, model: type[A], path: str, key: str = "", **query: Any) -> Iterator[A]:
+    def pages(self, model: type[A], path: str, key: str = "", /, **query: Any) -> Iterator[A]:
         """Every item of a list, which lies under `key` if the answer is an object."""
         url, parameters, count = path, {"per_page": 100, **query}, 0
         for _ in range(MAX_PAGES):
@@ -89,7 +91,7 @@ class GitHub:
             if not isinstance(items, list):
                 raise ServiceError(f"GitHub's answer for {path} is not a list")
             count += len(items)
-            yield from (self._parse(model, item, path) for item in items)
+            yield from (model.read(item, path) for item in items)
             links = {link.get("rel"): link["url"] for link in parse_header_links(headers.get("link", ""))}
             if "next" not in links:
                 if key and isinstance(total := data.get("total_count"), int) and count < total:
@@ -99,10 +101,10 @@ class GitHub:
             url, parameters = f"{following.path.removeprefix(urlsplit(self.url).path)}?{following.query}", {}
         raise ServiceError(f"GitHub's list for {path} is longer than {MAX_PAGES} pages")
 
-    def write(self, model: type[A], method: str, path: str, permission: str, **body: Any) -> A:
+    def write(self, method: str, path: str, permission: str, /, **body: Any) -> Any:
         """`permission` is the one that the request needs, to name if it is refused."""
         try:
-            return self._parse(model, self._send(method, path, {}, body or None)[1] or {}, path)
+            return self._send(method, path, {}, body or None)[1]
         except ServiceError as error:
             if error.status not in (403, 404) or isinstance(error, RateLimited):
                 raise
@@ -117,13 +119,9 @@ class GitHub:
             raise self._refusal(error, request) from None
         except RetryError as error:
             if status := re.search(r"too many (403|429) error", str(error)):
-                raise RateLimited(
-                    f"GitHub's rate limit was reached at {request}; try later", int(status[1])
-                ) from None
+                raise RateLimited(f"GitHub's rate limit was reached at {request}; try later", int(status[1])) from None
             status = re.search(r"too many (\d+) error", str(error))
-            raise ServiceError(
-                f"GitHub kept answering {status[1] if status else 'badly'} to {request}"
-            ) from None
+            raise ServiceError(f"GitHub kept answering {status[1] if status else 'badly'} to {request}") from None
         except OSError as error:
             slow = isinstance(error, Timeout) or "timed out" in str(error)
             cause = "timed out" if slow else "was refused or dropped"
@@ -146,16 +144,4 @@ class GitHub:
             fix += "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
             return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", error.status)
         fix = f"; check the token in {self.variable or 'GITHUB_TOKEN'}" if error.status == 401 else ""
-        return ServiceError(
-            f"GitHub answered {error.status} to {request}: {said or 'no message'}{fix}", error.status
-        )
-
-    @staticmethod
-    def _parse(model: type[A], data: Any, path: str) -> A:
-        try:
-            return model.model_validate(data)
-        except ValidationError as error:
-            where = dotted(next(complaints(error))[0]) or "the whole"
-            raise ServiceError(
-                f"GitHub's answer for {path} has a missing or malformed field: {where}"
-            ) from None
+        return ServiceError(f"GitHub answered {error.status} to {request}: {said or 'no message'}{fix}", error.status)

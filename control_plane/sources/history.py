@@ -33,9 +33,7 @@ def branch_facts(base: str) -> tuple[Path, dict[str, Any]]:
         diff = git.diff(git.merge_base(target.sha, head.sha), head.sha)
     except ServiceError as error:
         raise InputError(f"--base: {error}; in a shallow clone, run `git fetch --unshallow`") from None
-    dirty = git.run(
-        "--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty"
-    )
+    dirty = git.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
     return root, {
         "id": head.sha[:12],
         "event": "pull_request",
@@ -57,9 +55,7 @@ def commit_facts(root: Path, commits: str) -> list[dict[str, Any]]:
     except ServiceError as error:
         raise InputError(f"--commits: {error}; give a range such as main~100..main") from None
     if not listing:
-        raise InputError(
-            f"--commits: {commits} holds no commit; write the older end first, as in main~100..main"
-        )
+        raise InputError(f"--commits: {commits} holds no commit; write the older end first, as in main~100..main")
     found: dict[str, dict[str, Any]] = {}
     for seconds, sha, *parents in listing:
         date = datetime.datetime.fromtimestamp(int(seconds), datetime.UTC).date().isoformat()
@@ -67,9 +63,7 @@ def commit_facts(root: Path, commits: str) -> list[dict[str, Any]]:
         # A root commit, or the edge of a shallow clone, has no known diff.
         found[sha] |= {"changed_paths": [], "changed_submodules": []} if parents else {}
     pairs = "".join(f"{sha} {parents[0]}\n" for _, sha, *parents in listing if parents)
-    output = git.run(
-        "diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none", stdin=pairs
-    )
+    output = git.run("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none", stdin=pairs)
     fields = iter(output.split("\0")[:-1])
     current: dict[str, Any] = {}
     for field in fields:

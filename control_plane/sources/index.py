@@ -53,9 +53,7 @@ def distributions(url: str, patterns: Sequence[str], timeout: float = 10) -> Ite
     listing = _read(url, timeout)
     yield from (file for file in listing.files if matches(file.name, patterns))
     for name in sorted(name for name in listing.projects if matches(name, patterns))[:MAX_PROJECT_PAGES]:
-        yield from (
-            file for file in _read(listing.projects[name], timeout).files if matches(file.name, patterns)
-        )
+        yield from (file for file in _read(listing.projects[name], timeout).files if matches(file.name, patterns))
 
 
 def project_files(url: str, project: str) -> list[Distribution]:

@@ -103,13 +103,9 @@ def _find(name: str, beside: Path) -> Path:
     folder = beside / name.replace("\\", "/")
     if not folder.is_dir():
         names = sorted(path.name for path in built_in.iterdir() if path.is_dir())
-        raise InputError(
-            f"{unknown('rule pack', name, names)}. Or give the folder that holds your TOML files"
-        )
+        raise InputError(f"{unknown('rule pack', name, names)}. Or give the folder that holds your TOML files")
     if not _toml_files(folder):
-        raise InputError(
-            f"{folder} holds no .toml file; give the pack's own folder, or run `control-plane init`"
-        )
+        raise InputError(f"{folder} holds no .toml file; give the pack's own folder, or run `control-plane init`")
     return folder
 
 
@@ -168,11 +164,7 @@ def _overlay(parent: Any, child: Any, path: KeyPath) -> Any:
         return parent | {key: _overlay(parent.get(key), value, (*path, key)) for key, value in child.items()}
     if isinstance(child, list) and INHERITED in child:
         kept = parent if isinstance(parent, list) else [] if parent is None else [parent]
-        if (
-            is_whole
-            and any(isinstance(item, dict) for item in child)
-            and not all(isinstance(k, dict) for k in kept)
-        ):
+        if is_whole and any(isinstance(item, dict) for item in child) and not all(isinstance(k, dict) for k in kept):
             kept = [{"url" if path[-1] == "url" else "value": parent}]
         return [part for item in child for part in (kept if item == INHERITED else [item])]
     return child

@@ -30,14 +30,10 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
         value = root
         for key in path.split("."):
             if value is not None and not isinstance(value, dict):
-                raise InputError(
-                    f"{where}: expected an object with {path}; give the payload as GitHub wrote it"
-                )
+                raise InputError(f"{where}: expected an object with {path}; give the payload as GitHub wrote it")
             value = None if value is None else value.get(key)
         if value is not None and not isinstance(value, type(default)):
-            raise InputError(
-                f"{where}: {path} must be {_KINDS[type(default)]}; give the payload as GitHub wrote it"
-            )
+            raise InputError(f"{where}: {path} must be {_KINDS[type(default)]}; give the payload as GitHub wrote it")
         return default if value is None else value
 
     if not isinstance(data, dict):
@@ -51,14 +47,8 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
         payload.labels = [get("name", "", label) for label in labels]
         payload.number = get("pull_request.number", 0) or get("number", 0)
         payload.changed_files = get("pull_request.changed_files", 0)
-        payload.base_ref, payload.base_sha = (
-            get("pull_request.base.ref", ""),
-            get("pull_request.base.sha", ""),
-        )
-        payload.head_ref, payload.head_sha = (
-            get("pull_request.head.ref", ""),
-            get("pull_request.head.sha", ""),
-        )
+        payload.base_ref, payload.base_sha = (get("pull_request.base.ref", ""), get("pull_request.base.sha", ""))
+        payload.head_ref, payload.head_sha = (get("pull_request.head.ref", ""), get("pull_request.head.sha", ""))
         payload.repository = get("pull_request.base.repo.full_name", payload.repository)
         # The head repository is null once a fork is deleted.
         source = get("pull_request.head.repo.full_name", "")

@@ -21,14 +21,8 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
         raise InputError(f"--pr: {host} is not github.com; set GITHUB_API_URL to its API")
     api = GitHub(environ)
     if (answer := api.find(Whole, f"/repos/{repository}/pulls/{number}")) is None:
-        fix = (
-            f"the token in {api.variable} may not read it"
-            if api.variable
-            else "it is private and needs GITHUB_TOKEN"
-        )
-        raise ServiceError(
-            f"{repository}#{number} was not found: either there is no such pull request, or {fix}"
-        )
+        fix = f"the token in {api.variable} may not read it" if api.variable else "it is private and needs GITHUB_TOKEN"
+        raise ServiceError(f"{repository}#{number} was not found: either there is no such pull request, or {fix}")
     try:
         payload = read_payload("pull_request", {"pull_request": answer.model_extra}, "GitHub's answer")
     except InputError as error:
@@ -47,7 +41,5 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
     try:
         diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)
     except CutOff as error:
-        return facts | {
-            "warnings": [f"the changed paths are unknown, so nothing is skipped for them: {error}"]
-        }
+        return facts | {"warnings": [f"the changed paths are unknown, so nothing is skipped for them: {error}"]}
     return facts | {"changed_paths": diff.paths, "changed_submodules": diff.submodules}

@@ -20,9 +20,7 @@ def existing_part(data: Any, path: KeyPath) -> KeyPath:
     for key in path:
         if isinstance(data, dict) and key == 0:
             continue
-        if not (
-            key in data if isinstance(data, dict) else isinstance(data, list) and key in range(len(data))
-        ):
+        if not (key in data if isinstance(data, dict) else isinstance(data, list) and key in range(len(data))):
             break
         data = data[key]
         found.append(key)

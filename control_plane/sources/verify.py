@@ -42,9 +42,7 @@ def _probe(url: str, users: list[tuple[Artifact, Row]], timeout: float) -> list[
             fetch(url, timeout=timeout, first_byte=True)
         for file in distributions(url, patterns, timeout) if patterns else ():
             offered.add((file.name, file.version))
-            if not (
-                missing := [want for want in missing if not _provides(*want[:2], file.name, file.version)]
-            ):
+            if not (missing := [want for want in missing if not _provides(*want[:2], file.name, file.version)]):
                 break
     except ServiceError as error:
         return [(str(error), row) for _, row in users]

@@ -7,23 +7,25 @@ from control_plane.engine.planner import Outcome
 from control_plane.engine.scope import Scope
 from control_plane.engine.values import Pool, as_list, text
 
-_WHEEL_TEST_KEYS = (
-    "amdgpu_family",
-    "test_runs_on",
-    "python_version",
-    "container_image_name",
-    "container_image_url",
-)
+_WHEEL_TEST_KEYS = ("amdgpu_family", "test_runs_on", "python_version", "container_image_name", "container_image_url")
 _PYTORCH_KEYS = ("python_version", "pytorch_git_ref", "amdgpu_families", "test_amdgpu_families")
 _JAX_KEYS = ("python_version", "jax_ref", "jax_label", "jax_repository", "gfx_arch")
+_FAMILY_KEYS = (
+    *("amdgpu_family", "amdgpu_targets", "test-runs-on", "sanity_check_only_for_family"),
+    *("test-runs-on-labels", "test_labels_for_family"),
+)
+# The lists in a build config: the keys of their rows, and the switch that is true if they have any.
+CONFIG_MATRICES = {
+    "per_family_info": (_FAMILY_KEYS, ""),
+    "test_python_packages_matrix": (_WHEEL_TEST_KEYS, ""),
+    "pytorch_build_matrix": (_PYTORCH_KEYS, "build_pytorch"),
+    "jax_build_matrix": (_JAX_KEYS, "build_jax"),
+}
 
 
 def legacy_outputs(outcome: Outcome) -> dict[str, str]:
     enabled = _is_on(outcome, "build_rocm")
-    outputs = {
-        "enable_build_jobs": text(enabled),
-        "test_type": outcome.plan.outputs["test_type"] if enabled else "",
-    }
+    outputs = {"enable_build_jobs": text(enabled), "test_type": outcome.plan.outputs["test_type"] if enabled else ""}
     for platform, scope in outcome.run.platforms.items():
         config = _build_config(outcome, platform, scope) if enabled and scope.targets else None
         outputs[f"{platform}_build_config"] = json.dumps(config, separators=(",", ":")) if config else ""

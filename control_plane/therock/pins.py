@@ -31,11 +31,7 @@ class Python:
             allowed = SpecifierSet(file.requires_python).contains(self._newest)
         except InvalidSpecifier:
             allowed = True  # As pip does.
-        linux = (
-            tag
-            for tag in file.tags
-            if tag.platform == "any" or tag.platform.startswith(("linux", "manylinux"))
-        )
+        linux = (tag for tag in file.tags if tag.platform == "any" or tag.platform.startswith(("linux", "manylinux")))
         return allowed and any((tag.interpreter, tag.abi) in self._accepted for tag in linux)
 
 
@@ -56,6 +52,4 @@ def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Pyth
     offered = {built_for(version) for version in usable or {file.version for file in files}} - {""}
     if not offered:
         raise ControlPlaneError(f"{message}: the index has no ROCm build of it; check the name and the index")
-    raise ControlPlaneError(
-        f"{message}. Nearest on offer: {', '.join(get_close_matches(wanted, offered, 5, 0))}"
-    )
+    raise ControlPlaneError(f"{message}. Nearest on offer: {', '.join(get_close_matches(wanted, offered, 5, 0))}")

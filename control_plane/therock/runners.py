@@ -6,8 +6,8 @@ from typing import Any
 
 from control_plane.engine.catalog import Targets
 from control_plane.engine.facts import Facts
-from control_plane.engine.rules import Rules, Runner
 from control_plane.engine.model import parse
+from control_plane.engine.rules import Rules, Runner
 from control_plane.errors import InputError
 from control_plane.sources.files import read_data
 
@@ -30,9 +30,7 @@ def _runner_overrides(rules: Rules, data: Any, where: str) -> dict[str, Any]:
     def section(value: Any, name: str) -> dict[str, Any]:
         if not isinstance(value, dict):
             raise InputError(f"{where}: {name} must be an object")
-        return {
-            key: item for key, item in value.items() if not key.startswith("_comment") and item is not None
-        }
+        return {key: item for key, item in value.items() if not key.startswith("_comment") and item is not None}
 
     config, targets = section(data, "the file"), Targets(rules)
     pools: dict[str, dict[str, list[Runner]]] = {}
@@ -46,9 +44,7 @@ def _runner_overrides(rules: Rules, data: Any, where: str) -> dict[str, Any]:
     for word, platforms in section(config.get("gpu_runner_labels", {}), "gpu_runner_labels").items():
         target = targets.find(word)
         for platform, keys in section(platforms, word).items() if target else ():
-            for spelling, value in (
-                section(keys, platform).items() if platform in targets.entries[target] else ()
-            ):
+            for spelling, value in section(keys, platform).items() if platform in targets.entries[target] else ():
                 if (key := spelling.replace("-", "_")) in targets.defaults and "runs_on" in key:
                     targets.checked(key, value, f"{where}: {word}.{platform}.{spelling}")
                     overrides.setdefault(target, {}).setdefault(platform, {})[key] = value

@@ -37,7 +37,4 @@ def stages_in_store(root: Path, names: list[str], platform: str, run: Run) -> di
 
 
 def _device_names(run: Run, family: str, platform: str) -> set[str]:
-    return {
-        run.targets.name(family, platform),
-        *as_list(run.targets.entries[family][platform]["build_targets"]),
-    }
+    return {run.targets.name(family, platform), *as_list(run.targets.entries[family][platform]["build_targets"])}

@@ -34,9 +34,7 @@ def read_topology(root: Path, rules: Rules) -> Topology | None:
     try:
         topology = _topology(data, _submodule_paths(root), rules.platforms)
     except (AttributeError, TypeError, ValueError):
-        raise InputError(
-            f"{path}: a stage, group or artifact is not a table of names and lists; correct it"
-        ) from None
+        raise InputError(f"{path}: a stage, group or artifact is not a table of names and lists; correct it") from None
     if not topology.stages:
         raise InputError(f"{path}: it has no [build_stages.NAME] table; add one")
     return topology
@@ -65,12 +63,8 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: list[
             raise ValueError(name)
         own_groups = [groups.get(group, {}) for group in stage.get("artifact_groups", ())]
         own = {key: artifacts[key] for key, maker in made_in.items() if maker == name}
-        needs = {
-            stage_of.get(other) for group in own_groups for other in group.get("artifact_group_deps", ())
-        }
-        needs |= {
-            made_in.get(other) for artifact in own.values() for other in artifact.get("artifact_deps", ())
-        }
+        needs = {stage_of.get(other) for group in own_groups for other in group.get("artifact_group_deps", ())}
+        needs |= {made_in.get(other) for artifact in own.values() for other in artifact.get("artifact_deps", ())}
         sets = [source_sets.get(key, {}) for group in own_groups for key in group.get("source_sets", ())]
         made = [
             Artifact(key, artifact.get("type") == "target-specific", _platforms(artifact, groups, platforms))
@@ -92,7 +86,7 @@ def _platforms(artifact: dict[str, Any], groups: dict[str, Any], platforms: list
     disabled = {
         *artifact.get("disable_platforms", ()),
         *artifact.get("disable_platforms_if_flags_not_set", ()),
-        *groups.get(artifact.get("artifact_group"), {}).get("disable_platforms", ()),
+        *groups.get(artifact.get("artifact_group", ""), {}).get("disable_platforms", ()),
     }
     return [name for name in platforms if name not in disabled and artifact.get("platform", name) == name]
 
@@ -110,11 +104,7 @@ def _submodule_paths(root: Path) -> dict[str, str]:
 
 def drift(rules: Rules, topology: Topology) -> list[str]:
     """Where the pack and the topology disagree."""
-    found = [
-        f"the pack has the stage {name}, which is gone"
-        for name in rules.stages
-        if name not in topology.stages
-    ]
+    found = [f"the pack has the stage {name}, which is gone" for name in rules.stages if name not in topology.stages]
     order = dependency_order({name: stage.needs for name, stage in rules.stages.items()}, "stage")
     paths = PathRules(rules.paths)
     for name, stage in topology.stages.items():

@@ -1,0 +1,111 @@
+"""Compares submodule pins with their upstreams, and prints the pull requests to open, label and close."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from functools import partial
+
+from control_plane.commands import options
+from control_plane.engine.facts import REPOSITORY
+from control_plane.engine.model import parse
+from control_plane.engine.planner import Planner
+from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
+from control_plane.sources.actions import today
+from control_plane.sources.github import Answer, GitHub, RateLimited
+from control_plane.upkeep.back_reference import BackReference
+from control_plane.upkeep.bumps import Submodule
+from control_plane.upkeep.proposals import State, steps
+from control_plane.upkeep.repository import Repository
+from control_plane.upkeep.steps import Report
+
+
+class _Account(Answer):
+    login: str
+
+
+def add_write_options(parser: ArgumentParser) -> None:
+    parser.add_argument("--repo", required=True, metavar="OWNER/NAME")
+    parser.add_argument("--apply", action="store_true", help="take the steps; without it, nothing is written")
+    options.add_format(parser, "text", "json")
+
+
+def connect(args: Namespace, variable: str = "") -> GitHub:
+    if not re.fullmatch(REPOSITORY, args.repo, re.ASCII):
+        raise InputError(f"--repo {args.repo!r}: give OWNER/NAME")
+    api = GitHub(os.environ, variable)
+    if args.apply and not api.variable:
+        raise InputError(f"--apply needs a token; set {' or '.join(filter(None, (variable, 'GITHUB_TOKEN')))}")
+    return api
+
+
+def arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("submodules", nargs="*", metavar="SUBMODULE", help="paths (default: all in the pack)")
+    parser.add_argument("--author", metavar="LOGIN", help="the token's account; an App's, NAME[bot], must be given")
+    add_write_options(parser)
+
+
+def run(args: Namespace) -> int:
+    rules = options.load_pack(args).rules
+    paths = list(dict.fromkeys(path.strip("/") for path in args.submodules)) or list(rules.bump)
+    for path in paths or [""]:
+        if path not in rules.bump:
+            raise InputError(
+                unknown("submodule", path, rules.bump) if path else "the pack has no [bump] table; add one"
+            )
+    references = {
+        path: parse(BackReference, spec, f"bump.{path}.back_reference")
+        for path in paths
+        if (spec := rules.bump[path].back_reference) is not None
+    }
+    clients: dict[str, GitHub] = {}
+    report, planner, authors = Report(args.apply), Planner(rules), dict[str, str]()
+    for path in paths:
+        try:
+            clients[path] = connect(args, rules.bump[path].token_variable)
+        except InputError as error:
+            if path == paths[-1] and not clients:
+                raise
+            report.errors.append(f"{path}: {error}")
+    server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
+    for path, api in clients.items():
+        try:
+            author = authors[api.variable] = args.author or authors.get(api.variable) or _account(api)
+        except ControlPlaneError as error:
+            report.errors.append(f"{path}: {error}")
+            continue
+        home, upstream = (Repository(api, name, author) for name in (args.repo, rules.bump[path].upstream))
+        submodule = Submodule(path, planner, home, upstream, server, today())
+        _reconcile(path, submodule.bump, report)
+        if path in references:
+            _reconcile(path, partial(submodule.back_reference, references[path]), report)
+    if "" in authors.values():
+        report.notes.append("With neither a token nor --author, no pull request is known to be the automation's own.")
+    return report.finish(args.format)
+
+
+def _account(api: GitHub) -> str:
+    try:
+        return api.get(_Account, "/user").login if api.variable else ""
+    except ServiceError as error:
+        if error.status != 403 or isinstance(error, RateLimited):
+            raise
+        raise ServiceError(
+            f"GitHub does not say whose token {api.variable} is; give --author 'APP-NAME[bot]'"
+        ) from None
+
+
+def _reconcile(path: str, observe: Callable[[], tuple[Repository, State]], report: Report) -> None:
+    """A failure ends this line of pull requests only. The next run reads what it left, and goes on."""
+    try:
+        repository, state = observe()
+        todo, notes = steps(state)
+        report.notes += [f"{path}: {note}" for note in notes]
+        entries = [report.plan(path, step.action, state.repository, step.description) for step in todo]
+        opened = 0
+        for step, entry in zip(todo, entries, strict=True) if report.applying else ():
+            entry["status"] = "failed"
+            opened = repository.take(step, state, opened)
+            entry["status"] = "done"
+    except ControlPlaneError as error:
+        report.errors.append(f"{path}: {error}")

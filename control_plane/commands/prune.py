@@ -1,0 +1,54 @@
+"""Lists the rolling release's assets, and the dated releases, that are past the pack's age."""
+
+import datetime
+from argparse import ArgumentParser, Namespace
+
+from control_plane.commands import options
+from control_plane.commands.bump import add_write_options, connect
+from control_plane.engine.model import parse
+from control_plane.errors import InputError, ServiceError
+from control_plane.sources.github import Answer, GitHub
+from control_plane.upkeep.retention import Asset, Release, Retention, old_assets, old_releases
+from control_plane.upkeep.steps import Report
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_write_options(parser)
+
+
+def run(args: Namespace) -> int:
+    tables = options.load_pack(args).rules.retention
+    if not (rules := {name: parse(Retention, table, f"retention.{name}") for name, table in tables.items()}):
+        raise InputError("the pack has no [retention] table, so there is nothing to prune; add one")
+    api, url = connect(args), f"/repos/{args.repo}/releases"
+    report, now = Report(args.apply), datetime.datetime.now(datetime.UTC)
+    # Everything is listed before anything is deleted, since deleting shifts the pages.
+    releases = list(api.pages(Release, url))
+    doomed = {}
+    for name, rule in rules.items():
+        for rolling in (release for release in releases if release.tag_name == rule.rolling_tag and not release.draft):
+            for asset in old_assets(list(api.pages(Asset, f"{url}/{rolling.id}/assets")), rule, now):
+                what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {rule.rolling_tag}"
+                doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
+        for release in old_releases(releases, rule, now):
+            what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
+            doomed[f"{url}/{release.id}"] = (name, "delete-release", args.repo, what)
+    entries = {path: report.plan(*step) for path, step in doomed.items()}
+    for path, entry in entries.items() if args.apply else ():
+        try:
+            _delete(api, path)
+            entry["status"] = "done"
+        except ServiceError as error:
+            entry["status"] = "failed"
+            report.errors.append(f"{error}; it is safe to run prune again")
+            break
+    return report.finish(args.format)
+
+
+def _delete(api: GitHub, path: str) -> None:
+    try:
+        api.write("DELETE", path, "contents")
+    except ServiceError as error:
+        # 404 is the answer both for what is already gone and for what the token may not delete.
+        if error.status != 404 or api.find(Answer, path) is not None:
+            raise

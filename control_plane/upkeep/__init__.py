@@ -1,0 +1,1 @@
+"""Reconcilers that write to GitHub: each reads the state, works out steps purely, then takes them."""

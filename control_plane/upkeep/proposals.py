@@ -1,0 +1,104 @@
+"""Works out the steps that bring a line of automated pull requests up to date. Pure.
+
+Every step can be recognised afterwards from GitHub's state alone, so a run that dies between any two of them
+is finished by the next.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+CLOSING_MARK = "<!-- control-plane: superseded -->"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A pull request that should exist."""
+
+    branch: str
+    title: str  # Also the commit's message.
+    body: str
+    base: str
+    parent: str
+    tree: Sequence[Mapping[str, str]]
+
+
+@dataclass(frozen=True)
+class Pull:
+    number: int
+    branch: str
+    own: bool
+    stale: bool = False
+    labels: Sequence[str] = ()
+    commented: bool = False
+
+
+@dataclass(frozen=True)
+class Branch:
+    own: bool  # Every commit on it is the automation's.
+    message: str = ""
+
+
+@dataclass
+class State:
+    repository: str
+    wanted: Proposal | None
+    labels: Sequence[str] = ()
+    pulls: list[Pull] = field(default_factory=list)
+    branches: dict[str, Branch] = field(default_factory=dict)
+    declined: int = 0  # A closed pull request that made the wanted proposal.
+    why_stale: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Step:
+    action: Literal["comment", "close", "delete-branch", "create-branch", "open", "label"]
+    description: str
+    branch: str
+    number: int = 0  # Zero for the pull request that an earlier step opens.
+    labels: Sequence[str] = ()
+
+
+def steps(state: State) -> tuple[list[Step], list[str]]:
+    """The steps in order, and notes on what is left alone."""
+    todo, notes = [], list(state.notes)
+    in_use = set()
+    for pull in state.pulls:
+        name, branch = f"#{pull.number}", state.branches.get(pull.branch)
+        if not pull.own:
+            notes.append(f"{name} ({pull.branch}) was opened by someone else, and is left alone")
+        elif not pull.stale:
+            notes.append(f"{name} ({pull.branch}) stays open")
+            if missing := [label for label in state.labels if label.lower() not in map(str.lower, pull.labels)]:
+                todo.append(Step("label", f"label {name} {', '.join(missing)}", pull.branch, pull.number, missing))
+        elif branch and not branch.own:
+            notes.append(f"{name} is stale, but someone else has committed to {pull.branch}; both are left alone")
+        else:
+            todo += [] if pull.commented else [Step("comment", f"say why {name} is closed", pull.branch, pull.number)]
+            todo.append(Step("close", f"close {name} ({pull.branch})", pull.branch, pull.number))
+            continue
+        in_use.add(pull.branch)
+
+    wanted = state.wanted
+    if wanted and state.declined and wanted.branch not in in_use:
+        notes.append(f"#{state.declined} proposed the same and was closed, so it is not opened again")
+        wanted = None
+    ready = False
+    for name, branch in state.branches.items():
+        if name in in_use:
+            continue
+        if not branch.own:
+            notes.append(f"the branch {name} is not the automation's own, and is left alone")
+            in_use.add(name)
+        elif wanted and (name, branch.message) == (wanted.branch, wanted.title):
+            ready = True
+        else:
+            todo.append(Step("delete-branch", f"delete the branch {name}", name))
+
+    if wanted and wanted.branch not in in_use:
+        todo += [] if ready else [Step("create-branch", f"create the branch {wanted.branch}", wanted.branch)]
+        todo.append(Step("open", f"open {wanted.title!r}", wanted.branch))
+        if state.labels:
+            todo.append(Step("label", f"label it {', '.join(state.labels)}", wanted.branch, labels=state.labels))
+    return todo, notes

@@ -1,0 +1,235 @@
+"""The reads and writes that bump pull requests need, in one repository."""
+
+import base64
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+from control_plane.errors import ServiceError
+from control_plane.sources.github import Answer, GitHub
+from control_plane.upkeep.proposals import CLOSING_MARK, Branch, Pull, State, Step
+
+
+class _Sha(Answer):
+    sha: str
+
+
+class _User(Answer):
+    login: str = ""
+
+
+class _Name(Answer):
+    name: str
+
+
+class _Repository(Answer):
+    full_name: str
+
+
+class _Default(Answer):
+    default_branch: str
+
+
+class _Ref(Answer):
+    ref: str
+    object: _Sha
+
+
+class _End(Answer):
+    ref: str
+    repo: _Repository | None
+
+
+class _Number(Answer):
+    number: int
+
+
+class PullRequest(_Number):
+    title: str
+    user: _User | None
+    labels: list[_Name]
+    head: _End
+    base: _End
+
+
+class _Details(Answer):
+    message: str
+
+
+class _Commit(Answer):
+    commit: _Details
+    author: _User | None
+    committer: _User | None
+
+
+class _Status(Answer):
+    status: str
+
+
+class _Commits(Answer):
+    total_commits: int
+    commits: list[_Commit]
+    merge_base_commit: _Sha
+
+
+class _Comment(Answer):
+    body: str = ""
+
+
+class _File(Answer):
+    encoding: str
+    content: str
+
+
+class _Content(_Sha):
+    type: str
+
+
+class _Tree(Answer):
+    tree: _Sha
+
+
+class _Run(Answer):
+    id: int
+    event: str
+    head_sha: str
+    status: str | None
+    conclusion: str | None
+
+
+class Repository:
+    def __init__(self, api: GitHub, name: str, author: str) -> None:
+        self.name, self._api, self._author, self._url = name, api, author.lower(), f"/repos/{name}"
+
+    def default_branch(self) -> str:
+        return self._api.get(_Default, self._url).default_branch
+
+    def tip(self, branch: str) -> str:
+        return self._api.get(_Ref, f"{self._url}/git/ref/heads/{quote(branch)}").object.sha
+
+    def gitlink(self, path: str, commit: str) -> str:
+        content = self._api.get(_Content, f"{self._url}/contents/{quote(path)}", ref=commit)
+        if content.type != "submodule":
+            raise ServiceError(f"{path} is not a submodule of {self.name}; correct the pack")
+        return content.sha
+
+    def relation(self, base: str, head: str) -> str:
+        """What `head` is to `base`: identical, ahead, behind or diverged."""
+        if base == head:
+            return "identical"
+        return self._api.get(_Status, f"{self._url}/compare/{quote(base)}...{quote(head)}", per_page=1).status
+
+    def last_change(self, path: str, commit: str) -> str:
+        for found in self._api.pages(_Sha, f"{self._url}/commits", path=path, sha=commit, per_page=1):
+            return found.sha
+        raise ServiceError(f"no commit of {self.name} changes {path}")
+
+    def push_runs(self, workflow: str, commit: str) -> list[_Run]:
+        path = f"{self._url}/actions/workflows/{quote(workflow)}/runs"
+        runs = self._api.pages(_Run, path, "workflow_runs", head_sha=commit, event="push")
+        return [run for run in runs if (run.head_sha, run.event) == (commit, "push")]
+
+    def folder(self, path: str, commit: str) -> list[str]:
+        try:
+            return [entry.name for entry in self._api.pages(_Name, f"{self._url}/contents/{quote(path)}", ref=commit)]
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            return []
+
+    def text(self, path: str, commit: str) -> str:
+        file = self._api.get(_File, f"{self._url}/contents/{quote(path)}", ref=commit)
+        try:
+            if file.encoding == "base64":
+                return base64.b64decode(file.content).decode()
+        except ValueError:
+            pass
+        raise ServiceError(f"{path} in {self.name} is not UTF-8 text of at most 1 MB")
+
+    def observe(
+        self, state: State, prefix: str, base: tuple[str, str], is_stale: Callable[[PullRequest, str], bool]
+    ) -> State:
+        """Fills in the pull requests and branches named `prefix` and seven hexadecimal digits.
+
+        `base` is their base branch and its tip. `is_stale` also gets the commit that the branch started from.
+        """
+
+        def in_line(branch: str) -> bool:
+            rest = branch.removeprefix(prefix)
+            return branch.startswith(prefix) and len(rest) == 7 and not rest.strip("0123456789abcdef")
+
+        starts = {}
+        for ref in self._api.pages(_Ref, f"{self._url}/git/matching-refs/heads/{quote(prefix)}"):
+            if in_line(name := ref.ref.removeprefix("refs/heads/")):
+                found = self._api.get(_Commits, f"{self._url}/compare/{base[1]}...{ref.object.sha}")
+                own = 0 < found.total_commits == len(found.commits) and all(map(self._is_own, found.commits))
+                state.branches[name] = Branch(own, found.commits[-1].commit.message.strip() if own else "")
+                starts[name] = found.merge_base_commit.sha
+        for pull in self._api.pages(PullRequest, f"{self._url}/pulls", state="open"):
+            if in_line(pull.base.ref):  # Deleting a branch would close what is stacked on it.
+                state.branches[pull.base.ref] = Branch(own=False)
+            if self._is_here(pull) and in_line(pull.head.ref):
+                own = self._is_me(pull.user) and pull.base.ref == base[0]
+                stale = own and is_stale(pull, starts.get(pull.head.ref, ""))
+                labels = [label.name for label in pull.labels]
+                commented = stale and self._has_closing_comment(pull.number)
+                state.pulls.append(Pull(pull.number, pull.head.ref, own, stale, labels, commented))
+        if wanted := state.wanted:
+            head = f"{self.name.partition('/')[0]}:{wanted.branch}"
+            closed = self._api.pages(PullRequest, f"{self._url}/pulls", state="closed", head=head)
+            same = (
+                p.number for p in closed if self._is_here(p) and (p.head.ref, p.title) == (wanted.branch, wanted.title)
+            )
+            state.declined = next((number for number in same if not self._has_closing_comment(number)), 0)
+        return state
+
+    def _is_here(self, pull: PullRequest) -> bool:
+        return pull.head.repo is not None and pull.head.repo.full_name.lower() == self.name.lower()
+
+    def _is_me(self, user: _User | None) -> bool:
+        return user is not None and user.login.lower() == self._author != ""
+
+    def _is_own(self, commit: _Commit) -> bool:
+        # GitHub signs an App's commits as web-flow. A person who amends one becomes its committer.
+        signed = commit.committer is not None and commit.committer.login == "web-flow"
+        return self._is_me(commit.author) and (signed or self._is_me(commit.committer))
+
+    def _has_closing_comment(self, number: int) -> bool:
+        comments = self._api.pages(_Comment, f"{self._url}/issues/{number}/comments")
+        return any(CLOSING_MARK in comment.body for comment in comments)
+
+    def take(self, step: Step, state: State, opened: int) -> int:
+        """Takes one step. `opened` is the number of the pull request opened so far, and so is the result."""
+        number, wanted = step.number or opened, state.wanted
+
+        def write(method: str, path: str, permission: str, /, **body: Any) -> Any:
+            return self._api.write(method, f"{self._url}/{path}", permission, **body)
+
+        if step.action == "comment":
+            write("POST", f"issues/{number}/comments", "pull-requests", body=f"{state.why_stale}\n\n{CLOSING_MARK}")
+        elif step.action == "close":
+            write("PATCH", f"pulls/{number}", "pull-requests", state="closed")
+        elif step.action == "delete-branch":
+            write("DELETE", f"git/refs/heads/{quote(step.branch)}", "contents")
+        elif step.action == "label":
+            write("POST", f"issues/{number}/labels", "pull-requests", labels=list(step.labels))
+        elif wanted and step.action == "create-branch":
+            edits_workflow = any(entry["path"].startswith(".github/workflows/") for entry in wanted.tree)
+            access = "contents: write, or workflows" if edits_workflow else "contents"
+            # Without base_tree, the commit would delete every other file.
+            base_tree = self._api.get(_Tree, f"{self._url}/git/commits/{wanted.parent}").tree.sha
+            tree = _Sha.read(write("POST", "git/trees", access, base_tree=base_tree, tree=list(wanted.tree)), "a tree")
+            made = write("POST", "git/commits", access, message=wanted.title, tree=tree.sha, parents=[wanted.parent])
+            write("POST", "git/refs", access, ref=f"refs/heads/{wanted.branch}", sha=_Sha.read(made, "a commit").sha)
+        elif wanted:
+            made = write(
+                "POST",
+                "pulls",
+                "pull-requests",
+                title=wanted.title,
+                body=wanted.body,
+                head=wanted.branch,
+                base=wanted.base,
+            )
+            return _Number.read(made, "a pull request").number
+        return opened

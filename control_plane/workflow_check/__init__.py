@@ -1,0 +1,1 @@
+"""Checks GitHub Actions workflows against a rule pack and against each other."""

@@ -1,0 +1,161 @@
+"""Follows an expression through job outputs, reusable workflows and `fromJSON` to a part of the plan."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from control_plane.engine.facts import Facts
+from control_plane.engine.planner import Planner
+from control_plane.engine.rules import Rules
+from control_plane.errors import unknown
+from control_plane.render.outputs import plan_outputs
+from control_plane.sources.workflows import called_file, child, entries, items, scalar
+
+_MAX_HOPS = 30
+_KEYS = r"(?:\.[\w-]+|\['[\w-]+'\])"
+REFERENCE = re.compile(
+    rf"(?i)(?:fromJSON\(\s*)?(?<![\w.-])((?:needs|steps|inputs|jobs|matrix){_KEYS}+)(?:\s*\)({_KEYS}*))?"
+)
+
+
+@dataclass(eq=False)
+class Shape:
+    """A value that the planner provides."""
+
+    name: str
+    fields: "dict[str, Shape] | None" = None  # None if anything may be inside.
+    rows: list[str] | None = None  # The keys of each row, if it is a matrix.
+    group: str = ""  # The group whose action, or matrix, it is.
+    never_empty: bool = False
+
+
+@dataclass
+class Workflow:
+    path: Path
+    root: yaml.Node | None
+    jobs: dict[str, yaml.Node] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.jobs = entries(self.root, "jobs")
+
+
+class Unknown(Exception):
+    """An expression names something that does not exist."""
+
+
+def planner_outputs(rules: Rules) -> Shape:
+    sample = plan_outputs(Planner(rules).outcome(Facts(event="schedule")))
+    outputs = {name: Shape(name) for name in (*sample, "plan_changed")}
+    decisions = {}
+    for group, job in rules.jobs.items():
+        outputs[group] = Shape(group, group=group)
+        outputs[f"{group}_matrix"] = Shape(f"{group}_matrix", rows=job.keys, group=group)
+        decisions[group] = _object(group, json.loads(sample["plan"])["jobs"][group])
+        (decisions[group].fields or {}).update(action=outputs[group], matrix=outputs[f"{group}_matrix"])
+    outputs["plan"] = _object("plan", json.loads(sample["plan"]))
+    (outputs["plan"].fields or {})["jobs"] = Shape("plan.jobs", decisions)
+    if rules.adapter == "therock":
+        from control_plane.therock.outputs import CONFIG_MATRICES
+
+        for name in (name for name in sample if name.endswith("_build_config") and sample[name]):
+            outputs[name] = config = _object(name, json.loads(sample[name]))
+            for key, (keys, switch) in CONFIG_MATRICES.items():
+                group = f"{name}.{switch or key}"
+                fields = config.fields or {}
+                fields[key] = Shape(key, rows=list(keys), group=group, never_empty=key == "per_family_info")
+                if switch:
+                    fields[switch].group = group
+    return Shape("the planner", outputs)
+
+
+def _object(name: str, sample: dict[str, object]) -> Shape:
+    return Shape(name, {key: Shape(key) for key in sample})
+
+
+def keys_of(path: str) -> list[str]:
+    return re.findall(r"[\w-]+", path)
+
+
+def needs_of(job: yaml.Node | None) -> list[str]:
+    return [scalar(node) for node in items(job, "needs")] or list(filter(None, [scalar(job, "needs")]))
+
+
+class Resolver:
+    def __init__(self, rules: Rules, workflows: dict[str, Workflow]) -> None:
+        self.workflows, self._planner = workflows, planner_outputs(rules)
+
+    def callee(self, job: yaml.Node | None) -> Workflow | None:
+        uses = scalar(job, "uses")
+        return self.workflows.get(called_file(uses)) if uses.startswith(("./", "$/")) else None
+
+    def callers(self, workflow: Workflow) -> Iterator[tuple[Workflow, str]]:
+        for other in self.workflows.values():
+            yield from ((other, name) for name, job in other.jobs.items() if self.callee(job) is workflow)
+
+    def whole(self, text: str, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
+        """What `text` is, if it is one reference with at most a fallback. Mistakes are found where made."""
+        found = list(REFERENCE.finditer(text))
+        try:
+            return self.resolve(found[0], workflow, job, hops + 1) if len(found) == 1 else None
+        except Unknown:
+            return None
+
+    def resolve(self, reference: re.Match[str], workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
+        """None if it does not come from the planner, or cannot be followed."""
+        shape = self._source(keys_of(reference[1]), workflow, job, hops) if hops < _MAX_HOPS else None
+        for key in keys_of(reference[2] or ""):
+            shape = shape and _field(shape, key)
+        return shape
+
+    def _source(self, keys: list[str], workflow: Workflow, job: str, hops: int) -> Shape | None:
+        match [keys[0].lower(), *keys[1:]]:
+            case ["needs", other, *_] if job and other not in needs_of(workflow.jobs[job]):
+                raise Unknown(f"{other} is not in the `needs` of {job}, so this is always empty; add it")
+            case ["needs" | "jobs", other, "outputs", name] if other in workflow.jobs:
+                return self._job_output(workflow, other, name, hops)
+            case ["steps", step, "outputs", name] if job:
+                found = next((s for s in items(workflow.jobs[job], "steps") if scalar(s, "id") == step), None)
+                if outputs := self._step_outputs(found):
+                    return _field(outputs, name)
+                return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
+            case ["inputs", name]:
+                passed = ((scalar(w.jobs[j], "with", name), w, j) for w, j in self.callers(workflow))
+                return next(filter(None, (self.whole(*source, hops) for source in passed)), None)
+        return None
+
+    def _job_output(self, workflow: Workflow, job: str, name: str, hops: int) -> Shape | None:
+        if callee := self.callee(workflow.jobs[job]):
+            declared = {k: child(v, "value") for k, v in entries(callee.root, "on", "workflow_call", "outputs").items()}
+            workflow, owner = callee, ""
+        elif scalar(workflow.jobs[job], "uses"):
+            return None
+        else:
+            declared, owner = dict(entries(workflow.jobs[job], "outputs")), job
+        declared = {key.lower(): node for key, node in declared.items()}
+        if name.lower() not in declared:
+            raise Unknown(f"the job {job} has an {unknown('output', name, declared)}")
+        return self.whole(scalar(declared[name.lower()]), workflow, owner, hops)
+
+    def _step_outputs(self, step: yaml.Node | None) -> Shape | None:
+        run, uses, provided = scalar(step, "run"), scalar(step, "uses"), self._planner.fields or {}
+        is_action = uses in ("./", "$/") or "control-plane" in uses.partition("@")[0].rpartition("/")[2]
+        command = (scalar(step, "with", "command") or "plan") if is_action else ""
+        chained = re.search(r"control-plane\s+chain\b[^|;&]*?--job[ =]['\"]?([\w-]+)", run)
+        if (group := chained[1] if chained else scalar(step, "with", "job") if command == "chain" else "") in provided:
+            own = {group: provided[group], f"{group}_matrix": provided.get(f"{group}_matrix", Shape(group))}
+            aliases = dict(zip(("action", "matrix"), own.values(), strict=True)) if is_action else {}
+            return Shape("chain", own | aliases)
+        return self._planner if command == "plan" or "configure_multi_arch_ci" in run else None
+
+
+def _field(shape: Shape, key: str) -> Shape | None:
+    if shape.fields is None:
+        return None
+    fields = {name.lower(): value for name, value in shape.fields.items()}
+    if key.lower() not in fields:
+        raise Unknown(f"{shape.name} never provides this: {unknown('name', key, shape.fields)}")
+    return fields[key.lower()]
