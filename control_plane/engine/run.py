@@ -56,7 +56,7 @@ class Run:
         return {name: s for name, s in self.platforms.items() if s.targets or not self.targets.entries}
 
     def target_scope(self, platform: str, target: str) -> Scope:
-        values = self.targets.entries[target][platform] | {"target": target}
+        values = {**self.targets.entries[target][platform], "target": target}
         for spec in self.rules.labels.values():
             if spec.adds_target and spec.fact:
                 values[spec.fact] = (target, platform) in self.labels.marked.get(spec.fact, ())

@@ -1,0 +1,116 @@
+name: control-plane
+description: Plans a CI run from rules, hands artifacts between its jobs, and gates on the plan.
+
+inputs:
+  command:
+    description: plan, chain, gate, or another control-plane command. The planner's own inputs go in `env`.
+    default: plan
+  rules:
+    description: The name or folder of the rule pack. The default is CONTROL_PLANE_RULES, else therock.
+  needs:
+    description: For chain and gate, the value of toJSON(needs).
+  needs-file:
+    description: For chain and gate, a file that holds toJSON(needs), in place of `needs`.
+  job:
+    description: For chain, the job group whose rows to bind.
+  args:
+    description: Further arguments, such as --verify or --ignore GROUP. They are split into words, and reach no shell.
+  token:
+    description: The GitHub token. With an empty one, planning makes no API request.
+    default: ${{ github.token }}
+  python:
+    description: A Python of version 3.11 or later.
+    default: python3
+
+# An Action must declare its outputs, so these are the therock pack's. Other packs' groups are in `plan`.
+outputs:
+  action:
+    description: From chain, the group's action.
+    value: ${{ steps.run.outputs[inputs.job] }}
+  matrix:
+    description: From chain, the group's rows.
+    value: ${{ steps.run.outputs[format('{0}_matrix', inputs.job)] }}
+  plan:
+    description: The plan, as JSON.
+    value: ${{ steps.run.outputs.plan }}
+  plan_fingerprint:
+    description: Equal when the work is equal.
+    value: ${{ steps.run.outputs.plan_fingerprint }}
+  plan_changed:
+    description: false if a label that changes nothing started this run.
+    value: ${{ steps.run.outputs.plan_changed }}
+  enable_build_jobs:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.enable_build_jobs }}
+  linux_build_config:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.linux_build_config }}
+  windows_build_config:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.windows_build_config }}
+  test_type:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.test_type }}
+  linux_test_labels:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.linux_test_labels }}
+  windows_test_labels:
+    description: As TheRock's script writes it.
+    value: ${{ steps.run.outputs.windows_test_labels }}
+  rocm_package_version:
+    description: The wheel version.
+    value: ${{ steps.run.outputs.rocm_package_version }}
+  rocm_deb_package_version:
+    description: The deb version.
+    value: ${{ steps.run.outputs.rocm_deb_package_version }}
+  rocm_rpm_package_version:
+    description: The rpm version.
+    value: ${{ steps.run.outputs.rocm_rpm_package_version }}
+  build_rocm: { description: Its action., value: "${{ steps.run.outputs.build_rocm }}" }
+  build_rocm_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_rocm_matrix }}" }
+  test_rocm: { description: Its action., value: "${{ steps.run.outputs.test_rocm }}" }
+  test_rocm_matrix: { description: Its rows., value: "${{ steps.run.outputs.test_rocm_matrix }}" }
+  build_native_linux: { description: Its action., value: "${{ steps.run.outputs.build_native_linux }}" }
+  build_native_linux_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_native_linux_matrix }}" }
+  test_native_linux: { description: Its action., value: "${{ steps.run.outputs.test_native_linux }}" }
+  test_native_linux_matrix: { description: Its rows., value: "${{ steps.run.outputs.test_native_linux_matrix }}" }
+  build_rocm_python: { description: Its action., value: "${{ steps.run.outputs.build_rocm_python }}" }
+  build_rocm_python_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_rocm_python_matrix }}" }
+  test_rocm_python: { description: Its action., value: "${{ steps.run.outputs.test_rocm_python }}" }
+  test_rocm_python_matrix: { description: Its rows., value: "${{ steps.run.outputs.test_rocm_python_matrix }}" }
+  build_tarballs: { description: Its action., value: "${{ steps.run.outputs.build_tarballs }}" }
+  build_tarballs_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_tarballs_matrix }}" }
+  build_jax: { description: Its action., value: "${{ steps.run.outputs.build_jax }}" }
+  build_jax_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_jax_matrix }}" }
+  test_jax: { description: Its action., value: "${{ steps.run.outputs.test_jax }}" }
+  test_jax_matrix: { description: Its rows., value: "${{ steps.run.outputs.test_jax_matrix }}" }
+  promote_jax: { description: Its action., value: "${{ steps.run.outputs.promote_jax }}" }
+  promote_jax_matrix: { description: Its rows., value: "${{ steps.run.outputs.promote_jax_matrix }}" }
+  build_pytorch: { description: Its action., value: "${{ steps.run.outputs.build_pytorch }}" }
+  build_pytorch_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_pytorch_matrix }}" }
+  test_pytorch: { description: Its action., value: "${{ steps.run.outputs.test_pytorch }}" }
+  test_pytorch_matrix: { description: Its rows., value: "${{ steps.run.outputs.test_pytorch_matrix }}" }
+  build_transformer_engine: { description: Its action., value: "${{ steps.run.outputs.build_transformer_engine }}" }
+  build_transformer_engine_matrix: { description: Its rows., value: "${{ steps.run.outputs.build_transformer_engine_matrix }}" }
+
+runs:
+  using: composite
+  steps:
+    # A large run's `needs` does not fit in an environment variable. The runner writes a step's `run` to a
+    # file and hands that to its `shell`, which here is cp: the text is copied, and nothing interprets it.
+    - name: Save needs
+      if: inputs.needs != ''
+      shell: cp {0} "${{ runner.temp }}/control-plane-needs.json"
+      run: ${{ inputs.needs }} # zizmor: ignore[template-injection]
+    - name: Run control-plane
+      id: run
+      shell: bash
+      run: '"$CONTROL_PLANE_PYTHON" -I "$GITHUB_ACTION_PATH/action/run.py"'
+      env:
+        CONTROL_PLANE_PYTHON: ${{ inputs.python }}
+        CONTROL_PLANE_COMMAND: ${{ inputs.command }}
+        CONTROL_PLANE_RULES: ${{ inputs.rules || env.CONTROL_PLANE_RULES }}
+        CONTROL_PLANE_NEEDS: ${{ inputs.needs != '' && format('{0}/control-plane-needs.json', runner.temp) || inputs.needs-file }}
+        CONTROL_PLANE_JOB: ${{ inputs.job }}
+        CONTROL_PLANE_ARGS: ${{ inputs.args }}
+        GITHUB_TOKEN: ${{ inputs.token }}
