@@ -1,22 +1,39 @@
 """The two commands' entry points: they prepare the process, and turn failures into messages."""
 
 import gc
+import importlib
 import io
 import os
 import sys
 from contextlib import suppress
-from importlib import import_module
-from typing import NoReturn
+from types import ModuleType
+from typing import Any, NoReturn
 
 from control_plane.errors import ControlPlaneError
 
 
 def setup_step() -> NoReturn:
+    _defer_metadata()
     _launch("control_plane.setup_step")
 
 
 def command_line() -> NoReturn:
     _launch("control_plane.cli")
+
+
+def _defer_metadata(name: str = "importlib.metadata") -> None:
+    """pydantic imports `entry_points` even with plug-ins off, which is slow. The module loads if it is used."""
+
+    def load(attribute: str) -> Any:
+        if attribute == "__path__":  # Every `from ... import` asks for this.
+            raise AttributeError(attribute)
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(importlib.import_module(name), attribute)
+
+    if name not in sys.modules:
+        stand_in = sys.modules[name] = vars(importlib)["metadata"] = ModuleType(name)
+        vars(stand_in).update(__getattr__=load, entry_points=lambda **query: load("entry_points")(**query))
 
 
 def _launch(module: str) -> NoReturn:
@@ -27,7 +44,7 @@ def _launch(module: str) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        status: int = import_module(module).main(sys.argv[1:])
+        status: int = importlib.import_module(module).main(sys.argv[1:])
         sys.stdout.flush()
     except ControlPlaneError as error:
         status = _report(error)

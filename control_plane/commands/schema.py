@@ -32,6 +32,9 @@ def _rules() -> dict[str, Any]:
     schema: dict[str, Any] = _loosen(Rules.model_json_schema())
     for model in schema["$defs"].values():
         model["properties"].pop("at", None)
+        for key in {"when", "unless"} & model["properties"].keys():
+            clause = {"type": "object", "additionalProperties": {"anyOf": _PLAIN}}
+            model["properties"][key] = {"anyOf": [clause, {"type": "array", "items": clause}]}
         if "why" not in model["properties"]:
             model.pop("required", None)  # A pack that extends another gives only what differs.
     return schema

@@ -1,26 +1,25 @@
 """Sorts changed paths into ignored, owned and unowned."""
 
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import translate
 
 from control_plane.engine.rules import Paths
 
 WORKFLOW_FOLDER = ".github/workflows/"
+_IGNORED = -1
 
 
 class Matcher:
-    """Finds the first list of patterns that a path matches.
+    """Finds the key of the first list of patterns that a path matches.
 
     Patterns are compiled per top folder and on first use, so a small diff compiles few of them and a large
     one tries few on each path.
     """
 
-    def __init__(self, lists: Sequence[Sequence[str]]) -> None:
-        self._patterns = [
-            (index, _top(pattern), pattern) for index, patterns in enumerate(lists) for pattern in patterns
-        ]
+    def __init__(self, lists: Mapping[int, Sequence[str]]) -> None:
+        self._patterns = [(index, _top(pattern), pattern) for index, patterns in lists.items() for pattern in patterns]
         self._tops = {top for _, top, _ in self._patterns}
         self._compiled: dict[str, tuple[re.Pattern[str], list[int]]] = {}
 
@@ -67,12 +66,13 @@ class Change:
 class PathRules:
     def __init__(self, rules: Paths) -> None:
         self.rules = rules
-        self._ignore = Matcher([rules.ignore])
-        self._owners = Matcher([owner.paths for owner in rules.owners])
-        self._sets = {name: Matcher([patterns]) for name, patterns in rules.sets.items()}
+        owners = {index: owner.paths for index, owner in enumerate(rules.owners)}
+        self._owned = Matcher(owners)
+        self._ignored_or_owned = Matcher({_IGNORED: rules.ignore} | owners)
+        self._sets = {name: Matcher({0: patterns}) for name, patterns in rules.sets.items()}
 
     def owner(self, path: str) -> int | None:
-        return self._owners.find(path)
+        return self._owned.find(path)
 
     def classify(
         self,
@@ -94,25 +94,27 @@ class PathRules:
             if found := next((path for path in ordered if matcher.find(path) is not None), ""):
                 change.sets[name] = found
 
-        in_use = {*self.rules.entry_workflows, *(self.rules.known_workflows if workflows is None else workflows)}
+        known = self.rules.known_workflows if workflows is None else workflows
+        in_use = {WORKFLOW_FOLDER + name for name in (*self.rules.entry_workflows, *known)}
+        judge_workflows = ignore and bool(self.rules.entry_workflows)
         first_by_owner: dict[int, str] = {}
+        find = (self._ignored_or_owned if ignore else self._owned).find
         for path in ordered:
-            if ignore and self._is_ignored(path, in_use):
+            if judge_workflows and path.startswith(WORKFLOW_FOLDER):
+                index = self._owned.find(path) if path in in_use else _IGNORED
+            else:
+                index = find(path)
+            if index == _IGNORED:
                 change.ignored = change.ignored or path
                 continue
             change.relevant = change.relevant or path
             if path in sources:
                 change.sources.append(path)
-            if (index := self._owners.find(path)) is None:
+            if index is None:
                 change.unowned.append(path)
-            else:
-                first_by_owner.setdefault(index, path)
+            elif index not in first_by_owner:
+                first_by_owner[index] = path
         for index, path in first_by_owner.items():
             for name in self.rules.owners[index].affects:
                 change.affects.setdefault(name, path)
         return change
-
-    def _is_ignored(self, path: str, workflows: Collection[str]) -> bool:
-        if self.rules.entry_workflows and path.startswith(WORKFLOW_FOLDER):
-            return path.removeprefix(WORKFLOW_FOLDER) not in workflows
-        return self._ignore.find(path) is not None

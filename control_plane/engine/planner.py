@@ -1,9 +1,9 @@
 """`plan(rules, facts)`: drafts the run, prunes it, reuses stages and writes the result down."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from hashlib import sha256
-from typing import Any
+from typing import Any, NamedTuple
 
 from control_plane.engine.draft import Draft
 from control_plane.engine.facts import DIFF_EVENTS, Facts
@@ -22,8 +22,7 @@ _NOT_IN_DRAFT = {"changed_paths", "changed_submodules", "workflows", "run_id", "
 _DRAFT_FACTS = set(Facts.model_fields) - _NOT_IN_DRAFT - {"baselines", "baseline_error", "assume_baseline"}
 
 
-@dataclass
-class Outcome:
+class Outcome(NamedTuple):
     """A plan with the working behind it, for summaries and explanations."""
 
     facts: Facts

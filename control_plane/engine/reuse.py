@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from control_plane.engine.facts import Baseline, Facts
 from control_plane.engine.run import Run
@@ -12,8 +13,7 @@ MODES = ("apply", "report", "manual", "off")
 ASSUMED = "assumed"
 
 
-@dataclass(frozen=True)
-class ReuseSettings:
+class ReuseSettings(NamedTuple):
     """The pack's `reuse` section, worked out for one run."""
 
     mode: str = "off"

@@ -29,7 +29,7 @@ def _url_entries(value: Any) -> Any:
 
 Plain = Annotated[Any, AfterValidator(_plain)]
 Clause = dict[str, Plain]
-Condition = Annotated[list[Clause], BeforeValidator(_clauses, json_schema_input_type=Clause | list[Clause])]
+Condition = Annotated[list[Clause], BeforeValidator(_clauses)]
 
 
 class Section(Model):

@@ -2,7 +2,7 @@
 
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 from urllib.parse import quote
 
 from control_plane.render.safe import log_line, markdown
@@ -12,36 +12,30 @@ _STYLES = {"run": "green", "pass": "green", "skip": "dim", "prebuilt": "cyan", "
 _ICONS = {"run": "🟢", "pass": "✅", "skip": "⚪", "prebuilt": "📦", "FAIL": "❌"}
 
 
-@dataclass
-class Heading:
+class Heading(NamedTuple):
     text: str
 
 
-@dataclass
-class Link:
+class Link(NamedTuple):
     text: str
     url: str
 
 
-@dataclass
-class Table:
+class Table(NamedTuple):
     headers: Sequence[str]
     rows: Sequence[Sequence[str | Link]]
 
 
-@dataclass
-class Bullets:
+class Bullets(NamedTuple):
     items: Sequence[str]
 
 
-@dataclass
-class Code:
+class Code(NamedTuple):
     language: str
     text: str
 
 
-@dataclass
-class Fold:
+class Fold(NamedTuple):
     title: str
     blocks: "Document"
 

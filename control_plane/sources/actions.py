@@ -2,9 +2,8 @@
 
 import datetime
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from control_plane.engine.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.engine.inputs import caller
@@ -24,8 +23,7 @@ T = TypeVar("T")
 API_SECONDS = 60
 
 
-@dataclass
-class ActionsRun:
+class ActionsRun(NamedTuple):
     facts: Facts
     checkout: Checkout
     base: str  # The commit that the changed paths are exactly relative to, or "".

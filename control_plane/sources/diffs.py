@@ -1,7 +1,5 @@
 """Finds the changed paths of an event in the checkout."""
 
-from dataclasses import replace
-
 from control_plane.errors import ServiceError
 from control_plane.sources.git import Commit, Diff, Git, is_sha
 from control_plane.sources.payload import Payload
@@ -28,7 +26,7 @@ def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: 
     if (fork_point := git.merge_base(base, tip)) == tip:
         raise ServiceError("the base already holds the pull request's head")
     diff = git.diff(fork_point, tip)
-    return diff if tip == head.sha else replace(diff, base="")
+    return diff if tip == head.sha else diff._replace(base="")
 
 
 def _is_test_merge(head: Commit, payload: Payload, event_sha: str) -> bool:

@@ -2,10 +2,11 @@
 
 import codecs
 import json
-import tomllib
 from collections import Counter
 from pathlib import Path
 from typing import Any
+
+import tomli
 
 from control_plane.errors import InputError
 
@@ -62,7 +63,7 @@ def parse_json(text: str, where: str, first_line: int = 1) -> Any:
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
     try:
-        value = tomllib.loads(text)
+        value = tomli.loads(text)
     except RecursionError:
         raise _too_deep(where) from None
     except ValueError as error:

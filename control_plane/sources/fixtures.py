@@ -20,7 +20,7 @@ from control_plane.sources.payload import read_payload
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 _GH_FILE_LIMIT = 100
 _PUSH_COMMIT_LIMIT = 2048
-_UNTIDY = re.compile(r"\\|//|(?<![^\0/])\./|[\s/]\0|\0[\s/\0]")
+_UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\xa0")
 
 
 class Fixture(Facts):
@@ -123,7 +123,8 @@ def _tidy_paths(where: str, paths: Any) -> Any:
             raise InputError(f'{where}: changed_paths must be a list, such as ["a.py", "b.py"], not one text')
         return paths
     # One search over all paths is far quicker than tidying each, and most lists are tidy.
-    if not paths or not _UNTIDY.search("\0".join(["", *paths, ""])):
+    joined = "\0".join(["", *paths, ""])
+    if not any(sign in joined for sign in _UNTIDY):
         return paths
     parts = (path.strip().replace("\\", "/").split("/") for path in paths)
     tidy = ["/".join(part for part in path if part not in ("", ".")) for path in parts]

@@ -3,8 +3,8 @@
 import os
 import re
 import subprocess
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from control_plane.errors import ServiceError, clip
 
@@ -12,14 +12,12 @@ TIMEOUT_SECONDS = 60
 GITLINK = "160000"
 
 
-@dataclass(frozen=True)
-class Commit:
+class Commit(NamedTuple):
     sha: str
     parents: list[str]
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(NamedTuple):
     paths: list[str]
     submodules: list[str]
     base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.

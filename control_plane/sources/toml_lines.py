@@ -1,9 +1,10 @@
-"""Finds the line on which a key stands. tomllib keeps no positions, so this parses parts of the file."""
+"""Finds the line on which a key stands. The parser keeps no positions, so this parses parts of the file."""
 
 import re
-import tomllib
 from bisect import bisect_left
 from typing import Any
+
+import tomli
 
 from control_plane.engine.model import KeyPath
 
@@ -34,8 +35,8 @@ def line_of(text: str, path: KeyPath) -> int:
         for end in range(count, len(lines) + 1):
             for closing in ("", "\n]"):
                 try:
-                    return existing_part(tomllib.loads("\n".join(lines[:end]) + closing), path) == path
-                except tomllib.TOMLDecodeError:
+                    return existing_part(tomli.loads("\n".join(lines[:end]) + closing), path) == path
+                except tomli.TOMLDecodeError:
                     continue
         return True
 

@@ -1,9 +1,8 @@
 """Reads BUILD_TOPOLOGY.toml: stages, what they are built from, and the artifacts they leave."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from control_plane.engine.impact import affected_stages, dependency_order
 from control_plane.engine.paths import PathRules
@@ -14,15 +13,13 @@ from control_plane.sources.files import read_data, read_text
 FILE = "BUILD_TOPOLOGY.toml"
 
 
-@dataclass(frozen=True)
-class Artifact:
+class Artifact(NamedTuple):
     name: str
     per_target: bool
     platforms: list[str]
 
 
-@dataclass(frozen=True)
-class Topology:
+class Topology(NamedTuple):
     stages: dict[str, Stage]
     artifacts: dict[str, list[Artifact]]  # By stage.
 
