@@ -44,6 +44,8 @@ class JobGraph:
             users = [name for name in self._order if name in verdicts and group in verdicts[name].needs]
             verdicts[group] = self._verdict(group, users)
         for group in self._order:
+            if len(verdicts[group].rows) > MAX_ROWS:
+                raise too_many_rows(group, str(len(verdicts[group].rows)))
             self._explain_gaps(group, verdicts)
         return {group: verdicts[group] for group in self._order}
 
@@ -93,12 +95,13 @@ class JobGraph:
         if intent == "forbid" or (on_request and not users):
             return Verdict("skip", reason, at)
         rows = self._rows(group)
-        if len(rows) > MAX_ROWS:
-            raise too_many_rows(group, str(len(rows)))
         if not rows:
             return Verdict("skip", "", at)
-        if on_request:
-            reason = f"needed by {', '.join(users)}" + (f", although {reason}" if intent == "off" else "")
+        if intent == "off":
+            askers = [user for user in users if user in self._pulled or self._intent(user) == "require"]
+            reason = f"needed by {', '.join(askers)}, although {reason}"
+        elif on_request:
+            reason = f"needed by {', '.join(users)}"
         notes = list(self._expansion(group).notes)
         return Verdict("run", reason, at, rows, notes, required=intent == "require")
 

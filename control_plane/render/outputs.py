@@ -10,7 +10,7 @@ from control_plane.engine.planner import Outcome
 from control_plane.errors import InputError
 from control_plane.render.safe import annotation
 
-MAX_OUTPUT_CHARACTERS = 2**19  # GitHub allows a job 1 MB, measured as UTF-16.
+MAX_OUTPUT_CHARACTERS = 500_000  # GitHub allows a job 1 MB, measured as UTF-16.
 MAX_ANNOTATIONS = 10
 
 

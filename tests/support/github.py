@@ -1,0 +1,374 @@
+"""A stateful GitHub: repositories with commits, pull requests, workflow runs and releases."""
+
+import base64
+import datetime
+import hashlib
+import json
+import re
+from collections import defaultdict
+from urllib.parse import unquote, urlencode
+
+from support import openapi
+from support.servers import Server
+
+BOT = "bump-bot"
+ROUTES = []
+
+
+def ago(**span):
+    return (datetime.datetime.now(datetime.UTC) - datetime.timedelta(**span)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def digest(value):
+    return hashlib.sha1(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+class Refusal(Exception):
+    pass
+
+
+class Repo:
+    """Trees map a path to its text, or to ["gitlink", sha]."""
+
+    def __init__(self):
+        self.commits, self.trees, self.branches, self.pulls = {}, {}, {}, []
+        self.runs, self.releases, self.default = [], [], "main"
+
+    def store(self, tree, parents, message, author, committer=None, sha=None):
+        self.trees[digest(tree)] = tree
+        commit = {"tree": digest(tree), "parents": parents, "message": message}
+        commit |= {"author": author, "committer": committer or author}
+        self.commits[sha := sha or digest(commit)] = commit
+        return sha
+
+    def commit(self, branch, files, *, parent=None, message="change", author="maintainer", **more):
+        parent = parent or self.branches.get(branch)
+        tree = {
+            path: item for path, item in ((self.tree(parent) if parent else {}) | files).items() if item is not None
+        }
+        self.branches[branch] = self.store(tree, [parent] * bool(parent), message, author, **more)
+        return self.branches[branch]
+
+    def resolve(self, name):
+        if (sha := self.branches.get(name, name)) not in self.commits:
+            raise Refusal(404, "Not Found")
+        return sha
+
+    def tree(self, name):
+        return self.trees[self.commits[self.resolve(name)]["tree"]]
+
+    def history(self, name):
+        found = [self.resolve(name)]
+        while parents := self.commits[found[-1]]["parents"]:
+            found.append(parents[0])
+        return found
+
+    def open_pull(self, head, title="A change", *, base="main", author=BOT, labels=(), **more):
+        pull = {"number": len(self.pulls) + 1, "head": head, "base": base, "title": title, "author": author}
+        self.pulls.append(
+            pull | {"labels": list(labels), "state": "open", "comments": [], "files": [], "body": ""} | more
+        )
+        return self.pulls[-1]
+
+    def pull(self, number):
+        if not 0 < int(number) <= len(self.pulls):
+            raise Refusal(404, "Not Found")
+        return self.pulls[int(number) - 1]
+
+    def add_run(self, run_id, sha, *, hours=1, workflow="multi_arch_ci.yml", jobs=(), source=None, **fields):
+        run = {"id": run_id, "head_sha": sha, "event": "push", "status": "completed", "conclusion": "success"}
+        run |= {"head_branch": "main", "created_at": ago(hours=hours)} | fields
+        self.runs.append({"run": run, "workflow": workflow, "jobs": jobs, "source": source})
+
+
+def route(method, template, status=200, key=None):
+    """`key` marks a paged list, and names the field that holds it in an object."""
+    template = template if template == "/user" else "/repos/{owner}/{repo}" + template
+    pattern = re.sub(r"\{(\w+)\}", lambda m: "(.*)" if m[1] in ("path", "ref", "basehead") else "([^/]+)", template)
+
+    def register(handler):
+        ROUTES.append((method, template, re.compile(pattern), status, key, handler))
+        return handler
+
+    return register
+
+
+class FakeGitHub(Server):
+    def __init__(self):
+        self.repos = defaultdict(Repo)
+        self.requests, self.tokens, self.violations = [], set(), []
+        self.login = BOT
+        # Given (number, method, path), each may return a reply to send in place of the true one.
+        self.before = self.after = lambda *_: None
+
+    @property
+    def env(self):
+        return {"GITHUB_API_URL": self.url, "GITHUB_TOKEN": "secret-token"}
+
+    @property
+    def writes(self):
+        return [request for request in self.requests if request[0] != "GET"]
+
+    def answer(self, method, path, query, headers, body):
+        self.requests.append((method, path))
+        self.tokens.add(headers.get("Authorization"))
+        request = (len(self.requests), method, path)
+        if reply := self.before(*request):
+            return reply
+        try:
+            reply = self._serve(method, path, query, json.loads(body or "null"))
+        except Refusal as refusal:
+            reply = error(*refusal.args)
+        except Exception as problem:
+            self.violations.append(f"{method} {path}: {problem!r}"[:1000])
+            reply = error(400, "the fake failed")
+        return self.after(*request) or reply
+
+    def _serve(self, method, path, query, body):
+        _, template, pattern, status, key, handler = next(r for r in ROUTES if r[0] == method and r[2].fullmatch(path))
+        parts = [unquote(part) for part in pattern.fullmatch(path).groups()]
+        self.name, self.query, self.body = "/".join(parts[:2]), query, body
+        if parts and self.name not in self.repos:
+            raise Refusal(404, "Not Found")
+        data, headers = handler(self, self.repos.get(self.name), *parts[2:]), {"Content-Type": "application/json"}
+        if key is not None:
+            size, page, total = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1)), len(data)
+            if page * size < total:
+                headers["Link"] = f'<{self.url}{path}?{urlencode(query | {"page": page + 1})}>; rel="next"'
+            data = data[(page - 1) * size : page * size]
+            data = {"total_count": total, key: data} if key else data
+        text = "" if data is None else json.dumps(data)
+        if openapi.DESCRIPTION.exists():
+            openapi.check_request(method, template, query, body)
+            text = openapi.checked_answer(method, template, status, text)
+        return status, headers, text.encode()
+
+    def show_pull(self, repo, pull):
+        source = pull.get("source", self.name)
+        return {
+            **{key: pull[key] for key in ("number", "title", "state")},
+            "user": {"login": pull["author"]},
+            "labels": [{"name": label} for label in pull["labels"]],
+            "head": {
+                "ref": pull["head"],
+                "sha": repo.branches.get(pull["head"], "a" * 40),
+                "repo": {"full_name": source},
+            },
+            "base": {"ref": pull["base"], "repo": {"full_name": self.name}},
+        }
+
+
+def error(status, message, **headers):
+    return (
+        status,
+        {name.replace("_", "-"): value for name, value in headers.items()},
+        json.dumps({"message": message}).encode(),
+    )
+
+
+def show_commit(repo, sha):
+    commit = repo.commits[sha]
+    people = {role: {"login": commit[role]} for role in ("author", "committer")}
+    return {"sha": sha, "commit": {"message": commit["message"]}, **people}
+
+
+def show_ref(repo, branch):
+    return {"ref": f"refs/heads/{branch}", "object": {"sha": repo.branches[branch], "type": "commit"}}
+
+
+@route("GET", "/user")
+def user(server, _):
+    if server.login.endswith("[bot]"):
+        raise Refusal(403, "Resource not accessible by integration")
+    return {"login": server.login}
+
+
+@route("GET", "")
+def repository(server, repo):
+    return {"full_name": server.name, "default_branch": repo.default}
+
+
+@route("GET", "/git/ref/{ref}")
+def get_ref(server, repo, ref):
+    repo.resolve(branch := ref.removeprefix("heads/"))
+    return show_ref(repo, branch)
+
+
+@route("GET", "/git/matching-refs/{ref}")
+def matching_refs(server, repo, prefix):
+    return [show_ref(repo, branch) for branch in sorted(repo.branches) if f"heads/{branch}".startswith(prefix)]
+
+
+@route("POST", "/git/refs", 201)
+def create_ref(server, repo):
+    if (branch := server.body["ref"].removeprefix("refs/heads/")) in repo.branches:
+        raise Refusal(422, "Reference already exists")
+    repo.branches[branch] = repo.resolve(server.body["sha"])
+    return show_ref(repo, branch)
+
+
+@route("DELETE", "/git/refs/{ref}", 204)
+def delete_ref(server, repo, ref):
+    if repo.branches.pop(branch := ref.removeprefix("heads/"), None) is None:
+        raise Refusal(422, "Reference does not exist")
+    for pull in repo.pulls:
+        if branch in (pull["head"], pull["base"]) and "source" not in pull:
+            pull["state"] = "closed"
+
+
+@route("GET", "/git/commits/{commit_sha}")
+def get_commit(server, repo, sha):
+    return {"sha": sha, "tree": {"sha": repo.commits[repo.resolve(sha)]["tree"]}}
+
+
+@route("POST", "/git/trees", 201)
+def create_tree(server, repo):
+    tree = dict(repo.trees[server.body["base_tree"]]) if "base_tree" in server.body else {}
+    for entry in server.body["tree"]:
+        tree[entry["path"]] = ["gitlink", entry["sha"]] if entry["mode"] == "160000" else entry["content"]
+    repo.trees[digest(tree)] = tree
+    return {"sha": digest(tree)}
+
+
+@route("POST", "/git/commits", 201)
+def create_commit(server, repo):
+    body, signer = server.body, "web-flow" if server.login.endswith("[bot]") else None
+    return {"sha": repo.store(repo.trees[body["tree"]], body["parents"], body["message"], server.login, signer)}
+
+
+@route("GET", "/contents/{path}")
+def contents(server, repo, path):
+    tree = repo.tree(server.query["ref"])
+    if isinstance(item := tree.get(path), list):
+        return {"type": "submodule", "sha": item[1], "submodule_git_url": ""}
+    if item is not None:
+        return {"type": "file", "encoding": "base64", "content": base64.encodebytes(item.encode()).decode()}
+    if names := [name.rpartition("/")[2] for name in tree if name.rpartition("/")[0] == path]:
+        return [{"type": "file", "name": name} for name in names]
+    raise Refusal(404, "Not Found")
+
+
+@route("GET", "/commits", key="")
+def commits(server, repo):
+    history = repo.history(server.query["sha"])
+    if path := server.query.get("path"):
+        states = [repo.tree(sha).get(path) for sha in history] + [None]
+        history = [sha for index, sha in enumerate(history) if states[index] != states[index + 1]]
+    return [show_commit(repo, sha) for sha in history]
+
+
+@route("GET", "/compare/{basehead}")
+def compare(server, repo, ends):
+    base, head = map(repo.history, ends.split("..."))
+    ahead, behind = [sha for sha in head if sha not in base], [sha for sha in base if sha not in head]
+    fork = head[len(ahead)]
+    old, new = repo.tree(fork), repo.tree(head[0])
+    return {
+        "status": ("identical", "ahead", "behind", "diverged")[bool(ahead) + 2 * bool(behind)],
+        "total_commits": len(ahead),
+        "commits": [show_commit(repo, sha) for sha in reversed(ahead)][: int(server.query.get("per_page", 250))],
+        "merge_base_commit": show_commit(repo, fork),
+        "files": [{"filename": path} for path in sorted(old | new) if old.get(path) != new.get(path)][:300],
+    }
+
+
+@route("GET", "/pulls", key="")
+def pulls(server, repo):
+    head = server.query.get("head", "").partition(":")[2]
+    found = (
+        pull for pull in reversed(repo.pulls) if pull["state"] == server.query["state"] and head in ("", pull["head"])
+    )
+    return [server.show_pull(repo, pull) for pull in found]
+
+
+@route("POST", "/pulls", 201)
+def create_pull(server, repo):
+    body = server.body
+    repo.resolve(body["head"])
+    if any((p["head"], p["state"]) == (body["head"], "open") and "source" not in p for p in repo.pulls):
+        raise Refusal(422, "A pull request already exists")
+    pull = repo.open_pull(body["head"], body["title"], base=body["base"], author=server.login, body=body["body"])
+    return server.show_pull(repo, pull)
+
+
+@route("GET", "/pulls/{pull_number}")
+def get_pull(server, repo, number):
+    return server.show_pull(repo, repo.pull(number)) | {"changed_files": len(repo.pull(number)["files"])}
+
+
+@route("PATCH", "/pulls/{pull_number}")
+def update_pull(server, repo, number):
+    repo.pull(number)["state"] = server.body["state"]
+    return server.show_pull(repo, repo.pull(number))
+
+
+@route("GET", "/pulls/{pull_number}/files", key="")
+def pull_files(server, repo, number):
+    return [{"filename": file} if isinstance(file, str) else file for file in repo.pull(number)["files"][:3000]]
+
+
+@route("GET", "/issues/{issue_number}/labels", key="")
+def labels(server, repo, number):
+    return [{"name": label} for label in repo.pull(number)["labels"]]
+
+
+@route("POST", "/issues/{issue_number}/labels")
+def add_labels(server, repo, number):
+    repo.pull(number)["labels"] = sorted({*repo.pull(number)["labels"], *server.body["labels"]})
+    return labels(server, repo, number)
+
+
+@route("GET", "/issues/{issue_number}/comments", key="")
+def comments(server, repo, number):
+    return [{"body": body} for body in repo.pull(number)["comments"]]
+
+
+@route("POST", "/issues/{issue_number}/comments", 201)
+def add_comment(server, repo, number):
+    repo.pull(number)["comments"].append(server.body["body"])
+    return {"body": server.body["body"]}
+
+
+@route("GET", "/actions/workflows/{workflow_id}/runs", key="workflow_runs")
+def workflow_runs(server, repo, workflow):
+    """It filters by branch and commit only, so that the planner's own checks of the rest are tested."""
+    wanted = {"head_branch": server.query.get("branch"), "head_sha": server.query.get("head_sha")}
+    return [
+        entry["run"] | {"head_repository": {"full_name": entry["source"] or server.name}}
+        for entry in repo.runs
+        if entry["workflow"] == workflow and all(value in (None, entry["run"][key]) for key, value in wanted.items())
+    ]
+
+
+@route("GET", "/actions/runs/{run_id}/jobs", key="jobs")
+def run_jobs(server, repo, run_id):
+    jobs = next(entry["jobs"] for entry in repo.runs if entry["run"]["id"] == int(run_id))
+    return [{"name": name, "conclusion": conclusion} for name, conclusion in jobs]
+
+
+@route("GET", "/releases", key="")
+def releases(server, repo):
+    return [{key: value for key, value in release.items() if key != "assets"} for release in repo.releases]
+
+
+@route("GET", "/releases/assets/{asset_id}")
+def get_asset(server, repo, asset_id):
+    for asset in (asset for release in repo.releases for asset in release["assets"] if asset["id"] == int(asset_id)):
+        return asset
+    raise Refusal(404, "Not Found")
+
+
+@route("DELETE", "/releases/assets/{asset_id}", 204)
+def delete_asset(server, repo, asset_id):
+    asset = get_asset(server, repo, asset_id)
+    next(release for release in repo.releases if asset in release["assets"])["assets"].remove(asset)
+
+
+@route("GET", "/releases/{release_id}/assets", key="")
+def assets(server, repo, release_id):
+    return next(release["assets"] for release in repo.releases if release["id"] == int(release_id))
+
+
+@route("DELETE", "/releases/{release_id}", 204)
+def delete_release(server, repo, release_id):
+    repo.releases.remove(next(release for release in repo.releases if release["id"] == int(release_id)))

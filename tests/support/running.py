@@ -1,0 +1,76 @@
+"""Planning in this process, and running the commands as processes."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from control_plane import Facts, load_rules
+from control_plane.engine.planner import Planner
+from control_plane.render.outputs import plan_outputs
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(sys.executable).parent
+SHA = "89553ce3746eda74ade42557470d25e37c91b6f0"
+STORE = "https://therock-ci-artifacts.s3.amazonaws.com/42-linux"
+RULES = load_rules()
+
+
+def outcome(*labels, event="pull_request", paths=("CMakeLists.txt",), facts=None, rules=RULES, **inputs):
+    given = {"event": event, "labels": labels, "changed_paths": paths, "inputs": inputs}
+    given |= {"run_id": "42", "sha": SHA, "date": "2026-08-22"} | (facts or {})
+    return Planner(rules).outcome(Facts(**given))
+
+
+def plan(*labels, **more):
+    return outcome(*labels, **more).plan
+
+
+def config(*labels, platform="linux", **more):
+    return json.loads(plan_outputs(outcome(*labels, **more))[f"{platform}_build_config"] or "null")
+
+
+def column(decision, key):
+    return [row[key] for row in decision.matrix]
+
+
+def running(result):
+    return {group for group, decision in result.jobs.items() if decision.action == "run"}
+
+
+def execute(command, *, status=0, cwd=None, stdin=None, env=None):
+    kept = {name: os.environ[name] for name in os.environ if name == "PATH" or name.startswith(("GIT_", "GITHUB_"))}
+    environ = kept | {"LANG": "C.UTF-8"} | {name: str(value) for name, value in (env or {}).items()}
+    done = subprocess.run([*map(str, command)], cwd=cwd, input=stdin, env=environ, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    assert "Traceback" not in done.stderr
+    assert "a fault in control-plane" not in done.stderr
+    return done
+
+
+def cli(*arguments, **options):
+    return execute([BIN / "control-plane", *arguments], **options)
+
+
+def cli_plan(*arguments, **options):
+    return json.loads(cli("plan", *arguments, "--format", "json", **options).stdout)
+
+
+def write(path, content):
+    path = Path(path)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(content if isinstance(content, str) else json.dumps(content), encoding="utf-8")
+    return path
+
+
+def read_outputs(path):
+    """As the Actions runner reads GITHUB_OUTPUT."""
+    outputs, lines = {}, iter(Path(path).read_text().split("\n"))
+    for line in filter(None, lines):
+        name, _, value = line.partition("=")
+        if "<<" in name:
+            name, _, delimiter = line.partition("<<")
+            value = "\n".join(iter(lines.__next__, delimiter))
+        outputs[name] = value
+    return outputs
