@@ -30,9 +30,9 @@ class Explainer:
         if group := groups.get(spelling(subject)):
             return [*self._group(group), *self._changes(lambda o: _decided(o.plan.jobs[group]))]
         if stage := stages.get(spelling(subject)):
-            return [*self._stage(stage), *self._changes(lambda o: _decided(o.plan.stages[stage]))]
+            return [*self._stage(stage), *self._changes(lambda o: _decided(o.plan.stages[stage]), goal="prebuilt")]
         if target := self._run.targets.find(subject.strip()):
-            return [*self._target(target), *self._changes(lambda o: _target_answer(o, target), target)]
+            return [*self._target(target), *self._changes(lambda o: _target_answer(o, target), target=target)]
         known = [*self._plan.jobs, *self._plan.stages, *self._run.targets.entries]
         raise InputError(unknown(f"job group, stage or {self._run.targets.noun}", subject, known))
 
@@ -110,9 +110,9 @@ class Explainer:
                 yield Heading(f"Its {fact} on {platform}: {text(scope[fact]) or 'none'}")
                 yield from self._checklist.until_match(run.rules.per_target.get(fact, []), scope)
 
-    def _changes(self, question: Question, target: str = "") -> Iterator[Block]:
+    def _changes(self, question: Question, **focus: str) -> Iterator[Block]:
         yield Heading("What would change it")
-        found = suggestions(self._planner, self._outcome, question, target)
+        found = suggestions(self._planner, self._outcome, question, **focus)
         yield Bullets([f"{' and '.join(s.steps)}: {s.answer}" for s in found[:5]])
         if not found:
             yield f"  No change of labels or inputs was found, in up to {count(MAX_STEPS, 'step')}."

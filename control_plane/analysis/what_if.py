@@ -24,8 +24,13 @@ class Suggestion:
     outcome: Outcome
 
 
-def suggestions(planner: Planner, start: Outcome, question: Question, target: str = "") -> list[Suggestion]:
-    """One for each other answer. A step that changes only the reason is on the way, and is built upon."""
+def suggestions(
+    planner: Planner, start: Outcome, question: Question, *, target: str = "", goal: str = ""
+) -> list[Suggestion]:
+    """One for each other answer. A step that changes only the reason is on the way, and is built upon.
+
+    The search ends at the first depth that gives an answer, or with `goal`, that answer.
+    """
     answer, reason = question(start)
     reasons, found, budget = {reason}, dict[str, Suggestion](), MAX_PLANS
     frontier = [Suggestion([], answer, start)]
@@ -48,9 +53,9 @@ def suggestions(planner: Planner, start: Outcome, question: Question, target: st
                 reasons.add(reason)
                 frontier.append(state)
         # Skipping the whole run changes any answer, but is seldom what the asker wants.
-        if any(_runs_something(state.outcome) for state in found.values()):
+        if any(_runs_something(state.outcome) and goal in ("", answer, state.answer) for state in found.values()):
             break
-    return sorted(found.values(), key=lambda state: not _runs_something(state.outcome))
+    return sorted(found.values(), key=lambda state: (state.answer != goal, not _runs_something(state.outcome)))
 
 
 def _runs_something(outcome: Outcome) -> bool:

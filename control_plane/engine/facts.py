@@ -92,6 +92,15 @@ class Facts(Model):
         texts = {name.strip().lower().replace("-", "_"): _as_text(name, v) for name, v in inputs.items()}
         return {name: text for name, text in sorted(texts.items()) if text}
 
+    @field_validator("labels", "inputs", "head_ref", "base_ref")
+    @classmethod
+    def _unicode(cls, value: object) -> object:
+        try:
+            json.dumps(value, ensure_ascii=False).encode()
+        except UnicodeEncodeError:
+            raise ValueError("it holds bytes that are not UTF-8; remove them") from None
+        return value
+
     @field_validator("repository", "run_id", "sha")
     @classmethod
     def _well_formed(cls, text: str, info: Any) -> str:

@@ -118,6 +118,8 @@ class JobGraph:
             missing = sorted({p for row in rows for p in row.needs if not self._available(p, forcing=False)})
 
         def cause(producer: str) -> str:
+            if self._intent(producer) == "off" and (deeper := self._blockers(producer, forcing=True)):
+                return f"{producer} is skipped: {cause(deeper[0])}"
             root = verdicts[producer].reason.rpartition("is skipped: ")[2]
             return f"{producer} is skipped: {root}"
 

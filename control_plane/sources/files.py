@@ -48,6 +48,10 @@ def decode(data: bytes, where: str) -> str:
 def parse_json(text: str, where: str, first_line: int = 1) -> Any:
     try:
         value = json.loads(text, object_pairs_hook=_unique_keys)
+        if "\\ud" in text or "\\uD" in text:
+            json.dumps(value, ensure_ascii=False).encode()
+    except UnicodeEncodeError:
+        raise InputError(f"{where}:{first_line}: a \\u escape is half of a character; remove or complete it") from None
     except json.JSONDecodeError as error:
         if not text.strip():
             raise InputError(f"{where}: it is empty, and should hold JSON") from None

@@ -27,6 +27,8 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
         payload = read_payload("pull_request", {"pull_request": answer.model_extra}, "GitHub's answer")
     except InputError as error:
         raise ServiceError(str(error)) from None
+    if not payload.head_sha:
+        raise ServiceError(f"GitHub's answer for {repository}#{number} has a missing or malformed field: head.sha")
     payload.number = number
     facts: dict[str, Any] = {
         "id": f"{repository}#{number}",
@@ -36,7 +38,7 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
         "fork": payload.fork,
         "head_ref": payload.head_ref,
         "base_ref": payload.base_ref,
-        "sha": payload.head_sha or None,
+        "sha": payload.head_sha,
     }
     try:
         diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)

@@ -52,7 +52,7 @@ def _complete(value, schema):
         if strangers := value.keys() - schema["properties"].keys():
             raise ValueError(f"GitHub has no field {strangers}")
         value = dict.fromkeys(schema.get("required", ()), ...) | value
-        return {key: _complete(item, schema["properties"][key]) for key, item in value.items()}
+        return {key: _complete(item, schema["properties"].get(key, {})) for key, item in value.items()}
     return value
 
 

@@ -1,0 +1,246 @@
+"""`chain` and `gate` as processes, with artifacts on loopback."""
+
+import json
+import threading
+
+import pytest
+from support.running import SHA, cli, plan, read_outputs, running, write
+from support.servers import DROP, links
+
+FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
+PACKAGE = f"rocm_sdk_core-10.1.0.dev0%2B{SHA}-py3-none-linux_x86_64.whl"
+JAX = plan("ci:build-jax")
+
+
+def job(result="success", **outputs):
+    return {
+        "result": result,
+        "outputs": {k: v if isinstance(v, str) else json.dumps(v) for k, v in outputs.items()} or None,
+    }
+
+
+def producers(base="https://example.com", families=FAMILIES, query=""):
+    return {
+        "build_tarballs": job(tarball_urls={family: f"{base}/{family}.tar.gz{query}" for family in families}),
+        "build_rocm_python": job(package_find_links_url=f"{base}/index.html"),
+    }
+
+
+def command(name, result, needs, *arguments, status=0):
+    needs = {"setup": job(plan=result.model_dump_json())} | needs if result else needs
+    files = {"GITHUB_OUTPUT": write("output", ""), "GITHUB_STEP_SUMMARY": write("summary", "")}
+    done = cli(name, "--needs", write("needs.json", needs), *arguments, status=status, env=files)
+    done.outputs, done.summary = read_outputs("output"), files["GITHUB_STEP_SUMMARY"].read_text()
+    assert not (status and done.outputs)
+    return done
+
+
+def chain(needs, *arguments, result=JAX, group="build_jax", status=0):
+    done = command("chain", result, needs, "--job", group, *arguments, status=status)
+    done.rows = json.loads(done.outputs.get(f"{group}_matrix", "null"))
+    return done
+
+
+def urls(rows):
+    return [row["tar_url"] or row["rocm_package_find_links_url"] for row in rows]
+
+
+def test_each_row_gets_its_own_tarball_else_the_multiarch_one():
+    done = chain(producers(families=["gfx94X-dcgpu", "multiarch"]))
+    names = ["gfx94X-dcgpu.tar.gz", *["multiarch.tar.gz"] * 3, "index.html"]
+    assert urls(done.rows) == [f"https://example.com/{name}" for name in names]
+    assert (json.loads(done.stdout)["matrix"], done.outputs["build_jax"]) == (done.rows, "run")
+
+
+def test_a_bare_plus_is_encoded_once():
+    needs = producers() | {"build_tarballs": job(tarball_urls={"multiarch": "https://example.com/a+b%2Bc.tar.gz"})}
+    assert chain(needs).rows[0]["tar_url"] == "https://example.com/a%2Bb%2Bc.tar.gz"
+
+
+@pytest.mark.parametrize(
+    ("tarballs", "message"),
+    [
+        (producers(families=FAMILIES[:3])["build_tarballs"], "[gfx120X-all 0.9.1 3.12]: build_tarballs reported no"),
+        (
+            job("failure", tarball_urls={"multiarch": "https://example.com/a"}),
+            "did not succeed (build_tarballs: failure)",
+        ),
+        (job("skipped"), "did not succeed"),
+        (job(), "reported no tarball_urls"),
+        (job(tarball_urls="["), "not a JSON object"),
+        (job(tarball_urls={"multiarch": "https://example.com/a\nbuild_jax=skip"}), "cannot be used"),
+        (None, "not among this job's needs"),
+    ],
+)
+def test_an_expected_url_never_stands_in_for_a_missing_one(tarballs, message):
+    needs = {name: result for name, result in (producers() | {"build_tarballs": tarballs}).items() if result}
+    done = chain(needs, status=1)
+    assert message in done.stderr
+    assert "gfx120X-all" in done.stderr
+
+
+def test_a_supplied_url_stays_and_jobs_can_be_mapped():
+    result = plan(
+        build_jax=True,
+        release_type="dev",
+        jax_refs="0.9.1 0.11.1",
+        python_version="3.12",
+        jax_tar_url="https://own.example/a-7.0.0.tar.gz",
+    )
+    needs = {"tars": producers()["build_tarballs"], "wheels": producers()["build_rocm_python"]}
+    rows = chain(
+        needs, "--map", "tars=build_tarballs", "--map", "wheels=build_rocm_python,build_rocm", result=result
+    ).rows
+    assert urls(rows) == ["https://own.example/a-7.0.0.tar.gz"] * 4 + ["https://example.com/index.html"]
+
+
+def test_urls_that_the_plan_could_not_spell_are_bound_too():
+    result = plan("ci:build-jax", release_type="prerelease", python_version="3.12")
+    assert urls(chain(producers(), result=result).rows)[3:5] == [
+        "https://example.com/gfx120X-all.tar.gz",
+        "https://example.com/index.html",
+    ]
+
+
+def test_test_rows_are_bound_and_a_skipped_group_stays_skipped():
+    assert urls(chain(producers() | {"build_jax": job()}, group="test_jax").rows)[0].endswith("/gfx94X-dcgpu.tar.gz")
+    assert chain({}, result=plan()).outputs == {"build_jax": "skip", "build_jax_matrix": "[]"}
+
+
+@pytest.mark.parametrize("tests", ["success", "failure", "cancelled", "skipped", None])
+def test_promotion_waits_for_passing_tests(tests):
+    release = plan(event="schedule", release_type="nightly", build_jax=True, jax_refs="all")
+    needs = {"build_jax": job()} | ({"test_jax": job(tests)} if tests else {})
+    done = chain(needs, result=release, group="promote_jax", status=int(tests != "success"))
+    assert done.rows == (release.jobs["promote_jax"].matrix if tests == "success" else None)
+
+
+def test_untested_rows_that_bypass_tests_need_only_their_build():
+    release = plan(release_type="dev", build_jax=True, jax_refs="0.9.1", linux_amdgpu_families="gfx1151")
+    assert len(chain({"build_jax": job(), "test_jax": job("skipped")}, result=release, group="promote_jax").rows) == 4
+    chain({"build_jax": job("failure")}, result=release, group="promote_jax", status=1)
+
+
+@pytest.fixture
+def store(site):
+    site.pages |= {f"/{family}.tar.gz": "data" for family in FAMILIES} | {"/index.html": links(PACKAGE)}
+    return site
+
+
+def test_verify_probes_each_url_once_and_all_at_once(store):
+    together = threading.Barrier(5, timeout=20)
+    store.pages = {path: lambda page=page: (together.wait(), page)[1] for path, page in store.pages.items()}
+    chain(producers(store.url), "--verify", "--timeout", "30", result=plan("ci:build-jax", python_version="3.12 3.13"))
+    assert sorted(store.requests) == sorted(store.pages)
+
+
+@pytest.mark.parametrize(
+    ("reply", "message", "attempts"),
+    [
+        (None, "answered 404", 1),
+        ((403, {}, b""), "missing or forbidden", 1),
+        ((503, {}, b""), "answered 503", 3),
+        (DROP, "cannot be reached", 3),
+        ("hang", "no answer within", 3),
+    ],
+)
+def test_verify_names_the_row_and_hides_signatures(store, reply, message, attempts):
+    store.pages["/gfx1151.tar.gz"] = store.hang if reply == "hang" else reply
+    timeout = "0.5" if reply == "hang" else "10"
+    done = chain(producers(store.url, query="?X-Amz-Signature=hush"), "--verify", "--timeout", timeout, status=1)
+    assert "[gfx1151 0.9.1 3.12]" in done.stderr
+    assert message in done.stderr
+    assert "hush" not in done.stdout + done.stderr
+    assert store.requests.count("/gfx1151.tar.gz") == attempts
+
+
+def test_verify_retries_and_the_signature_reaches_only_the_outputs(store):
+    replies = iter([(500, {}, b""), "data"])
+    store.pages["/gfx1151.tar.gz"] = lambda: next(replies)
+    done = chain(producers(store.url, query="?X-Amz-Signature=hush"), "--verify")
+    assert done.rows[0]["tar_url"].endswith("=hush")
+    assert "hush" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "name", [PACKAGE.replace(SHA, SHA + "0"), "rocm-10.1.0.dev0.tar.gz", PACKAGE.replace("rocm_sdk_core", "other")]
+)
+def test_verify_wants_the_exact_rocm_version(store, name):
+    store.pages["/index.html"] = links(name)
+    assert f"at exactly 10.1.0.dev0+{SHA}" in chain(producers(store.url), "--verify", status=1).stderr
+
+
+def test_verify_follows_a_simple_index(store):
+    store.pages |= {"/index.html": links("numpy/", "rocm-sdk-core/"), "/rocm-sdk-core/": links(PACKAGE)}
+    chain(producers(store.url), "--verify")
+    assert "/numpy/" not in store.requests
+
+
+def as_planned(result):
+    return {group: job("success" if group in running(result) else "skipped") for group in result.jobs}
+
+
+@pytest.mark.parametrize("result", [JAX, plan(paths=["README.md"]), plan(prebuilt_stages="all", baseline_run_id="1")])
+def test_the_gate_passes_what_went_as_planned(result):
+    done = command("gate", result, as_planned(result) | {"helper": job("skipped")})
+    assert "The gate passes" in done.stdout
+    assert f"| build_rocm | {'🟢' if result is JAX else ''}" in done.summary
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"test_jax": job("skipped")}, "test_jax: it was planned but skipped"),
+        ({"test_jax": job("")}, "test_jax: a job did not succeed"),
+        ({"test_jax": None}, "test_jax: it has no job"),
+        ({"promote_jax": job("failure")}, "promote_jax: a job did not succeed"),
+        ({"lint": job("cancelled")}, "lint: the job did not succeed"),
+        ({"setup": job("failure")}, "there is no plan"),
+    ],
+)
+def test_the_gate_fails(changes, message):
+    done = command(
+        "gate", JAX, {name: result for name, result in (as_planned(JAX) | changes).items() if result}, status=1
+    )
+    assert message in done.stderr
+    assert "❌ FAIL" in done.summary
+
+
+def test_map_and_ignore():
+    result = plan(build_pytorch=False, build_python_packages=False)
+    options = [
+        "--map",
+        "linux=build_rocm,build_native_linux",
+        "--map",
+        "windows=build_rocm",
+        "--ignore",
+        "test_rocm,test_native_linux",
+    ]
+    command("gate", result, {"linux": job(), "windows": job()}, *options)
+    command("gate", result, {"linux": job(), "windows": job("skipped")}, *options, status=1)
+    command("gate", result, {"linux": job(), "test_rocm": job("failure")}, *options, status=1)
+    assert "did you mean 'test_rocm'" in command("gate", result, {}, "--ignore", "test_rock", status=2).stderr
+
+
+@pytest.mark.parametrize(("text", "status"), [(JAX.model_dump_json(), 0), ("", 1), ("null", 1), ('""', 1)])
+def test_a_plan_file(text, status):
+    command("gate", None, as_planned(JAX), "--plan", write("plan.json", text), status=status)
+
+
+@pytest.mark.parametrize("arguments", [["gate"], ["chain", "--job", "build_jax"]])
+@pytest.mark.parametrize(
+    ("needs", "stored", "message"),
+    [
+        ("{", JAX.model_dump(), "needs.json:1:2"),
+        ([], JAX.model_dump(), "write toJSON(needs)"),
+        ({"a": {"result": "done"}}, JAX.model_dump(), "a: result"),
+        ({}, "[1", "plan.json:1:3"),
+        ({}, {"jobs": {"a": {"action": "maybe", "reason": ""}}}, "jobs.a.action"),
+        ({}, {"schema_version": 2}, "upgrade control-plane"),
+    ],
+)
+def test_malformed_files(arguments, needs, stored, message):
+    assert (
+        message
+        in command(arguments[0], None, needs, *arguments[1:], "--plan", write("plan.json", stored), status=2).stderr
+    )

@@ -1,0 +1,199 @@
+"""`check`, `init` and `schema`, as processes."""
+
+import json
+import shutil
+import tomllib
+from pathlib import Path
+
+import pytest
+from jsonschema import Draft202012Validator
+from support.running import ROOT, cli, cli_plan, write
+
+SETUP = """
+on: push
+jobs:
+  setup:
+    outputs:
+      plan: ${{ steps.s.outputs.plan }}
+      build_jax: ${{ steps.s.outputs.build_jax }}
+      rows: ${{ steps.s.outputs.build_jax_matrix }}
+      config: ${{ steps.s.outputs.linux_build_config }}
+    steps:
+      - id: s
+        run: configure_multi_arch_ci
+"""
+GOOD = (
+    SETUP
+    + """
+  jax:
+    needs: setup
+    if: needs.setup.outputs.build_jax == 'run'
+    strategy:
+      matrix:
+        include: ${{ fromJSON(needs.setup.outputs.rows) }}
+    uses: ./.github/workflows/callee.yml
+    with:
+      tar_url: ${{ matrix.tar_url }}
+      config: ${{ needs.setup.outputs.config }}
+  dispatch:
+    steps:
+      - uses: other/repo/action@v2
+      - uses: benc-uk/workflow-dispatch@v1
+        with:
+          workflow: callee.yml
+          inputs: '{"ref": "${{ github.sha }}"}'
+      - run: gh workflow run callee.yml -f ref=main
+"""
+)
+CALLEE = """
+on:
+  workflow_call:
+    inputs:
+      tar_url: { required: true }
+      config: {}
+  workflow_dispatch:
+    inputs:
+      ref: { required: true }
+jobs:
+  torch:
+    if: fromJSON(inputs.config).build_pytorch
+    strategy:
+      matrix:
+        row: ${{ fromJSON(inputs.config).pytorch_build_matrix }}
+    steps:
+      - run: echo ${{ matrix.row.pytorch_git_ref }}
+"""
+
+
+def check_workflows(old="", new="", *arguments, status):
+    assert old in GOOD + CALLEE
+    write("workflows/ci.yml", GOOD.replace(old, new))
+    write("workflows/callee.yml", CALLEE.replace(old, new))
+    return cli("check", "--workflows", "workflows", *arguments, status=status).stdout
+
+
+def test_the_projects_own_fixtures_and_examples_pass():
+    assert "0 problems" in cli("check", ROOT / "fixtures", "--workflows", ROOT / "examples").stdout
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        (
+            "needs.setup.outputs.build_jax == 'run'",
+            "${{ fromJSON(needs.setup.outputs.plan).jobs.build_jax.action == 'run' }}",
+        ),
+        ("needs.setup.outputs.build_jax == 'run'", "needs.setup.outputs.rows != '[]'"),
+        ("@v2", "@main"),
+    ],
+)
+def test_sound_workflows_pass(old, new):
+    assert "2 workflows: 0 problems" in check_workflows(old, new, status=0)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("matrix.tar_url", "matrix.tarball_url", "ci.yml:22: matrix.tarball_url: the plan never provides this"),
+        ("row.pytorch_git_ref", "row.torch_ref", "did you mean 'pytorch_git_ref'"),
+        ("s.outputs.build_jax_matrix", "s.outputs.jax_matrix", "the planner never provides this"),
+        (").build_pytorch", ").build_torch", "did you mean 'build_pytorch'"),
+        ("outputs.config", "outputs.confg", "the job setup has an unknown output 'confg'"),
+        ("    needs: setup\n", "", "setup is not in the `needs` of jax"),
+        ("      config: $", "      options: $", "callee.yml does not declare this: unknown input 'options'"),
+        ("      tar_url: ${{ matrix.tar_url }}\n", "", "callee.yml requires the input tar_url"),
+        ('{"ref"', '{"rev"', "unknown input 'rev'"),
+        (" -f ref=main", "", "requires the input ref"),
+        ("./.github/workflows/callee.yml", "./.github/workflows/calee.yml", "unknown workflow"),
+        ("    if: needs.setup.outputs.build_jax == 'run'\n", "", "the matrix of jax is unguarded"),
+        (" == 'run'", "", "the matrix of jax is unguarded"),
+        (" == 'run'", " != 'skip'", "the matrix of jax is unguarded"),
+        (" == 'run'", " == 'run' || always()", "the matrix of jax is unguarded"),
+        ("    if: fromJSON(inputs.config).build_pytorch\n", "", "the matrix of torch is unguarded"),
+        ("@v2", "@users/someone/fix", "looks like a personal branch"),
+    ],
+)
+def test_what_has_broken_nightlies_is_caught(old, new, message):
+    assert message in check_workflows(old, new, status=1)
+
+
+def test_main_is_no_ref_for_a_release_branch():
+    assert "from the release branch" in check_workflows("@v2", "@main", "--branch", "release/7.2", status=1)
+
+
+def test_a_broken_workflow_is_bad_input():
+    write("workflows/ci.yml", "jobs:\n  a: [")
+    assert "ci.yml:3: not valid YAML" in cli("check", "--workflows", "workflows", status=2).stderr
+
+
+def test_expectations():
+    fixture = {"event": "pull_request", "expect": {"build_jax": "RUN"}, "expect_rows": {"test_rocm": 9}}
+    text = cli("check", write("f.json", fixture), status=1).stdout
+    assert "f.json: build_jax should be run, but is skip" in text
+    assert "test_rocm should have 9 rows, but has 2" in text
+    assert (
+        "did you mean 'build_jax'"
+        in cli("check", write("f.json", fixture | {"expect": {"buildjax": "run"}}), status=2).stderr
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('skip = ["...", { when = { labels = "ci:skip", fork = true } }]', "pack.toml:2: shadowed: skip[0]"),
+        ('paths.owners = ["...", { paths = ["math-libs/BLAS/*"], affects = [] }]', "math-libs/* takes every path"),
+        ('inputs.package_suffix.pattern = "("', "broken regular expression"),
+        ('jobs.build_jax.lines."0.9.1".requires.python_version = "3.11+"', "not a version constraint"),
+        ('inputs.release_type.default = "weekly"', "cannot be planned"),
+    ],
+)
+def test_lint(text, message):
+    write("pack/pack.toml", f'extends = "therock"\n{text}')
+    assert message in cli("check", "--rules", "pack", status=1).stdout
+
+
+def test_drift_from_the_topology(workspace):
+    topology = workspace.root / "BUILD_TOPOLOGY.toml"
+    edited = topology.read_text().replace("comm = {}", 'comm = { source_sets = ["libraries"] }')
+    write(topology, edited.replace("debug-tools =", "new-tools =").replace(', type = "per-arch"', ""))
+    text = cli("check", cwd=workspace.root, status=1).stdout
+    for part in (
+        "debug-tools, which is gone",
+        "lacks the stage new-tools",
+        "per_target = false",
+        "comm-libs is built from rocm-libraries",
+    ):
+        assert part in text
+
+
+def test_init_writes_a_pack_that_checks_and_plans():
+    assert "Next:" in cli("init", "ci/rules").stdout
+    assert "CONTROL_PLANE_RULES: ./ci/rules" in Path("ci/rules/workflows/ci.yml").read_text()
+    checked = cli("check", "--rules", "ci/rules", "--workflows", "ci/rules/workflows", "--strict").stdout
+    assert "5 fixtures, 1 workflow: 0 problems, 0 warnings" in checked
+    rows = cli_plan("--label", "ci:arm64", env={"CONTROL_PLANE_RULES": "ci/rules"})["jobs"]["test"]["matrix"]
+    assert [row["runs_on"] for row in rows] == ["ubuntu-24.04", "ubuntu-24.04-arm"]
+    assert "already holds" in cli("init", "ci/rules", status=2).stderr
+
+    Path("ci/rules/fixtures/skip-label.json").unlink()
+    assert "no fixture reaches this rule: label ci:skip" in cli("check", "--rules", "ci/rules").stdout
+    cli("check", "--rules", "ci/rules", "--strict", status=1)
+    shutil.rmtree("ci/rules/fixtures")
+    assert "0 fixtures" in cli("check", "--rules", "ci/rules").stdout
+
+
+def test_the_schemas_accept_what_ships_and_refuse_typos():
+    rules, fixture, plan = (Draft202012Validator(schema) for schema in json.loads(cli("schema").stdout).values())
+    for validator in (rules, fixture, plan):
+        validator.check_schema(validator.schema)
+    for path in (ROOT / "rules").rglob("*.toml"):
+        rules.validate(tomllib.loads(path.read_text()))
+    rules.validate({"skip": ["...", {"why": "x"}]})
+    for path in (ROOT / "fixtures").iterdir():
+        fixture.validate(json.loads(path.read_text()))
+    plan.validate(cli_plan())
+    assert not rules.is_valid({"jobs": {"a": {"neds": []}}})
+    assert not rules.is_valid({"per_run": {"a": [{"valeu": "x"}]}})
+    assert not fixture.is_valid({"event": "push", "lables": []})
+    assert json.loads(cli("schema", "plan").stdout) == plan.schema

@@ -1,0 +1,178 @@
+"""`pin` and `prune` as processes, against servers on loopback."""
+
+import json
+from urllib.parse import quote
+
+import pytest
+from support.github import ago, error
+from support.running import cli, write
+from support.servers import DROP
+
+REPO = "acme/wheels"
+
+
+def wheel(version, tags="cp312-cp312-manylinux_2_28_x86_64", name="jax_rocm7_plugin"):
+    return f"{name}-{version}-{tags}.whl"
+
+
+def publish(site, style, files, yanked=()):
+    """Returns the URL to give to --index."""
+    if style == "pep691":
+        listed = [{"filename": name, "url": name, "yanked": name in yanked and "broken"} for name in files]
+        site.pages["/simple/jax-rocm7-plugin/"] = json.dumps({"meta": {"api-version": "1.1"}, "files": listed})
+        return f"{site.url}/simple/"
+    page = "<html>" + "".join(
+        f'<a href="../{quote(n)}#sha256=0"{" data-yanked" * (n in yanked)}>{n}</a>' for n in files
+    )
+    path, index = {
+        "pep503": ("/simple/jax-rocm7-plugin/", "/simple"),
+        "flat": ("/a/index.html",) * 2,
+        "folder": ("/a/",) * 2,
+    }[style]
+    site.pages[path] = page
+    return site.url + index
+
+
+def pin(index, rocm, python="3.12", status=0, package="JAX_rocm7.plugin", **options):
+    done = cli("pin", package, "--index", index, "--rocm-version", rocm, "--python", python, status=status, **options)
+    assert not (status and done.stdout)
+    return done.stderr if status else done.stdout.strip()
+
+
+@pytest.mark.parametrize("style", ["pep503", "pep691", "flat", "folder"])
+def test_the_newest_final_wheel_for_exactly_that_rocm(site, style):
+    yanked = wheel("0.12.0+rocm7.1.0rc3")
+    files = [
+        wheel("0.9.0+rocm7.1.0rc3"),
+        wheel("0.10.0+rocm7.1.0rc3"),
+        wheel("0.11.0rc1+rocm7.1.0rc3"),
+        yanked,
+        wheel("0.13.0+rocm7.1.0rc30"),
+        wheel("0.14.0+rocm7.1.0rc3", "cp312-cp312-win_amd64"),
+        wheel("0.15.0+rocm7.1.0rc3", "cp311-cp311-linux_x86_64"),
+        wheel("0.16.0+rocm7.1.0rc3", name="jax_rocm7_plugin_extra"),
+        "jax_rocm7_plugin-0.17.0+rocm7.1.0rc3.tar.gz",
+        "not-a-wheel.whl",
+    ]
+    index = publish(site, style, files, [yanked])
+    assert pin(index, "7.1.0rc3") == "0.10.0+rocm7.1.0rc3"
+    assert pin(index, "7.1.0rc30") == "0.13.0+rocm7.1.0rc30"
+    assert "Nearest on offer: 7.1.0rc3, 7.1.0rc30" in pin(index, "7.1.0", status=1)
+
+
+@pytest.mark.parametrize(
+    ("tags", "fits"),
+    [
+        ("cp313-cp313t-linux_x86_64", {"3.13t"}),
+        ("cp313-cp313-linux_x86_64", {"3.13"}),
+        ("cp310-abi3-manylinux2014_x86_64", {"3.13"}),
+        ("py3-none-manylinux_2_28_x86_64", {"3.13", "3.13t"}),
+        ("py3-none-any", {"3.13", "3.13t"}),
+    ],
+)
+def test_free_threaded_and_pure_wheels(site, tags, fits):
+    index = publish(site, "flat", [wheel("1.0+rocm7.0.0", tags)])
+    for python in ("3.13", "3.13t"):
+        expected = "1.0+rocm7.0.0" if python in fits else "another Python or platform"
+        assert expected in pin(index, "7.0.0", python, status=int(python not in fits))
+
+
+def test_dev_builds_and_requires_python(site):
+    index = publish(site, "flat", [wheel("2.9.0a0+devrocm7.1.0.dev0.abc123")])
+    site.pages["/a/index.html"] += (
+        f'<a data-requires-python="&gt;=3.13" href="{wheel("3.0+rocm7.1.0.dev0.abc123")}">x</a>'
+    )
+    assert pin(index, "7.1.0.dev0+abc123") == "2.9.0a0+devrocm7.1.0.dev0.abc123"
+
+
+def test_a_channel_is_looked_up_in_the_pack(site):
+    write("pack/pack.toml", f'extends = "therock"\nper_run.nightly_host = {{ url = "{site.url}" }}')
+    site.pages["/whl-multi-arch/torch/"] = f'<a href="{wheel("2.9+rocm7.0.0", name="torch")}">x</a>'
+    assert pin("nightly", "7.0.0", package="torch", env={"CONTROL_PLANE_RULES": "pack"}) == "2.9+rocm7.0.0"
+
+
+@pytest.mark.parametrize(
+    ("page", "message"),
+    [
+        (None, "answered 404"),
+        (DROP, "cannot be reached"),
+        ("plain text", "not a package index"),
+        ('{"files": 3}', "malformed"),
+        ("<html>", "no ROCm build"),
+    ],
+)
+def test_an_unusable_index_is_exit_1(site, page, message):
+    site.pages["/a/index.html"] = page
+    assert message in pin(f"{site.url}/a/index.html", "7.0.0", status=1)
+
+
+def test_bad_input_is_exit_2_and_asks_nobody(site):
+    assert "--rocm-version 'latest'" in pin(site.url, "latest", status=2)
+    assert "--python" in pin(site.url, "7.0.0", "three", status=2)
+    assert "not a package name" in pin(site.url, "7.0.0", package="../x", status=2)
+    assert "--index: unknown" in pin("nighly", "7.0.0", status=2)
+    assert site.requests == []
+
+
+def release(repo, tag, days, assets=(), **more):
+    made = {"id": len(repo.releases) + 1, "tag_name": tag, "created_at": ago(days=900), "published_at": ago(days=days)}
+    files = [
+        {"id": 1000 * made["id"] + n, "name": f"{age}.whl", "created_at": ago(days=age)} for n, age in enumerate(assets)
+    ]
+    repo.releases.append(made | {"assets": [file | {"updated_at": file["created_at"]} for file in files]} | more)
+
+
+def dated(number):
+    return f"te-rocm-wheels-2026-01-01-{number:012x}"
+
+
+def prune(github, *arguments, status=0):
+    github.requests.clear()
+    return cli("prune", "--repo", REPO, *arguments, env=github.env, status=status)
+
+
+def test_prune_reads_every_page_and_deletes_only_the_packs_old_things(github):
+    repo = github.repos[REPO]
+    strangers = [f"v1.{n}" for n in range(105)] + ["te-rocm-wheels-docs", dated(1) + "-keep"]
+    for tag in strangers:
+        release(repo, tag, 400, [400])
+    release(repo, "te-rocm-wheels", 400, [*[20] * 101, 22, 300])
+    for number, days in enumerate([1, 20, 22]):
+        release(repo, dated(number), days)
+    release(repo, dated(9), 400, draft=True)
+    assert len(json.loads(prune(github, "--format", "json").stdout)["steps"]) == 3
+    assert github.writes == []
+    prune(github, "--apply")
+    assert [r["tag_name"] for r in repo.releases] == [*strangers, "te-rocm-wheels", dated(0), dated(1), dated(9)]
+    assert sum(len(r["assets"]) for r in repo.releases) == len(strangers) + 101
+    assert "Nothing to do." in prune(github, "--apply").stdout
+    assert github.writes == []
+
+
+def test_when_everything_is_old_the_newest_of_each_stays(github):
+    repo = github.repos[REPO]
+    release(repo, "te-rocm-wheels", 400, [90, 30, 60])
+    for number, days in enumerate([90, 30, 60]):
+        release(repo, dated(number), days)
+    prune(github, "--apply")
+    assert [(r["tag_name"], [a["name"] for a in r["assets"]]) for r in repo.releases] == [
+        ("te-rocm-wheels", ["30.whl"]),
+        (dated(1), []),
+    ]
+
+
+def test_prune_tells_what_is_gone_from_what_it_may_not_delete(github):
+    release(github.repos[REPO], "te-rocm-wheels", 400, [1, 30, 60])
+    github.before = lambda _, method, path: error(404, "Not Found") if method == "DELETE" else None
+    assert "contents: write" in prune(github, "--apply", status=1).stderr
+    assert len(github.writes) == 1
+    github.before, github.after = lambda *_: None, github.before
+    assert prune(github, "--apply").stdout.count("done: ") == 2
+
+
+def test_prune_deletes_nothing_if_a_page_cannot_be_read(github):
+    for number in range(101):
+        release(github.repos[REPO], dated(number), 30 + number)
+    github.before = lambda number, *_: error(500, "down") if number > 1 else None
+    prune(github, "--apply", status=1)
+    assert github.writes == []

@@ -1,0 +1,214 @@
+"""`control-plane plan` as a process: flags, fixtures as people save them, pull requests and branches."""
+
+import json
+import os
+import pty
+import subprocess
+from pathlib import Path
+
+import pytest
+from support.github import error
+from support.running import BIN, ROOT, cli, cli_plan, write
+from support.workspace import HOME
+
+CLEAN = {"event": "pull_request", "labels": ["ci:build-jax", "gfx950"], "changed_paths": ["docs/a.txt", "rocm-systems"]}
+TEXT = json.dumps(CLEAN, indent=2)
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return cli_plan(
+        "--label", "ci:build-jax", "--label", "gfx950", "--changed", "docs/a.txt", "--changed", "rocm-systems"
+    )
+
+
+def test_the_text_view_fits_one_screen_and_keeps_urls_whole():
+    fixture = ROOT / "fixtures/pr-build-jax.json"
+    text = cli("plan", fixture).stdout
+    assert len(text.splitlines()) <= 40
+    for row in cli_plan(fixture)["jobs"]["build_jax"]["matrix"]:
+        assert f"    {row['tar_url'] or row['rocm_package_find_links_url']}\n" in text
+
+
+def on_a_terminal(*arguments):
+    ours, theirs = pty.openpty()
+    environ = {"TERM": "xterm", "COLUMNS": "80", "LANG": "C.UTF-8"}
+    with subprocess.Popen([BIN / "control-plane", *arguments], stdout=theirs, stderr=theirs, env=environ) as process:
+        os.close(theirs)
+        output = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                output += chunk
+        except OSError:
+            os.close(ours)
+    assert process.returncode == 0
+    return output.decode()
+
+
+def test_a_terminal_gets_colour_and_progress():
+    assert "\x1b[32mrun" in on_a_terminal("plan", "--label", "[red]x[/blue]")
+    assert "Planning" in on_a_terminal("replay", ROOT / "fixtures")
+
+
+def test_markdown_and_mermaid():
+    assert (
+        "| build_jax | 🟢 run | 5 | label ci:build-jax |"
+        in cli("plan", "--label=ci:build-jax", "--format=markdown").stdout
+    )
+    assert cli("plan", "--format", "mermaid").stdout.startswith("flowchart LR\n")
+
+
+def test_options_override_the_fixture_and_inputs_merge():
+    fixture = write("f.json", CLEAN | {"inputs": {"build_pytorch": False}})
+    jobs = cli_plan(fixture, "--label", "bug", "--input", "BUILD_NATIVE_LINUX=no")["jobs"]
+    assert [jobs[group]["action"] for group in ("build_jax", "build_pytorch", "build_native_linux")] == ["skip"] * 3
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("bom.json", TEXT.encode("utf-8-sig")),
+        ("powershell.json", TEXT.replace("\n", "\r\n").encode("utf-16")),
+        ("no-mark.json", TEXT.encode("utf-16-be")),
+        ("blank.JSONL", b"\r\n\r\n" + json.dumps(CLEAN).encode() + b"\r\n\r\n"),
+        ("paths.json", json.dumps(CLEAN | {"changed_paths": [".\\docs\\a.txt", "./rocm-systems/", ""]}).encode()),
+        ("labels.json", json.dumps(CLEAN | {"labels": "GFX950, ci:build-jax"}).encode()),
+        (
+            "case.json",
+            json.dumps({key.upper(): value for key, value in (CLEAN | {"event": "Pull_Request"}).items()}).encode(),
+        ),
+        ("f.toml", "\r\n".join(f"{key} = {json.dumps(value)}" for key, value in CLEAN.items()).encode("utf-16")),
+        (
+            "gh.json",
+            json.dumps(
+                {
+                    "labels": [{"name": n} for n in CLEAN["labels"]],
+                    "files": [{"path": p} for p in CLEAN["changed_paths"]],
+                }
+            ).encode(),
+        ),
+    ],
+)
+def test_files_as_people_save_them_give_the_same_plan(expected, name, content):
+    Path(name).write_bytes(content)
+    assert cli_plan(name) == expected
+
+
+def test_standard_input(expected):
+    assert cli_plan("-", stdin=TEXT) == expected
+
+
+def test_raw_payloads_are_fixtures(workspace):
+    assert (
+        cli_plan(write("pr.json", workspace.pull_request(labels=["ci:build-jax"])))["jobs"]["build_jax"]["action"]
+        == "run"
+    )
+    dispatch = {
+        "workflow": "ci.yml",
+        "ref": "refs/heads/main",
+        "inputs": {"linux_amdgpu_families": "gfx950", "build_jax": True},
+    }
+    assert cli_plan(write("dispatch.json", dispatch))["jobs"]["test_jax"]["action"] == "skip"
+    webhook = {"before": "a" * 40, "commits": [{"added": [], "removed": [], "modified": ["README.md"]}]}
+    assert cli_plan(write("push.json", webhook))["jobs"]["build_rocm"]["action"] == "skip"
+    assert cli_plan(write("push.json", webhook | {"commits": [{}]}))["jobs"]["build_rocm"]["action"] == "run"
+
+
+def test_a_gh_list_at_its_cap_is_unknown():
+    result = cli_plan(write("gh.json", {"labels": [], "files": [{"path": f"docs/{n}"} for n in range(100)]}))
+    assert (result["jobs"]["build_rocm"]["action"], "at most 100" in result["warnings"][0]) == ("run", True)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "f.json: it is empty"),
+        ('{\n"event": "push",\n}', "f.json:3:1: not valid JSON"),
+        ('{"event": "push", "changed_paths": ["docs\\x"]}', "write / in paths"),
+        ('{"event": "push", "event": "push"}', "appears twice"),
+        ({"labels": ["a"]}, "event: this key is required"),
+        ({"event": "pushed"}, "did you mean 'push'"),
+        ({"event": "push", "lables": []}, "did you mean 'labels'"),
+        ({"event": "push", "changed_paths": "a"}, "must be a list"),
+        ({"event": "push", "changed_paths": ["docs/../core/a.c"]}, "without .."),
+        ({"event": "push", "inputs": {"python_version": 3.10}}, "in quotes"),
+        ({"event": "push", "date": "22/08/2026"}, "YYYY-MM-DD"),
+        ('{"event": "push", "inputs": {"package_suffix": "\\ud800"}}', "f.json"),
+        ([CLEAN, CLEAN], "use `control-plane replay`"),
+        ("3", "must be an object"),
+    ],
+)
+def test_a_broken_fixture_names_the_file_and_the_cause(content, message):
+    done = cli("plan", write("f.json", content), status=2)
+    assert message in done.stderr
+    assert done.stdout == ""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["plann"], "did you mean 'plan'"),
+        (["plan", "missing.json"], "cannot read the fixture missing.json"),
+        (["plan", "--input", "build_jax"], "NAME=VALUE"),
+        (["plan", "--format", "yaml"], "invalid choice"),
+        (["plan", "--label", "\udcff"], "not UTF-8"),
+        (["plan", "--pr", "123"], "OWNER/REPO#N"),
+        (["plan", "--base", "main"], "needs a git checkout"),
+        (["plan", "--save", "missing/f.json"], "cannot write"),
+    ],
+)
+def test_bad_options(arguments, message):
+    assert message in cli(*arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("reference", [f"{HOME}#1", f"https://github.com/{HOME}/pull/1/files?w=1"])
+def test_a_pull_request_is_read_whole_and_can_be_saved(github, reference):
+    files = [f"docs/{n}.md" for n in range(250)] + [{"filename": "docs/new.c", "previous_filename": "core/old.c"}]
+    files.append({"filename": "new/module", "patch": "@@ -1 +1 @@\n-Subproject commit a\n+Subproject commit b"})
+    github.repos[HOME].open_pull("topic", labels=["ci:build-jax"], files=files, source="someone/TheRock")
+    result = cli_plan("--pr", reference, "--save", "saved.json", env={"GITHUB_API_URL": github.url})
+    saved = json.loads(Path("saved.json").read_text())
+    assert (len(saved["changed_paths"]), saved["changed_submodules"], saved["fork"]) == (253, ["new/module"], True)
+    assert (result["jobs"]["build_jax"]["action"], github.tokens) == ("run", {None})
+    assert cli_plan("saved.json") == result
+    assert "0 problems" in cli("check", "saved.json").stdout
+
+
+def test_a_pull_request_past_the_file_cap_runs_everything(github):
+    github.repos[HOME].open_pull("topic", files=[f"docs/{n}.md" for n in range(3200)])
+    result = cli_plan("--pr", f"{HOME}#1", env=github.env)
+    assert result["jobs"]["build_rocm"]["action"] == "run"
+    assert "cut off at 3000" in result["warnings"][0]
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (error(404, "Not Found"), "it is private and needs GITHUB_TOKEN"),
+        (error(401, "Bad credentials"), "check the token"),
+        (error(403, "API rate limit exceeded", x_ratelimit_reset="4102444800"), "at 00:00 UTC, or set GITHUB_TOKEN"),
+        (error(403, "You have exceeded a secondary rate limit", retry_after="3600"), "in 3600 seconds"),
+        (error(429, "slow down", retry_after="3600"), "rate limit"),
+        (error(502, "Bad gateway"), "kept answering 502"),
+        ((200, {}, b"{"), "cannot be read"),
+        ((200, {}, b"{}"), "malformed"),
+    ],
+)
+def test_github_failures_are_exit_1_with_the_cause(github, reply, message):
+    github.before = lambda *_: reply
+    assert message in cli("plan", "--pr", f"{HOME}#1", status=1, env={"GITHUB_API_URL": github.url}).stderr
+    assert len(github.requests) <= 4
+
+
+def test_the_local_branch(workspace):
+    workspace.git("checkout", "-b", "topic")
+    workspace.commit({"docs/a.md": "x"})
+    workspace.git("checkout", "main")
+    workspace.commit({"core/later.c": "x"})
+    workspace.git("checkout", "topic")
+    write(workspace.root / "README.md", "edited")
+    result = cli_plan("--base", "main", "--save", "saved.json", cwd=workspace.root / "core")
+    assert json.loads((workspace.root / "core/saved.json").read_text())["changed_paths"] == ["docs/a.md"]
+    assert result["outputs"]["rocm_package_version"].startswith("7.3.0")
+    assert "uncommitted" in result["warnings"][0]
+    assert "does not know 'mian'" in cli("plan", "--base", "mian", cwd=workspace.root, status=2).stderr
