@@ -127,7 +127,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.chain_jax.outputs.build_jax_matrix) }}
+        include: ${{ fromJSON(needs.chain_jax.result == 'success' && needs.chain_jax.outputs.build_jax_matrix || '[]') }}
     runs-on: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
@@ -171,7 +171,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.chain_jax_tests.outputs.test_jax_matrix) }}
+        include: ${{ fromJSON(needs.chain_jax_tests.result == 'success' && needs.chain_jax_tests.outputs.test_jax_matrix || '[]') }}
     runs-on: ${{ matrix.test_runs_on }}
     timeout-minutes: ${{ matrix.test_timeout_minutes }}
     env:

@@ -16,9 +16,10 @@ from control_plane.render.outputs import plan_outputs
 from control_plane.sources.workflows import called_file, child, entries, items, scalar
 
 _MAX_HOPS = 30
+_FALLBACK = r"(?:\s*\|\|\s*'[^']*')?"
 _KEYS = r"(?:\.[\w-]+|\['[\w-]+'\])"
 REFERENCE = re.compile(
-    rf"(?i)(?:fromJSON\(\s*)?(?<![\w.-])((?:needs|steps|inputs|jobs|matrix){_KEYS}+)(?:\s*\)({_KEYS}*))?"
+    rf"(?i)(?:fromJSON\(\s*)?(?<![\w.-])((?:needs|steps|inputs|jobs|matrix){_KEYS}+)(?:{_FALLBACK}\s*\)({_KEYS}*))?"
 )
 
 
@@ -97,8 +98,10 @@ class Resolver:
             yield from ((other, name) for name, job in other.jobs.items() if self.callee(job) is workflow)
 
     def whole(self, text: str, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
-        """What `text` is, if it is one reference with at most a fallback. Mistakes are found where made."""
-        found = list(REFERENCE.finditer(text))
+        """What `text` is, if it is one reference, tests and fallbacks aside. Mistakes are found where made."""
+        found = [
+            match for match in REFERENCE.finditer(text) if not text[match.end() :].lstrip().startswith(("==", "!="))
+        ]
         try:
             return self.resolve(found[0], workflow, job, hops + 1) if len(found) == 1 else None
         except Unknown:

@@ -78,7 +78,7 @@ jobs:
     if: needs.chain.outputs.test == 'run'
     strategy:
       matrix:
-        include: ${{ fromJSON(needs.chain.outputs.test_matrix) }}
+        include: ${{ fromJSON(needs.chain.result == 'success' && needs.chain.outputs.test_matrix || '[]') }}
     runs-on: ${{ matrix.runs_on }}
     steps:
       - run: echo "download and test $ARCHIVE_URL" # EDIT

@@ -1,0 +1,50 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint docs bench tools
+
+demo: .venv/.base
+	@$(BIN)/control-plane plan fixtures/pr-build-jax.json
+
+test: .venv/.test
+	@$(BIN)/python -m compileall -q control_plane
+	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	tests/e2e/run -q
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/.base
+	$(BIN)/python docs/generate.py > docs/labels-and-inputs.md
+
+bench: .venv/.base
+	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+# What the end-to-end tests need besides Python. It takes micromamba and npm.
+tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/wheels
+
+.tools/conda:
+	micromamba create -y -q -p $(abspath $@) -c conda-forge act actionlint shellcheck minio-server
+
+.tools/api.github.com.json:
+	mkdir -p .tools
+	cd .tools && tar -xzf "$$(npm pack --silent @octokit/openapi@24)" --strip-components=2 package/generated/$(@F)
+	rm .tools/*.tgz
+
+# The Action installs these inside a namespace that has no network.
+.tools/wheels: pyproject.toml | .venv/.dev
+	$(BIN)/pip wheel -q -w $@ .
+	touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.base: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e .
+	@touch $@
+
+.venv/.test .venv/.dev: .venv/.%: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install -q -e '.[$*]'
+	@touch $@
