@@ -49,7 +49,7 @@ def _launch(module: str) -> NoReturn:
     except ControlPlaneError as error:
         status = _report(error)
     except BrokenPipeError:
-        status = 0
+        status = 141  # As after SIGPIPE. The verdict is not known, so it must not read as a pass.
     except KeyboardInterrupt:
         status = 130
     except Exception as error:

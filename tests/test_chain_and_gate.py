@@ -1,10 +1,12 @@
 """`chain` and `gate` as processes, with artifacts on loopback."""
 
 import json
+import os
+import subprocess
 import threading
 
 import pytest
-from support.running import SHA, cli, plan, read_outputs, running, write
+from support.running import BIN, SHA, cli, plan, read_outputs, running, write
 from support.servers import DROP, links
 
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
@@ -244,3 +246,13 @@ def test_malformed_files(arguments, needs, stored, message):
         message
         in command(arguments[0], None, needs, *arguments[1:], "--plan", write("plan.json", stored), status=2).stderr
     )
+
+
+def test_a_closed_pipe_does_not_turn_the_gate_green():
+    reader, writer = os.pipe()
+    os.close(reader)
+    needs = write("needs.json", {"setup": job("failure")})
+    done = subprocess.run([BIN / "control-plane", "gate", "--needs", needs], stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert done.returncode != 0
+    assert b"Traceback" not in done.stderr

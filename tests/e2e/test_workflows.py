@@ -232,7 +232,7 @@ def test_a_nightly_sized_needs_gets_through_chain_and_gate(runner):
     run = runner.act(
         "schedule", "ci.yml", {}, STAND_IN_BUCKET="therock-ci-artifacts", PYTHON_VERSION="3.11 3.12 3.13 3.14"
     )
-    assert len(run.outputs["plan"]) > 2**17
+    assert len(json.dumps(run.outputs["plan"])) > 2**17  # As it stands in `needs`.
     assert (run.jobs["chain_jax"], len(json.loads(run.outputs["matrix"]))) == ("success", 82)
     assert "build_jax: it was planned but skipped" in run.log
 
