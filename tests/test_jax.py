@@ -92,7 +92,7 @@ def test_refs_replace_the_selection():
     result = plan("ci:build-jax", jax_refs="rocm-jaxlib-v0.10.0, 0.10.2")
     assert column(result.jobs["build_jax"], "jax_label") == ["0.10.0", "0.10.2"]
     assert "build_tarballs" not in running(result)
-    with pytest.raises(InputError, match=r"did you mean 'rocm-jaxlib-v0\.11\.1'"):
+    with pytest.raises(InputError, match=r"did you mean '0\.11\.1'"):
         plan(jax_refs="0.11.11")
 
 
@@ -174,6 +174,28 @@ def test_supplied_wheels_are_tested_and_never_promoted():
         "skip",
     ]
     assert set(column(result.jobs["test_jax"], "wheel_find_links_url")) == {"https://example.com/wheels/"}
+
+
+@pytest.mark.parametrize(("switch", "producer"), [("build_rocm",) * 2, ("build_python_packages", "build_rocm_python")])
+def test_supplied_wheels_pull_in_nothing_that_is_turned_off(switch, producer):
+    result = plan(jax_wheel_find_links_url="https://example.com/wheels/", **{switch: False})
+    assert not {producer, "test_jax"} & running(result)
+    assert any("test_jax is on but cannot run" in warning for warning in result.warnings)
+
+
+@pytest.mark.parametrize(
+    ("inputs", "warning"),
+    [({"jax_refs": "0.11.1"}, "JAX_TAR_URL has no effect"), ({"rocm_package_version": "7.2.0"}, "says ROCm 7.1.0")],
+)
+def test_a_supplied_tarball_that_is_unused_or_contradicted_warns(inputs, warning):
+    assert warning in plan(build_jax=True, jax_tar_url=TARBALL, **inputs).warnings[0]
+
+
+def test_an_untested_multiarch_row_is_noted():
+    assert plan("ci:build-jax").jobs["test_jax"].notes == []
+    tests = plan("ci:build-jax", "ci:test:gfx950", linux_amdgpu_families="gfx950").jobs["test_jax"]
+    assert column(tests, "amdgpu_family") == ["gfx950-dcgpu"]
+    assert tests.notes == ["left out: multiarch wheels are tested on gfx94X-dcgpu, which is not in this run"]
 
 
 def test_a_package_suffix_follows_the_family():

@@ -233,6 +233,7 @@ def test_external_callers():
     assert runners(result)["gfx1300"] == "new-gpu"
     assert list(runners(plan("test_filter:quick", **external))) == []
     assert plan(external_family_overrides="null").fingerprint == plan().fingerprint
+    assert "did you mean 'gfx94x'" in plan(external_family_overrides={"gfx94": {"linux": {}}}).warnings[0]
 
 
 @pytest.mark.parametrize(
@@ -318,9 +319,10 @@ def test_stages():
         ("prerelease", "10.1.0rc3", "10.1.0~pre3", "10.1.0~rc3", "prerelease"),
     ],
 )
-def test_versions_and_buckets(release_type, wheel, deb, rpm, bucket):
+@pytest.mark.parametrize("base_date", ["20260801", "2026-08-01"])
+def test_versions_and_buckets(release_type, wheel, deb, rpm, bucket, base_date):
     result = plan(
-        "ci:build-jax", release_type=release_type, prerelease_version="3", facts={"checkout": {"base_date": "20260801"}}
+        "ci:build-jax", release_type=release_type, prerelease_version="3", facts={"checkout": {"base_date": base_date}}
     )
     assert [result.outputs[f"rocm_{kind}package_version"] for kind in ("", "deb_", "rpm_")] == [wheel, deb, rpm]
     assert result.jobs["build_jax"].matrix[0]["tar_url"] == (

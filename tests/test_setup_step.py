@@ -51,6 +51,12 @@ def test_the_function_returns_the_plan_and_appends(workspace):
     assert (workspace.folder / "output").read_text().startswith("earlier=1\ntest_type=comprehensive\n")
 
 
+def test_an_empty_version_counts_as_a_missing_one(workspace):
+    run = workspace.configure("pull_request", workspace.pull_request({"version.json": {"rocm-version": ""}}))
+    assert run.outputs["rocm_package_version"].startswith("10.1.0.dev0+")
+    assert "has no rocm-version" in run.warnings
+
+
 def test_commits_count_and_the_working_tree_does_not(workspace):
     payload = workspace.pull_request({"README.md": "new"})
     write(workspace.root / "core/old.c", "edited")
@@ -89,14 +95,26 @@ def test_a_branch_tip_is_compared_with_the_merge_base_even_if_it_is_a_merge(work
     assert workspace.configure("pull_request", payload).paths == ["core/new.c"]
 
 
-@pytest.mark.parametrize("event", ["pull_request_target", "pull_request"])
-def test_with_the_default_branch_checked_out_the_payloads_commits_count(workspace, event):
+@pytest.mark.parametrize(("event", "more"), [("pull_request_target", []), ("pull_request", ["docs/later.md"])])
+def test_with_the_default_branch_checked_out_the_payloads_commits_count(workspace, event, more):
     payload = workspace.pull_request(CODE, labels=["ci:build-jax"])
     workspace.git("checkout", "main")
     workspace.commit({"docs/later.md": "x"})
     workspace.clone()
     run = workspace.configure(event, payload)
-    assert (run.paths, run.outputs["build_jax"]) == (["core/new.c"], "run")
+    assert (run.paths, run.outputs["build_jax"]) == (["core/new.c", *more], "run")
+
+
+def test_a_branch_that_moved_since_the_event_counts_as_it_is_checked_out(workspace):
+    payload = workspace.pull_request({"README.md": "new"})
+    workspace.git("checkout", "topic")
+    workspace.commit(CODE)
+    assert workspace.configure("pull_request", payload).paths == ["README.md", "core/new.c"]
+
+
+def test_a_checkout_of_before_is_not_an_empty_push(workspace):
+    run = workspace.configure("push", push(workspace.base))
+    assert (run.paths, run.outputs["build_rocm"]) == (None, "run")
 
 
 def test_a_merge_group_answers_for_earlier_entries(workspace):
@@ -105,7 +123,26 @@ def test_a_merge_group_answers_for_earlier_entries(workspace):
     payload = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": earlier, "head_sha": head}}
     assert workspace.configure("merge_group", payload).paths == ["README.md", "core/new.c"]
     workspace.git("branch", "-D", "main")
-    assert workspace.configure("merge_group", payload).paths == ["README.md"]
+    run = workspace.configure("merge_group", payload)
+    assert run.paths == ["README.md"]
+    assert "earlier entries of the queue are not counted" in run.warnings
+
+
+@pytest.mark.parametrize(
+    ("state", "paths"), [("queued", ["README.md", "core/new.c"]), ("merged", ["README.md"]), ("down", None)]
+)
+def test_a_shallow_merge_group_asks_the_api_for_earlier_entries(workspace, github, state, paths):
+    workspace.git("checkout", "--detach")
+    earlier = workspace.commit(CODE)
+    workspace.commit({"README.md": "new"})
+    workspace.clone(depth=2)
+    repo = github.repos[HOME]
+    repo.commits[earlier] = repo.commits[repo.commit("queue", CODE, parent=repo.commit("main", {"a": "a"}))]
+    head = repo.commit("main" if state == "merged" else "queue", {"README.md": "new"}, parent=earlier)
+    if state == "down":
+        github.before = lambda *_: error(403, "no")
+    payload = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": earlier, "head_sha": head}}
+    assert workspace.configure("merge_group", payload, **github.env).paths == paths
 
 
 def test_a_push_covers_every_commit_and_fetches_before(workspace):

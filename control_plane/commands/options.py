@@ -1,6 +1,7 @@
 """The options that several commands share, and the facts they stand for."""
 
 import os
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ def overrides(args: Namespace) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--input {clip(option, 80)!r} has no value; write NAME=VALUE")
         inputs[name] = value
+    if joined := next((path for path in args.changed or () if "," in path), ""):
+        print(f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several", file=sys.stderr)
     found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs}
     found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
     return {key: value for key, value in found.items() if value}

@@ -36,6 +36,10 @@ class Draft:
                 built = any(other.selected and other.target == choice.target for other in run.selections)
                 if not built:
                     warn(f"label {label} has no effect on {choice.platform}: {choice.reason}")
+        chosen = {choice.target for choice in run.selections}
+        for target in (target for target in run.targets.entries if target not in {*rules.targets, *chosen}):
+            hint = unknown(run.targets.noun, target, rules.targets)
+            warn(f"the overrides add a {run.targets.noun} that this run does not select: {hint}")
         if not run.active_platforms():
             causes = "; ".join(list(dict.fromkeys(choice.reason for choice in run.selections))[:3])
             warn(f"no {run.targets.noun} is selected, so none is built: {causes or 'name one in an input'}")

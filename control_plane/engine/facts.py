@@ -115,9 +115,9 @@ class Facts(Model):
     def _utc_date(cls, value: object) -> str:
         try:
             moment = datetime.datetime.fromisoformat(str(value).strip())
-        except ValueError:
+            return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date().isoformat()
+        except (ValueError, OverflowError):
             raise ValueError(f"must be a date as YYYY-MM-DD, not {clip(str(value), 80)!r}") from None
-        return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date().isoformat()
 
     def changing(self, **changes: Any) -> "Facts":
         """A validated copy with some facts replaced."""

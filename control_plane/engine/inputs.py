@@ -75,9 +75,8 @@ def _read(spec: Input, source: str, rules: Rules, targets: Targets, stages: Coll
         case "stages":
             words = _some_of("stage", words, stages)
         case "lines":
-            full = [w if w.lower().startswith((spec.prefix, "all")) else spec.prefix + w for w in words]
-            chosen = _some_of("line", full, [spec.prefix + name for name in rules.jobs[spec.job].lines])
-            words = [word.removeprefix(spec.prefix) for word in chosen]
+            names = [word.lower().removeprefix(spec.prefix.lower()) for word in words]
+            words = _some_of("line", names, rules.jobs[spec.job].lines)
         case "labels":
             words = [word.lower() for word in words]
         case _:

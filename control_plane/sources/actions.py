@@ -11,7 +11,7 @@ from control_plane.engine.model import parse
 from control_plane.engine.rules import Rules
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
 from control_plane.sources.checkout import Checkout
-from control_plane.sources.diffs import event_diff
+from control_plane.sources.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.sources.files import parse_json, read_text
 from control_plane.sources.git import Commit, Diff, Git, is_sha
 from control_plane.sources.payload import Payload, read_payload
@@ -115,22 +115,35 @@ class _Reader:
         return sha if is_sha(sha) else NO_COMMIT
 
     def diff(self, head: Commit | None) -> Diff | None:
-        payload = self._payload
-        causes = [self._no_head]
-        if self._event == "push" and (not is_sha(payload.base_sha) or payload.head_sha == NO_COMMIT):
-            causes = ["the push created or deleted its branch"]
-        else:
-            try:
-                if head:
-                    return event_diff(self._git, self._event, payload, head, self._environ.get("GITHUB_SHA", ""))
-            except ServiceError as error:
-                causes = [str(error)]
-            try:
-                return self._ask(self._api_diff)
-            except ControlPlaneError as error:
-                causes.append(str(error))
-        self.warnings.append(f"the changed paths are unknown, so nothing is skipped for them: {'; '.join(causes)}")
-        return None
+        try:
+            return self._diff(head)
+        except ServiceError as error:
+            self.warnings.append(f"{UNKNOWN_DIFF}: {error}")
+            return None
+
+    def _diff(self, head: Commit | None) -> Diff:
+        payload, event_sha = self._payload, self._environ.get("GITHUB_SHA", "")
+        if self._event == "push" and NO_COMMIT in (payload.base_sha, payload.head_sha):
+            raise ServiceError("the push created or deleted its branch")
+        if self._event == "push" and not is_sha(payload.base_sha):
+            raise ServiceError("the payload's `before` is not a commit")
+        own, cause = None, self._no_head
+        try:
+            own = head and event_diff(self._git, self._event, payload, head, event_sha)
+        except ServiceError as error:
+            cause = str(error)
+        if own and own.whole:
+            return own
+        if own:
+            cause = "the clone lacks the merge queue's base branch (use fetch-depth: 0)"
+            if not has_token(self._environ):
+                self.warnings.append(f"earlier entries of the queue are not counted: {cause}, and there is no token")
+                return own
+        try:
+            asked = self._ask(self._api_diff)
+        except ControlPlaneError as error:
+            raise ServiceError(f"{cause}; {error}") from None
+        return own if own and {*own.paths} == {*asked.paths} else asked
 
     def current_labels(self) -> list[str]:
         try:

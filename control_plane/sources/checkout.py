@@ -76,9 +76,9 @@ def _read_values(rules: Rules, root: Path, warnings: list[str]) -> dict[str, str
         value = files.get(spec.file)
         for key in spec.key.split("."):
             value = value.get(key) if isinstance(value, dict) else None
-        if value is None and spec.default:
+        if value in (None, "") and spec.default:
             warnings.append(f"the checkout has no {spec.key} in {spec.file}, so {spec.default} is assumed")
         if isinstance(value, dict | list | float) or not re.fullmatch(r"[\w.+~/:@-]*", str(value), re.ASCII):
             raise InputError(f"{spec.file}: {spec.key} must be one word of text, not {clip(repr(value), 60)}")
-        values[name] = spec.default if value is None else str(value)
+        values[name] = spec.default if value in (None, "") else str(value)
     return values

@@ -4,10 +4,14 @@ from control_plane.errors import ServiceError
 from control_plane.sources.git import Commit, Diff, Git, is_sha
 from control_plane.sources.payload import Payload
 
+UNKNOWN_DIFF = "the changed paths are unknown, so CI runs, supposing that no submodule changed"
+
 
 def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: str) -> Diff:
     """Raises ServiceError where git cannot give a sure answer."""
     if event == "push":
+        if head.sha == payload.base_sha != payload.head_sha:
+            raise ServiceError("the checkout is the commit before the push")
         git.ensure(payload.base_sha)
         return git.diff(payload.base_sha, head.sha)
     if event == "merge_group":
@@ -26,7 +30,13 @@ def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: 
     if (fork_point := git.merge_base(base, tip)) == tip:
         raise ServiceError("the base already holds the pull request's head")
     diff = git.diff(fork_point, tip)
-    return diff if tip == head.sha else diff._replace(base="")
+    if tip == head.sha:
+        return diff
+    if event == "pull_request_target":
+        return diff._replace(base="")
+    # A branch that is checked out by name may have moved since the event, and the checkout is what gets built.
+    built = git.diff(git.merge_base(base, head.sha), head.sha)
+    return Diff(sorted({*diff.paths, *built.paths}), sorted({*diff.submodules, *built.submodules}))
 
 
 def _is_test_merge(head: Commit, payload: Payload, event_sha: str) -> bool:
@@ -41,7 +51,7 @@ def _merge_group(git: Git, payload: Payload, head: Commit) -> Diff:
     try:
         base = git.merge_base(_first_present(git, *_branch_names(payload.base_ref)), head.sha)
     except ServiceError:
-        base = head.sha
+        return git.diff(_first_present(git, payload.base_sha), head.sha)._replace(whole=False)
     return git.diff(_first_present(git, payload.base_sha) if base == head.sha else base, head.sha)
 
 

@@ -21,6 +21,7 @@ class Diff(NamedTuple):
     paths: list[str]
     submodules: list[str]
     base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.
+    whole: bool = True  # False if it leaves out earlier entries of a merge queue.
 
 
 def is_sha(text: str) -> bool:

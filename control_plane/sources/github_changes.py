@@ -64,7 +64,10 @@ def as_diff(files: Iterable[File], submodules: Collection[str]) -> Diff:
 
 def api_diff(api: GitHub, repository: str, event: str, payload: Payload, submodules: Collection[str]) -> Diff:
     if event == "merge_group":
-        files = compared_files(compare(api, repository, payload.base_ref or payload.base_sha, payload.head_sha))
+        comparison = compare(api, repository, payload.base_ref or payload.base_sha, payload.head_sha)
+        if comparison.status in ("behind", "identical"):  # The group has been merged since.
+            comparison = compare(api, repository, payload.base_sha, payload.head_sha)
+        files = compared_files(comparison)
     elif event == "push":
         forward = compare(api, repository, payload.base_sha, payload.head_sha)
         files = compared_files(forward)

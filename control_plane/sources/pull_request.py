@@ -7,6 +7,7 @@ from typing import Any
 from control_plane.engine.facts import REPOSITORY
 from control_plane.engine.rules import Rules
 from control_plane.errors import InputError, ServiceError, clip
+from control_plane.sources.diffs import UNKNOWN_DIFF
 from control_plane.sources.github import GitHub
 from control_plane.sources.github_changes import CutOff, Whole, api_diff
 from control_plane.sources.payload import read_payload
@@ -43,5 +44,5 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
     try:
         diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)
     except CutOff as error:
-        return facts | {"warnings": [f"the changed paths are unknown, so nothing is skipped for them: {error}"]}
+        return facts | {"warnings": [f"{UNKNOWN_DIFF}: {error}"]}
     return facts | {"changed_paths": diff.paths, "changed_submodules": diff.submodules}
