@@ -46,4 +46,4 @@ def unknown(kind: str, word: str, options: Iterable[str]) -> str:
     if not options:
         return f"{message}; none is defined"
     message += f"; did you mean {nearest(word, options)!r}?"
-    return f"{message} Valid: {', '.join(options)}" if 1 < len(options) <= 16 else message
+    return f"{message} Valid: {', '.join(filter(None, options))}" if 1 < len(options) <= 16 else message

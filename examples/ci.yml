@@ -14,7 +14,7 @@ on:
 permissions:
   contents: read
 
-# A new commit cancels the run before it. A label's run has a group to itself, so it cancels nothing here.
+# A new commit cancels the run of the commit before. A label's run has a group to itself.
 concurrency:
   group: ${{ github.workflow }}-${{ !github.event.label && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true

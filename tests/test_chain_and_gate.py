@@ -9,6 +9,8 @@ import pytest
 from support.running import BIN, SHA, cli, plan, read_outputs, running, write
 from support.servers import DROP, links
 
+from control_plane import load_rules
+
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
 PACKAGE = f"rocm_sdk_core-10.1.0.dev0%2B{SHA}-py3-none-linux_x86_64.whl"
 JAX = plan("ci:build-jax")
@@ -170,6 +172,28 @@ def test_verify_retries_and_the_signature_reaches_only_the_outputs(store):
 def test_verify_wants_the_exact_rocm_version(store, name):
     store.pages["/index.html"] = links(name)
     assert f"at exactly 10.1.0.dev0+{SHA}" in chain(producers(store.url), "--verify", status=1).stderr
+
+
+def test_verify_refuses_a_half_uploaded_index_and_an_empty_file(store):
+    store.pages |= {"/index.html": links(PACKAGE, "rocm-1.0.tar.gz"), "/gfx1151.tar.gz": (200, {}, b"")}
+    errors = chain(producers(store.url), "--verify", status=1).stderr
+    assert "does not offer rocm at exactly" in errors
+    assert "gfx1151.tar.gz answered 200: the file is empty" in errors
+
+
+def test_chain_refuses_a_plan_from_another_pack():
+    text = 'extends = "therock"\njobs.build_pytorch.keys = ["...", "url"]\n'
+    pack = write("pack/pack.toml", text + 'jobs.build_pytorch.consumes.url = "rocm_packages"').parent
+    result = plan(rules=load_rules(pack))
+    assert "the pack that made the plan" in chain(producers(), result=result, group="build_pytorch", status=2).stderr
+    rows = chain(producers(), "--rules", pack, result=result, group="build_pytorch").rows
+    assert rows[0]["url"] == "https://example.com/index.html"
+
+
+def test_a_mapped_job_that_needs_lacks_is_a_failure():
+    maps = ("--map", "tarballs_arm=build_tarballs")
+    assert "--map names tarballs_arm" in command("gate", JAX, as_planned(JAX), *maps, status=1).stderr
+    assert "--map names tarballs_arm" in chain(producers(), *maps, status=1).stderr
 
 
 def test_verify_follows_a_simple_index(store):

@@ -86,6 +86,10 @@ def test_the_projects_own_fixtures_and_examples_pass():
         ),
         ("needs.setup.outputs.build_jax == 'run'", "needs.setup.outputs.rows != '[]'"),
         ("@v2", "@main"),
+        ("@v2", "@v3-node20"),
+        ("@v2", "@therock-7.1"),
+        ("needs.setup.outputs.build_jax == 'run'", "always() && (needs.setup.outputs.build_jax == 'run' && true)"),
+        ("-f ref=main", "-f 'ref=${{ a || b }};' && gh workflow run other.yml --repo a/b -f x=1"),
     ],
 )
 def test_sound_workflows_pass(old, new):
@@ -112,10 +116,28 @@ def test_sound_workflows_pass(old, new):
         (" == 'run'", " == 'run' || always()", "the matrix of jax is unguarded"),
         ("    if: fromJSON(inputs.config).build_pytorch\n", "", "the matrix of torch is unguarded"),
         ("@v2", "@users/someone/fix", "looks like a personal branch"),
+        ("@v2", "@jax-0.9.1-fix", "looks like a personal branch"),
+        ("@v2", "@v2-my-fix", "looks like a personal branch"),
+        ("needs.setup.outputs.build_jax == 'run'", "a && (needs.setup.outputs.build_jax == 'run' || b)", "unguarded"),
+        ("needs.setup.outputs.build_jax == 'run'", "${{ !(needs.setup.outputs.build_jax == 'run') }}", "unguarded"),
+        (" == 'run'", " == 'true'", "compared with an unknown action 'true'"),
+        ("run callee.yml -f ref=main", "run --ref main callee.yml -f ref=a -f foo=1", "unknown input 'foo'"),
+        ("steps.s.outputs.plan", "steps.t.outputs.plan", "no step of setup has the id t"),
+        ("run: configure_multi_arch_ci", "run: control-plane chain --job build_jaxx", "did you mean 'build_jax'"),
     ],
 )
 def test_what_has_broken_nightlies_is_caught(old, new, message):
     assert message in check_workflows(old, new, status=1)
+
+
+def test_the_action_has_another_packs_groups_only_inside_the_plan():
+    job = "jobs:\n  setup:\n    outputs:\n      build: ${{ steps.s.outputs.build }}\n"
+    job += "    steps:\n      - id: s\n        "
+    arguments = ("check", "--rules", "starter", "--workflows", "workflows")
+    write("workflows/ci.yml", job + "run: configure_multi_arch_ci")
+    cli(*arguments)
+    write("workflows/ci.yml", job + "uses: acme/control-plane@v1")
+    assert "only inside its `plan` output" in cli(*arguments, status=1).stdout
 
 
 def test_main_is_no_ref_for_a_release_branch():
@@ -145,12 +167,31 @@ def test_expectations():
         ('paths.owners = ["...", { paths = ["math-libs/BLAS/*"], affects = [] }]', "math-libs/* takes every path"),
         ('inputs.package_suffix.pattern = "("', "broken regular expression"),
         ('jobs.build_jax.lines."0.9.1".requires.python_version = "3.11+"', "not a version constraint"),
+        ('paths.sets.docs = ["docs/*"]\nskip = [{ when = { changed = "docs" } }]', "if the diff is unknown"),
         ('inputs.release_type.default = "weekly"', "cannot be planned"),
     ],
 )
 def test_lint(text, message):
     write("pack/pack.toml", f'extends = "therock"\n{text}')
     assert message in cli("check", "--rules", "pack", status=1).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('paths.sets.a = ["web/**/*.js"]', "write * for **/"),
+        ('paths.sets.a = ["web/"]', "end it in /*"),
+        ('paths.ignore = ["./api/*"]', "without / or ./"),
+        ('paths.ignore = ["docs/*", "!docs/conf.py"]', "no negation"),
+        ('paths.owners = [{ paths = ["*.{c,h}"], affects = [] }]', "no braces"),
+        ('skip = [{ unless = { base_ref = "release/*" } }]', "no wildcards"),
+        ('[skip]\nwhy = "x"', "write [[skip]]"),
+        ('[jobs.build]\nplatforms = ["linux"]', "top of the file"),
+    ],
+)
+def test_spellings_from_other_tools_do_not_load(text, message):
+    write("pack/pack.toml", f'extends = "starter"\n{text}')
+    assert message in cli("plan", "--rules", "pack", status=2).stderr
 
 
 def test_drift_from_the_topology(workspace):

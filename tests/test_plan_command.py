@@ -212,3 +212,21 @@ def test_the_local_branch(workspace):
     assert result["outputs"]["rocm_package_version"].startswith("7.3.0")
     assert "uncommitted" in result["warnings"][0]
     assert "does not know 'mian'" in cli("plan", "--base", "mian", cwd=workspace.root, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (r'"changed_paths": ["docs\readme.txt"]', "holds a control character"),
+        (r'"changed_paths": ["core\build.c"]', "holds a control character"),
+        ('"inputs": {"build_jax": true, "BUILD_JAX": false}', "inputs: two keys differ only in their spelling"),
+        ('"date": "0001-01-01T00:00:00+05:00"', "must be a date"),
+    ],
+)
+def test_what_could_be_misread_is_refused(text, message):
+    assert message in cli("plan", write("f.json", f'{{"event": "push", {text}}}'), status=2).stderr
+
+
+def test_several_paths_in_one_option_are_pointed_out():
+    assert "counts as one path" in cli("plan", "--changed", "a.c,b.md").stderr
+    assert "each path by itself" in cli("plan", "--changed", "a.c\nb.md", status=2).stderr

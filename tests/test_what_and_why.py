@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.running import ROOT, cli, write
+from support.running import ROOT, cli, cli_plan, write
 
 FIXTURES = ROOT / "fixtures"
 EDIT = 'extends = "therock"\ninputs.build_pytorch.default = false\n'
@@ -139,3 +139,22 @@ def test_replay_commits(workspace):
     assert plans[-1]["outputs"]["test_type"] == "standard"
     for bad in ("nope..HEAD", "HEAD..HEAD", "--all"):
         assert "--commits" in cli("replay", f"--commits={bad}", cwd=workspace.root, status=2).stderr
+
+
+def test_explain_tries_every_label_value_that_a_rule_names():
+    label = 'labels."suite:*" = { fact = "suites", values = ["a", "b", "c", "d", "e", "gpu"] }'
+    decide = 'jobs.package.decide = [{ action = "run", when = { suites = "gpu" } }, { action = "off" }]'
+    write("pack/pack.toml", f'extends = "starter"\n{label}\n{decide}')
+    assert "add the label suite:gpu" in cli("explain", "package", "--rules", "pack").stdout
+
+
+def test_diff_shows_a_changed_dependency():
+    write("pack/pack.toml", 'extends = "starter"\njobs.package.needs = ["test"]')
+    text = cli("diff", "--event", "push", "--rules", "starter", "--against", "pack").stdout
+    assert ["needs", "package", "build", "test"] in [line.split() for line in text.splitlines()]
+
+
+def test_a_label_that_changes_only_an_output_changes_the_fingerprint():
+    level = 'per_run.level = [{ when = { labels = "full" }, value = "full" }, { value = "quick" }]'
+    write("pack/pack.toml", f'extends = "starter"\nlabels.full = {{}}\noutputs.level = "{{level}}"\n{level}')
+    assert cli_plan("--rules", "pack")["fingerprint"] != cli_plan("--rules", "pack", "--label", "full")["fingerprint"]

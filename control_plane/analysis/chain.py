@@ -8,8 +8,10 @@ from control_plane.engine.plan import JobGroupDecision, Plan, Row
 from control_plane.engine.rows import row_name
 from control_plane.engine.rules import Artifact, Rules
 from control_plane.engine.values import text, web_url
-from control_plane.errors import ControlPlaneError
+from control_plane.errors import ControlPlaneError, InputError
 from control_plane.render.document import first
+
+WRONG_PACK = "give --rules the pack that made the plan"
 
 
 def chain(
@@ -18,8 +20,12 @@ def chain(
     decision, job = plan.jobs[group], rules.jobs[group]
     if decision.action != "run":
         return decision
-    rows = [dict(row) for row in decision.matrix]
+    # With another pack, a URL that only the plan's own pack consumes would stay unbound.
     makers = rules.artifacts()
+    producers = {*rules.graph()[group], *(makers[name][0] for name in rules.consumed(group).values())}
+    if strange := sorted(({*decision.needs} - producers) | (decision.matrix[0].keys() - job.keys)):
+        raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
+    rows = [dict(row) for row in decision.matrix]
     reported = {key: makers[name] for key, name in rules.consumed(group).items() if makers[name][1].output}
     users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
     problems: dict[str, list[str]] = {}
@@ -34,8 +40,10 @@ def chain(
             continue
         keys = [key for key in users if reported[key][0] == producer]
         waiting = sorted({index for key in keys for index in users[key]}) or list(range(len(rows)))
-        results = {name: needs[name] for name in jobs.get(producer, [])}
-        if bad := [f"{name}: {r.result or 'no result'}" for name, r in results.items() if r.result != "success"]:
+        results = {name: needs[name] for name in jobs.get(producer, []) if name in needs}
+        if absent := [name for name in jobs.get(producer, []) if name not in needs]:
+            fail(f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other", waiting)
+        elif bad := [f"{name}: {r.result or 'no result'}" for name, r in results.items() if r.result != "success"]:
             fail(f"{producer} did not succeed ({', '.join(bad)})", waiting)
         elif not results and (keys or producer == voucher):
             fail(f"{producer} is not among this job's needs; add it, or give --map JOB={producer}", waiting)

@@ -15,7 +15,7 @@ _ABSENT = "absent"
 
 @dataclass(frozen=True)
 class Effect:
-    kind: str  # job, stage, target, output, warning or error.
+    kind: str  # job, needs, stage, target, output, warning or error.
     name: str
     before: str
     after: str
@@ -85,6 +85,8 @@ def _job_effect(group: str, before: Outcome, after: Outcome) -> Iterator[Effect]
         added, removed = tuple(n for n in right if n not in left), tuple(n for n in left if n not in right)
         reason = new.reason if new and _action(old) != new.action else ""
         yield Effect("job", group, states[0], states[1], reason, added, removed if right else (), tuple(keys))
+    if left and right and old and new and old.needs != new.needs:
+        yield Effect("needs", group, ", ".join(old.needs) or "nothing", ", ".join(new.needs) or "nothing")
 
 
 @dataclass

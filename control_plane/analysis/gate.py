@@ -21,13 +21,15 @@ def gate(
 ) -> list[Finding]:
     findings = [] if plan else [Finding("plan", "", "missing", NO_PLAN)]
     for group, decision in plan.jobs.items() if plan else ():
-        results = {job: needs[job].result or "no result" for job in jobs[group]}
+        results = {job: needs[job].result or "no result" for job in jobs[group] if job in needs}
         actual = ", ".join(result if job == group else f"{job}: {result}" for job, result in results.items())
         problem = ""
         if set(results.values()) - {"success", "skipped"}:
             problem = "a job did not succeed; see its log"
         elif decision.action == "run" and group not in ignored:
-            if not results:
+            if absent := [job for job in jobs[group] if job not in needs]:
+                problem = f"--map names {', '.join(absent)}, which the gate's needs lack; correct one or the other"
+            elif not results:
                 problem = "it has no job; add one to the gate's needs, or use --map or --ignore"
             elif "skipped" in results.values():
                 problem = "it was planned but skipped; check its `if`, and the jobs that it needs"

@@ -45,6 +45,7 @@ def lint(rules: Rules) -> Findings:
             except InvalidSpecifier:
                 yield line.at, f"{specifier!r} is not a version constraint such as >=3.11"
     yield from _shadowed_owners(rules)
+    yield from _skips_in_doubt(rules)
     planner, failures = Planner(rules), {}
     for event in EVENTS:
         try:
@@ -54,10 +55,25 @@ def lint(rules: Rules) -> Findings:
     yield from (("inputs", f"a plain {event} cannot be planned: {error}") for error, event in failures.items())
 
 
-def unreached(rules: Rules, applied: set[str]) -> list[Rule]:
+def every_rule(rules: Rules) -> list[Rule]:
     lines = [line for job in rules.jobs.values() for line in job.lines.values()]
-    every = [*(rule for listed in ordered_lists(rules) for rule in listed), *rules.warn, *lines]
-    return [rule for rule in every if rule.at and rule.at not in applied and not getattr(rule, "error", "")]
+    return [*(rule for listed in ordered_lists(rules) for rule in listed), *rules.warn, *lines]
+
+
+def unreached(rules: Rules, applied: set[str]) -> list[Rule]:
+    return [r for r in every_rule(rules) if r.at and r.at not in applied and not getattr(r, "error", "")]
+
+
+def _skips_in_doubt(rules: Rules) -> Findings:
+    """An unknown diff matches every path set, so a rule that removes work on a match would apply to it."""
+    removers: list[Rule] = [*rules.skip, *rules.catalog.drop]
+    for job in rules.jobs.values():
+        removers += [*job.drop, *(choice for choice in job.decide if choice.action in ("off", "forbid"))]
+    for rule in removers:
+        excused = any(clause.get("changed") or "paths_known" in clause for clause in rule.unless or ())
+        if not excused and any(clause.get("changed") and "paths_known" not in clause for clause in rule.when or ()):
+            fix = "name the sets that need the work in `unless`, or use paths.ignore"
+            yield rule.at, f"it removes work if any one path matches, and if the diff is unknown; {fix}"
 
 
 def _pattern(at: str, pattern: str) -> Findings:

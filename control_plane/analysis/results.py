@@ -25,14 +25,17 @@ class JobResult(Model):
 
 
 def jobs_by_group(plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]) -> dict[str, list[str]]:
-    """A job stands for the group of its name, unless one of `mappings` (JOB=GROUP,GROUP) says otherwise."""
+    """A job stands for the group of its name, unless one of `mappings` (JOB=GROUP,GROUP) says otherwise.
+
+    A mapped job is listed even if `needs` lacks it, so that a forgotten one cannot pass unseen.
+    """
     mapped: dict[str, list[str]] = {}
     for mapping in mappings:
         job, _, groups = mapping.partition("=")
         if not job.strip() or not groups.strip():
             raise InputError(f"--map {mapping!r}: write JOB=GROUP or JOB=GROUP,GROUP")
         mapped.setdefault(job.strip(), []).extend(known_groups(plan, [groups], "--map"))
-    return {group: [job for job in needs if group in mapped.get(job, [job])] for group in plan.jobs}
+    return {group: [job for job in {**needs, **mapped} if group in mapped.get(job, [job])] for group in plan.jobs}
 
 
 def known_groups(plan: Plan, lists: Sequence[str], option: str) -> list[str]:

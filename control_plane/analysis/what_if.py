@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from control_plane.analysis.lint import every_rule
 from control_plane.engine.facts import PULL_REQUEST_EVENTS
 from control_plane.engine.labels import values_of
 from control_plane.engine.planner import Outcome, Planner
-from control_plane.engine.values import text
+from control_plane.engine.values import as_list, text
 from control_plane.errors import InputError
 
 MAX_STEPS = 3
@@ -77,8 +78,13 @@ def _moves(outcome: Outcome, target: str) -> Iterator[tuple[str, dict[str, Any]]
     if facts.event in PULL_REQUEST_EVENTS:
         for label in facts.labels:
             yield f"remove the label {label}", {"labels": [other for other in facts.labels if other != label]}
+        clauses = (clause for rule in every_rule(run.rules) for clause in (*(rule.when or ()), *(rule.unless or ())))
+        named = {word for clause in clauses for wanted in clause.values() for word in as_list(wanted)}
         for name, spec in run.rules.labels.items():
-            values = [target] if spec.adds_target and target else values_of(spec, run.targets)[:4]
+            # Values that no rule names act alike, so a few stand for all.
+            every = values_of(spec, run.targets)
+            values = [v for n, v in enumerate(every) if n < 4 or v in named or name[:-1] + v in named]
+            values = [target] if spec.adds_target and target else values
             for label in [name[:-1] + value for value in values] if name.endswith("*") else [name]:
                 if label not in facts.labels:
                     yield f"add the label {label}", {"labels": [*facts.labels, label]}

@@ -4,7 +4,7 @@ import json
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
-from control_plane.analysis.chain import chain, row_failures
+from control_plane.analysis.chain import WRONG_PACK, chain, row_failures
 from control_plane.analysis.results import NO_PLAN, jobs_by_group, known_groups
 from control_plane.commands import options
 from control_plane.errors import ControlPlaneError, InputError
@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     if len(groups := known_groups(plan, [args.job], "--job")) != 1:
         raise InputError("--job takes one job group")
     if (group := groups[0]) not in rules.jobs:
-        raise InputError(f"the rules have no job group {group}; give --rules the pack that made the plan")
+        raise InputError(f"the rules have no job group {group}; {WRONG_PACK}")
     decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map))
     if args.verify:
         from control_plane.sources.verify import unusable_urls

@@ -111,7 +111,7 @@ class Planner:
             "notes": choice.notes,
         }
         result = {
-            "fingerprint": _fingerprint(verdicts, stages, run_id if prebuilt else ""),
+            "fingerprint": _fingerprint(draft, verdicts, stages, run_id if prebuilt else ""),
             "jobs": {group: _decision(verdict, facts.run_id) for group, verdict in verdicts.items()},
             "stages": stages,
             "targets": draft.targets,
@@ -184,8 +184,9 @@ def _decision(verdict: Verdict, run_id: str) -> dict[str, Any]:
     }
 
 
-def _fingerprint(verdicts: dict[str, Verdict], stages: dict[str, dict[str, str]], baseline: str) -> str:
+def _fingerprint(draft: Draft, verdicts: dict[str, Verdict], stages: dict[str, dict[str, str]], baseline: str) -> str:
     parts = [baseline, *(f"{name}={stage['action']}" for name, stage in stages.items())]
+    parts += (f"{name}={value!r}" for name, value in draft.outputs.items() if not draft.skip)
     for group, verdict in verdicts.items():
-        parts += [f"{group}={verdict.action}", *sorted(row.identity for row in verdict.rows)]
+        parts += [f"{group}={verdict.action}", *verdict.needs, *sorted(row.identity for row in verdict.rows)]
     return sha256("\n".join(parts).encode()).hexdigest()

@@ -45,6 +45,20 @@ def _among(path: KeyPath, kind: str, names: Iterable[str], known: Collection[str
     return ((path, unknown(kind, name, known)) for name in names if name and name not in known)
 
 
+def _patterns(path: KeyPath, patterns: Iterable[str]) -> Problems:
+    """Other tools' spellings, which here would quietly match too little."""
+    for pattern in patterns:
+        mistakes = (
+            ("**/" in pattern, "* already crosses /, so write * for **/"),
+            (pattern.endswith("/"), "end it in /* for everything in the folder"),
+            (pattern.startswith(("/", "./")), "start it at the repository's root, without / or ./"),
+            (pattern.startswith("!"), "there is no negation, so list only what should match"),
+            ("{" in pattern and "," in pattern, "there are no braces, so write a pattern for each alternative"),
+            ("\\" in pattern, "separate folders with /"),
+        )
+        yield from ((path, f"the pattern {pattern!r}: {fix}") for made, fix in mistakes if made)
+
+
 def _acyclic(path: KeyPath, graph: Mapping[str, list[str]], kind: str) -> Problems:
     try:
         order = dependency_order(graph, kind)
@@ -85,7 +99,11 @@ def _references(rules: Rules, targets: Targets) -> Problems:
     yield from _among(("catalog",), "target key", [rules.catalog.name_key, rules.catalog.alias_key], targets.defaults)
     yield from _among(("pools",), "platform", rules.pools, rules.platforms)
     nodes = [*rules.jobs, *(STAGE + name for name in rules.stages)]
+    yield from _patterns(("paths", "ignore"), rules.paths.ignore)
+    for name, patterns in rules.paths.sets.items():
+        yield from _patterns(("paths", "sets", name), patterns)
     for index, owner in enumerate(rules.paths.owners):
+        yield from _patterns(("paths", "owners", index), owner.paths)
         yield from _among(("paths", "owners", index), "stage or job group", owner.affects, nodes)
     for name, stage in rules.stages.items():
         yield from _among(("stages", name), "platform", stage.platforms, rules.platforms)
@@ -233,6 +251,8 @@ class _NameCheck:
                 if name in self._values and not isinstance(wanted, bool):
                     literal = (option for option in as_list(wanted) if "{" not in option)
                     yield from _among(path, f"value of {name}", literal, self._values[name])
+                elif name in RUN_FACTS and any("*" in option for option in as_list(wanted)):
+                    yield path, f"conditions have no wildcards; `extract` that part of {name} in a table, and test that"
 
     def _templates(self, path: KeyPath, values: Iterable[Value], known: set[str]) -> Problems:
         return self._known(path, (n for v in values for item in as_list(v) for n in names_in(item)), known)

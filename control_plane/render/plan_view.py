@@ -204,8 +204,6 @@ def _fixture(outcome: Outcome) -> Fold:
         facts = facts.model_copy(update={"changed_paths": few, "changed_submodules": gitlinks})
     data = as_fixture(facts)
     if "inputs" in data:
-        data["inputs"] = {
-            name: hide_queries(value).replace("<hidden>", "hidden") for name, value in data["inputs"].items()
-        }
+        data["inputs"] = {name: hide_queries(value) for name, value in data["inputs"].items()}
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
     return Fold("This run's facts, as a fixture", [advice, Code("json", log_json("{\n" + ",\n".join(lines) + "\n}"))])

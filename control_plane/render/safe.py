@@ -5,7 +5,7 @@ import re
 
 def hide_queries(text: str) -> str:
     """A URL's query can be a signature, which must not reach a log or a summary."""
-    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s\"]+", r"\1?<hidden>", text) if "?" in text else text
+    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s\"]+", r"\1?HIDDEN", text) if "?" in text else text
 
 
 def one_line(text: str) -> str:

@@ -20,7 +20,7 @@ from control_plane.sources.payload import read_payload
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 _GH_FILE_LIMIT = 100
 _PUSH_COMMIT_LIMIT = 2048
-_UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\xa0")
+_UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\b", "\f", "\xa0")
 
 
 class Fixture(Facts):
@@ -80,16 +80,13 @@ def _is_json(line: str, lines: int) -> bool:
 def to_fixture(where: str, data: Any, rules: Rules, overrides: dict[str, Any]) -> Fixture:
     if not isinstance(data, dict):
         raise InputError(f'{where}: a fixture must be an object such as {{"event": "pull_request"}}')
-    fields = {key.strip().lower().replace("-", "_"): value for key, value in data.items()}
-    if len(fields) < len(data):
-        raise InputError(f"{where}: two keys differ only in their spelling; keep one")
+    fields = _lower_keys(where, data)
     if "event" not in fields:
         fields = _from_payload(where, data, rules) or _from_gh(where, fields) or fields
     fields = {key: value for key, value in fields.items() if value is not None}
     _drop_unknown_keys(where, fields)
-    inputs = fields.get("inputs", {})
-    if "inputs" in overrides and isinstance(inputs, dict):
-        overrides = overrides | {"inputs": inputs | overrides["inputs"]}
+    if isinstance(inputs := fields.get("inputs", {}), dict):
+        overrides = overrides | {"inputs": _lower_keys(f"{where}: inputs", inputs) | overrides.get("inputs", {})}
     if "changed_paths" in overrides:
         fields.pop("changed_submodules", None)
     fields = {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
@@ -98,8 +95,15 @@ def to_fixture(where: str, data: Any, rules: Rules, overrides: dict[str, Any]) -
     elif isinstance(labels, list):
         fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
     if "changed_paths" in fields:
-        fields["changed_paths"] = _tidy_paths(where, fields["changed_paths"])
+        fields["changed_paths"] = _tidy_paths(where, fields["changed_paths"], "changed_submodules" in fields)
     return parse(Fixture, fields, where)
+
+
+def _lower_keys(where: str, data: dict[str, Any]) -> dict[str, Any]:
+    lowered = {key.strip().lower().replace("-", "_"): value for key, value in data.items()}
+    if len(lowered) < len(data):
+        raise InputError(f"{where}: two keys differ only in their spelling; keep one")
+    return lowered
 
 
 def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
@@ -117,7 +121,7 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
 _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}
 
 
-def _tidy_paths(where: str, paths: Any) -> Any:
+def _tidy_paths(where: str, paths: Any, from_git: bool) -> Any:
     if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
         if isinstance(paths, str):
             raise InputError(f'{where}: changed_paths must be a list, such as ["a.py", "b.py"], not one text')
@@ -126,6 +130,9 @@ def _tidy_paths(where: str, paths: Any) -> Any:
     joined = "\0".join(["", *paths, ""])
     if not any(sign in joined for sign in _UNTIDY):
         return paths
+    if not from_git and (garbled := next((p for p in paths if re.search("[\b\f]|\\S\\s*[\t\r\n]\\s*\\S", p)), "")):
+        fix = r"give each path by itself, with / or \\ between folders, since a single \ starts an escape"
+        raise InputError(f"{where}: the path {clip(garbled)!r} holds a control character; {fix}")
     parts = (path.strip().replace("\\", "/").split("/") for path in paths)
     tidy = ["/".join(part for part in path if part not in ("", ".")) for path in parts]
     if outside := next((path for path in tidy if ".." in path.split("/")), ""):

@@ -33,7 +33,8 @@ def branch_facts(base: str) -> tuple[Path, dict[str, Any]]:
         diff = git.diff(git.merge_base(target.sha, head.sha), head.sha)
     except ServiceError as error:
         raise InputError(f"--base: {error}; in a shallow clone, run `git fetch --unshallow`") from None
-    dirty = git.run("--no-optional-locks", "status", "--porcelain", "--untracked-files=no", "--ignore-submodules=dirty")
+    untracked = f"--untracked-files={'no' if diff.paths else 'normal'}"
+    dirty = git.run("--no-optional-locks", "status", "--porcelain", untracked, "--ignore-submodules=dirty")
     return root, {
         "id": head.sha[:12],
         "event": "pull_request",

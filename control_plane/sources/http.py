@@ -49,6 +49,8 @@ def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) ->
                     break
                 if len(body) > MAX_BYTES:
                     raise ServiceError(f"{shown} is larger than {MAX_BYTES // 2**20} MiB", status)
+            if first_byte and not body:
+                raise ServiceError(f"{shown} answered {status}{_HINTS[416]}", status)
             return Page(response.url, response.headers.get("Content-Type", "").lower(), bytes(body))
     except (OSError, ValueError) as error:
         # The library's own message quotes the query.

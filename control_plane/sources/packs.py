@@ -18,7 +18,8 @@ INHERITED = "..."
 MAX_EXTENDS = 10
 
 _FACT_SECTIONS = ("per_run", "per_platform", "per_target", "per_row")
-_RULE_LISTS = ("skip", "warn", "default", "add", "drop", "decide", "mode", "pruning", "url")
+_PLAIN_LISTS = ("skip", "warn", "default", "add", "drop", "decide")
+_RULE_LISTS = (*_PLAIN_LISTS, "mode", "pruning", "url")
 
 
 def built_in_packs() -> Path:
@@ -114,6 +115,8 @@ def _with_hint(path: KeyPath, message: str) -> str:
         return message
     schema = Rules.model_json_schema()
     keys = {key for part in (schema, *schema["$defs"].values()) for key in part.get("properties", ())}
+    if len(path) > 1 and path[-1] in schema["properties"] and path[-1] not in schema["$defs"]["Job"]["properties"]:
+        return "unknown key here; it belongs at the top of the file, before any [table]"
     return f"unknown key; did you mean {nearest(str(path[-1]), keys - {str(path[-1]), 'at'})!r}?"
 
 
@@ -134,6 +137,8 @@ def _stamp(data: dict[str, Any], path: KeyPath, file: str) -> None:
             if isinstance(value, dict):
                 _stamp(value, here, file)
         elif isinstance(value, dict):
+            if key in _PLAIN_LISTS and not {*path[-1:]} & {*_FACT_SECTIONS, "lines"}:
+                raise InputError(f"{file}: {dotted(here)} is a list of rules; write [[{dotted(here)}]] for each")
             value["at"] = f"{file}: {dotted(here)}"
         elif isinstance(value, list):
             for index, rule in enumerate(value):

@@ -34,31 +34,39 @@ def unusable_urls(rules: Rules, group: str, rows: list[Row], timeout: float) -> 
 
 def _probe(url: str, users: list[tuple[Artifact, Row]], timeout: float) -> list[tuple[str, Row]]:
     patterns = [p for artifact, _ in users if artifact.kind == "index" for p in artifact.packages or ["*"]]
-    wanted = [(a, text(row.get(a.version_key, "")), row) for a, row in users if a.version_key and patterns]
-    offered: set[tuple[str, Version]] = set()
-    missing = wanted
     try:
         if not patterns:
             fetch(url, timeout=timeout, first_byte=True)
-        for file in distributions(url, patterns, timeout) if patterns else ():
-            offered.add((file.name, file.version))
-            if not (missing := [want for want in missing if not _provides(*want[:2], file.name, file.version)]):
-                break
+            return []
+        offered: dict[str, set[Version]] = defaultdict(set)
+        for file in distributions(url, patterns, timeout):
+            offered[file.name].add(file.version)
     except ServiceError as error:
         return [(str(error), row) for _, row in users]
-    newest = ", ".join(map(str, sorted({version for _, version in offered}, reverse=True)[:5])) or "nothing"
-    return [
-        (
-            f"{url} does not offer {' or '.join(artifact.packages) or 'a package'} at exactly "
-            f"{version or f'the {artifact.version_key} of the row, which is empty'}; it offers {newest}",
-            row,
-        )
-        for artifact, version, row in missing
-    ]
+    gaps = ((_gap(artifact, row, offered), row) for artifact, row in users if artifact.version_key)
+    return [(f"{url} {gap}", row) for gap, row in gaps if gap]
 
 
-def _provides(artifact: Artifact, wanted: str, name: str, version: Version) -> bool:
+def _gap(artifact: Artifact, row: Row, offered: dict[str, set[Version]]) -> str:
+    """An index must have one of the packages, and each that it has at the row's version."""
+    wanted = text(row.get(artifact.version_key, ""))
+    versions = {
+        pattern: {version for name in offered if matches(name, [pattern]) for version in offered[name]}
+        for pattern in artifact.packages or ["*"]
+    }
+    present = {pattern: found for pattern, found in versions.items() if found} or versions
+    if not (lacking := [pattern for pattern, found in present.items() if not _holds(found, wanted)]):
+        return ""
+    newest = sorted({version for pattern in lacking for version in versions[pattern]}, reverse=True)[:5]
+    return (
+        f"does not offer {' or '.join(lacking)} at exactly "
+        f"{wanted or f'the {artifact.version_key} of the row, which is empty'}; "
+        f"it offers {', '.join(map(str, newest)) or 'nothing'}"
+    )
+
+
+def _holds(versions: set[Version], wanted: str) -> bool:
     try:
-        return version == Version(wanted) and matches(name, artifact.packages or ["*"])
+        return Version(wanted) in versions
     except InvalidVersion:
         return False

@@ -1,7 +1,10 @@
 """What a workflow passes to those it calls or dispatches, and the refs of what it uses."""
 
 import re
+import shlex
 from collections.abc import Collection, Iterator
+from getopt import GetoptError, gnu_getopt
+from itertools import takewhile
 
 import yaml
 
@@ -13,7 +16,10 @@ from control_plane.workflow_check.values import Resolver, Workflow
 Findings = Iterator[tuple[yaml.Node, str]]
 
 _MOVING = ("main", "master", "develop")
-_LASTING = re.compile(r"[0-9a-f]{7,64}|v?\d+|[\w-]*\d\.\d[\w.+-]*|v\d+-[\w.-]+|stable|latest|releases?[/-].+")
+# A commit, a version with perhaps one word before or after it, or a name that projects keep.
+_LASTING = re.compile(
+    r"[0-9a-f]{7,64}|v?\d+(\.\d+)*([a-z]+\d*|[-+][\w.]+)?|[a-z]+-v?\d+(\.\d+)+\w*|stable|latest|releases?[/-].+"
+)
 
 
 def check_calls(resolver: Resolver, workflow: Workflow, name: str) -> Findings:
@@ -64,12 +70,27 @@ def _dispatches(
             keys = [text for text, colon in strings if colon]
         if keys is not None and target and "${{" not in target:
             yield child(step, "with", "inputs") or step, target.rpartition("/")[2], keys
-    script = scalar(step, "run").replace("\\\n", " ")
-    for quoted, bare, rest in re.findall(r"""gh workflow run\s+(?:["']([^"'$]+)["']|([\w./][\w./-]*))(.*)""", script):
-        other = re.search(r"""(?:-R|--repo)[ =]["']?(\$\{\{.*?\}\}|[^\s"']+)""", rest)
-        if "--json" not in rest and _is_here(other[1] if other else ""):
-            fields = re.findall(r"""(?:\s-[fF]|--(?:raw-)?field)[ =]\s*["']?([\w-]+)=""", rest)
-            yield child(step, "run") or step, (quoted or bare).rpartition("/")[2], fields
+    # An expression becomes one word, as if it were a variable.
+    script = re.sub(r"(?s)\$\{\{.*?\}\}", lambda found: re.sub(r"[^$\w.]", "", found[0]), scalar(step, "run"))
+    for command in re.findall(r"gh workflow run(?=\s(.*))", script.replace("\\\n", " ")):
+        if dispatch := _gh_dispatch(command):
+            yield child(step, "run") or step, *dispatch
+
+
+def _gh_dispatch(command: str) -> tuple[str, list[str]] | None:
+    """The workflow and the keys in what follows `gh workflow run` on a line."""
+    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+    lexer.whitespace_split = True
+    try:
+        words = list(takewhile(lambda word: word[:1] not in tuple(";&|<>)"), lexer))
+        options, names = gnu_getopt(words, "f:F:R:r:", ["field=", "raw-field=", "repo=", "ref="])
+    except (ValueError, GetoptError):  # Such as --json, which reads the keys from elsewhere.
+        return None
+    keys = [value.partition("=")[0] for name, value in options if name in ("-f", "-F", "--field", "--raw-field")]
+    elsewhere = any(name in ("-R", "--repo") and not _is_here(value) for name, value in options)
+    if elsewhere or not names or any("$" in word for word in (*names, *keys)):
+        return None
+    return names[0].rpartition("/")[2], keys
 
 
 def _is_here(repository: str) -> bool:

@@ -3,16 +3,18 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import get_args
 
 import yaml
 
+from control_plane.engine.plan import Action
 from control_plane.engine.rules import Rules
 from control_plane.errors import InputError, unknown
 from control_plane.sources.files import read_text
 from control_plane.sources.workflows import child, entries, items, parse_yaml, scalar
 from control_plane.workflow_check.calls import Findings, check_calls, check_refs
 from control_plane.workflow_check.matrices import is_guarded, matrix_keys, planned_rows
-from control_plane.workflow_check.values import REFERENCE, Resolver, Unknown, Workflow, keys_of
+from control_plane.workflow_check.values import REFERENCE, Resolver, Shape, Unknown, Workflow, keys_of
 
 
 def check_workflows(rules: Rules, folder: Path, branch: str) -> tuple[int, list[str]]:
@@ -46,7 +48,8 @@ def _expressions(root: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
         seen.add(id(node))
         pending += [*entries(node).items(), *(("", item) for item in items(node))]
         for expression in [scalar(node)] if key == "if" else re.findall(r"(?s)\$\{\{(.*?)\}\}", scalar(node)):
-            yield node, re.sub(r"(?<!\[)'[^']*'(?!\])", "''", expression)
+            # Text in quotes could look like a reference, unless it is one word.
+            yield node, re.sub(r"('[\w-]*')|'[^']*'", lambda found: found[1] or "''", expression)
 
 
 def _references(resolver: Resolver, workflow: Workflow, job: str, root: yaml.Node | None) -> Findings:
@@ -55,7 +58,7 @@ def _references(resolver: Resolver, workflow: Workflow, job: str, root: yaml.Nod
         for reference in REFERENCE.finditer(expression):
             context, key, *rest = keys_of(reference[1])
             try:
-                resolver.resolve(reference, workflow, job)
+                _check_comparison(resolver.resolve(reference, workflow, job), expression[reference.end() :])
             except Unknown as error:
                 yield node, f"{reference[1]}: {error}"
             if context.lower() == "matrix" and provided is not None:
@@ -63,6 +66,13 @@ def _references(resolver: Resolver, workflow: Workflow, job: str, root: yaml.Nod
                 word, known = (rest[0], inner) if inner and rest else (key, list(provided))
                 if word.lower() not in map(str.lower, known):
                     yield node, f"{reference[1]}: the plan never provides this: {unknown('key', word, known)}"
+
+
+def _check_comparison(shape: Shape | None, rest: str) -> None:
+    is_action = shape and shape.group and shape.rows is None and "." not in shape.group
+    compared = re.match(r"\s*[=!]=\s*(?:'([\w-]+)'|(true|false))", rest)
+    if is_action and compared and (word := compared[1] or compared[2]).lower() not in get_args(Action):
+        raise Unknown(f"it is compared with an {unknown('action', word, get_args(Action))}")
 
 
 def _guards(resolver: Resolver, workflow: Workflow, job: str) -> Findings:

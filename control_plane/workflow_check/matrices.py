@@ -46,18 +46,30 @@ def is_guarded(resolver: Resolver, workflow: Workflow, job: str, rows: Shape, de
     return bool(callers) and all(is_guarded(resolver, *caller, rows, depth + 1) for caller in callers)
 
 
-def _requires_rows(resolver: Resolver, condition: str, workflow: Workflow, job: str, rows: Shape) -> bool:
+def _requires_rows(
+    resolver: Resolver, condition: str, workflow: Workflow, job: str, rows: Shape, depth: int = 0
+) -> bool:
     """Whether every alternative of the condition holds a test that fails when there are no rows."""
-    alternatives, depth, start = [], 0, 0
-    for token in re.finditer(r"\(|\)|\|\|", condition):
+    condition = condition.strip().removeprefix("${{").removesuffix("}}").strip()
+    for operator, combine in (("||", all), ("&&", any)):
+        if len(parts := _split(condition, operator)) > 1:
+            return combine(_requires_rows(resolver, part, workflow, job, rows, depth + 1) for part in parts)
+    if depth > _MAX_DEPTH or re.match(r"!\s*\(", condition):
+        return False
+    if condition.startswith("(") and condition.endswith(")"):
+        return _requires_rows(resolver, condition[1:-1], workflow, job, rows, depth + 1)
+    return any(_tests_rows(resolver, reference, workflow, job, rows) for reference in REFERENCE.finditer(condition))
+
+
+def _split(condition: str, operator: str) -> list[str]:
+    """At the operator, outside brackets and quotes."""
+    parts, depth, start = [], 0, 0
+    for token in re.finditer(r"'[^']*'|[()]|\|\||&&", condition):
         depth += (token[0] == "(") - (token[0] == ")")
-        if token[0] == "||" and depth == 0:
-            alternatives.append(condition[start : token.start()])
+        if token[0] == operator and depth == 0:
+            parts.append(condition[start : token.start()])
             start = token.end()
-    return all(
-        any(_tests_rows(resolver, reference, workflow, job, rows) for reference in REFERENCE.finditer(part))
-        for part in (*alternatives, condition[start:])
-    )
+    return [*parts, condition[start:]]
 
 
 def _tests_rows(resolver: Resolver, reference: re.Match[str], workflow: Workflow, job: str, rows: Shape) -> bool:

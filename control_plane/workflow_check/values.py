@@ -13,6 +13,7 @@ from control_plane.engine.planner import Planner
 from control_plane.engine.rules import Rules
 from control_plane.errors import unknown
 from control_plane.render.outputs import plan_outputs
+from control_plane.sources.packs import load_rules
 from control_plane.sources.workflows import called_file, child, entries, items, scalar
 
 _MAX_HOPS = 30
@@ -87,7 +88,9 @@ def needs_of(job: yaml.Node | None) -> list[str]:
 
 class Resolver:
     def __init__(self, rules: Rules, workflows: dict[str, Workflow]) -> None:
-        self.workflows, self._planner = workflows, planner_outputs(rules)
+        self.workflows, self._planner, self._groups = workflows, planner_outputs(rules), list(rules.jobs)
+        # An Action passes on only the outputs that it declares, which are the default pack's.
+        self._declared = {*(planner_outputs(load_rules()).fields or ()), "action", "matrix"}
 
     def callee(self, job: yaml.Node | None) -> Workflow | None:
         uses = scalar(job, "uses")
@@ -122,6 +125,8 @@ class Resolver:
                 return self._job_output(workflow, other, name, hops)
             case ["steps", step, "outputs", name] if job:
                 found = next((s for s in items(workflow.jobs[job], "steps") if scalar(s, "id") == step), None)
+                if found is None:
+                    raise Unknown(f"no step of {job} has the id {step}, so this is always empty")
                 if outputs := self._step_outputs(found):
                     return _field(outputs, name)
                 return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
@@ -148,11 +153,21 @@ class Resolver:
         is_action = uses in ("./", "$/") or "control-plane" in uses.partition("@")[0].rpartition("/")[2]
         command = (scalar(step, "with", "command") or "plan") if is_action else ""
         chained = re.search(r"control-plane\s+chain\b[^|;&]*?--job[ =]['\"]?([\w-]+)", run)
-        if (group := chained[1] if chained else scalar(step, "with", "job") if command == "chain" else "") in provided:
-            own = {group: provided[group], f"{group}_matrix": provided.get(f"{group}_matrix", Shape(group))}
+        group = chained[1] if chained else scalar(step, "with", "job") if command == "chain" else ""
+        if group and "${{" not in group:
+            if group not in self._groups:
+                raise Unknown(f"that step chains an {unknown('job group', group, self._groups)}")
+            own = {name: provided[name] for name in (group, f"{group}_matrix")}
             aliases = dict(zip(("action", "matrix"), own.values(), strict=True)) if is_action else {}
-            return Shape("chain", own | aliases)
-        return self._planner if command == "plan" or "configure_multi_arch_ci" in run else None
+            name, fields = "chain", own | aliases
+        elif command == "plan" or "configure_multi_arch_ci" in run:
+            name, fields = self._planner.name, provided
+        else:
+            return None
+        if is_action and not fields.keys() <= self._declared:
+            name = "the Action, which has a pack's own names only inside its `plan` output,"
+            fields = {key: shape for key, shape in fields.items() if key in self._declared}
+        return Shape(name, fields)
 
 
 def _field(shape: Shape, key: str) -> Shape | None:

@@ -10,6 +10,11 @@ on:
 permissions:
   contents: read
 
+# A new commit cancels the run of the commit before. A label's run has a group to itself.
+concurrency:
+  group: ${{ github.workflow }}-${{ !github.event.label && github.event.pull_request.number || github.run_id }}
+  cancel-in-progress: true
+
 env:
   CONTROL_PLANE_RULES: ./ci-rules
 
@@ -34,6 +39,10 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.setup.outputs.plan).jobs.build.matrix }}
     runs-on: ${{ matrix.runs_on }}
+    # Only a label that changes the plan gets this far, and it replaces the build that is under way.
+    concurrency:
+      group: ${{ github.workflow }}-${{ matrix.arch }}-${{ github.event.pull_request.number || github.run_id }}
+      cancel-in-progress: true
     steps:
       - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
         with:
