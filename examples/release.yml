@@ -28,6 +28,9 @@ on:
       rocm_package_version:
         description: Their version
         type: string
+      jax_tar_url:
+        description: A ROCm tarball, for the lines that need one; it may hold {family}
+        type: string
       jax_wheel_find_links_url:
         description: JAX wheels to test, in place of building them
         type: string
@@ -56,12 +59,19 @@ on:
       rocm_package_version:
         description: Their version
         type: string
+      jax_tar_url:
+        description: A ROCm tarball, for the lines that need one; it may hold {family}
+        type: string
       jax_wheel_find_links_url:
         description: JAX wheels to test, in place of building them
         type: string
 
 permissions:
   contents: read
+
+# One at a time, so that staging holds the same wheels when they are promoted as when they were tested.
+concurrency:
+  group: stage-and-promote-jax-${{ inputs.release_type }}
 
 jobs:
   setup:
@@ -91,8 +101,9 @@ jobs:
           PYTHON_VERSION: ${{ inputs.python_version }}
           ROCM_PACKAGE_FIND_LINKS_URL: ${{ inputs.rocm_package_find_links_url }}
           ROCM_PACKAGE_VERSION: ${{ inputs.rocm_package_version }}
+          JAX_TAR_URL: ${{ inputs.jax_tar_url }}
           JAX_WHEEL_FIND_LINKS_URL: ${{ inputs.jax_wheel_find_links_url }}
-          # With published packages there is no ROCm build, and so no tarball for the lines that need one.
+          # With published packages there is no ROCm build, so the lines that need a tarball need JAX_TAR_URL.
           BUILD_ROCM: ${{ !inputs.rocm_package_find_links_url }}
           BUILD_PYTHON_PACKAGES: ${{ !inputs.rocm_package_find_links_url }}
           JAX_REFS: ${{ inputs.jax_refs || !inputs.rocm_package_find_links_url && 'all' || '' }}

@@ -89,6 +89,15 @@ def test_a_failed_job_on_any_page_rules_out_its_stage_but_a_copied_stage_counts(
 
 
 @pytest.mark.parametrize(
+    ("name", "prebuilt"),
+    [("build_rocm", []), ("Linux / Copy prebuilt stages", []), ("build_rocm_python", STAGES), ("gate", STAGES)],
+)
+def test_a_failed_job_that_builds_or_copies_unnamed_stages_rules_out_all(world, name, prebuilt):
+    world.add_run(12, world.base, conclusion="failure", jobs=[(name, "failure")])
+    assert world.configure().prebuilt == prebuilt
+
+
+@pytest.mark.parametrize(
     "fields",
     [
         {"event": "pull_request"},

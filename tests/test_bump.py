@@ -206,6 +206,40 @@ def test_a_back_reference_waits_for_its_run_and_never_names_a_cancelled_one(worl
     assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(commit, "")
 
 
+def test_a_bump_that_was_not_the_tip_of_its_push_points_at_the_commit_that_was_built(world):
+    world.land(LIBRARIES)
+    built, later = (world.home.commit("main", {"README.md": text}) for text in ("fix-up", "later"))
+    world.home.add_run(22, built)
+    world.home.add_run(23, later)
+    world.bump(LIBRARIES)
+    upstream = world.upstream(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(built, 22)
+    assert "Nothing to do." in world.bump(LIBRARIES).stdout
+
+
+def test_emptying_a_block_scalar_keeps_the_file_whole(world):
+    upstream, commit = world.upstream(LIBRARIES), world.land(LIBRARIES)
+    upstream.commit("develop", {ACTION: action_text(world.first, 12).replace("'12'", ">-\r\n      12")})
+    world.home.add_run(22, commit, conclusion="failure")
+    world.bump(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(commit, "").replace("''", '""')
+
+
+def test_a_refused_read_or_an_unknown_pin_names_the_fix(world):
+    world.land(LIBRARIES)
+    world.upstream(SYSTEMS).commit("develop", {WORKFLOW: workflow_text("e" * 40)})
+    world.github.before = lambda _, method, path: error(403, "No") if path.endswith("/runs") else None
+    errors = world.bump(SYSTEMS, LIBRARIES, status=1).stderr
+    assert "lacks the permission actions: read" in errors
+    assert f"pins {'e' * 40}, which ROCm/TheRock does not have" in errors
+
+
+def test_a_wrong_author_claims_nobodys_branch(world):
+    world.home.commit("bump-debug-tools-rocgdb-source-1111111", {"x": "x"}, parent=world.first, author="someone")
+    world.bump(GDB, "--author", "someone")
+    assert world.github.writes == []
+
+
 def test_a_later_back_reference_replaces_an_earlier_one_and_never_moves_a_pin_back(world):
     upstream = world.upstream(SYSTEMS)
     for _ in range(2):

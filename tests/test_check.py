@@ -168,6 +168,7 @@ def test_expectations():
         ('inputs.package_suffix.pattern = "("', "broken regular expression"),
         ('jobs.build_jax.lines."0.9.1".requires.python_version = "3.11+"', "not a version constraint"),
         ('paths.sets.docs = ["docs/*"]\nskip = [{ when = { changed = "docs" } }]', "if the diff is unknown"),
+        ('retention.transformer_engine.dated_tags = "("', "broken regular expression"),
         ('inputs.release_type.default = "weekly"', "cannot be planned"),
     ],
 )

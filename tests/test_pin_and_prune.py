@@ -85,6 +85,22 @@ def test_dev_builds_and_requires_python(site):
     assert pin(index, "7.1.0.dev0+abc123") == "2.9.0a0+devrocm7.1.0.dev0.abc123"
 
 
+def test_a_dev_builds_commit_may_follow_a_hyphen(site):
+    index = publish(site, "flat", [wheel("2.9+devrocm7.1.0.dev0-89553ce"), wheel("3+devrocm7.1.0.dev0-abcdef1")])
+    assert pin(index, "7.1.0.dev0+89553ce") == "2.9+devrocm7.1.0.dev0.89553ce"
+    assert pin(index, "7.1.0.dev0+abcdef1") == "3+devrocm7.1.0.dev0.abcdef1"
+
+
+def test_the_nearest_versions_are_the_neighbours(site):
+    index = publish(site, "flat", [wheel(f"1+rocm7.1.0a2026{day}") for day in ("0122", "0522", "0821", "0823", "1122")])
+    assert "Nearest on offer: 7.1.0a20260821, 7.1.0a20260823, " in pin(index, "7.1.0a20260822", status=1)
+
+
+def test_a_wholly_yanked_project_is_not_an_unreachable_index(site):
+    files = [wheel("1+rocm7.0.0")]
+    assert "no ROCm build" in pin(publish(site, "pep503", files, yanked=files), "7.0.0", status=1)
+
+
 def test_a_channel_is_looked_up_in_the_pack(site):
     write("pack/pack.toml", f'extends = "therock"\nper_run.nightly_host = {{ url = "{site.url}" }}')
     site.pages["/whl-multi-arch/torch/"] = f'<a href="{wheel("2.9+rocm7.0.0", name="torch")}">x</a>'
@@ -159,6 +175,15 @@ def test_when_everything_is_old_the_newest_of_each_stays(github):
         ("te-rocm-wheels", ["30.whl"]),
         (dated(1), []),
     ]
+
+
+def test_no_table_deletes_any_tables_rolling_release(github):
+    table = 'retention.all = { rolling_tag = "te-all", dated_tags = "te-.*", days = 1 }'
+    write("pack/pack.toml", f'extends = "therock"\n{table}')
+    for tag, days in (("te-rocm-wheels", 400), ("te-all", 400), ("te-old", 300), ("te-new", 200)):
+        release(github.repos[REPO], tag, days)
+    prune(github, "--apply", "--rules", "pack")
+    assert [r["tag_name"] for r in github.repos[REPO].releases] == ["te-rocm-wheels", "te-all", "te-new"]
 
 
 def test_prune_tells_what_is_gone_from_what_it_may_not_delete(github):

@@ -38,6 +38,8 @@ def lint(rules: Rules) -> Findings:
                 yield from _pattern(rule.at, rule.extract)
     for name, spec in rules.inputs.items():
         yield from _pattern(f"inputs.{name}", spec.pattern)
+    for name, table in rules.retention.items():
+        yield from _pattern(f"retention.{name}", str(table.get("dated_tags", "")) if isinstance(table, dict) else "")
     for line in (line for job in rules.jobs.values() for line in job.lines.values()):
         for specifier in line.requires.values():
             try:

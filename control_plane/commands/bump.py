@@ -41,7 +41,7 @@ def connect(args: Namespace, variable: str = "") -> GitHub:
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("submodules", nargs="*", metavar="SUBMODULE", help="paths (default: all in the pack)")
-    parser.add_argument("--author", metavar="LOGIN", help="the token's account; an App's, NAME[bot], must be given")
+    parser.add_argument("--author", metavar="LOGIN", help="the account, NAME[bot], if the token is an App's")
     add_write_options(parser)
 
 
@@ -70,7 +70,7 @@ def run(args: Namespace) -> int:
     server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
     for path, api in clients.items():
         try:
-            author = authors[api.variable] = args.author or authors.get(api.variable) or _account(api)
+            author = authors[api.variable] = authors.get(api.variable) or _account(api, args.author or "")
         except ControlPlaneError as error:
             report.errors.append(f"{path}: {error}")
             continue
@@ -84,12 +84,15 @@ def run(args: Namespace) -> int:
     return report.finish(args.format)
 
 
-def _account(api: GitHub) -> str:
+def _account(api: GitHub, given: str) -> str:
+    """GitHub's word comes first, so that a wrong --author cannot claim someone else's branches."""
     try:
-        return api.get(_Account, "/user").login if api.variable else ""
+        return api.get(_Account, "/user").login if api.variable else given
     except ServiceError as error:
         if error.status != 403 or isinstance(error, RateLimited):
             raise
+        if given:
+            return given
         raise ServiceError(
             f"GitHub does not say whose token {api.variable} is; give --author 'APP-NAME[bot]'"
         ) from None

@@ -24,13 +24,13 @@ def run(args: Namespace) -> int:
     report, now = Report(args.apply), datetime.datetime.now(datetime.UTC)
     # Everything is listed before anything is deleted, since deleting shifts the pages.
     releases = list(api.pages(Release, url))
-    doomed = {}
+    doomed, rolling_tags = {}, {rule.rolling_tag for rule in rules.values()}
     for name, rule in rules.items():
         for rolling in (release for release in releases if release.tag_name == rule.rolling_tag and not release.draft):
             for asset in old_assets(list(api.pages(Asset, f"{url}/{rolling.id}/assets")), rule, now):
                 what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {rule.rolling_tag}"
                 doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
-        for release in old_releases(releases, rule, now):
+        for release in old_releases([r for r in releases if r.tag_name not in rolling_tags], rule, now):
             what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
             doomed[f"{url}/{release.id}"] = (name, "delete-release", args.repo, what)
     entries = {path: report.plan(*step) for path, step in doomed.items()}

@@ -143,8 +143,8 @@ class _Lookup:
         failed = []
         if run.conclusion != "success" and any(stored.values()):
             jobs = self._api.pages(_Job, f"{self._repo}/actions/runs/{run.id}/jobs", "jobs", filter="latest")
-            names = [_slug(job.name) for job in jobs if job.conclusion not in ("success", "skipped")]
-            failed = [stage for stage in self._judge.run.stages if any(_slug(stage) in name for name in names)]
+            names = [job.name for job in jobs if job.conclusion not in ("success", "skipped")]
+            failed = sorted({stage for name in names for stage in _stages_of_job(self._judge.run, name)})
         return baseline.model_copy(update={"stored": stored, "failed_stages": failed})
 
     def _stored(self, baseline: Baseline, platform: str) -> dict[str, list[str]]:
@@ -179,6 +179,15 @@ def _stages_by_pattern(run: Run, names: list[str], platform: str) -> dict[str, l
         if stage.files and whole:
             found[name] = [target for target in whole if target]
     return found
+
+
+def _stages_of_job(run: Run, name: str) -> list[str]:
+    """Those that a job's name holds. One that builds or copies stages without naming any answers for all."""
+    if named := [stage for stage in run.stages if _slug(stage) in _slug(name)]:
+        return named
+    groups = [group for group in run.rules.jobs if _slug(group) in _slug(name)]
+    builds = bool(groups) and run.rules.jobs[max(groups, key=len)].per == "stage"
+    return list(run.stages) if builds or re.search("-(stages?|prebuilt)-", _slug(name.rpartition("/")[2])) else []
 
 
 def _slug(name: str) -> str:

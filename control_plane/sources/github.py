@@ -17,6 +17,7 @@ from control_plane.errors import InputError, ServiceError, clip
 TIMEOUT_SECONDS = 15
 MAX_WAIT_SECONDS = 5
 MAX_PAGES = 200
+_READ_PERMISSIONS = {"actions": "actions", "issues": "pull-requests", "pulls": "pull-requests"}
 
 
 class Answer(BaseModel):
@@ -144,4 +145,7 @@ class GitHub:
             fix += "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
             return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", error.status)
         fix = f"; check the token in {self.variable or 'GITHUB_TOKEN'}" if error.status == 401 else ""
+        if error.status == 403 and self.variable and request.startswith("GET /repos/"):
+            permission = _READ_PERMISSIONS.get("".join(request.split("/")[4:5]), "contents")
+            fix = f". Most likely the token in {self.variable} lacks the permission {permission}: read; grant it"
         return ServiceError(f"GitHub answered {error.status} to {request}: {said or 'no message'}{fix}", error.status)

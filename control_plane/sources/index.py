@@ -1,6 +1,7 @@
 """Reads Python package indexes: PEP 503, PEP 691 and flat find-links pages."""
 
 import json
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
@@ -33,6 +34,8 @@ class _Listing:
     projects: dict[str, str] = field(default_factory=dict)  # Name to URL.
 
     def add(self, filename: str, requires_python: str | None, *, yanked: bool) -> None:
+        # A `-` between a dev version and its commit would read as the start of a build tag.
+        filename = re.sub(r"(\+[\w.]*\.dev\d+)-([0-9a-f]{7,40}-)", r"\1.\2", filename)
         try:
             if filename.endswith(".whl"):
                 name, version, _, tags = parse_wheel_filename(filename)
@@ -58,14 +61,19 @@ def distributions(url: str, patterns: Sequence[str], timeout: float = 10) -> Ite
 
 def project_files(url: str, project: str) -> list[Distribution]:
     """Tries the project's own page first: an index need not list its projects, and the list can be huge."""
-    if not urlsplit(url).path.endswith((".html", ".htm", ".json")):
+    pages = [url] if urlsplit(url).path.endswith((".html", ".htm", ".json")) else [_below(url, project), url]
+    absent = []
+    for page in pages:
         try:
-            if files := list(distributions(_below(url, project), [project])):
+            if files := list(distributions(page, [project])):
                 return files
         except ServiceError as error:
             if error.status not in (403, 404):
                 raise
-    return list(distributions(url, [project]))
+            absent.append(error)
+    if len(absent) == len(pages):
+        raise absent[-1]
+    return []
 
 
 def _below(url: str, project: str) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.tags import compatible_tags, cpython_tags
@@ -52,4 +51,12 @@ def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Pyth
     offered = {built_for(version) for version in usable or {file.version for file in files}} - {""}
     if not offered:
         raise ControlPlaneError(f"{message}: the index has no ROCm build of it; check the name and the index")
-    raise ControlPlaneError(f"{message}. Nearest on offer: {', '.join(get_close_matches(wanted, offered, 5, 0))}")
+    raise ControlPlaneError(f"{message}. Nearest on offer: {', '.join(_nearest(wanted, offered))}")
+
+
+def _nearest(wanted: str, offered: set[str], count: int = 5) -> list[str]:
+    """The neighbours in numeric order, from either side in turn."""
+    ranked = sorted({wanted, *offered}, key=lambda version: re.sub(r"\d+", lambda n: n[0].zfill(40), version))
+    place = ranked.index(wanted)
+    by_distance = sorted(enumerate(ranked), key=lambda item: abs(item[0] - place))
+    return [version for _, version in by_distance if version in offered][:count]

@@ -68,5 +68,6 @@ def move_pins(text: str, values: dict[Pin, str]) -> str:
         else:
             quote = "'" if old.startswith("'") else '"'
             spelling = f"{'' if old else ' '}{quote}{new}{quote}"
+            spelling += old[len(old.rstrip()) :]  # A block scalar ends with its line break.
         text = text[: pin.start] + spelling + text[pin.end :]
     return text

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from control_plane.engine.facts import Facts
 from control_plane.engine.labels import bump_branch
 from control_plane.engine.planner import Planner
-from control_plane.errors import ControlPlaneError
+from control_plane.errors import ControlPlaneError, ServiceError, clip
 from control_plane.render.document import Heading, to_markdown
 from control_plane.render.plan_view import group_table
 from control_plane.upkeep.back_reference import BackReference, Pin, find_pins, move_pins
@@ -73,13 +73,12 @@ class Submodule:
     def back_reference(self, spec: BackReference) -> tuple[Repository, State]:
         home, upstream = self.home, self.upstream
         base = self.planner.rules.bump[self.path].branch
-        commit, tip = home.last_change(self.path, home.tip(home.default_branch())), upstream.tip(base)
+        newest = home.tip(home.default_branch())
+        commit, tip = home.last_change(self.path, newest), upstream.tip(base)
         files = self._pinned_files(spec, tip)
         pinned = {pin.value for _, pins in files.values() for pin in pins if pin.kind != "run_id_key"}
         # A pin that someone has already moved past this commit is not moved back.
-        behind = {
-            value for value in sorted(pinned) if not value or home.relation(commit, value) in ("behind", "diverged")
-        }
+        behind = {value for value in sorted(pinned) if self._is_behind(value, commit)}
         state = State(
             upstream.name, None, why_stale=f"Closing: a later commit of {home.name} takes the place of this one."
         )
@@ -88,7 +87,9 @@ class Submodule:
             state.notes.append(f"{upstream.name} already points at {commit[:7]} or later")
         else:
             moves_key = any(p.kind == "commit_key" and p.value in behind for _, pins in files.values() for p in pins)
-            run_id, remark = self._baseline(spec, commit) if spec.run_id_key and moves_key else ("", "")
+            names_run = bool(spec.run_id_key) and moves_key
+            commit = home.first_built(spec.workflow, commit, newest) if names_run else commit
+            run_id, remark = self._baseline(spec, commit) if names_run else ("", "")
             if run_id is None:
                 state.notes.append(remark)
                 return upstream, state
@@ -97,12 +98,25 @@ class Submodule:
                 values = {pin: commit for pin in pins if pin.kind != "run_id_key" and pin.value in behind}
                 values |= {pin: run_id for pin in pins if pin.kind == "run_id_key" and moves_key}
                 if values:
-                    tree.append({"path": path, "mode": "100644", "type": "blob", "content": move_pins(text, values)})
+                    moved = move_pins(text, values)
+                    find_pins(
+                        moved, f"{path} in {upstream.name}, once edited,", home.name, spec
+                    )  # It must still parse.
+                    tree.append({"path": path, "mode": "100644", "type": "blob", "content": moved})
             link = f"[{commit[:7]}]({self.server_url}/{home.name}/commit/{commit})"
-            body = f"Points CI at {link} of {home.name}, which bumped `{self.path}`. {remark}".strip()
+            body = f"Points CI at {link} of {home.name}, which has the bump of `{self.path}`. {remark}".strip()
             state.wanted = Proposal(prefix + commit[:7], f"Update {home.name} to {commit[:7]}", body, base, tip, tree)
         current = state.wanted.branch if state.wanted else ""
         return upstream, upstream.observe(state, prefix, (base, tip), lambda pull, _: pull.head.ref != current)
+
+    def _is_behind(self, pinned: str, commit: str) -> bool:
+        try:
+            return not pinned or self.home.relation(commit, pinned) in ("behind", "diverged")
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            where = f"{self.upstream.name} pins {clip(pinned, 60)}, which {self.home.name} does not have"
+            raise ControlPlaneError(f"{where}; correct that pin by hand") from None
 
     def _baseline(self, spec: BackReference, commit: str) -> tuple[str | None, str]:
         """The id of a successful run of the commit; empty if none will come, None if one still may."""

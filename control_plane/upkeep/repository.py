@@ -9,6 +9,8 @@ from control_plane.errors import ServiceError
 from control_plane.sources.github import Answer, GitHub
 from control_plane.upkeep.proposals import CLOSING_MARK, Branch, Pull, State, Step
 
+MAX_PUSH_COMMITS = 30
+
 
 class _Sha(Answer):
     sha: str
@@ -56,7 +58,7 @@ class _Details(Answer):
     message: str
 
 
-class _Commit(Answer):
+class _Commit(_Sha):
     commit: _Details
     author: _User | None
     committer: _User | None
@@ -128,6 +130,15 @@ class Repository:
         path = f"{self._url}/actions/workflows/{quote(workflow)}/runs"
         runs = self._api.pages(_Run, path, "workflow_runs", head_sha=commit, event="push")
         return [run for run in runs if (run.head_sha, run.event) == (commit, "push")]
+
+    def first_built(self, workflow: str, commit: str, tip: str) -> str:
+        """The commit or, if it has no run because it was not the tip of its push, the next one that has."""
+        if commit == tip or self.push_runs(workflow, commit):
+            return commit
+        later = self._api.get(_Commits, f"{self._url}/compare/{commit}...{tip}", per_page=MAX_PUSH_COMMITS).commits
+        built = (found.sha for found in later if self.push_runs(workflow, found.sha))
+        # Beside a merged branch, the list also holds commits from before the merge.
+        return next((sha for sha in built if self.relation(commit, sha) == "ahead"), commit)
 
     def folder(self, path: str, commit: str) -> list[str]:
         try:

@@ -53,11 +53,7 @@ def old_assets(assets: Sequence[Asset], rule: Retention, now: datetime.datetime)
 
 def old_releases(releases: Sequence[Release], rule: Retention, now: datetime.datetime) -> list[Release]:
     dated = [
-        release
-        for release in releases
-        if regex(rule.dated_tags).fullmatch(release.tag_name)
-        and release.tag_name != rule.rolling_tag
-        and not release.draft
+        release for release in releases if regex(rule.dated_tags).fullmatch(release.tag_name) and not release.draft
     ]
     newest = max(dated, key=lambda release: (release.time, release.tag_name), default=None)
     return [release for release in dated if release.time < rule.cutoff(now) and release != newest]
