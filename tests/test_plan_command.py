@@ -123,7 +123,7 @@ def test_a_gh_list_at_its_cap_is_unknown():
     ("content", "message"),
     [
         ("", "f.json: it is empty"),
-        ('{\n"event": "push",\n}', "f.json:3:1: not valid JSON"),
+        ('{\n"event": "push"\n]', "f.json:3:1: not valid JSON"),
         ('{"event": "push", "changed_paths": ["docs\\x"]}', "write / in paths"),
         ('{"event": "push", "event": "push"}', "appears twice"),
         ({"labels": ["a"]}, "event: this key is required"),

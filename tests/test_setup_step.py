@@ -317,7 +317,7 @@ def test_missing_or_broken_runner_overrides_leave_the_packs_runners(workspace, c
         ("pull_request", {}, {}, "no pull_request object"),
         ("pull_request", {"pull_request": {"labels": "ci:skip"}}, {}, "labels must be a list"),
         ("push", [], {}, "must be a JSON object"),
-        ("push", "[" * 5000, {}, "nested more than"),
+        ("push", "[" * 5000 + "]" * 5000, {}, "nested more than"),
         ("schedule", {}, {"LINUX_AMDGPU_FAMILIES": "gfx95"}, "did you mean 'gfx950'"),
         ("schedule", {}, {"CONTROL_PLANE_RULES": "therok"}, "did you mean 'therock'"),
         ("schedule", {}, {"GITHUB_STEP_SUMMARY": "/missing/folder/summary"}, "cannot write GITHUB_STEP_SUMMARY"),
