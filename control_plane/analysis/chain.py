@@ -20,13 +20,14 @@ def chain(
     decision, job = plan.jobs[group], rules.jobs[group]
     if decision.action != "run":
         return decision
-    # With another pack, a URL that only the plan's own pack consumes would stay unbound.
     makers = rules.artifacts()
-    producers = {*rules.graph()[group], *(makers[name][0] for name in rules.consumed(group).values())}
+    consumed = {key: makers[name] for key, name in rules.consumed(group).items()}
+    # With another pack, a URL that only the plan's own pack consumes would stay unbound.
+    producers = {*rules.graph()[group], *(producer for producer, _ in consumed.values())}
     if strange := sorted(({*decision.needs} - producers) | (decision.matrix[0].keys() - job.keys)):
         raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
     rows = [dict(row) for row in decision.matrix]
-    reported = {key: makers[name] for key, name in rules.consumed(group).items() if makers[name][1].output}
+    reported = {key: (producer, artifact) for key, (producer, artifact) in consumed.items() if artifact.output}
     users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
     problems: dict[str, list[str]] = {}
 

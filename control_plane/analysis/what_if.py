@@ -78,7 +78,7 @@ def _moves(outcome: Outcome, target: str) -> Iterator[tuple[str, dict[str, Any]]
     if facts.event in PULL_REQUEST_EVENTS:
         for label in facts.labels:
             yield f"remove the label {label}", {"labels": [other for other in facts.labels if other != label]}
-        clauses = (clause for rule in every_rule(run.rules) for clause in (*(rule.when or ()), *(rule.unless or ())))
+        clauses = (clause for rule in every_rule(run.rules) for clause in rule.clauses())
         named = {word for clause in clauses for wanted in clause.values() for word in as_list(wanted)}
         for name, spec in run.rules.labels.items():
             # Values that no rule names act alike, so a few stand for all.

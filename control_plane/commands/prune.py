@@ -30,7 +30,7 @@ def run(args: Namespace) -> int:
             for asset in old_assets(list(api.pages(Asset, f"{url}/{rolling.id}/assets")), rule, now):
                 what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {rule.rolling_tag}"
                 doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
-        for release in old_releases([r for r in releases if r.tag_name not in rolling_tags], rule, now):
+        for release in old_releases(releases, rule, now, rolling_tags):
             what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
             doomed[f"{url}/{release.id}"] = (name, "delete-release", args.repo, what)
     entries = {path: report.plan(*step) for path, step in doomed.items()}

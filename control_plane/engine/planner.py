@@ -12,7 +12,7 @@ from control_plane.engine.inputs import caller
 from control_plane.engine.jobs import Verdict
 from control_plane.engine.paths import Change, PathRules
 from control_plane.engine.plan import Plan
-from control_plane.engine.reuse import ASSUMED, BaselineJudge, Offer
+from control_plane.engine.reuse import BaselineJudge, Offer, baseline_name
 from control_plane.engine.rules import Rules
 from control_plane.engine.run import Run
 from control_plane.engine.values import RUN_ID
@@ -86,7 +86,7 @@ class Planner:
             warnings.append(f"{', '.join(risky)}: copied as asked, although {stale[risky[0]]}")
 
         run_id = choice.run_id if applied else settings.run_id
-        origin = "an assumed baseline" if run_id == ASSUMED else f"run {run_id}"
+        origin = baseline_name(run_id)
         idle = next((verdicts[group] for group in builders if verdicts[group].action != "run"), None)
         stages = {}
         for name in draft.run.stages:

@@ -13,6 +13,10 @@ MODES = ("apply", "report", "manual", "off")
 ASSUMED = "assumed"
 
 
+def baseline_name(run_id: str) -> str:
+    return "an assumed baseline" if run_id == ASSUMED else f"run {run_id}"
+
+
 class ReuseSettings(NamedTuple):
     """The pack's `reuse` section, worked out for one run."""
 

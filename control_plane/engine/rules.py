@@ -44,6 +44,9 @@ class Rule(Section):
     unless: Condition | None = None
     at: str = ""  # Its place in the pack, set by the loader.
 
+    def clauses(self) -> list[Clause]:
+        return [*(self.when or ()), *(self.unless or ())]
+
 
 class Entry(Rule):
     """One entry of a table. The first that applies gives the fact its value."""

@@ -22,7 +22,7 @@ MAX_DEPTH = 50
 
 def facts_used(rule: Rule) -> Iterator[str]:
     templates = [rule.why]
-    for clause in (*(rule.when or ()), *(rule.unless or ())):
+    for clause in rule.clauses():
         yield from clause
         templates += [item for wanted in clause.values() for item in as_list(wanted)]
     if isinstance(rule, Entry):
@@ -246,7 +246,7 @@ class _NameCheck:
 
     def _rule(self, path: KeyPath, rule: Rule, known: set[str]) -> Problems:
         yield from self._known(path, facts_used(rule), known)
-        for clause in (*(rule.when or ()), *(rule.unless or ())):
+        for clause in rule.clauses():
             for name, wanted in clause.items():
                 if name in self._values and not isinstance(wanted, bool):
                     literal = (option for option in as_list(wanted) if "{" not in option)

@@ -7,7 +7,7 @@ from typing import Any
 
 from control_plane.engine.facts import Facts
 from control_plane.engine.planner import Outcome
-from control_plane.engine.reuse import ASSUMED
+from control_plane.engine.reuse import baseline_name
 from control_plane.engine.rows import row_name
 from control_plane.engine.values import RUN_ID, fill_url, text
 from control_plane.errors import clip
@@ -169,7 +169,7 @@ def _savings(outcome: Outcome) -> list[str]:
     if (savings := plan.savings) is None:
         return []
     if copied := [name for name, stage in plan.stages.items() if stage.action == "prebuilt"]:
-        origin = "an assumed baseline" if savings.baseline_run_id == ASSUMED else f"run {savings.baseline_run_id}"
+        origin = baseline_name(savings.baseline_run_id)
         lines.append(f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}")
     if savings.reusable_stages:
         found = outcome.facts.baselines or outcome.facts.assume_baseline

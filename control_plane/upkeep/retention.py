@@ -1,7 +1,7 @@
 """Which release assets and dated releases are past their age. Pure."""
 
 import datetime
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from pydantic import AwareDatetime, Field
 
@@ -51,9 +51,16 @@ def old_assets(assets: Sequence[Asset], rule: Retention, now: datetime.datetime)
     return [asset for asset in assets if asset.time < rule.cutoff(now) and asset != newest]
 
 
-def old_releases(releases: Sequence[Release], rule: Retention, now: datetime.datetime) -> list[Release]:
+def old_releases(
+    releases: Sequence[Release], rule: Retention, now: datetime.datetime, rolling_tags: Collection[str]
+) -> list[Release]:
+    """`rolling_tags` are those of every table, since one table's pattern may match another's tag."""
     dated = [
-        release for release in releases if regex(rule.dated_tags).fullmatch(release.tag_name) and not release.draft
+        release
+        for release in releases
+        if regex(rule.dated_tags).fullmatch(release.tag_name)
+        and release.tag_name not in rolling_tags
+        and not release.draft
     ]
     newest = max(dated, key=lambda release: (release.time, release.tag_name), default=None)
     return [release for release in dated if release.time < rule.cutoff(now) and release != newest]
