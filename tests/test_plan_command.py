@@ -229,4 +229,5 @@ def test_what_could_be_misread_is_refused(text, message):
 
 def test_several_paths_in_one_option_are_pointed_out():
     assert "counts as one path" in cli("plan", "--changed", "a.c,b.md").stderr
+    assert "##[" not in cli("plan", "--changed", "a.c,##[error]b").stderr
     assert "each path by itself" in cli("plan", "--changed", "a.c\nb.md", status=2).stderr

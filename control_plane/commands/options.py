@@ -8,6 +8,7 @@ from typing import Any
 
 from control_plane.engine.planner import Outcome, Planner
 from control_plane.errors import InputError, clip
+from control_plane.render.safe import log_line
 from control_plane.sources.checkout import Checkout
 from control_plane.sources.fixtures import Fixture, read_fixtures, to_fixture
 from control_plane.sources.packs import DEFAULT_PACK, Pack
@@ -49,7 +50,8 @@ def overrides(args: Namespace) -> dict[str, Any]:
             raise InputError(f"--input {clip(option, 80)!r} has no value; write NAME=VALUE")
         inputs[name] = value
     if joined := next((path for path in args.changed or () if "," in path), ""):
-        print(f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several", file=sys.stderr)
+        message = f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several"
+        print(log_line(message), file=sys.stderr)
     found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs}
     found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
     return {key: value for key, value in found.items() if value}
