@@ -41,6 +41,7 @@ class Baseline(Model):
     ancestor: bool
     changed_paths: list[str] | None = None
     failed_stages: list[str] = []
+    missing: dict[str, dict[str, str]] = {}  # Platform to stage to a file that the store lacks.
     stored: dict[str, dict[str, list[str]]] | None = None  # Platform to stage to targets.
 
 
@@ -61,6 +62,8 @@ class Facts(Model):
     run_id: str = "0"
     sha: str = NO_COMMIT
     date: str = "1970-01-01"
+    workflow: str = ""  # The file name of the running workflow.
+    pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
     changed_submodules: list[str] | None = None
     workflows: list[str] | None = None
     checkout: dict[str, str] | None = None

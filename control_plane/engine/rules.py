@@ -118,6 +118,7 @@ class Paths(Section):
     entry_workflows: list[str] = []
     known_workflows: list[str] = []
     submodules: list[str] = []
+    push_base: Literal["last-success", "before"] = "last-success"
     sets: dict[str, list[str]] = {}
     owners: list[Owner] = []
 
