@@ -57,7 +57,7 @@ def test_test_rows():
         "test_list": "external-builds/jax/test_selection/small_tests.txt",
         "wheel_find_links_url": f"{STORE}/python/index.html",
         "jax_version": "0.11.1",
-        "jax_plugin_version": f"0.11.1+rocm10.1.0.dev0.{SHA}",
+        "jax_plugin_version": f"0.11.1+devrocm10.1.0.dev0.{SHA}",
     }
     assert expected.items() <= multiarch.items()
     assert family["wheel_find_links_url"] == f"{STORE}/python/gfx94X-dcgpu/index.html"
@@ -162,8 +162,38 @@ def test_a_channel_supplies_packages_without_their_producer():
         build_jax=True, build_python_packages=False, rocm_package_find_links_url="Dev", rocm_package_version="7.0.0"
     )
     jax = result.jobs["build_jax"]
-    assert column(jax, "rocm_package_find_links_url") == ["https://rocm.devreleases.amd.com/whl-multi-arch/"]
+    assert column(jax, "rocm_package_find_links_url") == ["https://dev.repo.amd.com/rocm/whl-next/"]
     assert (jax.needs, result.jobs["build_rocm_python"].action) == ([], "skip")
+
+
+@pytest.mark.parametrize(
+    ("channel", "stream"),
+    [("dev", "dev"), ("nightly", "nightly"), ("prerelease", "rc"), ("dev-bkc", "bkc"), ("nightly-bkc", "bkc")],
+)
+def test_each_channel_has_the_packages_of_its_stream(channel, stream):
+    for inputs in (
+        {"release_type": channel},
+        {"rocm_package_find_links_url": channel},
+        {"rocm_package_find_links_url": stream},
+    ):
+        decision = plan(build_transformer_engine=True, **inputs).jobs["build_transformer_engine"]
+        assert column(decision, "index_url") == [f"https://{stream}.repo.amd.com/rocm/whl-next/"]
+
+
+@pytest.mark.parametrize(
+    ("rocm", "local"),
+    [
+        ("7.10.0", "rocm7.10.0"),
+        ("7.10.0rc2", "rocm7.10.0rc2"),
+        ("7.10.0a20251124+bkc.20251201", "rocm7.10.0a20251124.bkc.20251201"),
+        ("7.10.0.dev0", "devrocm7.10.0.dev0"),
+        ("7.10.0.dev0+efed3c", "devrocm7.10.0.dev0.efed3c"),
+    ],
+)
+def test_a_wheel_built_on_a_dev_rocm_is_devrocm(rocm, local):
+    jobs = plan(**NIGHTLY, jax_refs="0.11.1", rocm_package_version=rocm).jobs
+    for group in ("build_jax", "test_jax", "promote_jax"):
+        assert set(column(jobs[group], "jax_plugin_version")) == {f"0.11.1+{local}"}
 
 
 def test_supplied_wheels_are_tested_and_never_promoted():
@@ -268,7 +298,7 @@ def test_transformer_engine():
             "amdgpu_target": "gfx950",
             "gpu_selector": "mi355",
             "python_version": "3.12",
-            "index_url": "https://rocm.nightlies.amd.com/whl-multi-arch/",
+            "index_url": "https://nightly.repo.amd.com/rocm/whl-next/",
             "rocm_version": "7.2.0a20260820",
             "pins": "jax-rocm7-plugin jax-rocm7-pjrt torch",
             "wheel_build_tag": "1.mi355",
