@@ -33,6 +33,8 @@ def dependency_order(graph: Mapping[str, Sequence[str]], kind: str) -> list[str]
 def _everything(change: Change) -> str:
     if not change.known:
         return "the changed paths are unknown"
+    if change.control:
+        return f"{clip(change.control)} changed, and it decides what this run does"
     return f"{clip(change.unowned[0])} changed, and has no owner" if change.unowned else ""
 
 
@@ -43,13 +45,27 @@ def affected_stages(rules: Rules, stages: Mapping[str, Stage], order: Iterable[s
     found: dict[str, str] = {}
     for name in order:
         stage = stages[name]
-        path = change.affects.get(STAGE + name) or next((p for p in change.sources if p in stage.sources), "")
+        path = change.affects.get(STAGE + name) or change.sources.get(name)
         if path:
             found[name] = f"{clip(path)} changed"
         elif name not in rules.stages and change.relevant:
             found[name] = f"{clip(change.relevant)} changed, and the rules do not know this stage"
         elif need := next((need for need in stage.needs if need in found), ""):
             found[name] = f"needs {need}, and {found[need]}"
+    return found
+
+
+def stale_stages(
+    rules: Rules, graph: Mapping[str, Sequence[str]], stages: Mapping[str, Stage], order: Sequence[str], change: Change
+) -> dict[str, str]:
+    """The affected stages, or all if the change affects a group that builds them or what that group needs."""
+    found = affected_stages(rules, stages, order, change)
+    groups = affected_jobs(rules, graph, change, found)
+    builders = [group for group in graph if rules.jobs[group].per == "stage"]
+    for builder in builders:
+        inputs = [producer for producer in graph[builder] if producer in groups and producer not in builders]
+        if cause := builder if builder in change.affects else next(iter(inputs), ""):
+            return {name: found.get(name, f"{groups[cause]}, which affects {cause}") for name in order}
     return found
 
 

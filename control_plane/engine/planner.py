@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 from control_plane.engine.draft import Draft
 from control_plane.engine.facts import DIFF_EVENTS, Facts
-from control_plane.engine.impact import affected_jobs, affected_stages, dependency_order
+from control_plane.engine.impact import affected_jobs, dependency_order, stale_stages
 from control_plane.engine.inputs import caller
 from control_plane.engine.jobs import Verdict
-from control_plane.engine.paths import Change, PathRules
+from control_plane.engine.paths import WORKFLOW_FOLDER, Change, PathRules, touching
 from control_plane.engine.plan import Plan
 from control_plane.engine.reuse import BaselineJudge, Offer, baseline_name
 from control_plane.engine.rules import Rules
@@ -64,7 +64,7 @@ class Planner:
         draft = self._draft(facts, change, repository)
         warnings = [*facts.warnings, *draft.run.trace.warnings]
 
-        stale = affected_stages(self.rules, draft.run.stages, draft.stage_order, change)
+        stale = stale_stages(self.rules, self.graph, draft.run.stages, draft.stage_order, change)
         affected = affected_jobs(self.rules, self.graph, change, stale)
         prunable = _prunable(draft.verdicts, affected) if draft.pruning != "off" else []
         verdicts = dict(draft.verdicts)
@@ -124,20 +124,30 @@ class Planner:
     def _change(self, facts: Facts, repository: str) -> Change:
         if repository:
             name = [repository.partition("/")[2].lower()]
-            return self.paths.classify(name, submodules=name, sources=self._sources(facts), ignore=False)
+            own = touching(facts.changed_paths or (), _controls(facts))
+            return self.paths.classify(
+                [*name, *own], submodules=name, sources=self._sources(facts), controls=own, ignore=False
+            )
         return self.paths.classify(
             facts.changed_paths if facts.event in DIFF_EVENTS else None,
             workflows=facts.workflows,
             submodules=facts.changed_submodules,
             sources=self._sources(facts),
+            controls=_controls(facts),
         )
 
-    def _sources(self, facts: Facts) -> set[str]:
-        return {path for stage in (facts.stages or self.rules.stages).values() for path in stage.sources}
+    def _sources(self, facts: Facts) -> dict[str, list[str]]:
+        return {name: stage.sources for name, stage in (facts.stages or self.rules.stages).items()}
 
     def _stale(self, draft: Draft, facts: Facts, paths: list[str]) -> dict[str, str]:
-        change = self.paths.classify(paths, workflows=facts.workflows, sources=self._sources(facts))
-        return affected_stages(self.rules, draft.run.stages, draft.stage_order, change)
+        change = self.paths.classify(
+            paths,
+            workflows=facts.workflows,
+            submodules=[*self.rules.paths.submodules, *(facts.changed_submodules or ())],
+            sources=self._sources(facts),
+            controls=_controls(facts),
+        )
+        return stale_stages(self.rules, self.graph, draft.run.stages, draft.stage_order, change)
 
     def _draft(self, facts: Facts, change: Change, repository: str) -> Draft:
         summary = (change.known, bool(change.relevant), bool(change.submodule), *change.sets)
@@ -147,6 +157,10 @@ class Planner:
                 del self._drafts[next(iter(self._drafts))]
             self._drafts[key] = Draft(Run(self.rules, facts, change, repository), list(self.graph))
         return self._drafts[key]
+
+
+def _controls(facts: Facts) -> list[str]:
+    return [*facts.pack_paths, WORKFLOW_FOLDER + facts.workflow] if facts.workflow else facts.pack_paths
 
 
 def _prunable(verdicts: dict[str, Verdict], affected: dict[str, str]) -> list[str]:

@@ -175,9 +175,11 @@ class BaselineJudge:
         if baseline.stored is None:
             return "it could save no more than a newer run, so its files were not listed"
         for platform, targets in self.demand(name).items():
+            file = baseline.missing.get(platform, {}).get(name)
+            example = f", such as {clip(file)}" if file else ""
             if (present := baseline.stored.get(platform, {}).get(name)) is None:
-                return f"run {baseline.run_id} lacks {platform} files of {name}"
+                return f"run {baseline.run_id} lacks {platform} files of {name}{example}"
             if absent := [target for target in targets if target not in present]:
-                return f"run {baseline.run_id} lacks {platform} files of {name} for {', '.join(absent)}"
+                return f"run {baseline.run_id} lacks {platform} files of {name} for {', '.join(absent)}{example}"
         rebuilt = next((need for need in self.run.stages[name].needs if need in refused), "")
         return rebuilt and f"needs {rebuilt}, which is rebuilt"

@@ -49,7 +49,7 @@ def _patterns(path: KeyPath, patterns: Iterable[str]) -> Problems:
     """Other tools' spellings, which here would quietly match too little."""
     for pattern in patterns:
         mistakes = (
-            ("**/" in pattern, "* already crosses /, so write * for **/"),
+            ("**/" in pattern, f"there is no **/, and * crosses /, so write {_without_globstars(pattern)}"),
             (pattern.endswith("/"), "end it in /* for everything in the folder"),
             (pattern.startswith(("/", "./")), "start it at the repository's root, without / or ./"),
             (pattern.startswith("!"), "there is no negation, so list only what should match"),
@@ -57,6 +57,17 @@ def _patterns(path: KeyPath, patterns: Iterable[str]) -> Problems:
             ("\\" in pattern, "separate folders with /"),
         )
         yield from ((path, f"the pattern {pattern!r}: {fix}") for made, fix in mistakes if made)
+
+
+def _without_globstars(pattern: str) -> str:
+    """`**/` stands for no folder or for whole folders, which takes two patterns. A bare * matches part of a name."""
+    first, *rest = re.sub(r"(\*\*/)+", "**/", pattern).replace("**/*.", "*.").split("**/")
+    if len(rest) > 2:
+        return "one pattern with */ and one with nothing for each **/"
+    spellings = [first]
+    for part in rest:
+        spellings = [start + folders + part for start in spellings for folders in ("", "*/")]
+    return " and ".join(repr(re.sub(r"\*+", "*", spelling)) for spelling in spellings)
 
 
 def _acyclic(path: KeyPath, graph: Mapping[str, list[str]], kind: str) -> Problems:
