@@ -13,7 +13,9 @@ from control_plane import load_rules
 
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
 PACKAGE = f"rocm_sdk_core-10.1.0.dev0%2B{SHA}-py3-none-linux_x86_64.whl"
+META = f"rocm-10.1.0.dev0%2B{SHA}.tar.gz"
 JAX = plan("ci:build-jax")
+COPIED = plan("ci:build-jax", prebuilt_stages="all", baseline_run_id="1")
 
 
 def job(result="success", **outputs):
@@ -127,13 +129,15 @@ def test_untested_rows_that_bypass_tests_need_only_their_build():
 
 @pytest.fixture
 def store(site):
-    site.pages |= {f"/{family}.tar.gz": "data" for family in FAMILIES} | {"/index.html": links(PACKAGE)}
+    site.pages |= {f"/{family}.tar.gz": "data" for family in FAMILIES} | {"/index.html": links(META, PACKAGE)}
+    site.pages |= {f"/{name}": "data" for name in (META, PACKAGE)}
     return site
 
 
 def test_verify_probes_each_url_once_and_all_at_once(store):
     together = threading.Barrier(5, timeout=20)
-    store.pages = {path: lambda page=page: (together.wait(), page)[1] for path, page in store.pages.items()}
+    in_rows = {path: page for path, page in store.pages.items() if "rocm" not in path}
+    store.pages |= {path: lambda page=page: (together.wait(), page)[1] for path, page in in_rows.items()}
     chain(producers(store.url), "--verify", "--timeout", "30", result=plan("ci:build-jax", python_version="3.12 3.13"))
     assert sorted(store.requests) == sorted(store.pages)
 
@@ -145,6 +149,7 @@ def test_verify_probes_each_url_once_and_all_at_once(store):
         ((403, {}, b""), "missing or forbidden", 1),
         ((503, {}, b""), "answered 503", 3),
         (DROP, "cannot be reached", 3),
+        ((200, {"Content-Length": 9}, b""), "cannot be reached", 3),
         ("hang", "no answer within", 3),
     ],
 )
@@ -170,7 +175,7 @@ def test_verify_retries_and_the_signature_reaches_only_the_outputs(store):
     "name", [PACKAGE.replace(SHA, SHA + "0"), "rocm-10.1.0.dev0.tar.gz", PACKAGE.replace("rocm_sdk_core", "other")]
 )
 def test_verify_wants_the_exact_rocm_version(store, name):
-    store.pages["/index.html"] = links(name)
+    store.pages["/index.html"] = links(META, name)
     assert f"at exactly 10.1.0.dev0+{SHA}" in chain(producers(store.url), "--verify", status=1).stderr
 
 
@@ -197,9 +202,43 @@ def test_a_mapped_job_that_needs_lacks_is_a_failure():
 
 
 def test_verify_follows_a_simple_index(store):
-    store.pages |= {"/index.html": links("numpy/", "rocm-sdk-core/"), "/rocm-sdk-core/": links(PACKAGE)}
+    store.pages["/index.html"] = links("numpy/", "rocm/", "rocm-sdk-core/")
+    store.pages |= {"/rocm/": links(f"../{META}"), "/rocm-sdk-core/": links(f"../{PACKAGE}")}
     chain(producers(store.url), "--verify")
     assert "/numpy/" not in store.requests
+
+
+@pytest.mark.parametrize("result", ["success", "skipped", "failure", "cancelled", "abandoned", ""])
+@pytest.mark.parametrize("name", ["build_rocm", "copy"])
+def test_a_prebuilt_producers_copy_job_must_not_fail(name, result):
+    failed = result not in ("success", "skipped")
+    maps = ["--map", "copy=build_rocm"] * (name == "copy")
+    done = chain({name: job(result)}, *maps, result=COPIED, group="test_rocm", status=int(failed))
+    assert ("build_rocm did not succeed" in done.stderr) == failed
+
+
+def test_a_prebuilt_producer_needs_no_job_unless_one_is_mapped():
+    assert chain({}, result=COPIED, group="test_rocm").rows == COPIED.jobs["test_rocm"].matrix
+    maps = ("--map", "copy=build_rocm")
+    assert "--map names copy" in chain({}, *maps, result=COPIED, group="test_rocm", status=1).stderr
+    assert "--map names copy" in command("gate", COPIED, as_planned(COPIED), *maps, status=1).stderr
+
+
+def test_a_copy_job_may_report_where_it_put_the_files():
+    text = 'extends = "therock"\njobs.build_rocm_python.decide = [{ action = "prebuilt", why = "copied" }]'
+    pack = write("pack/pack.toml", text).parent
+    result = plan(rules=load_rules(pack), build_jax=True)
+    assert urls(chain(producers(), "--rules", pack, result=result).rows) == ["https://example.com/index.html"]
+    assert chain({}, "--rules", pack, result=result).rows == result.jobs["build_jax"].matrix
+
+
+@pytest.mark.parametrize("result", ["abandoned", "timed_out", "neutral", None, "a|b\n::error::c"])
+def test_an_undocumented_result_is_a_failure_of_that_job_alone(result):
+    assert chain(producers() | {"lint": job(result), "test_rocm": job(result)}).outputs["build_jax"] == "run"
+    assert "build_tarballs did not succeed" in chain(producers() | {"build_tarballs": job(result)}, status=1).stderr
+    done = command("gate", JAX, as_planned(JAX) | dict.fromkeys(["lint", "test_jax"], job(result)), status=1)
+    assert done.summary.count("❌ FAIL") == 2
+    assert "\n::error::c" not in done.stdout + done.stderr + done.summary
 
 
 def as_planned(result):
@@ -259,7 +298,7 @@ def test_a_plan_file(text, status):
     [
         ("{", JAX.model_dump(), "needs.json:1:2"),
         ([], JAX.model_dump(), "write toJSON(needs)"),
-        ({"a": {"result": "done"}}, JAX.model_dump(), "a: result"),
+        ({"a": {"result": ["done"]}}, JAX.model_dump(), "a: result"),
         ({}, "[1", "plan.json:1:3"),
         ({}, {"jobs": {"a": {"action": "maybe", "reason": ""}}}, "jobs.a.action"),
         ({}, {"schema_version": 2}, "upgrade control-plane"),

@@ -132,6 +132,12 @@ def test_an_encoded_or_signed_url_is_kept():
     assert (row["tar_url"], row["rocm_version"]) == (url, "7.1.0.dev0+abc")
 
 
+def test_a_very_long_tarball_name_is_refused():
+    """At this length, a pattern that backtracks would hold the suite up for half a minute."""
+    with pytest.raises(InputError):
+        plan(build_jax=True, jax_tar_url=f"https://example.com/a-1.1.{'1' * 65_000}")
+
+
 def test_one_familys_tarball_for_all_warns():
     one = TARBALL.replace("{family}", "gfx94X-dcgpu")
     assert "other families build from it" in plan(build_jax=True, jax_tar_url=one).warnings[0]

@@ -1,7 +1,7 @@
 """Replaces the URLs that a plan expected with those that producers reported."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 from control_plane.analysis.results import JobResult
 from control_plane.engine.plan import JobGroupDecision, Plan, Row
@@ -20,44 +20,57 @@ def chain(
     decision, job = plan.jobs[group], rules.jobs[group]
     if decision.action != "run":
         return decision
+    reported = _reported_artifacts(rules, group, decision)
+    users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
+    rows = [dict(row) for row in decision.matrix]
+    problems: dict[str, list[str]] = {}
+
+    def fail(message: str, indexes: Iterable[int]) -> None:
+        problems.setdefault(message, []).extend(row_name(job, rows[index]) for index in indexes)
+
+    # What lets a verified group through is its tests or, where it has none, its build.
+    must_pass = job.verified_by and (job.verified_by if job.verified_by in decision.needs else job.rows_from)
+    for producer in decision.needs:
+        prebuilt = producer in plan.jobs and plan.jobs[producer].action == "prebuilt"
+        keys = [key for key in users if reported[key][0] == producer]
+        names = jobs.get(producer, [])
+        problem = _job_problem(producer, names, needs, may_skip=prebuilt)
+        if not names and not prebuilt and (keys or producer == must_pass):
+            problem = f"{producer} is not among this job's needs; add it, or give --map JOB={producer}"
+        if problem:
+            fail(problem, sorted({index for key in keys for index in users[key]}) or range(len(rows)))
+            continue
+        for key in keys:
+            artifact = reported[key][1]
+            reports = [report for name in names if (report := needs[name].output(artifact.output))]
+            # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
+            for index in users[key] if reports or not prebuilt else ():
+                try:
+                    rows[index][key] = _reported_url(artifact, rows[index], reports)
+                except ValueError as error:
+                    fail(f"{producer} {error}", [index])
+    if problems:
+        raise row_failures(group, problems)
+    return decision.model_copy(update={"matrix": rows})
+
+
+def _reported_artifacts(rules: Rules, group: str, decision: JobGroupDecision) -> dict[str, tuple[str, Artifact]]:
+    """The producer and the artifact of each row key whose URL comes from a job's output."""
     makers = rules.artifacts()
     consumed = {key: makers[name] for key, name in rules.consumed(group).items()}
     # With another pack, a URL that only the plan's own pack consumes would stay unbound.
     producers = {*rules.graph()[group], *(producer for producer, _ in consumed.values())}
-    if strange := sorted(({*decision.needs} - producers) | (decision.matrix[0].keys() - job.keys)):
+    if strange := sorted(({*decision.needs} - producers) | (decision.matrix[0].keys() - rules.jobs[group].keys)):
         raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
-    rows = [dict(row) for row in decision.matrix]
-    reported = {key: (producer, artifact) for key, (producer, artifact) in consumed.items() if artifact.output}
-    users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
-    problems: dict[str, list[str]] = {}
+    return {key: (producer, artifact) for key, (producer, artifact) in consumed.items() if artifact.output}
 
-    def fail(message: str, indexes: list[int]) -> None:
-        problems.setdefault(message, []).extend(row_name(job, rows[index]) for index in indexes)
 
-    # What lets a verified group through is its tests or, where it has none, its build.
-    voucher = job.verified_by and (job.verified_by if job.verified_by in decision.needs else job.rows_from)
-    for producer in decision.needs:
-        if producer in plan.jobs and plan.jobs[producer].action == "prebuilt":
-            continue
-        keys = [key for key in users if reported[key][0] == producer]
-        waiting = sorted({index for key in keys for index in users[key]}) or list(range(len(rows)))
-        results = {name: needs[name] for name in jobs.get(producer, []) if name in needs}
-        if absent := [name for name in jobs.get(producer, []) if name not in needs]:
-            fail(f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other", waiting)
-        elif bad := [f"{name}: {r.result or 'no result'}" for name, r in results.items() if r.result != "success"]:
-            fail(f"{producer} did not succeed ({', '.join(bad)})", waiting)
-        elif not results and (keys or producer == voucher):
-            fail(f"{producer} is not among this job's needs; add it, or give --map JOB={producer}", waiting)
-        else:
-            for key in keys:
-                for index in users[key]:
-                    try:
-                        rows[index][key] = _reported_url(reported[key][1], rows[index], results)
-                    except ValueError as error:
-                        fail(f"{producer} {error}", [index])
-    if problems:
-        raise row_failures(group, problems)
-    return decision.model_copy(update={"matrix": rows})
+def _job_problem(producer: str, names: list[str], needs: Mapping[str, JobResult], *, may_skip: bool) -> str:
+    if absent := [name for name in names if name not in needs]:
+        return f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other"
+    passing = ("success", "skipped") if may_skip else ("success",)
+    bad = [f"{name}: {needs[name].shown}" for name in names if needs[name].result not in passing]
+    return f"{producer} did not succeed ({', '.join(bad)})" if bad else ""
 
 
 def row_failures(group: str, problems: Mapping[str, list[str]]) -> ControlPlaneError:
@@ -72,9 +85,8 @@ def _users(decision: JobGroupDecision, key: str, url_keys: list[str]) -> list[in
     return [i for i, row in rows if row.get(key)] or [i for i, row in rows if not any(map(row.get, url_keys))]
 
 
-def _reported_url(artifact: Artifact, row: Row, results: Mapping[str, JobResult]) -> str:
+def _reported_url(artifact: Artifact, row: Row, reports: list[str]) -> str:
     name = artifact.output
-    reports = [value for result in results.values() if (value := result.output(name))]
     if not reports:
         raise ValueError(f"reported no {name}; make it an output of that job")
     if artifact.keyed_by:

@@ -21,23 +21,28 @@ def gate(
 ) -> list[Finding]:
     findings = [] if plan else [Finding("plan", "", "missing", NO_PLAN)]
     for group, decision in plan.jobs.items() if plan else ():
-        results = {job: needs[job].result or "no result" for job in jobs[group] if job in needs}
+        results = {job: needs[job].shown for job in jobs[group] if job in needs}
         actual = ", ".join(result if job == group else f"{job}: {result}" for job, result in results.items())
-        problem = ""
-        if set(results.values()) - {"success", "skipped"}:
-            problem = "a job did not succeed; see its log"
-        elif decision.action == "run" and group not in ignored:
-            if absent := [job for job in jobs[group] if job not in needs]:
-                problem = f"--map names {', '.join(absent)}, which the gate's needs lack; correct one or the other"
-            elif not results:
-                problem = "it has no job; add one to the gate's needs, or use --map or --ignore"
-            elif "skipped" in results.values():
-                problem = "it was planned but skipped; check its `if`, and the jobs that it needs"
-        note = "ignored" if group in ignored and decision.action == "run" else decision.reason
-        findings.append(Finding(group, decision.action, actual or "no job", problem, note))
+        excused = group in ignored and decision.action == "run"
+        problem = _problem("skip" if group in ignored else decision.action, jobs[group], needs)
+        findings.append(
+            Finding(group, decision.action, actual or "no job", problem, "ignored" if excused else decision.reason)
+        )
     in_plan = {job for names in jobs.values() for job in names}
     for job, outcome in needs.items():
         if job not in in_plan:
-            problem = "" if outcome.result in ("success", "skipped") else "the job did not succeed; see its log"
-            findings.append(Finding(job, "", outcome.result or "no result", problem, "not a job group"))
+            problem = "the job did not succeed; see its log" if outcome.failed else ""
+            findings.append(Finding(job, "", outcome.shown, problem, "not a job group"))
     return findings
+
+
+def _problem(action: str, jobs: list[str], needs: Mapping[str, JobResult]) -> str:
+    if any(needs[job].failed for job in jobs if job in needs):
+        return "a job did not succeed; see its log"
+    if action != "skip" and (absent := [job for job in jobs if job not in needs]):
+        return f"--map names {', '.join(absent)}, which the gate's needs lack; correct one or the other"
+    if action == "run" and not jobs:
+        return "it has no job; add one to the gate's needs, or use --map or --ignore"
+    if action == "run" and any(needs[job].result == "skipped" for job in jobs):
+        return "it was planned but skipped; check its `if`, and the jobs that it needs"
+    return ""

@@ -2,13 +2,13 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import ConfigDict
 
 from control_plane.engine.model import Model
 from control_plane.engine.plan import Plan
-from control_plane.errors import InputError, unknown
+from control_plane.errors import InputError, clip, unknown
 
 NO_PLAN = "there is no plan: the setup job failed, is not in `needs`, or lost its `plan` output to a secret mask"
 
@@ -16,8 +16,16 @@ NO_PLAN = "there is no plan: the setup job failed, is not in `needs`, or lost it
 class JobResult(Model):
     model_config = ConfigDict(extra="ignore")
 
-    result: Literal["success", "failure", "cancelled", "skipped", ""]
+    result: str | None  # GitHub gives more results than it documents, such as `abandoned`.
     outputs: dict[str, Any] | None = None
+
+    @property
+    def failed(self) -> bool:
+        return self.result not in ("success", "skipped")
+
+    @property
+    def shown(self) -> str:
+        return clip(self.result or "no result", 40)
 
     def output(self, name: str) -> str:
         value = (self.outputs or {}).get(name)

@@ -23,7 +23,7 @@ class Page:
 def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: bool = False) -> Page:
     """`first_byte` probes with a ranged GET, because a URL presigned for GET refuses HEAD."""
     headers = {"Accept": accept} | ({"Range": "bytes=0-0"} if first_byte else {})
-    attempt = 1
+    attempt = 1  # Not urllib3's Retry: that stops at the headers, so a page that is cut short would get one try.
     while True:
         try:
             return within(3 * timeout, hide_queries(url), lambda: _get(url, headers, timeout, first_byte))

@@ -102,7 +102,8 @@ def build_rocm():
 
 
 def build_python_packages():
-    publish(f"{store(True)}/python", wheel("rocm_sdk_core", json.loads(env["ROWS"])[0]["rocm_version"], {}))
+    version = json.loads(env["ROWS"])[0]["rocm_version"]
+    publish(f"{store(True)}/python", wheel("rocm", version, {}) | wheel("rocm_sdk_core", version, {}))
     report("package_find_links_url", f"{env['ARTIFACT_STORE_ENDPOINT']}/{store(True)}/python/index.html")
 
 

@@ -13,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 import requests
 from support.running import ROOT, RULES, cli, execute, write
-from support.servers import Server
+from support.servers import Server, links
 from support.workspace import HOME
 
 CODE = {"CMakeLists.txt": "project(x)"}
@@ -287,9 +287,8 @@ def test_failing_tests_promote_nothing(runner, fault):
 
 
 def test_a_caller_passes_its_packages_through(runner, site):
-    site.pages["/index.html"] = (
-        '<a href="rocm_sdk_core-7.9.0-py3-none-any.whl">rocm_sdk_core-7.9.0-py3-none-any.whl</a>'
-    )
+    wheels = [f"{name}-7.9.0-py3-none-any.whl" for name in ("rocm", "rocm_sdk_core")]
+    site.pages |= {f"/{name}": "data" for name in wheels} | {"/index.html": links(*wheels)}
     runner.edit(
         "release_type: nightly",
         'release_type: nightly\n      python_version: "3.12"\n      jax_refs: 0.11.1',
