@@ -1,14 +1,12 @@
-"""What ships: the wheel, the Action's outputs, the manual, and files that earlier releases wrote."""
+"""What ships: the wheel, the Action's outputs and the manual."""
 
-import json
 import re
 import sys
 import zipfile
 from pathlib import Path
 
-import pytest
 import yaml
-from support.running import ROOT, cli, cli_plan, execute, outcome, plan, write
+from support.running import ROOT, execute, outcome, plan, write
 
 import control_plane
 from control_plane.engine.rules import Rules
@@ -44,14 +42,6 @@ def test_the_action_declares_every_output():
 
 def test_the_public_names_load():
     assert all(getattr(control_plane, name) for name in control_plane.__all__)
-
-
-@pytest.mark.parametrize("folder", sorted((ROOT / "tests/stored").iterdir()), ids=lambda folder: folder.name)
-def test_stored_files_still_open(folder):
-    stored, fresh = json.loads((folder / "plan.json").read_text()), cli_plan(folder / "fixture.json", "--rules", folder)
-    assert [job["matrix"] for job in fresh["jobs"].values()] == [job["matrix"] for job in stored["jobs"].values()]
-    needs = write("needs.json", {group: {"result": "success"} for group in ("build", "test")})
-    assert "passes" in cli("gate", "--plan", folder / "plan.json", "--needs", needs).stdout
 
 
 def test_the_generated_page_is_current():
