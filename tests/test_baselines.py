@@ -1,12 +1,13 @@
 """Looking baselines up: the setup step against GitHub and a bucket on loopback."""
 
 import json
+import re
 
 import pytest
 from support.github import error
-from support.running import cli, cli_plan, write
+from support.running import RULES, cli, cli_plan, write
 from support.servers import DROP
-from support.store import run_files
+from support.store import ARTIFACTS, run_files, topology
 from support.workspace import HOME
 
 import control_plane
@@ -29,7 +30,8 @@ class World:
 
     def add_run(self, run_id, sha, without="\0", **fields):
         self.repo.add_run(run_id, sha, **fields)
-        self.site.keys += [f"{BUCKET}/{key}" for key in run_files(self.workspace.root, run_id) if without not in key]
+        keys = run_files(self.workspace.root, run_id)
+        self.site.keys += [f"{BUCKET}/{key}" for key in keys if not re.search(without, key)]
 
     def configure(self, event="pull_request", payload=None, **variables):
         run = self.workspace.configure(event, payload or self.payload, **self.env | variables)
@@ -50,7 +52,7 @@ def test_files_as_therock_names_them_are_reused_and_the_run_replays(world):
     run = world.configure()
     assert (run.baseline, run.prebuilt, run.outputs["build_rocm"]) == ("12", STAGES, "prebuilt")
     assert json.loads(run.outputs["windows_build_config"])["baseline_run_id"] == "12"
-    assert len(world.github.requests) == 3
+    assert len(world.github.requests) == 4
     assert cli_plan(write("run.json", run.facts)) == run.plan
     assert "run 13 passed over: its commit is not among" in cli("explain", "math-libs", "run.json").stdout
 
@@ -67,17 +69,86 @@ def test_a_run_that_built_nothing_gives_way_to_an_older_one(world):
 
 
 @pytest.mark.parametrize(
-    ("without", "lost"),
+    ("without", "lost", "file"),
     [
-        ("fft_lib_gfx1151", []),
-        ("_gfx1151.", ["math-libs", "comm-libs"]),
-        ("fft_lib_generic", ["math-libs"]),
-        ("core-hipinfo", STAGES),
+        ("fft_lib_gfx1151", ["math-libs"], "fft_lib_gfx1151.tar.zst"),
+        ("_gfx1151", ["math-libs", "comm-libs"], "blas_lib_gfx1151.tar.zst"),
+        ("fft_lib_generic", ["math-libs"], "fft_lib_generic.tar.zst"),
+        ("windows/amd-dbgapi", ["debug-tools"], "amd-dbgapi_lib_generic.tar.zst"),
+        ("core-hipinfo", STAGES, "core-hipinfo_lib_generic.tar.zst"),
     ],
 )
-def test_which_files_a_stage_needs(world, without, lost):
-    world.add_run(12, world.base, without)
-    assert world.configure().prebuilt == [stage for stage in STAGES if stage not in lost]
+@pytest.mark.parametrize("emptied", [False, True])
+def test_a_stage_is_rebuilt_if_a_file_is_missing_or_empty_and_the_file_is_named(world, without, lost, file, emptied):
+    world.add_run(12, world.base, "\0" if emptied else without)
+    world.site.empty = {key for key in world.site.keys if without in key}
+    run = world.configure()
+    assert run.prebuilt == [stage for stage in STAGES if stage not in lost]
+    assert file in cli("explain", lost[0], write("run.json", run.facts)).stdout
+
+
+def test_a_family_needs_only_some_of_its_gpu_targets(world):
+    world.add_run(12, world.base, "_gfx110[123]")
+    assert world.configure().prebuilt == STAGES
+
+
+def test_test_archives_alone_are_not_a_stage(world):
+    world.add_run(12, world.base, "blas_(?!test)")
+    assert any("blas_test_generic" in key for key in world.site.keys)
+    assert world.configure().prebuilt == ["compiler-runtime", "comm-libs", "debug-tools"]
+
+
+@pytest.fixture
+def whole_world(workspace, github, site):
+    """With every stage and artifact of TheRock's."""
+    workspace.base = workspace.commit({"BUILD_TOPOLOGY.toml": topology()})
+    return World(workspace, github, site)
+
+
+def test_every_stage_is_found_in_a_store_of_what_cmake_provides(whole_world):
+    whole_world.add_run(12, whole_world.base)
+    assert not any(re.search("/(fmt|sparse|openmpi|core-hiptests)_lib", key) for key in whole_world.site.keys)
+    assert whole_world.configure().prebuilt == list(RULES.stages)
+
+
+def test_the_pack_names_only_artifacts_that_are_always_made():
+    for name, stage in RULES.stages.items():
+        always = {key for key, made in ARTIFACTS[name].items() if made["components"] and not made.get("optional")}
+        assert set() < set(stage.files) <= always
+
+
+@pytest.mark.parametrize(
+    ("job", "lost"),
+    [
+        ("dctools-core / Stage - DC Tools Core", ["dctools-core"]),
+        ("Stage - DC Tools Core", ["dctools-core"]),
+        ("wsl-rocdxg / Stage - WSL ROCDXG", ["wsl-rocdxg"]),
+        ("Stage - Math Libs (gfx94X-dcgpu)", ["math-libs"]),
+        ("Quartz - started - build ROCm", []),
+        ("Quartz - completed - build ROCm", []),
+    ],
+)
+@pytest.mark.parametrize("conclusion", ["success", "failure"])
+def test_a_failed_job_rules_out_its_own_stage_even_in_a_green_run(whole_world, job, lost, conclusion):
+    jobs = [(f"Linux::release / Build Multi-Arch Stages / {job}", "failure")]
+    whole_world.add_run(12, whole_world.base, conclusion=conclusion, jobs=jobs)
+    assert whole_world.configure().prebuilt == [stage for stage in RULES.stages if stage not in lost]
+
+
+@pytest.mark.parametrize("conclusion", ["failure", "cancelled", "timed_out", None])
+@pytest.mark.parametrize("jobs", [[], [("setup", "success")]])
+def test_a_failure_that_no_job_accounts_for_rules_out_every_stage(world, conclusion, jobs):
+    world.add_run(12, world.base, conclusion=conclusion, jobs=jobs)
+    assert world.configure().prebuilt == []
+
+
+def test_gitmodules_is_read_as_git_reads_it(workspace):
+    workspace.commit({".gitmodules": '[Submodule "llvm-project"]\n\tPath = "tests/llvm" ; moved here\n'})
+    payload = workspace.pull_request(gitlinks={"tests/llvm": "1" * 40})
+    assert (
+        workspace.configure("pull_request", payload).plan["stages"]["compiler-runtime"]["reason"]
+        == "tests/llvm changed"
+    )
 
 
 def test_a_failed_job_on_any_page_rules_out_its_stage_but_a_copied_stage_counts(world):
@@ -171,7 +242,11 @@ def test_any_pack_finds_its_files_by_pattern(world):
     )
     world.repo.add_run(12, world.base)
     world.site.keys = ["own/12/core-x86.tgz", "own/12/core-arm.tgz", "own/12/app-x86.tgz"]
-    assert world.configure(CONTROL_PLANE_RULES="pack").prebuilt == ["core"]
+    run = world.configure(CONTROL_PLANE_RULES="pack")
+    assert run.prebuilt == ["core"]
+    assert "app-arm.*" in run.plan["stages"]["app"]["reason"]
+    world.site.empty = {"own/12/core-arm.tgz"}
+    assert world.configure(CONTROL_PLANE_RULES="pack").prebuilt == []
 
 
 def assert_full_build(run, cause):

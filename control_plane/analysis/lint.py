@@ -5,11 +5,13 @@ from fnmatch import fnmatchcase
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from control_plane.analysis.patterns import dead_patterns
 from control_plane.engine.facts import EVENTS, Facts
 from control_plane.engine.planner import Planner
 from control_plane.engine.rules import Clause, Entry, Rule, Rules
 from control_plane.engine.values import as_list, regex
 from control_plane.errors import InputError
+from control_plane.sources.tracked_files import checkout_files
 
 Findings = Iterator[tuple[str, str]]  # A place in the pack, and what is wrong there.
 
@@ -29,13 +31,26 @@ def ordered_lists(rules: Rules) -> Iterator[Sequence[Rule]]:
 
 
 def lint(rules: Rules) -> Findings:
+    """Path patterns are also tried on the files of the current folder's checkout, if there is one."""
+    yield from _shadowed_rules(rules)
+    yield from _unusable_expressions(rules)
+    yield from dead_patterns(rules, checkout_files())
+    yield from _shadowed_owners(rules)
+    yield from _skips_in_doubt(rules)
+    yield from _unplannable_events(rules)
+
+
+def _shadowed_rules(rules: Rules) -> Findings:
     for listed in ordered_lists(rules):
         for index, rule in enumerate(listed):
             if earlier := next((other for other in listed[:index] if _shadows(other, rule)), None):
                 first = earlier.at.rpartition(".toml: ")[2]
                 yield rule.at, f"shadowed: {first} always applies first; reorder them, or remove one"
-            if isinstance(rule, Entry):
-                yield from _pattern(rule.at, rule.extract)
+
+
+def _unusable_expressions(rules: Rules) -> Findings:
+    for entry in (rule for listed in ordered_lists(rules) for rule in listed if isinstance(rule, Entry)):
+        yield from _pattern(entry.at, entry.extract)
     for name, spec in rules.inputs.items():
         yield from _pattern(f"inputs.{name}", spec.pattern)
     for name, table in rules.retention.items():
@@ -46,8 +61,9 @@ def lint(rules: Rules) -> Findings:
                 SpecifierSet(specifier)
             except InvalidSpecifier:
                 yield line.at, f"{specifier!r} is not a version constraint such as >=3.11"
-    yield from _shadowed_owners(rules)
-    yield from _skips_in_doubt(rules)
+
+
+def _unplannable_events(rules: Rules) -> Findings:
     planner, failures = Planner(rules), {}
     for event in EVENTS:
         try:

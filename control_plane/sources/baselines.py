@@ -3,7 +3,8 @@
 import datetime
 import fnmatch
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import islice
 from urllib.parse import quote
 
@@ -25,6 +26,8 @@ from control_plane.sources.s3 import list_folder
 DEADLINE_SECONDS = 20
 MAX_EXAMINED = 8
 MAX_RECORDED = 20
+
+Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a store lacks, or "".
 
 
 class _Repository(Answer):
@@ -139,16 +142,33 @@ class _Lookup:
         return baseline.model_copy(update={"changed_paths": paths})
 
     def _with_contents(self, baseline: Baseline, run: WorkflowRun) -> Baseline:
-        stored = {platform: self._stored(baseline, platform) for platform in self._judge.run.active_platforms()}
-        failed = []
-        if run.conclusion != "success" and any(stored.values()):
-            jobs = self._api.pages(_Job, f"{self._repo}/actions/runs/{run.id}/jobs", "jobs", filter="latest")
-            names = [job.name for job in jobs if job.conclusion not in ("success", "skipped")]
-            failed = sorted({stage for name in names for stage in _stages_of_job(self._judge.run, name)})
-        return baseline.model_copy(update={"stored": stored, "failed_stages": failed})
+        stored, missing = {}, {}
+        for platform in self._judge.run.active_platforms():
+            stored[platform], missing[platform] = self._survey(platform, self._store(baseline, platform))
+        failed = self._failed_stages(run) if any(stored.values()) else []
+        return baseline.model_copy(update={"stored": stored, "missing": missing, "failed_stages": failed})
 
-    def _stored(self, baseline: Baseline, platform: str) -> dict[str, list[str]]:
-        """Each stage that is whole in the store, with the targets it is there for."""
+    def _survey(self, platform: str, lacks: Lacks) -> tuple[dict[str, list[str]], dict[str, str]]:
+        """The targets that each stage is whole for, and a file that this run would miss of each other stage."""
+        stored, missing = {}, {}
+        for stage in self._judge.run.stages:
+            gaps = {target: lacks(stage, target) for target in self._judge.run.targets.on(platform) or [""]}
+            if not all(gaps.values()):
+                stored[stage] = [target for target, file in gaps.items() if target and not file]
+            wanted = self._judge.demand(stage).get(platform)
+            if wanted is not None and (files := [gaps[target] for target in wanted or gaps if gaps[target]]):
+                missing[stage] = files[0]
+        return stored, missing
+
+    def _failed_stages(self, run: WorkflowRun) -> list[str]:
+        """A green run is read too, because continue-on-error hides a failed job."""
+        jobs = self._api.pages(_Job, f"{self._repo}/actions/runs/{run.id}/jobs", "jobs", filter="latest")
+        names = [job.name for job in jobs if job.conclusion not in ("success", "skipped")]
+        if run.conclusion != "success" and not names:
+            return sorted(self._judge.run.stages)  # No job accounts for the failure, so any stage may have caused it.
+        return sorted({stage for name in names for stage in _stages_of_job(self._judge.run, name)})
+
+    def _store(self, baseline: Baseline, platform: str) -> Lacks:
         run = self._judge.run
         reuse = run.rules.reuse
         assert reuse is not None
@@ -161,35 +181,39 @@ class _Lookup:
         scope = earlier.platforms[platform]
         names = list_folder(fill_url(reuse.bucket_url, scope), fill(reuse.prefix, scope))
         if run.rules.adapter == "therock":
-            from control_plane.therock.store import stages_in_store
+            from control_plane.therock.store import Store
+            from control_plane.therock.topology import FILE, read_topology
 
-            return stages_in_store(self._checkout.root, names, platform, run)
-        return _stages_by_pattern(earlier, names, platform)
+            if (topology := read_topology(self._checkout.root, run.rules)) is None:
+                raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
+            return Store(run, topology, platform, names).lacks
+        return partial(_unmatched_file, earlier, platform, names)
 
 
-def _stages_by_pattern(run: Run, names: list[str], platform: str) -> dict[str, list[str]]:
-    found = {}
-    for name, stage in run.stages.items():
-        scopes = {target: run.target_scope(platform, target) for target in run.targets.on(platform)}
-        whole = [
-            target
-            for target, scope in (scopes or {"": run.platforms[platform]}).items()
-            if all(fnmatch.filter(names, fill(file, Scope({"stage": name}, {}, scope))) for file in stage.files)
-        ]
-        if stage.files and whole:
-            found[name] = [target for target in whole if target]
-    return found
+def _unmatched_file(run: Run, platform: str, names: list[str], stage: str, target: str) -> str:
+    if not (files := run.stages[stage].files):
+        return f"those that stages.{stage}.files should name"
+    scope = Scope({"stage": stage}, {}, run.target_scope(platform, target) if target else run.platforms[platform])
+    patterns = (fill(file, scope) for file in files)
+    return next((pattern for pattern in patterns if not fnmatch.filter(names, pattern)), "")
 
 
 def _stages_of_job(run: Run, name: str) -> list[str]:
     """Those that a job's name holds. One that builds or copies stages without naming any answers for all."""
-    if named := [stage for stage in run.stages if _slug(stage) in _slug(name)]:
+    if run.rules.adapter == "therock":
+        from control_plane.therock.store import is_notification
+
+        if is_notification(name):
+            return []
+    if named := [stage for stage in run.stages if _mentions(name, stage)]:
         return named
-    groups = [group for group in run.rules.jobs if _slug(group) in _slug(name)]
+    groups = [group for group in run.rules.jobs if _mentions(name, group)]
     builds = bool(groups) and run.rules.jobs[max(groups, key=len)].per == "stage"
-    return list(run.stages) if builds or re.search("-(stages?|prebuilt)-", _slug(name.rpartition("/")[2])) else []
+    copies = any(_mentions(name.rpartition(" / ")[2], word) for word in ("stage", "stages", "prebuilt"))
+    return list(run.stages) if builds or copies else []
 
 
-def _slug(name: str) -> str:
-    """So that the stage math-libs is found in the job "Linux / Stage - Math Libs (...)"."""
-    return re.sub(r"[^a-z0-9]+", "-", f"-{name.lower()}-")
+def _mentions(job: str, name: str) -> bool:
+    """As whole words, however they are split: dctools-core is in "Linux / Stage - DC Tools Core"."""
+    letters = "[^a-z0-9]*".join(re.findall("[a-z0-9]", name.lower()))
+    return bool(re.search(f"(?<![a-z0-9]){letters}(?![a-z0-9])", job.lower()))

@@ -10,7 +10,7 @@ MAX_PAGES = 200
 
 
 def list_folder(bucket_url: str, prefix: str) -> list[str]:
-    """The names of the files directly under `prefix`."""
+    """The names of the files directly under `prefix`, without the empty ones."""
     query = {"list-type": "2", "prefix": prefix, "delimiter": "/", "encoding-type": "url"}
     names: list[str] = []
     for _ in range(MAX_PAGES):
@@ -22,7 +22,8 @@ def list_folder(bucket_url: str, prefix: str) -> list[str]:
         if not root.tag.endswith("ListBucketResult") or truncated not in ("true", "false"):
             raise ServiceError(f"the answer from {bucket_url} is not a bucket listing")
         decode = unquote_plus if root.findtext("{*}EncodingType") == "url" else str
-        names += [decode(key.text or "").removeprefix(prefix) for key in root.iterfind("{*}Contents/{*}Key")]
+        files = [file for file in root.iterfind("{*}Contents") if file.findtext("{*}Size") != "0"]
+        names += [decode(file.findtext("{*}Key", "")).removeprefix(prefix) for file in files]
         if truncated == "false":
             return names
         token = root.findtext("{*}NextContinuationToken")

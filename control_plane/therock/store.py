@@ -1,40 +1,55 @@
-"""Tells from TheRock's file names which stages a run's store holds."""
+"""Tells from TheRock's file names what a run's store lacks of each stage."""
 
 import re
-from collections import defaultdict
-from pathlib import Path
 
 from control_plane.engine.run import Run
 from control_plane.engine.values import as_list
-from control_plane.errors import ServiceError
-from control_plane.therock.topology import FILE, read_topology
+from control_plane.therock.topology import Artifact, Topology
 
-_ARCHIVE = re.compile(r"(.+)_(?:lib|run|dev|dbg|doc|test)_(.+?)(?:[:-]xnack[+-])?\.tar\.(?:zst|xz)")
+_ARCHIVE = re.compile(r"(.+)_(lib|run|dev|dbg|doc|test)_(.+?)(?:[:-]xnack[+-])?\.tar\.(?:zst|xz)")
 
 
-def stages_in_store(root: Path, names: list[str], platform: str, run: Run) -> dict[str, list[str]]:
-    """Each stage whose artifacts are all there, with the families that it has device files for."""
-    if (topology := read_topology(root, run.rules)) is None:
-        raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
-    present: dict[str, set[str]] = defaultdict(set)
-    for name in names:
-        if found := _ARCHIVE.fullmatch(name):
-            present[found[1]].add(found[2])
-    stages = {}
-    for stage, artifacts in topology.artifacts.items():
-        made = [artifact for artifact in artifacts if platform in artifact.platforms]
-        if not made or not all("generic" in present[artifact.name] for artifact in made):
-            continue
-        # Not every artifact is built for every family, so any device file of the stage will do.
-        specific = [artifact.name for artifact in made if artifact.per_target]
-        devices = {device for name in specific for device in present[name]}
-        stages[stage] = [
-            family
-            for family in run.targets.on(platform)
-            if not specific or devices & _device_names(run, family, platform)
+def is_notification(job: str) -> bool:
+    """These jobs only report to a dashboard, though they are named after the build."""
+    return job.rpartition(" / ")[2].startswith("Quartz - ")
+
+
+class Store:
+    """One platform's folder of one run."""
+
+    def __init__(self, run: Run, topology: Topology, platform: str, names: list[str]) -> None:
+        self._run, self._topology, self._platform = run, topology, platform
+        archives = [found.groups() for found in map(_ARCHIVE.fullmatch, names) if found]
+        tests = {artifact.name for made in topology.artifacts.values() for artifact in made if artifact.is_test}
+        self._present = {(name, target) for name, part, target in archives if part != "test" or name in tests}
+
+    def lacks(self, stage: str, family: str) -> str:
+        """A file that the stage should have left for this family and did not, or "" if there is none."""
+        if not (artifacts := self._required(stage)):
+            return f"any {self._platform} artifact"
+        for artifact in artifacts:
+            if (artifact.name, "generic") not in self._present:
+                return _file_name(artifact, "generic")
+            devices = self._devices(family) if artifact.per_target and family else []
+            if devices and not any((artifact.name, device) in self._present for device in devices):
+                return _file_name(artifact, devices[0])
+        return ""
+
+    def _required(self, stage: str) -> list[Artifact]:
+        """The topology also lists artifacts that have no files, so all of them count only if the pack names none."""
+        made = [
+            artifact for artifact in self._topology.artifacts.get(stage, ()) if self._platform in artifact.platforms
         ]
-    return stages
+        named = self._run.rules.stages[stage].files if stage in self._run.rules.stages else []
+        return [artifact for artifact in made if artifact.name in named] or made
+
+    def _devices(self, family: str) -> list[str]:
+        targets = self._run.targets
+        return [
+            *as_list(targets.entries[family][self._platform]["build_targets"]),
+            targets.name(family, self._platform),
+        ]
 
 
-def _device_names(run: Run, family: str, platform: str) -> set[str]:
-    return {run.targets.name(family, platform), *as_list(run.targets.entries[family][platform]["build_targets"])}
+def _file_name(artifact: Artifact, target: str) -> str:
+    return f"{artifact.name}_{'test' if artifact.is_test else 'lib'}_{target}.tar.zst"

@@ -1,14 +1,16 @@
 """Reads BUILD_TOPOLOGY.toml: stages, what they are built from, and the artifacts they leave."""
 
 import re
+import shutil
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from control_plane.engine.impact import affected_stages, dependency_order
 from control_plane.engine.paths import PathRules
 from control_plane.engine.rules import Rules, Stage
-from control_plane.errors import InputError
-from control_plane.sources.files import read_data, read_text
+from control_plane.errors import InputError, ServiceError
+from control_plane.sources.files import read_data
+from control_plane.sources.git import Git
 
 FILE = "BUILD_TOPOLOGY.toml"
 
@@ -17,6 +19,7 @@ class Artifact(NamedTuple):
     name: str
     per_target: bool
     platforms: list[str]
+    is_test: bool
 
 
 class Topology(NamedTuple):
@@ -27,9 +30,9 @@ class Topology(NamedTuple):
 def read_topology(root: Path, rules: Rules) -> Topology | None:
     if not (path := root / FILE).is_file():
         return None
-    data = read_data(path)
+    data, submodules = read_data(path), _submodule_paths(root)
     try:
-        topology = _topology(data, _submodule_paths(root), rules.platforms)
+        topology = _topology(data, submodules, rules.platforms)
     except (AttributeError, TypeError, ValueError):
         raise InputError(f"{path}: a stage, group or artifact is not a table of names and lists; correct it") from None
     if not topology.stages:
@@ -54,6 +57,8 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: list[
     artifacts, source_sets = data.get("artifacts", {}), data.get("source_sets", {})
     stage_of = {group: name for name, stage in listed.items() for group in stage.get("artifact_groups", ())}
     made_in = {name: stage_of.get(artifact.get("artifact_group")) for name, artifact in artifacts.items()}
+    tests = {name for name in artifacts if name.endswith("tests")}
+    tests |= {name for artifact in artifacts.values() for name in artifact.get("test_artifacts", ())}
     topology = Topology({}, {})
     for name, stage in listed.items():
         if not re.fullmatch(r"[\w.-]+", name):
@@ -64,7 +69,9 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: list[
         needs |= {made_in.get(other) for artifact in own.values() for other in artifact.get("artifact_deps", ())}
         sets = [source_sets.get(key, {}) for group in own_groups for key in group.get("source_sets", ())]
         made = [
-            Artifact(key, artifact.get("type") == "target-specific", _platforms(artifact, groups, platforms))
+            Artifact(
+                key, artifact.get("type") == "target-specific", _platforms(artifact, groups, platforms), key in tests
+            )
             for key, artifact in own.items()
         ]
         topology.artifacts[name] = made
@@ -89,14 +96,14 @@ def _platforms(artifact: dict[str, Any], groups: dict[str, Any], platforms: list
 
 
 def _submodule_paths(root: Path) -> dict[str, str]:
-    paths, name = {}, ""
-    for line in read_text(root / ".gitmodules").split("\n") if (root / ".gitmodules").is_file() else ():
-        key, _, value = line.partition("=")
-        if line.strip().startswith("[submodule"):
-            name = line.partition('"')[2].rpartition('"')[0]
-        elif key.strip() == "path":
-            paths[name] = value.strip().strip('"')
-    return paths
+    """By name. Without git, a submodule is taken to lie at its name."""
+    if not (root / ".gitmodules").is_file() or not shutil.which("git"):
+        return {}
+    try:
+        listing = Git(root).run("config", "--file", str((root / ".gitmodules").absolute()), "--null", "--list")
+    except ServiceError as error:
+        raise InputError(f"{root / '.gitmodules'} cannot be read ({error}); correct it") from None
+    return dict(re.findall(r"(?:^|\0)submodule\.([^\0\n]+)\.path\n([^\0]*)", listing))
 
 
 def drift(rules: Rules, topology: Topology) -> list[str]:
@@ -111,6 +118,10 @@ def drift(rules: Rules, topology: Topology) -> list[str]:
         if known.per_target != stage.per_target:
             found.append(f"the stage {name} should have per_target = {str(stage.per_target).lower()}")
         found += [f"the stage {name} should need {need}" for need in stage.needs if need not in known.needs]
+        made = [artifact.name for artifact in topology.artifacts[name]]
+        found += [
+            f"the stage {name} does not make {file}, which is in its files" for file in known.files if file not in made
+        ]
         for path in stage.sources:
             if name not in affected_stages(rules, rules.stages, order, paths.classify([path])):
                 found.append(f"the stage {name} is built from {path}, whose owner does not list stage:{name}")

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.running import ROOT
-from support.store import COMPONENTS, run_files
+from support.store import run_files
 from support.workspace import HOME, Workspace
 
 THEROCK = ROOT.parent / "shared/conformance/workspace"
@@ -18,11 +18,11 @@ def test_a_baseline_is_found_among_over_a_thousand_files(minio, github, tmp_path
         pytest.skip("TheRock's own BUILD_TOPOLOGY.toml is not beside this checkout")
     from stand_ins import client
 
-    keys = run_files(checkout, run_id, COMPONENTS)
-    assert len([key for key in keys if "-linux/" in key]) > (1000 if checkout == THEROCK else 500)
+    keys = run_files(checkout, run_id, whole=True)
+    assert len([key for key in keys if "-linux/" in key]) > (1000 if checkout == THEROCK else 400)
     s3 = client(minio)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda key: s3.put_object(Bucket="therock-ci-artifacts", Key=key, Body=b""), keys))
+        list(pool.map(lambda key: s3.put_object(Bucket="therock-ci-artifacts", Key=key, Body=b"x"), keys))
 
     workspace, repo = Workspace(tmp_path, checkout), github.repos[HOME]
     for age in range(60, 3, -1):

@@ -53,10 +53,14 @@ class Server:
 
 
 class Site(Server):
-    """Serves `pages`: text, a whole reply, or a function that gives either. Lists `keys` as S3 does."""
+    """Serves `pages`: text, a whole reply, or a function that gives either. Lists `keys` as S3 does.
+
+    Those also in `empty` have no bytes.
+    """
 
     def __init__(self):
         self.pages, self.keys, self.requests = {}, [], []
+        self.empty = set()
 
     def answer(self, method, path, query, headers, body):
         self.requests.append(path)
@@ -72,7 +76,10 @@ class Site(Server):
         keys = sorted(key.partition("/")[2] for key in self.keys if key.startswith(f"{bucket}/{query['prefix']}"))
         start = int(query.get("continuation-token", 0))
         more = f"<NextContinuationToken>{start + size}</NextContinuationToken>" * (start + size < len(keys))
-        contents = "".join(f"<Contents><Key>{escape(key)}</Key></Contents>" for key in keys[start : start + size])
+        contents = "".join(
+            f"<Contents><Key>{escape(key)}</Key><Size>{0 if f'{bucket}/{key}' in self.empty else 100}</Size></Contents>"
+            for key in keys[start : start + size]
+        )
         return (
             '<ListBucketResult xmlns="http://s3.amazonaws.com/doc/2006-03-01/">'
             f"<IsTruncated>{str(bool(more)).lower()}</IsTruncated>{more}{contents}</ListBucketResult>"
