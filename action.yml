@@ -7,6 +7,8 @@ inputs:
     default: plan
   rules:
     description: The name or folder of the rule pack. The default is CONTROL_PLANE_RULES, else therock.
+  path:
+    description: The checkout's folder, as given to actions/checkout. The command starts there.
   needs:
     description: For chain and gate, the value of toJSON(needs).
   needs-file:
@@ -111,6 +113,7 @@ runs:
         CONTROL_PLANE_COMMAND: ${{ inputs.command }}
         CONTROL_PLANE_RULES: ${{ inputs.rules || env.CONTROL_PLANE_RULES }}
         CONTROL_PLANE_NEEDS: ${{ inputs.needs != '' && format('{0}/control-plane-needs.json', runner.temp) || inputs.needs-file }}
+        CONTROL_PLANE_PATH: ${{ inputs.path }}
         CONTROL_PLANE_JOB: ${{ inputs.job }}
         CONTROL_PLANE_ARGS: ${{ inputs.args }}
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -57,6 +57,18 @@ def environment() -> Path:
     return cache / key
 
 
+def enter_checkout(path: str) -> None:
+    """Moves to the `path` input. A pack's folder may be written from there or from the workspace."""
+    if not os.path.isdir(path):
+        fail("the `path` input names no folder; give the `path` of the checkout step, and run that step first")
+    rules = os.environ.get("CONTROL_PLANE_RULES", "")
+    if "/" in rules and os.path.isdir(rules) and not os.path.isdir(os.path.join(path, rules)):
+        os.environ["CONTROL_PLANE_RULES"] = os.path.abspath(rules)
+    if not Path(path).resolve().is_relative_to(Path.cwd()):
+        os.environ["GITHUB_WORKSPACE"] = os.path.abspath(path)
+    os.chdir(path)
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         fail("control-plane needs Python 3.11 or later; set the `python` input, or run actions/setup-python first")
@@ -68,13 +80,16 @@ def main() -> None:
     if command in ("chain", "gate"):
         if not os.environ["CONTROL_PLANE_NEEDS"]:
             fail("chain and gate need the `needs` or the `needs-file` input")
-        arguments.append(f"--needs={os.environ['CONTROL_PLANE_NEEDS']}")
+        arguments.append(f"--needs={os.path.abspath(os.environ['CONTROL_PLANE_NEEDS'])}")
     if command == "chain":
         arguments.append(f"--job={os.environ['CONTROL_PLANE_JOB']}")
     entry, arguments = ("setup_step", arguments) if command == "plan" else ("command_line", [command, *arguments])
     # Isolated mode keeps the checkout's files from standing in for modules.
     code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from control_plane.launch import {entry}; {entry}()"
-    sys.exit(subprocess.run([str(environment() / INTERPRETER), "-I", "-c", code, str(ROOT), *arguments]).returncode)
+    python = (environment() / INTERPRETER).absolute()
+    if path := os.environ.get("CONTROL_PLANE_PATH"):
+        enter_checkout(path)
+    sys.exit(subprocess.run([str(python), "-I", "-c", code, str(ROOT), *arguments]).returncode)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from control_plane.render.document import to_text
 from control_plane.render.outputs import annotations, plan_outputs, write_step_files
 from control_plane.render.plan_view import screen, summary
 from control_plane.sources.actions import ActionsRun, has_token, read_run
-from control_plane.sources.packs import DEFAULT_PACK, load_rules
+from control_plane.sources.packs import DEFAULT_PACK, Pack
 
 USAGE = """usage: configure_multi_arch_ci
 
@@ -27,8 +27,8 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
     Raises InputError for bad input, and has then written nothing.
     """
     environ = os.environ if environ is None else environ
-    planner = Planner(load_rules(environ.get("CONTROL_PLANE_RULES") or DEFAULT_PACK))
-    run = read_run(planner.rules, environ)
+    pack = Pack(environ.get("CONTROL_PLANE_RULES") or DEFAULT_PACK)
+    planner, run = Planner(pack.rules), read_run(pack, environ)
     outcome = planner.outcome(run.facts)
     changed = _is_new_work(planner, run, outcome)
     if outcome.judge and has_token(environ):

@@ -124,8 +124,8 @@ def test_a_merge_group_answers_for_earlier_entries(workspace):
     assert workspace.configure("merge_group", payload).paths == ["README.md", "core/new.c"]
     workspace.git("branch", "-D", "main")
     run = workspace.configure("merge_group", payload)
-    assert run.paths == ["README.md"]
-    assert "earlier entries of the queue are not counted" in run.warnings
+    assert (run.paths, run.outputs["build_rocm"]) == (None, "run")
+    assert "lacks the merge queue's base branch" in run.warnings
 
 
 @pytest.mark.parametrize(
@@ -181,6 +181,7 @@ def shallow(workspace, github):
     """A docs-only pull request at depth 1, and the same on GitHub."""
     payload = workspace.pull_request({"README.md": "new"})
     workspace.clone(depth=1)
+    github.repos[HOME].branches["topic"] = payload["pull_request"]["head"]["sha"]
     for _ in range(7):
         pull = github.repos[HOME].open_pull("topic", files=["README.md"])
     return payload, pull
@@ -198,13 +199,19 @@ def test_depth_one_with_a_token_asks_the_api(workspace, github, shallow):
     assert workspace.configure("pull_request", shallow[0], **github.env).outputs["enable_build_jobs"] == "false"
 
 
-@pytest.mark.parametrize("fault", ["500", "short list", "cap"])
-def test_a_failed_or_cut_off_list_is_never_an_empty_one(workspace, github, shallow, fault):
+@pytest.mark.parametrize("fault", ["500", "short list", "cap", "force push", "push while listing", "new base"])
+def test_a_failed_cut_off_or_outdated_list_is_unknown(workspace, github, shallow, fault):
     payload, pull = shallow
     if fault == "500":
         github.before = lambda *_: error(500, "secret-token broke")
     elif fault == "cap":
         pull["files"] = [f"docs/{n}.md" for n in range(3001)]
+    elif fault == "force push":
+        github.repos[HOME].branches["topic"] = "b" * 40
+    elif fault == "push while listing":
+        github.after = lambda *_: github.repos[HOME].branches.update(topic="b" * 40)
+    elif fault == "new base":
+        pull["base"] = "release"
     else:
         payload["pull_request"]["changed_files"] = 2
     run = workspace.configure("pull_request", payload, **github.env)

@@ -28,6 +28,7 @@ def add_fact_options(parser: ArgumentParser) -> None:
     group.add_argument("--label", action="append", metavar="L", help="a PR label; repeatable")
     group.add_argument("--changed", action="append", metavar="PATH", help="a changed path; repeatable")
     group.add_argument("--input", action="append", metavar="NAME=VALUE", help="an input; repeatable")
+    group.add_argument("--workflow", metavar="FILENAME", help="the running workflow, such as ci.yml")
     group.add_argument("--assume-baseline", action="store_true", help="suppose a complete baseline at the base")
 
 
@@ -52,7 +53,7 @@ def overrides(args: Namespace) -> dict[str, Any]:
     if joined := next((path for path in args.changed or () if "," in path), ""):
         message = f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several"
         print(log_line(message), file=sys.stderr)
-    found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs}
+    found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs, "workflow": args.workflow}
     found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
     return {key: value for key, value in found.items() if value}
 
@@ -62,7 +63,7 @@ class DryRun:
 
     def __init__(self, pack: Pack, root: Path = Path()) -> None:
         self.pack, self.rules, self.planner = pack, pack.rules, Planner(pack.rules)
-        self._checkout = Checkout(pack.rules, root)
+        self._checkout = Checkout(pack, root)
 
     def outcome(self, fixture: Fixture, where: str = "") -> Outcome:
         try:

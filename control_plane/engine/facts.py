@@ -13,7 +13,14 @@ from control_plane.errors import clip, unknown
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 DIFF_EVENTS = (*PULL_REQUEST_EVENTS, "push", "merge_group")
-EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch")
+EVENTS = (
+    *DIFF_EVENTS,
+    *("branch_protection_rule", "check_run", "check_suite", "create", "delete", "deployment", "deployment_status"),
+    *("discussion", "discussion_comment", "dynamic", "fork", "gollum", "image_version", "issue_comment", "issues"),
+    *("label", "milestone", "page_build", "project", "project_card", "project_column", "public"),
+    *("pull_request_review", "pull_request_review_comment", "registry_package", "release", "repository_dispatch"),
+    *("status", "watch", "workflow_call", "workflow_run", "schedule", "workflow_dispatch"),
+)
 NO_COMMIT = "0" * 40
 REPOSITORY = r"[\w-][\w.-]*/(?!\.+$)[\w.-]+"
 
@@ -54,9 +61,14 @@ class Facts(Model):
     event: str = Field(json_schema_extra={"examples": list(EVENTS)})
     labels: list[str] = Field(default=[], max_length=MAX_LABELS)
     changed_paths: list[str] | None = Field(default=None, max_length=MAX_PATHS)
+    added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
+    deleted_paths: list[str] | None = None
     inputs: dict[str, Any] = {}
     repository: str = ""
     fork: bool = False
+    draft: bool = False
+    actor: str = ""
+    tag: str = ""
     head_ref: str = ""
     base_ref: str = ""
     run_id: str = "0"
@@ -95,7 +107,15 @@ class Facts(Model):
         texts = {name.strip().lower().replace("-", "_"): _as_text(name, v) for name, v in inputs.items()}
         return {name: text for name, text in sorted(texts.items()) if text}
 
-    @field_validator("labels", "inputs", "head_ref", "base_ref")
+    @field_validator("workflow")
+    @classmethod
+    def _file_name(cls, workflow: str) -> str:
+        name = workflow.strip().replace("\\", "/").rpartition("/")[2]
+        if workflow.strip() and not name.lower().endswith((".yml", ".yaml")):
+            raise ValueError(f"must be a workflow's file name, such as ci.yml, not {clip(workflow, 80)!r}")
+        return name
+
+    @field_validator("labels", "inputs", "head_ref", "base_ref", "actor", "tag", "workflow")
     @classmethod
     def _unicode(cls, value: object) -> object:
         try:

@@ -200,8 +200,9 @@ def _fixture(outcome: Outcome) -> Fold:
     if len(paths := facts.changed_paths or ()) > MAX_FIXTURE_PATHS:
         few = outcome.change.witnesses()
         advice += f". Of {len(paths):,} changed paths it keeps the {len(few)} that decide the plan."
-        gitlinks = facts.changed_submodules and [path for path in facts.changed_submodules if path in few]
-        facts = facts.model_copy(update={"changed_paths": few, "changed_submodules": gitlinks})
+        parts = {name: getattr(facts, name) for name in ("changed_submodules", "added_paths", "deleted_paths")}
+        kept = {name: part and sorted({*few}.intersection(part)) for name, part in parts.items()}
+        facts = facts.model_copy(update=kept | {"changed_paths": few})
     data = as_fixture(facts)
     if "inputs" in data:
         data["inputs"] = {name: hide_queries(value) for name, value in data["inputs"].items()}

@@ -1,7 +1,9 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
+import re
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -13,8 +15,9 @@ from control_plane.errors import ControlPlaneError, InputError, ServiceError, un
 from control_plane.sources.checkout import Checkout
 from control_plane.sources.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.sources.files import parse_json, read_text
-from control_plane.sources.git import Commit, Diff, Git, is_sha
-from control_plane.sources.payload import Payload, read_payload
+from control_plane.sources.git import Commit, Diff, Git, enclosing_repository, is_sha
+from control_plane.sources.packs import Pack
+from control_plane.sources.payload import Payload, name_under, read_payload
 
 if TYPE_CHECKING:
     from control_plane.sources.github import GitHub
@@ -38,18 +41,19 @@ def has_token(environ: Mapping[str, str]) -> bool:
     return bool(environ.get("GITHUB_TOKEN", "").strip())
 
 
-def read_run(rules: Rules, environ: Mapping[str, str]) -> ActionsRun:
-    event = _event(environ)
+def read_run(pack: Pack, environ: Mapping[str, str]) -> ActionsRun:
+    rules, event = pack.rules, _event(environ)
     payload = _payload(event, environ)
-    root = Path(environ.get("GITHUB_WORKSPACE") or ".")
-    given = {
+    workspace = Path(environ.get("GITHUB_WORKSPACE") or enclosing_repository(Path()) or ".").resolve()
+    root = _checkout_root(workspace)
+    repository = environ.get("GITHUB_REPOSITORY") or payload.repository
+    given = payload.as_facts() | {
         "event": event,
-        "labels": payload.labels,
         "inputs": {name: environ.get(name.upper()) for name in rules.inputs},
-        "repository": environ.get("GITHUB_REPOSITORY") or payload.repository,
-        "fork": payload.fork,
-        "head_ref": payload.head_ref,
-        "base_ref": payload.base_ref,
+        "repository": repository,
+        "actor": environ.get("GITHUB_ACTOR") or payload.actor,
+        "tag": payload.tag or name_under("refs/tags/", environ.get("GITHUB_REF", "")),
+        "workflow": _own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), repository),
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
@@ -60,17 +64,32 @@ def read_run(rules: Rules, environ: Mapping[str, str]) -> ActionsRun:
     base = ""
     if caller(rules, facts):
         base = head.sha if head else ""
+        found["workflow"] = ""  # It is the caller's, and a file of that name in this checkout is another workflow.
     elif event in DIFF_EVENTS and (diff := reader.diff(head)):
-        found |= {"changed_paths": diff.paths, "changed_submodules": diff.submodules}
+        found |= diff.as_facts()
         base = diff.base
     is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
     if is_rerun and event in PULL_REQUEST_EVENTS:
         facts = facts.changing(labels=reader.current_labels())
-    checkout = Checkout(rules, root)
     facts = facts.model_copy(update=found | {"warnings": reader.warnings})
+    checkout = Checkout(pack, root, workflow=facts.workflow, workspace=workspace)
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
     return ActionsRun(facts, checkout, base, toggled.strip().lower())
+
+
+def _checkout_root(workspace: Path) -> Path:
+    """The repository that the step starts in, unless that lies outside a workspace which is a checkout itself."""
+    start = enclosing_repository(Path())
+    if start is None or start in workspace.parents:
+        return workspace
+    return start if start.is_relative_to(workspace) or not (workspace / ".git").exists() else workspace
+
+
+def _own_workflow(reference: str, repository: str) -> str:
+    """The running workflow's file name, or "" if another repository holds it, as one that a ruleset requires."""
+    found = re.fullmatch(r"([^/]+/[^/]+)/\.github/workflows/([^/]+?\.ya?ml)(@.*)?", reference.strip(), re.IGNORECASE)
+    return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
 
 
 def _event(environ: Mapping[str, str]) -> str:
@@ -98,7 +117,7 @@ class _Reader:
 
     def __init__(self, rules: Rules, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
-        self._event, self._repository = facts.event, facts.repository or rules.repository
+        self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
         self._no_head = "the repository has no commit"
         self.warnings: list[str] = []
 
@@ -111,22 +130,49 @@ class _Reader:
 
     def stand_in_sha(self) -> str:
         sha = self._environ.get("GITHUB_SHA", "")
-        self.warnings.append(f"the checked-out commit is unknown ({self._no_head}), so GITHUB_SHA stands in")
+        fix = "if the checkout is in a subfolder, start the step there or give the Action's `path` input"
+        self.warnings.append(f"the checked-out commit is unknown ({self._no_head}), so GITHUB_SHA stands in; {fix}")
         return sha if is_sha(sha) else NO_COMMIT
 
     def diff(self, head: Commit | None) -> Diff | None:
         try:
-            return self._diff(head)
+            return self._push_diff(head) if self._event == "push" else self._diff(self._payload, head)
         except ServiceError as error:
             self.warnings.append(f"{UNKNOWN_DIFF}: {error}")
             return None
 
-    def _diff(self, head: Commit | None) -> Diff:
-        payload, event_sha = self._payload, self._environ.get("GITHUB_SHA", "")
-        if self._event == "push" and NO_COMMIT in (payload.base_sha, payload.head_sha):
+    def _push_diff(self, head: Commit | None) -> Diff:
+        payload = self._payload
+        if self._facts.tag:
+            raise ServiceError("a tag stands for its whole commit, wherever it pointed before")
+        if NO_COMMIT in (payload.base_sha, payload.head_sha):
             raise ServiceError("the push created or deleted its branch")
-        if self._event == "push" and not is_sha(payload.base_sha):
+        if not is_sha(payload.base_sha):
             raise ServiceError("the payload's `before` is not a commit")
+        diff = self._diff(payload, head)
+        if self._rules.paths.push_base == "before" or not has_token(self._environ):
+            return diff
+        # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
+        passed = self._last_success(head.sha if head else payload.head_sha)
+        if passed == payload.base_sha:
+            return diff
+        return diff.including(self._diff(replace(payload, base_sha=passed), head))
+
+    def _last_success(self, head: str) -> str:
+        facts = self._facts
+        if not facts.workflow or not facts.base_ref:
+            raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
+        try:
+            commits = self._ask(self._api_passed_commits)
+        except ControlPlaneError as error:
+            raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
+        for sha in commits:
+            if sha not in (head, self._payload.head_sha) and not self._git.is_ancestor(head, sha):
+                return sha
+        raise ServiceError(f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}")
+
+    def _diff(self, payload: Payload, head: Commit | None) -> Diff:
+        event_sha = self._environ.get("GITHUB_SHA", "")
         own, cause = None, self._no_head
         try:
             own = head and event_diff(self._git, self._event, payload, head, event_sha)
@@ -136,11 +182,8 @@ class _Reader:
             return own
         if own:
             cause = "the clone lacks the merge queue's base branch (use fetch-depth: 0)"
-            if not has_token(self._environ):
-                self.warnings.append(f"earlier entries of the queue are not counted: {cause}, and there is no token")
-                return own
         try:
-            asked = self._ask(self._api_diff)
+            asked = self._ask(lambda api: self._api_diff(api, payload))
         except ControlPlaneError as error:
             raise ServiceError(f"{cause}; {error}") from None
         return own if own and {*own.paths} == {*asked.paths} else asked
@@ -152,10 +195,15 @@ class _Reader:
             self.warnings.append(f"this re-run uses the labels of the first attempt, which may be stale: {error}")
             return self._payload.labels
 
-    def _api_diff(self, api: "GitHub") -> Diff:
+    def _api_diff(self, api: "GitHub", payload: Payload) -> Diff:
         from control_plane.sources.github_changes import api_diff
 
-        return api_diff(api, self._repository, self._event, self._payload, self._rules.paths.submodules)
+        return api_diff(api, self._repository, self._event, payload, self._rules.paths.submodules)
+
+    def _api_passed_commits(self, api: "GitHub") -> list[str]:
+        from control_plane.sources.pushes import passed_commits
+
+        return passed_commits(api, self._repository, self._facts)
 
     def _api_labels(self, api: "GitHub") -> list[str]:
         from control_plane.sources.github_changes import labels

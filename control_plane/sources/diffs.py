@@ -35,8 +35,7 @@ def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: 
     if event == "pull_request_target":
         return diff._replace(base="")
     # A branch that is checked out by name may have moved since the event, and the checkout is what gets built.
-    built = git.diff(git.merge_base(base, head.sha), head.sha)
-    return Diff(sorted({*diff.paths, *built.paths}), sorted({*diff.submodules, *built.submodules}))
+    return diff.including(git.diff(git.merge_base(base, head.sha), head.sha))._replace(base="")
 
 
 def _is_test_merge(head: Commit, payload: Payload, event_sha: str) -> bool:

@@ -15,11 +15,12 @@ from control_plane.engine.rules import Rules
 from control_plane.errors import InputError, clip, nearest
 from control_plane.sources.actions import today
 from control_plane.sources.files import parse_json, parse_toml, read_text
-from control_plane.sources.payload import read_payload
+from control_plane.sources.github_fixtures import from_gh, from_payload
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
-_GH_FILE_LIMIT = 100
-_PUSH_COMMIT_LIMIT = 2048
+_STATUS_KEYS = ("added_paths", "deleted_paths")
+# Stored fixtures may hold notes under keys that look like these, such as `author`.
+_NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", *_STATUS_KEYS}
 _UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\b", "\f", "\xa0")
 
 
@@ -82,21 +83,26 @@ def to_fixture(where: str, data: Any, rules: Rules, overrides: dict[str, Any]) -
         raise InputError(f'{where}: a fixture must be an object such as {{"event": "pull_request"}}')
     fields = _lower_keys(where, data)
     if "event" not in fields:
-        fields = _from_payload(where, data, rules) or _from_gh(where, fields) or fields
+        fields = from_payload(where, data, rules, overrides.get("event", "")) or from_gh(where, fields) or fields
     fields = {key: value for key, value in fields.items() if value is not None}
     _drop_unknown_keys(where, fields)
     if isinstance(inputs := fields.get("inputs", {}), dict):
         overrides = overrides | {"inputs": _lower_keys(f"{where}: inputs", inputs) | overrides.get("inputs", {})}
     if "changed_paths" in overrides:
-        fields.pop("changed_submodules", None)
+        fields = {key: value for key, value in fields.items() if key not in ("changed_submodules", *_STATUS_KEYS)}
     fields = {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
     if isinstance(labels := fields.get("labels"), str):
         fields["labels"] = re.split(r"[,;\n]", labels)
     elif isinstance(labels, list):
         fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
-    if "changed_paths" in fields:
-        fields["changed_paths"] = _tidy_paths(where, fields["changed_paths"], "changed_submodules" in fields)
-    return parse(Fixture, fields, where)
+    for key in ("changed_paths", *_STATUS_KEYS):
+        if key in fields:
+            fields[key] = _tidy_paths(where, key, fields[key], "changed_submodules" in fields)
+    fixture = parse(Fixture, fields, where)
+    statuses = {*(fixture.added_paths or ()), *(fixture.deleted_paths or ())}
+    if statuses and (strays := statuses.difference(fixture.changed_paths or ())):
+        raise InputError(f"{where}: {clip(min(strays))!r} is added or deleted, so list it in changed_paths too")
+    return fixture
 
 
 def _lower_keys(where: str, data: dict[str, Any]) -> dict[str, Any]:
@@ -112,7 +118,7 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
         del fields[key]
         if key.startswith(("$", "_")):
             continue
-        if meant := _SYNONYMS.get(key) or nearest(key, Fixture.model_fields, cutoff=0.7):
+        if meant := _SYNONYMS.get(key) or nearest(key, Fixture.model_fields.keys() - _NEVER_MISTYPED, cutoff=0.7):
             raise InputError(f"{where}: unknown key {clip(key, 80)!r}; did you mean {meant!r}?")
         if isinstance(warnings := fields.get("warnings", []), list):
             fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored"]
@@ -121,10 +127,10 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
 _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}
 
 
-def _tidy_paths(where: str, paths: Any, from_git: bool) -> Any:
+def _tidy_paths(where: str, key: str, paths: Any, from_git: bool) -> Any:
     if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
         if isinstance(paths, str):
-            raise InputError(f'{where}: changed_paths must be a list, such as ["a.py", "b.py"], not one text')
+            raise InputError(f'{where}: {key} must be a list, such as ["a.py", "b.py"], not one text')
         return paths
     # One search over all paths is far quicker than tidying each, and most lists are tidy.
     joined = "\0".join(["", *paths, ""])
@@ -138,69 +144,6 @@ def _tidy_paths(where: str, paths: Any, from_git: bool) -> Any:
     if outside := next((path for path in tidy if ".." in path.split("/")), ""):
         raise InputError(f"{where}: write the path {clip(outside)!r} from the repository's root, without ..")
     return [path for path in tidy if path]
-
-
-def _from_payload(where: str, data: dict[str, Any], rules: Rules) -> dict[str, Any] | None:
-    marks = {"pull_request": "pull_request", "merge_group": "merge_group", "before": "push", "schedule": "schedule"}
-    event = next((event for key, event in marks.items() if key in data), "")
-    if not event and "workflow" not in data and not {"inputs", "ref"} <= data.keys():
-        return None
-    payload = read_payload(event or "workflow_dispatch", data, where)
-    fields: dict[str, Any] = {
-        "event": event or "workflow_dispatch",
-        "labels": payload.labels,
-        "repository": payload.repository,
-        "fork": payload.fork,
-        "head_ref": payload.head_ref,
-        "base_ref": payload.base_ref,
-        "sha": payload.head_sha if re.fullmatch("[0-9a-f]{40}", payload.head_sha) else None,
-    }
-    if event == "push":
-        fields["changed_paths"] = _pushed_paths(data)
-    elif not event and isinstance(inputs := data.get("inputs"), dict):
-        fields["inputs"] = {name: value for name, value in inputs.items() if name.lower() in rules.inputs}
-        if others := [clip(name, 80) for name in inputs if name not in fields["inputs"]]:
-            fields["warnings"] = [f"the rules do not read these dispatch inputs: {', '.join(others)}"]
-    return fields
-
-
-def _pushed_paths(data: dict[str, Any]) -> list[str] | None:
-    """A webhook lists each commit's files; the payload in Actions does not."""
-    commits = data.get("commits")
-    if not isinstance(commits, list) or not 0 < len(commits) < _PUSH_COMMIT_LIMIT:
-        return None
-    lists = [c.get(key) if isinstance(c, dict) else None for c in commits for key in ("added", "removed", "modified")]
-    if data.get("forced") or data.get("created") or not all(isinstance(paths, list) for paths in lists):
-        return None
-    return [path for paths in lists for path in paths or ()] or None
-
-
-def _from_gh(where: str, data: dict[str, Any]) -> dict[str, Any] | None:
-    files, labels = data.get("files"), data.get("labels")
-    if files is None and not (isinstance(labels, list) and all(isinstance(label, dict) for label in labels)):
-        return None
-    if files is None and data.keys() & (Fixture.model_fields.keys() - {"labels", "id"}):
-        return None
-    fields = {
-        "event": "pull_request",
-        "labels": labels,
-        "fork": data.get("iscrossrepository"),
-        "head_ref": data.get("headrefname"),
-        "base_ref": data.get("baserefname"),
-        "sha": data.get("headrefoid"),
-    }
-    if files is None:
-        return fields
-    if not isinstance(files, list) or not all(isinstance(f, dict) and isinstance(f.get("path"), str) for f in files):
-        raise InputError(f"{where}: each of `files` needs a `path`, as `gh pr view --json labels,files` gives")
-    total = data.get("changedfiles")
-    if total > len(files) if isinstance(total, int) else len(files) == _GH_FILE_LIMIT:
-        cause = f"gh lists at most {_GH_FILE_LIMIT} files"
-    elif any(file.get("changeType") == "RENAMED" for file in files):
-        cause = "gh leaves out the old name of a renamed file"
-    else:
-        return fields | {"changed_paths": [file["path"] for file in files]}
-    return fields | {"warnings": [f"the changed paths are unknown: {cause}; use --pr"]}
 
 
 def read_fixtures(names: list[str], rules: Rules, overrides: dict[str, Any]) -> Iterator[tuple[str, Fixture]]:

@@ -3,8 +3,9 @@
 import os
 import re
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from control_plane.errors import ServiceError, clip
 
@@ -22,6 +23,43 @@ class Diff(NamedTuple):
     submodules: list[str]
     base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.
     whole: bool = True  # False if it leaves out earlier entries of a merge queue.
+    added: list[str] | None = None
+    deleted: list[str] | None = None
+
+    def as_facts(self) -> dict[str, Any]:
+        return {
+            "changed_paths": self.paths,
+            "changed_submodules": self.submodules,
+            "added_paths": self.added,
+            "deleted_paths": self.deleted,
+        }
+
+    def including(self, other: "Diff") -> "Diff":
+        def both(ours: list[str] | None, theirs: list[str] | None) -> list[str] | None:
+            return None if ours is None or theirs is None else sorted({*ours, *theirs})
+
+        return self._replace(
+            paths=sorted({*self.paths, *other.paths}),
+            submodules=sorted({*self.submodules, *other.submodules}),
+            added=both(self.added, other.added),
+            deleted=both(self.deleted, other.deleted),
+        )
+
+
+def read_diff(entries: Sequence[tuple[str, str]], base: str = "") -> Diff:
+    """Each entry is a header of `git diff-tree`, which starts with two modes and ends in a status, and a path."""
+    return Diff(
+        [path for _, path in entries],
+        [path for header, path in entries if GITLINK in (header[1:7], header[8:14])],
+        base,
+        added=[path for header, path in entries if header[-1] == "A"],
+        deleted=[path for header, path in entries if header[-1] == "D"],
+    )
+
+
+def enclosing_repository(folder: Path) -> Path | None:
+    folder = folder.resolve()
+    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
 
 
 def is_sha(text: str) -> bool:
@@ -63,15 +101,20 @@ class Git:
     def diff(self, base: str, head: str) -> Diff:
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)
         fields = listing.split("\0")
-        entries = zip(fields[0::2], fields[1::2], strict=False)
-        gitlinks = [path for modes, path in entries if GITLINK in (modes[1:7], modes[8:14])]
-        return Diff(fields[1::2], gitlinks, base)
+        return read_diff(list(zip(fields[0::2], fields[1::2], strict=False)), base)
 
     def merge_base(self, one: str, other: str) -> str:
         try:
             return self.run("merge-base", one, other).strip()
         except ServiceError:
             raise ServiceError(f"git has no common ancestor of {one[:12]} and {other[:12]}") from None
+
+    def is_ancestor(self, older: str, newer: str) -> bool:
+        """False also where the clone cannot tell."""
+        try:
+            return self.merge_base(older, newer) == older
+        except ServiceError:
+            return False
 
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == "true"

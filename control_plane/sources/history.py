@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.errors import InputError, ServiceError
-from control_plane.sources.git import GITLINK, Git
+from control_plane.sources.git import Git, read_diff
 
 
 def repository_root(option: str) -> Path:
@@ -41,8 +41,7 @@ def branch_facts(base: str) -> tuple[Path, dict[str, Any]]:
         "sha": head.sha,
         "head_ref": current_branch(root),
         "base_ref": base.removeprefix("origin/"),
-        "changed_paths": diff.paths,
-        "changed_submodules": diff.submodules,
+        **diff.as_facts(),
         "warnings": ["uncommitted changes are not part of this plan; commit them first"] if dirty else [],
     }
 
@@ -58,19 +57,18 @@ def commit_facts(root: Path, commits: str) -> list[dict[str, Any]]:
     if not listing:
         raise InputError(f"--commits: {commits} holds no commit; write the older end first, as in main~100..main")
     found: dict[str, dict[str, Any]] = {}
-    for seconds, sha, *parents in listing:
+    for seconds, sha, *_ in listing:
         date = datetime.datetime.fromtimestamp(int(seconds), datetime.UTC).date().isoformat()
         found[sha] = {"id": sha[:12], "event": "pull_request", "sha": sha, "date": date}
-        # A root commit, or the edge of a shallow clone, has no known diff.
-        found[sha] |= {"changed_paths": [], "changed_submodules": []} if parents else {}
+    # A root commit, or the edge of a shallow clone, has no known diff.
+    entries: dict[str, list[tuple[str, str]]] = {sha: [] for _, sha, *parents in listing if parents}
     pairs = "".join(f"{sha} {parents[0]}\n" for _, sha, *parents in listing if parents)
     output = git.run("diff-tree", "--stdin", "-r", "-z", "--no-renames", "--ignore-submodules=none", stdin=pairs)
     fields = iter(output.split("\0")[:-1])
-    current: dict[str, Any] = {}
+    current: list[tuple[str, str]] = []
     for field in fields:
         if field.startswith(":"):
-            current["changed_paths"].append(path := next(fields))
-            current["changed_submodules"] += [path] if GITLINK in (field[1:7], field[8:14]) else []
+            current.append((field, next(fields)))
         else:
-            current = found[field]
-    return list(found.values())
+            current = entries[field]
+    return [data | (read_diff(entries[sha]).as_facts() if sha in entries else {}) for sha, data in found.items()]

@@ -70,6 +70,17 @@ class Pack:
         merged: dict[str, Any] = _overlay(inherited, own, ()) if parent else own
         return merged
 
+    def paths_in(self, repository: Path) -> list[str]:
+        """The folders, ending in /, and the files of a repository that hold this pack and those that it extends."""
+        found = set()
+        for file in self.files.values():
+            # A link counts where it stands and where it leads.
+            for folder in {Path(os.path.abspath(file.parent)), file.parent.resolve()}:
+                found |= _holders(repository, folder / file.name if folder == repository else folder)
+            if file.is_symlink():
+                found |= _holders(repository, file.resolve())
+        return sorted(found)
+
     def place(self, at: str) -> str:
         """`file:line` for a decision's `rule`."""
         from control_plane.sources.toml_lines import key_path
@@ -88,6 +99,15 @@ class Pack:
         found = list(dict.fromkeys(found))
         lines = [f"{self._place(path)}: {dotted(path)}: {message}" for path, message in found[:10]]
         return InputError(*lines, *([f"and {len(found) - 10} more"] if len(found) > 10 else []))
+
+
+def _holders(repository: Path, path: Path) -> set[str]:
+    """A path as the repository names it, with each link or submodule on the way, since a diff shows only those."""
+    if repository not in path.parents:
+        return set()
+    steps = [step for step in (path, *path.parents) if repository in step.parents]
+    found = {step.relative_to(repository).as_posix() for step in steps if step.is_symlink() or (step / ".git").exists()}
+    return found | {path.relative_to(repository).as_posix() + "/" * path.is_dir()}
 
 
 def _toml_files(folder: Path) -> list[Path]:

@@ -34,15 +34,12 @@ def pull_request_facts(reference: str, rules: Rules, environ: Mapping[str, str])
     facts: dict[str, Any] = {
         "id": f"{repository}#{number}",
         "event": "pull_request",
-        "labels": payload.labels,
+        **payload.as_facts(),
         "repository": payload.repository or repository,
-        "fork": payload.fork,
-        "head_ref": payload.head_ref,
-        "base_ref": payload.base_ref,
         "sha": payload.head_sha,
     }
     try:
         diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)
     except CutOff as error:
         return facts | {"warnings": [f"{UNKNOWN_DIFF}: {error}"]}
-    return facts | {"changed_paths": diff.paths, "changed_submodules": diff.submodules}
+    return facts | diff.as_facts()

@@ -1,5 +1,6 @@
 """Reads GitHub Actions workflow files."""
 
+import posixpath
 import re
 from collections.abc import Iterable
 from pathlib import Path
@@ -7,7 +8,9 @@ from typing import Any
 
 import yaml
 
+from control_plane.engine.paths import WORKFLOW_FOLDER
 from control_plane.errors import InputError
+from control_plane.sources.checkout import action_file
 from control_plane.sources.files import MAX_NESTING, read_text
 
 MAX_WORKFLOW_BYTES = 2**20
@@ -59,13 +62,30 @@ def called_file(uses: str) -> str:
     return found[1] if found else ""
 
 
-def reachable(folder: Path, roots: Iterable[str]) -> list[str]:
-    """The workflows that `roots` are or call. One that is called but missing still counts."""
-    found, pending = set(), list(roots)
+def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
+    """The workflows that these are or call, by name, and the local actions that they use, as folders ending in /.
+
+    One that is called but missing still counts.
+    """
+    found, pending = set(), list(workflows)
     while pending:
-        if (name := pending.pop()) not in found:
-            found.add(name)
-            if (path := folder / name).is_file():
-                jobs = entries(parse_yaml(read_text(path), str(path)), "jobs").values()
-                pending += filter(None, (called_file(scalar(job, "uses")) for job in jobs))
+        if (name := pending.pop()) in found:
+            continue
+        found.add(name)
+        path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
+        if path and path.is_file():
+            document = parse_yaml(read_text(path), str(path))
+            jobs = [*entries(document, "jobs").values(), child(document, "runs")]
+            pending += filter(None, (called_file(scalar(job, "uses")) for job in jobs))
+            for uses in {scalar(step, "uses").strip() for job in jobs for step in items(job, "steps")}:
+                pending += _action_folders(root, uses)
     return sorted(found)
+
+
+def _action_folders(root: Path, uses: str) -> list[str]:
+    parts = posixpath.normpath(uses[2:]).split("/")
+    if not uses.startswith(("./", "$/")) or parts[0] in ("", ".", ".."):
+        return []
+    # The path starts at the workspace, and the job may have put its checkout in a subfolder of that.
+    folders = ["/".join(parts[start:]) + "/" for start in range(len(parts))]
+    return next(([folder] for folder in folders if action_file(root / folder)), folders[:2])

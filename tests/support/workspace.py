@@ -69,9 +69,9 @@ class Workspace:
             "GITHUB_WORKSPACE": str(self.root),
         } | variables
 
-    def configure(self, event, payload, status=0, **variables):
+    def configure(self, event, payload, status=0, cwd=None, **variables):
         done = execute(
-            [BIN / "configure_multi_arch_ci"], status=status, env=self.environment(event, payload, **variables)
+            [BIN / "configure_multi_arch_ci"], status=status, cwd=cwd, env=self.environment(event, payload, **variables)
         )
         outputs, summary = read_outputs(self.folder / "output"), (self.folder / "summary").read_text()
         result = SimpleNamespace(outputs=outputs, summary=summary, log=done.stdout + done.stderr)

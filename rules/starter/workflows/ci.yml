@@ -21,6 +21,10 @@ env:
 jobs:
   setup:
     runs-on: ubuntu-24.04
+    permissions:
+      contents: read
+      pull-requests: read # For labels on a re-run, and for paths that git cannot give.
+      actions: read # For the last successful run, which a push is compared with.
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
       plan_changed: ${{ steps.plan.outputs.plan_changed }}
