@@ -1,6 +1,7 @@
 """`bump` against a stateful GitHub."""
 
 import copy
+import datetime
 import json
 from contextlib import suppress
 
@@ -179,6 +180,148 @@ def test_a_bump_that_a_person_closed_is_not_opened_again(world):
     world.home.pulls[0]["state"] = "closed"
     assert "not opened again" in world.bump(GDB).stdout
     assert open_pulls(world.home) == []
+
+
+@pytest.mark.parametrize("keeps_branch", [True, False])
+@pytest.mark.parametrize("upstream", [False, True], ids=["bump", "back-reference"])
+def test_nor_is_one_that_was_retitled_and_closed(world, keeps_branch, upstream):
+    repo = world.upstream(SYSTEMS) if upstream else world.home
+    if upstream:
+        world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    (pull,) = repo.pulls
+    pull |= {"state": "closed", "title": "[do not merge] breaks the build"}
+    if not keeps_branch:
+        del repo.branches[pull["head"]]
+    for _ in range(2):
+        assert "not opened again" in world.bump(SYSTEMS).stdout
+    assert repo.pulls == [pull]
+
+
+def stale_bump(world):
+    world.advance(GDB)
+    world.bump(GDB)
+    world.land(GDB)
+    return world.home.pulls[0]
+
+
+@pytest.mark.parametrize("edit", ["second commit", "amended file", "amended pin"])
+def test_work_by_the_tokens_own_account_is_kept(world, edit):
+    pull, home = stale_bump(world), world.home
+    made = home.commits[home.branches[pull["head"]]]
+    files = {GDB: ["gitlink", "f" * 40]} if edit == "amended pin" else {GDB: home.tree(pull["head"])[GDB], "fix": "x"}
+    parent = None if edit == "second commit" else world.first
+    home.commit(pull["head"], files, parent=parent, author=BOT, message=made["message"])
+    assert "left alone" in world.bump(GDB).stdout
+    assert world.github.writes == []
+
+
+@pytest.mark.parametrize("files", [{WORKFLOW: workflow_text("f" * 40) + "name: x"}, {WORKFLOW: "["}, {"fix": "x"}])
+def test_an_amended_back_reference_is_kept(world, files):
+    upstream = world.upstream(SYSTEMS)
+    world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    branch = upstream.pulls[0]["head"]
+    amended = upstream.commit(branch, files, parent=upstream.branches["develop"], author=BOT)
+    world.advance(SYSTEMS)
+    world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    assert (upstream.branches.get(branch), upstream.pulls[0]["state"]) == (amended, "open")
+
+
+@pytest.mark.parametrize(
+    ("moment", "change", "state"),
+    [
+        ("/pulls", "push", "open"),
+        ("/issues/1/comments", "push", "open"),
+        ("/pulls/1", "push", "closed"),
+        ("/pulls/1", "reopen", "open"),
+        ("/pulls/1", "stack", "closed"),
+    ],
+)
+def test_a_branch_that_comes_into_use_during_the_run_is_kept(world, moment, change, state):
+    pull = stale_bump(world)
+    changes = {
+        "push": lambda: world.home.commit(pull["head"], {"fix": "x"}),
+        "reopen": lambda: pull.update(state="open"),
+        "stack": lambda: world.home.open_pull("topic", base=pull["head"], author="someone"),
+    }
+
+    def interfere(_, method, path):
+        if path.endswith(moment) and change in changes:
+            changes.pop(change)()
+
+    world.github.after = interfere
+    assert "not taken: " + GDB + ": delete the branch" in world.bump(GDB).stdout
+    assert (pull["head"] in world.home.branches, pull["state"]) == (True, state)
+
+
+def test_a_live_bump_that_slips_between_two_pages_is_still_found(world):
+    world.advance(GDB)
+    world.bump(GDB)
+    others = [world.home.open_pull(f"topic-{number}", author="someone") for number in range(100)]
+    world.advance(GDB)
+    world.github.after = lambda _, method, path: others[0].update(state="closed") if path.endswith("/pulls") else None
+    assert "#1 (" + world.home.pulls[0]["head"] + ") stays open" in world.bump(GDB).stdout
+    assert world.home.pulls[0]["state"] == "open"
+
+
+def test_a_renamed_repository_is_followed_and_its_pull_requests_are_recognised(world):
+    github = world.github
+    world.advance(GDB)
+    home = github.repos["other/name"] = world.home
+    github.renamed[HOME] = "other/name"
+    world.bump(GDB)
+    assert [pull["labels"] for pull in open_pulls(home)] == [["ci:run-all-archs", "test:rocgdb"]]
+    assert "stays open" in world.bump(GDB).stdout
+    home.pulls[0]["state"] = "closed"
+    assert "not opened again" in world.bump(GDB).stdout
+
+
+def caller_text(commit, date):
+    return f"""# Written 2020-01-01
+jobs:
+  both:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit} # {date}
+    with: {{repository: ROCm/TheRock, ref: {commit}}} # {date} commit
+  ref-alone:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit}
+    with:
+      ref: '{commit}'
+      since: 2020-01-01 # 2020-01-01
+  other-sources:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit}
+    with: {{repository: ROCm/other, ref: {"d" * 40}}} # 2020-01-01
+  local:
+    uses: ./.github/workflows/build.yml
+    with:
+      repository: rocm/therock
+      ref: >- # {date}
+        {commit}
+      other: x # 2020-01-01
+  step:
+    steps:
+      - uses: ./.github/actions/fetch
+        with: {{repository: ROCm/TheRock, ref: &pin {commit}}}
+      - uses: actions/checkout@v5
+        with: {{repository: ROCm/TheRock, ref: *pin}}
+      - uses: actions/checkout@v5
+        with: {{repository: ROCm/TheRock, ref: main}} # 2020-01-01
+"""
+
+
+@pytest.mark.parametrize("path", [SYSTEMS, LIBRARIES])
+def test_every_pin_in_every_workflow_moves_with_its_date(world, path):
+    upstream = world.upstream(path)
+    names = [f".github/workflows/{name}" for name in ("therock-multi-arch-ci.yml", "media-libs-ci.yml", "x.yaml")]
+    files = dict.fromkeys(names, caller_text(world.first, "2020-01-01")) | {".github/workflows/broken.yml": "["}
+    upstream.commit("develop", files)
+    world.home.add_run(22, commit := world.land(path))
+    days = [datetime.datetime.now(datetime.UTC).date()]
+    world.bump(path)
+    days.append(datetime.datetime.now(datetime.UTC).date())
+    for name in names:
+        assert upstream.tree(upstream.pulls[0]["head"])[name] in [caller_text(commit, day) for day in days]
 
 
 def test_two_submodules_moved_by_one_push_get_both_back_references(world):

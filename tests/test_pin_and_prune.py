@@ -131,11 +131,14 @@ def test_bad_input_is_exit_2_and_asks_nobody(site):
 
 
 def release(repo, tag, days, assets=(), **more):
+    """An asset is a wheel's age in days, or its name, its age and any other fields."""
     made = {"id": len(repo.releases) + 1, "tag_name": tag, "created_at": ago(days=900), "published_at": ago(days=days)}
-    files = [
-        {"id": 1000 * made["id"] + n, "name": f"{age}.whl", "created_at": ago(days=age)} for n, age in enumerate(assets)
-    ]
-    repo.releases.append(made | {"assets": [file | {"updated_at": file["created_at"]} for file in files]} | more)
+    files = []
+    for number, asset in enumerate(assets):
+        name, age, *fields = asset if isinstance(asset, tuple) else (f"{asset}.whl", asset)
+        file = {"id": 1000 * made["id"] + number, "name": name, "size": 9, "created_at": ago(days=age)}
+        files.append(file | {"updated_at": file["created_at"]} | dict(*fields))
+    repo.releases.append(made | {"assets": files} | more)
 
 
 def dated(number):
@@ -175,6 +178,77 @@ def test_when_everything_is_old_the_newest_of_each_stays(github):
         ("te-rocm-wheels", ["30.whl"]),
         (dated(1), []),
     ]
+
+
+def left(github):
+    return {r["tag_name"]: [asset["name"] for asset in r["assets"]] for r in github.repos[REPO].releases}
+
+
+@pytest.mark.parametrize(
+    ("newer", "stays"),
+    [
+        (("30.whl.sha256", 30), False),
+        (("SHA256SUMS", 30), False),
+        (("30.whl.asc", 30), False),
+        (("index.html", 1), True),
+        (("empty.whl", 30, {"size": 0}), False),
+        (("broken.whl", 30, {"state": "open"}), False),
+        (("logs.tar.gz", 30), True),
+    ],
+)
+def test_no_other_file_takes_the_place_of_the_last_wheel(github, newer, stays):
+    repo, (name, age, *_) = github.repos[REPO], newer
+    release(repo, "te-rocm-wheels", 400, [90, ("90.whl.sha256", 90), 60, ("60.whl.sha256", 60), newer])
+    for number, (days, assets) in enumerate([(90, [90]), (60, [60]), (age, [newer]), (25, [])]):
+        release(repo, dated(number), days, assets)
+    prune(github, "--apply")
+    expected = {"te-rocm-wheels": ["60.whl", "60.whl.sha256", *[name] * stays], dated(1): ["60.whl"]}
+    assert left(github) == expected | ({dated(2): [name]} if stays else {})
+
+
+def test_every_wheel_of_the_newest_build_stays(github):
+    last = [wheel("2.0", name="te"), wheel("2.0", name="te_jax"), wheel("2.0", "cp313-cp313-linux_x86_64", "te")]
+    release(github.repos[REPO], "te-rocm-wheels", 400, [(wheel("1.0", name="te"), 60), *((name, 30) for name in last)])
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": last}
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_where_tables_overlap_the_longest_age_holds_and_each_keeps_its_newest(github, order):
+    tables = [
+        'retention.short = { rolling_tag = "n", dated_tags = "n-.*", days = 21 }',
+        'retention.long = { rolling_tag = "n", dated_tags = "n-lts-.*", days = 365 }',
+    ]
+    write("pack/pack.toml", "\n".join(['extends = "therock"', *tables[::order]]))
+    release(github.repos[REPO], "n", 500, [400, 100, 1])
+    for tag, days in {"n-lts-1": 400, "n-lts-2": 100, "n-lts-3": 30, "n-1": 90, "n-2": 60}.items():
+        release(github.repos[REPO], tag, days, [days])
+    prune(github, "--apply", "--rules", "pack")
+    assert left(github) == {"n": ["100.whl", "1.whl"], "n-lts-2": ["100.whl"], "n-lts-3": ["30.whl"], "n-2": ["60.whl"]}
+
+
+def test_prune_follows_a_renamed_repository(github):
+    release(github.repos["other/name"], "te-rocm-wheels", 400, [1, 30])
+    github.renamed[REPO] = "other/name"
+    assert "done: " in prune(github, "--apply").stdout
+    assert [asset["name"] for asset in github.repos["other/name"].releases[0]["assets"]] == ["1.whl"]
+
+
+@pytest.mark.parametrize(
+    ("status", "where"), [(302, "here"), (303, "here"), (304, ""), (307, ""), (307, "here"), (308, "elsewhere")]
+)
+def test_a_redirect_that_leads_nowhere_is_not_done(github, site, status, where):
+    release(github.repos[REPO], "te-rocm-wheels", 400, [1, 30])
+    server = {"here": github.url, "elsewhere": site.url}.get(where)
+
+    def redirect(_, method, path):
+        return (status, {"Location": server + path} if server else {}, b"") if method == "DELETE" else None
+
+    github.before = redirect
+    done = prune(github, "--apply", status=1)
+    assert done.stdout.startswith("failed: ")
+    assert f"answered {status}" in done.stderr
+    assert site.requests == []
 
 
 def test_no_table_deletes_any_tables_rolling_release(github):

@@ -25,8 +25,8 @@ class _Account(Answer):
 
 
 def add_write_options(parser: ArgumentParser) -> None:
-    parser.add_argument("--repo", required=True, metavar="OWNER/NAME")
-    parser.add_argument("--apply", action="store_true", help="take the steps; without it, nothing is written")
+    parser.add_argument("--repo", required=True, metavar="OWNER/NAME", help="the repository to work on")
+    parser.add_argument("--apply", action="store_true", help="make the changes; without it, they are only listed")
     options.add_format(parser, "text", "json")
 
 
@@ -40,19 +40,16 @@ def connect(args: Namespace, variable: str = "") -> GitHub:
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("submodules", nargs="*", metavar="SUBMODULE", help="paths (default: all in the pack)")
-    parser.add_argument("--author", metavar="LOGIN", help="the account, NAME[bot], if the token is an App's")
+    parser.add_argument(
+        "submodules", nargs="*", metavar="SUBMODULE", help="a submodule's path (default: all in the pack)"
+    )
+    parser.add_argument("--author", metavar="LOGIN", help="with a GitHub App's token, the App's account: NAME[bot]")
     add_write_options(parser)
 
 
 def run(args: Namespace) -> int:
     rules = options.load_pack(args).rules
-    paths = list(dict.fromkeys(path.strip("/") for path in args.submodules)) or list(rules.bump)
-    for path in paths or [""]:
-        if path not in rules.bump:
-            raise InputError(
-                unknown("submodule", path, rules.bump) if path else "the pack has no [bump] table; add one"
-            )
+    paths = _chosen(args.submodules, list(rules.bump))
     references = {
         path: parse(BackReference, spec, f"bump.{path}.back_reference")
         for path in paths
@@ -80,8 +77,18 @@ def run(args: Namespace) -> int:
         if path in references:
             _reconcile(path, partial(submodule.back_reference, references[path]), report)
     if "" in authors.values():
-        report.notes.append("With neither a token nor --author, no pull request is known to be the automation's own.")
+        report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
     return report.finish(args.format)
+
+
+def _chosen(given: list[str], known: list[str]) -> list[str]:
+    if not known:
+        raise InputError("the pack has no [bump] table; add one")
+    paths = list(dict.fromkeys(path.strip("/") for path in given))
+    for path in paths:
+        if path not in known:
+            raise InputError(unknown("submodule", path, known))
+    return paths or known
 
 
 def _account(api: GitHub, given: str) -> str:
@@ -99,14 +106,20 @@ def _account(api: GitHub, given: str) -> str:
 
 
 def _reconcile(path: str, observe: Callable[[], tuple[Repository, State]], report: Report) -> None:
-    """A failure ends this line of pull requests only. The next run reads what it left, and goes on."""
+    """A failure ends this series of pull requests only. The next run reads what it left, and goes on."""
     try:
         repository, state = observe()
         todo, notes = steps(state)
         report.notes += [f"{path}: {note}" for note in notes]
         entries = [report.plan(path, step.action, state.repository, step.description) for step in todo]
-        opened = 0
+        opened, spared = 0, set()
         for step, entry in zip(todo, entries, strict=True) if report.applying else ():
+            if step.branch in spared:
+                continue
+            if reason := repository.obstacle(step, state):
+                report.notes.append(f"{path}: the branch {step.branch} is left alone, because {reason}")
+                spared.add(step.branch)
+                continue
             entry["status"] = "failed"
             opened = repository.take(step, state, opened)
             entry["status"] = "done"

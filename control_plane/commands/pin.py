@@ -19,10 +19,12 @@ _INDEX_INPUT = "rocm_package_find_links_url"
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("package", metavar="PACKAGE")
+    parser.add_argument("package", metavar="PACKAGE", help="the package's name, such as torch")
     parser.add_argument("--index", required=True, metavar="URL", help="an index, a find-links page or a channel's name")
-    parser.add_argument("--rocm-version", required=True, metavar="V")
-    parser.add_argument("--python", default="3.12", help="such as 3.12 (the default), or 3.14t")
+    parser.add_argument(
+        "--rocm-version", required=True, metavar="VERSION", help="the ROCm version that it was built for"
+    )
+    parser.add_argument("--python", default="3.12", help="the Python version, such as 3.14t (default: 3.12)")
 
 
 def run(args: Namespace) -> int:

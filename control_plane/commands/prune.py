@@ -1,4 +1,4 @@
-"""Lists the rolling release's assets, and the dated releases, that are past the pack's age."""
+"""Lists the release files and dated releases that are older than the pack allows; --apply deletes them."""
 
 import datetime
 from argparse import ArgumentParser, Namespace
@@ -8,7 +8,7 @@ from control_plane.commands.bump import add_write_options, connect
 from control_plane.engine.model import parse
 from control_plane.errors import InputError, ServiceError
 from control_plane.sources.github import Answer, GitHub
-from control_plane.upkeep.retention import Asset, Release, Retention, old_assets, old_releases
+from control_plane.upkeep.retention import Asset, Release, Retention, old_assets, old_releases, places
 from control_plane.upkeep.steps import Report
 
 
@@ -23,14 +23,14 @@ def run(args: Namespace) -> int:
     api, url = connect(args), f"/repos/{args.repo}/releases"
     report, now = Report(args.apply), datetime.datetime.now(datetime.UTC)
     # Everything is listed before anything is deleted, since deleting shifts the pages.
-    releases = list(api.pages(Release, url))
-    doomed, rolling_tags = {}, {rule.rolling_tag for rule in rules.values()}
-    for name, rule in rules.items():
-        for rolling in (release for release in releases if release.tag_name == rule.rolling_tag and not release.draft):
-            for asset in old_assets(list(api.pages(Asset, f"{url}/{rolling.id}/assets")), rule, now):
-                what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {rule.rolling_tag}"
-                doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
-        for release in old_releases(releases, rule, now, rolling_tags):
+    doomed = {}
+    for name, rolling, releases in places(list(api.pages(Release, url)), rules):
+        cutoff = now - datetime.timedelta(days=rules[name].days)
+        assets = {release.id: list(api.pages(Asset, f"{url}/{release.id}/assets")) for release in releases}
+        for asset in old_assets(assets[releases[0].id], cutoff) if rolling else ():
+            what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {releases[0].tag_name}"
+            doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
+        for release in () if rolling else old_releases(releases, assets, cutoff):
             what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
             doomed[f"{url}/{release.id}"] = (name, "delete-release", args.repo, what)
     entries = {path: report.plan(*step) for path, step in doomed.items()}

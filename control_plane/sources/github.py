@@ -1,10 +1,11 @@
-"""GitHub's REST API through PyGithub. Reads are retried a few times; a write is sent once."""
+"""GitHub's REST API through PyGithub. Reads are retried a few times; a write is never retried."""
 
 import datetime
+import json
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
 from github import Auth, Github, GithubException, GithubRetry
 from pydantic import BaseModel, ConfigDict, ValidationError
@@ -17,6 +18,7 @@ from control_plane.errors import InputError, ServiceError, clip
 TIMEOUT_SECONDS = 15
 MAX_WAIT_SECONDS = 5
 MAX_PAGES = 200
+MAX_REDIRECTS = 3
 _READ_PERMISSIONS = {"actions": "actions", "issues": "pull-requests", "pulls": "pull-requests"}
 
 
@@ -98,8 +100,7 @@ class GitHub:
                 if key and isinstance(total := data.get("total_count"), int) and count < total:
                     raise ServiceError(f"GitHub's list for {path} is cut off at {count} of {total}")
                 return
-            following = urlsplit(links["next"])
-            url, parameters = f"{following.path.removeprefix(urlsplit(self.url).path)}?{following.query}", {}
+            url, parameters = self._relative(links["next"]), {}
         raise ServiceError(f"GitHub's list for {path} is longer than {MAX_PAGES} pages")
 
     def write(self, method: str, path: str, permission: str, /, **body: Any) -> Any:
@@ -115,20 +116,41 @@ class GitHub:
     def _send(self, method: str, url: str, query: dict[str, Any], body: Any) -> tuple[dict[str, Any], Any]:
         request = f"{method} {url.partition('?')[0]}"
         try:
-            return self._requester.requestJsonAndCheck(method, url, query or None, input=body)
+            return self._follow(method, url, query, body)
         except GithubException as error:
             raise self._refusal(error, request) from None
         except RetryError as error:
             if status := re.search(r"too many (403|429) error", str(error)):
                 raise RateLimited(f"GitHub's rate limit was reached at {request}; try later", int(status[1])) from None
             status = re.search(r"too many (\d+) error", str(error))
-            raise ServiceError(f"GitHub kept answering {status[1] if status else 'badly'} to {request}") from None
+            answer = status[1] if status else "with an error"
+            raise ServiceError(f"GitHub kept answering {answer} to {request}") from None
         except OSError as error:
             slow = isinstance(error, Timeout) or "timed out" in str(error)
             cause = "timed out" if slow else "was refused or dropped"
             raise ServiceError(f"the connection to GitHub at {self.url} {cause} during {request}") from None
         except (ValueError, AssertionError, RuntimeError, AttributeError, TypeError):
             raise ServiceError(f"GitHub's answer to {request} cannot be read") from None
+
+    def _follow(self, method: str, url: str, query: dict[str, Any], body: Any) -> tuple[dict[str, Any], Any]:
+        """Follows a renamed repository's 307. PyGithub follows only 301, and takes other redirects for success."""
+        for _ in range(MAX_REDIRECTS + 1):
+            status, headers, text = self._requester.requestJson(method, url, query or None, input=body)
+            if 200 <= status < 300:
+                return headers, json.loads(text or "null")
+            target = urljoin(self.url + url, headers.get("location", ""))
+            if status not in (307, 308) or "location" not in headers or not target.startswith(f"{self.url}/"):
+                break
+            url, query = self._relative(target), {}
+        if status < 400:
+            message = "a redirect that cannot be followed; check the repository's name and GITHUB_API_URL"
+            raise GithubException(status, {"message": message})
+        raise GithubException(status, json.loads(text) if text.startswith("{") else None, headers)
+
+    def _relative(self, address: str) -> str:
+        """Only the path and query are used, so the token goes to no other server."""
+        parts = urlsplit(address)
+        return f"{parts.path.removeprefix(urlsplit(self.url).path)}?{parts.query}".removesuffix("?")
 
     def _refusal(self, error: GithubException, request: str) -> ServiceError:
         data = error.data if isinstance(error.data, dict) else {}

@@ -12,9 +12,10 @@ from control_plane.render.document import Heading, to_markdown
 from control_plane.render.plan_view import group_table
 from control_plane.upkeep.back_reference import BackReference, Pin, find_pins, move_pins
 from control_plane.upkeep.proposals import Proposal, State
-from control_plane.upkeep.repository import PullRequest, Repository
+from control_plane.upkeep.repository import PullRequest, Repository, Series
 
 BODY_BYTES = 60_000
+PinnedFiles = dict[str, tuple[str, list[Pin]]]  # Each file's text and pins, by its path.
 
 
 @dataclass
@@ -48,7 +49,10 @@ class Submodule:
                 return named[1] != pin[:7]
             return bool(start) and home.gitlink(self.path, start) != pin
 
-        return home, home.observe(state, bump_branch(self.path, ""), (base, tip), is_stale)
+        def is_untouched(branch: str, _start: str, end: str, paths: list[str]) -> bool:
+            return paths == [self.path] and branch == bump_branch(self.path, home.gitlink(self.path, end))
+
+        return home, home.observe(state, Series(bump_branch(self.path, ""), base, tip, is_stale, is_untouched))
 
     def _body(self, pin: str, latest: str, branch: str, base: str, *, diverged: bool) -> str:
         facts = Facts(
@@ -76,9 +80,7 @@ class Submodule:
         newest = home.tip(home.default_branch())
         commit, tip = home.last_change(self.path, newest), upstream.tip(base)
         files = self._pinned_files(spec, tip)
-        pinned = {pin.value for _, pins in files.values() for pin in pins if pin.kind != "run_id_key"}
-        # A pin that someone has already moved past this commit is not moved back.
-        behind = {value for value in sorted(pinned) if self._is_behind(value, commit)}
+        behind = self._behind(files, commit)
         state = State(
             upstream.name, None, why_stale=f"Closing: a later commit of {home.name} takes the place of this one."
         )
@@ -88,26 +90,59 @@ class Submodule:
         else:
             moves_key = any(p.kind == "commit_key" and p.value in behind for _, pins in files.values() for p in pins)
             names_run = bool(spec.run_id_key) and moves_key
-            commit = home.first_built(spec.workflow, commit, newest) if names_run else commit
+            if names_run and (built := home.first_built(spec.workflow, commit, newest)) != commit:
+                commit, behind = built, self._behind(files, built)
             run_id, remark = self._baseline(spec, commit) if names_run else ("", "")
             if run_id is None:
                 state.notes.append(remark)
                 return upstream, state
-            tree = []
-            for path, (text, pins) in files.items():
-                values = {pin: commit for pin in pins if pin.kind != "run_id_key" and pin.value in behind}
-                values |= {pin: run_id for pin in pins if pin.kind == "run_id_key" and moves_key}
-                if values:
-                    moved = move_pins(text, values)
-                    find_pins(
-                        moved, f"{path} in {upstream.name}, once edited,", home.name, spec
-                    )  # It must still parse.
-                    tree.append({"path": path, "mode": "100644", "type": "blob", "content": moved})
+            tree = self._edits(spec, files, behind, commit, run_id if moves_key else None)
             link = f"[{commit[:7]}]({self.server_url}/{home.name}/commit/{commit})"
             body = f"Points CI at {link} of {home.name}, which has the bump of `{self.path}`. {remark}".strip()
             state.wanted = Proposal(prefix + commit[:7], f"Update {home.name} to {commit[:7]}", body, base, tip, tree)
         current = state.wanted.branch if state.wanted else ""
-        return upstream, upstream.observe(state, prefix, (base, tip), lambda pull, _: pull.head.ref != current)
+
+        def is_untouched(_branch: str, start: str, end: str, paths: list[str]) -> bool:
+            return bool(paths) and all(
+                path in files and self._only_pins_differ(spec, path, start, end) for path in paths
+            )
+
+        series = Series(prefix, base, tip, lambda pull, _: pull.head.ref != current, is_untouched)
+        return upstream, upstream.observe(state, series)
+
+    def _edits(
+        self, spec: BackReference, files: PinnedFiles, behind: set[str], commit: str, run_id: str | None
+    ) -> list[dict[str, str]]:
+        """The entries of a git tree in which the pins have moved. With no `run_id`, that one stays."""
+        tree = []
+        for path, (text, pins) in files.items():
+            values = {pin: commit for pin in pins if pin.kind != "run_id_key" and pin.value in behind}
+            values |= {pin: run_id for pin in pins if pin.kind == "run_id_key" and run_id is not None}
+            if values:
+                moved = move_pins(text, values, self.date)
+                self._pins(spec, f"the edited {path}", moved)  # It must still parse.
+                tree.append({"path": path, "mode": "100644", "type": "blob", "content": moved})
+        return tree
+
+    def _only_pins_differ(self, spec: BackReference, path: str, start: str, end: str) -> bool:
+        def without_pins(commit: str) -> str:
+            text = self.upstream.text(path, commit)
+            return move_pins(text, dict.fromkeys(self._pins(spec, path, text), ""), "0000-00-00")
+
+        try:
+            return without_pins(start) == without_pins(end)
+        except ControlPlaneError as error:
+            if isinstance(error, ServiceError) and error.status != 404:
+                raise
+            return False  # Someone added, deleted or broke the file.
+
+    def _pins(self, spec: BackReference, path: str, text: str) -> list[Pin]:
+        return find_pins(text, f"{path} in {self.upstream.name}", self.home.names, spec)
+
+    def _behind(self, files: PinnedFiles, commit: str) -> set[str]:
+        """The pinned commits to move. One that someone has already moved past `commit` is not moved back."""
+        pinned = {pin.value for _, pins in files.values() for pin in pins if pin.kind != "run_id_key"}
+        return {value for value in sorted(pinned) if self._is_behind(value, commit)}
 
     def _is_behind(self, pinned: str, commit: str) -> bool:
         try:
@@ -127,13 +162,18 @@ class Submodule:
             return None, f"the back-reference waits for {spec.workflow} to finish on {commit[:7]}"
         return "", "No run of that commit succeeded, so the baseline run id is emptied."
 
-    def _pinned_files(self, spec: BackReference, tip: str) -> dict[str, tuple[str, list[Pin]]]:
-        files = {}
+    def _pinned_files(self, spec: BackReference, tip: str) -> PinnedFiles:
+        files, names = {}, self.home.names
         for pattern in spec.files:
             folder, _, name = pattern.rpartition("/")
             for found in fnmatch.filter(self.upstream.folder(folder, tip), name):
                 text = self.upstream.text(path := f"{folder}/{found}".lstrip("/"), tip)
-                files[path] = text, find_pins(text, f"{path} in {self.upstream.name}", self.home.name, spec)
+                # A broken workflow that has nothing to do with this repository must not stop the others.
+                try:
+                    files[path] = text, self._pins(spec, path, text)
+                except ControlPlaneError:
+                    if found == name or any(home in text.lower() for home in names):
+                        raise
         kinds = {pin.kind for _, pins in files.values() for pin in pins}
         absent = [key for kind, key in spec if kind.endswith("_key") and key and kind not in kinds]
         if absent or not kinds:

@@ -35,8 +35,10 @@ class Pull:
 
 @dataclass(frozen=True)
 class Branch:
-    own: bool  # Every commit on it is the automation's.
+    own: bool  # It holds the one commit that bump made and nothing else, so deleting it loses no work.
     message: str = ""
+    tip: str = ""
+    start: str = ""  # The commit of the base branch that it grew from.
 
 
 @dataclass
@@ -62,8 +64,14 @@ class Step:
 
 def steps(state: State) -> tuple[list[Step], list[str]]:
     """The steps in order, and notes on what is left alone."""
-    todo, notes = [], list(state.notes)
-    in_use = set()
+    notes = list(state.notes)
+    todo, in_use = _pull_steps(state, notes)
+    return todo + _branch_steps(state, in_use, notes), notes
+
+
+def _pull_steps(state: State, notes: list[str]) -> tuple[list[Step], set[str]]:
+    """The steps for open pull requests, and the branches of those that stay open."""
+    todo, in_use = [], set()
     for pull in state.pulls:
         name, branch = f"#{pull.number}", state.branches.get(pull.branch)
         if not pull.own:
@@ -79,8 +87,12 @@ def steps(state: State) -> tuple[list[Step], list[str]]:
             todo.append(Step("close", f"close {name} ({pull.branch})", pull.branch, pull.number))
             continue
         in_use.add(pull.branch)
+    return todo, in_use
 
-    wanted = state.wanted
+
+def _branch_steps(state: State, in_use: set[str], notes: list[str]) -> list[Step]:
+    """The steps that delete leftover branches and open the wanted pull request."""
+    todo, wanted = [], state.wanted
     if wanted and state.declined and wanted.branch not in in_use:
         notes.append(f"#{state.declined} proposed the same and was closed, so it is not opened again")
         wanted = None
@@ -89,7 +101,7 @@ def steps(state: State) -> tuple[list[Step], list[str]]:
         if name in in_use:
             continue
         if not branch.own:
-            notes.append(f"the branch {name} is not the automation's own, and is left alone")
+            notes.append(f"the branch {name} has work that bump did not make, and is left alone")
             in_use.add(name)
         elif wanted and (name, branch.message) == (wanted.branch, wanted.title):
             ready = True
@@ -101,4 +113,4 @@ def steps(state: State) -> tuple[list[Step], list[str]]:
         todo.append(Step("open", f"open {wanted.title!r}", wanted.branch))
         if state.labels:
             todo.append(Step("label", f"label it {', '.join(state.labels)}", wanted.branch, labels=state.labels))
-    return todo, notes
+    return todo

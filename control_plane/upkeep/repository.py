@@ -1,7 +1,10 @@
 """The reads and writes that bump pull requests need, in one repository."""
 
 import base64
+import re
 from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -28,7 +31,7 @@ class _Repository(Answer):
     full_name: str
 
 
-class _Default(Answer):
+class _Default(_Repository):
     default_branch: str
 
 
@@ -68,10 +71,15 @@ class _Status(Answer):
     status: str
 
 
+class _Changed(Answer):
+    filename: str
+
+
 class _Commits(Answer):
     total_commits: int
     commits: list[_Commit]
     merge_base_commit: _Sha
+    files: list[_Changed] = []
 
 
 class _Comment(Answer):
@@ -99,12 +107,37 @@ class _Run(Answer):
     conclusion: str | None
 
 
+@dataclass(frozen=True)
+class Series:
+    """Pull requests that follow one another, from branches named `prefix` and seven hexadecimal digits."""
+
+    prefix: str
+    base: str
+    base_tip: str
+    # Given the commit that the branch started from, or "" if the branch is gone.
+    is_stale: Callable[[PullRequest, str], bool]
+    # Given a branch's name, start, tip and changed paths: whether it changes only what bump would.
+    is_untouched: Callable[[str, str, str, list[str]], bool]
+
+    def has(self, branch: str) -> bool:
+        return bool(re.fullmatch(re.escape(self.prefix) + "[0-9a-f]{7}", branch))
+
+
 class Repository:
     def __init__(self, api: GitHub, name: str, author: str) -> None:
         self.name, self._api, self._author, self._url = name, api, author.lower(), f"/repos/{name}"
 
+    @cached_property
+    def _about(self) -> _Default:
+        return self._api.get(_Default, self._url)
+
+    @property
+    def names(self) -> set[str]:
+        """In lower case: the name that was given and, if the repository has been renamed, its present one."""
+        return {self.name.lower(), self._about.full_name.lower()}
+
     def default_branch(self) -> str:
-        return self._api.get(_Default, self._url).default_branch
+        return self._about.default_branch
 
     def tip(self, branch: str) -> str:
         return self._api.get(_Ref, f"{self._url}/git/ref/heads/{quote(branch)}").object.sha
@@ -157,45 +190,63 @@ class Repository:
             pass
         raise ServiceError(f"{path} in {self.name} is not UTF-8 text of at most 1 MB")
 
-    def observe(
-        self, state: State, prefix: str, base: tuple[str, str], is_stale: Callable[[PullRequest, str], bool]
-    ) -> State:
-        """Fills in the pull requests and branches named `prefix` and seven hexadecimal digits.
+    def observe(self, state: State, series: Series) -> State:
+        """Fills in the branches and pull requests of the series."""
+        for ref in self._api.pages(_Ref, f"{self._url}/git/matching-refs/heads/{quote(series.prefix)}"):
+            if series.has(name := ref.ref.removeprefix("refs/heads/")):
+                state.branches[name] = self._branch(name, ref.object.sha, series)
 
-        `base` is their base branch and its tip. `is_stale` also gets the commit that the branch started from.
-        """
+        def is_stale(pull: PullRequest) -> bool:
+            return series.is_stale(pull, state.branches.get(pull.head.ref, Branch(own=False)).start)
 
-        def in_line(branch: str) -> bool:
-            rest = branch.removeprefix(prefix)
-            return branch.startswith(prefix) and len(rest) == 7 and not rest.strip("0123456789abcdef")
-
-        starts = {}
-        for ref in self._api.pages(_Ref, f"{self._url}/git/matching-refs/heads/{quote(prefix)}"):
-            if in_line(name := ref.ref.removeprefix("refs/heads/")):
-                found = self._api.get(_Commits, f"{self._url}/compare/{base[1]}...{ref.object.sha}")
-                own = 0 < found.total_commits == len(found.commits) and all(map(self._is_own, found.commits))
-                state.branches[name] = Branch(own, found.commits[-1].commit.message.strip() if own else "")
-                starts[name] = found.merge_base_commit.sha
-        for pull in self._api.pages(PullRequest, f"{self._url}/pulls", state="open"):
-            if in_line(pull.base.ref):  # Deleting a branch would close what is stacked on it.
-                state.branches[pull.base.ref] = Branch(own=False)
-            if self._is_here(pull) and in_line(pull.head.ref):
-                own = self._is_me(pull.user) and pull.base.ref == base[0]
-                stale = own and is_stale(pull, starts.get(pull.head.ref, ""))
+        pulls = list(self._api.pages(PullRequest, f"{self._url}/pulls", state="open"))
+        # When a pull request opens or closes between two pages, the list repeats or misses another.
+        for name in sorted(state.branches.keys() - {pull.head.ref for pull in pulls if self._is_here(pull)}):
+            pulls += self._pulls_from(name, "open")
+        for pull in {pull.number: pull for pull in pulls}.values():
+            if stacked_on := state.branches.get(pull.base.ref):  # Deleting the branch would close this one.
+                state.branches[pull.base.ref] = replace(stacked_on, own=False)
+            if series.has(pull.head.ref) and self._is_here(pull):
+                own = self._is_me(pull.user) and pull.base.ref == series.base
+                stale = own and is_stale(pull)
                 labels = [label.name for label in pull.labels]
                 commented = stale and self._has_closing_comment(pull.number)
                 state.pulls.append(Pull(pull.number, pull.head.ref, own, stale, labels, commented))
-        if wanted := state.wanted:
-            head = f"{self.name.partition('/')[0]}:{wanted.branch}"
-            closed = self._api.pages(PullRequest, f"{self._url}/pulls", state="closed", head=head)
-            same = (
-                p.number for p in closed if self._is_here(p) and (p.head.ref, p.title) == (wanted.branch, wanted.title)
-            )
+        if state.wanted:
+            same = (pull.number for pull in self._pulls_from(state.wanted.branch, "closed") if not is_stale(pull))
             state.declined = next((number for number in same if not self._has_closing_comment(number)), 0)
         return state
 
+    def _branch(self, name: str, tip: str, series: Series) -> Branch:
+        found = self._api.get(_Commits, f"{self._url}/compare/{series.base_tip}...{tip}")
+        start, paths = found.merge_base_commit.sha, [file.filename for file in found.files]
+        # A person may use the token's account too, so the author alone proves nothing.
+        single = found.total_commits == len(found.commits) == 1 and self._is_own(found.commits[0])
+        own = single and series.is_untouched(name, start, tip, paths)
+        return Branch(own, found.commits[0].commit.message.strip() if own else "", tip, start)
+
+    def _pulls_from(self, branch: str, state: str) -> list[PullRequest]:
+        head = f"{self._about.full_name.partition('/')[0]}:{branch}"
+        pulls = self._api.pages(PullRequest, f"{self._url}/pulls", state=state, head=head)
+        return [pull for pull in pulls if pull.head.ref == branch and self._is_here(pull)]
+
+    def obstacle(self, step: Step, state: State) -> str:
+        """Reads again what a closing or deleting step relies on. Says why not to take it, or nothing."""
+        if step.action not in ("comment", "close", "delete-branch"):
+            return ""
+        onto = self._api.pages(PullRequest, f"{self._url}/pulls", state="open", base=step.branch)
+        users = [pull for pull in onto if pull.base.ref == step.branch]
+        if step.action == "delete-branch":
+            users += self._pulls_from(step.branch, "open")
+        if users:
+            return f"#{users[0].number} is open and uses it"
+        # The tip is read last, since GitHub's REST API has no "delete only if unchanged".
+        ref = self._api.find(_Ref, f"{self._url}/git/ref/heads/{quote(step.branch)}")
+        seen = state.branches.get(step.branch, Branch(own=False)).tip
+        return "" if (ref.object.sha if ref else "") == seen else "it changed while bump was running"
+
     def _is_here(self, pull: PullRequest) -> bool:
-        return pull.head.repo is not None and pull.head.repo.full_name.lower() == self.name.lower()
+        return pull.head.repo is not None and pull.head.repo.full_name.lower() in self.names
 
     def _is_me(self, user: _User | None) -> bool:
         return user is not None and user.login.lower() == self._author != ""

@@ -98,6 +98,7 @@ class FakeGitHub(Server):
         self.repos = defaultdict(Repo)
         self.requests, self.tokens, self.violations = [], set(), []
         self.login = BOT
+        self.renamed = {}  # From a repository's old name to its present one.
         # Given (number, method, path), each may return a reply to send in place of the true one.
         self.before = self.after = lambda *_: None
 
@@ -115,6 +116,9 @@ class FakeGitHub(Server):
         request = (len(self.requests), method, path)
         if reply := self.before(*request):
             return reply
+        if (name := "/".join(path.split("/")[2:4])) in self.renamed:
+            address = f"{self.url}{path.replace(name, self.renamed[name], 1)}?{urlencode(query)}"
+            return error(301 if method == "GET" else 307, "Moved Permanently", Location=address.removesuffix("?"))
         try:
             reply = self._serve(method, path, query, json.loads(body or "null"))
         except Refusal as refusal:
@@ -274,9 +278,14 @@ def compare(server, repo, ends):
 
 @route("GET", "/pulls", key="")
 def pulls(server, repo):
-    head = server.query.get("head", "").partition(":")[2]
+    owner, _, head = server.query.get("head", "").partition(":")
     found = (
-        pull for pull in reversed(repo.pulls) if pull["state"] == server.query["state"] and head in ("", pull["head"])
+        pull
+        for pull in reversed(repo.pulls)
+        if pull["state"] == server.query["state"]
+        and head in ("", pull["head"])
+        and owner in ("", pull.get("source", server.name).partition("/")[0])
+        and server.query.get("base") in (None, pull["base"])
     )
     return [server.show_pull(repo, pull) for pull in found]
 
