@@ -235,3 +235,38 @@ def test_a_pack_at_the_root_is_its_files_with_those_that_the_change_deletes(work
     payload = workspace.pull_request({"more.toml": None, **DOCS})
     run = workspace.configure("pull_request", payload, cwd=workspace.root, CONTROL_PLANE_RULES=".")
     assert run.facts["pack_paths"] == ["pack.toml", "more.toml"]
+
+
+def test_a_change_to_the_running_workflow_runs_everything(workspace):
+    example = (ROOT / "examples/ci.yml").read_text()
+    workspace.commit({f"{WORKFLOWS}ci.yml": example})
+    payload = workspace.pull_request({f"{WORKFLOWS}ci.yml": f"{example}\n"})
+    run = workspace.configure("pull_request", payload, **RUNNING)
+    assert (run.outputs["build_rocm"], run.plan["savings"]["reusable_stages"]) == ("run", [])
+    assert cli_plan(write("run.json", run.facts)) == run.plan
+    needs = {"setup": {"result": "success", "outputs": {"plan": run.outputs["plan"]}}}
+    cli("gate", "--needs", write("needs.json", needs), status=1)
+
+
+@pytest.mark.parametrize(
+    ("path", "action"),
+    [
+        (f"{WORKFLOWS}called.yml", "run"),
+        ("docs/inner/lib/run.sh", "run"),
+        (f"{WORKFLOWS}other.yml", "skip"),
+        ("docs/unused/action.yml", "skip"),
+    ],
+)
+def test_what_the_running_workflow_calls_is_never_ignored(workspace, path, action):
+    workspace.commit(CALLS)
+    payload = workspace.pull_request({path: CALLS.get(path, "") + "\n"})
+    assert workspace.configure("pull_request", payload, **RUNNING).outputs["build_rocm"] == action
+
+
+@pytest.mark.parametrize("folder", ["ci-rules", "."])
+def test_a_pack_cannot_ignore_a_change_to_itself(workspace, folder):
+    workspace.commit({f"{folder}/pack.toml": 'extends = "starter"\n', "BUILD_TOPOLOGY.toml": None})
+    payload = workspace.pull_request({f"{folder}/pack.toml": 'extends = "starter"\npaths.ignore = ["*.toml"]\n'})
+    run = workspace.configure("pull_request", payload, cwd=workspace.root, CONTROL_PLANE_RULES=folder)
+    dry = cli_plan("--base", "main", "--rules", folder, cwd=workspace.root)
+    assert run.outputs["build"] == dry["jobs"]["build"]["action"] == "run"
