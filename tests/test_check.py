@@ -6,8 +6,9 @@ import tomllib
 from pathlib import Path
 
 import pytest
+import yaml
 from jsonschema import Draft202012Validator
-from support.running import ROOT, cli, cli_plan, write
+from support.running import ROOT, cli, cli_plan, execute, write
 
 SETUP = """
 on: push
@@ -180,7 +181,7 @@ def test_lint(text, message):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('paths.sets.a = ["web/**/*.js"]', "write * for **/"),
+        ('paths.sets.a = ["web/**/*.js"]', "so write 'web/*.js'"),
         ('paths.sets.a = ["web/"]', "end it in /*"),
         ('paths.ignore = ["./api/*"]', "without / or ./"),
         ('paths.ignore = ["docs/*", "!docs/conf.py"]', "no negation"),
@@ -239,3 +240,16 @@ def test_the_schemas_accept_what_ships_and_refuse_typos():
     assert not rules.is_valid({"per_run": {"a": [{"valeu": "x"}]}})
     assert not fixture.is_valid({"event": "push", "lables": []})
     assert json.loads(cli("schema", "plan").stdout) == plan.schema
+
+
+def test_the_patch_for_therock_applies_and_gives_the_planner_the_prerelease_number():
+    patch = ROOT / "examples/setup_multi_arch.patch"
+    # A stand-in for TheRock's file: a step around the lines that the patch expects, and a comment after them.
+    expected = [line[1:] for line in patch.read_text().partition("\n@@")[2].split("\n")[1:] if line[:1] in (" ", "-")]
+    head = ["on: workflow_call", "jobs:", "  setup:", "    steps:", "      - id: configure", "        env:"]
+    path = write(".github/workflows/setup_multi_arch.yml", "\n".join([*head, *expected, "# More steps.\n"]))
+    execute(["git", "apply", patch])
+    step = yaml.safe_load(path.read_text())["jobs"]["setup"]["steps"][0]
+    assert "run" not in step
+    assert step["env"]["PRERELEASE_VERSION"] == "${{ inputs.prerelease_version }}"
+    assert "0 problems, 0 warnings" in cli("check", "--workflows", path.parent).stdout

@@ -12,7 +12,6 @@ from control_plane.engine.scope import describe
 from control_plane.errors import InputError, unknown
 from control_plane.render.document import count, first, show
 from control_plane.sources.fixtures import Fixture, read_fixtures
-from control_plane.sources.history import current_branch
 from control_plane.sources.packs import Pack
 
 _MAX_LISTED = 15
@@ -20,7 +19,12 @@ _MAX_LISTED = 15
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("fixtures", nargs="*", metavar="FIXTURES", help="files or folders (default: the pack's own)")
-    parser.add_argument("--workflows", type=Path, metavar="DIR", help="also check these workflows")
+    parser.add_argument(
+        "--workflows",
+        action="append",
+        metavar="[OWNER/REPO=]DIR",
+        help="also check these workflows; repeat it for each repository, to check the calls between them",
+    )
     parser.add_argument("--branch", help="the branch that the workflows are for (default: the current one)")
     parser.add_argument("--strict", action="store_true", help="fail on warnings too")
 
@@ -30,18 +34,18 @@ def run(args: Namespace) -> int:
     problems = [f"{pack.place(at)}: {message}" for at, message in lint(pack.rules)]
     checked = ["the rules"]
 
-    dry_run, applied, total = options.DryRun(pack), set[str](), 0
+    dry_run, applied, fixtures = options.DryRun(pack), set[str](), []
     own = [str(pack.folder / "fixtures")] if (pack.folder / "fixtures").is_dir() else []
     for where, fixture in read_fixtures(args.fixtures or own, pack.rules, {}):
         outcome = dry_run.outcome(fixture, where)
         applied |= outcome.run.trace.applied
         problems += (f"{where}: {miss}" for miss in _misses(where, fixture, outcome.plan))
-        total += 1
-    checked.append(count(total, "fixture"))
+        fixtures.append(outcome.facts)
+    checked.append(count(len(fixtures), "fixture"))
     # A pack answers for its own rules, not for those it inherits.
     idle = (
         [r for r in unreached(pack.rules, applied) if r.at.startswith(f"{pack.folder.resolve().name}/")]
-        if total
+        if fixtures
         else []
     )
     warnings = [f"{pack.place(r.at)}: no fixture reaches this rule: {r.why or describe(r)}" for r in idle]
@@ -51,9 +55,10 @@ def run(args: Namespace) -> int:
 
         environ = os.environ
         branch = args.branch or environ.get("GITHUB_BASE_REF") or environ.get("GITHUB_REF_NAME")
-        total, found = check_workflows(pack.rules, args.workflows, branch or current_branch(args.workflows))
-        checked.append(count(total, "workflow"))
-        problems += found
+        report = check_workflows(pack.rules, args.workflows, branch or "", fixtures)
+        checked.append(count(report.workflows, "workflow"))
+        problems += report.problems
+        warnings = report.warnings + warnings
     problems += _drift(pack, checked)
 
     show(

@@ -1,19 +1,19 @@
 """What a workflow passes to those it calls or dispatches, and the refs of what it uses."""
 
 import re
-import shlex
-from collections.abc import Collection, Iterator
-from getopt import GetoptError, gnu_getopt
-from itertools import takewhile
+from collections.abc import Collection, Mapping
 
 import yaml
 
 from control_plane.errors import unknown
 from control_plane.sources.workflows import child, entries, items, scalar
+from control_plane.workflow_check.dispatches import Dispatch, find_dispatches
+from control_plane.workflow_check.expressions import Possible, as_text, from_json
+from control_plane.workflow_check.library import Folder, Library, Workflow
 from control_plane.workflow_check.matrices import matrix_keys
-from control_plane.workflow_check.values import Resolver, Workflow
-
-Findings = Iterator[tuple[yaml.Node, str]]
+from control_plane.workflow_check.planner_step import Findings, PlannerSteps
+from control_plane.workflow_check.sent import SentValues, literal
+from control_plane.workflow_check.values import Resolver
 
 _MOVING = ("main", "master", "develop")
 # A commit, a version with perhaps one word before or after it, or a name that projects keep.
@@ -22,79 +22,116 @@ _LASTING = re.compile(
 )
 
 
-def check_calls(resolver: Resolver, workflow: Workflow, name: str) -> Findings:
-    job = workflow.jobs[name]
-    if uses := child(job, "uses"):
-        if callee := resolver.callee(job):
-            yield from _passed(uses, entries(job, "with"), callee, "workflow_call", "inputs")
-            if scalar(job, "secrets") != "inherit":
-                yield from _passed(uses, entries(job, "secrets"), callee, "workflow_call", "secrets")
-        elif scalar(uses).startswith("./"):
-            yield (uses, f"it calls an {unknown('workflow', scalar(uses).rpartition('/')[2], resolver.workflows)}")
-    for step in items(job, "steps"):
-        for node, target, keys in _dispatches(resolver, workflow, name, step):
-            named = (w for file, w in resolver.workflows.items() if target in (file, scalar(w.root, "name")))
-            if callee := next(named, None):
-                yield from _passed(node, dict.fromkeys(keys, node), callee, "workflow_dispatch", "inputs")
-            else:
-                yield node, f"it dispatches an {unknown('workflow', target, resolver.workflows)}"
-
-
-def _passed(call: yaml.Node, given: dict[str, yaml.Node], callee: Workflow, trigger: str, section: str) -> Findings:
-    name, on = callee.path.name, child(callee.root, "on")
-    if trigger not in (*entries(on), *map(scalar, items(on)), scalar(on)):
-        if section == "inputs":
-            yield call, f"{name} has no {trigger} trigger; add one"
+def check_call(library: Library, workflow: Workflow, name: str) -> Findings:
+    """A job that calls a reusable workflow."""
+    job, folder = workflow.jobs[name], library.called_folder(workflow, name)
+    if folder is None or (uses := child(job, "uses")) is None:
         return
-    declared = {key.lower(): node for key, node in entries(on, trigger, section).items()}
+    if (callee := library.callee(workflow, name)) is None:
+        file = scalar(uses).partition("@")[0].rpartition("/")[2]
+        yield uses, f"it calls an {unknown('workflow', file, folder.workflows)}"
+        return
+    shown = _name(callee, workflow)
+    if "workflow_call" not in callee.triggers():
+        yield uses, f"{shown} has no workflow_call trigger; add one"
+        return
+    yield from _keys(uses, entries(job, "with"), shown, callee.inputs("workflow_call"), "input")
+    if scalar(job, "secrets") != "inherit":
+        secrets = entries(callee.root, "on", "workflow_call", "secrets")
+        yield from _keys(uses, entries(job, "secrets"), shown, secrets, "secret")
+
+
+def _name(target: Workflow, seen_from: Workflow) -> str:
+    return target.path.name if target.folder is seen_from.folder else str(target.path)
+
+
+def _keys(
+    call: yaml.Node,
+    given: Mapping[str, yaml.Node],
+    target: str,
+    declared: Mapping[str, yaml.Node],
+    kind: str,
+    optional: Collection[str] = (),
+) -> Findings:
+    """Keys that the target does not declare, and required ones that are left out."""
     for key, node in given.items():
-        if key.lower() not in declared:
-            yield node, f"{name} does not declare this: {unknown(section[:-1], key, declared)}"
+        if key.lower() not in map(str.lower, declared):
+            yield node, f"{target} does not declare this: {unknown(kind, key, declared)}"
     for key, node in declared.items():
-        has_default = trigger == "workflow_dispatch" and child(node, "default") is not None
-        if scalar(node, "required").lower() == "true" and not has_default and key not in map(str.lower, given):
-            yield call, f"{name} requires the {section[:-1]} {key}; pass it"
+        if scalar(node, "required").lower() == "true" and key.lower() not in map(str.lower, (*given, *optional)):
+            yield call, f"{target} requires the {kind} {key}; pass it"
 
 
-def _dispatches(
-    resolver: Resolver, workflow: Workflow, job: str, step: yaml.Node
-) -> Iterator[tuple[yaml.Node, str, Collection[str]]]:
-    """Each dispatch in this repository whose workflow and keys can be told from the text."""
-    if "workflow-dispatch" in scalar(step, "uses") and _is_here(scalar(step, "with", "repo")):
-        target, payload = scalar(step, "with", "workflow"), scalar(step, "with", "inputs").strip()
-        keys: Collection[str] | None = None
-        if re.fullmatch(r"(?i)\$\{\{\s*toJSON\(matrix\)\s*\}\}", payload):
-            keys = matrix_keys(resolver, workflow, job)
-        elif not payload.startswith("${{"):
-            strings = re.findall(r'"((?:[^"\\]|\\.)*)"(\s*:)?', re.sub(r"(?s)\$\{\{.*?\}\}", "0", payload))
-            keys = [text for text, colon in strings if colon]
-        if keys is not None and target and "${{" not in target:
-            yield child(step, "with", "inputs") or step, target.rpartition("/")[2], keys
-    # An expression becomes one word, as if it were a variable.
-    script = re.sub(r"(?s)\$\{\{.*?\}\}", lambda found: re.sub(r"[^$\w.]", "", found[0]), scalar(step, "run"))
-    for command in re.findall(r"gh workflow run(?=\s(.*))", script.replace("\\\n", " ")):
-        if dispatch := _gh_dispatch(command):
-            yield child(step, "run") or step, *dispatch
+class DispatchCheck:
+    """Holds the dispatches in one repository's runs, whichever repository's workflow sends them, to their targets."""
 
+    def __init__(self, resolver: Resolver, steps: PlannerSteps, home: Folder) -> None:
+        self._resolver, self._home, self._sent = resolver, home, SentValues(resolver, steps, home)
 
-def _gh_dispatch(command: str) -> tuple[str, list[str]] | None:
-    """The workflow and the keys in what follows `gh workflow run` on a line."""
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    try:
-        words = list(takewhile(lambda word: word[:1] not in tuple(";&|<>)"), lexer))
-        options, names = gnu_getopt(words, "f:F:R:r:", ["field=", "raw-field=", "repo=", "ref="])
-    except (ValueError, GetoptError):  # Such as --json, which reads the keys from elsewhere.
+    def problems(self, workflow: Workflow, job: str) -> Findings:
+        for step in items(workflow.jobs[job], "steps"):
+            for dispatch in find_dispatches(step, workflow.env(job, step)):
+                for file in self._sent.of(dispatch.workflow, workflow, job, step):
+                    # A number is a workflow's id, which only GitHub knows.
+                    if isinstance(file, str) and file and not file.isdecimal():
+                        yield from self._one(dispatch, file.rpartition("/")[2], workflow, job, step)
+
+    def _one(self, dispatch: Dispatch, file: str, workflow: Workflow, job: str, step: yaml.Node) -> Findings:
+        folder = self._folder(dispatch, file, self._sent.of(dispatch.repository, workflow, job, step))
+        if folder is None:
+            return
+        target = folder.workflows.get(file) or next(
+            (other for other in folder.workflows.values() if scalar(other.root, "name") == file), None
+        )
+        if target is None:
+            where = "" if folder is workflow.folder else f"in {folder.path}, "
+            yield dispatch.node, f"{where}it dispatches an {unknown('workflow', file, folder.workflows)}"
+            return
+        shown, declared = _name(target, workflow), target.inputs("workflow_dispatch")
+        if "workflow_dispatch" not in target.triggers():
+            yield dispatch.node, f"{shown} has no workflow_dispatch trigger; add one"
+            return
+        # Where the target is computed too, which value goes to which target is not followed.
+        is_one_target = len(self._sent.of(dispatch.workflow, workflow, job, step)) == 1
+        if is_one_target and (sent := self._inputs(dispatch, workflow, job, step)) is not None:
+            defaulted = [key for key, node in declared.items() if child(node, "default") is not None]
+            yield from _keys(dispatch.node, dict.fromkeys(sent, dispatch.node), shown, declared, "input", defaulted)
+            for key, values in sent.items():
+                for problem in _refused(values, declared.get(key.lower())):
+                    yield dispatch.node, f"{shown} would refuse the input {key}: {problem}"
+
+    def _folder(self, dispatch: Dispatch, file: str, repositories: Possible) -> Folder | None:
+        if not dispatch.repository:
+            return self._home
+        if len(repositories) == 1 and isinstance(repositories[0], str):
+            return self._resolver.library.folder_of(repositories[0], file, self._home)
         return None
-    keys = [value.partition("=")[0] for name, value in options if name in ("-f", "-F", "--field", "--raw-field")]
-    elsewhere = any(name in ("-R", "--repo") and not _is_here(value) for name, value in options)
-    if elsewhere or not names or any("$" in word for word in (*names, *keys)):
-        return None
-    return names[0].rpartition("/")[2], keys
+
+    def _inputs(self, dispatch: Dispatch, workflow: Workflow, job: str, step: yaml.Node) -> dict[str, Possible] | None:
+        """What each input can be. None if not even their names are known."""
+        if isinstance(dispatch.inputs, dict):
+            return {key: self._sent.of(text, workflow, job, step) for key, text in dispatch.inputs.items()}
+        sent: dict[str, Possible] = {}
+        if re.fullmatch(r"(?i)\$\{\{\s*toJSON\(matrix\)\s*\}\}", dispatch.inputs):
+            sent = {key: [] for key in matrix_keys(self._resolver, workflow, job) or ()}
+            if not sent and scalar(workflow.jobs[job], "strategy", "matrix", "include"):
+                return None
+        for inputs in map(from_json, self._sent.of(dispatch.inputs, workflow, job, step)):
+            for key, value in inputs.items() if isinstance(inputs, dict) else ():
+                sent.setdefault(key, []).append(value)
+        return sent or None
 
 
-def _is_here(repository: str) -> bool:
-    return not repository or "github.repository" in repository or "GITHUB_REPOSITORY" in repository
+def _refused(values: Possible, declared: yaml.Node | None) -> list[str]:
+    """Why GitHub would turn down each of these values for an input. An empty one takes the default."""
+    options = items(declared, "options")
+    kinds = {
+        "choice": [text for node in options for text in (scalar(node), literal(node))],
+        "boolean": ["true", "false"],
+    }
+    allowed = [text for text in kinds.get(scalar(declared, "type"), ()) if isinstance(text, str)]
+    texts = (as_text(value) for value in values if value not in (None, ""))
+    return [unknown("value", text, allowed) for text in texts if allowed and text not in allowed]
 
 
 def check_refs(job: yaml.Node, branch: str) -> Findings:

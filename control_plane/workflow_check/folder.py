@@ -1,42 +1,57 @@
-"""Runs every check on a folder of workflows."""
+"""Runs every check on the folders of workflows."""
 
 import re
-from collections.abc import Iterator
-from pathlib import Path
-from typing import get_args
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, get_args
 
 import yaml
 
+from control_plane.engine.facts import Facts
 from control_plane.engine.plan import Action
 from control_plane.engine.rules import Rules
-from control_plane.errors import InputError, unknown
-from control_plane.sources.files import read_text
-from control_plane.sources.workflows import child, entries, items, parse_yaml, scalar
-from control_plane.workflow_check.calls import Findings, check_calls, check_refs
+from control_plane.errors import unknown
+from control_plane.sources.history import current_branch
+from control_plane.sources.workflows import child, entries, items, scalar
+from control_plane.workflow_check.calls import DispatchCheck, check_call, check_refs
+from control_plane.workflow_check.expressions import EXPRESSION
+from control_plane.workflow_check.library import Library, Workflow
 from control_plane.workflow_check.matrices import is_guarded, matrix_keys, planned_rows
-from control_plane.workflow_check.values import REFERENCE, Resolver, Shape, Unknown, Workflow, keys_of
+from control_plane.workflow_check.planner_step import Findings, PlannerSteps
+from control_plane.workflow_check.values import REFERENCE, Resolver, Shape, Unknown, keys_of
 
 
-def check_workflows(rules: Rules, folder: Path, branch: str) -> tuple[int, list[str]]:
-    """The number of workflows, and each problem with its file and line."""
-    paths = sorted(path for path in folder.glob("*") if path.suffix.lower() in (".yml", ".yaml"))
-    if not paths:
-        raise InputError(f"--workflows: {folder} holds no workflow; give a folder such as .github/workflows")
-    workflows = {path.name: Workflow(path, parse_yaml(read_text(path), str(path))) for path in paths}
-    resolver = Resolver(rules, workflows)
-    problems = []
-    for workflow in workflows.values():
-        found = list(_references(resolver, workflow, "", child(workflow.root, "on")))
+class Report(NamedTuple):
+    """How many workflows were checked, and each finding with its file and line."""
+
+    workflows: int
+    problems: list[str]
+    warnings: list[str]
+
+
+def check_workflows(rules: Rules, folders: Sequence[str], branch: str, fixtures: Sequence[Facts]) -> Report:
+    """`branch` is what the workflows are for; if it is empty, each folder's current one."""
+    library = Library(folders, rules.repository)
+    resolver, steps = Resolver(rules, library), PlannerSteps(rules, library, fixtures)
+    dispatches = {home: DispatchCheck(resolver, steps, home) for home in library.folders}
+    branches = {folder: branch or current_branch(folder.path) for folder in library.folders}
+    problems, warnings = [], []
+    for workflow in library.workflows:
+        found = [*_references(resolver, workflow, "", child(workflow.root, "on")), *steps.problems(workflow)]
         for name, job in workflow.jobs.items():
             found += _references(resolver, workflow, name, job)
-            found += [
-                *_guards(resolver, workflow, name),
-                *check_calls(resolver, workflow, name),
-                *check_refs(job, branch),
-            ]
-        places = sorted({(node.start_mark.line + 1, message) for node, message in found})
-        problems += [f"{workflow.path}:{line}: {message}" for line, message in places]
-    return len(workflows), problems
+            found += _guards(resolver, workflow, name)
+            found += check_call(library, workflow, name)
+            found += check_refs(job, branches[workflow.folder])
+            for home in workflow.homes():
+                found += dispatches[home].problems(workflow, name)
+        problems += _placed(workflow, found)
+        warnings += _placed(workflow, steps.warnings(workflow))
+    return Report(len(library.workflows), problems, warnings)
+
+
+def _placed(workflow: Workflow, found: Iterable[tuple[yaml.Node, str]]) -> list[str]:
+    places = sorted({(node.start_mark.line + 1, message) for node, message in found})
+    return [f"{workflow.path}:{line}: {message}" for line, message in places]
 
 
 def _expressions(root: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
@@ -47,7 +62,7 @@ def _expressions(root: yaml.Node | None) -> Iterator[tuple[yaml.Node, str]]:
             continue
         seen.add(id(node))
         pending += [*entries(node).items(), *(("", item) for item in items(node))]
-        for expression in [scalar(node)] if key == "if" else re.findall(r"(?s)\$\{\{(.*?)\}\}", scalar(node)):
+        for expression in [scalar(node)] if key == "if" else EXPRESSION.findall(scalar(node)):
             # Text in quotes could look like a reference, unless it is one word.
             yield node, re.sub(r"('[\w-]*')|'[^']*'", lambda found: found[1] or "''", expression)
 

@@ -6,7 +6,9 @@ from collections.abc import Iterator
 import yaml
 
 from control_plane.sources.workflows import child, entries, items, scalar
-from control_plane.workflow_check.values import REFERENCE, Resolver, Shape, Unknown, Workflow, needs_of
+from control_plane.workflow_check.expressions import split
+from control_plane.workflow_check.library import Workflow
+from control_plane.workflow_check.values import REFERENCE, Resolver, Shape, Unknown, needs_of
 
 _MAX_DEPTH = 10
 
@@ -42,7 +44,7 @@ def is_guarded(resolver: Resolver, workflow: Workflow, job: str, rows: Shape, de
         waits = not overrides or re.search(rf"needs\.{re.escape(other)}\.result\s*==\s*'success'", condition)
         if waits and is_guarded(resolver, workflow, other, rows, depth + 1):
             return True
-    callers = list(resolver.callers(workflow))
+    callers = workflow.callers
     return bool(callers) and all(is_guarded(resolver, *caller, rows, depth + 1) for caller in callers)
 
 
@@ -52,24 +54,13 @@ def _requires_rows(
     """Whether every alternative of the condition holds a test that fails when there are no rows."""
     condition = condition.strip().removeprefix("${{").removesuffix("}}").strip()
     for operator, combine in (("||", all), ("&&", any)):
-        if len(parts := _split(condition, operator)) > 1:
+        if len(parts := split(condition, operator)) > 1:
             return combine(_requires_rows(resolver, part, workflow, job, rows, depth + 1) for part in parts)
     if depth > _MAX_DEPTH or re.match(r"!\s*\(", condition):
         return False
     if condition.startswith("(") and condition.endswith(")"):
         return _requires_rows(resolver, condition[1:-1], workflow, job, rows, depth + 1)
     return any(_tests_rows(resolver, reference, workflow, job, rows) for reference in REFERENCE.finditer(condition))
-
-
-def _split(condition: str, operator: str) -> list[str]:
-    """At the operator, outside brackets and quotes."""
-    parts, depth, start = [], 0, 0
-    for token in re.finditer(r"'[^']*'|[()]|\|\||&&", condition):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if token[0] == operator and depth == 0:
-            parts.append(condition[start : token.start()])
-            start = token.end()
-    return [*parts, condition[start:]]
 
 
 def _tests_rows(resolver: Resolver, reference: re.Match[str], workflow: Workflow, job: str, rows: Shape) -> bool:

@@ -2,9 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from pathlib import Path
+from dataclasses import dataclass
 
 import yaml
 
@@ -14,7 +12,9 @@ from control_plane.engine.rules import Rules
 from control_plane.errors import unknown
 from control_plane.render.outputs import plan_outputs
 from control_plane.sources.packs import load_rules
-from control_plane.sources.workflows import called_file, child, entries, items, scalar
+from control_plane.sources.workflows import child, entries, items, scalar
+from control_plane.workflow_check.library import Library, Workflow
+from control_plane.workflow_check.planner_step import action_command, is_planner
 
 _MAX_HOPS = 30
 _FALLBACK = r"(?:\s*\|\|\s*'[^']*')?"
@@ -33,16 +33,7 @@ class Shape:
     rows: list[str] | None = None  # The keys of each row, if it is a matrix.
     group: str = ""  # The group whose action, or matrix, it is.
     never_empty: bool = False
-
-
-@dataclass
-class Workflow:
-    path: Path
-    root: yaml.Node | None
-    jobs: dict[str, yaml.Node] = field(init=False)
-
-    def __post_init__(self) -> None:
-        self.jobs = entries(self.root, "jobs")
+    place: tuple[str, ...] = ()  # The output that holds it, and its key there if that is an object.
 
 
 class Unknown(Exception):
@@ -51,11 +42,11 @@ class Unknown(Exception):
 
 def planner_outputs(rules: Rules) -> Shape:
     sample = plan_outputs(Planner(rules).outcome(Facts(event="schedule")))
-    outputs = {name: Shape(name) for name in (*sample, "plan_changed")}
+    outputs = {name: Shape(name, place=(name,)) for name in (*sample, "plan_changed")}
     decisions = {}
     for group, job in rules.jobs.items():
         outputs[group] = Shape(group, group=group)
-        outputs[f"{group}_matrix"] = Shape(f"{group}_matrix", rows=job.keys, group=group)
+        outputs[f"{group}_matrix"] = Shape(f"{group}_matrix", rows=job.keys, group=group, place=(f"{group}_matrix",))
         decisions[group] = _object(group, json.loads(sample["plan"])["jobs"][group])
         (decisions[group].fields or {}).update(action=outputs[group], matrix=outputs[f"{group}_matrix"])
     outputs["plan"] = _object("plan", json.loads(sample["plan"]))
@@ -64,11 +55,13 @@ def planner_outputs(rules: Rules) -> Shape:
         from control_plane.therock.outputs import CONFIG_MATRICES
 
         for name in (name for name in sample if name.endswith("_build_config") and sample[name]):
-            outputs[name] = config = _object(name, json.loads(sample[name]))
+            fields = {key: Shape(key, place=(name, key)) for key in json.loads(sample[name])}
+            outputs[name] = Shape(name, fields)
             for key, (keys, switch) in CONFIG_MATRICES.items():
                 group = f"{name}.{switch or key}"
-                fields = config.fields or {}
-                fields[key] = Shape(key, rows=list(keys), group=group, never_empty=key == "per_family_info")
+                fields[key] = Shape(
+                    key, rows=list(keys), group=group, never_empty=key == "per_family_info", place=(name, key)
+                )
                 if switch:
                     fields[switch].group = group
     return Shape("the planner", outputs)
@@ -87,18 +80,12 @@ def needs_of(job: yaml.Node | None) -> list[str]:
 
 
 class Resolver:
-    def __init__(self, rules: Rules, workflows: dict[str, Workflow]) -> None:
-        self.workflows, self._planner, self._groups = workflows, planner_outputs(rules), list(rules.jobs)
+    """Says which part of the plan a reference in a workflow stands for."""
+
+    def __init__(self, rules: Rules, library: Library) -> None:
+        self.library, self._planner, self._groups = library, planner_outputs(rules), list(rules.jobs)
         # An Action passes on only the outputs that it declares, which are the default pack's.
         self._declared = {*(planner_outputs(load_rules()).fields or ()), "action", "matrix"}
-
-    def callee(self, job: yaml.Node | None) -> Workflow | None:
-        uses = scalar(job, "uses")
-        return self.workflows.get(called_file(uses)) if uses.startswith(("./", "$/")) else None
-
-    def callers(self, workflow: Workflow) -> Iterator[tuple[Workflow, str]]:
-        for other in self.workflows.values():
-            yield from ((other, name) for name, job in other.jobs.items() if self.callee(job) is workflow)
 
     def whole(self, text: str, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
         """What `text` is, if it is one reference, tests and fallbacks aside. Mistakes are found where made."""
@@ -131,12 +118,12 @@ class Resolver:
                     return _field(outputs, name)
                 return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
             case ["inputs", name]:
-                passed = ((scalar(w.jobs[j], "with", name), w, j) for w, j in self.callers(workflow))
+                passed = ((scalar(w.jobs[j], "with", name), w, j) for w, j in workflow.callers)
                 return next(filter(None, (self.whole(*source, hops) for source in passed)), None)
         return None
 
     def _job_output(self, workflow: Workflow, job: str, name: str, hops: int) -> Shape | None:
-        if callee := self.callee(workflow.jobs[job]):
+        if callee := self.library.callee(workflow, job):
             declared = {k: child(v, "value") for k, v in entries(callee.root, "on", "workflow_call", "outputs").items()}
             workflow, owner = callee, ""
         elif scalar(workflow.jobs[job], "uses"):
@@ -149,9 +136,8 @@ class Resolver:
         return self.whole(scalar(declared[name.lower()]), workflow, owner, hops)
 
     def _step_outputs(self, step: yaml.Node | None) -> Shape | None:
-        run, uses, provided = scalar(step, "run"), scalar(step, "uses"), self._planner.fields or {}
-        is_action = uses in ("./", "$/") or "control-plane" in uses.partition("@")[0].rpartition("/")[2]
-        command = (scalar(step, "with", "command") or "plan") if is_action else ""
+        run, command, provided = scalar(step, "run"), action_command(step), self._planner.fields or {}
+        is_action = bool(command)
         chained = re.search(r"control-plane\s+chain\b[^|;&]*?--job[ =]['\"]?([\w-]+)", run)
         group = chained[1] if chained else scalar(step, "with", "job") if command == "chain" else ""
         if group and "${{" not in group:
@@ -160,7 +146,7 @@ class Resolver:
             own = {name: provided[name] for name in (group, f"{group}_matrix")}
             aliases = dict(zip(("action", "matrix"), own.values(), strict=True)) if is_action else {}
             name, fields = "chain", own | aliases
-        elif command == "plan" or "configure_multi_arch_ci" in run:
+        elif is_planner(step):
             name, fields = self._planner.name, provided
         else:
             return None

@@ -240,6 +240,7 @@ def test_a_nightly_sized_needs_gets_through_chain_and_gate(runner):
 def test_therocks_setup_job_gives_its_outputs(runner):
     caller = "on: pull_request\njobs:\n  setup:\n    uses: ./.github/workflows/setup_multi_arch.yml\n"
     caller += "    with: {build_jax: true}"
+    shutil.copy(ROOT / "tests/support/setup_multi_arch.yml", runner.workspace.root / ".github/workflows")
     runner.workspace.commit({".github/workflows/caller.yml": caller})
     run = runner.pull_request("test:rccl", workflow="caller.yml")
     assert json.loads(run.outputs["linux_build_config"])["jax_build_matrix"][0]["jax_label"] == "0.11.1"

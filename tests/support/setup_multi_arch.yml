@@ -1,0 +1,19 @@
+# A small setup job that passes on two of TheRock's outputs.
+on:
+  workflow_call:
+    inputs:
+      build_jax: { type: boolean, default: false }
+jobs:
+  setup:
+    runs-on: ubuntu-24.04
+    outputs:
+      linux_build_config: ${{ steps.configure.outputs.linux_build_config }}
+      linux_test_labels: ${{ steps.configure.outputs.linux_test_labels }}
+    steps:
+      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+        with:
+          fetch-depth: 2
+      - id: configure
+        uses: your-org/control-plane@0000000000000000000000000000000000000000
+        env:
+          BUILD_JAX: ${{ inputs.build_jax }}
