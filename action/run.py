@@ -85,7 +85,7 @@ def main() -> None:
         arguments.append(f"--job={os.environ['CONTROL_PLANE_JOB']}")
     entry, arguments = ("setup_step", arguments) if command == "plan" else ("command_line", [command, *arguments])
     # Isolated mode keeps the checkout's files from standing in for modules.
-    code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from control_plane.launch import {entry}; {entry}()"
+    code = f"import sys; sys.path.insert(0, sys.argv.pop(1)); from control_plane.cli.launch import {entry}; {entry}()"
     python = (environment() / INTERPRETER).absolute()
     if path := os.environ.get("CONTROL_PLANE_PATH"):
         enter_checkout(path)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from control_plane.errors import ControlPlaneError, InputError
 
 if TYPE_CHECKING:
-    from control_plane.engine.facts import Facts
-    from control_plane.engine.plan import JobGroupDecision, Plan
-    from control_plane.engine.planner import plan
-    from control_plane.setup_step import configure_multi_arch_ci
-    from control_plane.sources.packs import load_rules
+    from control_plane.cli.setup_step import configure_multi_arch_ci
+    from control_plane.model.facts import Facts
+    from control_plane.model.plan import JobGroupDecision, Plan
+    from control_plane.pack.load import load_rules
+    from control_plane.planning.planner import plan
 
 __all__ = [
     "ControlPlaneError",
@@ -28,12 +28,12 @@ __all__ = [
 
 # Imported on first use, so that `launch` can prepare the process before pydantic loads.
 _HOMES = {
-    "Facts": "engine.facts",
-    "JobGroupDecision": "engine.plan",
-    "Plan": "engine.plan",
-    "configure_multi_arch_ci": "setup_step",
-    "load_rules": "sources.packs",
-    "plan": "engine.planner",
+    "Facts": "model.facts",
+    "JobGroupDecision": "model.plan",
+    "Plan": "model.plan",
+    "configure_multi_arch_ci": "cli.setup_step",
+    "load_rules": "pack.load",
+    "plan": "planning.planner",
 }
 
 

@@ -1,3 +1,3 @@
-from control_plane.launch import command_line
+from control_plane.cli.launch import command_line
 
 command_line()

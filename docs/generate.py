@@ -1,10 +1,11 @@
 """Prints docs/labels-and-inputs.md from the therock pack. `make docs` runs it."""
 
-from control_plane import load_rules
 from control_plane.engine.catalog import Targets
-from control_plane.engine.labels import values_of
-from control_plane.engine.rules import Input, Rules
-from control_plane.engine.values import as_list, text
+
+from control_plane import load_rules
+from control_plane.model.program import Input, Rules
+from control_plane.model.values import as_list, text
+from control_plane.planning.labels import values_of
 
 
 def code(*words: str) -> str:

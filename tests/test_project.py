@@ -6,12 +6,12 @@ import zipfile
 from pathlib import Path
 
 import yaml
+from control_plane.engine.run import RUN_FACTS
 from support.running import ROOT, execute, outcome, plan, write
 
 import control_plane
-from control_plane.engine.rules import Rules
-from control_plane.engine.run import RUN_FACTS
-from control_plane.render.outputs import plan_outputs
+from control_plane.model.program import Rules
+from control_plane.report.outputs import plan_outputs
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from control_plane import Facts, load_rules
-from control_plane.engine.planner import Planner
-from control_plane.render.outputs import plan_outputs
+from control_plane.planning.planner import Planner
+from control_plane.report.outputs import plan_outputs
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent
@@ -20,7 +20,7 @@ RULES = load_rules()
 def outcome(*labels, event="pull_request", paths=("CMakeLists.txt",), facts=None, rules=RULES, **inputs):
     given = {"event": event, "labels": labels, "changed_paths": paths, "inputs": inputs}
     given |= {"run_id": "42", "sha": SHA, "date": "2026-08-22"} | (facts or {})
-    return Planner(rules).outcome(Facts(**given))
+    return Planner(rules).evaluate(Facts(**given))
 
 
 def plan(*labels, **more):

@@ -1,0 +1,54 @@
+"""The adapter of a project that has no file formats of its own, which others override."""
+
+import fnmatch
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from control_plane.model.facts import Facts
+from control_plane.model.program import Program
+from control_plane.planning.results import Results
+from control_plane.planning.stores import stage_files
+
+Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a store lacks, or to empty text.
+
+
+class Adapter:
+    def __init__(self, program: Program, root: Path) -> None:
+        """`root` is the checkout, which may hold nothing of the project."""
+        self.program, self.root = program, root
+
+    def checkout_facts(self) -> dict[str, Any]:
+        """Facts that the checkout gives to every run, such as its stages."""
+        return {}
+
+    def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
+        """Facts from files that one run's inputs name."""
+        return {}
+
+    def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
+        """Reads the names of the files that a baseline left for one platform."""
+
+        def lacks(stage: str, target: str) -> str:
+            if not (patterns := stage_files(baseline, stage, platform, target)):
+                return f"those that stages.{stage}.files should name"
+            return next((pattern for pattern in patterns if not fnmatch.filter(names, pattern)), "")
+
+        return lacks
+
+    def builds_nothing(self, job: str) -> bool:
+        """Whether the failure of a job with this name says nothing about any stage."""
+        return False
+
+    def drift(self) -> dict[str, list[str]]:
+        """Each file of the checkout that was compared with the pack, and where the two disagree."""
+        return {}
+
+
+def adapter_for(program: Program, root: Path) -> Adapter:
+    """An adapter is the class `ProjectAdapter` in the module `adapters.NAME.adapter`."""
+    if not program.adapter:
+        return Adapter(program, root)
+    adapter: Adapter = import_module(f"{__package__}.{program.adapter}.adapter").ProjectAdapter(program, root)
+    return adapter

@@ -1,0 +1,46 @@
+"""The adapter that a pack names with `adapter = "therock"`."""
+
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from control_plane.adapters.base import Adapter, Lacks
+from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
+from control_plane.errors import ServiceError
+from control_plane.model.facts import Facts
+from control_plane.planning.results import Results
+
+
+class ProjectAdapter(Adapter):
+    @cached_property
+    def _topology(self) -> Topology | None:
+        return read_topology(self.root, self.program.platforms)
+
+    def checkout_facts(self) -> dict[str, Any]:
+        return {"stages": checkout_stages(self._topology, self.program.stages)} if self._topology else {}
+
+    def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
+        if (folder := facts.inputs.get("ci_config_path")) is None:
+            return {}
+        from control_plane.adapters.therock.runners import runner_facts
+
+        return runner_facts(
+            self.program, facts, self.root if os.path.exists(self.root / folder) else workspace, warnings
+        )
+
+    def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
+        from control_plane.adapters.therock.store import Store
+
+        if self._topology is None:
+            raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
+        return Store(baseline, self._topology, platform, names).lacks
+
+    def builds_nothing(self, job: str) -> bool:
+        # These only report to a dashboard, though they are named after the build.
+        return job.rpartition(" / ")[2].startswith("Quartz - ")
+
+    def drift(self) -> dict[str, list[str]]:
+        from control_plane.adapters.therock.drift import topology_drift
+
+        return {FILE: topology_drift(self.program, self._topology)} if self._topology else {}

@@ -1,0 +1,1 @@
+"""Start-up, and one thin module for each command."""

@@ -1,0 +1,48 @@
+"""Binds the URLs that producers really reported into a job group's rows."""
+
+import json
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+
+from control_plane.cli.result_options import add_result_options
+from control_plane.common.escaping import hide_queries, log_json
+from control_plane.errors import ControlPlaneError, InputError
+from control_plane.gather.rules import chosen_rules
+from control_plane.report.outputs import check_size, group_outputs, write_step_files
+from control_plane.workflow.chain import WRONG_PACK, chain, row_failures
+from control_plane.workflow.read_results import read_needs, read_plan
+from control_plane.workflow.results import NO_PLAN, jobs_by_group, known_groups
+
+
+def arguments(parser: ArgumentParser) -> None:
+    add_result_options(parser)
+    parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows to bind")
+    parser.add_argument("--verify", action="store_true", help="probe each distinct URL")
+    parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each probe (default: 10)")
+
+
+def _seconds(given: str) -> float:
+    if not 0 < (seconds := float(given)) <= 600:
+        raise ArgumentTypeError("must be above 0 and at most 600")
+    return seconds
+
+
+def run(args: Namespace) -> int:
+    rules, needs = chosen_rules(args.rules, os.environ), read_needs(args.needs)
+    if (plan := read_plan(args.plan, needs)) is None:
+        raise ControlPlaneError(NO_PLAN)
+    if len(groups := known_groups(plan, [args.job], "--job")) != 1:
+        raise InputError("--job takes one job group")
+    if (group := groups[0]) not in rules.jobs:
+        raise InputError(f"the rules have no job group {group}; {WRONG_PACK}")
+    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map))
+    if args.verify:
+        from control_plane.workflow.verify import unusable_urls
+
+        if problems := unusable_urls(rules, group, decision.matrix, args.timeout):
+            raise row_failures(group, problems)
+    outputs = group_outputs(group, decision)
+    check_size(outputs)
+    write_step_files(os.environ, outputs=outputs)
+    print(log_json(hide_queries(json.dumps(decision.model_dump(), indent=2))))
+    return 0

@@ -1,0 +1,51 @@
+"""Shows what a run would do, for a fixture, a pull request, the local branch or flags alone."""
+
+import json
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from control_plane.cli import options
+from control_plane.common.escaping import log_json
+from control_plane.errors import InputError
+from control_plane.report.document import show
+from control_plane.report.outputs import plan_outputs
+from control_plane.report.plan_view import as_fixture, mermaid, screen, summary
+
+
+def arguments(parser: ArgumentParser) -> None:
+    options.add_one_source(parser)
+    options.add_format(parser, "text", "json", "markdown", "mermaid")
+    parser.add_argument("--save", type=Path, metavar="FILE.json", help="also write the facts as a fixture")
+
+
+def run(args: Namespace) -> int:
+    if args.save and args.save.suffix.lower() == ".toml":
+        raise InputError(f"--save writes JSON; name the file {args.save.with_suffix('.json')}")
+    _, evaluation = options.plan_one(args)
+    plan_outputs(evaluation)  # A dry run fails where the real one would.
+    if args.save:
+        expect = {group: decision.action for group, decision in evaluation.plan.jobs.items()}
+        _save(args.save, json.dumps(as_fixture(evaluation.facts) | {"expect": expect}, indent=2) + "\n")
+    if args.format == "json":
+        print(log_json(json.dumps(evaluation.plan.model_dump(), indent=2)))
+    elif args.format == "markdown":
+        sys.stdout.write(summary(evaluation))
+    elif args.format == "mermaid":
+        print(mermaid(evaluation))
+    else:
+        show(screen(evaluation))
+    return 0
+
+
+def _save(path: Path, text: str) -> None:
+    draft = path.parent / f".{path.name}.{os.getpid()}"
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    except OSError as error:
+        if os.path.exists(draft):
+            draft.unlink()
+        raise InputError(f"--save: cannot write {path}: {error.strerror}; choose another place") from None
+    print(f"saved {path}", file=sys.stderr)

@@ -1,0 +1,117 @@
+"""The options that several commands share, and the facts they stand for."""
+
+import os
+import sys
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import Any
+
+from control_plane.common.escaping import log_line
+from control_plane.errors import InputError, clip
+from control_plane.gather.checkout import Checkout
+from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
+from control_plane.gather.rules import chosen_rules
+from control_plane.model.program import Program
+from control_plane.model.trace import Trace
+from control_plane.planning.planner import Evaluation, Planner
+
+
+def rules(args: Namespace) -> Program:
+    return chosen_rules(args.rules, os.environ)
+
+
+def add_format(parser: ArgumentParser, *formats: str) -> None:
+    parser.add_argument("--format", type=str.lower, choices=formats, default=formats[0])
+
+
+def add_fact_options(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("facts, which override the fixture's")
+    group.add_argument("--event", help="the event (default: pull_request)")
+    group.add_argument("--label", action="append", metavar="L", help="a PR label; repeatable")
+    group.add_argument("--changed", action="append", metavar="PATH", help="a changed path; repeatable")
+    group.add_argument("--input", action="append", metavar="NAME=VALUE", help="an input; repeatable")
+    group.add_argument("--workflow", metavar="FILENAME", help="the running workflow, such as ci.yml")
+    group.add_argument("--assume-baseline", action="store_true", help="suppose a complete baseline at the base")
+
+
+def add_one_source(parser: ArgumentParser) -> None:
+    parser.add_argument("fixture", nargs="?", metavar="FIXTURE", help="a JSON or TOML file, or - for stdin")
+    parser.add_argument("--pr", metavar="OWNER/REPO#N", help="a real pull request, or its URL")
+    parser.add_argument("--base", metavar="REF", help="this checkout's commits since it left REF")
+    add_fact_options(parser)
+
+
+def split_labels(given: list[str] | None) -> list[str]:
+    return [label for option in given or () for label in option.split(",")]
+
+
+def overrides(args: Namespace) -> dict[str, Any]:
+    inputs = {}
+    for option in args.input or ():
+        name, equals, value = option.partition("=")
+        if not equals:
+            raise InputError(f"--input {clip(option, 80)!r} has no value; write NAME=VALUE")
+        inputs[name] = value
+    if joined := next((path for path in args.changed or () if "," in path), ""):
+        message = f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several"
+        print(log_line(message), file=sys.stderr)
+    found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs, "workflow": args.workflow}
+    found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
+    return {key: value for key, value in found.items() if value}
+
+
+class DryRun:
+    """Plans fixtures with one pack, and with whatever the current folder holds of a checkout."""
+
+    def __init__(self, rules: Program, root: Path = Path()) -> None:
+        self.rules, self.planner, self.checkout = rules, Planner(rules), Checkout(rules, root)
+
+    def evaluate(self, fixture: Fixture, where: str = "", trace: Trace | None = None) -> Evaluation:
+        try:
+            return self.planner.evaluate(self.checkout.complete(fixture), trace)
+        except InputError as error:
+            raise InputError(f"{where}: {error}" if where else str(error)) from None
+
+
+def fixtures_or_flags(names: list[str], pack: Program, given: dict[str, Any]) -> list[tuple[str, Fixture]]:
+    if names:
+        return list(read_fixtures(names, pack, given))
+    return [("", to_fixture("the options", {"event": "pull_request"}, pack, given))]
+
+
+def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evaluation]:
+    if sum(source is not None for source in (args.fixture, args.pr, args.base)) > 1:
+        raise InputError("give only one of a fixture, --pr and --base")
+    pack, given, root = rules(args), overrides(args), Path()
+    if args.pr is not None:
+        from control_plane.gather.pull_request import pull_request_facts
+
+        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given))]
+    elif args.base is not None:
+        from control_plane.gather.history import branch_facts
+
+        root, data = branch_facts(args.base)
+        found = [("", to_fixture("--base", data, pack, given))]
+    else:
+        found = fixtures_or_flags([args.fixture] if args.fixture else [], pack, given)
+    if len(found) > 1:
+        raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
+    dry_run = DryRun(pack, root)
+    return dry_run, dry_run.evaluate(found[0][1], found[0][0], trace)
+
+
+def both_sides(
+    before: DryRun, after: DryRun, fixture: Fixture, edited: Fixture, where: str
+) -> tuple[Evaluation | str, Evaluation | str]:
+    """That only one of two packs can plan a fixture is a difference. Any other failure is bad input."""
+    if before is after:
+        return before.evaluate(fixture, where), after.evaluate(edited, where)
+    sides: list[Evaluation | str] = []
+    for dry_run, facts in ((before, fixture), (after, edited)):
+        try:
+            sides.append(dry_run.evaluate(facts))
+        except InputError as error:
+            sides.append(str(error))
+    if all(isinstance(side, str) for side in sides):
+        raise InputError(f"{where or 'the options'}: {sides[0]}")
+    return sides[0], sides[1]

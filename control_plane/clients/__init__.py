@@ -1,0 +1,1 @@
+"""Talks to git, GitHub, S3 and package indexes, with no policy of its own."""

@@ -1,0 +1,24 @@
+"""Lists the files of the checkout that holds the current folder."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from control_plane.clients.git import GITLINK, Git
+from control_plane.errors import ServiceError
+
+
+class Files(NamedTuple):
+    paths: list[str]  # From the repository's root. A submodule is one path.
+    submodules: list[str]
+
+
+def checkout_files() -> Files:
+    """Those that git tracks or would track; none outside a checkout."""
+    git, everywhere = Git(Path()), ("-z", "--full-name", "--", ":/")
+    try:
+        tracked = [entry.partition("\t") for entry in git.run("ls-files", "--stage", *everywhere).split("\0")[:-1]]
+        new = git.run("ls-files", "--others", "--exclude-standard", *everywhere).split("\0")[:-1]
+    except ServiceError:
+        return Files([], [])
+    submodules = [path for details, _, path in tracked if details.startswith(GITLINK)]
+    return Files([*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules)

@@ -1,0 +1,1 @@
+"""Reading files and escaping text, which every layer needs."""

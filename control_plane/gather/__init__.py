@@ -1,0 +1,1 @@
+"""Turns the Actions environment, a checkout, a pull request or a fixture into Facts."""

@@ -1,0 +1,218 @@
+"""Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
+
+import datetime
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
+from control_plane.common.files import parse_json, read_text
+from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
+from control_plane.gather.checkout import Checkout
+from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
+from control_plane.gather.payload import Payload, name_under, read_payload
+from control_plane.model.base import parse
+from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
+from control_plane.model.program import Program
+from control_plane.planning.settings import caller_of
+
+if TYPE_CHECKING:
+    from control_plane.clients.github import GitHub
+
+T = TypeVar("T")
+API_SECONDS = 60
+
+
+class ActionsRun(NamedTuple):
+    facts: Facts
+    checkout: Checkout
+    base: str  # The commit that the changed paths are exactly relative to, or "".
+    toggled_label: str  # The label whose coming or going started this run, or "".
+
+
+def today() -> str:
+    return datetime.datetime.now(datetime.UTC).date().isoformat()
+
+
+def has_token(environ: Mapping[str, str]) -> bool:
+    return bool(environ.get("GITHUB_TOKEN", "").strip())
+
+
+def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
+    event = _event(environ)
+    payload = _payload(event, environ)
+    workspace = Path(environ.get("GITHUB_WORKSPACE") or enclosing_repository(Path()) or ".").resolve()
+    root = _checkout_root(workspace)
+    repository = environ.get("GITHUB_REPOSITORY") or payload.repository
+    given = payload.as_facts() | {
+        "event": event,
+        "inputs": {name: environ.get(name.upper()) for name in rules.inputs},
+        "repository": repository,
+        "actor": environ.get("GITHUB_ACTOR") or payload.actor,
+        "tag": payload.tag or name_under("refs/tags/", environ.get("GITHUB_REF", "")),
+        "workflow": _own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), repository),
+        "run_id": environ.get("GITHUB_RUN_ID") or "0",
+        "date": today(),
+    }
+    facts = parse(Facts, given, "the Actions environment")
+    reader = _Reader(rules, environ, facts, payload, Git(root))
+    head = reader.head()
+    found: dict[str, object] = {"sha": head.sha if head else reader.stand_in_sha()}
+    base = ""
+    if caller_of(rules, facts):
+        base = head.sha if head else ""
+        found["workflow"] = ""  # It is the caller's, and a file of that name in this checkout is another workflow.
+    elif event in DIFF_EVENTS and (diff := reader.diff(head)):
+        found |= diff.as_facts()
+        base = diff.base
+    is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
+    if is_rerun and event in PULL_REQUEST_EVENTS:
+        facts = facts.changing(labels=reader.current_labels())
+    facts = facts.model_copy(update=found | {"warnings": reader.warnings})
+    checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
+    facts = checkout.complete(facts, warn_of_gaps=True)
+    toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
+    return ActionsRun(facts, checkout, base, toggled.strip().lower())
+
+
+def _checkout_root(workspace: Path) -> Path:
+    """The repository that the step starts in, unless that lies outside a workspace which is a checkout itself."""
+    start = enclosing_repository(Path())
+    if start is None or start in workspace.parents:
+        return workspace
+    return start if start.is_relative_to(workspace) or not (workspace / ".git").exists() else workspace
+
+
+def _own_workflow(reference: str, repository: str) -> str:
+    """The running workflow's file name, or "" if another repository holds it, as one that a ruleset requires."""
+    found = re.fullmatch(r"([^/]+/[^/]+)/\.github/workflows/([^/]+?\.ya?ml)(@.*)?", reference.strip(), re.IGNORECASE)
+    return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
+
+
+def _event(environ: Mapping[str, str]) -> str:
+    if not (event := environ.get("GITHUB_EVENT_NAME", "").strip().lower()):
+        raise InputError("GITHUB_EVENT_NAME is not set. Outside GitHub Actions, use `control-plane plan`")
+    if event not in EVENTS:
+        raise InputError(f"GITHUB_EVENT_NAME: {unknown('event', event, EVENTS)}")
+    return event
+
+
+def _payload(event: str, environ: Mapping[str, str]) -> Payload:
+    if not (path := environ.get("GITHUB_EVENT_PATH")):
+        if event in DIFF_EVENTS:
+            raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
+        return Payload()
+    text = read_text(path, "event payload")
+    if not text.strip() and event not in DIFF_EVENTS:
+        return Payload()
+    where = f"the event payload {path}"
+    return read_payload(event, parse_json(text, where), where)
+
+
+class _Reader:
+    """Look-ups that can fail. A failure widens the run and leaves a warning."""
+
+    def __init__(self, rules: Program, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
+        self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
+        self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
+        self._no_head = "the repository has no commit"
+        self.warnings: list[str] = []
+
+    def head(self) -> Commit | None:
+        try:
+            return self._git.commit("HEAD")
+        except ServiceError as error:
+            self._no_head = str(error)
+            return None
+
+    def stand_in_sha(self) -> str:
+        sha = self._environ.get("GITHUB_SHA", "")
+        fix = "if the checkout is in a subfolder, start the step there or give the Action's `path` input"
+        self.warnings.append(f"the checked-out commit is unknown ({self._no_head}), so GITHUB_SHA stands in; {fix}")
+        return sha if is_sha(sha) else NO_COMMIT
+
+    def diff(self, head: Commit | None) -> Diff | None:
+        try:
+            return self._push_diff(head) if self._event == "push" else self._diff(self._payload, head)
+        except ServiceError as error:
+            self.warnings.append(f"{UNKNOWN_DIFF}: {error}")
+            return None
+
+    def _push_diff(self, head: Commit | None) -> Diff:
+        payload = self._payload
+        if self._facts.tag:
+            raise ServiceError("a tag stands for its whole commit, wherever it pointed before")
+        if NO_COMMIT in (payload.base_sha, payload.head_sha):
+            raise ServiceError("the push created or deleted its branch")
+        if not is_sha(payload.base_sha):
+            raise ServiceError("the payload's `before` is not a commit")
+        diff = self._diff(payload, head)
+        if self._rules.paths.push_base == "before" or not has_token(self._environ):
+            return diff
+        # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
+        passed = self._last_success(head.sha if head else payload.head_sha)
+        if passed == payload.base_sha:
+            return diff
+        return diff.including(self._diff(replace(payload, base_sha=passed), head))
+
+    def _last_success(self, head: str) -> str:
+        facts = self._facts
+        if not facts.workflow or not facts.base_ref:
+            raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
+        try:
+            commits = self._ask(self._api_passed_commits)
+        except ControlPlaneError as error:
+            raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
+        for sha in commits:
+            if sha not in (head, self._payload.head_sha) and not self._git.is_ancestor(head, sha):
+                return sha
+        raise ServiceError(f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}")
+
+    def _diff(self, payload: Payload, head: Commit | None) -> Diff:
+        event_sha = self._environ.get("GITHUB_SHA", "")
+        own, cause = None, self._no_head
+        try:
+            own = head and event_diff(self._git, self._event, payload, head, event_sha)
+        except ServiceError as error:
+            cause = str(error)
+        if own and own.whole:
+            return own
+        if own:
+            cause = "the clone lacks the merge queue's base branch (use fetch-depth: 0)"
+        try:
+            asked = self._ask(lambda api: self._api_diff(api, payload))
+        except ControlPlaneError as error:
+            raise ServiceError(f"{cause}; {error}") from None
+        return own if own and {*own.paths} == {*asked.paths} else asked
+
+    def current_labels(self) -> list[str]:
+        try:
+            return self._ask(self._api_labels)
+        except ControlPlaneError as error:
+            self.warnings.append(f"this re-run uses the labels of the first attempt, which may be stale: {error}")
+            return self._payload.labels
+
+    def _api_diff(self, api: "GitHub", payload: Payload) -> Diff:
+        from control_plane.gather.github_changes import api_diff
+
+        return api_diff(api, self._repository, self._event, payload, self._rules.paths.submodules)
+
+    def _api_passed_commits(self, api: "GitHub") -> list[str]:
+        from control_plane.gather.pushes import passed_commits
+
+        return passed_commits(api, self._repository, self._facts)
+
+    def _api_labels(self, api: "GitHub") -> list[str]:
+        from control_plane.gather.github_changes import labels
+
+        return labels(api, self._repository, self._payload.number)
+
+    def _ask(self, question: "Callable[[GitHub], T]") -> T:
+        if not has_token(self._environ):
+            raise ServiceError("there is no GITHUB_TOKEN to ask the API with")
+        from control_plane.clients.deadline import within
+        from control_plane.clients.github import GitHub
+
+        return within(API_SECONDS, "asking GitHub", lambda: question(GitHub(self._environ)))

@@ -1,0 +1,137 @@
+"""Facts that come from files in the checkout."""
+
+import os
+import re
+from collections.abc import Iterable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from control_plane.adapters.base import adapter_for
+from control_plane.clients.git import enclosing_repository
+from control_plane.common.files import read_data
+from control_plane.errors import InputError, clip
+from control_plane.gather.pack_paths import pack_paths
+from control_plane.model.facts import Facts
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.program import Program
+
+ACTION_FILES = ("action.yml", "action.yaml")
+
+
+def action_file(folder: Path) -> Path | None:
+    return next((folder / name for name in ACTION_FILES if os.path.isfile(folder / name)), None)
+
+
+class Checkout:
+    """Each file is read once, and only if some facts need it."""
+
+    def __init__(self, rules: Program, root: Path, *, workflow: str = "", workspace: Path | None = None) -> None:
+        """`workflow` is the running one, and `workspace` the folder that a real run's checkouts share."""
+        self._rules, self.root, self.adapter = rules, root, adapter_for(rules, root)
+        self._workflow, self._workspace = workflow, workspace
+        self._gaps: list[str] = []
+        self._reached: dict[str, list[str]] = {}
+        self._actions = {"": ""}
+
+    def complete(self, facts: Facts, *, warn_of_gaps: bool = False) -> Facts:
+        """Adds what the checkout holds, unless the facts already record one."""
+        warnings = list(facts.warnings)
+        found: dict[str, Any] = {}
+        if facts.checkout is None:
+            found["checkout"] = self._values
+            warnings += self._gaps if warn_of_gaps else []
+            if facts.stages is None:
+                found |= self._own_formats
+            if facts.workflows is None:
+                found["workflows"] = self.workflows(facts.changed_paths or (), warnings, facts.workflow)
+            if not facts.pack_paths:
+                found["pack_paths"] = self._pack_paths + self._deleted_rule_files(facts)
+        found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
+        return facts.model_copy(update=found | {"warnings": warnings})
+
+    def workflows(self, changed: Iterable[str], warnings: list[str], running: str = "") -> list[str] | None:
+        """The workflows and local actions that CI runs, or None to use the pack's list.
+
+        They matter only if one changed.
+        """
+        running = running or self._workflow
+        if not self._has_workflows(running) or not (touched := self._touched(changed)):
+            return None
+        try:
+            return self._reachable(running)
+        except InputError as error:
+            warnings.append(f"every changed workflow counts as relevant, because one cannot be read: {error}")
+            return sorted({*touched, *self._rules.paths.known_workflows})
+
+    def _has_workflows(self, running: str) -> bool:
+        return self._has_entry or (bool(running) and os.path.isfile(self.root / WORKFLOW_FOLDER / running))
+
+    def _touched(self, changed: Iterable[str]) -> set[str]:
+        """The workflows and local actions that hold these paths, whether or not CI runs them."""
+        touched = set()
+        for path in changed:
+            folder, _, name = path.rpartition("/")
+            if path.startswith(WORKFLOW_FOLDER):
+                touched.add(path.removeprefix(WORKFLOW_FOLDER))
+            touched.add(f"{folder}/" if folder and name in ACTION_FILES else self._action_around(folder))
+        return touched - {""}
+
+    def _action_around(self, folder: str) -> str:
+        if folder not in self._actions:
+            parts = folder.split("/")
+            outwards = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
+            self._actions[folder] = next((f"{name}/" for name in outwards if action_file(self.root / name)), "")
+        return self._actions[folder]
+
+    def _reachable(self, running: str) -> list[str]:
+        if running not in self._reached:
+            from control_plane.gather.workflows import reachable
+
+            paths = self._rules.paths
+            starts = [*paths.entry_workflows, *(() if self._has_entry else paths.known_workflows), running]
+            self._reached[running] = reachable(self.root, filter(None, starts))
+        return self._reached[running]
+
+    @cached_property
+    def _has_entry(self) -> bool:
+        return any((self.root / WORKFLOW_FOLDER / name).is_file() for name in self._rules.paths.entry_workflows)
+
+    @cached_property
+    def _pack_paths(self) -> list[str]:
+        # A dry run may start anywhere in its repository.
+        repository = self.root if self._workspace else enclosing_repository(self.root) or self.root
+        return pack_paths(self._rules.origin, repository.resolve())
+
+    def _deleted_rule_files(self, facts: Facts) -> list[str]:
+        """A pack at the repository's root is listed file by file, which would miss one that the change deletes."""
+
+        def at_root(paths: Iterable[str]) -> set[str]:
+            return {path for path in paths if "/" not in path and path.lower().endswith(".toml")}
+
+        present = at_root(self._pack_paths)
+        return sorted(at_root(facts.changed_paths or ()) - present) if present else []
+
+    @cached_property
+    def _own_formats(self) -> dict[str, Any]:
+        return self.adapter.checkout_facts()
+
+    @cached_property
+    def _values(self) -> dict[str, str]:
+        return _read_values(self._rules, self.root, self._gaps)
+
+
+def _read_values(rules: Program, root: Path, warnings: list[str]) -> dict[str, str]:
+    paths = {spec.file: root / spec.file for spec in rules.checkout.values()}
+    files = {name: read_data(path) for name, path in paths.items() if path.is_file()}
+    values = {}
+    for name, spec in rules.checkout.items():
+        value = files.get(spec.file)
+        for key in spec.key.split("."):
+            value = value.get(key) if isinstance(value, dict) else None
+        if value in (None, "") and spec.default:
+            warnings.append(f"the checkout has no {spec.key} in {spec.file}, so {spec.default} is assumed")
+        if isinstance(value, dict | list | float) or not re.fullmatch(r"[\w.+~/:@-]*", str(value), re.ASCII):
+            raise InputError(f"{spec.file}: {spec.key} must be one word of text, not {clip(repr(value), 60)}")
+        values[name] = spec.default if value in (None, "") else str(value)
+    return values

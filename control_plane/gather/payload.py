@@ -1,0 +1,103 @@
+"""The parts of a GitHub event payload that the planner reads."""
+
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from control_plane.errors import InputError
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+
+T = TypeVar("T")
+_KINDS = {str: "text", int: "a number", list: "a list", dict: "an object", bool: "true or false"}
+
+
+@dataclass
+class Payload:
+    repository: str = ""
+    action: str = ""
+    label: str = ""  # The one that this event added or removed.
+    number: int = 0
+    labels: list[str] = field(default_factory=list)
+    fork: bool = False
+    draft: bool = False
+    actor: str = ""
+    tag: str = ""
+    changed_files: int = 0
+    base_ref: str = ""
+    head_ref: str = ""
+    base_sha: str = ""
+    head_sha: str = ""
+
+    def as_facts(self) -> dict[str, Any]:
+        names = ("labels", "repository", "fork", "draft", "actor", "tag", "head_ref", "base_ref")
+        return {name: getattr(self, name) for name in names}
+
+
+@dataclass
+class _Fields:
+    data: Any
+    where: str
+
+    def get(self, path: str, default: T) -> T:
+        """The value at a dotted path, which must be of the default's type."""
+        value, fix = self.data, "give the payload as GitHub wrote it"
+        for key in path.split("."):
+            if value is not None and not isinstance(value, dict):
+                raise InputError(f"{self.where}: expected an object with {path}; {fix}")
+            value = None if value is None else value.get(key)
+        if value is not None and not isinstance(value, type(default)):
+            raise InputError(f"{self.where}: {path} must be {_KINDS[type(default)]}; {fix}")
+        return default if value is None else value
+
+
+def name_under(prefix: str, ref: str) -> str:
+    return ref.removeprefix(prefix) if ref.startswith(prefix) else ""
+
+
+def read_payload(event: str, data: Any, where: str) -> Payload:
+    if not isinstance(data, dict):
+        raise InputError(f"{where}: an event payload must be a JSON object")
+    fields = _Fields(data, where)
+    get = fields.get
+    payload = Payload(get("repository.full_name", ""), get("action", ""), actor=get("sender.login", ""))
+    section = "pull_request" if event in PULL_REQUEST_EVENTS else event
+    if section in ("pull_request", "merge_group") and not isinstance(data.get(section), dict):
+        raise InputError(f"{where}: it has no {section} object; give the payload of a {event} event")
+    if event.startswith("pull_request") and "pull_request" in data:  # A review has one too.
+        _read_pull_request(payload, fields)
+    if section == "pull_request":
+        labels: list[Any] = get("pull_request.labels", [])
+        payload.labels = [_Fields(label, where).get("name", "") for label in labels]
+        payload.label = get("label.name", "")
+    elif event == "merge_group":
+        payload.base_ref = get("merge_group.base_ref", "").removeprefix("refs/heads/")
+        payload.base_sha, payload.head_sha = get("merge_group.base_sha", ""), get("merge_group.head_sha", "")
+    elif event == "push":
+        payload.base_ref = name_under("refs/heads/", get("ref", ""))
+        payload.base_sha, payload.head_sha = get("before", ""), get("after", "")
+    elif event == "workflow_run":
+        source = get("workflow_run.head_repository.full_name", payload.repository)
+        payload.fork = source.lower() != payload.repository.lower()
+    payload.tag = _tag(event, fields)
+    return payload
+
+
+def _read_pull_request(payload: Payload, fields: _Fields) -> None:
+    get = fields.get
+    payload.number = get("pull_request.number", 0) or get("number", 0)
+    payload.changed_files = get("pull_request.changed_files", 0)
+    payload.draft = get("pull_request.draft", False)
+    payload.actor = payload.actor or get("pull_request.user.login", "")
+    payload.base_ref, payload.base_sha = get("pull_request.base.ref", ""), get("pull_request.base.sha", "")
+    payload.head_ref, payload.head_sha = get("pull_request.head.ref", ""), get("pull_request.head.sha", "")
+    payload.repository = get("pull_request.base.repo.full_name", payload.repository)
+    # The head repository is null once a fork is deleted.
+    source = get("pull_request.head.repo.full_name", "")
+    payload.fork = not source or source.lower() != payload.repository.lower()
+
+
+def _tag(event: str, fields: _Fields) -> str:
+    if event == "release":
+        return fields.get("release.tag_name", "")
+    if event == "create" and fields.get("ref_type", "") == "tag":
+        return fields.get("ref", "")
+    return name_under("refs/tags/", fields.get("ref", "")) if event in ("push", "workflow_dispatch") else ""

@@ -1,0 +1,26 @@
+"""Chooses the rule pack that a command uses."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from control_plane.clients.git import enclosing_repository
+from control_plane.model.program import Program
+from control_plane.pack.folders import format_of, read_folder
+from control_plane.pack.load import DEFAULT_PACK, load_rules
+
+OWN_PACK = "ci-rules"
+
+
+def chosen_rules(given: str | None, environ: Mapping[str, str]) -> Program:
+    """The one that was named, or else the repository's own, or else the default."""
+    return load_rules(given or environ.get("CONTROL_PLANE_RULES") or _own_pack(environ) or DEFAULT_PACK)
+
+
+def _own_pack(environ: Mapping[str, str]) -> str:
+    """A pack of format 1 is used only when it is named, as it was when that format was released."""
+    roots = (enclosing_repository(Path()) or Path(), environ.get("GITHUB_WORKSPACE"))
+    for folder in (Path(root, OWN_PACK) for root in roots if root):
+        if os.path.isdir(folder) and format_of(read_folder(folder, [])) > 1:
+            return os.path.join(".", os.path.relpath(folder))
+    return ""

@@ -1,0 +1,91 @@
+"""Reads GitHub Actions workflow files."""
+
+import posixpath
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from control_plane.common.files import MAX_NESTING, read_text
+from control_plane.errors import InputError
+from control_plane.gather.checkout import action_file
+from control_plane.model.paths import WORKFLOW_FOLDER
+
+MAX_WORKFLOW_BYTES = 2**20
+# The base loader keeps every scalar as text, so `on:` is not read as true, nor 3.10 as 3.1.
+_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+
+
+def parse_yaml(text: str, where: str) -> yaml.Node | None:
+    try:
+        if len(text) > MAX_WORKFLOW_BYTES:
+            raise InputError(f"{where}: larger than 1 MiB; split it")
+        depth = 0
+        for event in yaml.parse(text, _LOADER):  # The C composer recurses without a limit.
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if depth > MAX_NESTING:
+                raise InputError(f"{where}: nested more than {MAX_NESTING} levels deep; flatten it")
+        node: yaml.Node | None = yaml.compose(text, _LOADER)
+    except yaml.YAMLError as error:
+        mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
+        raise InputError(f"{where}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from None
+    return node
+
+
+def entries(node: Any, *path: str) -> dict[str, yaml.Node]:
+    """The mapping at `path`, or nothing if there is none."""
+    node = child(node, *path)
+    pairs = node.value if isinstance(node, yaml.MappingNode) else ()
+    return {key.value: value for key, value in pairs if isinstance(key, yaml.ScalarNode)}
+
+
+def child(node: Any, *path: str) -> yaml.Node | None:
+    for key in path:
+        node = entries(node).get(key)
+    return node if isinstance(node, yaml.Node) else None
+
+
+def items(node: Any, *path: str) -> list[yaml.Node]:
+    node = child(node, *path)
+    return list(node.value) if isinstance(node, yaml.SequenceNode) else []
+
+
+def scalar(node: Any, *path: str) -> str:
+    node = child(node, *path)
+    return node.value if isinstance(node, yaml.ScalarNode) else ""
+
+
+def called_file(uses: str) -> str:
+    found = re.fullmatch(r"(?:[.$]|[\w.-]+/[\w.-]+)/\.github/workflows/([^/@]+)(@.*)?", uses.strip())
+    return found[1] if found else ""
+
+
+def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
+    """The workflows that these are or call, by name, and the local actions that they use, as folders ending in /.
+
+    One that is called but missing still counts.
+    """
+    found, pending = set(), list(workflows)
+    while pending:
+        if (name := pending.pop()) in found:
+            continue
+        found.add(name)
+        path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
+        if path and path.is_file():
+            document = parse_yaml(read_text(path), str(path))
+            jobs = [*entries(document, "jobs").values(), child(document, "runs")]
+            pending += filter(None, (called_file(scalar(job, "uses")) for job in jobs))
+            for uses in {scalar(step, "uses").strip() for job in jobs for step in items(job, "steps")}:
+                pending += _action_folders(root, uses)
+    return sorted(found)
+
+
+def _action_folders(root: Path, uses: str) -> list[str]:
+    parts = posixpath.normpath(uses[2:]).split("/")
+    if not uses.startswith(("./", "$/")) or parts[0] in ("", ".", ".."):
+        return []
+    # The path starts at the workspace, and the job may have put its checkout in a subfolder of that.
+    folders = ["/".join(parts[start:]) + "/" for start in range(len(parts))]
+    return next(([folder] for folder in folders if action_file(root / folder)), folders[:2])

@@ -1,0 +1,1 @@
+"""The chores around CI: bump, prune and pin."""

@@ -1,0 +1,62 @@
+"""Picks the version of a package that was built for exactly one ROCm version."""
+
+import re
+from collections.abc import Sequence
+
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.tags import compatible_tags, cpython_tags
+from packaging.version import Version
+
+from control_plane.clients.index import Distribution
+from control_plane.errors import ControlPlaneError, InputError, clip
+
+
+class Python:
+    def __init__(self, spelling: str) -> None:
+        if not (found := re.fullmatch(r"3\.(\d{1,2})(?:\.\d+)?(t?)", spelling.strip(), re.ASCII)):
+            raise InputError(
+                f"--python {clip(spelling, 40)!r}: give a version such as 3.12, or 3.14t for free-threaded"
+            )
+        minor = int(found[1])
+        self.name, self._newest = f"3.{minor}{found[2]}", f"3.{minor}.99"
+        tags = [
+            *cpython_tags((3, minor), [f"cp3{minor}{found[2]}"], ["linux"]),
+            *compatible_tags((3, minor), f"cp3{minor}", ["linux"]),
+        ]
+        self._accepted = {(tag.interpreter, tag.abi) for tag in tags}
+
+    def installs(self, file: Distribution) -> bool:
+        try:
+            allowed = SpecifierSet(file.requires_python).contains(self._newest)
+        except InvalidSpecifier:
+            allowed = True  # As pip does.
+        linux = (tag for tag in file.tags if tag.platform == "any" or tag.platform.startswith(("linux", "manylinux")))
+        return allowed and any((tag.interpreter, tag.abi) in self._accepted for tag in linux)
+
+
+def built_for(version: Version) -> str:
+    """The ROCm version in a local version, in which `+` has become `.`."""
+    found = re.fullmatch(r"(?:dev)?rocm(\d.*)", version.local or "")
+    return found[1] if found else ""
+
+
+def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Python) -> Version:
+    wanted = built_for(Version(f"0+rocm{str(rocm).replace('+', '.')}"))
+    usable = {file.version for file in files if python.installs(file)}
+    if found := [version for version in usable if built_for(version) == wanted]:
+        return max(found, key=lambda version: (not version.is_prerelease, version))
+    message = f"no Linux wheel of {package} for Python {python.name} was built for ROCm {rocm}"
+    if any(built_for(file.version) == wanted for file in files):
+        message += ", though the index has that build for another Python or platform"
+    offered = {built_for(version) for version in usable or {file.version for file in files}} - {""}
+    if not offered:
+        raise ControlPlaneError(f"{message}: the index has no ROCm build of it; check the name and the index")
+    raise ControlPlaneError(f"{message}. Nearest on offer: {', '.join(_nearest(wanted, offered))}")
+
+
+def _nearest(wanted: str, offered: set[str], count: int = 5) -> list[str]:
+    """The neighbours in numeric order, from either side in turn."""
+    ranked = sorted({wanted, *offered}, key=lambda version: re.sub(r"\d+", lambda n: n[0].zfill(40), version))
+    place = ranked.index(wanted)
+    by_distance = sorted(enumerate(ranked), key=lambda item: abs(item[0] - place))
+    return [version for _, version in by_distance if version in offered][:count]

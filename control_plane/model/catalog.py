@@ -1,0 +1,161 @@
+"""Catalogs: named records with declared keys. Inputs are declared in the same way as those keys."""
+
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from control_plane.errors import InputError, clip, unknown
+from control_plane.model.graph import Graph
+from control_plane.model.values import Pool, Value, regex, web_url
+
+PLATFORMS, TARGETS, STAGES, COMPONENTS = "platforms", "targets", "stages", "components"
+
+TYPE_NAMES = {
+    "text": "text",
+    "url": "a URL",
+    "boolean": "true or false",
+    "number": "a whole number",
+    "list": "a list of text",
+    "map": "a table of text",
+    "runners": "a list of runners, each with a label and perhaps a count or a weight",
+}
+_PYTHON_TYPES = {"text": str, "url": str, "boolean": bool, "number": int, "list": list, "map": dict, "runners": list}
+
+
+class Setting(NamedTuple):
+    """What an input, a label's `*` or a catalog's key may hold."""
+
+    type: str = "text"
+    default: Value = ""
+    at: str = ""
+    help: str = ""
+    choices: tuple[str, ...] = ()
+    catalog: str = ""  # Its records are the choices or, with `catalog_key`, what they have under that key.
+    catalog_key: str = ""
+    pattern: str = ""
+    example: str = ""
+    platform: str = ""  # An input that counts for one platform only.
+    placeholders: tuple[str, ...] = ()  # The names in braces that a URL may hold, for the rules to replace.
+
+    def checked(self, value: Any) -> Value:
+        """A catalog key's value as TOML or JSON gave it. Raises ValueError if it does not fit."""
+        if type(value) is not _PYTHON_TYPES[self.type]:
+            raise ValueError(f"It must be {TYPE_NAMES[self.type]}, not {clip(repr(value), 60)}.")
+        if self.type == "runners":
+            return Pool([_runner(runner) for runner in value])
+        if self.type in ("boolean", "number"):
+            return int(value) if self.type == "number" else bool(value)
+        for word in value.values() if self.type == "map" else value if self.type == "list" else [value] * bool(value):
+            self._check_word(word, value)
+        if self.type == "url":
+            return value and web_url(value)
+        return tuple(value) if self.type == "list" else value
+
+    def _check_word(self, word: Any, value: Any) -> None:
+        if type(word) is not str:
+            raise ValueError(f"It must be {TYPE_NAMES[self.type]}, not {clip(repr(value), 60)}.")
+        if self.choices and word not in self.choices:
+            raise ValueError(unknown("value", word, self.choices))
+        if self.pattern and not regex(self.pattern).fullmatch(word):
+            raise ValueError(f"{clip(word, 80)!r} does not match the pattern {self.pattern}.")
+
+
+def _runner(given: Any) -> dict[str, Any]:
+    if not isinstance(given, dict) or not isinstance(given.get("label"), str) or not given["label"]:
+        raise ValueError(f"It must be {TYPE_NAMES['runners']}.")
+    runner = {key: given[key] for key in ("label", "count", "weight") if given.get(key) is not None}
+    for key in runner.keys() - {"label"}:
+        if type(runner[key]) not in (int, float) or not 0 <= runner[key] < float("inf"):
+            raise ValueError(f"The {key} of {clip(runner['label'], 60)} must be a number, and not below 0.")
+    return runner | ({"weight": float(runner["weight"])} if "weight" in runner else {})
+
+
+class Record(NamedTuple):
+    """One record. It exists on `platforms`, where `by_platform` may give some of its keys other values."""
+
+    values: Mapping[str, Value]
+    platforms: tuple[str, ...]
+    by_platform: Mapping[str, Mapping[str, Value]] = {}
+    at: str = ""
+    only_when_named: bool = False
+
+
+class Catalog(NamedTuple):
+    """Records by name, and the keys that they may have."""
+
+    keys: Mapping[str, Setting] = {}
+    records: Mapping[str, Record] = {}
+
+    def value(self, name: str, key: str, platform: str = "") -> Value:
+        record = self.records[name]
+        if record.by_platform and key in (own := record.by_platform.get(platform, ())):
+            return own[key]  # type: ignore[call-overload, no-any-return]
+        return record.values[key] if key in record.values else self.keys[key].default
+
+    def on(self, platform: str) -> tuple[str, ...]:
+        """The records that exist on a platform; all of them if none is given."""
+        return tuple(name for name, record in self.records.items() if not platform or platform in record.platforms)
+
+    def values_of(self, key: str) -> list[str]:
+        """Every text that some record has under a key. Of a map, that is its own keys."""
+        found: set[str] = set()
+        for name, record in self.records.items():
+            for value in (self.value(name, key, platform) for platform in record.platforms):
+                found.update(value if isinstance(value, tuple | dict) else [str(value)])
+        return sorted(found - {""})
+
+    def graph(self, keys: Iterable[str], platform: str = "") -> Graph[str]:
+        """The edges under these keys, among the records of one platform or of all."""
+        keys, present = list(keys), dict.fromkeys(self.on(platform))
+        edges: dict[str, list[str]] = {name: [] for name in present}
+        for name, ends in edges.items():
+            for key in keys:
+                value = self.value(name, key, platform)
+                ends += (end for end in (value if isinstance(value, tuple) else (value,)) if end in present)
+        return Graph(edges)
+
+    def checked(self, key: str, value: Any, where: str) -> Value:
+        """A value from outside the pack, for which null means the key's default."""
+        try:
+            return self.keys[key].default if value is None else self.keys[key].checked(value)
+        except ValueError as error:
+            raise InputError(f"{where}: {error}") from None
+
+
+def pool_key(name: str) -> str:
+    """The key of a platform that holds the pool of this name."""
+    return f"{name}_runners"
+
+
+def choices_of(setting: Setting, catalogs: Mapping[str, Catalog]) -> Collection[str]:
+    """The values that a setting allows; none if it allows any."""
+    if not setting.catalog:
+        return setting.choices
+    catalog = catalogs[setting.catalog]
+    return catalog.values_of(setting.catalog_key) if setting.catalog_key else catalog.records
+
+
+class TargetNames:
+    """The ways to spell each target: by its record's name, or by what it has under one of some keys."""
+
+    def __init__(self, targets: Catalog, keys: tuple[str, ...], noun: str) -> None:
+        """The first of `keys` holds the name that plans show."""
+        self._targets, self._name_key, self.noun = targets, keys[0] if keys else "", noun
+        self._spellings: dict[str, str] = {}
+        for target, record in targets.records.items():
+            for value in (targets.value(target, key, p) for p in record.platforms for key in keys if key):
+                for word in value if isinstance(value, tuple) else [str(value)] * bool(value):
+                    self._spellings.setdefault(word.lower(), target)
+        self._spellings |= {target.lower(): target for target in targets.records}
+
+    def find(self, word: str) -> str:
+        """The target that `word` spells, or empty text."""
+        return self._spellings.get(word.lower(), "")
+
+    def name(self, target: str, platform: str = "") -> str:
+        platforms = self._targets.records[target].platforms
+        platform = platform if platform in platforms else platforms[0]
+        return str(self._name_key and self._targets.value(target, self._name_key, platform)) or target
+
+    def unknown(self, word: str) -> str:
+        targets = self._targets.records
+        return unknown(self.noun, word, [*targets, *map(self.name, targets), *self._spellings])

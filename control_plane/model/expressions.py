@@ -1,0 +1,121 @@
+"""Compiled conditions and values.
+
+The compiler gives every fact a *slot*: a name that is unique in the whole program. Expressions hold slots and
+never the names that a pack wrote, so what is visible where has been settled before anything is evaluated.
+"""
+
+from typing import Any, NamedTuple
+
+# A fact's level says where it has one value. The facts of a row, or of a loop's item, have a level of their own.
+RUN, PLATFORM, TARGET = "run", "platform", "target"
+
+
+class Ref(NamedTuple):
+    """The value of one fact, with its type kept."""
+
+    slot: str
+
+
+class Template(NamedTuple):
+    """Text with facts in it. `parts` has literal text at even positions and slots at odd ones."""
+
+    parts: tuple[str, ...]
+    is_url: bool | None = False  # None means that it is one if it starts with one.
+
+
+# Literal text, a boolean or a number; a Ref; a Template; or a plain tuple of these, which is a list.
+Expression = Any
+
+
+class Test(NamedTuple):
+    """One comparison: the fact is, or holds, what is wanted. `true` and `false` ask whether it is set."""
+
+    slot: str
+    wanted: Expression
+    is_version: bool = False  # What is wanted is a constraint such as >=3.11.
+
+
+# It holds if all the tests of any one clause are met.
+Condition = tuple[tuple[Test, ...], ...]
+
+
+class Rule(NamedTuple):
+    """It applies if `when` holds, or is absent, and `unless` does not. `at` is its place in the pack."""
+
+    at: str
+    why: Expression = ""
+    when: Condition | None = None
+    unless: Condition = ()
+
+    def tests(self) -> list[Test]:
+        return [test for clause in (*(self.when or ()), *self.unless) for test in clause]
+
+
+class Loop(NamedTuple):
+    """What an entry with `from` goes through: a list, or the records that edges lead to from that list."""
+
+    items: Expression
+    slot: str  # The fact that holds the current item. It is also the name of that fact's level.
+    binds: str = ""  # PLATFORM or TARGET, if each item brings that level's facts into view.
+    catalog: str = ""
+    follow: tuple[str, ...] = ()
+    backwards: bool = False
+    repeat: bool = False
+    keep_all: bool = False  # Empty and repeated results stay in the list.
+
+
+class Edits(NamedTuple):
+    """What is done to a value once it is worked out, in this order."""
+
+    pick: Expression = None
+    join: str | None = None
+    extract: str = ""
+    replace: tuple[tuple[str, Expression], ...] = ()
+    spelling: str = ""
+
+
+class Entry(NamedTuple):
+    """One entry of a table. The first that applies gives the value; entries with a loop all add to a list."""
+
+    value: Expression = ""
+    rule: Rule | None = None
+    loop: Loop | None = None
+    members: "tuple[tuple[str, Table], ...] | None" = None  # Those of a JSON object, in place of `value`.
+    edits: Edits | None = None
+    warn: Expression = ""
+    error: Expression = ""
+
+
+Table = tuple[Entry, ...]
+
+
+class Lookup(NamedTuple):
+    """A key of the record that the fact `of` names. With no `of`, it is the names of all the records."""
+
+    catalog: str  # Empty if `of` holds a row.
+    of: str = ""
+    key: str = ""
+
+
+class Kind(NamedTuple):
+    """What the compiler knows of a fact's values, which is how it catches a mistyped one."""
+
+    catalog: str = ""  # The values name records of this catalog.
+    values: frozenset[str] | None = None
+    is_list: bool = False
+    rows_of: str = ""  # The values are rows of this job group.
+
+
+ANYTHING = Kind()
+
+
+class Fact(NamedTuple):
+    """A name for a value. It comes from its table or its look-up; with neither, the run gives it."""
+
+    name: str
+    level: str
+    reads: frozenset[str]  # The slots of the given facts that it depends on, directly or not.
+    at: str = ""
+    table: Table = ()
+    lookup: Lookup | None = None
+    kind: Kind = ANYTHING

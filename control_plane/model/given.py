@@ -1,0 +1,65 @@
+"""The facts that the planner gives to every pack."""
+
+RUN_FACTS = {
+    "event": "The event that started the run, such as `pull_request`",
+    "labels": "The pull request's labels, in lower case",
+    "draft": "Whether the pull request is a draft",
+    "actor": "The account that started the run",
+    "workflow": "The file name of the running workflow",
+    "repository": "The repository, as `OWNER/NAME`",
+    "repository_lower": "The same in lower case",
+    "fork": "Whether the pull request comes from a fork",
+    "caller": "The other repository that called this run, if one did",
+    "head_ref": "The pull request's branch",
+    "base_ref": "The branch that the pull request is for, or that was pushed",
+    "tag": "The tag that was pushed or released",
+    "run_id": "The run's id",
+    "sha": "The commit that is checked out",
+    "short_sha": "Its first 8 characters",
+    "date": "The day in UTC, as `2026-08-22`",
+    "yyyymmdd": "The same, as `20260822`",
+    "weekday": "The same, as `saturday`",
+    "paths_known": "Whether the changed paths are known",
+    "relevant_change": "Whether a changed path is not ignored, or the paths are unknown",
+    "submodule_changed": "Whether a submodule moved, or another repository is calling",
+    "unowned_change": "Whether a relevant path belongs to no component, or the paths are unknown",
+    "changed": "The components that the change touches",
+    "affected": "Those, and all that need them",
+}
+WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+
+# What `step_outputs` can read of the finished plan.
+PLAN_FACTS = {
+    "plan.running": "The job groups that have rows",
+    "plan.enabled": "The job groups that nothing turned off or pruned, even if they have no rows",
+    "plan.platforms": "The platforms that have a target and are not pruned",
+    "plan.prebuilt": "The stages that are copied from the baseline",
+    "plan.baseline": "The run id of the baseline",
+    "plan.baseline_found": "Whether stages are copied from a baseline that the planner found, not one given by hand",
+}
+
+CHANGED_FILES = "changed_files"  # A component's key, and the slot that holds it for all components.
+
+# These differ between most runs. Whatever reads one is left to the phase that finishes the rows.
+PER_CHANGE = frozenset(
+    ("run_id", "sha", "short_sha", "date", "yyyymmdd", "weekday", "head_ref", "actor", "tag")
+) | frozenset(("changed", "affected", "unowned_change", CHANGED_FILES))
+FROM_PATHS = frozenset(("changed", "affected", "unowned_change", "relevant_change", CHANGED_FILES))
+
+
+def input_slot(name: str) -> str:
+    return f"input:{name}"
+
+
+def checkout_slot(name: str) -> str:
+    return f"checkout:{name}"
+
+
+def label_slot(fact: str, *, for_platform: bool = False) -> str:
+    """A label's values count for the whole run, and again for the platforms that they are meant for."""
+    return f"label:{fact}{'@platform' * for_platform}"
+
+
+def plan_slot(name: str, *, for_platform: bool = False) -> str:
+    """One of PLAN_FACTS, or with a job group's name, that group's rows."""
+    return f"plan:{name}{'@platform' * for_platform}"

@@ -1,0 +1,45 @@
+"""Compiled path patterns, and what a pack says that paths mean."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+WORKFLOW_FOLDER = ".github/workflows/"
+STATUSES = ("added", "modified", "deleted")
+
+
+class Pattern(NamedTuple):
+    """One pattern. It matches `exact`, and any path under `folder` that ends in `ending` and fits `regex`.
+
+    Most patterns name a file, a folder or an ending, and so need no regular expression.
+    """
+
+    text: str
+    exact: str = ""
+    folder: str | None = None  # It ends in "/", or is empty for the root. None means that only `exact` matches.
+    ending: str = ""
+    regex: str = ""
+    reach: str = ""  # A regular expression for the further folders in which it could match something.
+    negated: bool = False
+
+
+class Owner(NamedTuple):
+    """The paths of a component. Of its patterns, the last that matches a path decides."""
+
+    name: str
+    patterns: tuple[Pattern, ...]
+    at: str
+    statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
+
+
+class Paths(NamedTuple):
+    """What changed paths mean."""
+
+    ignore: tuple[Pattern, ...] = ()
+    owners: tuple[Owner, ...] = ()
+    watchers: tuple[Owner, ...] = ()  # They notice paths, ignored ones too, and own none.
+    first_owner_only: bool = False
+    submodules: Mapping[str, str] = {}  # Each one's folder, and the repository that it comes from if that is known.
+    reads_caller_paths: bool = True  # Otherwise a call counts as a move of the caller's submodule.
+    entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
+    known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
+    push_base: str = "last-success"

@@ -1,0 +1,234 @@
+"""What each phase of planning returns. Nothing changes one of these once it is made."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from control_plane.model.catalog import Catalog, TargetNames
+from control_plane.model.graph import Closure
+from control_plane.model.plan import Action
+from control_plane.model.reasons import Reason
+from control_plane.model.values import Value
+
+Warnings = tuple[str, ...]
+Node = tuple[str, str]  # One of the kinds below, and a name.
+
+COMPONENT = "component"
+STAGE = "stage"  # Anything that it makes may differ, so the stages that need it are affected too.
+REBUILD = "rebuild"  # The stage must be built. What else is affected follows from the components.
+JOB = "job"  # The group's own steps, or what it needs.
+RESULT = "result"  # What the group leaves for others.
+
+
+class Labels(NamedTuple):
+    """What the labels of a run say."""
+
+    names: tuple[str, ...] = ()
+    implied: tuple[str, ...] = ()  # Those that a bump branch stands for.
+    opt_ins: tuple[str, ...] = ()
+    idle: tuple[str, ...] = ()  # Those that the pack does not know.
+    added: Mapping[tuple[str, str], str] = {}  # The label that adds each target on each platform.
+
+
+class Settings(NamedTuple):
+    """Inputs, labels and catalogs as they are for one run. They do not depend on what changed."""
+
+    values: Mapping[str, Value]
+    platform_values: Mapping[str, Mapping[str, Value]]
+    catalogs: Mapping[str, Catalog]
+    names: TargetNames
+    labels: Labels
+    given_inputs: frozenset[str]  # Those that are set, by the run or by its workflow.
+    caller: str
+    workflow: str  # The running one, if the pack describes it.
+    warnings: Warnings
+
+
+class Change(NamedTuple):
+    """What the changed paths mean. Each finding holds the first path, in sorted order, that shows it."""
+
+    known: bool
+    relevant: str = ""
+    ignored: str = ""
+    submodule: str = ""
+    control: str = ""  # A path of the running workflow or of the pack in use.
+    touched: Mapping[str, str] = {}  # By owner.
+    sources: Mapping[str, str] = {}  # By stage.
+    unowned: tuple[str, ...] = ()
+    files: Mapping[str, tuple[str, ...]] = {}  # All the paths of each owner, if the pack asks for them.
+    within_caller: bool = False  # The paths are those that another repository changed.
+
+    @property
+    def affects_everything(self) -> bool:
+        return not self.known or bool(self.control or self.unowned)
+
+    def deciding_paths(self) -> list[str]:
+        """A few paths that give the same plan as all of them."""
+        found = {self.relevant, self.ignored, self.submodule, self.control, *self.unowned[:1]}
+        found.update(self.touched.values(), self.sources.values(), *self.files.values())
+        return sorted(found - {""})
+
+
+class Impact(NamedTuple):
+    """What a change can affect."""
+
+    reached: Mapping[str, Closure[Node]]  # By platform.
+    changed: tuple[str, ...]
+    affected: tuple[str, ...]
+    stages: Mapping[str, tuple[str, ...]]  # Each stage that must be rebuilt, and on which platforms.
+    jobs: Mapping[str, tuple[str, ...]]
+
+
+class Context(NamedTuple):
+    """Every fact that is given to the rules."""
+
+    settings: Settings
+    values: Mapping[str, Value]
+
+
+class TargetChoice(NamedTuple):
+    """Whether one target is in the run on one platform, and why."""
+
+    platform: str
+    target: str
+    name: str
+    selected: bool
+    reason: Reason
+    at: str
+    facts: Mapping[str, str] = {}  # Those that the pack reports, and the reason for each.
+    reasons: Mapping[str, Reason] = {}
+
+
+class Targets(NamedTuple):
+    """The targets of a run."""
+
+    choices: tuple[TargetChoice, ...]
+    selected: Mapping[str, tuple[str, ...]]  # By platform.
+    platforms: tuple[str, ...]  # Those that have a target; all of them in a pack without targets.
+    warnings: Warnings
+
+
+class Row:
+    """A candidate row. Cells that read a fact of the single change, such as the run id, are added later."""
+
+    __slots__ = ("bound", "cells", "group", "needs", "platform", "producers", "source", "stage", "target")
+
+    def __init__(self, group: str, bound: Mapping[str, Value], source: "Row | None", place: tuple[str, str]) -> None:
+        self.group, self.bound, self.source = group, bound, source
+        self.platform, self.target = place
+        self.stage = ""
+        self.cells: Mapping[str, Value] = {}
+        self.needs: frozenset[str] = frozenset()
+        self.producers: Mapping[str, str] = {}  # For each URL key, the group that makes it; empty if supplied.
+
+
+class Dropped(NamedTuple):
+    """A row that a rule removed."""
+
+    reason: Reason
+    at: str
+    platform: str
+    target: str
+    stage: str
+
+
+class Candidates(NamedTuple):
+    """The rows that one group could have. Its warnings and its error count only if the group is wanted."""
+
+    rows: tuple[Row, ...] = ()
+    dropped: tuple[Dropped, ...] = ()
+    notes: tuple[str, ...] = ()
+    warnings: Warnings = ()
+    error: str = ""
+
+
+class Decision(NamedTuple):
+    """What one job group or stage does, why, and the place in the pack that decided it."""
+
+    action: Action
+    reason: Reason
+    at: str
+    rows: tuple[Row, ...] = ()
+    needs: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    required: bool = False
+    lacks_rows: bool = False  # It is on, but this run has nothing for it to do.
+    prebuilt_on: tuple[str, ...] = ()  # The platforms on which a stage is copied.
+
+
+class ReuseSettings(NamedTuple):
+    """The pack's `reuse` section, worked out for one run."""
+
+    mode: str
+    why: Reason
+    at: str = "stages"
+    stages: tuple[str, ...] = ()
+    rebuild: tuple[str, ...] = ()
+    run_id: str = ""
+    repository: str = ""
+    branch: str = ""
+    workflow: str = ""
+    variant: str = ""
+    workflow_variant: str = ""
+    max_age_hours: int = 0
+    commit_history: int = 0
+
+    @property
+    def automatic(self) -> bool:
+        return self.mode in ("apply", "report") and not self.run_id
+
+
+class Policy(NamedTuple):
+    """What the pack says of the run as a whole."""
+
+    skip: Decision | None
+    fails_gate: bool
+    pruning: str
+    pruning_at: str
+    reuse: ReuseSettings
+    warnings: Warnings
+
+
+class Selected(NamedTuple):
+    """A decision for each job group."""
+
+    jobs: Mapping[str, Decision]
+    warnings: Warnings = ()
+
+
+class Finished(NamedTuple):
+    """The whole cells of each row, and the pack's outputs and links."""
+
+    cells: Mapping[Row, Mapping[str, Value]]
+    outputs: Mapping[str, str]
+    warnings: Warnings
+
+
+class Pruned(NamedTuple):
+    """The job groups after pruning, and what it removed or would remove."""
+
+    jobs: Mapping[str, Decision]
+    groups: tuple[str, ...] = ()
+    rows: tuple[Row, ...] = ()
+
+
+class Reused(NamedTuple):
+    """The job groups and stages after reuse."""
+
+    jobs: Mapping[str, Decision]
+    stages: Mapping[str, Decision]
+    prebuilt: tuple[str, ...] = ()  # The stages that are copied on at least one platform.
+    run_id: str = ""
+    found: bool = False  # The planner chose the baseline.
+    reusable: tuple[str, ...] = ()  # The stages that reuse would save if it were on.
+    notes: tuple[str, ...] = ()
+    warnings: Warnings = ()
+
+
+class Work(NamedTuple):
+    """Some GitHub jobs that a row starts: one, or the shards of one test."""
+
+    name: str
+    runner: str
+    jobs: int
+    minutes: float | None  # For each job; None if the pack does not say.
+    assumed: bool

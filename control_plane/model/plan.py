@@ -1,0 +1,100 @@
+"""What the planner decided."""
+
+from typing import Literal, Self
+
+from pydantic import ConfigDict, model_validator
+
+from control_plane.model.base import Model
+
+Action = Literal["run", "skip", "prebuilt"]
+Cell = str | bool | int
+Row = dict[str, Cell]
+
+
+class Part(Model):
+    # Later releases add keys, and a gate may read a plan that a newer planner wrote.
+    model_config = ConfigDict(extra="ignore")
+
+
+class Cost(Part):
+    """The GitHub jobs that some work really starts, shards included, and the machine minutes that they take."""
+
+    jobs: int = 0
+    minutes: float = 0
+    assumed_minutes: float = 0  # The part of `minutes` that nobody measured.
+    unpriced_jobs: int = 0  # Jobs for which the pack has no duration, so that `minutes` leaves them out.
+
+
+class RunCost(Cost):
+    """The cost of the whole run. `wall_minutes` is its longest path, with no time spent waiting for a runner."""
+
+    wall_minutes: float = 0
+    runners: dict[str, Cost] = {}
+
+
+class Decision(Part):
+    """An action, why it was chosen, and the place in the rules that chose it."""
+
+    action: Action
+    reason: str
+    rule: str = ""
+
+
+class JobGroupDecision(Decision):
+    """What one job group does. Only a group that runs has rows."""
+
+    needs: list[str] = []
+    matrix: list[Row] = []
+    supplied: list[str] = []
+    notes: list[str] = []
+    platforms: list[str] = []
+    cost: Cost | None = None
+
+    @model_validator(mode="after")
+    def _rows_match_action(self) -> Self:
+        if self.action == "run" and not self.matrix:
+            raise ValueError("a group that runs must have at least one row")
+        return self
+
+
+class StageDecision(Decision):
+    """Whether a stage is built. One that runs may still be copied on some platforms."""
+
+    prebuilt_on: list[str] = []
+    cost: Cost | None = None
+
+
+class TargetDecision(Decision):
+    """Whether a target is built on a platform, and the facts that the pack reports about it."""
+
+    facts: dict[str, Cell] = {}
+    reasons: dict[str, str] = {}
+
+
+class Savings(Part):
+    """The run that stages are copied from, and what reuse and pruning would save if they were on."""
+
+    baseline_run_id: str = ""
+    baseline_repository: str = ""
+    reusable_stages: list[str] = []
+    prunable_jobs: list[str] = []
+    notes: list[str] = []
+
+
+class Plan(Part):
+    """A decision for every job group and stage. Equal fingerprints mean equal work."""
+
+    schema_version: Literal[1] = 1
+    fingerprint: str = ""
+    jobs: dict[str, JobGroupDecision]
+    stages: dict[str, StageDecision] = {}
+    targets: dict[str, dict[str, TargetDecision]] = {}
+    outputs: dict[str, str] = {}
+    savings: Savings | None = None
+    warnings: list[str] = []
+    changed_components: list[str] = []
+    affected_components: list[str] = []
+    workflow: str = ""
+    platform_jobs: dict[str, str] = {}  # For each platform, the workflow's one job that stands for all its groups.
+    gate_fails: str = ""  # Why the gate must fail, although nothing was planned.
+    cost: RunCost | None = None

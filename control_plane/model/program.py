@@ -1,0 +1,277 @@
+"""A compiled rule pack. Every name in it is resolved, and it reads the same whichever format it came from."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal, NamedTuple
+
+from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
+from control_plane.model.expressions import Expression, Fact, Rule, Table
+from control_plane.model.graph import Graph
+from control_plane.model.paths import Paths
+from control_plane.model.values import Value, text
+
+
+class Label(NamedTuple):
+    """A pull request label. A `*` at the end of its name stands for a value, which `setting` describes."""
+
+    setting: Setting
+    fact: str = ""
+    opt_in: bool = False  # It asks for work, so a run that is skipped all the same warns of it.
+    warn_if_unknown: bool = False  # An unknown value gets a warning and not an error.
+
+    @property
+    def adds_target(self) -> bool:
+        return self.setting.catalog == TARGETS and not self.setting.catalog_key
+
+
+def spellings(labels: Mapping[str, Label], catalogs: Mapping[str, Catalog]) -> tuple[str, ...]:
+    """Every label that means something."""
+    return tuple(
+        name.removesuffix("*") + value.lower()
+        for name, label in labels.items()
+        for value in (choices_of(label.setting, catalogs) if name.endswith("*") else [""])
+    )
+
+
+class CheckoutValue(NamedTuple):
+    """A fact that is read from a JSON or TOML file in the checkout."""
+
+    file: str
+    key: str
+    default: str = ""
+
+
+class Selection(NamedTuple):
+    """Which targets a run takes."""
+
+    noun: str = "target"
+    names: tuple[str, ...] = ()  # The keys that spell a target. The first is its name in plans.
+    default: tuple[Rule, ...] | None = None
+    add: tuple[Rule, ...] = ()
+    drop: tuple[Rule, ...] = ()
+    report: Mapping[str, str] = {}  # The name and slot of each fact that the plan gives for a target.
+
+
+class Skip(NamedTuple):
+    """A rule that skips the whole run."""
+
+    rule: Rule
+    fails_gate: bool = False
+
+
+class Notice(NamedTuple):
+    """A warning or an error. Its rule is tried once for each run, platform or target, as `level` says."""
+
+    rule: Rule
+    level: str
+    is_error: bool = False
+
+
+# required: it runs, pulls in producers that are off, and is never pruned.
+# on: it runs if its producers can.  follows: the same, but its reason is theirs.
+# on-demand: it runs if a running group needs it.  unaffected: the same, and so do groups that only follow it.
+# off: it runs if a required group needs it.  forbidden: it never runs.  prebuilt: it counts as done.
+State = Literal["required", "on", "follows", "on-demand", "unaffected", "off", "forbidden", "prebuilt"]
+
+
+class Switch(NamedTuple):
+    """Gives a job group its state. The first whose rule applies counts."""
+
+    rule: Rule
+    state: State
+
+
+class Axis(NamedTuple):
+    """One loop of a matrix. An empty item makes the row without binding anything."""
+
+    slot: str
+    table: Table
+    optional: bool = False  # With no items, the row is still made once.
+
+
+class Drop(NamedTuple):
+    """Removes the rows that its rule applies to, and says how the plan tells of them."""
+
+    rule: Rule
+    tell: Literal["never", "if empty", "note", "warning"] = "if empty"
+    topic: str = ""  # A group's warnings on one topic are joined into one.
+
+
+class Artifact(NamedTuple):
+    """Something that a job group leaves at a URL for other groups."""
+
+    producer: str
+    is_index: bool = False
+    output: str = ""
+    keyed_by: str = ""
+    fallback: str = ""
+    packages: tuple[str, ...] = ()
+    version_key: str = ""
+
+
+class Use(NamedTuple):
+    """A row key that holds an artifact's URL. The slots say whether it does in a row, and if a user supplied one."""
+
+    key: str
+    artifact: str
+    applies: str
+    supplied: str
+
+
+class Job(NamedTuple):
+    """A job group: whether it runs, and with which rows."""
+
+    at: str
+    level: str  # That of its rows' facts.
+    help: str = ""
+    needs: tuple[str, ...] = ()
+    switches: tuple[Switch, ...] = ()
+    rows_from: str = ""
+    axes: tuple[Axis, ...] = ()
+    stage: str = ""  # The slot of a row's stage, if this group builds the stages.
+    drops: tuple[Drop, ...] = ()
+    cells: Mapping[str, str] = {}  # Each row key, and its slot.
+    uses: tuple[Use, ...] = ()
+    consumed: Mapping[str, str] = {}  # Row key to artifact, with the keys that are kept from `rows_from`.
+    verified_by: str = ""
+    verified: str = ""  # The slot that says whether `verified_by` has a row for the same source row.
+    notices: tuple[Notice, ...] = ()
+    named_by: tuple[str, ...] = ()
+    runner_key: str = "runs_on"
+    runner: str = ""  # That of every row, if rows have no `runner_key`.
+    featured: bool = False  # The views show the URLs that its rows build from.
+    starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
+    steps: Mapping[str, Any] = {}  # How a generated workflow runs it, as the pack wrote that.
+
+    def row_name(self, row: Mapping[str, Value]) -> str:
+        """The few cells that tell a row from its neighbours."""
+        cells = (row.get(key, "") for key in self.named_by or list(self.cells)[:3])
+        return " ".join(text(cell) for cell in cells if cell != "")
+
+
+class Output(NamedTuple):
+    """A step output. With a platform, its table sees that platform's facts."""
+
+    table: Table
+    at: str
+    platform: str = ""
+    in_fingerprint: bool = True
+
+
+class Reuse(NamedTuple):
+    """When stages may be copied, and where to look for a run to copy them from."""
+
+    mode: Table
+    settings: Mapping[str, Table]  # Those of the run.
+    bucket_url: Expression = ""
+    prefix: Expression = ""
+    files: Mapping[str, tuple[Expression, ...]] = {}  # By stage, for each target.
+
+
+class Workflow(NamedTuple):
+    """An entry point: its triggers, the inputs that it fixes and the job groups that it has."""
+
+    at: str
+    on: Mapping[str, Any] = {}
+    inputs: Mapping[str, Table] = {}
+    jobs: tuple[str, ...] | None = None  # None means all.
+    platform_jobs: Mapping[str, str] = {}  # For each platform, the one job that stands for all its groups.
+
+
+class Bump(NamedTuple):
+    """A submodule that `control-plane bump` keeps current."""
+
+    upstream: str
+    branch: str
+    labels: tuple[str, ...] = ()
+    token_variable: str = ""
+    back_reference: Mapping[str, Any] | None = None  # Only `bump` reads it, and checks it then.
+
+
+class Duration(NamedTuple):
+    """The minutes of each job of a group whose name holds all these words."""
+
+    words: frozenset[str]
+    minutes: float
+    assumed: bool
+
+
+class Finding(NamedTuple):
+    """Something that `check` reports about a pack that loads all the same."""
+
+    at: str
+    message: str
+    severity: Literal["problem", "warning", "note"] = "problem"
+
+
+class Origin(NamedTuple):
+    """Where a pack came from."""
+
+    folders: tuple[Path, ...] = ()  # Its own, and then those that it extends.
+    files: Mapping[str, Path] = {}  # By the short name that a rule's place starts with.
+
+
+class Reads(NamedTuple):
+    """The given facts that each part of planning depends on. Runs that agree on them get the same result."""
+
+    outline: tuple[str, ...] = ()  # Targets, rows and decisions.
+    finish: tuple[str, ...] = ()
+    estimate: tuple[str, ...] = ()
+
+
+class Program(NamedTuple):
+    """A compiled rule pack."""
+
+    facts: Mapping[str, Fact]
+    catalogs: Mapping[str, Catalog]
+    jobs: Mapping[str, Job]  # Each comes after its producers.
+    paths: Paths
+    names: Mapping[str, str] = {}  # The slot of each fact that a user can ask about by name.
+    repository: str = "owner/repository"
+    adapter: str = ""
+    inputs: Mapping[str, Setting] = {}
+    labels: Mapping[str, Label] = {}
+    label_prefixes: tuple[str, ...] = ()  # An unknown label that starts with one of these gets a warning.
+    checkout: Mapping[str, CheckoutValue] = {}
+    selection: Selection = Selection()
+    skips: tuple[Skip, ...] = ()
+    notices: tuple[Notice, ...] = ()
+    artifacts: Mapping[str, Artifact] = {}
+    affects: Mapping[str, tuple[tuple[str, str], ...]] = {}  # From an owner to nodes of the impact graph.
+    outputs: Mapping[str, Output] = {}
+    step_outputs: Mapping[str, Output] = {}
+    links: Mapping[str, Expression] = {}
+    reuse: Reuse | None = None
+    pruning: Table = ()
+    prunes_platforms: bool = True  # Otherwise a group is kept or pruned as a whole.
+    workflows: Mapping[str, Workflow] = {}
+    durations: Mapping[str, tuple[Duration, ...]] = {}
+    bump: Mapping[str, Bump] = {}
+    retention: Mapping[str, Any] = {}  # Only `prune` reads it, and checks it then.
+    findings: tuple[Finding, ...] = ()
+    origin: Origin = Origin()
+    reads: Reads = Reads()
+
+    @property
+    def platforms(self) -> tuple[str, ...]:
+        return tuple(self.catalogs[PLATFORMS].records)
+
+    @property
+    def targets(self) -> Catalog:
+        return self.catalogs[TARGETS]
+
+    @property
+    def stages(self) -> Catalog:
+        return self.catalogs[STAGES]
+
+    @property
+    def components(self) -> Catalog:
+        return self.catalogs[COMPONENTS]
+
+    def producers(self) -> Graph[str]:
+        """Each job group, with the groups that it needs in any run."""
+        edges = {}
+        for group, job in self.jobs.items():
+            makers = (self.artifacts[use.artifact].producer for use in job.uses)
+            edges[group] = sorted({*job.needs, job.rows_from, job.verified_by, *makers} - {""})
+        return Graph(edges)

@@ -1,0 +1,49 @@
+"""What the planner noticed while it evaluated rules. Views read this, and evaluate nothing themselves."""
+
+from typing import NamedTuple
+
+from control_plane.model.expressions import Rule, Test
+from control_plane.model.values import Value
+
+
+class Where(NamedTuple):
+    """The platform, target and row for which something was evaluated. Each is empty at the levels above it."""
+
+    platform: str = ""
+    target: str = ""
+    row: tuple[str, ...] = ()
+
+
+class TestResult(NamedTuple):
+    """One test of a rule. `word` leads it in a checklist: when, unless, and, or."""
+
+    word: str
+    test: Test
+    wanted: Value
+    actual: Value
+    met: bool
+
+
+class Check(NamedTuple):
+    """One rule, tried in one place."""
+
+    rule: Rule
+    where: Where
+    applied: bool
+    reason: str
+    tests: tuple[TestResult, ...]
+
+
+class Trace:
+    """Every rule that was tried and every fact that was worked out, in order."""
+
+    def __init__(self) -> None:
+        self.checks: dict[str, dict[Where, Check]] = {}  # By the rule's place.
+        self.values: dict[str, dict[Where, Value]] = {}  # By slot.
+        self.applied: set[str] = set()  # The places of the rules that the plan itself rests on.
+
+    def check(self, rule: Rule, where: Where) -> Check | None:
+        """The rule as it was tried there or, failing that, at a level above."""
+        tried = self.checks.get(rule.at, {})
+        places = (where, Where(where.platform, where.target), Where(where.platform), Where())
+        return next((tried[place] for place in places if place in tried), None)

@@ -1,0 +1,83 @@
+"""The values that facts hold."""
+
+import re
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from hashlib import sha256
+from typing import Any
+from urllib.parse import quote, urlsplit
+
+from control_plane.errors import InputError
+
+
+class Url(str):
+    """Text that is already percent-encoded."""
+
+    __slots__ = ()
+
+
+class Pool:
+    """Runners to draw from, each a `label` with a `count` or a `weight`. With no weight at all, it is empty."""
+
+    def __init__(self, runners: Sequence[Mapping[str, Any]] = ()) -> None:
+        self.runners = runners
+        weights = [(runner["label"], runner.get("count", runner.get("weight", 1))) for runner in runners]
+        self._weights: list[tuple[str, float]] = [(label, weight) for label, weight in weights if weight > 0]
+        self._name = " | ".join(sorted(label for label, _ in self._weights))
+
+    def __bool__(self) -> bool:
+        return bool(self._weights)
+
+    def __str__(self) -> str:
+        return self._name
+
+    def draw(self, seed: str) -> str:
+        """One runner, by weight. The same seed always gives the same one."""
+        if len(self._weights) < 2:
+            return self._name
+        point = int.from_bytes(sha256(seed.encode()).digest()[:6]) / 2**48
+        point *= sum(weight for _, weight in self._weights)
+        for label, weight in self._weights:
+            point -= weight
+            if point < 0:
+                return label
+        return self._weights[-1][0]
+
+
+# A list is a tuple. Its items are text, except in the JSON of an output, where they may be objects.
+Value = str | bool | int | Pool | tuple[Any, ...] | dict[str, Any]
+
+
+def text(value: Value) -> str:
+    """A value as it reads inside other text."""
+    if isinstance(value, str):
+        return value
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    return ",".join(map(text, value)) if isinstance(value, tuple) else str(value)
+
+
+def as_list(value: Value) -> tuple[Any, ...]:
+    """A list as it is, no items for empty text, and anything else as one item."""
+    return value if isinstance(value, tuple) else (text(value),) if value != "" else ()
+
+
+@lru_cache(maxsize=4096)
+def regex(pattern: str) -> re.Pattern[str]:
+    """Compiled on first use, since most runs need few of a pack's regular expressions."""
+    try:
+        return re.compile(pattern, re.ASCII)
+    except (re.error, OverflowError, RecursionError) as error:
+        raise InputError(f"The regular expression {pattern!r} is broken: {error}. Correct it.") from None
+
+
+def web_url(address: str) -> Url:
+    """Checks an address from outside, and encodes what its path left bare. S3 reads a bare `+` as a space."""
+    if re.search(r"[\x00-\x20\x7f-\x9f<>\"`\\]", address):
+        raise ValueError("it holds a space, a quote or a control character; percent-encode it")
+    parts = urlsplit(address)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+        raise ValueError("it must start with http:// or https:// and a host")
+    if "@" in parts.netloc:
+        raise ValueError("it holds a user name or password, which would reach logs; presign it instead")
+    return Url(parts._replace(path=quote(parts.path, safe="/%{}:@=,")).geturl())

@@ -1,0 +1,311 @@
+"""Every key of rules format 2, with its type and its description. Loading, the JSON Schema and the reference read this.
+
+A type is one of `text`, `boolean`, `number`, `texts` (one or a list), `value`, `condition`, `minutes` and `any`, or the
+name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it whose names the pack chooses.
+"""
+
+from typing import NamedTuple
+
+
+class Key(NamedTuple):
+    type: str
+    description: str
+    choices: tuple[str, ...] = ()
+
+
+class Section(NamedTuple):
+    noun: str  # What messages call it.
+    description: str
+    keys: dict[str, Key]
+    shorthand: str = ""  # What may be written in place of the table.
+
+
+_RULE = {
+    "why": Key("text", "The reason that the plan gives. Without it, the condition is put in words."),
+    "when": Key("condition", "It applies only if this holds."),
+    "unless": Key("condition", "It does not apply if this holds."),
+}
+
+PACK = Section(
+    "pack",
+    "The top of each file. Any other table with a `keys` table in it is a catalog.",
+    {
+        "format": Key("number", "The rules format: 2. One file of the pack states it."),
+        "extends": Key("text", "The pack that this one adds to: a built-in name, or a folder relative to this one."),
+        "replace": Key("texts", "Dotted keys, such as `skip` or `jobs.lint`, of which nothing is inherited."),
+        "repository": Key("text", "The repository that dry runs suppose, as `OWNER/NAME`."),
+        "adapter": Key("text", "Reads a project's own file formats from the checkout.", ("therock",)),
+        "ignore": Key("texts", "Patterns of paths that count for nothing. They apply before all others."),
+        "push_base": Key(
+            "text",
+            "What a push is compared with: the workflow's last successful run on the branch, or the commit before.",
+            ("last-success", "before"),
+        ),
+        "inputs": Key("{setting}", "Settings, each read from the environment variable of its name in upper case."),
+        "labels": Key("{setting}", "Pull request labels. A `*` at the end of a name stands for a value."),
+        "facts": Key("{value}", "Names for values."),
+        "components": Key("{component}", "The parts of the repository: their paths, and what each needs."),
+        "platforms": Key("{record}", "The catalog of platforms. By default there is one, `linux`."),
+        "targets": Key("{record}", "The catalog of what there is to build for, such as CPUs or GPU families."),
+        "stages": Key("{stage}", "The catalog of the parts of a build that can be copied from an earlier run."),
+        "select": Key("select", "Which targets a run takes."),
+        "error": Key("[rule]", "Rules that refuse a run. `why` is the message."),
+        "skip": Key("[skip]", "Rules that skip the whole run. The first that applies counts."),
+        "warn": Key("[rule]", "Rules that add a warning. `why` is the message."),
+        "jobs": Key("{job}", "The job groups."),
+        "outputs": Key("{value}", "Step outputs, which the plan holds too. `{platform}` in a name makes one for each."),
+        "step_outputs": Key("{value}", "Step outputs that read the finished plan, and so are not part of it."),
+        "links": Key("{text}", "The URLs that the summary links to, for each platform."),
+        "pruning": Key("value", "`apply` skips the job groups that the change cannot affect; `report`; or `off`."),
+        "reuse": Key("reuse", "When stages are copied from an earlier run, and where that run is."),
+        "workflows": Key("{workflow}", "The workflows that call the planner, by file name."),
+        "minutes": Key("{minutes}", "Measured durations, by job group. `control-plane timings` writes these."),
+        "assumed_minutes": Key("{minutes}", "Durations that are only assumed, by job group."),
+        "submodules": Key("{submodule}", "The repository's submodules, by folder."),
+        "retention": Key("{retention}", "What `control-plane prune` may delete."),
+    },
+)
+
+RULE = Section("rule", "A condition with a reason.", _RULE)
+SKIP = Section(
+    "skip rule",
+    "A rule that skips the whole run.",
+    _RULE | {"fails_gate": Key("boolean", "The gate then fails, so that the change never looks tested.")},
+)
+
+ENTRY = Section(
+    "entry",
+    "One entry of a value. The first that applies counts, and the last must be the default. An entry with a "
+    "condition and nothing else is a flag: true if it applies. If the entries have `from`, they all add to one list.",
+    _RULE
+    | {
+        "value": Key("any", "Text, a boolean, a whole number or a list. `{name}` in text is replaced by that fact."),
+        "json": Key("{value}", "A JSON object with these members, for an output."),
+        "artifact": Key("text", "In a row: the URL of this artifact. The job group that produces it is then needed."),
+        "file": Key("text", "In a fact: a JSON or TOML file of the checkout, read at `pick`. `value` is the default."),
+        "from": Key("texts", "A list, catalog or list fact to go through. `item` is the current one."),
+        "follow": Key("texts", "Go through the records that the items list under these keys, in place of the items."),
+        "against": Key("texts", "The same the other way: the records that list an item under these keys."),
+        "repeat": Key("boolean", "Keep the items, and follow the edges to any depth and not for one step."),
+        "pick": Key("text", "Take the member of this name from a map."),
+        "join": Key("text", "Join a list with this text. Otherwise it is joined with commas where text is needed."),
+        "extract": Key("text", "Take the first group of this regular expression, or nothing if it does not match."),
+        "replace": Key("{text}", "Replace each of these texts."),
+        "as": Key(
+            "text",
+            "Spell the value as JSON, a Python list, quoted shell words, or true or false; or list a pool's members.",
+            ("json", "python", "shell", "boolean", "members"),
+        ),
+        "optional": Key("boolean", "There may be no value: a member is left out, and a matrix makes its row without."),
+    },
+    "its `value`",
+)
+
+SETTING = Section(
+    "setting",
+    "What an input, the `*` of a label or a catalog's key may hold.",
+    {
+        "help": Key("text", "What it is for."),
+        "type": Key(
+            "text",
+            "By default that of `default`. `number` is whole. `map` and `runners` are for catalogs. For inputs: "
+            "`labels` holds entries that count as labels, `caller` is JSON with the `repository` that calls, `folders` "
+            "are those that it changed, and `overrides` is JSON from target to platform to keys.",
+            ("text", "boolean", "number", "list", "url", "map", "runners", "labels", "caller", "folders", "overrides"),
+        ),
+        "default": Key("any", "The value when none is given. Without it, that is empty."),
+        "choices": Key("texts", "The values allowed: a list, a catalog's name, or `CATALOG.KEY` for a key's values."),
+        "pattern": Key(
+            "text",
+            "A regular expression that a value must match. With `choices`, its group is what is looked up there; "
+            "a label that matches it must name a target.",
+        ),
+        "platform": Key("text", "An input of targets or labels counts for this platform only."),
+        "fact": Key("text", "The fact that holds what follows a label's prefix. `platform.FACT` is one platform's."),
+        "unknown": Key("text", "What a label with a value outside `choices` gets.", ("error", "warn")),
+    },
+    "its `default` or, for a label, its `help`",
+)
+
+RECORD = Section(
+    "record",
+    "A named entry of a catalog. It sets the catalog's keys, and `PLATFORM.KEY` sets one for a single platform. "
+    "Beside the records, the table `keys` declares each key as a setting.",
+    {
+        "like": Key("text", "Another record, whose keys this one starts from."),
+        "platforms": Key("texts", "The platforms on which it exists; by default all."),
+        "only_when_named": Key("boolean", "`all`, and the rules that select targets, pass it over."),
+    },
+)
+COMPONENT = Section(
+    "component",
+    "A record of `components`. A path touches every component that it matches.",
+    RECORD.keys
+    | {
+        "paths": Key("texts", "Its patterns."),
+        "status": Key("texts", "Only a file with one of these statuses touches it.", ("added", "modified", "deleted")),
+        "needs": Key("texts", "The components that it is built from. A change to one of them affects it."),
+        "stage": Key("texts", "The stages that build it. They are rebuilt when it is affected."),
+        "affects": Key("texts", "Stages and job groups that are affected with it, as is all that needs them."),
+    },
+)
+STAGE = Section(
+    "stage",
+    "A record of `stages`.",
+    RECORD.keys
+    | {
+        "needs": Key("texts", "The stages that it is built on."),
+        "per_target": Key("boolean", "It has a row for each target."),
+        "files": Key("texts", "Patterns that a baseline's store must all have, for each target."),
+    },
+)
+
+SELECT = Section(
+    "selection",
+    "A run takes the default targets, or those of an input whose `choices` are `targets`, and then any that are added.",
+    {
+        "default": Key("[rule]", "Rules for the default targets. Without them, that is all."),
+        "add": Key("[rule]", "Rules for further targets. A label whose `choices` are `targets` adds one too."),
+        "drop": Key("[rule]", "Rules for targets that are left out, however they were chosen."),
+        "names": Key("texts", "The keys that also spell a target. The first is its name in plans."),
+        "noun": Key("text", "What messages call a target."),
+        "report": Key("texts", "Facts that the plan gives for each target, with their reasons."),
+    },
+)
+
+JOB = Section(
+    "job",
+    "A job group: one GitHub job with a matrix. With no condition, it runs whenever its producers do.",
+    _RULE
+    | {
+        "help": Key("text", "What it does."),
+        "needs": Key("texts", "The job groups that every row needs."),
+        "switch": Key("switch", "How labels and inputs turn it on and off."),
+        "on_demand": Key("boolean", "Where its condition does not hold, it still runs if a running group needs it."),
+        "matrix": Key("{value}", "Its loops, outermost first: each a list, a catalog, a list fact or a job group."),
+        "drop": Key("[rule]", "Rules that remove rows. The plan's notes list a `why` that has a fact in it."),
+        "row": Key("{value}", "The keys of a row; by default the matrix's. One that starts with `_` is left out."),
+        "warn": Key("[rule]", "Rules that add a warning, tried for each row that runs."),
+        "error": Key("[rule]", "Rules that refuse the run, tried for each row that runs."),
+        "named_by": Key("texts", "The row keys that name a row; by default the first three."),
+        "produces": Key("{artifact}", "What it leaves at a URL for other groups."),
+        "verified_by": Key("text", "A group that loops over the same rows. `verified` says whether it tests this one."),
+        "starts": Key("value", "For costs: the jobs that one row really starts, as `json` with name, shards, runs_on."),
+        "runs_on": Key("value", "Its runner; by default the row's `runs_on`."),
+        "run": Key("text", "The command that a generated workflow runs, with the row in the environment."),
+        "steps": Key("any", "GitHub's steps, in place of `run`."),
+        "uses": Key("text", "A reusable workflow to call, in place of `run`."),
+        "with": Key("any", "The inputs of that workflow."),
+        "secrets": Key("any", "The secrets of that workflow."),
+        "container": Key("any", "GitHub's `container`."),
+        "permissions": Key("any", "GitHub's `permissions`."),
+        "timeout_minutes": Key("any", "The time limit."),
+    },
+)
+SWITCH = Section(
+    "switch",
+    "`off` wins over `prebuilt`, that over `on`, and that over the job's condition and `default`.",
+    {
+        "off": Key("[rule]", "Labels or rules that rule the group out, whoever needs it."),
+        "prebuilt": Key("[rule]", "Labels or rules under which it is not run and counts as done."),
+        "on": Key("[rule]", "Labels or rules that ask for it. It is then never pruned, and turns its producers on."),
+        "default": Key(
+            "value", "Whether it runs otherwise: true, false or a fact. Entries that say false may come first."
+        ),
+    },
+)
+ARTIFACT = Section(
+    "artifact",
+    "Something that a job group leaves at a URL.",
+    {
+        "url": Key("value", "Where it is expected. It sees the facts of the consumer's row."),
+        "supplied": Key("value", "A URL that takes its place when not empty. The producer is then not needed."),
+        "output": Key("text", "The job output in which the producer reports the real URL, for `chain`."),
+        "keyed_by": Key("texts", "That output is a JSON object: the row key to look up, and a fallback entry."),
+        "packages": Key("{text}", "It is a Python index. Each package, with the row key that holds its version."),
+    },
+)
+
+REUSE = Section(
+    "reuse section",
+    "Each key is a value.",
+    {
+        "mode": Key(
+            "value", "`apply` copies stages, `report` says which it could, `manual` copies `stages`; or `off`."
+        ),
+        "stages": Key("value", "Stages that were chosen by hand."),
+        "run_id": Key("value", "The run that those are copied from. It is never replaced."),
+        "rebuild": Key("value", "Stages that a platform builds whenever it builds any."),
+        "repository": Key("value", "Where baselines live; by default this repository."),
+        "branch": Key("value", "Their branch; by default `base_ref`."),
+        "workflow": Key("value", "Their workflow's file name."),
+        "variant": Key("value", "What this run builds. A baseline must have built the same."),
+        "workflow_variant": Key("value", "What a baseline is taken to have built if it left no record."),
+        "max_age_hours": Key("value", "The age limit of a baseline; by default 72."),
+        "commit_history": Key("value", "How many commits back a baseline may be; by default 50."),
+        "bucket_url": Key("value", "The bucket that holds a run's files. It is listed anonymously."),
+        "prefix": Key("value", "The folder of one run and platform in it."),
+    },
+)
+WORKFLOW = Section(
+    "workflow",
+    "An entry point. With any declared, a workflow file is relevant only if one of them is it or calls it.",
+    {
+        "on": Key("any", "Its triggers, as GitHub spells them."),
+        "inputs": Key("{value}", "The inputs that it sets. They may depend on `event`."),
+        "jobs": Key("texts", "The job groups that it has; by default all. `!NAME` stands for all but that one."),
+        "platform_jobs": Key("{text}", "For each platform, the one job that stands for all of its groups, for `gate`."),
+        "calls": Key("texts", "The workflows that it reaches through `uses`, for dry runs with no checkout."),
+    },
+)
+SUBMODULE = Section(
+    "submodule",
+    "A submodule. When its repository calls, the caller's paths are seen under its folder.",
+    {
+        "repository": Key("text", "Where it comes from, as `OWNER/NAME`."),
+        "branch": Key("text", "The branch that `control-plane bump` keeps it current with."),
+        "labels": Key("texts", "The labels of its bump pull requests."),
+        "token_variable": Key("text", "The environment variable with the token for its repository."),
+        "back_reference": Key("back_reference", "Where that repository pins this one."),
+    },
+    "its `repository`",
+)
+BACK_REFERENCE = Section(
+    "back reference",
+    "After a bump merges, a pull request upstream points these at the new commit.",
+    {
+        "files": Key("texts", "Patterns of the files that hold pins."),
+        "commit_key": Key("text", "A dotted YAML key that holds the commit."),
+        "run_id_key": Key("text", "A dotted YAML key that holds the id of a successful run of that commit."),
+        "workflow": Key("text", "The workflow of that run."),
+    },
+)
+RETENTION = Section(
+    "retention table",
+    "Releases that are deleted when they are old.",
+    {
+        "rolling_tag": Key("text", "The release whose old assets are deleted."),
+        "dated_tags": Key("text", "A regular expression for the releases that are deleted whole."),
+        "days": Key("number", "How long they are kept."),
+    },
+)
+
+SECTIONS = {
+    "pack": PACK,
+    "rule": RULE,
+    "skip": SKIP,
+    "entry": ENTRY,
+    "setting": SETTING,
+    "record": RECORD,
+    "component": COMPONENT,
+    "stage": STAGE,
+    "select": SELECT,
+    "job": JOB,
+    "switch": SWITCH,
+    "artifact": ARTIFACT,
+    "reuse": REUSE,
+    "workflow": WORKFLOW,
+    "submodule": SUBMODULE,
+    "back_reference": BACK_REFERENCE,
+    "retention": RETENTION,
+}

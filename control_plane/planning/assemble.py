@@ -1,0 +1,190 @@
+"""The last phase: writes the results down as the plan, and as the outputs that are made from it."""
+
+import json
+from collections.abc import Iterable, Mapping
+from hashlib import sha256
+from typing import Any
+
+from control_plane.model.catalog import STAGES
+from control_plane.model.given import plan_slot
+from control_plane.model.phases import Context, Decision, Finished, Row
+from control_plane.model.plan import Plan
+from control_plane.model.program import Output
+from control_plane.model.values import Pool, Value, text
+from control_plane.planning.estimate import Total, add_up, by_runner, longest_path, total_of
+from control_plane.planning.finish import finish, output_text
+from control_plane.planning.results import Results
+from control_plane.planning.scope import Scopes
+
+Cells = Mapping[Row, Mapping[str, Value]]
+
+
+def for_any_run(results: Results) -> tuple[Context, Finished]:
+    """The same run as if its id were 0, which is how the fingerprint and the draws stay free of the real one."""
+    context = results.context._replace(values={**results.context.values, "run_id": "0"})
+    if results.facts.run_id == "0" or "run_id" not in results.program.reads.finish:
+        return context, results.finished
+    outline = results.outline
+    return context, finish(results.program, context, outline.targets, None if outline.policy.skip else outline.jobs)
+
+
+def identities(results: Results, finished: Finished) -> dict[Row, str]:
+    """For each row that runs, a text that is equal when its work is."""
+    encode = json.JSONEncoder(default=str).encode
+    return {row: encode(finished.cells[row]) for decision in results.reused.jobs.values() for row in decision.rows}
+
+
+def with_runners(results: Results, identities: Mapping[Row, str]) -> Cells:
+    """The rows as the plan has them, each with one runner in place of a pool."""
+    cells, run_id = results.finished.cells, results.facts.run_id
+    return {
+        row: {key: cell.draw(run_id + identity) if type(cell) is Pool else cell for key, cell in cells[row].items()}
+        for row, identity in identities.items()
+    }
+
+
+def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
+    program, outline, reused = results.program, results.outline, results.reused
+    workflow, policy = results.context.settings.workflow, outline.policy
+    targets: dict[str, dict[str, Any]] = {}
+    for choice in () if policy.skip else outline.targets.choices:
+        targets.setdefault(choice.platform, {})[choice.name] = {
+            "action": "run" if choice.selected else "skip",
+            "reason": str(choice.reason),
+            "rule": choice.at,
+            "facts": choice.facts,
+            "reasons": {name: str(reason) for name, reason in choice.reasons.items()},
+        }
+    jobs = {group: _job(results, decision, cells) for group, decision in reused.jobs.items()}
+    return Plan.model_validate(
+        {
+            "fingerprint": fingerprint,
+            "jobs": jobs,
+            "stages": {name: _stage(results, name, decision) for name, decision in reused.stages.items()},
+            "targets": targets,
+            "outputs": results.finished.outputs,
+            "savings": {
+                "baseline_run_id": reused.run_id,
+                "baseline_repository": policy.reuse.repository if reused.run_id else "",
+                "reusable_stages": reused.reusable,
+                "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
+                "notes": reused.notes,
+            },
+            "warnings": warnings_of(results),
+            "changed_components": results.impact.changed,
+            "affected_components": results.impact.affected,
+            "workflow": workflow,
+            "platform_jobs": program.workflows[workflow].platform_jobs if workflow else {},
+            "gate_fails": str(policy.skip.reason) if policy.skip and policy.fails_gate else "",
+            "cost": _run_cost(results, list(cells)),
+        }
+    )
+
+
+def warnings_of(results: Results) -> list[str]:
+    of_rules = (*results.context.settings.warnings, *results.outline.warnings, *results.finished.warnings)
+    return [*results.facts.warnings, *dict.fromkeys(of_rules), *results.reused.warnings]
+
+
+def _decision(decision: Decision) -> dict[str, Any]:
+    return {"action": decision.action, "reason": str(decision.reason), "rule": decision.at}
+
+
+def _job(results: Results, decision: Decision, cells: Cells) -> dict[str, Any]:
+    return _decision(decision) | {
+        "needs": decision.needs,
+        "matrix": [cells[row] for row in decision.rows],
+        "supplied": sorted({key for row in decision.rows for key, producer in row.producers.items() if not producer}),
+        "notes": decision.notes,
+        "platforms": list(dict.fromkeys(row.platform for row in decision.rows if row.platform)),
+        "cost": _cost(total_of(decision.rows, results.costs)),
+    }
+
+
+def _stage(results: Results, name: str, decision: Decision) -> dict[str, Any]:
+    rows = (row for job in results.reused.jobs.values() if job.rows and job.rows[0].stage for row in job.rows)
+    cost = _cost(total_of((row for row in rows if row.stage == name), results.costs))
+    return _decision(decision) | {"prebuilt_on": decision.prebuilt_on, "cost": cost}
+
+
+def _cost(total: Total) -> dict[str, Any]:
+    return total._replace(minutes=round(total.minutes, 1), assumed_minutes=round(total.assumed_minutes, 1))._asdict()
+
+
+def _run_cost(results: Results, rows: list[Row]) -> dict[str, Any]:
+    runners = by_runner(rows, results.costs)
+    total = add_up(runners.values())
+    path = (
+        longest_path(results.reused.jobs, results.context.settings.catalogs[STAGES], results.costs)
+        if total.minutes
+        else []
+    )
+    wall = round(sum(step.minutes for step in path), 1)
+    return _cost(total) | {"wall_minutes": wall, "runners": {runner: _cost(own) for runner, own in runners.items()}}
+
+
+def fingerprint(results: Results, identities: Mapping[Row, str], context: Context, finished: Finished) -> str:
+    """`context` and `finished` are those of `for_any_run`."""
+    reused, policy = results.reused, results.outline.policy
+    parts = [reused.run_id if reused.prebuilt else "", *(f"{name}={s.action}" for name, s in reused.stages.items())]
+    if not policy.skip:
+        counted = {name: output for name, output in results.program.step_outputs.items() if output.in_fingerprint}
+        more = _evaluate(results, context, finished.cells, counted, None)
+        parts += (f"{name}={value!r}" for name, value in (*finished.outputs.items(), *more.items()))
+    parts += ["the gate fails"] * policy.fails_gate
+    for group, decision in reused.jobs.items():
+        parts += [f"{group}={decision.action}", *decision.needs, *sorted(identities[row] for row in decision.rows)]
+    return sha256("\n".join(parts).encode()).hexdigest()
+
+
+def step_outputs(results: Results, cells: Cells) -> dict[str, str]:
+    """The pack's outputs that read the finished plan."""
+    return _evaluate(results, results.context, cells, results.program.step_outputs, results.facts.run_id)
+
+
+def _evaluate(
+    results: Results, context: Context, cells: Cells, outputs: Mapping[str, Output], run_id: str | None
+) -> dict[str, str]:
+    if not outputs:
+        return {}
+    settings = context.settings
+    by_platform = {p: {**values, **_plan_facts(results, cells, p)} for p, values in settings.platform_values.items()}
+    seen = Context(
+        settings._replace(platform_values=by_platform), {**context.values, **_plan_facts(results, cells, "")}
+    )
+    scopes = Scopes(results.program, seen, results.outline.targets.selected)
+    return {name: output_text(scopes, output, run_id) for name, output in outputs.items()}
+
+
+def _plan_facts(results: Results, cells: Cells, platform: str) -> dict[str, Value]:
+    """What `plan.*` and a job group's name stand for, in the whole run or on one platform."""
+
+    def here(rows: Iterable[Row]) -> list[Row]:
+        return [row for row in rows if not platform or row.platform in ("", platform)]
+
+    reused, pruned, full = results.reused, results.pruned.jobs, results.outline.jobs
+    emptied = [group for group in full if here(full[group].rows) and not here(pruned[group].rows)]
+    had, has = ({row.platform for job in jobs.values() for row in job.rows} for jobs in (full, pruned))
+    stages = {name: reused.stages[name] for name in reused.prebuilt}
+    values: dict[str, Value] = {
+        "plan.running": tuple(group for group, job in reused.jobs.items() if here(job.rows)),
+        "plan.enabled": tuple(
+            g for g, j in reused.jobs.items() if (j.action != "skip" or j.lacks_rows) and g not in emptied
+        ),
+        "plan.platforms": tuple(p for p in results.outline.targets.platforms if p in has or p not in had),
+        "plan.prebuilt": tuple(name for name, s in stages.items() if s.action != "run" or platform in s.prebuilt_on),
+        "plan.baseline": reused.run_id,
+        "plan.baseline_found": reused.found,
+        **{group: tuple(cells[row] for row in here(job.rows)) for group, job in reused.jobs.items()},
+    }
+    return {plan_slot(name, for_platform=bool(platform)): value for name, value in values.items()}
+
+
+def links(results: Results) -> dict[str, dict[str, str]]:
+    """The pack's links, for each platform of the run."""
+    targets, program = results.outline.targets, results.program
+    scopes = Scopes(program, results.context, targets.selected)
+    return {
+        platform: {title: text(scopes.at(platform).value(url)) for title, url in program.links.items()}
+        for platform in (targets.platforms if program.links else ())
+    }

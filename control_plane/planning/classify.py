@@ -1,0 +1,200 @@
+"""The phase that sorts changed paths: ignored, owned by components, or owned by none."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from fnmatch import fnmatchcase
+from posixpath import normpath
+from typing import NamedTuple
+
+from control_plane.model.catalog import STAGES
+from control_plane.model.facts import DIFF_EVENTS, Facts
+from control_plane.model.given import CHANGED_FILES, input_slot
+from control_plane.model.paths import WORKFLOW_FOLDER, Owner
+from control_plane.model.phases import Change, Settings
+from control_plane.model.program import Program
+from control_plane.model.values import as_list
+from control_plane.planning.matching import Hits, OwnerIndex, PatternList, folders_of, lies_in, matches, reaches_into
+
+
+class Diff(NamedTuple):
+    """Changed paths as the rules see them."""
+
+    paths: Sequence[str]
+    submodules: Collection[str]  # Those of the paths that are submodules.
+    folders: Collection[str] = ()  # Those that are folders in which anything may have changed.
+    statuses: Mapping[str, str] | None = None  # Of the paths that were not just modified; None if unknown.
+
+
+class Classifier:
+    """A pack's patterns, filed so that many diffs can be sorted quickly."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, self._paths = program, program.paths
+        self._ignore = PatternList(program.paths.ignore)
+        self._owners = OwnerIndex(program.paths.owners)
+        self._watchers = [(watcher, PatternList(watcher.patterns)) for watcher in program.paths.watchers]
+        self._folders = self._owners.folders | OwnerIndex(program.paths.watchers).folders
+        self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
+
+    def classify(self, facts: Facts, settings: Settings) -> Change:
+        """What the run's own change means."""
+        if settings.caller:
+            return self._call(facts, settings)
+        if facts.changed_paths is None or facts.event not in DIFF_EVENTS:
+            return Change(known=False)
+        submodules = self._paths.submodules if facts.changed_submodules is None else facts.changed_submodules
+        return self._sort(Diff(facts.changed_paths, submodules, (), _statuses(facts, "")), facts, settings)
+
+    def since_baseline(self, paths: Sequence[str], facts: Facts, settings: Settings) -> Change:
+        """What the paths between a baseline and the run's base mean."""
+        return self._sort(Diff(paths, {*self._paths.submodules, *(facts.changed_submodules or ())}), facts, settings)
+
+    def caller_folder(self, caller: str) -> str:
+        """Where the checkout holds a repository."""
+        known = (folder for folder, source in self._paths.submodules.items() if source.lower() == caller.lower())
+        name = caller.partition("/")[2].lower()
+        forks = (folder for folder, source in self._paths.submodules.items() if source.lower().endswith(f"/{name}"))
+        return next(known, "") or next(forks, name)
+
+    def _call(self, facts: Facts, settings: Settings) -> Change:
+        """The caller's paths lie under its folder. If they are unknown, the whole submodule counts as moved."""
+        folder, inputs = self.caller_folder(settings.caller), self._program.inputs
+        paths = facts.changed_paths if facts.event in DIFF_EVENTS else None
+        named = [f for n, s in inputs.items() if s.type == "folders" for f in as_list(settings.values[input_slot(n)])]
+        own = touching(paths or (), _controls(facts))
+        if not self._paths.reads_caller_paths or (paths is None and not named):
+            diff = Diff([folder], [folder])
+        else:
+            inside = [f"{folder}/{name}" for name in (named if paths is None else facts.changed_submodules or ())]
+            changed = [f"{folder}/{path}" for path in (named if paths is None else paths)]
+            diff = Diff(changed, (), inside, None if paths is None else _statuses(facts, f"{folder}/"))
+        change = self._sort(diff, facts, settings)
+        return change._replace(
+            relevant=change.relevant or folder,
+            submodule=folder,
+            control=min(own, default=""),
+            within_caller=diff.paths != [folder],
+        )
+
+    def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
+        paths = sorted(diff.paths)
+        control = min(touching(paths, _controls(facts)), default="")
+        submodules = set(diff.submodules).intersection(paths)
+        folders = submodules | self._folders.intersection(paths) | set(diff.folders)
+        sources = _sources(paths, folders, settings)
+        ignored = self._ignored(paths, facts) - {control} - (submodules if settings.caller else set())
+        read = {path for found in sources.values() for path in found}
+
+        files: dict[str, list[str]] = {}
+        unowned, left_out = self._own([path for path in paths if path not in ignored], folders, diff, files)
+        self._own(sorted(ignored & read), folders, diff, files)
+        for watcher, patterns in self._watchers:
+            inside = (path for path in folders if any(reaches_into(pattern, path) for pattern in watcher.patterns))
+            files[watcher.name] = [*patterns.select(paths), *inside]
+        ignored = ignored.union(left_out) - read - {control}
+        return Change(
+            known=True,
+            relevant=next((path for path in paths if path not in ignored), ""),
+            ignored=min(ignored, default=""),
+            submodule=min(submodules, default=""),
+            control=control,
+            touched=dict(sorted((name, min(found)) for name, found in files.items() if found)),
+            sources={stage: found[0] for stage, found in sources.items()},
+            unowned=tuple(sorted(unowned)),
+            files={name: tuple(sorted(set(found))) for name, found in files.items()} if self._keeps_files else {},
+        )
+
+    def _ignored(self, paths: list[str], facts: Facts) -> set[str]:
+        """What the running workflow uses is never ignored. Other workflows are, if the pack names its own."""
+        entries, ignored = self._paths.entry_workflows, self._ignore.select(paths)
+        workflows = [path for path in paths if path.startswith(WORKFLOW_FOLDER)]
+        if not workflows and not facts.workflows:
+            return ignored
+        called = self._paths.known_workflows if facts.workflows is None and entries else facts.workflows or ()
+        in_use = {WORKFLOW_FOLDER + name for name in (*entries, *called)}
+        in_use.update(touching(paths, [name for name in called if name.endswith("/")]))
+        return ignored.union(workflows if entries else ()) - in_use
+
+    def _own(
+        self, paths: list[str], folders: set[str], diff: Diff, files: dict[str, list[str]]
+    ) -> tuple[list[str], list[str]]:
+        """Adds each path to its owners' files. Returns those of no owner, and those that only a `!` took out."""
+        unowned, left_out = [], []
+        for hits, group in self._owners.group([p for p in paths if p not in folders] if folders else paths).items():
+            owners, claimed = self._deciding(hits)
+            for owner in owners:
+                files.setdefault(owner.name, []).extend(_with_status(group, owner, diff))
+            if not owners:
+                (left_out if claimed else unowned).extend(group)
+        # Inside a submodule, a path of no owner could matter to anything that is built from that submodule.
+        wide = {path: path for path in folders.intersection(paths)}
+        for path in unowned if self._paths.reads_caller_paths else ():
+            if home := next((f for f in self._paths.submodules if path.startswith(f"{f}/")), ""):
+                wide[path] = home
+        unowned = [path for path in unowned if path not in wide]
+        owners_of = {folder: self._owners_of_folder(folder) for folder in set(wide.values())}
+        for path, folder in wide.items():
+            owners, owned = owners_of[folder]
+            if not owned and (home := next((f for f in self._paths.submodules if path.startswith(f"{f}/")), "")):
+                owners, owned = self._owners_of_folder(home)
+            for owner in owners:
+                files.setdefault(owner.name, []).append(path)
+            unowned += [path] * (not owned)
+        return unowned, left_out
+
+    def _deciding(self, hits: Hits) -> tuple[list[Owner], bool]:
+        """The owners whose last matching pattern takes a path in, and whether any pattern took it in at all."""
+        found = [self._owners.patterns[number] for number in sorted(hits)]
+        last = {owner.name: None if pattern.negated else owner for owner, pattern in found}
+        owners = [owner for owner in last.values() if owner]
+        return owners[: 1 if self._paths.first_owner_only else None], any(not p.negated for _, p in found)
+
+    def _owners_of_folder(self, folder: str) -> tuple[list[Owner], bool]:
+        """Everyone whose files may lie in a folder, and whether that accounts for the folder."""
+        groups = (next(iter(self._owners.group([path]))) for path in (folder, f"{folder}/"))
+        whole = next(filter(None, (self._deciding(hits)[0] for hits in groups)), [])
+        parts = [(o, p) for o, p in self._owners.patterns if reaches_into(p, folder) and not matches(p, folder)]
+        named = not self._paths.first_owner_only and any(lies_in(pattern, folder) for _, pattern in parts)
+        return list({owner.name: owner for owner in (*whole, *(o for o, _ in parts))}.values()), bool(whole or named)
+
+
+def touching(paths: Iterable[str], places: Collection[str]) -> list[str]:
+    """The paths at or under one of these places, or that are a submodule which holds one."""
+    if not places:
+        return []
+    names = {normpath(place) for place in places}
+    exact, under = names | folders_of(names), tuple("" if name == "." else f"{name}/" for name in names)
+    return [path for path in paths if path in exact or path.startswith(under)]
+
+
+def _controls(facts: Facts) -> list[str]:
+    """The files and folders that decide what a run does: its workflow and its pack."""
+    return [*facts.pack_paths, WORKFLOW_FOLDER + facts.workflow] if facts.workflow else facts.pack_paths
+
+
+def _statuses(facts: Facts, prefix: str) -> dict[str, str] | None:
+    if facts.added_paths is None and facts.deleted_paths is None:
+        return None
+    lists = {"added": facts.added_paths, "deleted": facts.deleted_paths}
+    return {prefix + path: status for status, paths in lists.items() for path in paths or ()}
+
+
+def _with_status(paths: list[str], owner: Owner, diff: Diff) -> list[str]:
+    if not owner.statuses or diff.statuses is None:
+        return paths
+    return [path for path in paths if diff.statuses.get(path, "modified") in owner.statuses]
+
+
+def _sources(paths: list[str], folders: set[str], settings: Settings) -> dict[str, list[str]]:
+    """For each stage, the changed paths that it says it is built from. There, `*` crosses `/`."""
+    found: dict[str, list[str]] = {}
+    present: set[str] | None = None
+    for stage, record in settings.catalogs[STAGES].records.items():
+        for source in record.values.get("sources", ()):  # type: ignore[union-attr]
+            present = set(paths) if present is None else present
+            hits = present & {source, *folders_of([source])}
+            if (lead := source.split("*")[0].split("?")[0].split("[")[0]) != source:
+                hits.update(path for path in paths if fnmatchcase(path, source))
+                hits.update(folder for folder in folders if folder.startswith(lead))
+            if hits:
+                found[stage] = sorted(hits.union(found.get(stage, ())))
+    return found

@@ -1,0 +1,131 @@
+"""The phase that works out which GitHub jobs each row really starts, and how long they take."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from control_plane.errors import InputError, clip
+from control_plane.model.catalog import Catalog
+from control_plane.model.phases import Context, Decision, Finished, Row, Targets, Work
+from control_plane.model.program import Duration, Program
+from control_plane.model.values import as_list, text
+from control_plane.planning.scope import Scopes
+
+
+class Total(NamedTuple):
+    """The sum of some work."""
+
+    jobs: int = 0
+    minutes: float = 0.0
+    assumed_minutes: float = 0.0  # The part of `minutes` that nobody measured.
+    unpriced_jobs: int = 0  # Jobs for which the pack has no duration at all.
+
+
+class RowCost(NamedTuple):
+    work: tuple[Work, ...]
+    total: Total
+    longest: float
+
+
+Costs = Mapping[Row, RowCost]
+
+
+class Step(NamedTuple):
+    """One job on the longest path through a run."""
+
+    group: str
+    name: str
+    start: float
+    minutes: float
+
+
+def estimate(
+    program: Program, context: Context, targets: Targets, jobs: Mapping[str, Decision], finished: Finished
+) -> dict[Row, RowCost]:
+    scopes, costs = Scopes(program, context, targets.selected), {}
+    for group, decision in jobs.items():
+        job, prices = program.jobs[group], _Prices(program.durations.get(group, ()))
+        for row in decision.rows:
+            cells = finished.cells[row]
+            name, runner = job.row_name(cells), text(cells.get(job.runner_key, job.runner))
+            parts = as_list(scopes.of_row(row).table(job.starts) or ()) if job.starts else ({},)
+            work = tuple(_work(group, name, runner, part, prices) for part in parts)
+            costs[row] = RowCost(work, add_up(map(_total, work)), max((w.minutes or 0 for w in work), default=0))
+    return costs
+
+
+def _work(group: str, row_name: str, runner: str, part: Mapping[str, Any], prices: "_Prices") -> Work:
+    name, shards = f"{row_name} {text(part.get('name', ''))}".strip(), text(part.get("shards", 1))
+    if not (shards.isascii() and shards.isdigit() and len(shards) < 7):
+        raise InputError(f"In jobs.{group}.starts, shards must be a whole number, not {clip(shards, 40)!r}.")
+    price = prices.find(name)
+    minutes, assumed = (price.minutes, price.assumed) if price else (None, False)
+    return Work(name, text(part.get("runs_on", runner)), int(shards), minutes, assumed)
+
+
+class _Prices:
+    """A group's durations, filed by one word of each so that a look-up tries few."""
+
+    def __init__(self, durations: Iterable[Duration]) -> None:
+        self._by_word: dict[str, list[Duration]] = {}
+        for duration in durations:
+            self._by_word.setdefault(max(sorted(duration.words), key=len, default=""), []).append(duration)
+
+    def find(self, name: str) -> Duration | None:
+        """Of those whose words are all in the name: the most exact, then a measured one, then the longest."""
+        words = {"", *name.lower().split()}
+        fitting = (price for word in words for price in self._by_word.get(word, ()) if price.words <= words)
+        return max(fitting, key=lambda price: (len(price.words), not price.assumed, price.minutes), default=None)
+
+
+def _total(work: Work) -> Total:
+    minutes = work.jobs * (work.minutes or 0)
+    return Total(work.jobs, minutes, minutes * work.assumed, work.jobs * (work.minutes is None))
+
+
+def add_up(totals: Iterable[Total]) -> Total:
+    return Total(*map(sum, zip(*totals, strict=True)))  # type: ignore[arg-type]
+
+
+def total_of(rows: Iterable[Row], costs: Costs) -> Total:
+    return add_up([costs[row].total for row in rows])
+
+
+def by_runner(rows: Iterable[Row], costs: Costs) -> dict[str, Total]:
+    """A pool counts as one runner, named after all its members."""
+    found: dict[str, list[Total]] = {}
+    for work, times in Counter(work for row in rows for work in costs[row].work).items():
+        found.setdefault(work.runner, []).append(_total(work._replace(jobs=work.jobs * times)))
+    return {runner: add_up(totals) for runner, totals in sorted(found.items())}
+
+
+def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:
+    """The jobs that set the run's length, supposing that each starts as soon as what it needs is done."""
+    paths: dict[str, dict[Row, list[Step]]] = {}
+    stage_needs = stages.graph(["needs"])
+    order = {stage: index for index, stage in enumerate(stage_needs.order())}
+    for group, decision in jobs.items():
+        paths[group] = {}
+        for row in sorted(decision.rows, key=lambda row: order.get(row.stage, 0)):
+            earlier = stage_needs.closure([row.stage]).keys() - {row.stage}
+            before = max(_awaited(row, earlier, paths), key=_end, default=[])
+            slowest = max(costs[row].work, key=lambda work: work.minutes or 0, default=None)
+            paths[group][row] = [
+                *before,
+                Step(group, slowest.name if slowest else "", _end(before), costs[row].longest),
+            ]
+    return max((path for rows in paths.values() for path in rows.values()), key=_end, default=[])
+
+
+def _awaited(row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[Step]]]) -> Iterator[list[Step]]:
+    """A row waits for its producers' rows on its platform, and a stage for the stages that it needs."""
+    for producer in sorted(row.needs):
+        near = [path for other, path in paths[producer].items() if other.platform == row.platform]
+        yield from near or paths[producer].values()
+    for other, path in paths[row.group].items() if stages else ():
+        if other.stage in stages and other.platform == row.platform:
+            yield path
+
+
+def _end(path: list[Step]) -> float:
+    return path[-1].start + path[-1].minutes if path else 0.0

@@ -1,0 +1,157 @@
+"""`plan(rules, facts)`: calls the phases in order."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, partial
+
+from control_plane.errors import InputError
+from control_plane.model.catalog import STAGES
+from control_plane.model.expressions import PLATFORM, RUN, TARGET
+from control_plane.model.facts import Facts
+from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
+from control_plane.model.plan import Plan
+from control_plane.model.program import Program
+from control_plane.model.reasons import Reason
+from control_plane.model.trace import Trace, Where
+from control_plane.planning import assemble
+from control_plane.planning.baselines import Stale
+from control_plane.planning.classify import Classifier
+from control_plane.planning.context import context as read_context
+from control_plane.planning.estimate import estimate
+from control_plane.planning.expand import expand
+from control_plane.planning.finish import finish
+from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
+from control_plane.planning.memory import Memory, key_of
+from control_plane.planning.policy import read_policy
+from control_plane.planning.prune import prune
+from control_plane.planning.results import Outline, Results
+from control_plane.planning.reuse import baseline_search, build_of, reuse
+from control_plane.planning.scope import Scopes
+from control_plane.planning.select_jobs import select_jobs
+from control_plane.planning.select_targets import report_targets, select_targets
+from control_plane.planning.settings import read_settings, request_of
+
+
+def plan(rules: Program, facts: Facts) -> Plan:
+    """Decides what a run does. The same rules and facts always give the same plan."""
+    return Planner(rules).evaluate(facts).plan
+
+
+class Evaluation(Results):
+    """A run's results. The plan and the outputs are assembled from them when first asked for."""
+
+    @cached_property
+    def plan(self) -> Plan:
+        fingerprint = assemble.fingerprint(self, self.identities, *self._for_any_run)
+        return assemble.assemble(self, self._cells, fingerprint)
+
+    @cached_property
+    def outputs(self) -> dict[str, str]:
+        """All that the pack defines."""
+        return {**self.finished.outputs, **assemble.step_outputs(self, self._cells)}
+
+    @cached_property
+    def identities(self) -> dict[Row, str]:
+        return assemble.identities(self, self._for_any_run[1])
+
+    @cached_property
+    def _for_any_run(self) -> tuple[Context, Finished]:
+        return assemble.for_any_run(self)
+
+    @cached_property
+    def _cells(self) -> assemble.Cells:
+        return assemble.with_runners(self, self.identities)
+
+
+class Planner:
+    """Plans many runs with one pack. A phase is not repeated for runs that agree on all that it reads."""
+
+    def __init__(self, program: Program) -> None:
+        self.program, self.classifier, self._memory = program, Classifier(program), Memory()
+
+    def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
+        """With a trace, every rule is tried afresh and written down in it."""
+        program, reads = self.program, self.program.reads
+        recall = (Memory() if trace else self._memory).recall
+
+        known, settings = self._settings(facts)
+        change = self.classifier.classify(facts, settings)
+        starts, found = self._impact(known, settings, change)
+        context = read_context(program, facts, settings, change, found)
+        key = partial(key_of, context.values)
+
+        outlined, outline = recall("outline", (known, key(reads.outline)), lambda: _outline(program, context, trace))
+        targets, policy, jobs = outline.targets, outline.policy, outline.jobs
+        wanted = None if policy.skip else jobs
+        _, finished = recall(
+            "finish", (outlined, key(reads.finish)), lambda: finish(program, context, targets, wanted, trace)
+        )
+        _, costs = recall(
+            "estimate", (outlined, key(reads.estimate)), lambda: estimate(program, context, targets, jobs, finished)
+        )
+
+        kept, pruned = recall(
+            "prune", (outlined, *found.jobs.items()), lambda: prune(program, policy, jobs, found.jobs)
+        )
+        _, build = recall(
+            "build", kept, lambda: build_of(program, settings.catalogs[STAGES], pruned.jobs, outline.candidates)
+        )
+        stale = _stale(starts, found)
+        search = baseline_search(policy.reuse, build, targets, stale, self.stale_after)
+        reused = reuse(policy.reuse, build, pruned.jobs, change, stale, search, facts)
+
+        if trace:
+            _note_every_fact(program, context, outline, trace)
+        return Evaluation(
+            program, facts, context, change, starts, found, outline, finished, pruned, search, reused, costs, trace
+        )
+
+    def _settings(self, facts: Facts) -> tuple[int, Settings]:
+        request = request_of(self.program, facts)
+        key = (request.event, request.labels, request.workflow, *request.inputs.items())
+        return self._memory.recall("settings", key, lambda: read_settings(self.program, request), request)
+
+    def _impact(self, known: int, settings: Settings, change: Change) -> tuple[dict[Node, Reason], Impact]:
+        _, graphs = self._memory.recall("graphs", known, lambda: impact_graphs(self.program, settings))
+        starts = starts_of(self.program, settings, change)
+        arguments = tuple(starts), not change.known or bool(change.control)
+        return starts, self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))[
+            1
+        ]
+
+    def stale_after(self, facts: Facts, paths: Sequence[str]) -> Stale:
+        """The stages that some paths since a baseline affect."""
+        known, settings = self._settings(facts)
+        return _stale(*self._impact(known, settings, self.classifier.since_baseline(paths, facts, settings)))
+
+
+def _outline(program: Program, context: Context, trace: Trace | None) -> Outline:
+    targets = select_targets(program, context, trace)
+    policy = read_policy(program, context, targets, trace)
+    if policy.skip:
+        return Outline(
+            targets, policy, {}, dict.fromkeys(program.jobs, policy.skip), targets.warnings + policy.warnings
+        )
+    targets = report_targets(program, context, targets, trace)
+    candidates = expand(program, context, targets, trace)
+    selected: Selected = select_jobs(program, context, targets, candidates, trace)
+    return Outline(targets, policy, candidates, selected.jobs, policy.warnings + targets.warnings + selected.warnings)
+
+
+def _stale(starts: Mapping[Node, Reason], found: Impact) -> Stale:
+    return {stage: (platforms, cause(found, starts, (REBUILD, stage))) for stage, platforms in found.stages.items()}
+
+
+def _note_every_fact(program: Program, context: Context, outline: Outline, trace: Trace) -> None:
+    """So that `explain` can answer for a fact that the plan did not need, without counting its rules as reached."""
+    reached, scopes = set(trace.applied), Scopes(program, context, outline.targets.selected, trace)
+    places = {
+        RUN: [("", "")],
+        PLATFORM: [(platform, "") for platform in program.platforms],
+        TARGET: [(choice.platform, choice.target) for choice in outline.targets.choices],
+    }
+    for slot in program.names.values():
+        for place in places.get(program.facts[slot].level, ()):
+            with suppress(InputError):
+                trace.values.setdefault(slot, {})[Where(*place)] = scopes.at(*place)[slot]
+    trace.applied = reached

@@ -1,0 +1,80 @@
+"""The phase that decides about the run as a whole: is it refused or skipped, and may it prune and reuse?"""
+
+from collections.abc import Iterable
+
+from control_plane.errors import InputError, unknown
+from control_plane.model import reasons
+from control_plane.model.expressions import PLATFORM, RUN, Ref, Table
+from control_plane.model.phases import Context, Decision, Policy, ReuseSettings, Targets
+from control_plane.model.program import Notice, Program, Reuse
+from control_plane.model.reasons import because
+from control_plane.model.trace import Trace
+from control_plane.model.values import as_list, text
+from control_plane.planning.scope import Scope, Scopes
+
+PRUNING_MODES = ("apply", "report", "off")
+REUSE_MODES = ("apply", "report", "manual", "off")
+
+
+def read_policy(program: Program, context: Context, targets: Targets, trace: Trace | None) -> Policy:
+    scopes = Scopes(program, context, targets.selected, trace)
+    run = scopes.run
+    raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
+    reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings("off", because(reasons.NO_REUSE))
+    pruning, pruning_at = _mode(run, program.pruning, "pruning", PRUNING_MODES) if program.pruning else ("off", "")
+    skip = next((skip for skip in program.skips if run.applies(skip.rule)), None)
+    decision = skip and Decision("skip", run.reason(skip.rule), skip.rule.at)
+    if decision and (opt_ins := context.settings.labels.opt_ins):
+        scopes.warnings.append(f"everything is skipped ({decision.reason}), which overrides {', '.join(opt_ins)}")
+    return Policy(decision, bool(skip and skip.fails_gate), pruning, pruning_at, reuse, scopes.warned())
+
+
+def raise_notices(notices: Iterable[Notice], scopes: Scopes, targets: Targets) -> None:
+    """Tries each warning or error for the run, for each of its platforms, or for each of their targets."""
+    for notice in notices:
+        if notice.level == RUN:
+            places = [("", "")]
+        elif notice.level == PLATFORM:
+            places = [(platform, "") for platform in targets.platforms]
+        else:
+            places = [(platform, target) for platform, own in targets.selected.items() for target in own]
+        for place in places:
+            raise_notice(notice, scopes.at(*place))
+
+
+def raise_notice(notice: Notice, scope: Scope) -> None:
+    if scope.applies(notice.rule):
+        if notice.is_error:
+            raise InputError(str(scope.reason(notice.rule)))
+        scope.scopes.warnings.append(str(scope.reason(notice.rule)))
+
+
+def _mode(run: Scope, table: Table, key: str, modes: tuple[str, ...]) -> tuple[str, str]:
+    mode, rule = text(run.table(table) or ""), run.deciding_rule(table)
+    if mode not in modes:
+        raise InputError(f"{key}: {unknown('mode', mode, modes)}")
+    return mode, (rule and rule.at) or key
+
+
+def _reuse(reuse: Reuse, run: Scope) -> ReuseSettings:
+    mode, at = _mode(run, reuse.mode, "reuse.mode", REUSE_MODES)
+    why = run.reason(run.deciding_rule(reuse.mode))
+    values = {key: "" if (value := run.table(table)) is None else value for key, table in reuse.settings.items()}
+    stages, rebuild = as_list(values.pop("stages")), as_list(values.pop("rebuild", ""))
+    texts = {key: text(value) for key, value in values.items()}
+    if mode == "off":
+        if stages:
+            run.scopes.warnings.append(f"the prebuilt stages are ignored and built anew: {why}")
+        stages, texts["run_id"] = (), ""
+    elif stages and not _is_number(texts["run_id"]):
+        given = reuse.settings["run_id"][0].value
+        source = run.scopes.facts[given.slot].name.upper() if isinstance(given, Ref) else "reuse.run_id"
+        raise InputError(f"prebuilt stages need a run to copy from; set {source} to its numeric id")
+    limits = {key: texts.pop(key) for key in ("max_age_hours", "commit_history")}
+    if not all(map(_is_number, limits.values())):
+        raise InputError("reuse.max_age_hours and reuse.commit_history must be whole numbers")
+    return ReuseSettings(mode, why, at, stages, rebuild, **texts, **{key: int(n) for key, n in limits.items()})  # type: ignore[arg-type]
+
+
+def _is_number(word: str) -> bool:
+    return word.isascii() and word.isdigit() and len(word) <= 100

@@ -1,0 +1,50 @@
+"""The results of all the phases for one run, side by side."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from control_plane.model.facts import Facts
+from control_plane.model.phases import (
+    Candidates,
+    Change,
+    Context,
+    Decision,
+    Finished,
+    Impact,
+    Node,
+    Policy,
+    Pruned,
+    Reused,
+    Targets,
+)
+from control_plane.model.program import Program
+from control_plane.model.reasons import Reason
+from control_plane.model.trace import Trace
+from control_plane.planning.baselines import BaselineSearch
+from control_plane.planning.estimate import Costs
+
+
+class Outline(NamedTuple):
+    """What a run would do with neither pruning nor reuse. Runs that differ only in their paths and ids share it."""
+
+    targets: Targets
+    policy: Policy
+    candidates: Mapping[str, Candidates]
+    jobs: Mapping[str, Decision]
+    warnings: tuple[str, ...]
+
+
+class Results(NamedTuple):
+    program: Program
+    facts: Facts
+    context: Context
+    change: Change
+    starts: Mapping[Node, Reason]  # What the changed paths touch themselves.
+    impact: Impact
+    outline: Outline
+    finished: Finished
+    pruned: Pruned
+    search: BaselineSearch | None  # Present if a baseline could save something.
+    reused: Reused
+    costs: Costs
+    trace: Trace | None

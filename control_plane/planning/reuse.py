@@ -1,0 +1,132 @@
+"""The phase that decides which stages are built and which are copied from an earlier run."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from control_plane.model import reasons
+from control_plane.model.catalog import Catalog
+from control_plane.model.facts import Facts
+from control_plane.model.phases import Candidates, Change, Decision, Reused, ReuseSettings, Targets
+from control_plane.model.program import Program
+from control_plane.model.reasons import Reason, because
+from control_plane.planning.baselines import BaselineSearch, Stages, Stale, Supply, baseline_name
+from control_plane.planning.select_jobs import running
+
+
+class Build(NamedTuple):
+    """The stages of one run, before any is copied."""
+
+    catalog: Catalog
+    builders: tuple[str, ...]  # The groups that build stages.
+    stages: Stages  # Those that the builders have rows for, each after the stages that it needs.
+    absent: Mapping[str, Decision]
+
+
+def build_of(program: Program, catalog: Catalog, jobs: Mapping[str, Decision], rows: Mapping[str, Candidates]) -> Build:
+    builders = tuple(group for group, job in program.jobs.items() if job.stage)
+    places = {(row.stage, row.platform): None for group in builders for row in jobs[group].rows}
+    stages = {name: tuple(p for own, p in places if own == name) for name in catalog.graph(["needs"]).order()}
+    idle = next((jobs[group] for group in builders if jobs[group].action != "run"), None)
+    dropped = {row.stage: row for group in builders if group in rows for row in rows[group].dropped}
+    absent = {}
+    for name in (name for name, platforms in stages.items() if not platforms):
+        if cause := idle or dropped.get(name):
+            absent[name] = Decision("skip", cause.reason, cause.at)
+        else:
+            absent[name] = Decision("skip", because(reasons.NOT_ON_PLATFORMS), catalog.records[name].at or "stages")
+    return Build(catalog, builders, {name: platforms for name, platforms in stages.items() if platforms}, absent)
+
+
+def baseline_search(
+    settings: ReuseSettings,
+    build: Build,
+    targets: Targets,
+    stale: Stale,
+    stale_after: Callable[[Facts, Sequence[str]], Stale],
+) -> BaselineSearch | None:
+    """None if no baseline is looked for, or none could save anything."""
+    if not settings.automatic:
+        return None
+    wanted = _without_companions(settings, build, _less(build.stages, stale))
+    return BaselineSearch(settings, build.catalog, targets, wanted, stale_after) if wanted else None
+
+
+def reuse(
+    settings: ReuseSettings,
+    build: Build,
+    jobs: Mapping[str, Decision],
+    change: Change,
+    stale: Stale,
+    search: BaselineSearch | None,
+    facts: Facts,
+) -> Reused:
+    supply = search.choose(facts) if search else Supply()
+    possible = _without_companions(settings, build, supply.stages)
+    applied = settings.mode == "apply" and bool(possible)
+    copied, warnings = (possible, []) if applied else _as_asked(settings, build, change, stale)
+    if search and settings.mode == "apply" and facts.baseline_error:
+        warnings.append(f"every stage is rebuilt: {facts.baseline_error}")
+    run_id = supply.run_id if applied else settings.run_id
+    origin = because(reasons.COPIED if applied else reasons.COPIED_AS_ASKED, baseline_name(run_id))
+
+    stages = {}
+    for name, record in build.catalog.records.items():
+        on = copied.get(name, ())
+        if name in build.absent:
+            stages[name] = build.absent[name]
+        elif set(build.stages[name]) <= set(on):
+            stages[name] = Decision("prebuilt", origin, settings.at, prebuilt_on=on)
+        elif name in stale:
+            stages[name] = Decision("run", stale[name][1], record.at or "stages", prebuilt_on=on)
+        else:
+            stages[name] = Decision("run", _why_rebuilt(settings, supply, name), settings.at, prebuilt_on=on)
+    if copied:
+        jobs = {**jobs, **{group: _less_copied(jobs[group], copied, run_id, settings.at) for group in build.builders}}
+    could = (possible if facts.baselines else search.wanted) if search and not applied else {}
+    reusable = tuple(name for name, platforms in could.items() if platforms == build.stages[name])
+    return Reused(jobs, stages, tuple(copied), run_id, applied, reusable, supply.notes, tuple(warnings))
+
+
+def _less(stages: Stages, stale: Stale) -> Stages:
+    left = {n: tuple(p for p in own if p not in stale[n][0]) if n in stale else own for n, own in stages.items()}
+    return {name: platforms for name, platforms in left.items() if platforms}
+
+
+def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -> Stages:
+    """On a platform that builds any stage, those that the pack lists in `rebuild` are built too."""
+    if not settings.rebuild:
+        return copied
+    busy = tuple({p for name, platforms in build.stages.items() for p in platforms if p not in copied.get(name, ())})
+    return _less(copied, dict.fromkeys(settings.rebuild, (busy, because(reasons.BUILT_WITH_OTHERS))))
+
+
+def _as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stale) -> tuple[Stages, list[str]]:
+    """The stages that were named by hand, and warnings about those that the change affects."""
+    asked: Stages = {n: build.catalog.records[n].platforms for n in settings.stages if n in build.catalog.records}
+    risky = [name for name in asked if name in stale] if change.known else []
+    if not change.within_caller:
+        return asked, [f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}"] if risky else []
+    # A caller's list is written once for all its changes, so it gives way to what this change is known to need.
+    copied = _without_companions(settings, build, _less(asked, stale))
+    lost = [name for name in asked if copied.get(name) != asked[name]]
+    cause = stale[risky[0]][1] if risky else reasons.BUILT_WITH_OTHERS
+    return copied, [f"{', '.join(lost)}: built although listed as prebuilt, because {cause}"] if lost else []
+
+
+def _why_rebuilt(settings: ReuseSettings, supply: Supply, name: str) -> Reason:
+    if name in supply.refused:
+        return supply.refused[name]
+    cause: object = settings.why
+    if name in settings.rebuild and (settings.mode == "apply" or name in settings.stages):
+        cause = reasons.BUILT_WITH_OTHERS
+    elif settings.run_id:
+        cause = reasons.NOT_NAMED
+    elif settings.mode == "apply" and supply.notes:
+        cause = supply.notes[0]
+    return because(reasons.UNAFFECTED_BUT, cause)
+
+
+def _less_copied(decision: Decision, copied: Stages, run_id: str, at: str) -> Decision:
+    if rows := [row for row in decision.rows if row.platform not in copied.get(row.stage, ())]:
+        return running(decision, rows)
+    return Decision("prebuilt", because(reasons.ALL_COPIED, baseline_name(run_id)), at) if decision.rows else decision

@@ -1,0 +1,296 @@
+"""Evaluates conditions and values for a run, a platform, a target or a row."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from control_plane.errors import InputError
+from control_plane.model.catalog import COMPONENTS, TARGETS
+from control_plane.model.expressions import (
+    PLATFORM,
+    RUN,
+    TARGET,
+    Condition,
+    Entry,
+    Expression,
+    Lookup,
+    Loop,
+    Ref,
+    Rule,
+    Table,
+    Template,
+    Test,
+)
+from control_plane.model.given import CHANGED_FILES
+from control_plane.model.phases import Context, Row
+from control_plane.model.program import Program
+from control_plane.model.reasons import RULE, Reason
+from control_plane.model.trace import Check, TestResult, Trace, Where
+from control_plane.model.values import Url, Value, as_list, text
+from control_plane.model.wording import describe_rule
+from control_plane.planning.edits import Budget, edited, satisfies
+
+
+class Scopes:
+    """The scopes of one phase, which remember the facts that they have worked out until the phase ends."""
+
+    def __init__(
+        self,
+        program: Program,
+        context: Context,
+        targets: Mapping[str, tuple[str, ...]] | None = None,
+        trace: Trace | None = None,
+    ) -> None:
+        """`targets` are those that the run builds on each platform, once that is known."""
+        self.program, self.facts, self.catalogs = program, program.facts, context.settings.catalogs
+        self.trace, self.budget = trace, Budget()
+        self.warnings: list[str] = []
+        self._platform_values, self._targets = context.settings.platform_values, targets or {}
+        self._kind = Scope if trace is None else TracingScope
+        self._places: dict[tuple[str, str], Scope] = {}
+        self._rows: dict[Row, Scope] = {}
+        self.run = self._kind(self, RUN, context.values, {})
+        if len(self._platform_values) == 1:  # A pack's only platform is in view everywhere.
+            self.run.levels[PLATFORM] = self.at(*self._platform_values)
+
+    def at(self, platform: str = "", target: str = "") -> "Scope":
+        if not platform:
+            return self.run
+        if (scope := self._places.get((platform, target))) is None:
+            if target:
+                scope = self.at(platform).inner(TARGET, {TARGET: target})
+            else:
+                given = {PLATFORM: platform, TARGETS: self._targets.get(platform, ())}
+                scope = self.run.inner(PLATFORM, given | {**self._platform_values[platform]})
+            self._places[platform, target] = scope
+        return scope
+
+    def of_row(self, row: Row) -> "Scope":
+        """It sees the row's own facts, those of its platform and target, and those of the row it derives from."""
+        if (scope := self._rows.get(row)) is None:
+            levels = self.at(row.platform, row.target).levels
+            if row.source:
+                levels = self.of_row(row.source).levels | levels
+            scope = self._rows[row] = self._kind(self, self.program.jobs[row.group].level, row.bound, levels)
+        return scope
+
+    def warned(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.warnings))
+
+
+class Scope(dict[str, Value]):
+    """Facts by slot. Each is worked out when it is first asked for, by the scope of its own level."""
+
+    __slots__ = ("given", "level", "levels", "scopes")
+
+    def __init__(self, scopes: Scopes, level: str, given: Mapping[str, Value], levels: Mapping[str, "Scope"]) -> None:
+        super().__init__(given)
+        self.scopes, self.level, self.given = scopes, level, given
+        self.levels = {**levels, level: self}
+
+    def inner(self, level: str, given: Mapping[str, Value]) -> "Scope":
+        return type(self)(self.scopes, level, given, self.levels)
+
+    def __missing__(self, slot: str) -> Value:
+        fact = self.scopes.facts[slot]
+        owner = self.levels.get(fact.level)
+        if owner is self:
+            found = self._look_up(fact.lookup) if fact.lookup else self.table(fact.table)
+        else:
+            found = None if owner is None else owner[slot]
+        # The compiler lets a fact be absent only where the pack has made it optional.
+        value = self[slot] = "" if found is None else found
+        return value
+
+    def _look_up(self, lookup: Lookup) -> Value | None:
+        platform = text(self[PLATFORM])
+        if not lookup.of:
+            return self.scopes.catalogs[lookup.catalog].on(platform)
+        name = self[lookup.of]
+        if isinstance(name, dict):
+            return name.get(lookup.key)
+        catalog = self.scopes.catalogs[lookup.catalog]
+        if not isinstance(name, str) or name not in catalog.records:
+            return None
+        if lookup.catalog == COMPONENTS and lookup.key == CHANGED_FILES:
+            files = self[CHANGED_FILES]
+            return files.get(name, ()) if isinstance(files, dict) else files
+        return catalog.value(name, lookup.key, platform)
+
+    # Conditions
+
+    def meets(self, test: Test) -> bool:
+        value, wanted = self[test.slot], test.wanted
+        if wanted is True or wanted is False:
+            return bool(value) is wanted
+        if type(wanted) is str and type(value) is str and not test.is_version:
+            return wanted == value
+        wanted = self.value(wanted)
+        if test.is_version:
+            return satisfies(self.scopes.facts[test.slot].name, text(value), text(wanted))
+        held = value if isinstance(value, tuple) else (text(value),)
+        return not frozenset(wanted).isdisjoint(held) if isinstance(wanted, tuple) else text(wanted) in held
+
+    def holds(self, condition: Condition) -> bool:
+        for clause in condition:
+            for test in clause:
+                if not self.meets(test):
+                    break
+            else:
+                return True
+        return False
+
+    def applies(self, rule: Rule) -> bool:
+        return (rule.when is None or self.holds(rule.when)) and not (rule.unless and self.holds(rule.unless))
+
+    def first(self, rules: Iterable[Rule]) -> Rule | None:
+        return next(filter(self.applies, rules), None)
+
+    def reason(self, rule: Rule | None) -> Reason:
+        """The rule's `why`, or else its condition in words."""
+        if rule is not None and rule.why:
+            return Reason(RULE, (text(self.value(rule.why)),))
+        return Reason(RULE, (describe_rule(rule, self.scopes.facts, self.value),))
+
+    # Values
+
+    def value(self, expression: Expression) -> Value:
+        kind = type(expression)
+        if kind is Ref:
+            return self[expression.slot]
+        if kind is Template:
+            return self._fill(expression)
+        if kind is tuple:
+            items: list[str] = []
+            for item in map(self.value, expression):
+                items += self.scopes.budget.spend_on(item) if isinstance(item, tuple) else (text(item),)
+            return tuple(items)
+        return expression  # type: ignore[no-any-return]
+
+    def _fill(self, template: Template) -> str:
+        parts, is_url = list(template.parts), template.is_url
+        if is_url is None:
+            is_url = isinstance(self[parts[1]], Url)
+        for index in range(1, len(parts), 2):
+            value = self[parts[index]]
+            parts[index] = quote(text(value)) if is_url and not isinstance(value, Url) else text(value)
+            self.scopes.budget.spend(len(parts[index]))
+        return Url("".join(parts)) if is_url else "".join(parts)
+
+    def table(self, table: Table) -> Value | None:
+        """None if no entry applies, which only an optional table allows."""
+        if table and table[0].loop:
+            return self._gather(table)
+        for entry in table:
+            if entry.rule is None or self.applies(entry.rule):
+                return self._edit(self._entry(entry), entry) if entry.edits else self._entry(entry)
+        return None
+
+    def deciding_rule(self, table: Table) -> Rule | None:
+        """The rule of the entry that gives a table its value."""
+        entries = (entry for entry in table if entry.loop or entry.rule is None or self.applies(entry.rule))
+        return next((entry.rule for entry in entries), None)
+
+    def _entry(self, entry: Entry) -> Value:
+        if entry.error:
+            raise InputError(text(self.value(entry.error)))
+        if entry.members is None:
+            value = self.value(entry.value)
+        else:
+            value = {name: found for name, table in entry.members if (found := self.table(table)) is not None}
+        if entry.warn and not entry.loop:
+            self.scopes.warnings.append(text(self.value(entry.warn)))
+        return value
+
+    def _edit(self, value: Value, entry: Entry) -> Value:
+        return edited(value, entry.edits, self.value, self.scopes.budget) if entry.edits else value
+
+    def _gather(self, table: Table) -> Value:
+        """Every entry adds its items."""
+        found: list[Any] = []
+        for entry in table:
+            for view in self._views(entry):
+                if entry.rule is None or view.applies(entry.rule):
+                    value = view._entry(entry)
+                    if isinstance(value, tuple):
+                        found += self.scopes.budget.spend_on(value)
+                    else:
+                        found.append(value if isinstance(value, dict) else text(value))
+            if entry.warn:
+                self.scopes.warnings.append(text(self.value(entry.warn)))
+        last = table[-1]
+        if last.members is None and not (last.loop and last.loop.keep_all):
+            found = list(dict.fromkeys(filter(None, found)))
+        return self._edit(tuple(found), last)
+
+    def _views(self, entry: Entry) -> Iterator["Scope"]:
+        """This scope, as it is for each item of a loop."""
+        loop = entry.loop
+        assert loop is not None
+        platform = text(self[PLATFORM])
+        for item in self._items(loop, platform):
+            if not loop.binds:
+                yield self.inner(loop.slot, {loop.slot: item})
+                continue
+            place = self.scopes.at(item) if loop.binds == PLATFORM else self.scopes.at(platform, item)
+            levels = {name: s for name, s in self.levels.items() if name != TARGET} | place.levels
+            view = type(self)(self.scopes, loop.slot, {loop.slot: item}, levels)
+            if self.level not in (RUN, PLATFORM, TARGET):
+                # A row's own facts may depend on the place, so they are worked out afresh.
+                view.levels[self.level] = type(self)(self.scopes, self.level, self.given, levels)
+            yield view
+
+    def _items(self, loop: Loop, platform: str) -> Iterable[Any]:
+        items = as_list(self.value(loop.items))
+        self.scopes.budget.spend_on(items)
+        if loop.follow:
+            graph = self.scopes.catalogs[loop.catalog].graph(loop.follow, platform)
+            order, graph = graph.edges, graph.reversed() if loop.backwards else graph
+            reached = graph.closure(items) if loop.repeat else set(graph.neighbours(items))
+            items = tuple(name for name in order if name in reached)
+        return items
+
+
+class TracingScope(Scope):
+    """A scope that also writes down each rule that it tries and each fact that it works out."""
+
+    __slots__ = ()
+
+    def _where(self) -> Where:
+        if self.level == RUN:
+            return Where()
+        row = () if self.level in (PLATFORM, TARGET) else (self.level, *map(text, self.given.values()))
+        places = (text(self.levels[level][level]) if level in self.levels else "" for level in (PLATFORM, TARGET))
+        return Where(*places, row)  # type: ignore[call-arg, arg-type]
+
+    def __missing__(self, slot: str) -> Value:
+        value = super().__missing__(slot)
+        if self.scopes.trace and self.scopes.facts[slot].level == self.level:
+            self.scopes.trace.values.setdefault(slot, {})[self._where()] = value
+        return value
+
+    def applies(self, rule: Rule) -> bool:
+        applied, trace = super().applies(rule), self.scopes.trace
+        assert trace is not None
+        # A checklist shows every test, also those that the answer did not need. They must raise no warning.
+        warnings = len(self.scopes.warnings)
+        check = Check(rule, self._where(), applied, str(self._quietly(self.reason, rule)), tuple(self._results(rule)))
+        trace.checks.setdefault(rule.at, {})[check.where] = check
+        del self.scopes.warnings[warnings:]
+        trace.applied.update([rule.at] * applied)
+        return applied
+
+    def _results(self, rule: Rule) -> Iterator[TestResult]:
+        for word, condition in (("when", rule.when or ()), ("unless", rule.unless)):
+            for index, clause in enumerate(condition):
+                for position, test in enumerate(clause):
+                    lead = "and" if position else "or" if index else word
+                    wanted, actual = self._quietly(self.value, test.wanted), self._quietly(self.__getitem__, test.slot)
+                    yield TestResult(lead, test, wanted, actual, bool(self._quietly(self.meets, test)))
+
+    @staticmethod
+    def _quietly(evaluate: Any, argument: Any) -> Any:
+        try:
+            return evaluate(argument)
+        except InputError:
+            return ""

@@ -1,0 +1,190 @@
+"""The phase that decides each job group: consumers pull in producers, and a missing producer removes what needs it."""
+
+from collections.abc import Iterable, Mapping
+
+from control_plane.errors import InputError
+from control_plane.model import reasons
+from control_plane.model.phases import Candidates, Context, Decision, Row, Selected, Targets
+from control_plane.model.program import Program, State
+from control_plane.model.reasons import Reason, because
+from control_plane.model.trace import Trace
+from control_plane.planning.expand import MAX_ROWS, too_many_rows
+from control_plane.planning.scope import Scopes
+
+_ON_REQUEST = ("off", "on-demand", "unaffected")
+
+
+def running(decision: Decision, rows: Iterable[Row]) -> Decision:
+    """The decision with these rows, and the producers that they need."""
+    rows = tuple(rows)
+    return decision._replace(rows=rows, needs=tuple(sorted({name for row in rows for name in row.needs})))
+
+
+def select_jobs(
+    program: Program, context: Context, targets: Targets, rows: Mapping[str, Candidates], trace: Trace | None
+) -> Selected:
+    scopes = Scopes(program, context, targets.selected, trace)
+    states = _states(scopes, context.settings.workflow)
+    selection = _JobSelection(program, targets, rows, states)
+    decisions = selection.decide()
+    return Selected(decisions, (*scopes.warned(), *selection.warnings))
+
+
+def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str]]:
+    """What the pack says of each group by itself, with the reason and the rule's place."""
+    program, producers = scopes.program, scopes.program.producers().edges
+    present = program.workflows[workflow].jobs if workflow else None
+    states: dict[str, tuple[State, Reason, str]] = {}
+    for group, job in program.jobs.items():
+        followed = job.rows_from or " and ".join(producers[group])
+        default = because(reasons.FOLLOWS, followed) if followed else because(reasons.ALWAYS)
+        switch = next((switch for switch in job.switches if scopes.run.applies(switch.rule)), None)
+        state, reason, at = (
+            (switch.state, scopes.run.reason(switch.rule), switch.rule.at) if switch else ("follows", default, job.at)
+        )
+        if state == "follows" and producers[group] and all(states[p][0] == "unaffected" for p in producers[group]):
+            state, reason, at = "unaffected", _skipped(producers[group][0], states[producers[group][0]][1]), at
+        if present is not None and group not in present and state != "forbidden":
+            if state == "required" and not (job.rows_from and job.rows_from in present):
+                scopes.warnings.append(f"{group} is asked for ({reason}), but {workflow} has no job for it")
+            state, reason, at = "forbidden", because(reasons.NOT_IN_WORKFLOW, workflow), program.workflows[workflow].at
+        states[group] = state, reason, at
+    return states
+
+
+def _skipped(producer: str, reason: Reason) -> Reason:
+    """Names the nearest producer and the first cause, and none of the groups between them."""
+    while reason.sentence == reasons.PRODUCER_SKIPPED and isinstance(reason.details[1], Reason):
+        reason = reason.details[1]
+    return because(reasons.PRODUCER_SKIPPED, producer, reason)
+
+
+class _JobSelection:
+    """Works out which rows can run. It does so twice: as if groups that are merely off were on, and then for real."""
+
+    def __init__(
+        self,
+        program: Program,
+        targets: Targets,
+        candidates: Mapping[str, Candidates],
+        states: Mapping[str, tuple[State, Reason, str]],
+    ) -> None:
+        self._program, self._jobs, self._targets = program, program.jobs, targets
+        self._all_candidates, self._reasons = candidates, states
+        self._state = {group: state for group, (state, _, _) in states.items()}
+        self._possible: dict[tuple[str, bool], list[Row]] = {}
+        self._pulled: set[str] = set()
+        self.warnings: list[str] = []
+
+    def decide(self) -> dict[str, Decision]:
+        # Consumers come first in each pass, so that a pull reaches all the way up.
+        for group in reversed(list(self._jobs)):
+            if self._state[group] == "required" or (group in self._pulled and self._state[group] != "prebuilt"):
+                self._pulled.update(*(row.needs for row in self._rows(group, pulling=True)))
+        decisions: dict[str, Decision] = {}
+        users: dict[str, list[str]] = {group: [] for group in self._jobs}
+        for group in reversed(list(self._jobs)):
+            decisions[group] = self._decision(group, users[group][::-1])
+            for producer in decisions[group].needs:
+                users[producer].append(group)
+        for group in self._jobs:
+            if len(decisions[group].rows) > MAX_ROWS:
+                raise InputError(too_many_rows(group, str(len(decisions[group].rows))))
+            if decisions[group].action == "run":
+                decisions[group] = self._with_lost_rows(group, decisions)
+            elif decisions[group].lacks_rows:
+                decisions[group] = self._without_rows(group, decisions)
+        return {group: decisions[group] for group in self._jobs}
+
+    def _candidates(self, group: str) -> Candidates:
+        """Looking at a group's rows is what makes its warnings and its error count."""
+        job, found = self._jobs[group], self._all_candidates[group]
+        if found.error:
+            raise InputError(found.error)
+        for source in filter(None, (job.rows_from, job.verified_by)):
+            self._candidates(source)
+        self.warnings += (warning for warning in found.warnings if warning not in self.warnings)
+        return found
+
+    def _available(self, group: str, *, pulling: bool = False) -> bool:
+        return self._state[group] == "prebuilt" or bool(self._rows(group, pulling=pulling))
+
+    def _blockers(self, group: str, *, pulling: bool = False) -> list[str]:
+        """The producers that every row needs and this run cannot have."""
+        job = self._jobs[group]
+        return [p for p in (job.rows_from, *job.needs) if p and not self._available(p, pulling=pulling)]
+
+    def _with_source(self, group: str, *, pulling: bool = False) -> list[Row]:
+        """The candidates whose source row, if they have one, can run."""
+        rows, source = self._candidates(group).rows, self._jobs[group].rows_from
+        alive = set(self._rows(source, pulling=pulling)) if source else {None}
+        return [row for row in rows if row.source in alive]
+
+    def _rows(self, group: str, *, pulling: bool = False) -> list[Row]:
+        """The rows that a group can have. While `pulling`, groups that are merely off count as on."""
+        if (group, pulling) not in self._possible:
+            state = self._state[group]
+            is_off = state == "forbidden" or (state == "off" and not pulling and group not in self._pulled)
+            rows = [] if is_off or self._blockers(group, pulling=pulling) else self._with_source(group, pulling=pulling)
+            if state != "prebuilt":
+                rows = [row for row in rows if all(self._available(p, pulling=pulling) for p in sorted(row.needs))]
+            self._possible[group, pulling] = rows
+        return self._possible[group, pulling]
+
+    def _decision(self, group: str, users: list[str]) -> Decision:
+        state, reason, at = self._reasons[group]
+        if state == "prebuilt":
+            return Decision("prebuilt", reason, at)
+        if state == "forbidden" or (state in _ON_REQUEST and not users):
+            return Decision("skip", reason, at)
+        if not (rows := self._rows(group)):
+            return Decision("skip", reason, at, lacks_rows=True)
+        if state == "off":
+            askers = tuple(user for user in users if user in self._pulled or self._state[user] == "required")
+            reason = because(reasons.NEEDED_THOUGH_OFF, askers, reason)
+        elif state in _ON_REQUEST:
+            reason = because(reasons.NEEDED, tuple(users))
+        return running(
+            Decision("run", reason, at, notes=self._candidates(group).notes, required=state == "required"), rows
+        )
+
+    def _missing(self, group: str) -> list[str]:
+        """The producers for lack of which a group that is on loses some rows, or all."""
+        return self._blockers(group) or sorted(
+            {producer for row in self._with_source(group) for producer in row.needs if not self._available(producer)}
+        )
+
+    def _cause(self, producer: str, decisions: Mapping[str, Decision]) -> Reason:
+        if self._state[producer] == "off" and (deeper := self._blockers(producer, pulling=True)):
+            return because(reasons.PRODUCER_SKIPPED, producer, self._cause(deeper[0], decisions))
+        return _skipped(producer, decisions[producer].reason)
+
+    def _with_lost_rows(self, group: str, decisions: Mapping[str, Decision]) -> Decision:
+        decision = decisions[group]
+        for producer in self._missing(group):
+            decision = decision._replace(notes=(*decision.notes, f"left out the rows that need {producer}"))
+            self.warnings.append(f"{group} lost the rows that need {producer}; {self._cause(producer, decisions)}")
+        return decision
+
+    def _without_rows(self, group: str, decisions: Mapping[str, Decision]) -> Decision:
+        """Says why a group that is on has no row."""
+        state = self._state[group]
+        if missing := self._missing(group):
+            lacks_rows = all(decisions[producer].lacks_rows for producer in missing)
+            reason = self._cause(missing[0], decisions)
+            if state in ("required", "on") and missing[0] != self._jobs[group].rows_from and not lacks_rows:
+                self.warnings.append(f"{group} is on but cannot run, because {reason}")
+            return Decision("skip", reason, decisions[missing[0]].at, lacks_rows=lacks_rows)
+        reason, at = self._why_empty(group)
+        if state == "required":
+            self.warnings.append(f"{group} was asked for but has no rows: {reason}")
+        return Decision("skip", reason, at, notes=self._candidates(group).notes, lacks_rows=True)
+
+    def _why_empty(self, group: str) -> tuple[Reason, str]:
+        job, dropped = self._jobs[group], self._candidates(group).dropped
+        if dropped and not self._targets.platforms:
+            return because(reasons.NO_TARGET, self._program.selection.noun), job.at
+        # Drop rules go from the general to the particular, so the latest that applied says most.
+        places = {drop.rule.at: index for index, drop in enumerate(job.drops)}
+        last = max(dropped, key=lambda row: places.get(row.at, -1), default=None)
+        return (last.reason, last.at) if last else (because(reasons.NO_ROWS), job.at)

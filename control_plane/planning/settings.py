@@ -1,0 +1,127 @@
+"""The phase that reads a run's inputs and labels, and its changes to the catalogs."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from control_plane.errors import InputError, unknown
+from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
+from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts, Runner, Stage
+from control_plane.model.given import checkout_slot, input_slot
+from control_plane.model.phases import Context, Labels, Settings
+from control_plane.model.program import Program
+from control_plane.model.values import Value, as_list, text
+from control_plane.planning.catalogs import with_needs, with_overrides, with_pools, with_stages
+from control_plane.planning.inputs import InputReader, json_inputs, read_caller
+from control_plane.planning.labels import LabelReader, bumped_submodule
+from control_plane.planning.scope import Scopes
+
+
+class Request(NamedTuple):
+    """All that this phase may know of a run. Equal requests get equal settings."""
+
+    event: str
+    labels: tuple[str, ...]
+    inputs: Mapping[str, str]
+    workflow: str
+    bumped: str  # The submodule whose bump branch this is.
+    checkout: Mapping[str, str] | None
+    stages: Mapping[str, Stage] | None
+    overrides: Mapping[str, Any]
+    pools: Mapping[str, Mapping[str, list[Runner]]]
+    needs: Mapping[str, list[str]]
+
+
+def request_of(program: Program, facts: Facts) -> Request:
+    # Labels reach a bump pull request after it opens. Only those who can push here can name such a branch.
+    bumped = "" if facts.fork else bumped_submodule(program, facts.head_ref)
+    return Request(
+        *(facts.event, tuple(facts.labels), facts.inputs, facts.workflow, bumped),
+        *(facts.checkout, facts.stages, facts.overrides, facts.pools, facts.component_needs),
+    )
+
+
+def caller_of(program: Program, facts: Facts) -> str:
+    """The other repository that asked for this run, or empty text."""
+    return read_caller(program.inputs, _with_defaults(program, facts.inputs))
+
+
+def read_settings(program: Program, request: Request) -> Settings:
+    for name in request.inputs:
+        if name not in program.inputs:
+            raise InputError(unknown("input", name, program.inputs))
+    caller = read_caller(program.inputs, _with_defaults(program, request.inputs))
+    workflow = request.workflow if request.workflow in program.workflows and not caller else ""
+    given = {**_fixed_inputs(program, workflow, request.event), **request.inputs}
+    texts = _with_defaults(program, given)
+
+    warnings: list[str] = []
+    catalogs = _catalogs(program, request, texts, warnings)
+    names = TargetNames(catalogs[TARGETS], program.selection.names, program.selection.noun)
+    reader, label_reader = InputReader(catalogs, names), LabelReader(program, catalogs, names)
+    values = {input_slot(name): reader.read(name, setting, texts[name]) for name, setting in program.inputs.items()}
+    labels = _labels(program, request, values, label_reader, caller)
+    warnings += label_reader.warnings
+    values |= label_reader.facts() | _checkout(program, request.checkout or {}, warnings)
+    return Settings(
+        values=values
+        | {"event": request.event, "labels": labels.names, "caller": caller, "workflow": request.workflow},
+        platform_values={platform: label_reader.facts(platform) for platform in program.platforms},
+        catalogs=catalogs,
+        names=names,
+        labels=labels,
+        given_inputs=frozenset(name for name, source in texts.items() if source.strip(",; ")),
+        caller=caller,
+        workflow=workflow,
+        warnings=tuple(warnings),
+    )
+
+
+def _with_defaults(program: Program, given: Mapping[str, str]) -> dict[str, str]:
+    return {name: given.get(name) or text(setting.default) for name, setting in program.inputs.items()}
+
+
+def _fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
+    """What the running workflow sets. The compiler lets these read the event alone."""
+    if not workflow:
+        return {}
+    names = TargetNames(Catalog(), (), "")
+    nothing = Settings({}, {}, program.catalogs, names, Labels(), frozenset(), "", "", ())
+    scope = Scopes(program, Context(nothing, {"event": event})).run
+    values = {name: scope.table(table) for name, table in program.workflows[workflow].inputs.items()}
+    return {name: text(value) for name, value in values.items() if value is not None}
+
+
+def _catalogs(program: Program, request: Request, texts: Mapping[str, str], warnings: list[str]) -> dict[str, Catalog]:
+    catalogs = dict(program.catalogs)
+    layers = {"overrides": request.overrides} | json_inputs(program.inputs, texts, "overrides")
+    for where, overrides in layers.items():
+        if overrides:
+            catalogs[TARGETS] = with_overrides(program, catalogs[TARGETS], overrides, where, warnings)
+    if request.pools:
+        catalogs[PLATFORMS] = with_pools(catalogs[PLATFORMS], request.pools, warnings)
+    if request.stages is not None:
+        catalogs[STAGES] = with_stages(program, request.stages)
+    if request.needs and any(program.components.records):
+        catalogs[COMPONENTS] = with_needs(program.components, request.needs, program.platforms)
+    return catalogs
+
+
+def _labels(
+    program: Program, request: Request, values: Mapping[str, Value], reader: LabelReader, caller: str
+) -> Labels:
+    for name, setting in program.inputs.items():
+        for entry in as_list(values[input_slot(name)]) if setting.type == "labels" else ():
+            reader.read_entry(entry, name.upper(), setting.choices, setting.platform)
+    if request.event not in PULL_REQUEST_EVENTS:
+        if request.labels:
+            reader.warnings.append(f"labels are ignored: they count on pull requests, not on {request.event}")
+        return reader.read((), ())
+    standing_for = program.bump[request.bumped].labels if request.bumped and not caller else ()
+    return reader.read(request.labels, tuple(sorted({name.lower() for name in standing_for} - {*request.labels})))
+
+
+def _checkout(program: Program, found: Mapping[str, str], warnings: list[str]) -> dict[str, Value]:
+    warnings += (
+        f"checkout: {unknown('value', name, program.checkout)}" for name in found if name not in program.checkout
+    )
+    return {checkout_slot(name): found.get(name, value.default) for name, value in program.checkout.items()}

@@ -1,1 +1,0 @@
-"""Plans and reports as text, Markdown, Mermaid and step outputs."""

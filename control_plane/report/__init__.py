@@ -1,0 +1,1 @@
+"""Plans as people and steps read them: views, outputs, explain, diff, replay and lint."""

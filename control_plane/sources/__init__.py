@@ -1,1 +1,0 @@
-"""Everything that reads the outside world: files, git, Actions, GitHub and HTTP."""

@@ -1,1 +1,0 @@
-"""TheRock's file formats and output shapes. It renames and reshapes, and never decides."""

@@ -1,0 +1,1 @@
+"""Works with GitHub workflows: generates and checks them, and runs their chain and gate steps."""

@@ -1,0 +1,113 @@
+"""Replaces the URLs that a plan expected with those that producers reported."""
+
+import json
+from collections.abc import Iterable, Mapping
+
+from control_plane.errors import ControlPlaneError, InputError
+from control_plane.model.plan import JobGroupDecision, Plan, Row
+from control_plane.model.program import Artifact, Program
+from control_plane.model.values import text, web_url
+from control_plane.report.document import first
+from control_plane.workflow.results import JobResult
+
+WRONG_PACK = "give --rules the pack that made the plan"
+
+
+def chain(
+    rules: Program, plan: Plan, group: str, needs: Mapping[str, JobResult], jobs: Mapping[str, list[str]]
+) -> JobGroupDecision:
+    decision, job = plan.jobs[group], rules.jobs[group]
+    if decision.action != "run":
+        return decision
+    reported = _reported_artifacts(rules, group, decision)
+    users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
+    rows = [dict(row) for row in decision.matrix]
+    problems: dict[str, list[str]] = {}
+
+    def fail(message: str, indexes: Iterable[int]) -> None:
+        problems.setdefault(message, []).extend(job.row_name(rows[index]) for index in indexes)
+
+    # What lets a verified group through is its tests or, where it has none, its build.
+    must_pass = job.verified_by and (job.verified_by if job.verified_by in decision.needs else job.rows_from)
+    for producer in decision.needs:
+        prebuilt = producer in plan.jobs and plan.jobs[producer].action == "prebuilt"
+        keys = [key for key in users if reported[key][0] == producer]
+        names = jobs.get(producer, [])
+        problem = _job_problem(producer, names, needs, may_skip=prebuilt)
+        if not names and not prebuilt and (keys or producer == must_pass):
+            problem = f"{producer} is not among this job's needs; add it, or give --map JOB={producer}"
+        if problem:
+            fail(problem, sorted({index for key in keys for index in users[key]}) or range(len(rows)))
+            continue
+        for key in keys:
+            artifact = reported[key][1]
+            reports = [report for name in names if (report := needs[name].output(artifact.output))]
+            # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
+            for index in users[key] if reports or not prebuilt else ():
+                try:
+                    rows[index][key] = _reported_url(artifact, rows[index], reports)
+                except ValueError as error:
+                    fail(f"{producer} {error}", [index])
+    if problems:
+        raise row_failures(group, problems)
+    return decision.model_copy(update={"matrix": rows})
+
+
+def _reported_artifacts(rules: Program, group: str, decision: JobGroupDecision) -> dict[str, tuple[str, Artifact]]:
+    """The producer and the artifact of each row key whose URL comes from a job's output."""
+    consumed = {key: rules.artifacts[name] for key, name in rules.jobs[group].consumed.items()}
+    # With another pack, a URL that only the plan's own pack consumes would stay unbound.
+    producers = {*rules.producers().edges[group], *(artifact.producer for artifact in consumed.values())}
+    if strange := sorted(
+        ({*decision.needs} - producers) | (decision.matrix[0].keys() - rules.jobs[group].cells.keys())
+    ):
+        raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
+    return {key: (artifact.producer, artifact) for key, artifact in consumed.items() if artifact.output}
+
+
+def _job_problem(producer: str, names: list[str], needs: Mapping[str, JobResult], *, may_skip: bool) -> str:
+    if absent := [name for name in names if name not in needs]:
+        return f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other"
+    passing = ("success", "skipped") if may_skip else ("success",)
+    bad = [f"{name}: {needs[name].shown}" for name in names if needs[name].result not in passing]
+    return f"{producer} did not succeed ({', '.join(bad)})" if bad else ""
+
+
+def row_failures(group: str, problems: Mapping[str, list[str]]) -> ControlPlaneError:
+    return ControlPlaneError(
+        *(f"{group} [{', '.join(first(names, 20))}]: {message}" for message, names in problems.items())
+    )
+
+
+def _users(decision: JobGroupDecision, key: str, url_keys: list[str]) -> list[int]:
+    """The rows that consume `key`. If the plan could not spell its URL, they are those with no URL at all."""
+    rows = list(enumerate(decision.matrix))
+    return [i for i, row in rows if row.get(key)] or [i for i, row in rows if not any(map(row.get, url_keys))]
+
+
+def _reported_url(artifact: Artifact, row: Row, reports: list[str]) -> str:
+    name = artifact.output
+    if not reports:
+        raise ValueError(f"reported no {name}; make it an output of that job")
+    if artifact.keyed_by:
+        wanted = [key for key in (text(row.get(artifact.keyed_by, "")), artifact.fallback) if key]
+        tables = [_table(report, name) for report in reports]
+        offers = ([table[key.lower()] for table in tables if table.get(key.lower())] for key in wanted)
+        if not (reports := next(filter(None, offers), [])):
+            raise ValueError(f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded")
+    if len(set(reports)) > 1:
+        raise ValueError(f"has jobs that report different {name}; map only one of them to it")
+    try:
+        return str(web_url(reports[0]))
+    except ValueError as error:
+        raise ValueError(f"reported a URL in {name} that cannot be used: {error}") from None
+
+
+def _table(report: str, name: str) -> dict[str, str]:
+    try:
+        table = json.loads(report)
+    except (ValueError, RecursionError):
+        table = None
+    if not isinstance(table, dict) or not all(isinstance(url, str | None) for url in table.values()):
+        raise ValueError(f"reported a {name} that is not a JSON object of URLs; correct that job")
+    return {key.lower(): (url or "").strip() for key, url in table.items()}

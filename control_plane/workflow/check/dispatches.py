@@ -1,0 +1,202 @@
+"""Finds the dispatches in a step, however they are sent: by an action, `gh`, curl or github-script."""
+
+import re
+import shlex
+from collections import Counter
+from collections.abc import Collection, Iterator
+from getopt import GetoptError, gnu_getopt
+from itertools import pairwise, takewhile
+from typing import NamedTuple
+
+import yaml
+
+from control_plane.gather.workflows import child, scalar
+from control_plane.workflow.check.expressions import EXPRESSION, split
+
+# Part of an action's name, and its inputs for the workflow and for what that is sent.
+_ACTIONS = {
+    "workflow-dispatch": ("workflow", "inputs"),
+    "return-dispatch": ("workflow", "workflow_inputs"),
+    "trigger-workflow-and-wait": ("workflow_file_name", "client_payload"),
+}
+_ENDPOINT = re.compile(r"repos/([^\s\"']{1,200}?)/actions/workflows/([^/\s]+)/dispatches")
+_FIELD_OPTIONS = ("-f", "-F", "--field", "--raw-field")
+_MAX_COMMAND = 10_000  # Characters.
+_UNKNOWN = "${{ unknown }}"
+
+Inputs = dict[str, str] | str
+
+
+class Dispatch(NamedTuple):
+    """A request to start a workflow. Its texts may hold expressions."""
+
+    node: yaml.Node
+    repository: str  # "" for the repository that the run is in.
+    workflow: str
+    inputs: Inputs  # Each input's text, or one expression that gives them all.
+
+
+def find_dispatches(step: yaml.Node, variables: Collection[str]) -> Iterator[Dispatch]:
+    """`variables` are the names in the step's environment."""
+    uses = scalar(step, "uses")
+    for name, (workflow_key, inputs_key) in _ACTIONS.items():
+        if name in uses:
+            text = _Text(scalar(step, "with", inputs_key).strip() or "{}")
+            repository = "/".join(filter(None, (scalar(step, "with", key) for key in ("owner", "repo"))))
+            node = child(step, "with", inputs_key) or step
+            yield Dispatch(node, _elsewhere(repository), scalar(step, "with", workflow_key), text.inputs(text.plain))
+    if "github-script" in uses and (script := child(step, "with", "script")):
+        yield from _in_javascript(script)
+    if script := child(step, "run"):
+        yield from _in_shell(script, variables)
+
+
+class _Text:
+    """A script or a payload with each expression turned into one plain word, so that it can be cut up."""
+
+    def __init__(self, source: str) -> None:
+        self._expressions: dict[str, str] = {}
+        self.plain = EXPRESSION.sub(lambda found: self.word_for(found[0]), source)
+
+    def word_for(self, expression: str) -> str:
+        word = f"__EXPRESSION_{len(self._expressions)}__"
+        self._expressions[word] = expression
+        return word
+
+    def restore(self, part: str) -> str:
+        return re.sub(r"__EXPRESSION_\d+__", lambda found: self._expressions.get(found[0], found[0]), part)
+
+    def value(self, source: str) -> str:
+        """A value of JSON or JavaScript. Code that computes one is not followed."""
+        if quoted := re.fullmatch(r"""'([^'\\]*)'|"([^"\\]*)"|`([^`\\$]*)`""", source):
+            return self.restore("".join(filter(None, quoted.groups())))
+        if variable := re.fullmatch(r"process\.env\.(\w+)", source):
+            return f"${{{{ env.{variable[1]} }}}}"
+        return self.restore(source) if re.fullmatch(r"true|false|[\d.]+|__EXPRESSION_\d+__", source) else _UNKNOWN
+
+    def inputs(self, source: str) -> Inputs:
+        members = _members(source)
+        return self.value(source) if members is None else {key: self.value(text) for key, text in members.items()}
+
+
+def _members(source: str) -> dict[str, str] | None:
+    """The source of each member of the JSON or JavaScript object that `source` starts with. None if it is not one."""
+    if not source.startswith("{"):
+        return None
+    members = {}
+    for part in filter(None, map(str.strip, split(source[1:], ","))):
+        member = re.fullmatch(r"""(?s)(["']?)([\w.-]+)\1\s*(?::\s*(.*))?""", part)
+        if not member or "__EXPRESSION_" in member[2]:
+            return None
+        members[member[2]] = member[3] or member[2]
+    return members
+
+
+def _elsewhere(repository: str) -> str:
+    is_here = re.search(r"github\.(event\.)?repository\b|GITHUB_REPOSITORY\b|\{repo\}|:repo$", repository)
+    return "" if is_here else repository
+
+
+def _in_javascript(node: yaml.Node) -> Iterator[Dispatch]:
+    text = _Text(scalar(node))
+    code = re.sub(r"(?m)(^|\s)//.*|\.\.\.context\.repo\b", "", text.plain)
+    for call in re.finditer(r"createWorkflowDispatch\(\s*", code):
+        if members := _members(code[call.end() :]):
+            name = members.get("repo", "context.repo.repo")
+            repository = (
+                "" if name == "context.repo.repo" else f"{text.value(members.get('owner', ''))}/{text.value(name)}"
+            )
+            workflow, inputs = text.value(members.get("workflow_id", "")), text.inputs(members.get("inputs", "{}"))
+            yield Dispatch(node, _elsewhere(repository), workflow, inputs)
+
+
+def _with_variables(text: _Text, variables: Collection[str]) -> str:
+    """A shell script without its comments, and with a word for each variable and command substitution."""
+    script = re.sub(r"(?m)^[ \t]*#.*", "", text.plain)
+    values = {name: f"${{{{ env.{name} }}}}" for name in variables} | {"GITHUB_REPOSITORY": "${{ github.repository }}"}
+    # A variable that the script sets is followed only if it is set once, to plain text.
+    assignments = Counter(re.findall(r"(?m)(?:^|[;&]|\b(?:export|local|then|else|do)\b|\))[ \t]*(\w+)\+?=", script))
+    values |= dict.fromkeys([*assignments, *re.findall(r"\b(?:for|read(?: -r)?) +(\w+)", script)], _UNKNOWN)
+    for name, _, value in re.findall(r"""(?m)^(?:export )?(\w+)=(["']?)([\w./-]+)\2$""", script):
+        if assignments[name] == 1:
+            values[name] = text.restore(value)
+    substitution = r"\$(\w+)|\$\{(\w+)\}|\$\{[^{}]*\}|\$\((?!gh |curl )[^()]*\)"
+    return re.sub(substitution, lambda found: text.word_for(values.get(found[1] or found[2], _UNKNOWN)), script)
+
+
+def _in_shell(node: yaml.Node, variables: Collection[str]) -> Iterator[Dispatch]:
+    text = _Text(scalar(node).replace("\\\n", " "))
+    script = _with_variables(text, variables)
+    for start in re.finditer(r"\b(gh +workflow +run|gh +api|curl)(?=\s)", script):
+        after = script[start.end() : start.end() + _MAX_COMMAND]
+        if "workflow" not in start[0] and "/dispatches" not in after:
+            continue
+        words = _command(after)
+        body = _standard_input(script[max(0, start.start() - _MAX_COMMAND) : start.start()], after)
+        found = _gh_workflow_run(words, body, text) if "workflow" in start[0] else _request(words, body, text)
+        if found:
+            repository, workflow, inputs = found
+            yield Dispatch(node, _elsewhere(text.restore(repository)), text.restore(workflow), inputs)
+
+
+def _command(script: str) -> list[str]:
+    """The words of the command that `script` starts with."""
+    lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>()\n")
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
+    try:
+        words = list(takewhile(lambda word: word[:1] not in tuple("#;&|<>)\n"), lexer))
+    except ValueError:
+        return []
+    return words[:-1] if words[-1:] == ["2"] else words  # What is left of 2>&1.
+
+
+def _standard_input(before: str, after: str) -> str:
+    """What a command reads from `echo`, a here-string or a here-document; "" if it reads something else."""
+    line, _, below = after.partition("\n")
+    if "<<<" in line:
+        return " ".join(_command(after.partition("<<<")[2])[:1])
+    if "<<" in line + before.rpartition("\n")[2]:
+        return below.strip()
+    if before.rstrip().endswith("|") and "echo " in before:
+        piped = before.rpartition("echo ")[2]
+        return " ".join(_command(piped)[-1:]) if piped.count("|") == 1 else ""
+    return ""
+
+
+def _fields(options: list[tuple[str, str]], text: _Text) -> dict[str, str] | None:
+    """What `gh` is given as KEY=VALUE. None if a key is computed."""
+    fields = {}
+    for option, field in options:
+        key, _, value = field.partition("=")
+        if option in _FIELD_OPTIONS:
+            reads_a_file = value.startswith("@") and option in ("-F", "--field")
+            fields[key] = _UNKNOWN if reads_a_file or "`" in value or "$" in value else text.restore(value)
+    return None if any("__EXPRESSION_" in key for key in fields) else fields
+
+
+def _gh_workflow_run(words: list[str], body: str, text: _Text) -> tuple[str, str, Inputs] | None:
+    try:
+        options, names = gnu_getopt(words, "f:F:R:r:", ["field=", "raw-field=", "repo=", "ref=", "json"])
+    except GetoptError:
+        return None
+    if not names:
+        return None
+    given, fields = dict(options), _fields(options, text)
+    # A second name is a variable that holds further options.
+    inputs = text.inputs(body) if "--json" in given else _UNKNOWN if fields is None or names[1:] else fields
+    return given.get("-R") or given.get("--repo", ""), names[0], inputs
+
+
+def _request(words: list[str], body: str, text: _Text) -> tuple[str, str, Inputs] | None:
+    """A call of GitHub's API with `gh api` or curl."""
+    endpoint = next(filter(None, map(_ENDPOINT.search, words)), None)
+    if endpoint is None:
+        return None
+    words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    options = [(option, value) for option, value in pairwise(words) if "=" in value]
+    if fields := _fields(options, text):
+        named = {key[7:-1]: value for key, value in fields.items() if re.fullmatch(r"inputs\[.+\]", key)}
+        if "ref" in fields:
+            return endpoint[1], endpoint[2], named
+    members = next(filter(None, (_members(word.strip()) for word in (*words, body))), None)
+    return endpoint[1], endpoint[2], text.inputs(members.get("inputs", "{}")) if members else _UNKNOWN

@@ -1,0 +1,64 @@
+"""Probes the URLs in a group's rows before its jobs fan out."""
+
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+
+from control_plane.clients.http import fetch
+from control_plane.clients.index import distributions
+from control_plane.common.escaping import hide_queries
+from control_plane.errors import ServiceError
+from control_plane.model.catalog import PLATFORMS
+from control_plane.model.plan import Row
+from control_plane.model.program import Artifact, Program
+from control_plane.model.values import text
+from control_plane.workflow.installs import Machine, NotInstallable, files_to_install
+
+MAX_PROBES_AT_ONCE = 32
+
+
+def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -> dict[str, list[str]]:
+    """Each problem, with the names of the rows that it stops."""
+    users: dict[str, list[tuple[Artifact, Row]]] = defaultdict(list)
+    for key, name in rules.jobs[group].consumed.items():
+        for row in rows:
+            if row.get(key):
+                users[text(row[key])].append((rules.artifacts[name], row))
+    problems: dict[str, list[str]] = defaultdict(list)
+    declared = (name for name, record in rules.catalogs[PLATFORMS].records.items() if record.at)
+    platform = next(declared, "")
+    with ThreadPoolExecutor(MAX_PROBES_AT_ONCE) as pool:
+        for found in pool.map(lambda url: _probe(url, users[url], platform, timeout), users):
+            for message, row in found:
+                problems[message].append(rules.jobs[group].row_name(row))
+    return problems
+
+
+def _probe(url: str, users: list[tuple[Artifact, Row]], platform: str, timeout: float) -> list[tuple[str, Row]]:
+    patterns = [p for artifact, _ in users if artifact.is_index for p in artifact.packages or ["*"]]
+    if not patterns:
+        problem = _file_problem(url, timeout)
+        return [(problem, row) for _, row in users if problem]
+    try:
+        files = list(distributions(url, patterns, timeout, as_pip=True))
+    except ServiceError as error:
+        return [(str(error), row) for _, row in users]
+    problems: list[tuple[str, Row]] = []
+    downloads: dict[str, list[Row]] = defaultdict(list)
+    for artifact, row in users:
+        try:
+            for file in files_to_install(artifact, row, Machine.of(row, platform), files):
+                downloads[file.url].append(row)
+        except NotInstallable as error:
+            problems.append((f"{hide_queries(url)} {error}", row))
+    with ThreadPoolExecutor(MAX_PROBES_AT_ONCE) as pool:
+        for link, problem in zip(downloads, pool.map(lambda to: _file_problem(to, timeout), downloads), strict=True):
+            problems += [(f"a link on {hide_queries(url)} is broken: {problem}", r) for r in downloads[link] if problem]
+    return problems
+
+
+def _file_problem(url: str, timeout: float) -> str:
+    try:
+        fetch(url, timeout=timeout, first_byte=True)
+    except ServiceError as error:
+        return str(error)
+    return ""

@@ -1,0 +1,471 @@
+"""`bump` against a stateful GitHub."""
+
+import copy
+import datetime
+import json
+from contextlib import suppress
+
+import pytest
+from support import openapi
+from support.github import BOT, error
+from support.running import RULES, cli
+from support.servers import DROP
+from support.workspace import HOME
+
+from control_plane import ControlPlaneError
+from control_plane.cli.main import main
+
+SYSTEMS, LIBRARIES, GDB = "rocm-systems", "rocm-libraries", "debug-tools/rocgdb/source"
+ACTION, WORKFLOW = ".github/actions/ci-env/action.yml", ".github/workflows/therock-ci.yml"
+
+
+def action_text(commit, run_id):
+    return (
+        "# Größe: the pins\r\noutputs:\r\n"
+        f"  therock-ref:\r\n    value: {commit}  # keep me\r\n"
+        f"  baseline-run-id:\r\n    value: '{run_id}'\r\n  other:\r\n    value: '11'\r\n"
+    )
+
+
+def workflow_text(commit):
+    return f"""jobs:
+  call:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit} # pinned
+  build:
+    steps:
+      - uses: actions/checkout@{"c" * 40}
+        with:
+          ref: "{commit}"
+          repository: ROCm/TheRock
+      - uses: actions/checkout@v5
+        with: {{ repository: ROCm/other, ref: {"d" * 40} }}
+      - uses: ROCm/TheRock/.github/actions/x@main
+"""
+
+
+class World:
+    """Every pin is current, in both directions."""
+
+    def __init__(self, github):
+        self.github = github
+        self.pins = {path: self.upstream(path).commit(spec.branch, {"name": path}) for path, spec in RULES.bump.items()}
+        files = {path: ["gitlink", sha] for path, sha in self.pins.items()}
+        self.first = self.home.commit("main", files | {"README.md": "x"})
+        self.upstream(SYSTEMS).commit("develop", {WORKFLOW: workflow_text(self.first)})
+        self.upstream(LIBRARIES).commit("develop", {ACTION: action_text(self.first, 11)})
+
+    @property
+    def home(self):
+        return self.github.repos[HOME]
+
+    def upstream(self, path):
+        return self.github.repos[RULES.bump[path].upstream]
+
+    def advance(self, path):
+        return self.upstream(path).commit(RULES.bump[path].branch, {}, message=f"{len(self.upstream(path).commits)}")
+
+    def land(self, *paths):
+        """Moves main's pins to their upstreams' tips, in one commit."""
+        tips = {path: ["gitlink", self.upstream(path).branches[RULES.bump[path].branch]] for path in paths}
+        return self.home.commit("main", tips)
+
+    def bump(self, *arguments, apply=True, status=0, env=None):
+        self.github.requests.clear()
+        command = ["bump", *arguments, "--repo", HOME, *["--apply"] * apply]
+        return cli(*command, status=status, env=self.github.env | (env or {}))
+
+    def state(self):
+        return {name: (repo.branches, repo.pulls) for name, repo in self.github.repos.items()}
+
+
+def open_pulls(repo):
+    return [pull for pull in repo.pulls if pull["state"] == "open"]
+
+
+@pytest.fixture
+def world(github):
+    return World(github)
+
+
+def test_the_fake_is_judged_by_githubs_description():
+    if not openapi.DESCRIPTION.exists():
+        pytest.skip("GitHub's OpenAPI description is missing, so the fake's answers go unchecked; run `make tools`")
+    with pytest.raises(ValueError, match="no field"):
+        openapi.checked_answer("GET", "/repos/{owner}/{repo}", 200, '{"main_branch": "main"}')
+
+
+def test_a_bump_changes_only_the_gitlink_and_shows_its_plan(world):
+    pin, tip = world.pins[SYSTEMS], world.advance(SYSTEMS)
+    world.bump(SYSTEMS)
+    (pull,) = world.home.pulls
+    assert (pull["head"], pull["title"]) == (
+        f"bump-rocm-systems-{tip[:7]}",
+        f"Bump rocm-systems from {pin[:7]} to {tip[:7]}",
+    )
+    assert pull["labels"] == ["ci:asan", "ci:build-jax", "ci:run-all-archs"]
+    assert f"https://github.com/ROCm/rocm-systems/compare/{pin}...{tip}" in pull["body"]
+    assert "| build_jax | 🟢 run | 17 |" in pull["body"]
+    assert world.home.tree(pull["head"]) == world.home.tree("main") | {SYSTEMS: ["gitlink", tip]}
+    assert world.home.history(pull["head"])[1] == world.first
+
+
+def test_a_dry_run_writes_nothing_and_neither_does_a_second_run(world):
+    world.advance(GDB)
+    steps = json.loads(world.bump("--format", "json", apply=False).stdout)["steps"]
+    assert [(s["action"], s["status"]) for s in steps if s["subject"] == GDB] == [
+        ("create-branch", "planned"),
+        ("open", "planned"),
+        ("label", "planned"),
+    ]
+    assert world.github.writes == []
+    world.bump()
+    assert len(world.home.pulls) == 3
+    assert "Nothing to do." in world.bump().stdout
+    assert world.github.writes == []
+
+
+def test_an_upstream_with_nothing_new_or_behind_the_pin_needs_nothing(world):
+    assert "is current" in world.bump(GDB).stdout
+    world.home.commit("main", {GDB: ["gitlink", world.upstream(GDB).commit("fix", {}, parent=world.pins[GDB])]})
+    assert "ahead of upstream" in world.bump(GDB).stdout
+    assert world.home.pulls == []
+
+
+def test_an_earlier_bump_stays_until_main_moves_and_is_found_on_any_page(world):
+    for _ in range(2):
+        world.advance(GDB)
+        world.bump(GDB)
+    assert len(open_pulls(world.home)) == 2
+    for number in range(120):
+        world.home.open_pull(f"topic-{number}", author="someone")
+    world.land(GDB)
+    world.bump(GDB)
+    assert [(pull["state"], len(pull["comments"])) for pull in world.home.pulls[:2]] == [("closed", 1)] * 2
+    assert (list(world.home.branches), len(open_pulls(world.home))) == (["main"], 120)
+
+
+def test_a_stale_bump_to_the_same_commit_is_made_anew(world):
+    middle, tip = world.advance(GDB), world.advance(GDB)
+    world.bump(GDB)
+    world.home.pulls[0]["title"] = "Someone edited this"
+    world.home.commit("main", {GDB: ["gitlink", middle]})
+    world.bump(GDB)
+    assert [pull["title"] for pull in open_pulls(world.home)] == [f"Bump {GDB} from {middle[:7]} to {tip[:7]}"]
+
+
+@pytest.mark.parametrize("people", [{"author": "someone"}, {"author": BOT, "committer": "someone"}])
+def test_a_persons_commit_keeps_a_stale_bump_and_its_branch(world, people):
+    world.advance(GDB)
+    world.bump(GDB)
+    world.home.commit(world.home.pulls[0]["head"], {"fix": "x"}, **people)
+    world.land(GDB)
+    assert "someone else has committed" in world.bump(GDB).stdout
+    assert world.github.writes == []
+
+
+def test_what_is_not_its_own_is_left_alone(world):
+    tip, prefix = world.advance(GDB), "bump-debug-tools-rocgdb-source-"
+    stale = f"Bump {GDB} from 0000000 to 1111111"
+    for branch in (prefix + tip[:7], prefix + "1111111", prefix + "notes"):
+        world.home.commit(branch, {"x": "x"}, parent=world.first, author="someone")
+    world.home.open_pull(prefix + "1111111", stale, author="someone")
+    world.home.open_pull(prefix + "2222222", stale, source="someone/TheRock")
+    assert "left alone" in world.bump(GDB).stdout
+    assert world.github.writes == []
+
+
+def test_a_bump_that_a_person_closed_is_not_opened_again(world):
+    world.advance(GDB)
+    world.bump(GDB)
+    world.home.pulls[0]["state"] = "closed"
+    assert "not opened again" in world.bump(GDB).stdout
+    assert open_pulls(world.home) == []
+
+
+@pytest.mark.parametrize("keeps_branch", [True, False])
+@pytest.mark.parametrize("upstream", [False, True], ids=["bump", "back-reference"])
+def test_nor_is_one_that_was_retitled_and_closed(world, keeps_branch, upstream):
+    repo = world.upstream(SYSTEMS) if upstream else world.home
+    if upstream:
+        world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    (pull,) = repo.pulls
+    pull |= {"state": "closed", "title": "[do not merge] breaks the build"}
+    if not keeps_branch:
+        del repo.branches[pull["head"]]
+    for _ in range(2):
+        assert "not opened again" in world.bump(SYSTEMS).stdout
+    assert repo.pulls == [pull]
+
+
+def stale_bump(world):
+    world.advance(GDB)
+    world.bump(GDB)
+    world.land(GDB)
+    return world.home.pulls[0]
+
+
+@pytest.mark.parametrize("edit", ["second commit", "amended file", "amended pin"])
+def test_work_by_the_tokens_own_account_is_kept(world, edit):
+    pull, home = stale_bump(world), world.home
+    made = home.commits[home.branches[pull["head"]]]
+    files = {GDB: ["gitlink", "f" * 40]} if edit == "amended pin" else {GDB: home.tree(pull["head"])[GDB], "fix": "x"}
+    parent = None if edit == "second commit" else world.first
+    home.commit(pull["head"], files, parent=parent, author=BOT, message=made["message"])
+    assert "left alone" in world.bump(GDB).stdout
+    assert world.github.writes == []
+
+
+@pytest.mark.parametrize("files", [{WORKFLOW: workflow_text("f" * 40) + "name: x"}, {WORKFLOW: "["}, {"fix": "x"}])
+def test_an_amended_back_reference_is_kept(world, files):
+    upstream = world.upstream(SYSTEMS)
+    world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    branch = upstream.pulls[0]["head"]
+    amended = upstream.commit(branch, files, parent=upstream.branches["develop"], author=BOT)
+    world.advance(SYSTEMS)
+    world.land(SYSTEMS)
+    world.bump(SYSTEMS)
+    assert (upstream.branches.get(branch), upstream.pulls[0]["state"]) == (amended, "open")
+
+
+@pytest.mark.parametrize(
+    ("moment", "change", "state"),
+    [
+        ("/pulls", "push", "open"),
+        ("/issues/1/comments", "push", "open"),
+        ("/pulls/1", "push", "closed"),
+        ("/pulls/1", "reopen", "open"),
+        ("/pulls/1", "stack", "closed"),
+    ],
+)
+def test_a_branch_that_comes_into_use_during_the_run_is_kept(world, moment, change, state):
+    pull = stale_bump(world)
+    changes = {
+        "push": lambda: world.home.commit(pull["head"], {"fix": "x"}),
+        "reopen": lambda: pull.update(state="open"),
+        "stack": lambda: world.home.open_pull("topic", base=pull["head"], author="someone"),
+    }
+
+    def interfere(_, method, path):
+        if path.endswith(moment) and change in changes:
+            changes.pop(change)()
+
+    world.github.after = interfere
+    assert "not taken: " + GDB + ": delete the branch" in world.bump(GDB).stdout
+    assert (pull["head"] in world.home.branches, pull["state"]) == (True, state)
+
+
+def test_a_live_bump_that_slips_between_two_pages_is_still_found(world):
+    world.advance(GDB)
+    world.bump(GDB)
+    others = [world.home.open_pull(f"topic-{number}", author="someone") for number in range(100)]
+    world.advance(GDB)
+    world.github.after = lambda _, method, path: others[0].update(state="closed") if path.endswith("/pulls") else None
+    assert "#1 (" + world.home.pulls[0]["head"] + ") stays open" in world.bump(GDB).stdout
+    assert world.home.pulls[0]["state"] == "open"
+
+
+def test_a_renamed_repository_is_followed_and_its_pull_requests_are_recognised(world):
+    github = world.github
+    world.advance(GDB)
+    home = github.repos["other/name"] = world.home
+    github.renamed[HOME] = "other/name"
+    world.bump(GDB)
+    assert [pull["labels"] for pull in open_pulls(home)] == [["ci:run-all-archs", "test:rocgdb"]]
+    assert "stays open" in world.bump(GDB).stdout
+    home.pulls[0]["state"] = "closed"
+    assert "not opened again" in world.bump(GDB).stdout
+
+
+def caller_text(commit, date):
+    return f"""# Written 2020-01-01
+jobs:
+  both:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit} # {date}
+    with: {{repository: ROCm/TheRock, ref: {commit}}} # {date} commit
+  ref-alone:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit}
+    with:
+      ref: '{commit}'
+      since: 2020-01-01 # 2020-01-01
+  other-sources:
+    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit}
+    with: {{repository: ROCm/other, ref: {"d" * 40}}} # 2020-01-01
+  local:
+    uses: ./.github/workflows/build.yml
+    with:
+      repository: rocm/therock
+      ref: >- # {date}
+        {commit}
+      other: x # 2020-01-01
+  step:
+    steps:
+      - uses: ./.github/actions/fetch
+        with: {{repository: ROCm/TheRock, ref: &pin {commit}}}
+      - uses: actions/checkout@v5
+        with: {{repository: ROCm/TheRock, ref: *pin}}
+      - uses: actions/checkout@v5
+        with: {{repository: ROCm/TheRock, ref: main}} # 2020-01-01
+"""
+
+
+@pytest.mark.parametrize("path", [SYSTEMS, LIBRARIES])
+def test_every_pin_in_every_workflow_moves_with_its_date(world, path):
+    upstream = world.upstream(path)
+    names = [f".github/workflows/{name}" for name in ("therock-multi-arch-ci.yml", "media-libs-ci.yml", "x.yaml")]
+    files = dict.fromkeys(names, caller_text(world.first, "2020-01-01")) | {".github/workflows/broken.yml": "["}
+    upstream.commit("develop", files)
+    world.home.add_run(22, commit := world.land(path))
+    days = [datetime.datetime.now(datetime.UTC).date()]
+    world.bump(path)
+    days.append(datetime.datetime.now(datetime.UTC).date())
+    for name in names:
+        assert upstream.tree(upstream.pulls[0]["head"])[name] in [caller_text(commit, day) for day in days]
+
+
+def test_two_submodules_moved_by_one_push_get_both_back_references(world):
+    world.bump(SYSTEMS, LIBRARIES)
+    commit = world.land(SYSTEMS, LIBRARIES)
+    world.home.commit("main", {"README.md": "later"})
+    world.home.add_run(22, commit)
+    world.home.add_run(23, commit, conclusion="cancelled")
+    world.home.add_run(24, commit, event="workflow_dispatch")
+    world.bump(SYSTEMS, LIBRARIES)
+    assert open_pulls(world.home) == []
+    for path, file, text in ((SYSTEMS, WORKFLOW, workflow_text(commit)), (LIBRARIES, ACTION, action_text(commit, 22))):
+        upstream = world.upstream(path)
+        (pull,) = upstream.pulls
+        assert (pull["base"], upstream.tree(pull["head"])) == ("develop", upstream.tree("develop") | {file: text})
+
+
+def test_a_back_reference_waits_for_its_run_and_never_names_a_cancelled_one(world):
+    commit, upstream = world.land(LIBRARIES), world.upstream(LIBRARIES)
+    world.home.add_run(22, commit, status="in_progress", conclusion=None)
+    assert "waits for multi_arch_ci.yml" in world.bump(LIBRARIES).stdout
+    assert upstream.pulls == []
+    world.home.runs[0]["run"] |= {"status": "completed", "conclusion": "cancelled"}
+    world.bump(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(commit, "")
+
+
+def test_a_bump_that_was_not_the_tip_of_its_push_points_at_the_commit_that_was_built(world):
+    world.land(LIBRARIES)
+    built, later = (world.home.commit("main", {"README.md": text}) for text in ("fix-up", "later"))
+    world.home.add_run(22, built)
+    world.home.add_run(23, later)
+    world.bump(LIBRARIES)
+    upstream = world.upstream(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(built, 22)
+    assert "Nothing to do." in world.bump(LIBRARIES).stdout
+
+
+def test_emptying_a_block_scalar_keeps_the_file_whole(world):
+    upstream, commit = world.upstream(LIBRARIES), world.land(LIBRARIES)
+    upstream.commit("develop", {ACTION: action_text(world.first, 12).replace("'12'", ">-\r\n      12")})
+    world.home.add_run(22, commit, conclusion="failure")
+    world.bump(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(commit, "").replace("''", '""')
+
+
+def test_a_refused_read_or_an_unknown_pin_names_the_fix(world):
+    world.land(LIBRARIES)
+    world.upstream(SYSTEMS).commit("develop", {WORKFLOW: workflow_text("e" * 40)})
+    world.github.before = lambda _, method, path: error(403, "No") if path.endswith("/runs") else None
+    errors = world.bump(SYSTEMS, LIBRARIES, status=1).stderr
+    assert "lacks the permission actions: read" in errors
+    assert f"pins {'e' * 40}, which ROCm/TheRock does not have" in errors
+
+
+def test_a_wrong_author_claims_nobodys_branch(world):
+    world.home.commit("bump-debug-tools-rocgdb-source-1111111", {"x": "x"}, parent=world.first, author="someone")
+    world.bump(GDB, "--author", "someone")
+    assert world.github.writes == []
+
+
+def test_a_later_back_reference_replaces_an_earlier_one_and_never_moves_a_pin_back(world):
+    upstream = world.upstream(SYSTEMS)
+    for _ in range(2):
+        world.advance(SYSTEMS)
+        commit = world.land(SYSTEMS)
+        world.bump(SYSTEMS)
+    assert [pull["head"] for pull in open_pulls(upstream)] == [f"bump-therock-{commit[:7]}"]
+    upstream.commit("develop", {WORKFLOW: workflow_text(world.home.commit("main", {"README.md": "later"}))})
+    world.bump(SYSTEMS)
+    assert open_pulls(upstream) == []
+
+
+def test_finding_no_pin_is_an_error_that_stops_nothing_else(world):
+    world.upstream(SYSTEMS).commit("develop", {WORKFLOW: "jobs: {}"})
+    del world.github.repos["ROCm/rocgdb"]
+    errors = world.bump(status=1).stderr
+    assert "rocm-systems: found no pin of ROCm/TheRock" in errors
+    assert f"{GDB}: GitHub answered 404" in errors
+    assert len(open_pulls(world.home)) == 2
+
+
+@pytest.mark.parametrize(
+    ("reply", "message"),
+    [
+        (error(403, "Resource not accessible: secret-token"), "lacks the permission pull-requests: write"),
+        (error(403, "You have exceeded a secondary rate limit", retry_after="60"), "try again in 60 seconds"),
+        (error(502, "Bad gateway"), "answered 502"),
+        (DROP, "refused or dropped"),
+    ],
+)
+def test_a_failed_write_is_sent_once_and_is_exit_1(world, reply, message):
+    world.advance(GDB)
+    world.github.before = lambda _, method, path: reply if path.endswith("/labels") else None
+    done = world.bump(GDB, status=1)
+    assert message in done.stderr
+    assert "failed: " in done.stdout
+    assert "secret-token" not in done.stdout + done.stderr
+    assert [path for _, path in world.github.writes].count(f"/repos/{HOME}/issues/1/labels") == 1
+
+
+def test_tokens_and_authors(world):
+    assert "--apply needs a token" in world.bump(status=2, env={"GITHUB_TOKEN": ""}).stderr
+    assert "did you mean 'rocm-systems'" in world.bump("rocm-system", status=2).stderr
+    world.github.login = "bumper[bot]"
+    assert "--author" in world.bump(SYSTEMS, status=1).stderr
+    world.github.tokens.clear()
+    for _ in range(2):
+        text = world.bump(SYSTEMS, "--author", "bumper[bot]", env={"ROCM_SYSTEMS_TOKEN": "its-own"}).stdout
+    assert ("stays open" in text, world.github.tokens) == (True, {"token its-own"})
+
+
+@pytest.mark.parametrize("moment", ["before", "after"])
+@pytest.mark.parametrize("lasting", [True, False], ids=["killed", "one failure"])
+def test_failing_at_each_request_and_running_again_ends_in_the_same_state(world, monkeypatch, moment, lasting):
+    github, chosen = world.github, [SYSTEMS, LIBRARIES]
+    world.bump(*chosen)
+    world.home.add_run(22, world.land(*chosen))
+    for path in chosen:
+        world.advance(path)
+    start = copy.deepcopy(github.repos)
+    for name, value in github.env.items():
+        monkeypatch.setenv(name, value)
+
+    def apply(fails=lambda number: False):
+        github.requests.clear()
+        setattr(github, moment, lambda number, *_: error(400, "injected") if fails(number) else None)
+        main(["bump", *chosen, "--repo", HOME, "--apply"])
+
+    apply()
+    expected, total = world.state(), len(github.requests)
+    assert {method for method, _ in github.requests} == {"GET", "POST", "PATCH", "DELETE"}
+    assert [len(pull["labels"]) for pull in open_pulls(world.home)] == [3, 3]
+    for failing in range(1, total + 1):
+        github.repos = copy.deepcopy(start)
+        with suppress(ControlPlaneError):
+            apply(lambda number, n=failing: number >= n if lasting else number == n)
+            pytest.fail(f"the failure of request {failing} went unreported")
+        apply()
+        assert without_numbers(world.state()) == without_numbers(expected), f"request {failing}"
+
+
+def without_numbers(state):
+    return {
+        name: (branches, sorted(json.dumps(pull | {"number": 0}) for pull in pulls))
+        for name, (branches, pulls) in state.items()
+    }
