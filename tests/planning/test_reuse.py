@@ -8,9 +8,9 @@ from support.running import RULES, config, outcome, plan, running
 from control_plane.report.outputs import plan_outputs
 from control_plane.report.plan_view import summary
 
-STAGES = set(RULES.stages)
+STAGES = set(RULES.stages.records)
 JAX_ONLY = ["external-builds/jax/build.py"]
-EVERYTHING = {platform: dict.fromkeys(STAGES, list(RULES.targets)) for platform in RULES.platforms}  # noqa: RUF024
+EVERYTHING = {platform: dict.fromkeys(STAGES, list(RULES.targets.records)) for platform in RULES.platforms}  # noqa: RUF024
 
 
 def baseline(run_id="100", **changes):
@@ -115,7 +115,7 @@ def test_a_jax_only_change_with_both_on():
     ]
     assert linux["pytorch_build_matrix"] == linux["test_python_packages_matrix"] == []
     assert {family["test-runs-on"] for family in linux["per_family_info"]} == {""}
-    assert (linux["prebuilt_stages"], linux["baseline_run_id"]) == (",".join(RULES.stages), "100")
+    assert (linux["prebuilt_stages"], linux["baseline_run_id"]) == (",".join(RULES.stages.records), "100")
     assert linux["baseline_repository"] == "ROCm/TheRock"
 
 

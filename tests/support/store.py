@@ -14,7 +14,7 @@ def run_files(checkout, run_id, whole=False):
     Unless `whole`, optional artifacts are left out, and each other has only its test component and one more.
     """
     listed = tomllib.loads((checkout / "BUILD_TOPOLOGY.toml").read_text())["artifacts"]
-    devices = [device for family in RULES.targets.values() for device in family["build_targets"]]
+    devices = RULES.targets.values_of("build_targets")
     devices = [device + ":xnack+" * (device == "gfx942") for device in devices]
     keys = [f"{run_id}-{platform}/logs/index.html" for platform in RULES.platforms]
     for name, artifact in (item for made in ARTIFACTS.values() for item in made.items()):
@@ -37,7 +37,7 @@ def topology():
     """A BUILD_TOPOLOGY.toml with every stage and artifact, whether or not it has files."""
     lines = []
     for stage, made in ARTIFACTS.items():
-        kind = "per-arch" if RULES.stages[stage].per_target else "generic"
+        kind = "per-arch" if RULES.stages.value(stage, "per_target") else "generic"
         lines.append(f'build_stages.{stage} = {{ artifact_groups = ["{stage}"], type = "{kind}" }}')
         for name, artifact in made.items():
             kind = "target-specific" if artifact.get("devices") else "target-neutral"
