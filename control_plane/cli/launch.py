@@ -36,8 +36,15 @@ def _launch(module: str) -> int:
     gc.set_threshold(200_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    status = exit_status(module, sys.argv[1:])
+    gc.freeze()  # Nothing is worth collecting on the way out.
+    return status
+
+
+def exit_status(module: str, arguments: list[str]) -> int:
+    """Runs the module's `main`, and turns any failure into a message."""
     try:
-        status: int = importlib.import_module(module).main(sys.argv[1:])
+        status: int = importlib.import_module(module).main(arguments)
         sys.stdout.flush()
     except ControlPlaneError as error:
         status = _report(error)
@@ -51,7 +58,6 @@ def _launch(module: str) -> int:
             raise
         cause = f"a fault in control-plane ({type(error).__name__}: {error})"
         status = _report(ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details"))
-    gc.freeze()  # Nothing is worth collecting on the way out.
     return status
 
 

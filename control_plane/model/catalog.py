@@ -18,7 +18,8 @@ TYPE_NAMES = {
     "map": "a table of text",
     "runners": "a list of runners, each with a label and perhaps a count or a weight",
 }
-_PYTHON_TYPES = {"text": str, "url": str, "boolean": bool, "number": int, "list": list, "map": dict, "runners": list}
+TYPE_OF = {str: "text", bool: "boolean", int: "number", list: "list", dict: "map"}
+_WRITTEN_AS = {"url": "text", "runners": "list"}
 
 
 class Setting(NamedTuple):
@@ -38,7 +39,7 @@ class Setting(NamedTuple):
 
     def checked(self, value: Any) -> Value:
         """A catalog key's value as TOML or JSON gave it. Raises ValueError if it does not fit."""
-        if type(value) is not _PYTHON_TYPES[self.type]:
+        if TYPE_OF.get(type(value)) != _WRITTEN_AS.get(self.type, self.type):
             raise ValueError(f"It must be {TYPE_NAMES[self.type]}, not {clip(repr(value), 60)}.")
         if self.type == "runners":
             return Pool([_runner(runner) for runner in value])
@@ -88,7 +89,7 @@ class Catalog(NamedTuple):
     def value(self, name: str, key: str, platform: str = "") -> Value:
         record = self.records[name]
         if record.by_platform and key in (own := record.by_platform.get(platform, ())):
-            return own[key]  # type: ignore[call-overload, no-any-return]
+            return own[key]  # type: ignore[call-overload]
         return record.values[key] if key in record.values else self.keys[key].default
 
     def on(self, platform: str) -> tuple[str, ...]:

@@ -4,7 +4,17 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from control_plane.errors import unknown
-from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, TYPE_NAMES, Catalog, Record, Setting
+from control_plane.model.catalog import (
+    COMPONENTS,
+    PLATFORMS,
+    STAGES,
+    TARGETS,
+    TYPE_NAMES,
+    TYPE_OF,
+    Catalog,
+    Record,
+    Setting,
+)
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Cycle, Graph
 from control_plane.model.paths import STATUSES
@@ -29,7 +39,6 @@ OWN_KEYS = {
     STAGES: {"needs": _LIST._replace(catalog=STAGES), "per_target": Setting("boolean", False), "files": _LIST},
 }
 _ADDED_TO = ("paths", "needs", "affects", "files")  # A child adds to these, and replaces the value of any other key.
-_TYPES = {bool: "boolean", int: "number", list: "list", dict: "map", str: "text"}
 _EMPTY: dict[str, Value] = {"list": (), "map": {}, "runners": Pool()}
 
 Known = Mapping[str, Collection[str]]  # The names of each catalog's records.
@@ -72,10 +81,10 @@ def read_setting(node: Node, known: Known, keys: Collection[str], types: Collect
     for key in given.keys() - {*keys}:
         given[key].fail(f"It has no meaning here. Remove it; the keys that do are: {', '.join(keys)}.")
     default = given["default"].value if "default" in given else ""
-    if type(default) not in _TYPES:
+    if type(default) not in TYPE_OF:
         given["default"].must_be("text, a whole number, true, false, a list or a table")
     setting = Setting(
-        node["type"].choice("type", types) or _TYPES[type(default)], default, node.at, node["help"].text()
+        node["type"].choice("type", types) or TYPE_OF[type(default)], default, node.at, node["help"].text()
     )
     if "pattern" in given or "platform" in given:
         platform = node["platform"].choice("platform", known[PLATFORMS])

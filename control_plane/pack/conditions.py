@@ -117,7 +117,8 @@ def _advice(slot: str, fact: Fact) -> str:
 
 
 def checked_regex(node: Node) -> str:
+    pattern = node.text()
     try:
-        return regex(node.text()).pattern if node else ""
+        return regex(pattern).pattern
     except InputError as error:
-        node.fail(str(error)) if type(node.value) is str else node.must_be("text")
+        node.fail(str(error))

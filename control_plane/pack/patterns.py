@@ -13,7 +13,7 @@ MAX_LOOSE_WILDCARDS = 4  # In a pattern with ? or +, whose matching can take tim
 _SPECIAL = frozenset("*?+[]{}\\()|^$ ")
 _TOKEN = r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|."
 _FOREIGN = {
-    r"(?<!\\)[!@+?*]\(|(?<!\\)\|": "It has no groups of this kind. Write {a,b}, or a further pattern that starts with !.",
+    r"(?<!\\)[!@+?*]\(|(?<!\\)\|": "There are no such groups. Write {a,b}, or a further pattern that starts with !.",
     r"^\^|(?<!\\)\$$|\.\+$": "It is not a regular expression. Write * for a part of a name, and ** for any path.",
     r"^:[(!/^]": "It is not one of git's pathspecs. Start it with the path.",
     r"\\(?![*?+\[\]{}!,\\()|$^])": "Separate folders with /. A backslash only makes a special character plain.",
@@ -21,7 +21,7 @@ _FOREIGN = {
     r"(^|/)\.{0,2}/|(^|/)\.{1,2}$|^$": "Write the path from the repository's root, without a leading /, //, ./ or ../.",
     r"\[[!^]": "A set of characters cannot be negated. Leave paths out with a pattern that starts with !.",
     r"\*\*\*": "Write * for a part of a name, or ** for any path.",
-    r"(^|[*/?+])\?|(^|[*/?])\+(?!\+)": "As on GitHub, ? and + apply to the character before them. Write * for any text.",
+    r"(^|[*/?+])\?|(^|[*/?])\+(?!\+)": "As on GitHub, ? and + repeat the character before them. Write * for any text.",
 }
 _ANY_FOREIGN = "|".join(_FOREIGN)
 

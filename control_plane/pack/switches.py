@@ -95,4 +95,4 @@ def _shown(symbols: Symbols, wanted: Expression) -> Value:
         return symbols[wanted.slot].name
     if isinstance(wanted, Template):
         return "".join(f"<{symbols[part].name}>" if n % 2 else part for n, part in enumerate(wanted.parts))
-    return tuple(_shown(symbols, item) for item in wanted) if type(wanted) is tuple else wanted  # type: ignore[no-any-return]
+    return tuple(_shown(symbols, item) for item in wanted) if type(wanted) is tuple else wanted

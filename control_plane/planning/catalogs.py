@@ -79,7 +79,11 @@ def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
             if need not in stages:
                 raise InputError(f"The stage {name} needs an {unknown('stage', need, stages)}")
         known = program.stages.records.get(name) or Record({}, ())
-        values = {"needs": tuple(stage.needs), "per_target": stage.per_target, "sources": tuple(stage.sources)}
+        values: dict[str, Value] = {
+            "needs": tuple(stage.needs),
+            "per_target": stage.per_target,
+            "sources": tuple(stage.sources),
+        }
         records[name] = known._replace(
             values={**known.values, **values}, platforms=tuple(stage.platforms) or program.platforms
         )

@@ -118,7 +118,7 @@ class Classifier:
         self, paths: list[str], folders: set[str], diff: Diff, files: dict[str, list[str]]
     ) -> tuple[list[str], list[str]]:
         """Adds each path to its owners' files. Returns those of no owner, and those that only a `!` took out."""
-        unowned, left_out = [], []
+        unowned, left_out = list[str](), list[str]()
         for hits, group in self._owners.group([p for p in paths if p not in folders] if folders else paths).items():
             owners, claimed = self._deciding(hits)
             for owner in owners:

@@ -84,7 +84,7 @@ def _total(work: Work) -> Total:
 
 
 def add_up(totals: Iterable[Total]) -> Total:
-    return Total(*map(sum, zip(*totals, strict=True)))  # type: ignore[arg-type]
+    return Total(*map(sum, zip(*totals, strict=True)))
 
 
 def total_of(rows: Iterable[Row], costs: Costs) -> Total:

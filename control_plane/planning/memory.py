@@ -29,6 +29,6 @@ class Memory:
         return found[0], found[1]
 
 
-def key_of(values: Mapping[str, Value], slots: Iterable[str]) -> tuple[Hashable, ...]:
+def key_of(values: Mapping[str, Value], slots: Iterable[str]) -> tuple[Any, ...]:
     """The values of the facts that the compiler found a phase to read."""
-    return tuple([tuple(value.items()) if type(value := values[slot]) is dict else value for slot in slots])
+    return tuple([tuple(value.items()) if isinstance(value := values[slot], dict) else value for slot in slots])

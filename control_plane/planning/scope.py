@@ -60,7 +60,7 @@ class Scopes:
             if target:
                 scope = self.at(platform).inner(TARGET, {TARGET: target})
             else:
-                given = {PLATFORM: platform, TARGETS: self._targets.get(platform, ())}
+                given: dict[str, Value] = {PLATFORM: platform, TARGETS: self._targets.get(platform, ())}
                 scope = self.run.inner(PLATFORM, given | {**self._platform_values[platform]})
             self._places[platform, target] = scope
         return scope

@@ -112,9 +112,9 @@ def test_every_stage_is_found_in_a_store_of_what_cmake_provides(whole_world):
 
 
 def test_the_pack_names_only_artifacts_that_are_always_made():
-    for name, stage in RULES.stages.items():
+    for name, files in RULES.reuse.files.items():
         always = {key for key, made in ARTIFACTS[name].items() if made["components"] and not made.get("optional")}
-        assert set() < set(stage.files) <= always
+        assert set() < set(files) <= always
 
 
 @pytest.mark.parametrize(

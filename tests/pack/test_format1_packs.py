@@ -106,7 +106,7 @@ def test_the_rocm_libraries_pack_plans_as_that_caller():
     result = plan(rules=load_rules("rocm-libraries"), paths=["README.md"])
     same = plan(external_repo={"repository": "ROCm/rocm-libraries"}, facts={"repository": "ROCm/rocm-libraries"})
     assert result.fingerprint == same.fingerprint
-    assert load_rules("rocm-libraries").jobs == RULES.jobs
+    assert list(load_rules("rocm-libraries").jobs) == list(RULES.jobs)
 
 
 @pytest.mark.parametrize(
@@ -114,7 +114,7 @@ def test_the_rocm_libraries_pack_plans_as_that_caller():
     [
         ("[jobs", "not valid TOML"),
         ("", "no job group"),
-        ("format = 2\n" + GROUP, r"pack.toml:1: format"),
+        ("format = 3\n" + GROUP, r"pack.toml:1: format"),
         (GROUP + 'neds = ["b"]', r"pack.toml:3: jobs.a.neds: unknown key; did you mean 'needs'"),
         (GROUP + '[[skip]]\nwhen = { evnt = "push" }', r"pack.toml:3: skip\[0\]: unknown fact 'evnt'.*'event'"),
         (GROUP + '[[skip]]\nwhen = { event = "psh" }', "did you mean 'push'"),

@@ -1,15 +1,13 @@
 """Invariants of every plan, over seeded random runs."""
 
 import re
-from fnmatch import fnmatchcase
 
 from hypothesis import given
 from hypothesis import strategies as st
 from support.running import ROOT, RULES
 
 from control_plane import Facts, plan
-from control_plane.model.facts import EVENTS
-from control_plane.model.paths import Matcher
+from control_plane.model.facts import DIFF_EVENTS
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
@@ -25,7 +23,7 @@ LABELS += [
     "bug",
 ]
 PATHS = ["README.md", "docs/a", "CMakeLists.txt", ".github/workflows/codeql.yml", *RULES.paths.submodules]
-PATHS += [pattern.replace("*", "x") for owner in RULES.paths.owners for pattern in owner.paths[:2]]
+PATHS += [p.exact or f"{p.folder}x" for owner in RULES.paths.owners for p in owner.patterns[:1]]
 SWITCHES = ("build_rocm", "build_jax", "build_pytorch", "build_python_packages", "build_native_linux", "job_pruning")
 INPUTS = {name: st.booleans() for name in SWITCHES} | {
     "build_variant": st.sampled_from(["release", "release", "asan", "tsan"]),
@@ -39,7 +37,7 @@ INPUTS = {name: st.booleans() for name in SWITCHES} | {
 }
 runs = st.builds(
     Facts,
-    event=st.sampled_from(["pull_request"] * 5 + list(EVENTS)),
+    event=st.sampled_from(["pull_request"] * 5 + [*DIFF_EVENTS, "schedule", "workflow_dispatch", "release"]),
     labels=st.lists(st.sampled_from(LABELS), max_size=4),
     changed_paths=st.lists(st.sampled_from(PATHS), max_size=3),
     inputs=st.fixed_dictionaries({}, optional=INPUTS),
@@ -59,18 +57,18 @@ def test_order_and_case_of_labels_and_order_of_paths_change_nothing(facts, rando
 
 @given(runs)
 def test_the_same_facts_give_the_same_bytes_whatever_was_planned_before(facts):
-    assert plan_outputs(SHARED.outcome(facts)) == plan_outputs(Planner(RULES).outcome(facts))
+    assert plan_outputs(SHARED.evaluate(facts)) == plan_outputs(Planner(RULES).evaluate(facts))
 
 
 @given(runs)
 def test_no_group_runs_without_its_producers_or_without_rows(facts):
     result = plan(RULES, facts)
-    assert list(result.jobs) == list(SHARED.graph)
+    assert list(result.jobs) == list(RULES.jobs)
     for group, decision in result.jobs.items():
         assert decision.reason
         assert decision.rule
         assert bool(decision.matrix) == (decision.action == "run")
-        assert all(list(row) == RULES.jobs[group].keys for row in decision.matrix)
+        assert all(list(row) == list(RULES.jobs[group].cells) for row in decision.matrix)
         assert all(result.jobs[producer].action != "skip" for producer in decision.needs)
         for row in decision.matrix:
             assert set(RULES.jobs[group].needs) <= set(decision.needs)
@@ -80,9 +78,7 @@ def test_no_group_runs_without_its_producers_or_without_rows(facts):
 
 def work(result):
     rows = {
-        (group, *(row[key] for key in RULES.jobs[group].named_by or RULES.jobs[group].keys[:3]))
-        for group, decision in result.jobs.items()
-        for row in decision.matrix
+        (group, RULES.jobs[group].row_name(row)) for group, decision in result.jobs.items() for row in decision.matrix
     }
     return rows | {name for name, stage in result.stages.items() if stage.action == "run"}
 
@@ -106,17 +102,11 @@ def test_different_work_has_a_different_fingerprint(facts, label):
 
 @given(runs)
 def test_the_paths_that_a_large_summary_keeps_give_the_same_plan(facts):
-    full = SHARED.outcome(facts)
-    assert plan(RULES, facts.changing(changed_paths=full.change.witnesses())) == full.plan
-
-
-@given(st.lists(st.lists(st.text("ab/*?.", max_size=5), max_size=3), max_size=4), st.text("ab/.\n", max_size=6))
-def test_the_matcher_agrees_with_trying_each_pattern_in_turn(lists, path):
-    expected = next((i for i, patterns in enumerate(lists) if any(fnmatchcase(path, p) for p in patterns)), None)
-    assert Matcher(dict(enumerate(lists))).find(path) == expected
+    full = SHARED.evaluate(facts)
+    assert plan(RULES, facts.changing(changed_paths=full.change.deciding_paths())) == full.plan
 
 
 def test_the_engine_names_no_policy():
-    sources = list((ROOT / "control_plane/engine").glob("*.py"))
+    sources = [path for folder in ("model", "planning") for path in (ROOT / "control_plane" / folder).glob("*.py")]
     assert sources
     assert [path.name for path in sources if re.search("(?i)gfx|rocm|jax|pytorch|asan|therock", path.read_text())] == []

@@ -1,12 +1,16 @@
-"""Planning in this process, and running the commands as processes."""
+"""Planning, and running the commands."""
 
+import io
 import json
 import os
 import subprocess
 import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest.mock import patch
 
 from control_plane import Facts, load_rules
+from control_plane.cli.launch import exit_status
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
@@ -15,6 +19,10 @@ BIN = Path(sys.executable).parent
 SHA = "89553ce3746eda74ade42557470d25e37c91b6f0"
 STORE = "https://therock-ci-artifacts.s3.amazonaws.com/42-linux"
 RULES = load_rules()
+MODULES = {
+    str(BIN / "control-plane"): "control_plane.cli.main",
+    str(BIN / "configure_multi_arch_ci"): "control_plane.cli.setup_step",
+}
 
 
 def outcome(*labels, event="pull_request", paths=("CMakeLists.txt",), facts=None, rules=RULES, **inputs):
@@ -39,14 +47,29 @@ def running(result):
     return {group for group, decision in result.jobs.items() if decision.action == "run"}
 
 
-def execute(command, *, status=0, cwd=None, stdin=None, env=None):
+def execute(command, *, status=0, cwd=None, stdin=None, env=None, process=False):
+    """The project's own two commands run in this process, unless they read standard input or `process` is set."""
     kept = {name: os.environ[name] for name in os.environ if name == "PATH" or name.startswith(("GIT_", "GITHUB_"))}
     environ = kept | {"LANG": "C.UTF-8"} | {name: str(value) for name, value in (env or {}).items()}
-    done = subprocess.run([*map(str, command)], cwd=cwd, input=stdin, env=environ, capture_output=True, text=True)
+    words = [*map(str, command)]
+    if words[0] in MODULES and stdin is None and not process:
+        done = _in_process(words, cwd, environ)
+    else:
+        done = subprocess.run(words, cwd=cwd, input=stdin, env=environ, capture_output=True, text=True)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     assert "a fault in control-plane" not in done.stderr
     return done
+
+
+def _in_process(words, cwd, environ):
+    out, err = io.StringIO(), io.StringIO()
+    with patch.dict(os.environ, environ, clear=True), chdir(cwd or "."), redirect_stdout(out), redirect_stderr(err):
+        try:
+            status = exit_status(MODULES[words[0]], words[1:])
+        except SystemExit as stop:  # As after --help.
+            status = stop.code
+    return subprocess.CompletedProcess(words, status, out.getvalue(), err.getvalue())
 
 
 def cli(*arguments, **options):

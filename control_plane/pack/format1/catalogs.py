@@ -5,12 +5,21 @@ from typing import Any
 
 from control_plane.errors import unknown
 from control_plane.model.base import KeyPath
-from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Record, Setting, pool_key
+from control_plane.model.catalog import (
+    COMPONENTS,
+    PLATFORMS,
+    STAGES,
+    TARGETS,
+    TYPE_OF,
+    Catalog,
+    Record,
+    Setting,
+    pool_key,
+)
 from control_plane.model.program import Label
 from control_plane.model.values import Pool, Value
 from control_plane.pack.format1.schema import Input, Rules, texts_of
 
-_TYPES = {bool: "boolean", int: "number", list: "list", dict: "map"}
 _LIST = Setting("list", ())
 
 
@@ -58,7 +67,7 @@ def lower_catalogs(rules: Rules) -> dict[str, Catalog]:
 def lower_targets(rules: Rules) -> Catalog:
     """A target exists on the platforms that it has a table for, or on all if it has none."""
     keys = {
-        key: Setting(_TYPES.get(type(default), "text"), tuple(default) if isinstance(default, list) else default)
+        key: Setting(TYPE_OF.get(type(default), "text"), tuple(default) if isinstance(default, list) else default)
         for key, default in rules.catalog.keys.items()
     }
     keys |= dict.fromkeys(rules.catalog.pool_keys, Setting("runners", Pool()))

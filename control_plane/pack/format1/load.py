@@ -86,10 +86,10 @@ def _lower(rules: schema.Rules) -> Program:
         outputs={name: Output(run.table_of_text(text), f"outputs.{name}") for name, text in rules.outputs.items()},
         step_outputs=step_outputs,
         links={title: facts.at(PLATFORM).text(url, is_url=True) for title, url in rules.links.items()},
-        reuse=rules.reuse and _reuse(rules, rules.reuse, facts),
+        reuse=_reuse(rules, rules.reuse, facts) if rules.reuse else None,
         pruning=run.table(rules.pruning or ()),
         prunes_platforms=False,
-        bump={path: Bump(**dict(spec, labels=tuple(spec.labels))) for path, spec in rules.bump.items()},
+        bump={path: Bump(**spec.model_dump())._replace(labels=tuple(spec.labels)) for path, spec in rules.bump.items()},
         retention=rules.retention,
         findings=(*lacking, *shadowed_owners(rules), *(f for job in lowered.values() for f in job.findings())),
     )
