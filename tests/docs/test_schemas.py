@@ -1,0 +1,91 @@
+"""`control-plane schema`."""
+
+import json
+import tomllib
+
+import pytest
+from jsonschema import Draft202012Validator
+from support.running import ROOT, cli, plan
+
+from control_plane.report.schemas import any_rules_schema, fixture_schema, plan_schema, rules_schema
+
+FORMAT_2, EITHER = Draft202012Validator(rules_schema()), Draft202012Validator(any_rules_schema())
+
+
+def files(*folders):
+    return [path for folder in folders for path in sorted((ROOT / folder).rglob("*.toml"))]
+
+
+def test_the_command_prints_valid_schemas():
+    printed = json.loads(cli("schema").stdout)
+    assert printed == {"rules": EITHER.schema, "fixture": fixture_schema(), "plan": plan_schema()}
+    assert json.loads(cli("schema", "rules", "--rules-format", "2").stdout) == FORMAT_2.schema
+    assert "Remove it" in cli("schema", "plan", "--rules-format", "2", status=2).stderr
+    for schema in (*printed.values(), FORMAT_2.schema):
+        Draft202012Validator.check_schema(schema)
+
+
+def test_every_file_of_format_2_is_accepted():
+    for path in files("rules", "tests/stored/format2"):
+        if "fixtures" not in path.parts:
+            FORMAT_2.validate(data := tomllib.loads(path.read_text()))
+            EITHER.validate(data)
+
+
+def test_every_file_of_format_1_is_accepted():
+    for path in files("control_plane/pack/format1/packs", "tests/stored/format1", "tests/stored/v1"):
+        if (data := tomllib.loads(path.read_text())) != {"not_read": True}:  # That one is no part of its pack.
+            EITHER.validate(data)
+    EITHER.validate({"skip": ["...", {"why": "x"}]})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "format = 3",
+        "ignroe = ['docs/**']",
+        "push_base = 'befor'",
+        "job.a.run = 'make'",
+        "jobs.a.neds = []",
+        "jobs.a.on_demand = 'yes'",
+        "jobs.a.when = 'push'",
+        "jobs.a.switch.of = 'ci:skip'",
+        "jobs.a.row.x = { valeu = 'x' }",
+        "jobs.a.row.x = 3.1",
+        "components.a.path = ['a/**']",
+        "components.a.status = 'renamed'",
+        "facts.a = [{ wehn = { event = 'push' }, value = 'x' }, '']",
+        "inputs.a = { defualt = true }",
+        "variants.keys.a = { tpye = 'list' }",
+        "outputs.a.json.b = { value = 'x', as = 'yaml' }",
+        "skip = [{ wyh = 'x' }]",
+        "per_run.a = [{ valeu = 'x' }]",
+    ],
+)
+def test_a_typo_is_refused(text):
+    assert not FORMAT_2.is_valid(tomllib.loads(text))
+    assert not EITHER.is_valid(tomllib.loads(text))
+
+
+def test_a_file_is_held_to_the_format_that_it_states():
+    first, second = {"jobs": {"a": {"per": "target"}}}, {"jobs": {"a": {"run": "make"}}}
+    assert [EITHER.is_valid(data | {"format": n}) for data in (first, second) for n in (1, 2)] == [1, 0, 0, 1]
+    assert not EITHER.is_valid({"per_run": {"a": {"valeu": "x"}}})
+
+
+def test_fixtures_and_plans():
+    fixtures = Draft202012Validator(fixture_schema())
+    for path in (ROOT / "fixtures").glob("*.json"):
+        fixtures.validate(json.loads(path.read_text()))
+    assert fixtures.is_valid({"event": "push", "labels": "a,b", "$schema": "x"})
+    assert not fixtures.is_valid({"event": "push", "lables": []})
+    Draft202012Validator(plan_schema()).validate(plan("ci:build-jax").model_dump(mode="json"))
+
+
+@pytest.mark.parametrize("make", [rules_schema, fixture_schema, plan_schema])
+def test_every_key_has_a_description(make):
+    schema = make()
+    parts = {"": schema} | {name: part.get("anyOf", [part])[0] for name, part in schema["$defs"].items()}
+    keys = {f"{name}.{key}": own for name, part in parts.items() for key, own in part.get("properties", {}).items()}
+    assert len(keys) > 30
+    assert [key for key, own in keys.items() if not own.get("description")] == []
