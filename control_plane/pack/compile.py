@@ -18,6 +18,7 @@ from control_plane.pack.paths import read_affects, read_bumps, read_paths, read_
 from control_plane.pack.schema import PACK, RETENTION, RULE, SELECT, SKIP
 from control_plane.pack.settings import read_inputs, read_labels
 from control_plane.pack.symbols import slots_in, with_reads
+from control_plane.pack.watched import with_watchers
 
 
 def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
@@ -54,7 +55,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         skips=tuple(Skip(rule(names.inner(RUN), n, SKIP), n["fails_gate"].boolean()) for n in root["skip"].items()),
         notices=tuple(_notices(names, root)),
         artifacts=artifacts,
-        affects=read_affects(root, catalogs, jobs),
+        affects=with_watchers(read_affects(root, catalogs, jobs), jobs, names.symbols),
         outputs=read_outputs(names, root["outputs"], jobs),
         step_outputs=read_outputs(Names(names.symbols, {}, TARGET, names, jobs), root["step_outputs"], jobs),
         links=read_links(names, root["links"]),
