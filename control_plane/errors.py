@@ -42,6 +42,8 @@ def _nearest(word: str, options: tuple[str, ...], cutoff: float) -> str:
     word = word.lower()[:100]
     prefix = word[: word.rfind(":") + 1]
     spellings = {option.lower(): option for option in options}
+    if not prefix and (unprefixed := [option for name, option in spellings.items() if name.endswith(f":{word}")]):
+        return unprefixed[0]
     alike = {name.removeprefix(prefix): option for name, option in spellings.items() if name.startswith(prefix)}
     for wanted, among in ((word.removeprefix(prefix), alike), (word, spellings)):
         if found := get_close_matches(wanted, among, n=1, cutoff=cutoff if among is alike or not alike else 0.9):

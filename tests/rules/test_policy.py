@@ -337,7 +337,7 @@ def test_versions_and_buckets(release_type, wheel, deb, rpm, bucket, base_date):
 def test_an_unknown_version_is_empty_with_a_warning(release_type, cause):
     result = plan("ci:build-jax", release_type=release_type)
     assert result.outputs["rocm_package_version"] == result.jobs["build_jax"].matrix[0]["tar_url"] == ""
-    assert cause in result.warnings[0]
+    assert [warning for warning in result.warnings if cause in warning]
 
 
 @pytest.mark.parametrize(
