@@ -1,23 +1,26 @@
-"""Says why a job group, stage or target got its decision, and what would change it."""
+"""Says why a run treats something as it does, and what would change that."""
 
 from argparse import ArgumentParser, Namespace
-from pathlib import Path
 
 from control_plane.cli import options
+from control_plane.model.trace import Trace
 from control_plane.report.document import show
-from control_plane.report.explain import Explainer
+from control_plane.report.explain.run import Run
+from control_plane.report.explain.subjects import explain
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("subject", metavar="JOB", help="a job group, a stage or a target")
+    parser.add_argument(
+        "subject",
+        metavar="NAME",
+        help="a job group, stage, target, component, test or other record, fact, input, label or path; "
+        "a prefix such as stage: says which",
+    )
     options.add_one_source(parser)
+    parser.add_argument("--all", action="store_true", help="also show the rules that were tried and did not apply")
 
 
 def run(args: Namespace) -> int:
-    dry_run, evaluation = options.plan_one(args)
-
-    def place(rule: str) -> str:
-        return "/".join(Path(dry_run.pack.place(rule)).parts[-2:])
-
-    show(Explainer(dry_run.planner, evaluation, place).explain(args.subject))
+    dry_run, evaluation = options.plan_one(args, Trace())
+    show(explain(Run(dry_run.planner, evaluation, all_rules=args.all), args.subject))
     return 0

@@ -1,0 +1,80 @@
+"""Tells how a changed path reaches a component, a stage or a job group."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+from control_plane.errors import clip
+from control_plane.model.paths import Owner, Pattern
+from control_plane.model.phases import COMPONENT, JOB, REBUILD, RESULT, STAGE, Node
+from control_plane.planning.impact import EVERYTHING, chain_to
+from control_plane.planning.matching import matches, reaches_into
+from control_plane.planning.planner import Evaluation
+from control_plane.report.explain.run import Run
+
+_STEPS = {
+    (COMPONENT, COMPONENT): "the component {1} needs {0}",
+    (COMPONENT, REBUILD): "{0} is built in the stage {1}",
+    (COMPONENT, STAGE): "{0} affects the stage {1}",
+    (COMPONENT, JOB): "{0} affects the job group {1}",
+    (COMPONENT, EVERYTHING[0]): "the rules do not say where {0} is built, so it affects everything",
+    (STAGE, STAGE): "the stage {1} needs {0}",
+    (JOB, STAGE): "{0} builds the stage {1}",
+    (REBUILD, RESULT): "the job group {1} builds {0}",
+    (RESULT, JOB): "the job group {1} needs {0}",
+    (RESULT, RESULT): "the job group {1} needs {0}",
+}
+
+
+def chain(run: Run, node: Node, evaluation: Evaluation | None = None) -> list[str]:
+    """One line for each step from a changed path to the node; none if the change does not reach it."""
+    evaluation = evaluation or run.evaluation
+    nodes = chain_to(evaluation.impact, node)
+    if not nodes:
+        everything = evaluation.starts.get(EVERYTHING)
+        return [f"{everything}, so everything counts as affected"] if everything else []
+    return [_start(run, evaluation, nodes[0]), *_steps(run, nodes)]
+
+
+def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
+    kind, name = node
+    if kind == COMPONENT:
+        path, owner = evaluation.change.touched[name], owner_of(run, name)
+        return run.placed(f"{clip(path)} {belongs(owner, path)} {name}", owner.at if owner else "")
+    ending = "so everything counts as affected" if node == EVERYTHING else f"which is a source of the stage {name}"
+    return f"{evaluation.starts[node]}, {ending}"
+
+
+def belongs(owner: Owner | None, path: str) -> str:
+    """How a path comes to touch a component, as the words before the component's name."""
+    if owner is None or last_match(owner.patterns, path):
+        return "is in the component"
+    if any(reaches_into(pattern, path) for pattern in owner.patterns):
+        return "holds the component"
+    return "is in no component, so it counts for its whole submodule, which holds"
+
+
+def _steps(run: Run, nodes: Sequence[Node]) -> Iterator[str]:
+    for (kind, name), (next_kind, next_name) in pairwise(nodes):
+        if words := _STEPS.get((kind, next_kind)):
+            yield words.format(name, next_name)
+
+
+def why_component(evaluation: Evaluation, name: str) -> str:
+    """The chain to an affected component, in one line."""
+    names = [own for _, own in chain_to(evaluation.impact, (COMPONENT, name))]
+    if not names:
+        return str(evaluation.starts.get(EVERYTHING, "the change affects everything"))
+    needers = names[1:] if len(names) < 5 else [names[1], "…", names[-1]]
+    return ", ".join(
+        [f"{clip(evaluation.change.touched[names[0]])} is in {names[0]}", *map("which {} needs".format, needers)]
+    )
+
+
+def owner_of(run: Run, name: str) -> Owner | None:
+    return next(
+        (owner for owner in (*run.program.paths.owners, *run.program.paths.watchers) if owner.name == name), None
+    )
+
+
+def last_match(patterns: Sequence[Pattern], path: str) -> Pattern | None:
+    return next((pattern for pattern in reversed(patterns) if matches(pattern, path)), None)

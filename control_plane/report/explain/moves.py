@@ -1,0 +1,174 @@
+"""The single edits that could be made to a run: of its labels, its inputs, its paths or its event."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from control_plane.errors import clip
+from control_plane.model.catalog import TARGETS, Setting, choices_of
+from control_plane.model.expressions import Test
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.given import input_slot
+from control_plane.model.paths import Pattern
+from control_plane.model.phases import COMPONENT, Node, Settings
+from control_plane.model.program import Program
+from control_plane.model.values import as_list, text
+from control_plane.planning.impact import EVERYTHING, chain_to
+from control_plane.planning.matching import matches
+from control_plane.planning.planner import Evaluation
+from control_plane.report.document import count
+from control_plane.report.explain.chains import owner_of
+from control_plane.report.explain.run import Run, listed
+
+LABEL, INPUT, PATHS, EVENT = range(4)  # From the easiest to the hardest for a pull request's author to change.
+FEW = 3  # Values that no rule names act alike, so this many stand for all.
+MAX_PATHS = 200  # With more changed paths, each is not planned by itself.
+
+
+class Move(NamedTuple):
+    words: str
+    effort: int
+    changes: Mapping[str, Any]
+
+
+class Focus(NamedTuple):
+    """What the question is about, so that the moves which name it are among those tried."""
+
+    record: str = ""
+    nodes: tuple[Node, ...] = ()  # Those of the impact graph that the answer rests on.
+
+
+def declaration(program: Program, settings: Settings, label: str) -> str:
+    """The name under which the pack declares a label, such as `test:*`; empty if it has none."""
+    if label in program.labels and not label.endswith("*"):
+        return label
+    for name in sorted((name for name in program.labels if name.endswith("*")), key=len, reverse=True):
+        if label.startswith(name[:-1]) and (word := label[len(name) - 1 :]):
+            stem, _, ending = word.rpartition("-")
+            is_target = settings.names.find(word) or (ending in program.platforms and settings.names.find(stem))
+            if is_target or not program.labels[name].adds_target:
+                return name
+    return ""
+
+
+def named_values(program: Program) -> set[str]:
+    """Every text that some rule tests for, in lower case."""
+    found: set[str] = set()
+    pending: list[object] = [*program.facts.values(), *program.jobs.values(), program.selection, program.skips]
+    pending += [program.pruning, program.reuse]
+    for part in pending:
+        if isinstance(part, Test):
+            wanted = part.wanted if type(part.wanted) is tuple else (part.wanted,)
+            found.update(word.lower() for word in wanted if isinstance(word, str))
+        elif isinstance(part, tuple):
+            pending += (inner for inner in part if inner and isinstance(inner, tuple))
+    return found
+
+
+class Moves:
+    """Lists the moves from any run. Their number depends on the pack, and not on how many labels the run has."""
+
+    def __init__(self, run: Run, focus: Focus) -> None:
+        self._run, self._program, self._focus = run, run.program, focus
+        self.named = named_values(run.program) | {focus.record.lower()}
+        self._of_paths = list(self._paths()) if run.evaluation.change.known else []
+
+    def of(self, state: Evaluation) -> Iterator[Move]:
+        facts = state.facts
+        if facts.event in PULL_REQUEST_EVENTS:
+            yield from self._removals(facts.labels)
+            yield from self._additions(facts.labels)
+        for name in self._program.inputs:
+            yield from self.of_input(state, name)
+        if state.search and not facts.assume_baseline and not facts.baselines:
+            changes = {"assume_baseline": True, "baseline_error": ""}
+            yield Move("have a baseline (--assume-baseline)", INPUT, changes)
+        yield from self._of_paths
+
+    def of_events(self, state: Evaluation) -> Iterator[Move]:
+        """Other runs of the same change, for when nothing about this one makes a difference."""
+        facts = state.facts
+        for name, workflow in self._program.workflows.items() if facts.workflow else ():
+            if name != facts.workflow and facts.event in workflow.on:
+                yield Move(f"look at the workflow {name}", EVENT, {"workflow": name})
+        own = self._program.workflows.get(facts.workflow)
+        for event in ("pull_request", "push", "schedule", "workflow_dispatch"):
+            if event != facts.event and (not own or event in own.on):
+                yield Move(f"run on {event}", EVENT, {"event": event, "labels": []})
+
+    def by_declaration(self, labels: Sequence[str]) -> dict[str, list[str]]:
+        groups: dict[str, list[str]] = {}
+        for label in labels:
+            groups.setdefault(declaration(self._program, self._run.settings, label), []).append(label)
+        return groups
+
+    def is_named(self, name: str, label: str) -> bool:
+        return label in self.named or label.removeprefix(name[:-1]) in self.named
+
+    def _removals(self, labels: Sequence[str]) -> Iterator[Move]:
+        for name, group in self.by_declaration(labels).items():
+            for label in group:
+                if (name and len(group) <= FEW) or self.is_named(name, label):
+                    yield Move(f"remove the label {label}", LABEL, {"labels": set(labels) - {label}})
+            if name and len(group) > 1:
+                words = f"the labels {listed(group)}" if len(group) <= FEW else f"every label like {group[0]}"
+                yield Move(f"remove {words}", LABEL, {"labels": set(labels) - set(group)})
+
+    def _additions(self, labels: Sequence[str]) -> Iterator[Move]:
+        for name, label in self._program.labels.items():
+            values = self._values(label.setting, name[:-1]) if name.endswith("*") else [""]
+            for spelt in (name.removesuffix("*") + value.lower() for value in values):
+                if spelt not in labels:
+                    yield Move(f"add the label {spelt}", LABEL, {"labels": [*labels, spelt]})
+
+    def _values(self, setting: Setting, prefix: str = "") -> list[str]:
+        every = list(choices_of(setting, self._run.settings.catalogs))
+        if setting.catalog and self._focus.record in every:
+            return [self._focus.record]
+        few = len(every) if setting.type == "text" and len(every) <= 4 * FEW else 1 if setting.catalog else FEW
+        return [v for n, v in enumerate(every) if n < few or not self.named.isdisjoint((v.lower(), prefix + v.lower()))]
+
+    def of_input(self, state: Evaluation, name: str) -> Iterator[Move]:
+        setting, given = self._program.inputs[name], state.facts.inputs
+        current = state.context.settings.values[input_slot(name)]
+        if name in given:
+            yield Move(f"unset {name.upper()}", INPUT, {"inputs": {k: v for k, v in given.items() if k != name}})
+        values = ["true", "false"] if setting.type == "boolean" else []
+        if setting.type in ("text", "list", "url"):
+            values = self._values(setting)
+        if setting.type == "list":
+            values = [",".join((*as_list(current), value)) for value in values if value not in as_list(current)]
+            values += ["none"] * (setting.catalog == TARGETS and not setting.catalog_key)
+        for value in values:
+            if value != text(current):
+                yield Move(f"set {name.upper()}={value}", INPUT, {"inputs": {**given, name: value}})
+
+    def _paths(self) -> Iterator[Move]:
+        run, nodes = self._run, self._focus.nodes
+        paths = run.facts.changed_paths or []
+        if nodes and len(paths) <= MAX_PATHS and (causes := _reaching(run, run.evaluation, nodes)):
+            words = clip(causes[0]) + (f" and {count(len(causes) - 1, 'other path')}" if causes[1:] else "")
+            yield Move(f"leave {words} unchanged", PATHS, {"changed_paths": [p for p in paths if p not in causes]})
+        ends = {name for _, name in nodes}
+        leading = [name for name, own in self._program.affects.items() if any(end in ends for _, end in own)]
+        components = [name for kind, name in nodes if kind == COMPONENT] + leading
+        for owner in filter(None, (owner_of(run, name) for name in components[:FEW] if not run.settings.caller)):
+            if pattern := next((pattern for pattern in owner.patterns if _example(pattern)), None):
+                words = f"change the component {owner.name} ({pattern.text})"
+                yield Move(words, PATHS, {"changed_paths": [*paths, _example(pattern)]})
+
+
+def _reaching(run: Run, start: Evaluation, nodes: Sequence[Node]) -> list[str]:
+    """The changed paths that each reach one of these nodes by themselves."""
+    found = []
+    for path in run.facts.changed_paths or ():
+        alone = run.replan(start, changed_paths=[path])
+        if isinstance(alone, str) or any(chain_to(alone.impact, node) for node in (*nodes, EVERYTHING)):
+            found.append(path)
+    return found
+
+
+def _example(pattern: Pattern) -> str:
+    """A path that the pattern matches, if one is easy to make."""
+    ending = pattern.text.rpartition("*")[2]
+    tries = (pattern.exact, f"{pattern.folder or ''}file{pattern.ending}", f"{pattern.folder or ''}file{ending}")
+    return "" if pattern.negated else next((path for path in tries if path and matches(pattern, path)), "")

@@ -1,0 +1,119 @@
+"""Finds the fewest edits of a run that change an answer, by planning the candidates."""
+
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from control_plane.model.catalog import choices_of
+from control_plane.planning.planner import Evaluation
+from control_plane.report.explain.moves import FEW, LABEL, Focus, Move, Moves
+from control_plane.report.explain.run import Run, hours
+
+MAX_STEPS = 3
+MAX_PLANS = 400
+MAX_SHOWN = 5
+
+# The answer in words, and the reason for it. An edit that changes only the reason has removed one obstacle.
+Question = Callable[[Evaluation], tuple[str, object]]
+
+
+class Outcome(NamedTuple):
+    """A run that some moves lead to."""
+
+    moves: tuple[Move, ...]
+    evaluation: Evaluation
+    answer: str
+    reason: object
+
+    @property
+    def effort(self) -> int:
+        return max((move.effort for move in self.moves), default=LABEL)
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.evaluation.outline.policy.skip is not None
+
+
+def what_would_change(run: Run, question: Question, focus: Focus, goal: str = "") -> list[str]:
+    """The easiest ways to each other answer. The search goes on until it has one, or has the answer `goal`."""
+    moves = Moves(run, focus)
+    start = _simplified(run, moves, question)
+    search = _Search(run, question, Outcome((), start, *question(start)))
+    found = search.breadth_first(moves.of, goal)
+    if all(outcome.is_skipped for outcome in found):
+        found += search.breadth_first(moves.of_events, goal)
+    # Skipping the whole run changes any answer, but is seldom what the asker wants.
+    found = [outcome for outcome in found if not outcome.is_skipped] or found
+    found.sort(key=lambda outcome: (outcome.answer != goal, outcome.effort))
+    return [_sentence(start, outcome) for outcome in found[:MAX_SHOWN]]
+
+
+class _Search:
+    def __init__(self, run: Run, question: Question, start: Outcome) -> None:
+        self._run, self._question, self._start = run, question, start
+        self._work = _work(start.evaluation)
+
+    def breadth_first(self, moves_of: Callable[[Evaluation], Iterable[Move]], goal: str) -> list[Outcome]:
+        """For each other answer, the best way to it at each level of effort."""
+        start, plans = self._start, 0
+        found: dict[tuple[str, int, bool], Outcome] = {}
+        frontier, reasons = [start], {str(start.reason)}
+        for _ in range(MAX_STEPS):
+            steps = [(state, move) for state in frontier[:FEW] for move in moves_of(state.evaluation)][
+                : MAX_PLANS - plans
+            ]
+            plans, frontier = plans + len(steps), []
+            for outcome in sorted(filter(None, (self._after(*step) for step in steps)), key=self._rank):
+                if outcome.answer != start.answer:
+                    shorter = (own for own in found.values() if len(own.moves) < len(outcome.moves))
+                    if not any(own.answer == outcome.answer and not own.is_skipped for own in shorter):
+                        key = (outcome.answer, outcome.effort, outcome.is_skipped)
+                        found.setdefault(key, outcome)
+                elif str(outcome.reason) not in reasons and (start.is_skipped or not outcome.is_skipped):
+                    reasons.add(str(outcome.reason))
+                    frontier.append(outcome)
+            if any(not own.is_skipped and goal in ("", start.answer, own.answer) for own in found.values()):
+                break
+        return list(found.values())
+
+    def _after(self, state: Outcome, move: Move) -> Outcome | None:
+        evaluation = self._run.replan(state.evaluation, **move.changes)
+        if isinstance(evaluation, str):
+            return None
+        return Outcome((*state.moves, move), evaluation, *self._question(evaluation))
+
+    def _rank(self, outcome: Outcome) -> tuple[bool, int, int]:
+        """Labels are easier to change than inputs; after that, the less else changes the better."""
+        return outcome.is_skipped, sum(m.effort for m in outcome.moves), len(self._work ^ _work(outcome.evaluation))
+
+
+def _work(evaluation: Evaluation) -> set[tuple[str, ...]]:
+    rows = (row for decision in evaluation.reused.jobs.values() for row in decision.rows)
+    return {(row.group, row.platform, row.target, *map(str, row.cells.values())) for row in rows}
+
+
+def _simplified(run: Run, moves: Moves, question: Question) -> Evaluation:
+    """The run without the bulk of its meaningless labels, which would slow every plan down, if that changes nothing."""
+    start, kept = run.evaluation, []
+    for name, group in moves.by_declaration(run.facts.labels).items():
+        choices = choices_of(run.program.labels[name].setting, run.settings.catalogs) if name else ()
+        known = {name[:-1] + choice.lower() for choice in choices}
+        spare = {label for label in group if label not in known and not moves.is_named(name, label)}
+        spare = set() if name and run.program.labels[name].adds_target else set(sorted(spare)[FEW + 1 :])
+        kept += [label for label in group if label not in spare]
+    simpler = run.replan(start, labels=kept) if len(kept) < len(run.facts.labels) else ""
+    if isinstance(simpler, str) or question(simpler)[0] != question(start)[0] or simpler.plan.cost != start.plan.cost:
+        return start
+    return simpler
+
+
+def _sentence(start: Evaluation, outcome: Outcome) -> str:
+    steps = " and ".join(move.words for move in outcome.moves)
+    answer = "the whole run is skipped" if outcome.is_skipped else outcome.answer
+    cost = cost_change(start, outcome.evaluation)
+    return f"{steps[0].upper()}{steps[1:]}: {answer}{cost and f' ({cost})'}"
+
+
+def cost_change(before: Evaluation, after: Evaluation) -> str:
+    """What the whole run gains or loses in machine time; empty if nothing, or if the pack has no durations."""
+    old, new = (side.plan.cost.minutes if side.plan.cost else 0 for side in (before, after))
+    return f"the run takes {hours(abs(new - old))} {'more' if new > old else 'less'}" if abs(new - old) >= 1 else ""
