@@ -10,6 +10,7 @@ from control_plane.errors import ServiceError
 class Files(NamedTuple):
     paths: list[str]  # From the repository's root. A submodule is one path.
     submodules: list[str]
+    root: Path | None = None
 
 
 def checkout_files() -> Files:
@@ -18,7 +19,8 @@ def checkout_files() -> Files:
     try:
         tracked = [entry.partition("\t") for entry in git.run("ls-files", "--stage", *everywhere).split("\0")[:-1]]
         new = git.run("ls-files", "--others", "--exclude-standard", *everywhere).split("\0")[:-1]
+        root = Path(git.run("rev-parse", "--show-toplevel").removesuffix("\n"))
     except ServiceError:
         return Files([], [])
     submodules = [path for details, _, path in tracked if details.startswith(GITLINK)]
-    return Files([*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules)
+    return Files([*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules, root)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import field_validator
+from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 from control_plane.common.files import parse_json, parse_toml, read_text
 from control_plane.errors import InputError, clip, nearest
@@ -14,13 +14,13 @@ from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
 from control_plane.model.base import parse
 from control_plane.model.facts import Facts
-from control_plane.model.plan import Action
+from control_plane.model.plan import Action, Row
 from control_plane.model.program import Program
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 _STATUS_KEYS = ("added_paths", "deleted_paths")
 # Stored fixtures may hold notes under keys that look like these, such as `author`.
-_NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", *_STATUS_KEYS}
+_NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", "expect_no_rows", "expect_outputs", *_STATUS_KEYS}
 _UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\b", "\f", "\xa0")
 
 
@@ -30,9 +30,34 @@ class Fixture(Facts):
     id: str = ""
     description: str = ""
     expect: dict[str, Action] = {}
-    expect_rows: dict[str, int] = {}
+    expect_rows: dict[str, int | list[Row]] = {}  # How many rows a group has, or some cells of rows that it has.
+    expect_no_rows: dict[str, list[Row]] = {}
+    expect_outputs: dict[str, Any] = {}
 
-    @field_validator("expect", "expect_rows", mode="before")
+    @field_validator("expect_rows", "expect_no_rows", mode="wrap")
+    @classmethod
+    def _rows(cls, expected: Any, handler: ValidatorFunctionWrapHandler, info: ValidationInfo) -> Any:
+        """One message for a wrong shape, in place of one for each type that is allowed."""
+        shape = "a number or a list of rows" if info.field_name == "expect_rows" else "a list of rows"
+        try:
+            checked = handler(expected)
+        except ValidationError:
+            raise ValueError(f'give each job group {shape}, such as [{{"python": "3.12"}}]') from None
+        for group, rows in checked.items():
+            if isinstance(rows, list) and not (rows and all(rows)):
+                raise ValueError(f"an empty list or row for {clip(group, 80)} asserts nothing; give a key and a value")
+        return checked
+
+    @field_validator("expect_rows", "expect_no_rows", mode="before")
+    @classmethod
+    def _no_fractions(cls, expected: Any) -> Any:
+        lists = [rows for rows in expected.values() if isinstance(rows, list)] if isinstance(expected, dict) else []
+        for row in (row for rows in lists for row in rows if isinstance(row, dict)):
+            if key := next((key for key, cell in row.items() if isinstance(cell, float)), ""):
+                raise ValueError(f"put {clip(key, 80)} in quotes: as a number, 3.10 cannot be told from 3.1")
+        return expected
+
+    @field_validator("expect", "expect_rows", "expect_no_rows", mode="before")
     @classmethod
     def _any_case(cls, expected: Any) -> Any:
         if not isinstance(expected, dict):
@@ -118,7 +143,8 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
         del fields[key]
         if key.startswith(("$", "_")):
             continue
-        if meant := _SYNONYMS.get(key) or nearest(key, Fixture.model_fields.keys() - _NEVER_MISTYPED, cutoff=0.7):
+        if key in _SYNONYMS or nearest(key, Fixture.model_fields.keys() - _NEVER_MISTYPED, cutoff=0.7):
+            meant = _SYNONYMS.get(key) or nearest(key, Fixture.model_fields, cutoff=0.7)
             raise InputError(f"{where}: unknown key {clip(key, 80)!r}; did you mean {meant!r}?")
         if isinstance(warnings := fields.get("warnings", []), list):
             fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored"]

@@ -27,6 +27,8 @@ _MARKS = (
     ("inputs ref", "workflow_dispatch"),
 )
 
+_EXPECTATIONS = ("expect", "expect_rows", "expect_no_rows", "expect_outputs")
+
 
 def from_payload(where: str, data: dict[str, Any], rules: Program, named_event: str) -> dict[str, Any] | None:
     """`named_event` serves a payload whose keys do not tell."""
@@ -63,7 +65,7 @@ def from_gh(where: str, data: dict[str, Any]) -> dict[str, Any] | None:
     files, labels = data.get("files"), data.get("labels")
     if files is None and not (isinstance(labels, list) and all(isinstance(label, dict) for label in labels)):
         return None
-    if files is None and data.keys() & {*Facts.model_fields, "description", "expect", "expect_rows"} - {"labels"}:
+    if files is None and data.keys() & {*Facts.model_fields, "description", *_EXPECTATIONS} - {"labels"}:
         return None
     login = author.get("login") if isinstance(author := data.get("author"), dict) else None
     fields = {

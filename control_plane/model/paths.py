@@ -1,6 +1,6 @@
 """Compiled path patterns, and what a pack says that paths mean."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 WORKFLOW_FOLDER = ".github/workflows/"
@@ -31,6 +31,15 @@ class Owner(NamedTuple):
     statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
 
 
+class Dialect(NamedTuple):
+    """A way to spell patterns, and the slips that people make in it. Only `check` reads it."""
+
+    compile: Callable[[str], Iterable[Pattern]]
+    rewritings: Callable[[str], Iterable[tuple[str, str]]]  # What else a pattern may have meant, with the advice.
+    misleading: Mapping[str, str] = {}  # Regular expressions for patterns that match too little, with the advice.
+    foreign: Mapping[str, str] = {}  # The same for those that match nothing, unless a file is really named so.
+
+
 class Paths(NamedTuple):
     """What changed paths mean."""
 
@@ -43,3 +52,4 @@ class Paths(NamedTuple):
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     push_base: str = "last-success"
+    dialect: Dialect | None = None  # None means GitHub's.

@@ -1,89 +1,119 @@
 """Path patterns that load but never match what their author meant."""
 
-import fnmatch
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
-from control_plane.model.program import Program
-
-# Other tools' spellings. A file may really be named so, which the checkout shows.
-_FOREIGN = {
-    r"[!@+?*]\(.*\)|\|": "there are no groups or alternatives, so write a pattern for each one",
-    r"\{.*\}": "there are no braces, so write a pattern for each alternative",
-    r"^!": "there is no negation, so list only what should match",
-    r"^\^|\$$|\.\+$": "it is not a regular expression, so write * for any text",
-    r"^:": "it is not a pathspec of git's, so start it with the path",
-    r"\\": "separate folders with /",
-    r"^\s|\s$": "remove the space around it",
-    r"[^/]/$": "end it in /* for everything in the folder",
-    r"(^|/)\.{0,2}(/|$)": "write the path from the repository's root, without a leading /, //, ./ or ../",
-}
-# These match some files, but not those that they would match elsewhere.
-_MISLEADING = {
-    r"\*\*/": "there is no **/, so write one pattern with */ in its place and one with nothing",
-    r"\[\^": "write [! for [^ to leave out characters",
-}
+from control_plane.model.paths import Dialect, Pattern
+from control_plane.model.program import Finding, Program
+from control_plane.model.values import as_list
+from control_plane.pack.folders import built_in_packs
+from control_plane.pack.own_files import OwnFiles
+from control_plane.pack.patterns import compile_pattern
+from control_plane.planning.matching import PatternList, lies_in, reaches_into
 
 
-def dead_patterns(rules: Program, files: Files) -> Iterator[tuple[str, str]]:
-    """Each place in the pack with such a pattern, and what to write instead."""
-    tree = _Tree(files, rules.paths.submodules)
-    for at, pattern in _every_pattern(rules):
-        if fix := _advice(_MISLEADING, pattern):
-            yield at, f"the pattern {clip(pattern)!r} matches too little: {fix}"
-        elif at.startswith("stages.") and pattern in files.paths:
+def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Finding]:
+    """A pattern may wait for files to come, so it is a problem only if its spelling or the checkout shows a slip."""
+    dialect = program.paths.dialect or _GITHUB
+    tree, is_at_home = _Tree(files, dialect, program.paths.submodules), _lies_in_checkout(program, files)
+    for where, text, starts_work in _every_pattern(program):
+        if not (at := own.place_of(text, where)):
             continue
-        elif not _first(files.paths, pattern) and (fix := _advice(_FOREIGN, pattern) or tree.near_miss(at, pattern)):
-            yield at, f"the pattern {clip(pattern)!r} never matches: {fix}"
-
-
-def unmatched_patterns(rules: Program, files: Files) -> Iterator[tuple[str, str]]:
-    """The other patterns that should start work and match no file: a slip, unless the files are yet to come."""
-    tree = _Tree(files, rules.paths.submodules)
-    for at, pattern in _every_pattern(rules) if files.paths else ():
-        if at == "paths.ignore" or pattern in files.paths or _first(files.paths, pattern):
+        subject, body = f"the pattern {clip(text)!r}", text
+        if any(pattern.negated for pattern in dialect.compile(text)):
+            body, starts_work = text.removeprefix("!"), False
+        if fix := _advice(dialect.misleading, text):
+            yield Finding(at, f"{subject} matches too little: {fix}")
+        elif tree.first_match(body) or (text in files.paths and where.startswith("stages.")):
             continue
-        dead = _advice(_MISLEADING | _FOREIGN, pattern) or tree.near_miss(at, pattern)
-        if not dead and not pattern.startswith(tuple(f"{path}/" for path in files.submodules)):
-            yield at, f"the pattern {clip(pattern)!r} matches no file of the checkout; correct it, or remove it"
+        elif fix := _advice(dialect.foreign, text) or tree.near_miss(body, starts_work):
+            yield Finding(at, f"{subject} never matches: {fix}")
+        elif starts_work and is_at_home and not tree.may_match_in_submodule(body):
+            yield Finding(at, f"{subject} matches no file of the checkout; correct it, or remove it", "warning")
 
 
-def _every_pattern(rules: Program) -> Iterator[tuple[str, str]]:
-    lists = {"paths.ignore": rules.paths.ignore}
-    lists |= {f"paths.sets.{name}": patterns for name, patterns in rules.paths.sets.items()}
-    lists |= {f"paths.owners[{index}]": owner.paths for index, owner in enumerate(rules.paths.owners)}
-    lists |= {f"stages.{name}": stage.sources for name, stage in rules.stages.items()}
-    return ((at, pattern) for at, patterns in lists.items() for pattern in patterns)
+def _every_pattern(program: Program) -> Iterable[tuple[str, str, bool]]:
+    """Each with its place, and whether a match starts work."""
+    paths = program.paths
+    found = [(at, pattern.text, False) for pattern in paths.ignore for at in ("ignore", "paths.ignore")]
+    found += [(owner.at, p.text, True) for owner in (*paths.owners, *paths.watchers) for p in owner.patterns]
+    for name, stage in program.stages.records.items():
+        found += [(f"stages.{name}.sources", text, True) for text in as_list(stage.values.get("sources", ()))]
+    return dict.fromkeys(found)
 
 
-def _advice(spellings: dict[str, str], pattern: str) -> str:
+def _lies_in_checkout(program: Program, files: Files) -> bool:
+    """A built-in pack is about another repository, wherever it is installed."""
+    folder = program.origin.folders[0].resolve()
+    if not files.root or folder.is_relative_to(built_in_packs().resolve()):
+        return False
+    root = files.root.resolve()
+    return folder.is_relative_to(root) and not any(folder.is_relative_to(root / path) for path in files.submodules)
+
+
+def _advice(spellings: Mapping[str, str], pattern: str) -> str:
     return next((fix for sign, fix in spellings.items() if re.search(sign, pattern)), "")
 
 
-def _first(paths: Iterable[str], pattern: str, flags: int = 0) -> str:
-    return next(filter(re.compile(fnmatch.translate(pattern), flags).match, paths), "")
+def _github_rewritings(pattern: str) -> Iterator[tuple[str, str]]:
+    """What a pattern means in a shell, in `.gitignore` or to fnmatch."""
+    one_star = r"(?<![*\\])\*(?!\*)"
+    if "/" not in pattern.rstrip("/") and re.search(one_star, pattern):
+        yield f"**/{pattern}", f"it matches at the repository's root only, so write **/{pattern}"
+    if re.search(one_star, pattern):
+        wide = re.sub(one_star, "**", pattern)
+        yield wide, f"* does not cross a /, so write {wide}"
+        yield f"{pattern}/**", f"it matches folders, so write {pattern}/**"
+    elif pattern.startswith("**/"):
+        yield f"{pattern}/**", f"it matches folders, so write {pattern}/**"
+    if re.search(r"(?<!\\)\?", pattern):
+        any_text = re.sub(r"\*?(?<!\\)\?\*?", "*", pattern)
+        one_character = re.sub(r"(?<!\\)\?", "[a-zA-Z0-9_.]", pattern)
+        yield one_character, f"? makes the character before it optional, so write {any_text} or a set such as [0-9]"
+    if "[" in pattern:
+        literal = re.sub(r"(?<!\\)([\[\]])", r"\\\1", pattern)
+        yield literal, f"[ starts a set of characters, so write {literal}"
+
+
+_GITHUB = Dialect(compile_pattern, _github_rewritings)
 
 
 class _Tree:
-    def __init__(self, files: Files, declared_submodules: list[str]) -> None:
-        self._files, self._submodules = files, {*files.submodules, *declared_submodules}
+    """The checkout's files, for trying patterns on."""
+
+    def __init__(self, files: Files, dialect: Dialect, declared_submodules: Iterable[str]) -> None:
+        self._paths, self._dialect = files.paths, dialect
+        self._submodules = {*files.submodules, *declared_submodules}
+
+    def _compiled(self, text: str) -> list[Pattern]:
+        with suppress(ValueError):  # A rewriting need not be a pattern.
+            return list(self._dialect.compile(text))
+        return []
+
+    def first_match(self, text: str) -> str:
+        return min(PatternList(self._compiled(text)).select(self._paths), default="")
+
+    def may_match_in_submodule(self, text: str) -> bool:
+        patterns = self._compiled(text)
+        return any(p.exact == folder or reaches_into(p, folder) for p in patterns for folder in self._submodules)
 
     @cached_property
-    def _folders(self) -> list[str]:
-        parents = {path[: path.rfind("/") + 1] for path in self._files.paths}
-        found = {path[:at] for path in parents for at, letter in enumerate(path) if letter == "/"}
-        return sorted(found - self._submodules)
+    def _in_lower_case(self) -> dict[str, str]:
+        return {path.lower(): path for path in self._paths}
 
-    def near_miss(self, at: str, pattern: str) -> str:
-        """A pattern may wait for files to come, so it is wrong only if the checkout shows what it was meant for."""
-        if folder := _first(self._folders, pattern):
-            return f"{clip(folder)} is a folder, so write {clip(pattern)}/* for the files in it"
-        if path := _first(self._files.paths, literal := pattern.replace("[", "[[]")):
-            return f"[ starts a set of characters, so write {clip(literal)} to match {clip(path)}"
+    def near_miss(self, text: str, starts_work: bool) -> str:
+        """The fix, if the checkout shows what a pattern that matches nothing was meant for."""
+        patterns = self._compiled(text)
+        if any(p.exact == folder or lies_in(p, folder) for p in patterns for folder in self._submodules):
+            return ""
+        for rewritten, fix in self._dialect.rewritings(text):
+            if path := self.first_match(rewritten):
+                return f"{clip(fix)} to match {clip(path)}"
         # Ignoring too little skips no work.
-        if at != "paths.ignore" and (path := _first(self._files.paths, pattern, re.IGNORECASE)):
-            return f"case matters, and the checkout has {clip(path)}"
+        if starts_work and (found := PatternList(self._compiled(text.lower())).select(list(self._in_lower_case))):
+            return f"case matters, and the checkout has {clip(self._in_lower_case[min(found)])}"
         return ""

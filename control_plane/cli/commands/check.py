@@ -2,18 +2,25 @@
 
 import os
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Iterable
 
 from control_plane.cli import options
-from control_plane.engine.scope import describe
-from control_plane.errors import InputError, unknown
-from control_plane.gather.fixtures import Fixture, read_fixtures
-from control_plane.model.plan import Plan
+from control_plane.clients.tracked_files import checkout_files
+from control_plane.errors import InputError
+from control_plane.gather.fixtures import read_fixtures
+from control_plane.model.facts import Facts
+from control_plane.model.program import Finding, Program
+from control_plane.model.trace import Trace
+from control_plane.pack.own_files import OwnFiles
+from control_plane.pack.places import place
 from control_plane.report.document import count, first, show
-from control_plane.report.lint import lint, unreached
+from control_plane.report.expectations import misses
+from control_plane.report.lint import lint
+from control_plane.report.written_rules import Coverage
 
 _MAX_LISTED = 15
+
+Lines = dict[str, list[str]]  # By severity.
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -29,39 +36,33 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    pack = options.rules(args)
-    problems = [f"{pack.place(at)}: {message}" for at, message in lint(pack.rules)]
-    checked = ["the rules"]
+    program = options.rules(args)
+    own, dry_run, coverage = OwnFiles(program.origin), options.DryRun(program), Coverage(program)
+    lines: Lines = {"note": [], "warning": [], "problem": []}
+    _add(lines, program, lint(program, own, checkout_files()))
 
-    dry_run, applied, fixtures = options.DryRun(pack), set[str](), []
-    own = [str(pack.folder / "fixtures")] if (pack.folder / "fixtures").is_dir() else []
-    for where, fixture in read_fixtures(args.fixtures or own, pack.rules, {}):
-        evaluation = dry_run.evaluate(fixture, where)
-        applied |= evaluation.run.trace.applied
-        problems += (f"{where}: {miss}" for miss in _misses(where, fixture, evaluation.plan))
-        fixtures.append(evaluation.facts)
-    checked.append(count(len(fixtures), "fixture"))
-    # A pack answers for its own rules, not for those it inherits.
-    idle = (
-        [r for r in unreached(pack.rules, applied) if r.at.startswith(f"{pack.folder.resolve().name}/")]
-        if fixtures
-        else []
-    )
-    warnings = [f"{pack.place(r.at)}: no fixture reaches this rule: {r.why or describe(r)}" for r in idle]
+    fixtures = _run_fixtures(args.fixtures, dry_run, coverage, lines)
+    checked = ["the rules", count(len(fixtures), "fixture")]
 
     if args.workflows:
         from control_plane.workflow.check.folder import check_workflows
 
         environ = os.environ
         branch = args.branch or environ.get("GITHUB_BASE_REF") or environ.get("GITHUB_REF_NAME")
-        report = check_workflows(pack.rules, args.workflows, branch or "", fixtures)
+        report = check_workflows(program, args.workflows, branch or "", fixtures)
         checked.append(count(report.workflows, "workflow"))
-        problems += report.problems
-        warnings = report.warnings + warnings
-    problems += _drift(pack, checked)
+        lines["problem"] += report.problems
+        lines["warning"] += report.warnings
 
+    for file, messages in dry_run.checkout.adapter.drift().items():
+        checked.append(file)
+        lines["problem"] += (f"{file}: drift: {message}; update the pack" for message in messages)
+    _add(lines, program, coverage.unreached(own) if fixtures else ())
+
+    notes, warnings, problems = lines.values()
     show(
         [
+            *(f"note: {note}" for note in first(notes, _MAX_LISTED)),
             *(f"warning: {warning}" for warning in (warnings if args.strict else first(warnings, _MAX_LISTED))),
             *(f"problem: {problem}" for problem in problems),
             f"Checked {', '.join(checked)}: {count(len(problems), 'problem')}, {count(len(warnings), 'warning')}.",
@@ -70,26 +71,21 @@ def run(args: Namespace) -> int:
     return 1 if problems or (args.strict and warnings) else 0
 
 
-def _misses(where: str, fixture: Fixture, plan: Plan) -> Iterator[str]:
-    decisions = {name.lower(): decision for name, decision in (plan.stages | plan.jobs).items()}
-    matrices = {name.lower(): job.matrix for name, job in plan.jobs.items()}
-    for expected, known in ((fixture.expect, decisions), (fixture.expect_rows, matrices)):
-        if name := next((name for name in expected if name not in known), ""):
-            raise InputError(f"{where}: it expects something of an {unknown('job group', name, known)}")
-    for name, action in fixture.expect.items():
-        if (decision := decisions[name]).action != action:
-            yield f"{name} should be {action}, but is {decision.action}: {decision.reason}"
-    for name, rows in fixture.expect_rows.items():
-        if len(matrices[name]) != rows:
-            yield f"{name} should have {count(rows, 'row')}, but has {len(matrices[name])}"
+def _add(lines: Lines, program: Program, findings: Iterable[Finding]) -> None:
+    for finding in findings:
+        lines[finding.severity].append(f"{place(program.origin, finding.at)}: {finding.message}")
 
 
-def _drift(pack: Pack, checked: list[str]) -> list[str]:
-    if pack.rules.adapter != "therock":
-        return []
-    from control_plane.adapters.therock.topology import FILE, drift, read_topology
-
-    if (topology := read_topology(Path(), pack.rules)) is None:
-        return []
-    checked.append(FILE)
-    return [f"{FILE}: drift: {message}; update the pack" for message in drift(pack.rules, topology)]
+def _run_fixtures(names: list[str], dry_run: options.DryRun, coverage: Coverage, lines: Lines) -> list[Facts]:
+    """Returns each one's facts. With no names, the fixtures are the pack's own."""
+    own, facts = dry_run.rules.origin.folders[0] / "fixtures", []
+    for where, fixture in read_fixtures(names or [str(own)] * own.is_dir(), dry_run.rules, {}):
+        evaluation = dry_run.evaluate(fixture, where, trace := Trace())
+        coverage.add(trace)
+        try:
+            lines["problem"] += (f"{where}: {miss}" for miss in misses(fixture, evaluation))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        lines["note"] += (f"{where}: {warning}" for warning in fixture.warnings)
+        facts.append(evaluation.facts)
+    return facts

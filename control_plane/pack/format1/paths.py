@@ -4,10 +4,11 @@ import fnmatch
 import re
 from collections.abc import Iterable, Iterator
 
-from control_plane.model.paths import Owner, Paths, Pattern
+from control_plane.model.paths import Dialect, Owner, Paths, Pattern
 from control_plane.model.phases import JOB, STAGE, Node
 from control_plane.model.program import Finding
 from control_plane.pack.format1.schema import Rules
+from control_plane.pack.format1.spelling import FOREIGN, MISLEADING, rewritings
 
 _STAGE_PREFIX = "stage:"
 
@@ -25,6 +26,7 @@ def lower_paths(rules: Rules) -> Paths:
         entry_workflows=tuple(paths.entry_workflows),
         known_workflows=tuple(paths.known_workflows),
         push_base=paths.push_base,
+        dialect=Dialect(lambda text: [lower_pattern(text)], rewritings, MISLEADING, FOREIGN),
     )
 
 

@@ -17,7 +17,8 @@ from control_plane.workflow.check.expressions import EXPRESSION
 from control_plane.workflow.check.library import Library, Workflow
 from control_plane.workflow.check.matrices import is_guarded, matrix_keys, planned_rows
 from control_plane.workflow.check.planner_step import Findings, PlannerSteps
-from control_plane.workflow.check.values import REFERENCE, Resolver, Shape, Unknown, keys_of
+from control_plane.workflow.check.shapes import Shape
+from control_plane.workflow.check.values import REFERENCE, Resolver, Unknown, keys_of
 
 
 class Report(NamedTuple):
@@ -84,7 +85,7 @@ def _references(resolver: Resolver, workflow: Workflow, job: str, root: yaml.Nod
 
 
 def _check_comparison(shape: Shape | None, rest: str) -> None:
-    is_action = shape and shape.group and shape.rows is None and "." not in shape.group
+    is_action = shape and shape.kind == "action"
     compared = re.match(r"\s*[=!]=\s*(?:'([\w-]+)'|(true|false))", rest)
     if is_action and compared and (word := compared[1] or compared[2]).lower() not in get_args(Action):
         raise Unknown(f"it is compared with an {unknown('action', word, get_args(Action))}")
@@ -95,7 +96,7 @@ def _guards(resolver: Resolver, workflow: Workflow, job: str) -> Findings:
         if not key and "include" not in scalar(node):
             yield node, f"{rows.name} is a list of rows, not a matrix; put it under `include:`"
         if not rows.never_empty and not is_guarded(resolver, workflow, job, rows):
-            test = "it has rows" if "." in rows.group else f"{rows.group} == 'run'"
+            test = f"{rows.group} == 'run'" if rows.group else "it has rows"
             yield (
                 node,
                 f"the matrix of {job} is unguarded, and an empty one is an error; add an `if` that tests {test}",

@@ -8,7 +8,8 @@ import yaml
 from control_plane.gather.workflows import child, entries, items, scalar
 from control_plane.workflow.check.expressions import split
 from control_plane.workflow.check.library import Workflow
-from control_plane.workflow.check.values import REFERENCE, Resolver, Shape, Unknown, needs_of
+from control_plane.workflow.check.shapes import Shape
+from control_plane.workflow.check.values import REFERENCE, Resolver, Unknown, needs_of
 
 _MAX_DEPTH = 10
 
@@ -68,12 +69,13 @@ def _tests_rows(resolver: Resolver, reference: re.Match[str], workflow: Workflow
         shape = resolver.resolve(reference, workflow, job)
     except Unknown:
         return False
-    if shape is None or shape.group != rows.group:
+    if shape is None or shape.proves.isdisjoint(rows.filled_by):
         return False
     before, after = reference.string[: reference.start()], reference.string[reference.end() :]
     if shape.rows is not None:
         return bool(re.match(r"\)*\s*(!=\s*'\[\]'|\[0\])", after))
-    if "." in shape.group:  # A real boolean, in one of an adapter's objects.
+    if shape.kind == "boolean" or (shape.kind == "flag" and reference[0].lower().startswith("fromjson")):
         return not before.rstrip().endswith("!") and not re.match(r"\s*(!=\s*true|==\s*('|false))", after)
-    # Any other text, even 'skip', is true in an expression.
-    return bool(re.match(r"\s*==\s*'run'", after) or re.search(r"'run'\s*==\s*$", before))
+    # Any other text, even 'skip' or 'false', is true in an expression.
+    word = "run" if shape.kind == "action" else "true"
+    return bool(re.match(rf"\s*==\s*'{word}'", after) or re.search(rf"'{word}'\s*==\s*$", before))

@@ -1,20 +1,19 @@
 """Follows an expression through job outputs, reusable workflows and `fromJSON` to a part of the plan."""
 
-import json
 import re
-from dataclasses import dataclass
+from functools import cached_property
 
 import yaml
 
 from control_plane.errors import unknown
 from control_plane.gather.workflows import child, entries, items, scalar
-from control_plane.model.facts import Facts
 from control_plane.model.program import Program
-from control_plane.planning.planner import Planner
-from control_plane.report.outputs import plan_outputs
-from control_plane.sources.packs import load_rules
+from control_plane.pack.folders import built_in_packs
+from control_plane.pack.load import DEFAULT_PACK, load_rules
+from control_plane.pack.outputs import RESERVED_OUTPUTS
 from control_plane.workflow.check.library import Library, Workflow
 from control_plane.workflow.check.planner_step import action_command, is_planner
+from control_plane.workflow.check.shapes import Shape, planner_outputs
 
 _MAX_HOPS = 30
 _FALLBACK = r"(?:\s*\|\|\s*'[^']*')?"
@@ -24,51 +23,8 @@ REFERENCE = re.compile(
 )
 
 
-@dataclass(eq=False)
-class Shape:
-    """A value that the planner provides."""
-
-    name: str
-    fields: "dict[str, Shape] | None" = None  # None if anything may be inside.
-    rows: list[str] | None = None  # The keys of each row, if it is a matrix.
-    group: str = ""  # The group whose action, or matrix, it is.
-    never_empty: bool = False
-    place: tuple[str, ...] = ()  # The output that holds it, and its key there if that is an object.
-
-
 class Unknown(Exception):
     """An expression names something that does not exist."""
-
-
-def planner_outputs(rules: Program) -> Shape:
-    sample = plan_outputs(Planner(rules).evaluate(Facts(event="schedule")))
-    outputs = {name: Shape(name, place=(name,)) for name in (*sample, "plan_changed")}
-    decisions = {}
-    for group, job in rules.jobs.items():
-        outputs[group] = Shape(group, group=group)
-        outputs[f"{group}_matrix"] = Shape(f"{group}_matrix", rows=job.keys, group=group, place=(f"{group}_matrix",))
-        decisions[group] = _object(group, json.loads(sample["plan"])["jobs"][group])
-        (decisions[group].fields or {}).update(action=outputs[group], matrix=outputs[f"{group}_matrix"])
-    outputs["plan"] = _object("plan", json.loads(sample["plan"]))
-    (outputs["plan"].fields or {})["jobs"] = Shape("plan.jobs", decisions)
-    if rules.adapter == "therock":
-        from control_plane.therock.outputs import CONFIG_MATRICES
-
-        for name in (name for name in sample if name.endswith("_build_config") and sample[name]):
-            fields = {key: Shape(key, place=(name, key)) for key in json.loads(sample[name])}
-            outputs[name] = Shape(name, fields)
-            for key, (keys, switch) in CONFIG_MATRICES.items():
-                group = f"{name}.{switch or key}"
-                fields[key] = Shape(
-                    key, rows=list(keys), group=group, never_empty=key == "per_family_info", place=(name, key)
-                )
-                if switch:
-                    fields[switch].group = group
-    return Shape("the planner", outputs)
-
-
-def _object(name: str, sample: dict[str, object]) -> Shape:
-    return Shape(name, {key: Shape(key) for key in sample})
 
 
 def keys_of(path: str) -> list[str]:
@@ -84,8 +40,16 @@ class Resolver:
 
     def __init__(self, rules: Program, library: Library) -> None:
         self.library, self._planner, self._groups = library, planner_outputs(rules), list(rules.jobs)
-        # An Action passes on only the outputs that it declares, which are the default pack's.
-        self._declared = {*(planner_outputs(load_rules()).fields or ()), "action", "matrix"}
+        self._is_default_pack = rules.origin.folders[:1] == (built_in_packs() / DEFAULT_PACK,)
+
+    @cached_property
+    def _of_default_pack(self) -> set[str]:
+        outputs = self._planner if self._is_default_pack else planner_outputs(load_rules())
+        return {name.lower() for name in outputs.fields or ()}
+
+    def _action_declares(self, name: str) -> bool:
+        """An Action passes on only the outputs that it declares: its own, and those of the default pack."""
+        return name.lower() in (*RESERVED_OUTPUTS, "action", "matrix") or name.lower() in self._of_default_pack
 
     def whole(self, text: str, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
         """What `text` is, if it is one reference, tests and fallbacks aside. Mistakes are found where made."""
@@ -115,7 +79,10 @@ class Resolver:
                 if found is None:
                     raise Unknown(f"no step of {job} has the id {step}, so this is always empty")
                 if outputs := self._step_outputs(found):
-                    return _field(outputs, name)
+                    shape = _field(outputs, name)
+                    if action_command(found) and not self._action_declares(name):
+                        raise Unknown(f"the Action has a pack's own names only inside its `plan` output, so not {name}")
+                    return shape
                 return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
             case ["inputs", name]:
                 passed = ((scalar(w.jobs[j], "with", name), w, j) for w, j in workflow.callers)
@@ -150,9 +117,6 @@ class Resolver:
             name, fields = self._planner.name, provided
         else:
             return None
-        if is_action and not fields.keys() <= self._declared:
-            name = "the Action, which has a pack's own names only inside its `plan` output,"
-            fields = {key: shape for key, shape in fields.items() if key in self._declared}
         return Shape(name, fields)
 
 
