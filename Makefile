@@ -1,20 +1,27 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint docs bench tools
+.PHONY: demo test unit lint coverage docs bench tools
 
 demo: .venv/.base
-	@$(BIN)/control-plane plan fixtures/pr-build-jax.json
+	@$(BIN)/control-plane plan --rules therock fixtures/pr-build-jax.json
 
-test: .venv/.test
+test: unit
+	tests/e2e/run -q
+
+# Everything but the end-to-end tests.
+unit: .venv/.test
 	@$(BIN)/python -m compileall -q control_plane
 	$(BIN)/pytest -q -n auto --ignore tests/e2e
-	tests/e2e/run -q
+
+coverage: .venv/.dev
+	$(BIN)/pytest -q -n auto --ignore tests/e2e --cov control_plane --cov-report term-missing:skip-covered
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 docs: .venv/.base
 	$(BIN)/python docs/generate.py > docs/labels-and-inputs.md

@@ -88,11 +88,25 @@ def write_inputs(folder: Path, history: Path | None) -> None:
     changes = [{"event": "pull_request", "changed_paths": paths(rng.randint(1, 8))} for _ in range(1000)]
     if history:
         changes = [json.loads(line) for line in history.read_text().splitlines()]
-    distinct = [change | {"sha": f"{n:040x}"} for n, change in enumerate(changes)]
+    distinct = [change | {"sha": f"{n:040x}", "run_id": str(n + 1)} for n, change in enumerate(changes)]
     for name, records in (("history", changes), ("history10", changes * 10), ("distinct", distinct)):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     for number in (100_000, 1_000_000):
         (folder / f"{number}.json").write_text(json.dumps({"event": "pull_request", "changed_paths": paths(number)}))
+    write_monorepo(folder, rng)
+
+
+def write_monorepo(folder: Path, rng: random.Random, size: int = 2000) -> None:
+    """Components that each need up to three earlier ones, and a change of five paths for each component."""
+    lines = ["format = 2", 'jobs.test = { when = { affected = true }, row.components = "{affected}" }', "[components]"]
+    for number in range(size):
+        needs = [f"c{other}" for other in rng.sample(range(number), min(number, 3))]
+        lines.append(f'c{number} = {{ paths = ["group{number % 40}/c{number}/**"], needs = {json.dumps(needs)} }}')
+    (folder / "monorepo").mkdir()
+    (folder / "monorepo/pack.toml").write_text("\n".join(lines))
+    owners = [rng.randrange(size // 2, size) for _ in range(5 * size)]
+    paths = [f"group{owner % 40}/c{owner}/src/file_{n}.c" for n, owner in enumerate(owners)]
+    (folder / "monorepo.json").write_text(json.dumps({"event": "pull_request", "changed_paths": paths}))
 
 
 def main() -> None:
@@ -116,9 +130,15 @@ def main() -> None:
             Case("replay, 1,000 changes", [cli, "replay", "history.jsonl"], folder),
             Case("replay, 1,000 changes, as jsonl", [cli, "replay", "history.jsonl", "--format=jsonl"], folder),
             Case("replay, 10,000 changes", [cli, "replay", "history10.jsonl"], folder, slow=True),
-            Case("replay, 1,000 changes, each its own commit", [cli, "replay", "distinct.jsonl"], folder, slow=True),
+            Case(
+                "replay, 1,000 changes, each its own commit and run id",
+                [cli, "replay", "distinct.jsonl"],
+                folder,
+                slow=True,
+            ),
             Case("plan, 100,000 paths", [cli, "plan", "100000.json"], folder),
             Case("plan, 1,000,000 paths", [cli, "plan", "1000000.json"], folder, slow=True),
+            Case("plan, 2,000 components and 10,000 paths", [cli, "plan", "monorepo.json", "--rules=monorepo"], folder),
         ]
         baseline = Case("one model", ONE_MODEL, folder)
         print("| Case | Median time | One-model process | Median ratio | Peak memory |\n|---|---|---|---|---|")

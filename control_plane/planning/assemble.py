@@ -82,7 +82,7 @@ def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
 
 
 def warnings_of(results: Results) -> list[str]:
-    of_rules = (*results.context.settings.warnings, *results.outline.warnings, *results.finished.warnings)
+    of_rules = (*results.context.settings.warnings, *results.finished.warnings, *results.outline.warnings)
     return [*results.facts.warnings, *dict.fromkeys(of_rules), *results.reused.warnings]
 
 

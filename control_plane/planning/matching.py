@@ -73,7 +73,7 @@ class OwnerIndex:
             if pattern.folder is not None:
                 self._by_folder[pattern.folder] = (*self._by_folder.get(pattern.folder, ()), number)
         # What a pattern takes for a folder. A changed path that is one of these can only be a submodule.
-        self.folders = folders_of([*self._exact, *self._by_folder])
+        self.folders = folders_of(pattern.exact or pattern.folder or "" for _, pattern in self.patterns)
 
     def group(self, paths: Iterable[str]) -> dict[Hits, list[str]]:
         """The paths, in order, under the patterns that match them."""

@@ -104,7 +104,8 @@ def test_a_pack_extends_a_folder_beside_it():
 
 def test_the_rocm_libraries_pack_plans_as_that_caller():
     result = plan(rules=load_rules("rocm-libraries"), paths=["README.md"])
-    same = plan(external_repo={"repository": "ROCm/rocm-libraries"}, facts={"repository": "ROCm/rocm-libraries"})
+    caller = {"repository": "ROCm/rocm-libraries"}
+    same = plan(paths=["README.md"], external_repo=caller, therock_repository="ROCm/TheRock", facts=caller)
     assert result.fingerprint == same.fingerprint
     assert list(load_rules("rocm-libraries").jobs) == list(RULES.jobs)
 

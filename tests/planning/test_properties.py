@@ -11,7 +11,7 @@ from control_plane.model.facts import DIFF_EVENTS
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
-LABELS = [name for name in RULES.labels if "*" not in name]
+LABELS = [name for name in RULES.labels if "*" not in name and name != "ci:exactly"]
 LABELS += [
     "gfx950",
     "ci:gfx90a",

@@ -114,7 +114,7 @@ def test_sanitizers_and_windows_build_no_jax():
     assert "build_jax" not in running(plan("ci:build-jax", "ci:asan", build_variant="asan"))
     result = plan("ci:build-jax", "ci:platform:windows")
     assert not {"build_jax", "build_tarballs"} & running(result)
-    assert "Linux only" in result.jobs["build_jax"].reason
+    assert "no family is selected on linux" in result.jobs["build_jax"].reason
 
 
 def test_a_supplied_tarball_gives_its_version_and_pulls_nothing_in():

@@ -1,0 +1,19 @@
+"""Writing small packs in tests."""
+
+from support.running import write
+
+from control_plane import Facts, load_rules, plan
+
+
+def pack(text, folder="pack", *, version=2):
+    write(f"{folder}/pack.toml", f"format = {version}\n{text}")
+    return load_rules(folder)
+
+
+def planned(rules, *paths, event="pull_request", **facts):
+    """With no paths, the diff is unknown."""
+    return plan(rules, Facts(event=event, **{"changed_paths": paths or None} | facts))
+
+
+def rows(result, group, key):
+    return [row[key] for row in result.jobs[group].matrix]

@@ -1,0 +1,101 @@
+"""A slow, obvious planner for the random packs. It shares no code with the real one, and repeats until nothing changes."""
+
+from support.random_packs import PLATFORMS
+
+
+def until_stable(start, step):
+    while (following := step(start)) != start:
+        start = following
+    return start
+
+
+def changed_components(components, facts):
+    paths = facts.changed_paths
+    return set(components) if paths is None else {name for name in components if f"{name}/file" in paths}
+
+
+def state(job, labels):
+    labelled = (("forbidden", job.off), ("prebuilt", job.prebuilt), ("required", job.on))
+    return next((name for name, label in labelled if label in labels), job.default)
+
+
+def candidates(model, name, changed):
+    """Each row's id, with its source row's id and the groups that it needs."""
+    job = model.jobs[name]
+    items = [item for item in job.items if not job.dropped or item != job.dropped[0] or job.dropped[1] in changed]
+    return {
+        f"{source}/{item}" if source else item: (
+            source,
+            {*job.needs, job.source, job.uses and job.uses[0] == item and job.uses[1]} - {None, False},
+        )
+        for source in (candidates(model, job.source, changed) if job.source else [None])
+        for item in items
+    }
+
+
+def possible_rows(model, states, changed, turned_on):
+    """The rows that each group could run if, of the groups that are off, those in `turned_on` were on."""
+    rows = {}
+    for name, job in model.jobs.items():
+
+        def available(producer):
+            return states[producer] == "prebuilt" or rows[producer]
+
+        is_on = states[name] != "forbidden" and (states[name] != "off" or name in turned_on)
+        rows[name] = {
+            row: needs
+            for row, (source, needs) in candidates(model, name, changed).items()
+            if is_on and (source is None or source in rows[job.source])
+            if all(map(available, {*job.needs, job.source} - {None} if states[name] == "prebuilt" else needs))
+        }
+    return rows
+
+
+def plan_jobs(model, facts):
+    """Each group's action and the ids of its rows."""
+    changed = changed_components(model.components, facts)
+    states = {name: state(job, facts.labels) for name, job in model.jobs.items()}
+
+    def needed_by(groups, rows):
+        return {
+            need for name in groups if states[name] != "prebuilt" for needs in rows[name].values() for need in needs
+        }
+
+    hoped = possible_rows(model, states, changed, set(model.jobs))
+    required = {name for name in states if states[name] == "required"}
+    pulled = until_stable(set(), lambda found: needed_by(required | found, hoped))
+    rows = possible_rows(model, states, changed, pulled)
+    wanted = {name for name in states if states[name] in ("on", "required")}
+    runs = until_stable(wanted, lambda found: found | needed_by(found, rows))
+    return {
+        name: ("prebuilt", [])
+        if states[name] == "prebuilt"
+        else ("run", [*rows[name]])
+        if name in runs and rows[name]
+        else ("skip", [])
+        for name in model.jobs
+    }
+
+
+def affected_on(model, facts, platform):
+    """The stages to rebuild and the groups that are affected, on one platform."""
+    stages = {name: own for name, own in model.stages.items() if platform in own.platforms}
+    if facts.changed_paths is None or "unowned" in facts.changed_paths:
+        return set(stages), set(model.needs)
+    here = {name: own for name, own in model.components.items() if platform in own.platforms}
+    components = until_stable(
+        changed_components(here, facts), lambda found: found | {name for name in here if found & set(here[name].needs)}
+    )
+    named = {end for name in components for end in here[name].affects}
+    if "build" in named or named & set(model.needs["build"]):
+        named |= set(stages)
+    whole = until_stable(named & set(stages), lambda found: found | {n for n in stages if found & set(stages[n].needs)})
+    rebuilt = whole | {stage for name in components for stage in here[name].stage if stage in stages}
+    groups = (named & set(model.needs)) | ({"build"} if rebuilt else set())
+    return rebuilt, until_stable(
+        groups, lambda found: found | {n for n, needs in model.needs.items() if found & set(needs)}
+    )
+
+
+def affected(model, facts):
+    return {platform: affected_on(model, facts, platform) for platform in PLATFORMS}
