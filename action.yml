@@ -32,6 +32,9 @@ outputs:
   matrix:
     description: From chain, the group's rows.
     value: ${{ steps.run.outputs[format('{0}_matrix', inputs.job)] }}
+  stages:
+    description: From chain with --by-stage, the group's rows for each stage that has any.
+    value: ${{ steps.run.outputs.stages }}
   plan:
     description: The plan, as JSON.
     value: ${{ steps.run.outputs.plan }}

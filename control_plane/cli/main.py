@@ -17,7 +17,8 @@ COMMANDS = {
     "bump": "open, label and close submodule bump pull requests",
     "pin": "find the version of a package that was built for one ROCm version",
     "prune": "delete old release assets and dated releases",
-    "init": "write a starter rule pack, with fixtures and a workflow",
+    "workflow": "write the GitHub workflow that runs the rules",
+    "init": "write a rule pack, with fixtures and a workflow",
     "schema": "print the JSON Schemas of rules, fixtures and plans",
 }
 

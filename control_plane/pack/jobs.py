@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from control_plane.model.expressions import ANYTHING, RUN, Entry, Ref, Rule, Table, Test
 from control_plane.model.graph import Graph
@@ -13,11 +13,11 @@ from control_plane.pack.matrix import Matrix, check_name
 from control_plane.pack.names import Names, private_name
 from control_plane.pack.node import Node
 from control_plane.pack.schema import ARTIFACT, ENTRY, JOB
+from control_plane.pack.steps import read_steps
 from control_plane.pack.switches import read_switches
 from control_plane.pack.symbols import BOOLEAN
 from control_plane.pack.values import Compiled, entry_nodes, value
 
-_STEP_KEYS = ("run", "steps", "uses", "with", "secrets", "container", "permissions", "timeout_minutes")
 _STARTS_KEYS = ("name", "shards", "runs_on")
 
 
@@ -119,7 +119,7 @@ class _JobReader:
             runner=runner,
             featured=bool(self._uses) and not source,
             starts=self._starts(),
-            steps={key: _as_written(node[key]) for key in _STEP_KEYS if node[key]},
+            steps=read_steps(node, cells),
         )
 
     def _verified(self) -> str:
@@ -209,7 +209,3 @@ def _drop(own: Rule) -> Drop:
     if any(test.is_version for test in own.tests()):
         return Drop(own, "warning")
     return Drop(own, "if empty" if isinstance(own.why, str) else "note")
-
-
-def _as_written(node: Node) -> Any:
-    return {key: _as_written(item) for key, item in node.table().items()} if node.is_table else node.value

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from control_plane.planning.planner import Evaluation
 
 MAX_OUTPUT_CHARACTERS = 500_000  # GitHub allows a job 1 MB, measured as UTF-16.
+OTHER_OUTPUTS = 100  # Room for `idle` and the names.
 MAX_ANNOTATIONS = 10
 SUMMARY_BYTES = 900_000  # GitHub drops a summary past 1 MiB.
 
@@ -33,11 +34,14 @@ def plan_outputs(evaluation: "Evaluation") -> dict[str, str]:
 
 
 def check_size(outputs: Mapping[str, str]) -> None:
-    if (size := sum(len(name) + len(value) for name, value in outputs.items())) > MAX_OUTPUT_CHARACTERS:
+    """GitHub's limit is on what a job passes on, not on a step. No job needs a row twice, so each output must fit."""
+    name = max(outputs, key=lambda name: len(outputs[name]))
+    if (size := len(outputs[name])) > MAX_OUTPUT_CHARACTERS - OTHER_OUTPUTS:
         largest = max((name for name in outputs if name != "plan"), key=lambda name: len(outputs[name]))
         raise InputError(
-            f"the outputs would take {size:,} characters, past GitHub's limit of {MAX_OUTPUT_CHARACTERS:,} for a "
-            f"job; {largest} is the largest, so select fewer targets or versions, or shorten its URLs"
+            f"the output {name} would take {size:,} characters, and GitHub's limit for all of a job's outputs is "
+            f"{MAX_OUTPUT_CHARACTERS:,}; {largest} is the largest part, so select fewer targets or versions, or "
+            "shorten its URLs"
         )
 
 

@@ -4,18 +4,27 @@ import json
 from collections.abc import Iterable, Mapping
 
 from control_plane.errors import ControlPlaneError, InputError
+from control_plane.model.expressions import PLATFORM
 from control_plane.model.plan import JobGroupDecision, Plan, Row
 from control_plane.model.program import Artifact, Program
 from control_plane.model.values import text, web_url
 from control_plane.report.document import first
+from control_plane.workflow.reports import Report
 from control_plane.workflow.results import JobResult
+from control_plane.workflow.rows import key_of
 
 WRONG_PACK = "give --rules the pack that made the plan"
 
 
 def chain(
-    rules: Program, plan: Plan, group: str, needs: Mapping[str, JobResult], jobs: Mapping[str, list[str]]
+    rules: Program,
+    plan: Plan,
+    group: str,
+    needs: Mapping[str, JobResult],
+    jobs: Mapping[str, list[str]],
+    legs: Mapping[str, list[Report]] | None = None,
 ) -> JobGroupDecision:
+    """`jobs` has the jobs of each group, and `legs` what the rows of a producer's matrix reported."""
     decision, job = plan.jobs[group], rules.jobs[group]
     if decision.action != "run":
         return decision
@@ -45,12 +54,54 @@ def chain(
             # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
             for index in users[key] if reports or not prebuilt else ():
                 try:
+                    if legs and producer in legs:
+                        own = _on_platform(rules, producer, legs[producer], _platforms(rules, plan, group, rows[index]))
+                        reports = _leg_reports(rules, artifact, own)
                     rows[index][key] = _reported_url(artifact, rows[index], reports)
                 except ValueError as error:
                     fail(f"{producer} {error}", [index])
     if problems:
         raise row_failures(group, problems)
     return decision.model_copy(update={"matrix": rows})
+
+
+def _platforms(rules: Program, plan: Plan, group: str, row: Row) -> list[str]:
+    """The platforms that a row can be for. None are listed if it is for no particular one."""
+    key = key_of(rules, rules.jobs[group], PLATFORM)
+    return [text(row[key])] if key in row else plan.jobs[group].platforms
+
+
+def _on_platform(rules: Program, producer: str, legs: list[Report], platforms: list[str]) -> list[Report]:
+    """What was built for one platform never stands in for another's."""
+    key = key_of(rules, rules.jobs[producer], PLATFORM)
+    return [leg for leg in legs if not key or not platforms or leg.row.get(key) in platforms]
+
+
+def _leg_reports(rules: Program, artifact: Artifact, legs: list[Report]) -> list[str]:
+    """A leg whose row has the artifact's key may report a plain URL, which is then the entry for that key."""
+    reports = []
+    for leg in legs:
+        report, key = leg.output(artifact.output), text(leg.row.get(artifact.keyed_by, ""))
+        if not report and not artifact.keyed_by:
+            name = rules.jobs[artifact.producer].row_name(leg.row)
+            raise ValueError(f"[{name}] reported no {artifact.output}; write it to GITHUB_OUTPUT in that job")
+        if report:
+            reports.append(json.dumps({key: report}) if key and not report.startswith("{") else report)
+    return reports
+
+
+def rows_by_stage(rules: Program, group: str, rows: list[Row]) -> dict[str, list[Row]]:
+    """The rows of each stage that has any, for a workflow that builds the stages in order."""
+    key = key_of(rules, rules.jobs[group], rules.jobs[group].stage)
+    stages: dict[str, list[Row]] = {}
+    for row in rows:
+        stages.setdefault(text(row.get(key, "")), []).append(row)
+    if strange := sorted(stages.keys() - rules.stages.records.keys()):
+        raise ControlPlaneError(
+            f"the plan builds the stage {strange[0]!r}, which has no job because the rules' `stages` lack it; "
+            "add it there, and write the workflow again"
+        )
+    return stages
 
 
 def _reported_artifacts(rules: Program, group: str, decision: JobGroupDecision) -> dict[str, tuple[str, Artifact]]:
@@ -96,7 +147,7 @@ def _reported_url(artifact: Artifact, row: Row, reports: list[str]) -> str:
         if not (reports := next(filter(None, offers), [])):
             raise ValueError(f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded")
     if len(set(reports)) > 1:
-        raise ValueError(f"has jobs that report different {name}; map only one of them to it")
+        raise ValueError(f"reports several {name} for this row; map one job to it, or tell them apart by `keyed_by`")
     try:
         return str(web_url(reports[0]))
     except ValueError as error:

@@ -3,20 +3,24 @@
 import json
 import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from pathlib import Path
 
 from control_plane.cli.result_options import add_result_options
 from control_plane.common.escaping import hide_queries, log_json
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.rules import chosen_rules
 from control_plane.report.outputs import check_size, group_outputs, write_step_files
-from control_plane.workflow.chain import WRONG_PACK, chain, row_failures
+from control_plane.workflow.chain import WRONG_PACK, chain, row_failures, rows_by_stage
 from control_plane.workflow.read_results import read_needs, read_plan
+from control_plane.workflow.reports import read_reports
 from control_plane.workflow.results import NO_PLAN, jobs_by_group, known_groups
 
 
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
     parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows to bind")
+    parser.add_argument("--reports", type=Path, metavar="DIR", help="the files in which a matrix's legs reported")
+    parser.add_argument("--by-stage", action="store_true", help="write the rows of each stage as the output `stages`")
     parser.add_argument("--verify", action="store_true", help="probe each distinct URL")
     parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each probe (default: 10)")
 
@@ -35,13 +39,18 @@ def run(args: Namespace) -> int:
         raise InputError("--job takes one job group")
     if (group := groups[0]) not in rules.jobs:
         raise InputError(f"the rules have no job group {group}; {WRONG_PACK}")
-    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map))
+    if args.by_stage and not rules.jobs[group].stage:
+        raise InputError(f"--by-stage: {group} builds no stages; leave this option out")
+    legs = read_reports(args.reports, rules, plan) if args.reports else {}
+    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map), legs)
     if args.verify:
         from control_plane.workflow.verify import unusable_urls
 
         if problems := unusable_urls(rules, group, decision.matrix, args.timeout):
             raise row_failures(group, problems)
     outputs = group_outputs(group, decision)
+    if args.by_stage:
+        outputs["stages"] = json.dumps(rows_by_stage(rules, group, decision.matrix), separators=(",", ":"))
     check_size(outputs)
     write_step_files(os.environ, outputs=outputs)
     print(log_json(hide_queries(json.dumps(decision.model_dump(), indent=2))))

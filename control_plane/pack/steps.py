@@ -1,0 +1,192 @@
+"""Checks the keys that say how a generated workflow runs a job group, and spells row values as GitHub does."""
+
+from collections.abc import Collection
+from typing import Any
+
+from control_plane.errors import unknown
+from control_plane.model.values import regex
+from control_plane.pack.node import Node
+
+WAYS = ("run", "steps", "uses")
+_OF_A_CALL = ("with", "secrets")
+_OF_A_RUNNER = ("env", "container", "timeout_minutes")
+_STEP_KEYS = (
+    *("id", "if", "name", "uses", "run", "shell", "with", "env"),
+    *("working-directory", "continue-on-error", "timeout-minutes"),
+)
+_CONTAINER_KEYS = ("image", "credentials", "env", "ports", "volumes", "options")
+_WORKFLOW = r"\./\.github/workflows/[\w.-]+\.ya?ml|[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+\.ya?ml@[\w./-]+"
+_EXPRESSION = r"(?s)\$\{\{.*?\}\}"
+_UNTRUSTED = r"(?i)\b(matrix|needs|inputs|github\.event|github\.head_ref)\b"
+_PLACEHOLDER = r"(?s)\$\{\{.*?\}\}|\{\{|\}\}|(?<!\$)\{([A-Za-z_][\w.-]*)\}"
+
+
+def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
+    """`row` holds the keys of the group's rows. A child's way to run takes the place of its parent's."""
+    ways = sorted((key for key in WAYS if job[key]), key=lambda key: job[key].depth)
+    if len(ways) > 1 and job[ways[0]].depth == job[ways[1]].depth:
+        job[ways[1]].fail(f"The job has `{ways[0]}` as well, and can run in one way only. Keep one of them.")
+    _check_fit(job, ways[0] if ways else "")
+    keys = (*ways[:1], *_OF_A_CALL, *_OF_A_RUNNER, "permissions", "probe")
+    return {key: _READERS[key](job[key], row) for key in keys if job[key]}
+
+
+def _check_fit(job: Node, way: str) -> None:
+    if way == "uses":
+        for node in filter(None, (job[key] for key in _OF_A_RUNNER)):
+            node.fail("GitHub does not allow this on a job that calls a workflow. Set it in that workflow.")
+    else:
+        for node in filter(None, (job[key] for key in _OF_A_CALL)):
+            node.fail("This is for a job that calls a workflow with `uses`. Give a command its values in `env`.")
+
+
+def _command(node: Node, row: Collection[str], *, is_shell: bool = True) -> str:
+    if not (command := node.text()).strip():
+        node.fail("The command is empty. Write one, such as `make test`.")
+    for expression in regex(_EXPRESSION).findall(command):
+        if regex(_UNTRUSTED).search(expression):
+            node.fail(
+                f"GitHub would paste {expression} into the script. Read it from a variable: "
+                "each row key is one, in upper case, and `env` can set others."
+            )
+    for key in regex(_PLACEHOLDER).findall(command) if is_shell else ():
+        if key in row:
+            node.fail(f'A command is not filled in. Write "${variable_for(key)}" in place of {{{key}}}.')
+    return _checked(node, command, row)
+
+
+def variable_for(key: str) -> str:
+    """The environment variable of a row key. One that the system or the runner relies on gets ROW_ in front."""
+    name = key.upper().replace("-", "_")
+    taken = (
+        r"PATH|PATHEXT|CDPATH|HOME|USER|USERPROFILE|LOGNAME|SHELL|SHELLOPTS|COMSPEC|SYSTEMROOT|PWD|OLDPWD|IFS|ENV|"
+        r"CI|LANG|TERM|TZ|TMP|TEMP|TMPDIR|E?UID|GROUPS|PPID|RANDOM|SECONDS|HOSTNAME|PS\d|NODE_OPTIONS|NODE_PATH|"
+        r"PYTHONPATH|PYTHONHOME|\w+_PROXY|(BASH|CONTROL_PLANE_|LC_|LD_|DYLD_|GIT_(DIR|CONFIG|WORK|SSH|EXEC|INDEX)|"
+        r"GITHUB_|RUNNER_|ACTIONS_|INPUT_)\w*"
+    )
+    return f"ROW_{name}" if regex(taken).fullmatch(name) else name
+
+
+def _checked(node: Node, text: str, row: Collection[str]) -> str:
+    """GitHub reads an unknown key of the matrix as empty, so a misspelt one would pass unseen."""
+    if "${{" in regex(_EXPRESSION).sub("", text):
+        node.fail("An expression starts with ${{ and never ends. Close it with }}.")
+    for expression in regex(_EXPRESSION).findall(text):
+        for key in regex(r"(?<![\w.'-])matrix\.([\w-]+)").findall(expression):
+            if key.lower() not in map(str.lower, row):
+                node.fail(unknown("row key", key, row))
+    return text
+
+
+def _filled(node: Node, row: Collection[str]) -> Any:
+    """A value in which `{key}` stands for that key of the row."""
+    if node.is_table:
+        return {key: _filled(item, row) for key, item in node.table().items()}
+    if type(node.value) is list:
+        return [_filled(item, row) for item in node.own_items()]
+    if type(node.value) is not str:
+        return _scalar(node)
+
+    def spelt(found: Any) -> str:
+        if not (key := found[1]):
+            return str(found[0] if found[0][0] == "$" else found[0][0])
+        if key not in row:
+            node.fail(f"{unknown('row key', key, row)} Add it to `row`, or double the braces to keep them.")
+        return f"${{{{ matrix.{key} }}}}"
+
+    return regex(_PLACEHOLDER).sub(spelt, _checked(node, node.value, row))
+
+
+def _scalar(node: Node) -> Any:
+    return node.value if type(node.value) in (str, bool, int) else node.must_be("text, a boolean or a whole number")
+
+
+def _values(node: Node, row: Collection[str]) -> dict[str, Any]:
+    for name, item in node.table().items():
+        if not regex(r"[A-Za-z_][\w-]*").fullmatch(name):
+            item.fail("Name it with letters, digits, _ and -, starting with a letter.")
+        _scalar(item)
+    return {name: _filled(item, row) for name, item in node.table().items()}
+
+
+def _as_written(node: Node, row: Collection[str]) -> Any:
+    if node.is_table:
+        return {key: _as_written(item, row) for key, item in node.table().items()}
+    return _checked(node, node.value, row) if type(node.value) is str else _scalar(node)
+
+
+def _steps(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
+    if type(node.value) is not list or not node.value:
+        node.must_be('a list of steps, such as [{ run = "make test" }]')
+    ids = set()
+    for step in node.own_items():
+        _only(step, "step key", _STEP_KEYS)
+        if bool(step["run"]) == bool(step["uses"]):
+            step.fail("A step needs either `run` or `uses`.")
+        for key in ("with",) if step["run"] else ("shell", "working-directory"):
+            if step[key]:
+                step[key].fail(f"A step with `{'run' if step['run'] else 'uses'}` cannot have this key. Remove it.")
+        if step["run"]:
+            _command(step["run"], row, is_shell=not step["shell"])
+        if step["id"] and step["id"].text() in ids:
+            step["id"].fail("An earlier step has this id. Rename one of them.")
+        ids.add(step["id"].text())
+    return [_as_written(step, row) for step in node.own_items()]
+
+
+def _only(node: Node, noun: str, keys: Collection[str]) -> None:
+    for key, item in node.table().items():
+        if key not in keys:
+            item.fail(unknown(noun, key, keys))
+
+
+def _workflow(node: Node, _: Collection[str]) -> str:
+    if not regex(_WORKFLOW).fullmatch(node.text()):
+        node.fail(
+            "It must be ./.github/workflows/FILE.yml or OWNER/REPO/.github/workflows/FILE.yml@REF. "
+            "An action goes in `steps`."
+        )
+    return node.text()
+
+
+def _secrets(node: Node, row: Collection[str]) -> Any:
+    return _values(node, row) if node.is_table else node.choice("value", ("inherit",))
+
+
+def _container(node: Node, row: Collection[str]) -> Any:
+    if node.is_table:
+        _only(node, "container key", _CONTAINER_KEYS)
+        node.required("image", "the image to run in.")
+    else:
+        node.text()
+    return _filled(node, row)
+
+
+def _minutes(node: Node, row: Collection[str]) -> Any:
+    minutes = _filled(node, row)
+    if (type(minutes) is int and minutes > 0) or (type(minutes) is str and regex(_EXPRESSION).fullmatch(minutes)):
+        return minutes
+    return node.must_be('a whole number above 0, or a row key such as "{minutes}"')
+
+
+def _permissions(node: Node, _: Collection[str]) -> Any:
+    if not node.is_table:
+        return node.choice("value", ("read-all", "write-all"))
+    for scope, item in node.table().items():
+        if not regex(r"[a-z]+(-[a-z]+)*").fullmatch(scope):
+            item.fail("Spell a permission as GitHub does, such as `contents` or `id-token`.")
+    return {scope: item.choice("level", ("read", "write", "none")) for scope, item in node.table().items()}
+
+
+_READERS: dict[str, Any] = {
+    "run": _command,
+    "steps": _steps,
+    "uses": _workflow,
+    "with": _values,
+    "secrets": _secrets,
+    "env": _values,
+    "container": _container,
+    "timeout_minutes": _minutes,
+    "permissions": _permissions,
+    "probe": lambda node, _: node.boolean(),
+}

@@ -1,0 +1,1 @@
+"""Writes the GitHub workflow that runs a pack."""

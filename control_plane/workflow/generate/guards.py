@@ -1,0 +1,68 @@
+"""What each job group waits for, and the condition under which it starts."""
+
+from control_plane.model.program import Job, Program
+from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, Target
+from control_plane.workflow.generate.yaml_text import AllOf
+
+
+def producers_of(target: Target, group: str) -> list[str]:
+    """Those that this workflow has. A row may hold the URL of an artifact that only its source row asked for."""
+    program = target.program
+    makers = (program.artifacts[name].producer for name in program.jobs[group].consumed.values())
+    wanted = {*program.producers().edges[group], *makers}
+    return [name for name in target.groups if name in wanted]
+
+
+def has_ordered_stages(program: Program, job: Job) -> bool:
+    return bool(job.stage) and any(record.values.get("needs") for record in program.stages.records.values())
+
+
+def has_chain(program: Program, job: Job) -> bool:
+    """Whether its rows pass through `chain`, which binds their URLs, probes them, or sorts them by stage."""
+    is_reported = any(program.artifacts[name].output for name in job.consumed.values())
+    return is_reported or bool(job.consumed and job.steps.get("probe")) or has_ordered_stages(program, job)
+
+
+def is_first(target: Target, group: str) -> bool:
+    return not producers_of(target, group)
+
+
+def guard(target: Target, group: str) -> AllOf:
+    """The group is planned, and each producer that it needs in this run has done its part."""
+    planned = (NOT_IDLE, f"{PLAN}.jobs.{group}.action == 'run'")
+    if _never_follows_a_skip(target, group):
+        return AllOf(planned)  # GitHub itself then asks that all its needs succeeded.
+    done = (_is_done(target.program, group, producer) for producer in producers_of(target, group))
+    return AllOf(("!cancelled()", succeeded(SETUP), *planned, *done))
+
+
+def succeeded(job: str) -> str:
+    return f"needs.{job}.result == 'success'"
+
+
+def _is_done(program: Program, group: str, producer: str) -> str:
+    ways = [succeeded(producer)]
+    if _may_be_prebuilt(program, producer):
+        ways.append(f"{PLAN}.jobs.{producer}.action == 'prebuilt'")
+    if not _is_always_needed(program.jobs[group], producer):
+        ways.append(f"!contains({PLAN}.jobs.{group}.needs, '{producer}')")
+    return f"({' || '.join(ways)})" if len(ways) > 1 else ways[0]
+
+
+def _is_always_needed(job: Job, producer: str) -> bool:
+    return producer in (*job.needs, job.rows_from)
+
+
+def _may_be_prebuilt(program: Program, group: str) -> bool:
+    job = program.jobs[group]
+    return bool(job.stage) or any(switch.state == "prebuilt" for switch in job.switches)
+
+
+def _never_follows_a_skip(target: Target, group: str) -> bool:
+    """A skip passes down the whole chain of needs, so this looks at every job above the group."""
+    program = target.program
+    return all(
+        _is_always_needed(program.jobs[name], producer) and not _may_be_prebuilt(program, producer)
+        for name in program.producers().closure([group])
+        for producer in program.producers().edges[name]
+    )

@@ -1,0 +1,81 @@
+"""Refuses a pack that GitHub could not run, before anything is written."""
+
+import re
+from collections.abc import Iterator, Mapping
+from math import prod
+from pathlib import Path
+
+from control_plane.errors import InputError
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.program import Job
+from control_plane.pack.steps import WAYS
+from control_plane.planning.expand import MAX_ROWS, too_many_rows
+from control_plane.workflow.generate.body import NON_BLOCKING, call_inputs, reported_outputs, reports_by_leg
+from control_plane.workflow.generate.guards import has_ordered_stages
+from control_plane.workflow.generate.parts import Target
+from control_plane.workflow.generate.yaml_text import AllOf, Noted
+from control_plane.workflow.rows import fixed_sizes, has_one_row, key_of
+
+MAX_EXPRESSION = 21_000
+MAX_FILE_BYTES = 500_000
+MAX_CALLED = 50
+
+
+def check_groups(target: Target, root: Path) -> None:
+    jobs = {group: target.program.jobs[group] for group in target.groups}
+    problems = [f"{job.at}: {problem}" for group, job in jobs.items() for problem in _problems(target, group, job)]
+    if not jobs:
+        problems.append(f"{target.name} has no job group. List some in its `jobs`.")
+    if calls := {group: job for group, job in jobs.items() if "uses" in job.steps}:
+        from control_plane.workflow.generate.calls import Callees
+
+        callees = Callees(root / WORKFLOW_FOLDER, target.name)
+        for group, job in calls.items():
+            problems += (f"{job.at}: {own}" for own in callees.problems(job, reported_outputs(target, group)))
+        if len(callees.seen) > MAX_CALLED:
+            problems.append(f"The jobs call {len(callees.seen)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
+    if problems:
+        raise InputError(*problems)
+
+
+def _problems(target: Target, group: str, job: Job) -> Iterator[str]:
+    program = target.program
+    if not job.steps.keys() & {*WAYS}:
+        yield f"{group} has no way to run. Give it `run`, `steps` or `uses`, or leave it out of the workflow's `jobs`."
+    if not job.cells and not has_one_row(job):
+        yield "Its rows have no key, so GitHub could not tell them apart. Add one to `row`."
+    if not job.drops and (count := prod(size or 1 for size in fixed_sizes(job))) > MAX_ROWS:
+        yield too_many_rows(group, str(count))
+    if has_ordered_stages(program, job) and not key_of(program, job, job.stage):
+        yield 'Its rows do not say which stage they build. Add stage = "{stage}" to `row`.'
+    if job.steps.get("probe") and not job.consumed:
+        yield "It has `probe`, but no row key holds an artifact. Remove `probe`."
+    for output in reported_outputs(target, group):
+        if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
+            yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
+    if "uses" in job.steps:
+        yield from _call_problems(target, group, job)
+
+
+def _call_problems(target: Target, group: str, job: Job) -> Iterator[str]:
+    if reports_by_leg(target, group):
+        yield (
+            "Its rows call a workflow, and would overwrite each other's outputs. Use `run` or `steps`, or give the "
+            'artifact output = "" so that consumers take the expected URL.'
+        )
+    if NON_BLOCKING in job.cells and f"matrix.{NON_BLOCKING}" not in str(call_inputs(job)):
+        yield f"GitHub cannot let a call fail, so the called workflow has to. Pass it {{{NON_BLOCKING}}} in `with`."
+
+
+def check_text(text: str, jobs: Mapping[str, Noted]) -> None:
+    for job_id, job in jobs.items():
+        if isinstance(guard := job.value.get("if"), AllOf) and len(" && ".join(guard)) > MAX_EXPRESSION:
+            raise InputError(
+                f"The condition of {job_id} would pass GitHub's limit of {MAX_EXPRESSION:,} characters. "
+                "Give that job group fewer producers."
+            )
+    if (size := len(text.encode())) > MAX_FILE_BYTES:
+        raise InputError(
+            f"The workflow would take {size:,} bytes, and GitHub allows {MAX_FILE_BYTES:,}. "
+            "Turn job groups that are alike into the rows of one."
+        )

@@ -1,0 +1,91 @@
+"""When a generated workflow starts, and which of its runs give way to later ones."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from control_plane.errors import InputError
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.workflow.generate.parts import Target, Yaml, expression
+from control_plane.workflow.generate.yaml_text import Noted
+
+DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": ["main", "master"]}}
+# Each of these can change the plan. `edited` is what a new base branch sends.
+PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "edited", "labeled", "unlabeled")
+MAX_DISPATCH_INPUTS = 25
+_WITH_INPUTS = ("workflow_dispatch", "workflow_call")
+
+
+def _declared(target: Target) -> Mapping[str, Any]:
+    return (target.entry and target.program.workflows[target.entry].on) or DEFAULT
+
+
+def has_pull_requests(target: Target) -> bool:
+    return any(event in PULL_REQUEST_EVENTS for event in _declared(target))
+
+
+def triggers(target: Target) -> Yaml:
+    on = {event: _trigger(target, event, given) or None for event, given in _declared(target).items()}
+    return on | {"merge_group": on.get("merge_group")} if has_pull_requests(target) else on
+
+
+def _trigger(target: Target, event: str, given: Any) -> Any:
+    if event == "schedule":
+        is_listed = given and isinstance(given, list)
+        if not is_listed or not all(isinstance(item, dict) and "cron" in item for item in given):
+            raise _refusal(target, event, 'It needs times, as in on.schedule = [{ cron = "0 2 * * *" }].')
+        return given
+    if not isinstance(given, dict):
+        raise _refusal(target, event, "It must be a table of filters, or {} for none.")
+    if event in PULL_REQUEST_EVENTS:
+        if given.keys() & {"paths", "paths-ignore"}:
+            why = "A run that a path filter stops leaves the required check waiting. Use the pack's `ignore`."
+            raise _refusal(target, event, why)
+        own = given.get("types", [])
+        types = (*PULL_REQUEST_TYPES, *(own if isinstance(own, list) else [own]))
+        return given | {"types": list(dict.fromkeys(map(str, types)))}
+    return _with_inputs(target, event, given) if event in _WITH_INPUTS else given
+
+
+def _with_inputs(target: Target, event: str, given: Yaml) -> Yaml:
+    """An input that the pack has too takes its description from there."""
+    entry, inputs = target.program.workflows[target.entry], given.get("inputs", {})
+    if event == "workflow_call" and (entry.inputs or entry.jobs is not None):
+        why = "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply."
+        raise _refusal(target, event, f"{why} Remove those, or this trigger.")
+    if not isinstance(inputs, dict) or not all(isinstance(own, dict) for own in inputs.values()):
+        raise _refusal(target, event, "Each of its `inputs` must be a table, or {} to take the pack's description.")
+    if event == "workflow_dispatch" and len(inputs) > MAX_DISPATCH_INPUTS:
+        raise _refusal(target, event, f"It has {len(inputs)} inputs, and GitHub allows {MAX_DISPATCH_INPUTS}.")
+    helps = {name: setting.help for name, setting in target.program.inputs.items()}
+    described = {name: {"description": helps.get(name) or name, "type": "string"} | inputs[name] for name in inputs}
+    return given | {"inputs": described} if inputs else given
+
+
+def _refusal(target: Target, event: str, message: str) -> InputError:
+    return InputError(f"{target.program.workflows[target.entry].at}.on.{event}: {message}")
+
+
+def planner_inputs(target: Target) -> Yaml:
+    """The variables that hand the workflow's inputs to the planner."""
+    names = (name for event in _WITH_INPUTS for name in _declared(target).get(event, {}).get("inputs", ()))
+    known = ((name, name.lower().replace("-", "_")) for name in names)
+    return {own.upper(): expression(f"inputs.{name}") for name, own in known if own in target.program.inputs}
+
+
+def run_concurrency(target: Target) -> Noted | None:
+    if not has_pull_requests(target):
+        return None
+    is_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
+    group = expression(f"{is_commit} && github.event.pull_request.number || github.run_id")
+    return Noted(
+        {"group": f"{target.name}/{group}", "cancel-in-progress": True},
+        above="A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.",
+    )
+
+
+def job_concurrency(target: Target, job: str, *, has_matrix: bool) -> Yaml | None:
+    """Only for a run's first jobs. A later job of a replaced run could start last, and cancel its own replacement."""
+    if not has_pull_requests(target):
+        return None
+    parts = [target.name, expression("github.event.pull_request.number || github.run_id"), job]
+    return {"group": "/".join(parts + [expression("strategy.job-index")] * has_matrix), "cancel-in-progress": True}

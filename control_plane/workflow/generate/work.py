@@ -1,0 +1,122 @@
+"""The GitHub jobs of one job group."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from control_plane.model.graph import Graph
+from control_plane.model.program import Job
+from control_plane.model.values import as_list
+from control_plane.workflow.generate.body import body, reports_by_leg
+from control_plane.workflow.generate.guards import (
+    guard,
+    has_chain,
+    has_ordered_stages,
+    is_first,
+    producers_of,
+    succeeded,
+)
+from control_plane.workflow.generate.parts import (
+    DOWNLOAD,
+    PLAN,
+    REPORTS,
+    RUNNER,
+    SETUP,
+    Target,
+    Yaml,
+    checkout,
+    expression,
+    steps_with_needs,
+    without_empty,
+)
+from control_plane.workflow.generate.triggers import job_concurrency
+from control_plane.workflow.generate.yaml_text import AllOf, Noted
+
+_NONE_FAILED = ("!contains(needs.*.result, 'failure')", "!contains(needs.*.result, 'cancelled')")
+
+
+def group_jobs(target: Target, group: str) -> Iterator[tuple[str, Noted]]:
+    """Each job with its id. The last has the group's name, and its result is the group's."""
+    program, job = target.program, target.program.jobs[group]
+    needs, chain = [SETUP, *producers_of(target, group)], f"chain_{group}"
+    if not has_chain(program, job):
+        start = {"needs": needs, "if": guard(target, group)}
+        yield group, _work(target, group, group, start, f"{PLAN}.jobs.{group}.matrix", is_first(target, group))
+        return
+    yield chain, _chain(target, group, needs)
+    if has_ordered_stages(program, job):
+        yield from _stage_jobs(target, group, chain)
+    else:
+        start = {"needs": [*needs, chain], "if": AllOf(("!cancelled()", succeeded(chain)))}
+        yield group, _work(target, group, group, start, _from_chain(chain, "matrix", "[]"), False)
+
+
+def _from_chain(chain: str, output: str, otherwise: str) -> str:
+    # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
+    return f"fromJSON({succeeded(chain)} && needs.{chain}.outputs.{output} || '{otherwise}')"
+
+
+def _work(target: Target, group: str, job_id: str, start: Yaml, rows: str, comes_first: bool) -> Noted:
+    job = target.program.jobs[group]
+    strategy = {"fail-fast": False, "matrix": {"include": expression(rows)}} if job.cells else None
+    concurrency = job_concurrency(target, job_id, has_matrix=bool(job.cells)) if comes_first else None
+    head = {"name": _name(group, job), **start, "strategy": strategy, "concurrency": concurrency}
+    return Noted(without_empty(head | body(target, group)), above=job.help if job_id == group else "")
+
+
+def _name(group: str, job: Job) -> str:
+    """GitHub's own name for a leg would list every value of the row."""
+    if not job.cells:
+        return ""
+    keys = job.named_by or list(job.cells)[:3]
+    return f"{group} ({' '.join(expression(f'matrix.{key}') for key in keys)})"
+
+
+def _chain(target: Target, group: str, needs: list[str]) -> Noted:
+    program, job = target.program, target.program.jobs[group]
+    makers = dict.fromkeys(program.artifacts[name].producer for name in job.consumed.values())
+    legs = [maker for maker in makers if maker in needs and reports_by_leg(target, maker)]
+    steps: list[Any] = [checkout()] if target.rules.startswith("./") or target.action.startswith("./") else []
+    steps += (
+        {"uses": DOWNLOAD, "with": {"pattern": f"report.{maker}.*", "path": REPORTS, "merge-multiple": True}}
+        for maker in legs
+    )
+    arguments = [f"--reports {REPORTS}"] * bool(legs) + ["--verify"] * bool(job.steps.get("probe"))
+    arguments += ["--by-stage"] * has_ordered_stages(program, job)
+    inputs = {"command": "chain", "rules": target.rules, "job": group, "args": " ".join(arguments)}
+    output = "stages" if has_ordered_stages(program, job) else "matrix"
+    chain = {
+        "needs": needs,
+        "if": guard(target, group),
+        "runs-on": RUNNER,
+        "timeout-minutes": 15,
+        "permissions": {"contents": "read"},
+        "outputs": {output: expression(f"steps.chain.outputs.{output}")},
+        "steps": [*steps, *steps_with_needs(target, {"id": "chain"}, without_empty(inputs))],
+    }
+    purpose = "by stage" if output == "stages" else "with the URLs of what was really made"
+    return Noted(chain, above=f"Gives the rows of {group} {purpose}.")
+
+
+def _stage_jobs(target: Target, group: str, chain: str) -> Iterator[tuple[str, Noted]]:
+    """A matrix starts all its legs at once, so stages that are built on each other get a job each."""
+    records = target.program.stages.records
+    graph = Graph({name: as_list(record.values.get("needs", ())) for name, record in records.items()})
+    ids = {name: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in graph.order()}
+    started = ("!cancelled()", succeeded(chain), *_NONE_FAILED)
+    for stage, job_id in ids.items():
+        # A stage that is copied or left out is skipped, and would hide a failure below it.
+        below = [ids[name] for name in ids if name != stage and name in graph.closure([stage])]
+        key = "['{}']".format(stage.replace("'", "''"))
+        has_rows = f"fromJSON(needs.{chain}.outputs.stages){key} != null"
+        start = {"needs": [SETUP, chain, *below], "if": AllOf((*started[: 4 if below else 2], has_rows))}
+        rows = f"{_from_chain(chain, 'stages', '{}')}{key}"
+        yield job_id, _work(target, group, job_id, start, rows, is_first(target, group) and not below)
+    done = {
+        "needs": [chain, *ids.values()],
+        "if": AllOf(started),
+        "runs-on": RUNNER,
+        "timeout-minutes": 5,
+        "steps": [{"run": "echo Every planned stage is built."}],
+    }
+    yield group, Noted(done, above=f"Stands for all the stages of {group}, for the jobs that wait for them.")
