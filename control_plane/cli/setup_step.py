@@ -12,7 +12,8 @@ from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import to_text
 from control_plane.report.outputs import annotations, plan_outputs, write_step_files
-from control_plane.report.plan_view import screen, summary
+from control_plane.report.plan_view import screen
+from control_plane.report.summary import summary
 
 USAGE = """usage: configure_multi_arch_ci
 

@@ -11,8 +11,9 @@ from control_plane.maintenance.repository import PullRequest, Repository, Series
 from control_plane.model.facts import Facts
 from control_plane.planning.labels import bump_branch
 from control_plane.planning.planner import Planner
-from control_plane.report.document import Heading, to_markdown
-from control_plane.report.plan_view import group_table
+from control_plane.report.coverage import target_table
+from control_plane.report.document import to_markdown
+from control_plane.report.overview import group_table, opening
 
 BODY_BYTES = 60_000
 PinnedFiles = dict[str, tuple[str, list[Pin]]]  # Each file's text and pins, by its path.
@@ -67,12 +68,9 @@ class Submodule:
         evaluation = self.planner.evaluate(facts)
         link = f"{self.server_url}/{self.upstream.name}/compare/{pin}...{latest}"
         caution = "\n\nThe present pin is not on that branch: check that none of its commits is lost." * diverged
-        families = [f"{platform}: {', '.join(targets)}" for platform, targets in evaluation.plan.targets.items()]
-        plan = to_markdown(
-            [Heading("The plan that this pull request gets"), group_table(evaluation), *families], BODY_BYTES
-        )
-        opening = f"Bumps `{self.path}` to the tip of its upstream branch: [{pin[:7]}...{latest[:7]}]({link})."
-        return f"{opening}{caution}\n\n{plan}"
+        plan = to_markdown([opening(evaluation), target_table(evaluation), group_table(evaluation)], BODY_BYTES)
+        purpose = f"Bumps `{self.path}` to the tip of its upstream branch: [{pin[:7]}...{latest[:7]}]({link})."
+        return f"{purpose}{caution}\n\n{plan}"
 
     def back_reference(self, spec: BackReference) -> tuple[Repository, State]:
         home, upstream = self.home, self.upstream

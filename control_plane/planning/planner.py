@@ -20,6 +20,7 @@ from control_plane.planning.context import context as read_context
 from control_plane.planning.estimate import estimate
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
+from control_plane.planning.hints import Hints, find_hints
 from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
 from control_plane.planning.memory import Memory, key_of
 from control_plane.planning.policy import read_policy
@@ -49,6 +50,11 @@ class Evaluation(Results):
     def outputs(self) -> dict[str, str]:
         """All that the pack defines."""
         return {**self.finished.outputs, **assemble.step_outputs(self, self._cells)}
+
+    @cached_property
+    def hints(self) -> Hints:
+        """The label that brings back each thing that the run leaves out."""
+        return find_hints(self)
 
     @cached_property
     def identities(self) -> dict[Row, str]:

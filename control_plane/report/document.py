@@ -8,6 +8,7 @@ from urllib.parse import quote
 from control_plane.common.escaping import log_line, markdown
 
 _MAX_LINK = 1000
+_BAR_WIDTH = 20
 _STYLES = {"run": "green", "pass": "green", "skip": "dim", "prebuilt": "cyan", "FAIL": "bold red"}
 _ICONS = {"run": "🟢", "pass": "✅", "skip": "⚪", "prebuilt": "📦", "FAIL": "❌"}
 
@@ -16,14 +17,39 @@ class Heading(NamedTuple):
     text: str
 
 
+class Lead(NamedTuple):
+    """The sentence that a report opens with."""
+
+    text: str
+
+
+class Bar(NamedTuple):
+    """A cell of a chart. Both numbers are shares of its width."""
+
+    length: float
+    start: float = 0
+
+    def __str__(self) -> str:
+        start = min(round(self.start * _BAR_WIDTH), _BAR_WIDTH - 1)
+        length = max(round((self.start + self.length) * _BAR_WIDTH) - start, 0)
+        return "░" * start + ("█" * length or "▏" * (self.length > 0))
+
+
 class Link(NamedTuple):
     text: str
     url: str
 
 
+Cell = str | Link | Bar
+
+
 class Table(NamedTuple):
     headers: Sequence[str]
-    rows: Sequence[Sequence[str | Link]]
+    rows: Sequence[Sequence[Cell]]
+
+    def without_empty_columns(self) -> "Table":
+        kept = [index for index in range(len(self.headers)) if any(row[index] != "" for row in self.rows)]
+        return Table([self.headers[index] for index in kept], [[row[index] for index in kept] for row in self.rows])
 
 
 class Bullets(NamedTuple):
@@ -40,12 +66,28 @@ class Fold(NamedTuple):
     blocks: "Document"
 
 
-Block = str | Heading | Table | Bullets | Code | Fold
+Block = str | Lead | Heading | Table | Bullets | Code | Fold
 Document = Sequence[Block]
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return f"{noun[:-1]}ies"
+    return noun + ("es" if noun.endswith(("s", "x", "ch", "sh")) else "s")
+
+
+def hours(minutes: float) -> str:
+    """As a number of hours. A little work is never shown as none."""
+    return f"{minutes / 60:,.{0 if abs(minutes) >= 6000 else 2 if 0 < abs(minutes) < 6 else 1}f}"
+
+
+def duration(minutes: float) -> str:
+    whole, rest = divmod(max(round(minutes), minutes > 0), 60)
+    return f"{whole} h {rest:02} min" if whole else f"{rest} min"
 
 
 def first(items: Sequence[str], limit: int) -> list[str]:
@@ -67,6 +109,8 @@ def to_markdown(document: Document, limit: int) -> str:
 
 def _markdown(block: Block, hashes: str) -> str:
     match block:
+        case Lead(text):
+            return f"**{markdown(text)}**"
         case Heading(text):
             return f"{hashes} {markdown(text)}"
         case Table(headers, rows):
@@ -82,7 +126,9 @@ def _markdown(block: Block, hashes: str) -> str:
     return markdown(block)
 
 
-def _markdown_cell(cell: str | Link) -> str:
+def _markdown_cell(cell: Cell) -> str:
+    if isinstance(cell, Bar):
+        return str(cell)
     if isinstance(cell, str):
         return f"{_ICONS[cell]} {cell}" if cell in _ICONS else markdown(cell)
     if "?" in cell.url or len(cell.url) > _MAX_LINK or not cell.url.startswith(("http://", "https://")):
@@ -90,7 +136,7 @@ def _markdown_cell(cell: str | Link) -> str:
     return f"[{markdown(cell.text)}]({quote(cell.url, safe=':/%+=,@')})"
 
 
-def _flat(document: Document) -> Iterator[Heading | Table | str]:
+def _flat(document: Document) -> Iterator[Lead | Heading | Table | str]:
     for index, block in enumerate(document):
         if isinstance(block, Fold):
             yield from ("", Heading(block.title), *_flat(block.blocks))
@@ -107,7 +153,7 @@ def _flat(document: Document) -> Iterator[Heading | Table | str]:
 
 def _cells(table: Table) -> list[list[str]]:
     rows = [table.headers, *table.rows]
-    return [[log_line(cell.url if isinstance(cell, Link) else cell) for cell in row] for row in rows]
+    return [[log_line(cell.url if isinstance(cell, Link) else str(cell)) for cell in row] for row in rows]
 
 
 def to_text(document: Document) -> str:
@@ -118,7 +164,7 @@ def to_text(document: Document) -> str:
             widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
             lines += ["  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
         else:
-            lines.append(log_line(block.text if isinstance(block, Heading) else block))
+            lines.append(log_line(block if isinstance(block, str) else block.text))
     return "\n".join(lines) + "\n"
 
 
@@ -137,13 +183,23 @@ def show(document: Document) -> None:
         if isinstance(block, Table):
             headers, *rows = _cells(block)
             grid = Grid(box=None, header_style="dim", pad_edge=False)
-            for header in headers:
-                grid.add_column(Text(header), overflow="fold")
+            for header, cells in zip(headers, zip(*block.rows, strict=True), strict=True):
+                # Sentences give way to names, numbers and bars, which are of no use in pieces.
+                is_bar = any(isinstance(cell, Bar) for cell in cells)
+                is_short = all(" " not in str(cell) and len(str(cell)) < 30 or len(str(cell)) < 13 for cell in cells)
+                grid.add_column(Text(header), overflow="fold", no_wrap=is_bar or is_short, style="cyan" * is_bar)
             for row in rows:
                 grid.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
             console.print(Padding(grid, (0, 0, 0, 2), expand=False))
-        elif isinstance(block, Heading):
-            console.print(Text(log_line(block.text), "bold"), soft_wrap=True)
+        elif not isinstance(block, str):
+            console.print(Text(log_line(block.text), "bold"))
+        elif block.startswith("  - ") and "://" not in block:
+            item = Grid.grid(padding=(0, 1))
+            item.add_column(no_wrap=True)
+            item.add_column(overflow="fold")
+            item.add_row("  -", Text(log_line(block[4:])))
+            console.print(item)
         else:
-            # The terminal does the wrapping, so a URL can still be copied whole.
-            console.print(Text(log_line(block), "yellow" if block.startswith("warning:") else ""), soft_wrap=True)
+            # The terminal wraps a line that has a URL, so that it can still be copied whole.
+            style = "yellow" if block.startswith("warning:") else ""
+            console.print(Text(log_line(block), style), soft_wrap="://" in block)

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from support.running import RULES, config, outcome, plan, running
 
 from control_plane.report.outputs import plan_outputs
-from control_plane.report.plan_view import summary
+from control_plane.report.summary import summary
 
 STAGES = set(RULES.stages.records)
 JAX_ONLY = ["external-builds/jax/build.py"]

@@ -11,7 +11,8 @@ from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
 from control_plane.report.document import show
 from control_plane.report.outputs import plan_outputs
-from control_plane.report.plan_view import as_fixture, mermaid, screen, summary
+from control_plane.report.plan_view import screen
+from control_plane.report.summary import as_fixture, mermaid, summary
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -1,0 +1,24 @@
+"""What a pack says about a run in its own words, through two facts with fixed names."""
+
+from control_plane.errors import InputError
+from control_plane.model.expressions import RUN
+from control_plane.model.values import as_list, text
+from control_plane.planning.results import Results
+from control_plane.planning.scope import Scopes
+
+HEADLINE = "summary_headline"  # A few words for the opening sentence, such as "at test level quick".
+REMARKS = "summary_remarks"  # Whole sentences.
+
+
+def said(results: Results, fact: str) -> list[str]:
+    """The texts that one of those facts holds. A fact of a platform is asked on each platform of the run."""
+    program, targets = results.program, results.outline.targets
+    if (slot := program.names.get(fact)) is None:
+        return []
+    scopes = Scopes(program, results.context, targets.selected)
+    platforms = [""] if program.facts[slot].level == RUN else targets.platforms
+    try:
+        texts = [text(item) for platform in platforms for item in as_list(scopes.at(platform)[slot])]
+    except InputError as error:  # The plan is sound, and its description must not fail the run.
+        return [f"({fact} cannot be worked out: {error})"]
+    return list(dict.fromkeys(filter(None, texts)))

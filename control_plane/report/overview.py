@@ -1,0 +1,185 @@
+"""The parts that the summary and the terminal view share: the opening, what runs, and what it costs."""
+
+from control_plane.errors import clip
+from control_plane.model import reasons
+from control_plane.model.catalog import STAGES
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.plan import Cost
+from control_plane.model.reasons import Reason
+from control_plane.model.values import text
+from control_plane.planning.baselines import baseline_name
+from control_plane.planning.estimate import Step, Total, longest_path, total_of
+from control_plane.planning.hints import Toggles
+from control_plane.planning.planner import Evaluation
+from control_plane.planning.remarks import HEADLINE, said
+from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
+
+PRICE_HEADERS = ("hours", "assumed")
+
+# An author has not read the rules, and so does not know what following or owning means in them.
+_FOR_AUTHORS = {
+    reasons.FOLLOWS: "runs with {0}",
+    reasons.UNOWNED: "{0} changed, which may affect anything",
+    reasons.PRUNED: "the change cannot affect it",
+    reasons.NO_ROWS: "this run has nothing for it to do",
+}
+
+
+def plainly(reason: Reason) -> str:
+    details = tuple(plainly(detail) if isinstance(detail, Reason) else detail for detail in reason.details)
+    return str(Reason(_FOR_AUTHORS.get(reason.sentence, reason.sentence), details))
+
+
+def instruction(evaluation: Evaluation, toggles: Toggles) -> str:
+    removed = [label for label in toggles if label in evaluation.facts.labels]
+    edits = {"remove": removed, "add": [label for label in toggles if label not in removed]}
+    steps = (f"{verb} the label{'s' * (len(own) > 1)} {' and '.join(own)}" for verb, own in edits.items() if own)
+    return " and ".join(steps)
+
+
+def opening(evaluation: Evaluation) -> Lead:
+    """One sentence: what runs and what it costs, or why nothing does and how to change that."""
+    plan, program, workflow = evaluation.plan, evaluation.program, evaluation.context.settings.workflow
+    subject = "this pull request" if evaluation.facts.event in PULL_REQUEST_EVENTS else "this run"
+    where = f" in {workflow}" * bool(workflow)
+    if skip := evaluation.outline.policy.skip:
+        force = instruction(evaluation, evaluation.hints.run)
+        return Lead(
+            f"Nothing runs{where}: {clip(str(skip.reason), 1000).rstrip('.')}." + (force and f" To run it, {force}.")
+        )
+    if not (cost := plan.cost) or not any(job.matrix for job in plan.jobs.values()):
+        return Lead(f"Nothing runs{where}: no job group has work to do for {subject}.")
+    words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
+    if targets := {row.target for job in evaluation.reused.jobs.values() for row in job.rows} - {""}:
+        words.append(f"for {count(len(targets), program.selection.noun)}")
+    sentence = " ".join([*words, *(clip(part) for part in said(evaluation, HEADLINE)[:5])])
+    if cost.minutes:
+        about = "at least" if cost.unpriced_jobs else "about"
+        sentence += f": {about} {machine_time(cost.minutes)}, and {duration(cost.wall_minutes)} from start to end"
+    return Lead(f"{sentence}.")
+
+
+def machine_time(minutes: float) -> str:
+    return f"{hours(minutes)} machine hours" if minutes >= 60 else count(max(1, round(minutes)), "machine minute")
+
+
+def amount(total: Total | Cost) -> str:
+    return count(total.jobs, "job") + (f" and {machine_time(total.minutes)}" if total.minutes else "")
+
+
+def context(evaluation: Evaluation) -> str:
+    run, paths = evaluation.context.settings, evaluation.facts.changed_paths
+    parts = [f"{evaluation.facts.event} in {text(evaluation.context.values['repository'])}"]
+    parts += [f"workflow {run.workflow}"] * bool(run.workflow)
+    if labels := [clip(name, 60) + " (implied)" * (name in run.labels.implied) for name in run.labels.names]:
+        parts.append(f"labels: {', '.join(first(labels, 12))}")
+    if run.caller:
+        parts.append(f"called by {run.caller}")
+    else:
+        parts.append(count(len(paths or ()), "changed path") if evaluation.change.known else "changed paths unknown")
+    return "; ".join(parts)
+
+
+def priced(cost: Cost | Total | None) -> tuple[str, str]:
+    """The cells under PRICE_HEADERS. A + says that some of the jobs have no duration."""
+    if cost is None or not cost.minutes:
+        return "", ""
+    share = cost.assumed_minutes / cost.minutes
+    assumed = "all" if share >= 1 else f"{min(max(share, 0.01), 0.99):.0%}" if share else ""
+    return hours(cost.minutes) + "+" * bool(cost.unpriced_jobs), assumed
+
+
+def price_notes(cost: Cost | Total | None) -> list[str]:
+    """How far the hours can be trusted."""
+    if cost is None or not cost.minutes:
+        return []
+    notes = []
+    if cost.assumed_minutes:
+        notes.append(f"{hours(cost.assumed_minutes)} of the {hours(cost.minutes)} hours are assumed, not measured.")
+    if cost.unpriced_jobs:
+        notes.append(f"The hours leave out {count(cost.unpriced_jobs, 'job')} for which the rules have no duration.")
+    return [" ".join(notes)] * bool(notes)
+
+
+def group_table(evaluation: Evaluation) -> Table:
+    """The job groups that run, or whose results are already there."""
+    rows = [
+        (
+            name,
+            job.action,
+            f"{job.cost.jobs:,}" if job.cost and job.matrix else "",
+            *priced(job.cost),
+            plainly(own.reason),
+        )
+        for (name, job), own in zip(evaluation.plan.jobs.items(), evaluation.reused.jobs.values(), strict=True)
+        if job.action != "skip"
+    ]
+    return Table(("job group", "action", "jobs", *PRICE_HEADERS, "why"), rows).without_empty_columns()
+
+
+def slowest_steps(evaluation: Evaluation) -> list[Step]:
+    if not evaluation.plan.cost or not evaluation.plan.cost.minutes:
+        return []
+    path = longest_path(evaluation.reused.jobs, evaluation.context.settings.catalogs[STAGES], evaluation.costs)
+    return [step for step in path if step.minutes]
+
+
+def timeline(steps: list[Step]) -> Table:
+    whole = sum(step.minutes for step in steps)
+    rows: list[list[Cell]] = [
+        [
+            clip(f"{step.group} {step.name}".strip()),
+            duration(step.minutes),
+            Bar(step.minutes / whole, step.start / whole),
+        ]
+        for step in steps
+    ]
+    return Table(("longest path", "takes", f"0 to {duration(whole)}"), rows)
+
+
+def components(evaluation: Evaluation) -> list[str]:
+    """What the change touches and reaches. It is told whether or not the run is pruned by it."""
+    impact, change = evaluation.impact, evaluation.change
+    if not evaluation.program.paths.owners or not change.known:
+        return []
+    if cause := change.control or next(iter(change.unowned), ""):
+        others = f" and {count(len(change.unowned) - 1, 'other path')}" if len(change.unowned) > 1 else ""
+        return [f"Everything counts as affected, because {clip(cause)}{others * (not change.control)} changed."]
+    if not impact.changed:
+        return []
+    reached = [name for name in impact.affected if name not in impact.changed]
+    further = f", and so affects {', '.join(first(reached, 8))}" if reached else ""
+    return [f"The change touches {', '.join(first(impact.changed, 8))}{further}."]
+
+
+def savings(evaluation: Evaluation) -> list[str]:
+    plan, lines = evaluation.plan, []
+    if (saved := plan.savings) is None:
+        return []
+    if copied := [name for name, stage in plan.stages.items() if stage.action == "prebuilt"]:
+        origin = baseline_name(saved.baseline_run_id)
+        lines.append(f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}.")
+    if saved.reusable_stages:
+        found = evaluation.facts.baselines or evaluation.facts.assume_baseline
+        share = f"{len(saved.reusable_stages)} of {len(plan.stages)} stages{'' if found else ', given a baseline'}"
+        rows = (
+            row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage in saved.reusable_stages
+        )
+        lines.append(f"Stage reuse would save {share}: {amount(total_of(rows, evaluation.costs))}.")
+    if evaluation.outline.policy.pruning == "report" and evaluation.pruned.rows:
+        total = total_of(evaluation.pruned.rows, evaluation.costs)
+        groups = dict.fromkeys(
+            row.group + f" on {row.platform}" * (row.group not in saved.prunable_jobs) for row in evaluation.pruned.rows
+        )
+        lines.append(f"Job pruning would save {amount(total)}: {', '.join(first(list(groups), 12))}.")
+    return lines
+
+
+def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], list[str]]]:
+    """For each featured group that runs, the names of its rows by the URL that they consume."""
+    found: dict[str, dict[tuple[str, str], list[str]]] = {}
+    for group, job in evaluation.program.jobs.items():
+        for row, candidate in zip(evaluation.plan.jobs[group].matrix, evaluation.reused.jobs[group].rows, strict=True):
+            for key in candidate.producers if job.featured else ():
+                found.setdefault(group, {}).setdefault((key, text(row[key])), []).append(job.row_name(row))
+    return found
