@@ -177,7 +177,7 @@ def _group_labels(trials: _Trials, groups: list[str]) -> Iterable[tuple[str, str
     if decision.reason.sentence == reasons.PRUNED:
         found |= dict.fromkeys(_labels_in(program, (entry.rule for entry in program.pruning)), groups[0])
     for asker in askers:
-        for label in _labels_in(program, _asking(program.jobs[asker])):
+        for label in _labels_in(program, _asking(program.jobs[asker].switches)):
             found.setdefault(label, asker)
     deciding = [
         switch.rule for job in program.jobs.values() for switch in job.switches if switch.rule.at == decision.at
@@ -193,8 +193,8 @@ def _has_rule(job: Job, at: str) -> bool:
     return any(switch.rule.at == at for switch in job.switches)
 
 
-def _asking(job: Job) -> list[Rule]:
-    return [switch.rule for switch in job.switches if switch.state in ("required", "on")]
+def _asking(switches: Iterable[Switch]) -> list[Rule]:
+    return [switch.rule for switch in switches if switch.state in ("required", "on")]
 
 
 def _gaps(context: Context, targets: Targets) -> Iterator[Gap]:
@@ -259,7 +259,7 @@ def _never(results: Results) -> Iterator[str]:
         switch = _switch(run, job) if decision.action == "skip" else None
         if switch and switch.state in ("off", "forbidden") and all(map(is_fixed, switch.rule.tests())):
             is_final = switch.state == "forbidden" and switch.rule.tests()
-            if is_final or all(map(cannot_apply, _asking(job))):
+            if is_final or all(map(cannot_apply, _asking(job.switches[: job.switches.index(switch)]))):
                 causes.add(decision.at)
         if decision.action == "skip" and (decision.at in causes or decision.reason.sentence == reasons.NOT_IN_WORKFLOW):
             yield group

@@ -30,7 +30,8 @@ def _groups_by_target(evaluation: Evaluation) -> dict[Place, dict[str, None]]:
         for row in job.rows:
             if row.target:
                 found.setdefault((row.platform, row.target), {})[group] = None
-    if not any(row.target for own in evaluation.outline.candidates.values() for row in (*own.rows, *own.dropped)):
+    candidates = evaluation.outline.candidates.values()
+    if not any(any(row.target for row in own.rows) or any(row.target for row in own.dropped) for own in candidates):
         # No group has a row for each target, so a platform's jobs serve all its targets together.
         for platform, targets in evaluation.outline.targets.selected.items():
             running = [

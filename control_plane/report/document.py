@@ -186,7 +186,7 @@ def show(document: Document) -> None:
             for header, cells in zip(headers, zip(*block.rows, strict=True), strict=True):
                 # Sentences give way to names, numbers and bars, which are of no use in pieces.
                 is_bar = any(isinstance(cell, Bar) for cell in cells)
-                is_short = all(" " not in str(cell) and len(str(cell)) < 30 or len(str(cell)) < 13 for cell in cells)
+                is_short = all(len(text) < (13 if " " in text else 30) for text in map(str, cells))
                 grid.add_column(Text(header), overflow="fold", no_wrap=is_bar or is_short, style="cyan" * is_bar)
             for row in rows:
                 grid.add_row(*(Text(cell, _STYLES.get(cell, "")) for cell in row))
