@@ -49,7 +49,7 @@ def estimate(
             cells = finished.cells[row]
             name, runner = job.row_name(cells), text(cells.get(job.runner_key, job.runner))
             parts = as_list(scopes.of_row(row).table(job.starts) or ()) if job.starts else ({},)
-            work = tuple(_work(group, name, runner, part, prices) for part in parts)
+            work = tuple(own for part in parts if (own := _work(group, name, runner, part, prices)).jobs)
             costs[row] = RowCost(work, add_up(map(_total, work)), max((w.minutes or 0 for w in work), default=0))
     return costs
 
