@@ -12,6 +12,7 @@ COMMANDS = {
     "diff": "compare two plans: other labels, or other rules",
     "replay": "plan many changes and add up the results",
     "check": "lint the rules, run fixtures' expectations and check workflows",
+    "timings": "learn how long jobs take from recent runs",
     "chain": "bind the URLs that producers reported into a group's rows",
     "gate": "compare a run's results with its plan",
     "bump": "open, label and close submodule bump pull requests",

@@ -1,0 +1,130 @@
+"""A workflow's finished runs: how long their jobs took, and the facts that they were planned from."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import AwareDatetime
+
+from control_plane.clients.github import Answer, GitHub
+from control_plane.errors import InputError, ServiceError, unknown
+from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
+from control_plane.gather.pull_request import pull_request_facts
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.program import Program
+
+
+class UnknownFacts(Exception):
+    """What a run was planned from cannot be found out. The message says why."""
+
+
+class PastRun(Answer):
+    id: int
+    event: str
+    head_sha: str
+    head_branch: str | None
+    created_at: AwareDatetime
+
+
+class PastJob(Answer):
+    name: str
+    conclusion: str | None
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+    @property
+    def minutes(self) -> float | None:
+        """None unless it succeeded, since a job that stopped early says nothing about how long the work takes."""
+        if self.conclusion != "success" or not self.started_at or not self.completed_at:
+            return None
+        minutes = (self.completed_at - self.started_at) / datetime.timedelta(minutes=1)
+        return minutes if minutes >= 0 else None
+
+
+class _Workflow(Answer):
+    path: str
+
+
+class _Commit(Answer):
+    sha: str
+
+
+class _Branch(Answer):
+    ref: str
+
+
+class _PullRequest(Answer):
+    number: int
+    head: _Branch
+
+
+class PastRuns:
+    """Reads one repository's runs."""
+
+    def __init__(self, repository: str, rules: Program, environ: Mapping[str, str]) -> None:
+        self._repository, self._rules, self._environ = repository, rules, environ
+        self._api, self._url = GitHub(environ), f"/repos/{repository}"
+        self._pull_requests: dict[int, dict[str, Any]] = {}
+
+    def workflows(self, named: Iterable[str]) -> list[str]:
+        """The file names given, or else those of the pack's workflows that the repository has."""
+        try:
+            paths = [found.path for found in self._api.pages(_Workflow, f"{self._url}/actions/workflows", "workflows")]
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            raise InputError(f"{self._repository} was not found; check --repo, or set GITHUB_TOKEN") from None
+        present = [path.removeprefix(WORKFLOW_FOLDER) for path in paths if path.startswith(WORKFLOW_FOLDER)]
+        wanted = list(dict.fromkeys(name.removeprefix(WORKFLOW_FOLDER) for name in named))
+        for name in wanted:
+            if name not in present:
+                raise InputError(f"{self._repository}: {unknown('workflow', name, present)}")
+        if not (wanted := wanted or [name for name in self._rules.workflows if name in present]):
+            has = ", ".join(present) or "none"
+            raise InputError(f"Name the workflow that runs the pack with --workflow. {self._repository} has: {has}.")
+        return wanted
+
+    def newest(self, workflow: str, count: int) -> list[PastRun]:
+        path = f"{self._url}/actions/workflows/{quote(workflow, safe='')}/runs"
+        runs = self._api.pages(PastRun, path, "workflow_runs", status="completed", per_page=min(count, 100))
+        # A run that ends between two pages pushes another onto both.
+        return list({run.id: run for run in islice(runs, count)}.values())
+
+    def jobs(self, run: PastRun) -> list[PastJob]:
+        return list(self._api.pages(PastJob, f"{self._url}/actions/runs/{run.id}/jobs", "jobs"))
+
+    def facts(self, run: PastRun, workflow: str) -> dict[str, Any]:
+        """A job's name leaves out some of what sets its length, such as a test level, so the run is planned again."""
+        facts = {"event": run.event, "workflow": workflow, "repository": self._repository, "sha": run.head_sha}
+        facts |= {"run_id": str(run.id), "date": run.created_at.isoformat()}
+        if run.event == "workflow_dispatch":
+            raise UnknownFacts("GitHub does not keep the inputs of a dispatch")
+        if run.event in PULL_REQUEST_EVENTS:
+            return self._pull_request(run) | facts
+        if run.event == "push":
+            return facts | {"base_ref": run.head_branch} | self._last_commit(run)
+        return facts
+
+    def _pull_request(self, run: PastRun) -> dict[str, Any]:
+        # The run's own list of pull requests is empty once they are closed.
+        pulls = self._api.pages(_PullRequest, f"{self._url}/commits/{quote(run.head_sha, safe='')}/pulls")
+        number = next((pull.number for pull in pulls if pull.head.ref == run.head_branch), None)
+        if number is None:
+            raise UnknownFacts("no pull request has its commit any more")
+        if number not in self._pull_requests:
+            reference = f"{self._repository}#{number}"
+            self._pull_requests[number] = pull_request_facts(reference, self._rules, self._environ)
+        return self._pull_requests[number]
+
+    def _last_commit(self, run: PastRun) -> dict[str, Any]:
+        commits = list(islice(self._api.pages(_Commit, f"{self._url}/commits", sha=run.head_sha, per_page=2), 2))
+        if len(commits) < 2:
+            return {}
+        try:
+            files = compared_files(compare(self._api, self._repository, commits[1].sha, run.head_sha))
+        except CutOff as error:
+            raise UnknownFacts(str(error)) from None
+        return as_diff(files, self._rules.paths.submodules).as_facts()

@@ -1,0 +1,89 @@
+"""The file of a pack that holds learned durations."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+
+from control_plane.common.files import parse_toml, read_text
+from control_plane.errors import InputError
+from control_plane.model.program import Program
+from control_plane.pack.compile import compile_pack
+from control_plane.pack.folders import File, built_in_packs, format_of, read_folder, with_parents
+
+NAME = "timings.toml"
+MARK = "# Written by `control-plane timings`."
+_HEADER = f"{MARK} Each figure is the median, in minutes, of jobs that succeeded.\n"
+
+Job = tuple[str, frozenset[str]]  # A group, and the words of a name in any order and case.
+
+
+def job_of(group: str, name: str) -> Job:
+    return group, frozenset(name.lower().split()) - {"*"}
+
+
+class TimingsFile:
+    def __init__(self, rules: Program) -> None:
+        self._folder = rules.origin.folders[0]
+        self.path = self._folder / NAME
+        own = read_folder(self._folder, [])
+        if format_of(own) == 1:
+            raise InputError(f"{self._folder} is a pack of format 1, which has no durations. Rewrite it in format 2.")
+        self._others = [file for file in own if file.path != self.path or not self._is_ours()]
+        self._earlier = [file for file in own if file not in self._others]
+
+    def _is_ours(self) -> bool:
+        return not self.path.is_symlink() and self.path.is_file() and read_text(self.path).startswith(MARK)
+
+    def check_writable(self) -> None:
+        if self._folder.resolve().is_relative_to(built_in_packs().resolve()):
+            raise InputError(
+                f"{self._folder.name} is a built-in pack, which an upgrade replaces. Make a folder with a pack.toml "
+                f'that says format = 2 and extends = "{self._folder.name}", and give it with --rules. '
+                "Or add --dry-run to print the durations."
+            )
+        if os.path.lexists(self.path) and not self._is_ours():
+            raise InputError(f"{self.path} was not written by this command, so it is left alone. Rename it.")
+        if any(file.data.keys() - {"minutes"} for file in self._earlier):
+            raise InputError(f"{self.path} holds more than `minutes`. Move the rest to another file of the pack.")
+
+    def set_by_hand(self) -> dict[Job, str]:
+        """A pack cannot set a key twice, so these are not learned. Each is given with its file."""
+        return {job_of(group, name): file.path.name for file in self._others for group, name, _ in _entries(file)}
+
+    def text(self, learned: Mapping[tuple[str, str], float]) -> str:
+        """The file with these minutes, by group and name. It keeps what it knew of jobs that were not seen again."""
+        # A child replaces its parent's entry only under the very same key.
+        parents = [file for file in with_parents(self._others, built_in_packs()) if file.depth]
+        spelling = {job_of(group, name): name for file in parents for group, name, _ in _entries(file)}
+        entries = [entry for file in self._earlier for entry in _entries(file)]
+        entries += ((group, name, minutes) for (group, name), minutes in learned.items())
+        latest = {job_of(group, name): (name, minutes) for group, name, minutes in entries}
+        groups: dict[str, list[str]] = {}
+        for job in latest.keys() - self.set_by_hand().keys():
+            name, minutes = latest[job]
+            groups.setdefault(job[0], []).append(f"{_quoted(spelling.get(job, name or '*'))} = {minutes:g}\n")
+        return _HEADER + "".join(f"\n[minutes.{group}]\n{''.join(sorted(groups[group]))}" for group in sorted(groups))
+
+    def write(self, text: str) -> None:
+        """Only a file with which the pack loads is written, and in one step."""
+        self.check_writable()
+        compile_pack([*self._others, File(f"{self._folder.name}/{NAME}", self.path, parse_toml(text, NAME), 0)])
+        draft = self._folder / f".{NAME}.{os.getpid()}"
+        try:
+            draft.write_text(text, encoding="utf-8", newline="\n")
+            draft.replace(self.path)
+        except OSError as error:
+            raise InputError(f"cannot write {self.path}: {error.strerror}; check the folder") from None
+        finally:
+            if os.path.lexists(draft):
+                draft.unlink()
+
+
+def _entries(file: File) -> Iterator[tuple[str, str, float]]:
+    for group, table in file.data.get("minutes", {}).items():
+        for name, minutes in table.items() if isinstance(table, dict) else [("*", table)]:
+            yield group, name, minutes
+
+
+def _quoted(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
