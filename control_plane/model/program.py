@@ -149,6 +149,9 @@ class Job(NamedTuple):
         return " ".join(text(cell) for cell in cells if cell != "")
 
 
+NOTE = "_note"  # The ending of a step output that is for people to read.
+
+
 class Output(NamedTuple):
     """A step output. With a platform, its table sees that platform's facts."""
 

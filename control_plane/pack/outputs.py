@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Expression, Ref, Table
-from control_plane.model.program import Duration, Output, Reuse
+from control_plane.model.program import NOTE, Duration, Output, Reuse
 from control_plane.model.values import as_list
 from control_plane.pack.conditions import template
 from control_plane.pack.matrix import check_name
@@ -33,7 +33,7 @@ def read_outputs(names: Names, node: Node, jobs: Collection[str]) -> dict[str, O
             check_name(name := spelling.replace("{platform}", platform), item, "an output")
             if name in taken or name in outputs:
                 item.fail(f"Another output is called {name}. Choose a different name.")
-            outputs[name] = Output(table, item.at, platform)
+            outputs[name] = Output(table, item.at, platform, in_fingerprint=not name.endswith(NOTE))
     return outputs
 
 

@@ -54,7 +54,11 @@ PACK = Section(
         "warn": Key("[rule]", "Rules that add a warning. `why` is the message."),
         "jobs": Key("{job}", "The job groups."),
         "outputs": Key("{value}", "Step outputs, which the plan holds too. `{platform}` in a name makes one for each."),
-        "step_outputs": Key("{value}", "Step outputs that read the finished plan, and so are not part of it."),
+        "step_outputs": Key(
+            "{value}",
+            "Step outputs that read the finished plan, and so are not part of it. One whose name ends in `_note` is "
+            "for people: the plan's savings list it, and the fingerprint ignores it.",
+        ),
         "links": Key("{text}", "The URLs that the summary links to, for each platform."),
         "pruning": Key("value", "`apply` skips the job groups that the change cannot affect; `report`; or `off`."),
         "reuse": Key("reuse", "When stages are copied from an earlier run, and where that run is."),

@@ -9,7 +9,7 @@ from control_plane.model.catalog import STAGES
 from control_plane.model.given import plan_slot
 from control_plane.model.phases import Context, Decision, Finished, Row
 from control_plane.model.plan import Plan
-from control_plane.model.program import Output
+from control_plane.model.program import NOTE, Output
 from control_plane.model.values import Pool, Value, text
 from control_plane.planning.estimate import Total, add_up, by_runner, longest_path, total_of
 from control_plane.planning.finish import finish, output_text
@@ -68,7 +68,7 @@ def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
                 "baseline_repository": policy.reuse.repository if reused.run_id else "",
                 "reusable_stages": reused.reusable,
                 "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
-                "notes": reused.notes,
+                "notes": (*reused.notes, *_notes(results, cells)),
             },
             "warnings": warnings_of(results),
             "changed_components": results.impact.changed,
@@ -79,6 +79,11 @@ def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
             "cost": _run_cost(results, list(cells)),
         }
     )
+
+
+def _notes(results: Results, cells: Cells) -> list[str]:
+    notes = {name: output for name, output in results.program.step_outputs.items() if name.endswith(NOTE)}
+    return [note for note in _evaluate(results, results.context, cells, notes, results.facts.run_id).values() if note]
 
 
 def warnings_of(results: Results) -> list[str]:
