@@ -47,7 +47,7 @@ def test_impact(paths, expected):
 def test_commits_since_the_baseline_count():
     result = reusing(JAX_ONLY, baseline(changed_paths=["comm-libs/a", "docs/b"]))
     assert rebuilt(result) == {"comm-libs"}
-    assert result.stages["comm-libs"].reason == "since run 100, comm-libs/a changed"
+    assert result.stages["comm-libs"].reason == "since run 100, comm-libs/a changed, which affects rccl-translate"
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,11 @@ def test_copying_an_affected_stage_by_hand_warns():
 
 def test_the_checkouts_topology_outranks_a_pack_that_lags():
     stages = {"compiler-runtime": {}, "comm-libs": {"sources": ["rocm-libraries"]}, "brand-new": {}}
-    assert rebuilt(reusing(["rocm-libraries"], facts={"stages": stages})) == {"comm-libs", "brand-new"}
+    assert rebuilt(reusing(["rocm-libraries"], facts={"stages": stages | {"math-libs": {}, "cv-libs": {}}})) == {
+        *("math-libs", "cv-libs", "comm-libs", "brand-new")
+    }
+    # The work of a stage that is gone has moved, and it could be anywhere.
+    assert rebuilt(reusing(["rocm-libraries"], facts={"stages": stages})) == set(stages)
 
 
 def test_a_jax_only_change_with_both_on():

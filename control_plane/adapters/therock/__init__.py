@@ -1,1 +1,1 @@
-"""TheRock's file formats: its topology, its store of artifacts and its runner overrides."""
+"""TheRock's file formats: its topology, its graph of subprojects, its store of artifacts and its runner overrides."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.adapters.base import Adapter, Lacks
+from control_plane.adapters.therock.subprojects import checkout_needs
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
 from control_plane.errors import ServiceError
 from control_plane.model.facts import Facts
@@ -18,7 +19,12 @@ class ProjectAdapter(Adapter):
         return read_topology(self.root, self.program.platforms)
 
     def checkout_facts(self) -> dict[str, Any]:
-        return {"stages": checkout_stages(self._topology, self.program.stages)} if self._topology else {}
+        facts: dict[str, Any] = {}
+        if self._topology:
+            facts["stages"] = checkout_stages(self._topology, self.program.stages)
+        if needs := checkout_needs(self.program.components, self.root):
+            facts["component_needs"] = needs
+        return facts
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
         if (folder := facts.inputs.get("ci_config_path")) is None:
@@ -41,6 +47,6 @@ class ProjectAdapter(Adapter):
         return job.rpartition(" / ")[2].startswith("Quartz - ")
 
     def drift(self) -> dict[str, list[str]]:
-        from control_plane.adapters.therock.drift import topology_drift
+        from control_plane.adapters.therock.drift import find_drift
 
-        return {FILE: topology_drift(self.program, self._topology)} if self._topology else {}
+        return find_drift(self.program, self.root, self._topology) if self._topology else {}

@@ -26,6 +26,7 @@ class Artifact(NamedTuple):
 class Topology(NamedTuple):
     stages: dict[str, Stage]
     artifacts: dict[str, list[Artifact]]  # By stage.
+    source_sets: dict[str, list[list[str]]]  # By stage, the submodules of each set that it clones.
 
 
 def read_topology(root: Path, platforms: Sequence[str]) -> Topology | None:
@@ -58,7 +59,7 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Seque
     made_in = {name: stage_of.get(artifact.get("artifact_group")) for name, artifact in artifacts.items()}
     tests = {name for name in artifacts if name.endswith("tests")}
     tests |= {name for artifact in artifacts.values() for name in artifact.get("test_artifacts", ())}
-    topology = Topology({}, {})
+    topology = Topology({}, {}, {})
     for name, stage in listed.items():
         if not re.fullmatch(r"[\w.-]+", name):
             raise ValueError(name)
@@ -74,11 +75,13 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Seque
             for key, artifact in own.items()
         ]
         topology.artifacts[name] = made
+        cloned = [[str(submodules.get(key, key)) for key in each.get("submodules", ())] for each in sets]
+        topology.source_sets[name] = [paths for paths in cloned if paths]
         topology.stages[name] = Stage.model_construct(
             needs=[other for other in listed if other in needs and other != name],
             per_target=stage.get("type") == "per-arch",
             platforms=[p for p in platforms if any(p in artifact.platforms for artifact in made)],
-            sources=sorted({str(submodules.get(key, key)) for s in sets for key in s.get("submodules", ())}),
+            sources=sorted({path for paths in cloned for path in paths}),
             files=[],
         )
     return topology

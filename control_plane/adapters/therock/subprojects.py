@@ -1,0 +1,69 @@
+"""Reads the consumer graph: which CMake subprojects are built from which."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from control_plane.common.files import read_data
+from control_plane.errors import InputError
+from control_plane.model.catalog import Catalog
+from control_plane.model.values import as_list
+
+GRAPH_FILE = "test_tools/therock_consumer_graph.json"
+MISSING = "subprojects-that-the-checkout-lacks"  # No pack has this component, so what reaches it affects everything.
+
+Needs = Mapping[str, list[str]]
+
+
+def read_needs(root: Path) -> Needs | None:
+    """What each subproject is built from. None if the checkout has no graph."""
+    if not (path := root / GRAPH_FILE).is_file():
+        return None
+    data = read_data(path)
+    try:
+        needs: dict[str, list[str]] = {name.lower(): [] for name in data}
+        for name, entry in data.items():
+            if not isinstance(entry["consumers"], list):
+                raise TypeError(name)
+            for consumer in entry["consumers"]:
+                needs.setdefault(consumer.lower(), []).append(name.lower())
+    except (AttributeError, KeyError, TypeError):
+        raise InputError(f"{path}: each subproject must have a list of consumers; generate the file again") from None
+    return needs
+
+
+def subprojects(components: Catalog) -> list[str]:
+    """The pack's components that the graph should list: those that say where they are built, even if nowhere."""
+    if "in_graph" not in components.keys:
+        return []
+    built = (name for name, record in components.records.items() if "stage" in record.values)
+    return [name for name in built if components.value(name, "in_graph")]
+
+
+def lacking_edges(components: Catalog, needs: Needs) -> dict[str, list[str]]:
+    """The graph's edges that the pack neither has nor calls optional."""
+    lacking = {}
+    for name, found in needs.items():
+        own = components.records[name].values if name in components.records else {}
+        known = (*as_list(own.get("needs", ())), *as_list(own.get("optional_needs", ())))
+        if new := [need for need in found if need not in known]:
+            lacking[name] = new
+    return lacking
+
+
+def checkout_needs(components: Catalog, root: Path) -> dict[str, list[str]]:
+    """The edges to add to the pack's. Where the two disagree on which subprojects exist, these widen the run."""
+    if not (known := subprojects(components)):
+        return {}
+    try:
+        needs = read_needs(root)
+    except InputError:
+        needs = {}  # A graph that cannot be read vouches for no subproject. `check` says what is wrong with it.
+    if needs is None:
+        return {}
+    edges = lacking_edges(components, needs)
+    if missing := [name for name in known if name not in needs]:
+        edges[MISSING] = missing
+    if new := next((name for name in needs if name not in components.records), ""):
+        # Its sources could lie in the folder of any other subproject.
+        edges[new] = list(dict.fromkeys([*edges.get(new, ()), *known]))
+    return edges
