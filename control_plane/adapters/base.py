@@ -15,6 +15,8 @@ Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a 
 
 
 class Adapter:
+    inputs: tuple[str, ...] = ()  # Those of the pack's inputs that it reads itself.
+
     def __init__(self, program: Program, root: Path) -> None:
         """`root` is the checkout, which may hold nothing of the project."""
         self.program, self.root = program, root

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
+from control_plane.adapters.base import Adapter
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import InputError
 from control_plane.model.expressions import Condition, Rule, Test
@@ -19,10 +20,10 @@ from control_plane.report.outputs import plan_outputs
 from control_plane.report.unread import unread
 from control_plane.report.written_rules import added_by_compiler, every_rule, every_table, rule_lists
 
-_USUAL_EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch", "workflow_call")
+_USUAL_EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch")
 
 
-def lint(program: Program, own: OwnFiles, files: Files) -> list[Finding]:
+def lint(program: Program, own: OwnFiles, files: Files, adapter: Adapter) -> list[Finding]:
     """`files` are those of the checkout, on which path patterns are tried."""
     found = [
         *program.findings,
@@ -32,7 +33,7 @@ def lint(program: Program, own: OwnFiles, files: Files) -> list[Finding]:
         *dead_patterns(program, own, files),
         *skips_in_doubt(program),
         *_unplannable_events(program),
-        *unread(program, own),
+        *unread(program, own, adapter.inputs),
     ]
     return list(dict.fromkeys(found))
 

@@ -1,6 +1,6 @@
 """Inputs, labels, facts and components that a pack declares and nothing reads."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.expressions import Test
@@ -14,9 +14,9 @@ from control_plane.report.written_rules import every_rule, every_table, slots_in
 _READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.
 
 
-def unread(program: Program, own: OwnFiles) -> Iterator[Finding]:
+def unread(program: Program, own: OwnFiles, adapter_inputs: Collection[str]) -> Iterator[Finding]:
     reading = _Reading(program)
-    for noun, name, at in (*reading.inputs(), *reading.labels(), *reading.facts(), *reading.components()):
+    for noun, name, at in (*reading.inputs(adapter_inputs), *reading.labels(), *reading.facts(), *reading.components()):
         if own.has(at):
             yield Finding(at, f"nothing reads the {noun} {name}; use it in a rule, or remove it", "warning")
 
@@ -36,10 +36,11 @@ class _Reading:
         named = {option for test in tests for option in _options(test)}
         return None if whole or not all(isinstance(option, str) for option in named) else {*map(str, named)}
 
-    def inputs(self) -> Iterator[tuple[str, str, str]]:
+    def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, str, str]]:
         for name, setting in self._program.inputs.items():
             picks_targets = (setting.catalog, setting.type, setting.catalog_key) == (TARGETS, "list", "")
-            if not (picks_targets or setting.type in _READ_BY_THE_PLANNER or input_slot(name) in self._used):
+            is_special = picks_targets or setting.type in _READ_BY_THE_PLANNER or name in adapter_inputs
+            if not is_special and input_slot(name) not in self._used:
                 yield "input", name, setting.at
 
     def labels(self) -> Iterator[tuple[str, str, str]]:

@@ -14,6 +14,8 @@ from control_plane.planning.results import Results
 
 
 class ProjectAdapter(Adapter):
+    inputs = ("ci_config_path",)
+
     @cached_property
     def _topology(self) -> Topology | None:
         return read_topology(self.root, self.program.platforms)

@@ -39,7 +39,7 @@ def run(args: Namespace) -> int:
     program = options.rules(args)
     own, dry_run, coverage = OwnFiles(program.origin), options.DryRun(program), Coverage(program)
     lines: Lines = {"note": [], "warning": [], "problem": []}
-    _add(lines, program, lint(program, own, checkout_files()))
+    _add(lines, program, lint(program, own, checkout_files(), dry_run.checkout.adapter))
 
     fixtures = _run_fixtures(args.fixtures, dry_run, coverage, lines)
     checked = ["the rules", count(len(fixtures), "fixture")]
