@@ -192,8 +192,11 @@ class JobLowering:
         if job.lines and picked != NOTHING:
             yield Drop(Rule("", "", ((Test(picked, True),),), ((Test(picked, Ref(self._loops["line"])),),)), "never")
         for name, line in job.lines.items():
-            applies = self._symbols.define(f"{self._home}:line:{name}", name, self._home, flag(lowering.rule(line)))
-            yield Drop(only_if(self._is_line(name), Test(picked, False), Test(applies, False)), "never")
+            # A line that the input names applies whatever its condition says.
+            named = [Entry(True, Rule(line.at, when=((Test(picked, name),),)))] * (picked != NOTHING)
+            table = (*named, *flag(lowering.rule(line)))
+            applies = self._symbols.define(f"{self._home}:line:{name}", name, self._home, table)
+            yield Drop(only_if(self._is_line(name), Test(applies, False)), "never")
         yield from (Drop(lowering.rule(rule), "note" if rule.note else "if empty") for rule in job.drop)
         for name, line in job.lines.items():
             for fact, constraint in line.requires.items():
