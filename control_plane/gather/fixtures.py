@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 from control_plane.common.files import parse_json, parse_toml, read_text
-from control_plane.errors import InputError, clip, nearest
+from control_plane.errors import InputError, clip, nearest, suggestion
 from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
 from control_plane.model.base import parse
@@ -147,7 +147,8 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
             meant = _SYNONYMS.get(key) or nearest(key, Fixture.model_fields, cutoff=0.7)
             raise InputError(f"{where}: unknown key {clip(key, 80)!r}; did you mean {meant!r}?")
         if isinstance(warnings := fields.get("warnings", []), list):
-            fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored"]
+            hint = suggestion(key, ("expect_no_rows", "expect_outputs"))
+            fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored{hint}"]
 
 
 _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}

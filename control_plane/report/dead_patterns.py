@@ -7,7 +7,7 @@ from functools import cached_property
 
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
-from control_plane.model.paths import Dialect, Pattern
+from control_plane.model.paths import Dialect, Paths, Pattern
 from control_plane.model.program import Finding, Program
 from control_plane.model.values import as_list
 from control_plane.pack.folders import built_in_packs
@@ -19,7 +19,7 @@ from control_plane.planning.matching import PatternList, lies_in, reaches_into
 def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Finding]:
     """A pattern may wait for files to come, so it is a problem only if its spelling or the checkout shows a slip."""
     dialect = program.paths.dialect or _GITHUB
-    tree, is_at_home = _Tree(files, dialect, program.paths.submodules), _lies_in_checkout(program, files)
+    tree, is_at_home = _Tree(files, dialect, program.paths), _lies_in_checkout(program, files)
     for where, text, starts_work in _every_pattern(program):
         if not (at := own.place_of(text, where)):
             continue
@@ -28,8 +28,12 @@ def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Fin
             body, starts_work = text.removeprefix("!"), False
         if fix := _advice(dialect.misleading, text):
             yield Finding(at, f"{subject} matches too little: {fix}")
-        elif tree.first_match(body) or (text in files.paths and where.startswith("stages.")):
+        elif text in files.paths and where.startswith("stages."):
             continue
+        elif tree.first_match(body):
+            if starts_work and (path := tree.left_behind(text)):
+                advice = f"* does not cross a /, so nothing owns {clip(path)}; write {clip(text)}*"
+                yield Finding(at, f"{subject} matches too little: {advice}", "warning")
         elif fix := _advice(dialect.foreign, text) or tree.near_miss(body, starts_work):
             yield Finding(at, f"{subject} never matches: {fix}")
         elif starts_work and is_at_home and not tree.may_match_in_submodule(body):
@@ -85,9 +89,9 @@ _GITHUB = Dialect(compile_pattern, _github_rewritings)
 class _Tree:
     """The checkout's files, for trying patterns on."""
 
-    def __init__(self, files: Files, dialect: Dialect, declared_submodules: Iterable[str]) -> None:
+    def __init__(self, files: Files, dialect: Dialect, paths: Paths) -> None:
         self._paths, self._dialect = files.paths, dialect
-        self._submodules = {*files.submodules, *declared_submodules}
+        self._submodules, self._meanings = {*files.submodules, *paths.submodules}, paths
 
     def _compiled(self, text: str) -> list[Pattern]:
         with suppress(ValueError):  # A rewriting need not be a pattern.
@@ -96,6 +100,19 @@ class _Tree:
 
     def first_match(self, text: str) -> str:
         return min(PatternList(self._compiled(text)).select(self._paths), default="")
+
+    def left_behind(self, text: str) -> str:
+        """A file of no owner in the subfolders of a folder whose own files `FOLDER/*` takes."""
+        if not text.endswith("/*"):
+            return ""
+        below = PatternList(self._compiled(f"{text}*")).select(self._unclaimed)
+        return min(below - PatternList(self._compiled(text)).select(list(below)), default="")
+
+    @cached_property
+    def _unclaimed(self) -> list[str]:
+        owned = [pattern for owner in self._meanings.owners for pattern in owner.patterns if not pattern.negated]
+        claimed = PatternList(owned).select(self._paths) | PatternList(self._meanings.ignore).select(self._paths)
+        return [path for path in self._paths if path not in claimed]
 
     def may_match_in_submodule(self, text: str) -> bool:
         patterns = self._compiled(text)

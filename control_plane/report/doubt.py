@@ -6,7 +6,7 @@ from typing import Any
 from control_plane.model.expressions import Condition, Ref, Rule, Test
 from control_plane.model.program import Finding, Program
 from control_plane.model.values import text
-from control_plane.report.written_rules import added_by_compiler
+from control_plane.report.written_rules import added_by_compiler, options
 
 NO, MAYBE, YES = 0, 1, 2
 _LISTS = ("changed", "affected")
@@ -37,13 +37,12 @@ class _Supposed:
         return self._values[slot]
 
     def _meets(self, test: Test) -> int:
-        value = self._value(test.slot)
-        options = test.wanted if type(test.wanted) is tuple else (test.wanted,)
+        value, wanted = self._value(test.slot), options(test)
         if value is _UNKNOWN or test.is_version:
             return MAYBE
         if isinstance(test.wanted, bool) or test.slot in _LISTS:
             return YES if bool(value) is (test.wanted is not False) else NO
-        return YES if text(value) in options else NO if all(isinstance(o, str) for o in options) else MAYBE
+        return YES if text(value) in wanted else NO if all(isinstance(one, str) for one in wanted) else MAYBE
 
     def holds(self, condition: Condition | None) -> int:
         if condition is None:

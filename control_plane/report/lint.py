@@ -18,7 +18,14 @@ from control_plane.report.dead_patterns import dead_patterns
 from control_plane.report.doubt import skips_in_doubt
 from control_plane.report.outputs import plan_outputs
 from control_plane.report.unread import unread
-from control_plane.report.written_rules import added_by_compiler, every_rule, every_table, rule_lists
+from control_plane.report.written_rules import (
+    added_by_compiler,
+    every_notice,
+    every_rule,
+    every_table,
+    options,
+    rule_lists,
+)
 
 _USUAL_EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch")
 
@@ -55,7 +62,7 @@ def _shadowed_rules(program: Program, own: OwnFiles) -> Iterator[Finding]:
 
 
 def _shadows(earlier: Rule, later: Rule) -> bool:
-    if later.when == () or (earlier.unless and earlier.unless != later.unless):
+    if later.at == earlier.at or later.when == () or (earlier.unless and earlier.unless != later.unless):
         return False
     always: Condition = ((),)
     wide, narrow = (always if rule.when is None else rule.when for rule in (earlier, later))
@@ -63,9 +70,6 @@ def _shadows(earlier: Rule, later: Rule) -> bool:
 
 
 def _implies(narrow: Sequence[Test], wide: Sequence[Test]) -> bool:
-    def options(test: Test) -> set[object]:
-        return set(test.wanted) if type(test.wanted) is tuple else {test.wanted}
-
     return all(any(own.slot == test.slot and options(own) <= options(test) for own in narrow) for test in wide)
 
 
@@ -95,9 +99,12 @@ def _broken_constraints(program: Program) -> Iterator[Finding]:
 def _unplannable_events(program: Program) -> Iterator[Finding]:
     """A pack need not plan an event that it does not expect, and may refuse one that needs more to go on."""
     declared = [(event, name) for name, workflow in program.workflows.items() for event in workflow.on]
-    runs = [*((event, "") for event in _USUAL_EVENTS), *declared, *((event, "") for event in EVENTS)]
-    notices = (*program.notices, *(notice for job in program.jobs.values() for notice in job.notices))
-    refusals = {notice.rule.at for notice in notices if notice.is_error}
+    tests = [test for rule in every_rule(program) for test in rule.tests() if test.slot == "event"]
+    named = {*_USUAL_EVENTS, *(option for test in tests for option in options(test))}
+    # One event stands for all those that no rule names.
+    rare = [event for event in EVENTS if event in named] + [event for event in EVENTS if event not in named][:1]
+    runs = [*((event, "") for event in _USUAL_EVENTS), *declared, *((event, "") for event in rare)]
+    refusals = {notice.rule.at for notice in every_notice(program) if notice.is_error}
     planner, failures = Planner(program), dict[str, Finding]()
     for event, workflow in dict.fromkeys(runs):
         facts = Facts(event=event, workflow=workflow)

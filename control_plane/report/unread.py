@@ -3,13 +3,12 @@
 from collections.abc import Collection, Iterator
 
 from control_plane.model.catalog import COMPONENTS, TARGETS
-from control_plane.model.expressions import Test
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.program import Finding, Program
 from control_plane.model.values import as_list
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.symbols import slots_in
-from control_plane.report.written_rules import every_rule, every_table, slots_in_use
+from control_plane.report.written_rules import every_rule, every_table, options, slots_in_use
 
 _READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.
 
@@ -33,7 +32,7 @@ class _Reading:
         tests = [test for test in self._tests if test.slot in slots]
         values = [entry._replace(rule=None, members=None) for _, table in every_table(self._program) for entry in table]
         whole = slots_in((*values, *(test.wanted for test in self._tests))).intersection(slots)
-        named = {option for test in tests for option in _options(test)}
+        named = {option for test in tests for option in options(test)}
         return None if whole or not all(isinstance(option, str) for option in named) else {*map(str, named)}
 
     def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, str, str]]:
@@ -81,10 +80,6 @@ class _Reading:
             says_so = any(as_list(record.values.get(key, ())) for key in ("stage", "affects"))
             if name not in named and not says_so:
                 yield "component", name, record.at or places.get(name, "")
-
-
-def _options(test: Test) -> tuple[object, ...]:
-    return test.wanted if type(test.wanted) is tuple else (test.wanted,)
 
 
 def _words(value: object) -> list[str]:

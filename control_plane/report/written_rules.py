@@ -2,13 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 
-from control_plane.model.expressions import Entry, Expression, Ref, Rule, Table, Template
-from control_plane.model.program import Finding, Job, Program
+from control_plane.model.expressions import Entry, Expression, Ref, Rule, Table, Template, Test
+from control_plane.model.program import Finding, Job, Notice, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.symbols import slots_in
+
+
+def options(test: Test) -> set[Expression]:
+    """What a test asks for. Any one of them meets it."""
+    return set(test.wanted) if type(test.wanted) is tuple else {test.wanted}
 
 
 def with_members(tables: Iterable[Table]) -> Iterator[Table]:
@@ -67,7 +72,11 @@ def every_rule(program: Program) -> Iterator[Rule]:
     yield from (entry.rule for _, table in every_table(program) for entry in table if entry.rule)
     yield from (rule for rules in rule_lists(program) for rule in rules)
     yield from (drop.rule for job in program.jobs.values() for drop in job.drops if drop.topic)
-    yield from (notice.rule for own in (program, *program.jobs.values()) for notice in own.notices)  # type: ignore[attr-defined]
+    yield from (notice.rule for notice in every_notice(program))
+
+
+def every_notice(program: Program) -> list[Notice]:
+    return [*program.notices, *(notice for job in program.jobs.values() for notice in job.notices)]
 
 
 def _closure(program: Program, slots: Iterable[str]) -> set[str]:
@@ -119,8 +128,7 @@ class Coverage:
         tables += _planning_tables(program)
         rules = [entry.rule for table in with_members(tables) for entry in table if entry.rule and not entry.error]
         rules += (rule for listed in rule_lists(program) for rule in listed)
-        for notices in (program.notices, *(job.notices for job in program.jobs.values())):
-            rules += (notice.rule for notice in notices if not notice.is_error)
+        rules += (notice.rule for notice in every_notice(program) if not notice.is_error)
         excused = self._reached | added_by_compiler(program)
         for rule in {rule.at: rule for rule in rules if rule.at not in excused and own.has(rule.at)}.values():
             words = self._as_written(rule.why) or describe_rule(rule, program.facts, self._as_written)

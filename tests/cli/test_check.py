@@ -1,14 +1,8 @@
-"""`check`, `init` and `schema`, as processes."""
-
-import json
-import shutil
-import tomllib
-from pathlib import Path
+"""`check`: workflows against the rules, and what it reports of a format-1 pack."""
 
 import pytest
 import yaml
-from jsonschema import Draft202012Validator
-from support.running import ROOT, cli, cli_plan, execute, write
+from support.running import ROOT, cli, execute, write
 
 SETUP = """
 on: push
@@ -150,26 +144,15 @@ def test_a_broken_workflow_is_bad_input():
     assert "ci.yml:3: not valid YAML" in cli("check", "--workflows", "workflows", status=2).stderr
 
 
-def test_expectations():
-    fixture = {"event": "pull_request", "expect": {"build_jax": "RUN"}, "expect_rows": {"test_rocm": 9}}
-    text = cli("check", write("f.json", fixture), status=1).stdout
-    assert "f.json: build_jax should be run, but is skip" in text
-    assert "test_rocm should have 9 rows, but has 2" in text
-    assert (
-        "did you mean 'build_jax'"
-        in cli("check", write("f.json", fixture | {"expect": {"buildjax": "run"}}), status=2).stderr
-    )
-
-
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ('skip = ["...", { when = { labels = "ci:skip", fork = true } }]', "pack.toml:2: shadowed: skip[0]"),
         ('paths.owners = ["...", { paths = ["math-libs/BLAS/*"], affects = [] }]', "math-libs/* takes every path"),
-        ('inputs.package_suffix.pattern = "("', "broken regular expression"),
+        ('inputs.package_suffix.pattern = "("', "is broken"),
         ('jobs.build_jax.lines."0.9.1".requires.python_version = "3.11+"', "not a version constraint"),
         ('paths.sets.docs = ["docs/*"]\nskip = [{ when = { changed = "docs" } }]', "if the diff is unknown"),
-        ('retention.transformer_engine.dated_tags = "("', "broken regular expression"),
+        ('retention.transformer_engine.dated_tags = "("', "is broken"),
         ('inputs.release_type.default = "weekly"', "cannot be planned"),
     ],
 )
@@ -208,38 +191,6 @@ def test_drift_from_the_topology(workspace):
         "comm-libs is built from rocm-libraries",
     ):
         assert part in text
-
-
-def test_init_writes_a_pack_that_checks_and_plans():
-    assert "Next:" in cli("init", "ci/rules").stdout
-    assert "CONTROL_PLANE_RULES: ./ci/rules" in Path("ci/rules/workflows/ci.yml").read_text()
-    checked = cli("check", "--rules", "ci/rules", "--workflows", "ci/rules/workflows", "--strict").stdout
-    assert "5 fixtures, 1 workflow: 0 problems, 0 warnings" in checked
-    rows = cli_plan("--label", "ci:arm64", env={"CONTROL_PLANE_RULES": "ci/rules"})["jobs"]["test"]["matrix"]
-    assert [row["runs_on"] for row in rows] == ["ubuntu-24.04", "ubuntu-24.04-arm"]
-    assert "already holds" in cli("init", "ci/rules", status=2).stderr
-
-    Path("ci/rules/fixtures/skip-label.json").unlink()
-    assert "no fixture reaches this rule: label ci:skip" in cli("check", "--rules", "ci/rules").stdout
-    cli("check", "--rules", "ci/rules", "--strict", status=1)
-    shutil.rmtree("ci/rules/fixtures")
-    assert "0 fixtures" in cli("check", "--rules", "ci/rules").stdout
-
-
-def test_the_schemas_accept_what_ships_and_refuse_typos():
-    rules, fixture, plan = (Draft202012Validator(schema) for schema in json.loads(cli("schema").stdout).values())
-    for validator in (rules, fixture, plan):
-        validator.check_schema(validator.schema)
-    for path in (ROOT / "rules").rglob("*.toml"):
-        rules.validate(tomllib.loads(path.read_text()))
-    rules.validate({"skip": ["...", {"why": "x"}]})
-    for path in (ROOT / "fixtures").iterdir():
-        fixture.validate(json.loads(path.read_text()))
-    plan.validate(cli_plan())
-    assert not rules.is_valid({"jobs": {"a": {"neds": []}}})
-    assert not rules.is_valid({"per_run": {"a": [{"valeu": "x"}]}})
-    assert not fixture.is_valid({"event": "push", "lables": []})
-    assert json.loads(cli("schema", "plan").stdout) == plan.schema
 
 
 def test_the_patch_for_therock_applies_and_gives_the_planner_the_prerelease_number():

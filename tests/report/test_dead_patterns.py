@@ -3,10 +3,6 @@
 import pytest
 from support.running import cli, write
 
-from control_plane import load_rules
-from control_plane.clients.tracked_files import checkout_files
-from control_plane.report.dead_patterns import unmatched_patterns
-
 PLACES = {
     "paths.ignore": "paths.ignore = PATTERNS",
     "paths.sets.a": "paths.sets.a = PATTERNS",
@@ -58,10 +54,52 @@ def test_sources_get_the_findings_that_stop_other_patterns_from_loading(tmp_path
     assert [pattern for pattern in patterns if repr(pattern) not in found] == []
 
 
-def test_a_pattern_that_merely_matches_nothing_is_worth_a_warning(checkout, monkeypatch):
-    check(checkout, "tools/scirpts/*", "scripts/*", "tools/*", "vendor/lib/src/*", "tools/scripts")
-    rules = load_rules(checkout / "pack")
-    assert list(unmatched_patterns(rules, checkout_files())) == []
-    monkeypatch.chdir(checkout)
-    named = [message.split("'")[1] for _, message in unmatched_patterns(rules, checkout_files())]
-    assert named == ["tools/scirpts/*", "scripts/*"]
+def test_a_pattern_that_merely_matches_nothing_is_a_warning_for_a_pack_in_the_checkout(checkout, tmp_path):
+    patterns = ("tools/scirpts/*", "scripts/*", "tools/*", "vendor/lib/src/*")
+    lines = check(checkout, *patterns, status=0).splitlines()
+    assert [line.split("'")[1] for line in lines if "matches no file" in line] == ["tools/scirpts/*", "scripts/*"]
+    (checkout / "pack").rename(tmp_path / "elsewhere")
+    assert "matches no file" not in cli("check", "--rules", tmp_path / "elsewhere", cwd=checkout).stdout
+
+
+def test_a_child_does_not_answer_for_the_patterns_that_it_inherits(checkout):
+    write(checkout / "pack/pack.toml", 'extends = "therock"')
+    (checkout / "BUILD_TOPOLOGY.toml").unlink()
+    assert "0 problems, 0 warnings" in cli("check", "--rules", "pack", "--strict", cwd=checkout).stdout
+
+
+def check_format_2(folder, *patterns, status):
+    listed = "".join(f"\n  '{pattern}'," for pattern in patterns)
+    text = f'format = 2\njobs.a.when.affected = "a"\ncomponents.a.paths = [{listed}\n]'
+    write(folder / "pack/pack.toml", text)
+    return cli("check", "--rules", "pack", "--strict", cwd=folder, status=status).stdout
+
+
+@pytest.mark.parametrize(
+    ("pattern", "fix"),
+    [
+        ("*.sh", "so write **/*.sh to match tools/scripts/a.sh"),
+        ("tools/*.sh", "* does not cross a /, so write tools/**.sh"),
+        ("tools/*", "so write tools/**"),
+        ("**/scripts", "so write **/scripts/**"),
+        ("tools/scripts/a.s?", "? makes the character before it optional, so write tools/scripts/a.s*"),
+        ("app/[id]/**", r"so write app/\[id\]/**"),
+        ("Tools/**", "case matters"),
+        ("!*.sh", "so write **/*.sh"),
+    ],
+)
+def test_format_2_names_a_pattern_of_another_dialect_on_its_line(checkout, pattern, fix):
+    found = check_format_2(checkout, "README.md", pattern, status=1)
+    assert f"problem: pack/pack.toml:5: the pattern {pattern!r} never matches" in found
+    assert fix in found
+
+
+def test_format_2_passes_what_matches_or_lies_in_a_submodule(checkout):
+    patterns = ("tools/scripts", "*.md", "app/**/*.{js,ts}", "core/old.cc?", "vendor/lib/src/**", "!**/*.rst")
+    assert "0 problems, 0 warnings" in check_format_2(checkout, *patterns, status=0)
+
+
+def test_a_star_that_leaves_subfolders_with_no_owner_is_a_warning(checkout):
+    write(checkout / "core/deep/new.c", "x")
+    assert "nothing owns core/deep/new.c; write core/**" in check_format_2(checkout, "core/*", status=1)
+    check_format_2(checkout, "core/*", "core/deep", status=0)

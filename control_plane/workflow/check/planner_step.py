@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import yaml
@@ -19,6 +20,7 @@ from control_plane.report.outputs import plan_outputs
 from control_plane.workflow.check.library import Library, Workflow
 
 Findings = Iterator[tuple[yaml.Node, str]]
+_Settings = tuple[tuple[tuple[str, str], ...], tuple[str, ...]]  # The fixed inputs, and the names of those that vary.
 
 _OWN_VARIABLES = ("CONTROL_PLANE_RULES", "CONTROL_PLANE_DEBUG", "GITHUB_TOKEN")
 # What the runner, git, Python and its installers read.
@@ -49,7 +51,8 @@ class PlannerSteps:
     def __init__(self, rules: Program, library: Library, fixtures: Sequence[Facts]) -> None:
         self._rules, self._planner, self._library, self._fixtures = rules, Planner(rules), library, fixtures
         self._variables = [*map(str.upper, rules.inputs), *_OWN_VARIABLES]
-        self._samples: dict[yaml.Node, list[Mapping[str, str]]] = {}
+        self._outputs: dict[str, Mapping[str, str] | None] = {}
+        self._found: dict[object, list[Any]] = {}
 
     def problems(self, workflow: Workflow) -> Findings:
         """Settings that are meant for the planner and do not reach it, or that it would refuse."""
@@ -105,23 +108,38 @@ class PlannerSteps:
         varying = [name for name, text in given.items() if "${{" in text]
         return {name: text for name, text in given.items() if name not in varying}, varying
 
-    def planned(self, workflow: Workflow, place: Sequence[str]) -> list[Any]:
+    def planned(self, workflow: Workflow, place: tuple[str, ...]) -> list[Any]:
         """What the planner is seen to give at a place: an output's name, and then keys of its JSON."""
-        sources = [workflow] if _planner_steps(workflow) else self._library.workflows
-        found = []
-        for source in sources:
-            for job, step in _planner_steps(source):
-                if step not in self._samples:
-                    self._samples[step] = list(self._sample_outputs(source.env(job, step)))
-                for outputs in self._samples[step]:
-                    text = outputs.get(place[0], "")
-                    value = json.loads(text).get(place[1]) if place[1:] and text else text
-                    found += [value] if value not in found else []
-        return found
+        settings = self._settings[workflow] or tuple({s: None for own in self._settings.values() for s in own})
+        if (settings, place) not in self._found:
+            runs = dict.fromkeys(run for own in settings for run in self._sample_runs(own))
+            outputs = (self._output(run, place[0]) for run in runs)
+            values = (_inside(text, place[1:]) for text in dict.fromkeys(outputs) if text is not None)
+            self._found[settings, place] = list({repr(value): value for value in values}.values())
+        return self._found[settings, place]
 
-    def _sample_outputs(self, env: Mapping[str, yaml.Node]) -> Iterator[Mapping[str, str]]:
-        """The outputs of runs that a step can have: with each event, opt-in label, choice of an input, and fixture."""
-        fixed, varying = self._inputs(env)
+    @cached_property
+    def _settings(self) -> dict[Workflow, tuple[_Settings, ...]]:
+        """What each of a workflow's planner steps sets."""
+
+        def of_step(env: Mapping[str, yaml.Node]) -> _Settings:
+            fixed, varying = self._inputs(env)
+            return tuple(fixed.items()), tuple(varying)
+
+        return {w: tuple(of_step(w.env(*step)) for step in _planner_steps(w)) for w in self._library.workflows}
+
+    def _output(self, run: str, name: str) -> str | None:
+        """None if the run is refused, since not every mix of inputs makes one."""
+        if run not in self._outputs:
+            self._outputs[run] = None
+            with suppress(InputError):
+                self._outputs[run] = plan_outputs(self._planner.evaluate(Facts.model_validate_json(run)))
+        outputs = self._outputs[run]
+        return None if outputs is None else outputs.get(name, "")
+
+    def _sample_runs(self, settings: _Settings) -> list[str]:
+        """Runs that a step can have, as JSON: with each event, opt-in label, choice of an input, and fixture."""
+        fixed, varying = dict(settings[0]), settings[1]
         specs = {name: self._rules.inputs[name] for name in varying}
         switched_on = {name: "true" for name, spec in specs.items() if spec.type == "boolean"}
         runs = [Facts(event=event, inputs=switched_on) for event in ("pull_request", "push", "schedule")]
@@ -133,6 +151,11 @@ class PlannerSteps:
                 for choice in choices_of(spec, self._rules.catalogs)
             ]
         runs += [fixture for fixture in self._fixtures if fixture.inputs.keys() <= {*fixed, *varying}]
-        for facts in runs:
-            with suppress(InputError):  # Not every mix of inputs makes a run.
-                yield plan_outputs(self._planner.evaluate(facts.changing(inputs=facts.inputs | fixed)))
+        return [facts.changing(inputs=facts.inputs | fixed).model_dump_json() for facts in runs]
+
+
+def _inside(output: str, keys: Sequence[str]) -> Any:
+    value: Any = json.loads(output) if keys and output else output
+    for key in keys if output else ():
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

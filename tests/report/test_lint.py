@@ -1,0 +1,203 @@
+"""What `check` says of packs that load."""
+
+import shutil
+
+import pytest
+from support.running import ROOT, cli, write
+
+from control_plane import load_rules
+
+RELEASED = ROOT / "control_plane/pack/format1/packs"
+PARTS = """format = 2
+components.docs.paths = ["docs/**"]
+components.code.paths = ["src/**"]
+jobs.any.when.affected = ["docs", "code"]
+"""
+SETS = """jobs.any.keys = ["event"]
+jobs.a.keys = ["event"]
+paths.sets = { docs = ["docs/*"], code = ["src/*"] }
+jobs.any.decide = [{ action = "run", when = { changed = ["docs", "code"] } }, { action = "off" }]
+"""
+
+
+def check(text, *arguments, status):
+    write("pack/pack.toml", text)
+    return cli("check", "--rules", "pack", *arguments, status=status).stdout
+
+
+def test_a_child_that_drops_a_row_key_which_the_outputs_read():
+    keys = list(load_rules(RELEASED / "therock").jobs["build_pytorch"].cells)
+    keys.remove("test_amdgpu_families")
+    text = f'extends = "therock"\njobs.build_pytorch.keys = {keys}'
+    write("pack/pack.toml", text)
+    assert "unknown fact 'test_amdgpu_families'" in cli("check", "--rules", "pack", status=2).stderr
+    text += "\njobs.test_pytorch.drop = []"  # Then only the outputs miss the key.
+    assert "read the key test_amdgpu_families of build_pytorch" in check(text, status=1)
+
+
+def test_a_copy_that_renames_a_fact_which_the_outputs_read(tmp_path):
+    for file in shutil.copytree(RELEASED / "therock", tmp_path / "copy").glob("*.toml"):
+        file.write_text(file.read_text().replace("cmake_preset", "preset"))
+    assert "read the fact cmake_preset, which this pack lacks" in cli("check", "--rules", "copy", status=1).stdout
+
+
+def test_a_child_whose_skip_replaces_the_inherited_ones():
+    text = 'extends = "therock"\n[[skip]]\nwhen = { fork = true }'
+    assert "warning: pack/pack.toml:2: This list replaces the inherited skip rules" in check(text, status=0)
+    check(text, "--strict", status=1)
+
+
+def test_a_decide_that_nothing_turns_off():
+    text = 'jobs.docs = { keys = ["event"], decide = [{ action = "run", when = { event = "push" } }] }'
+    assert "warning: pack/pack.toml:1: No entry turns docs off" in check(text, status=0)
+
+
+@pytest.mark.parametrize("parent", ["therock", "starter", "rocm-libraries"])
+def test_the_note_on_format_1_does_not_fail(parent):
+    assert check(f'extends = "{parent}"', "--strict", status=0).startswith("note: ")
+
+
+@pytest.mark.parametrize("pack", ["therock", "starter", "rocm-libraries"])
+def test_a_copy_of_a_released_pack_passes(pack):
+    cli("check", "--rules", RELEASED / pack, "--strict")
+
+
+@pytest.mark.parametrize("pack", sorted(path.name for path in (ROOT / "rules").iterdir()))
+def test_the_built_in_packs_have_no_finding(pack):
+    lines = cli("check", "--rules", pack).stdout.splitlines()
+    assert "0 problems" in lines[-1]
+    assert [line for line in lines if "nothing reads" in line] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "first"),
+    [
+        ('skip = [{ when.event = ["push", "schedule"] }, { when = { event = "push", fork = true } }]', "skip[0]"),
+        (
+            'jobs.a.row.x = [{ when.fork = true, value = "a" }, { when.fork = true, value = "b" }, ""]',
+            "jobs.a.row.x[0]",
+        ),
+        (
+            "outputs.o.json.x = [{ when.fork = true, value = 1 }, { when.fork = true, value = 2 }, 3]",
+            "outputs.o.json.x[0]",
+        ),
+        ('labels.go = ""\njobs.a.switch = { off = "go", on = "go" }', "jobs.a.switch.off"),
+        ('jobs.a = { switch.default = false, when.event = "push" }', "jobs.a.switch.default"),
+    ],
+)
+def test_shadowed_rules(text, first):
+    assert f"shadowed: {first} always applies first" in check(PARTS + text, status=1)
+
+
+def test_a_narrow_rule_may_come_first_and_a_child_may_override():
+    check(PARTS + 'skip = [{ when = { event = "push", fork = true } }, { when.event = "push" }]', "--strict", status=0)
+    child = 'format = 2\nextends = "starter"\n[[skip]]\nwhy = "mine"\n'
+    assert "note: pack/pack.toml:3: it takes the place of" in check(
+        child + 'when.labels = "ci:skip"', "--strict", status=0
+    )
+    assert "shadowed" in check(child, status=1)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PARTS + 'skip = [{ when.changed = "docs" }]',
+        PARTS + 'skip = [{ when = [{ draft = true }, { affected = "docs", event = "push" }] }]',
+        PARTS + 'facts.docs_changed.when.changed = "docs"\nskip = [{ when.docs_changed = true }]',
+        PARTS + 'facts.no_docs.unless.changed = "docs"\njobs.a.when.no_docs = true',
+        PARTS + 'jobs.a.unless.changed = "docs"',
+        PARTS + 'jobs.a = { when.changed = "code", unless.changed = "docs" }',
+        PARTS + 'jobs.a.switch.off = [{ when.changed = "docs" }]',
+        PARTS + 'jobs.a = { matrix.part = "components", drop = [{ when.changed = "{part}" }] }',
+        SETS + 'jobs.a.decide = [{ action = "run", unless = { changed = "docs" } }, { action = "off" }]',
+    ],
+)
+def test_a_rule_that_skips_work_in_doubt(text):
+    assert "if the diff is unknown or if the pack or the workflow itself changed" in check(text, status=1)
+
+
+@pytest.mark.parametrize("start", [PARTS, SETS])
+def test_known_paths_are_not_enough_when_the_workflow_changed(start):
+    found = check(start + 'skip = [{ when = { changed = "docs", paths_known = true } }]', status=1)
+    assert "matches, and if the pack or the workflow itself changed" in found
+    options = ("--rules", "pack", "--workflow", "ci.yml", "--changed", ".github/workflows/ci.yml", "--format", "json")
+    assert '"run"' not in cli("plan", *options).stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PARTS + 'skip = [{ when.changed = "docs", unless.changed = "code" }]',
+        PARTS + 'skip = [{ when = { changed = "docs", unowned_change = false } }]',
+        PARTS + 'facts.only = { when.changed = "docs", unless.changed = "code" }\nskip = [{ when.only = true }]',
+        PARTS + 'jobs.a = { matrix.part = "components", drop = [{ unless.affected = "{part}" }] }',
+        SETS + 'jobs.a.decide = [{ action = "run", when.changed = "code" }, { action = "off", when.changed = "docs" }]',
+    ],
+)
+def test_rules_that_run_more_in_doubt_pass(text):
+    check(text, "--strict", status=0)
+
+
+def test_a_refusal_is_a_problem_only_for_everyday_events():
+    text = PARTS + 'error = [{ why = "not today", when.event = "EVENT" }]'
+    assert "a plain push cannot be planned: not today" in check(text.replace("EVENT", "push"), status=1)
+    for event in ("workflow_dispatch", "release"):
+        assert f"a plain {event} cannot be planned" in check(text.replace("EVENT", event), "--strict", status=0)
+
+
+def test_a_declared_workflow_whose_inputs_cannot_be_planned():
+    text = 'inputs.mode.choices = ["a"]\nworkflows."ci.yml" = { on = "release", inputs.mode = "b" }'
+    assert "a plain release in ci.yml cannot be planned" in check(PARTS + text, status=1)
+
+
+@pytest.mark.parametrize(
+    ("declared", "reader", "name"),
+    [
+        ('inputs.mode = "a"', 'outputs.o = "{mode}"', "input mode"),
+        ('inputs.mode = "a"', 'links.l = "https://example.com/{mode}"', "input mode"),
+        ('labels."ci:go" = ""', 'jobs.a.switch.on = "ci:go"', "label ci:go"),
+        ('labels."ci:go" = ""', 'jobs.a.row.all = "{labels}"', "label ci:go"),
+        ('labels."py:*".fact = "pys"', 'jobs.a.matrix.py = "pys"', "label py:*"),
+        ('facts.size = "big"', 'step_outputs.o.json.size = "{size}"', "fact size"),
+        ('jobs.a.row._size = "big"', 'jobs.a.row.size = "{_size}"', "fact _size"),
+        ('components.web.paths = ["web/**"]', 'components.code.needs = ["web"]', "component web"),
+        ('components.web.paths = ["web/**"]', 'jobs.a.matrix.part = "affected"', "component web"),
+        ('components.web.paths = ["web/**"]', 'jobs.a.row.files = "{components.web.changed_files}"', "component web"),
+    ],
+)
+def test_what_nothing_reads(declared, reader, name):
+    assert f"warning: pack/pack.toml:5: nothing reads the {name};" in check(PARTS + declared, status=0)
+    check(f"{PARTS}{declared}\n{reader}", "--strict", status=0)
+
+
+def test_what_nothing_reads_in_format_1_and_in_a_parent():
+    text = 'inputs.mode = {}\nlabels.go = {}\nper_run.size = "big"\npaths.sets.web = ["web/*"]'
+    found = check(f'{text}\njobs.a.keys = ["event"]', status=0)
+    assert [name for name in ("input mode", "label go", "fact size", "component web") if name not in found] == []
+    write("child/pack.toml", 'extends = "../pack"')
+    cli("check", "--rules", "child", "--strict")
+
+
+def test_only_written_rules_of_the_packs_own_count_as_unreached():
+    text = """format = 2
+extends = "starter"
+inputs.on = true
+error = [{ why = "no", when.tag = "bad" }]
+facts.size = [{ when.event = "push", value = "big" }, "small"]
+step_outputs.size = "{size}"
+jobs.a = { switch.default = "{on}", when.event = "schedule", drop = [{ why = "not on {event}", when.fork = true }] }
+"""
+    write("pack/fixtures/a.json", {"event": "push"})
+    unreached = [line.partition("rule: ")[2] for line in check(text, status=0).splitlines() if "no fixture" in line]
+    assert unreached == ["event is schedule", "not on {event}"]
+    write("pack/fixtures/b.json", {"event": "schedule", "fork": True})
+    check(text, "--strict", status=0)
+
+
+def test_a_format_1_line_is_reached_by_the_input_that_names_it():
+    text = 'inputs.which = { type = "lines", job = "a" }\n'
+    text += 'jobs.a = { keys = ["line"], lines = { x = {}, y = { when = [] } } }'
+    write("pack/fixtures/a.json", {"event": "push"})
+    assert "no fixture reaches" in check(text, "--strict", status=1)
+    write("pack/fixtures/b.json", {"event": "push", "inputs": {"which": "y"}})
+    check(text, "--strict", status=0)
