@@ -6,18 +6,23 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 from typing import Any
 
+from control_plane.clients.git import enclosing_repository
 from control_plane.common.escaping import log_line
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
 from control_plane.gather.rules import chosen_rules
+from control_plane.gather.started import check_workflow, started_workflows
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Evaluation, Planner
 
 
 def rules(args: Namespace) -> Program:
-    return chosen_rules(args.rules, os.environ)
+    pack = chosen_rules(args.rules, os.environ)
+    if getattr(args, "workflow", None):
+        check_workflow(args.workflow, pack, enclosing_repository(Path()) or Path())
+    return pack
 
 
 def add_format(parser: ArgumentParser, *formats: str) -> None:
@@ -86,7 +91,9 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
     if args.pr is not None:
         from control_plane.gather.pull_request import pull_request_facts
 
-        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given))]
+        fixture = to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given)
+        workflow = next(iter(started_workflows(pack, fixture)), fixture.workflow)
+        found = [("", fixture.model_copy(update={"workflow": workflow}))]
     elif args.base is not None:
         from control_plane.gather.history import branch_facts
 
@@ -98,20 +105,3 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
         raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
     dry_run = DryRun(pack, root)
     return dry_run, dry_run.evaluate(found[0][1], found[0][0], trace)
-
-
-def both_sides(
-    before: DryRun, after: DryRun, fixture: Fixture, edited: Fixture, where: str
-) -> tuple[Evaluation | str, Evaluation | str]:
-    """That only one of two packs can plan a fixture is a difference. Any other failure is bad input."""
-    if before is after:
-        return before.evaluate(fixture, where), after.evaluate(edited, where)
-    sides: list[Evaluation | str] = []
-    for dry_run, facts in ((before, fixture), (after, edited)):
-        try:
-            sides.append(dry_run.evaluate(facts))
-        except InputError as error:
-            sides.append(str(error))
-    if all(isinstance(side, str) for side in sides):
-        raise InputError(f"{where or 'the options'}: {sides[0]}")
-    return sides[0], sides[1]

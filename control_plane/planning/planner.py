@@ -25,6 +25,7 @@ from control_plane.planning.impact import cause, impact, impact_graphs, starts_o
 from control_plane.planning.memory import Memory, key_of
 from control_plane.planning.policy import read_policy
 from control_plane.planning.prune import prune
+from control_plane.planning.remarks import Remarks, remarks
 from control_plane.planning.results import Outline, Results
 from control_plane.planning.reuse import baseline_search, build_of, reuse
 from control_plane.planning.scope import Scopes
@@ -55,6 +56,11 @@ class Evaluation(Results):
     def hints(self) -> Hints:
         """The label that brings back each thing that the run leaves out."""
         return find_hints(self)
+
+    @cached_property
+    def remarks(self) -> Remarks:
+        """What the pack has to say about the run."""
+        return remarks(self)
 
     @cached_property
     def identities(self) -> dict[Row, str]:

@@ -1,5 +1,7 @@
 """What a pack says about a run in its own words, through two facts with fixed names."""
 
+from typing import NamedTuple
+
 from control_plane.errors import InputError
 from control_plane.model.expressions import RUN
 from control_plane.model.values import as_list, text
@@ -10,7 +12,16 @@ HEADLINE = "summary_headline"  # A few words for the opening sentence, such as "
 REMARKS = "summary_remarks"  # Whole sentences.
 
 
-def said(results: Results, fact: str) -> list[str]:
+class Remarks(NamedTuple):
+    headline: str
+    sentences: list[str]
+
+
+def remarks(results: Results) -> Remarks:
+    return Remarks(" ".join(_said(results, HEADLINE)), _said(results, REMARKS))
+
+
+def _said(results: Results, fact: str) -> list[str]:
     """The texts that one of those facts holds. A fact of a platform is asked on each platform of the run."""
     program, targets = results.program, results.outline.targets
     if (slot := program.names.get(fact)) is None:

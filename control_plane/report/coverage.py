@@ -15,7 +15,7 @@ Place = tuple[str, str]  # A platform and a target.
 
 def target_table(evaluation: Evaluation) -> Table:
     """It goes by the rows that run: a target can be selected and still have every row dropped."""
-    groups, alike = _groups_by_target(evaluation), dict[tuple[str, str], list[str]]()
+    groups, alike = groups_by_target(evaluation), dict[tuple[str, str], list[str]]()
     for choice in evaluation.outline.targets.choices:
         if own := groups.get((choice.platform, choice.target)):
             alike.setdefault((choice.platform, ", ".join(own)), []).append(choice.name)
@@ -24,7 +24,8 @@ def target_table(evaluation: Evaluation) -> Table:
     return Table(("platform", evaluation.program.selection.noun, "has jobs in"), rows).without_empty_columns()
 
 
-def _groups_by_target(evaluation: Evaluation) -> dict[Place, dict[str, None]]:
+def groups_by_target(evaluation: Evaluation) -> dict[Place, dict[str, None]]:
+    """The job groups that work for each target on each platform."""
     found: dict[Place, dict[str, None]] = {}
     for group, job in evaluation.reused.jobs.items():
         for row in job.rows:
@@ -66,7 +67,7 @@ def _line(what: str, why: str, advice: str) -> str:
 
 def _idle_targets(evaluation: Evaluation) -> Iterator[str]:
     """Those that are selected, and have no row."""
-    busy, alike = _groups_by_target(evaluation), dict[str, list[Place]]()
+    busy, alike = groups_by_target(evaluation), dict[str, list[Place]]()
     for choice in evaluation.outline.targets.choices:
         if choice.selected and (choice.platform, choice.target) not in busy:
             alike.setdefault(_why_idle(evaluation, choice), []).append((choice.platform, choice.target))

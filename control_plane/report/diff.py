@@ -1,20 +1,26 @@
 """The differences between two plans, and between many pairs grouped by effect."""
 
-from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
-from control_plane.model.plan import Decision
+from control_plane.errors import clip
+from control_plane.model.plan import Cost, Decision
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
-from control_plane.report.document import Block, Heading, Table, count, first
+from control_plane.report.coverage import groups_by_target
+from control_plane.report.document import count, first
 
+Side = Evaluation | str | None  # A plan, the error that prevented it, or None if the workflow does not start.
 _ABSENT = "absent"
 
 
 @dataclass(frozen=True)
 class Effect:
-    kind: str  # job, needs, stage, target, output, warning or error.
+    """One difference. `jobs` and `minutes` are those of a job group, before and after."""
+
+    kind: str  # job, needs, stage, target, output, warning, workflow or error.
     name: str
     before: str
     after: str
@@ -22,32 +28,81 @@ class Effect:
     added: tuple[str, ...] = ()
     removed: tuple[str, ...] = ()
     changed_keys: tuple[str, ...] = ()
+    workflow: str = ""
+    jobs: tuple[int, int] = (0, 0)
+    minutes: tuple[float, float] = (0, 0)
 
     def details(self) -> str:
         parts = {"": (self.reason,), "adds ": self.added, "removes ": self.removed, "changes ": self.changed_keys}
-        return "; ".join(lead + ", ".join(first(items, 6)) for lead, items in parts.items() if any(items))
+        return "; ".join(lead + ", ".join(first(items, 4)) for lead, items in parts.items() if any(items))
 
 
-def effects(before: Evaluation, after: Evaluation) -> Iterator[Effect]:
+def effects(before: Side, after: Side, workflow: str = "") -> list[Effect]:
+    if isinstance(before, Evaluation) and isinstance(after, Evaluation):
+        found = [*_work_effects(before, after), *_other_effects(before, after)]
+    elif isinstance(before, str) or isinstance(after, str):
+        left, right = ("fails" if isinstance(side, str) else "plans" for side in (before, after))
+        found = [Effect("error", "", left, right, after if isinstance(after, str) else str(before))]
+    else:
+        left, right = ("does not start" if side is None else "starts" for side in (before, after))
+        found = [
+            _costing(Effect("workflow", workflow, left, right), before and before.plan.cost, after and after.plan.cost)
+        ]
+    return [replace(effect, workflow=workflow) for effect in found] if workflow else found
+
+
+def _costing(effect: Effect, before: Cost | None, after: Cost | None) -> Effect:
+    old, new = before or Cost(), after or Cost()
+    return replace(effect, jobs=(old.jobs, new.jobs), minutes=(old.minutes, new.minutes))
+
+
+def _work_effects(before: Evaluation, after: Evaluation) -> Iterator[Effect]:
     old, new = before.plan, after.plan
-    if old.fingerprint != new.fingerprint:
-        for group in old.jobs | new.jobs:
-            yield from _job_effect(group, before, after)
-        # A stage that merely follows its group is not news.
-        for name in old.stages | new.stages:
-            left, right = _action(old.stages.get(name)), _action(new.stages.get(name))
-            if left != right and {left, right} != {"run", "skip"}:
-                yield Effect("stage", name, left, right, new.stages[name].reason if name in new.stages else "")
+    if (old.fingerprint, old.cost) == (new.fingerprint, new.cost):
+        return
+    for group in old.jobs | new.jobs:
+        yield from _job_effect(group, before, after)
+    # A stage that merely follows its group is not news.
+    for name in old.stages | new.stages:
+        left, right = _action(old.stages.get(name)), _action(new.stages.get(name))
+        if left != right and {left, right} != {"run", "skip"}:
+            yield Effect("stage", name, left, right, new.stages[name].reason if name in new.stages else "")
+
+
+def _other_effects(before: Evaluation, after: Evaluation) -> Iterator[Effect]:
     if not before.outline.policy.skip and not after.outline.policy.skip:
         left_targets, right_targets = _targets(before), _targets(after)
         for name in left_targets | right_targets:
             (left, _), (right, reason) = (t.get(name, ("skip", "")) for t in (left_targets, right_targets))
             if left != right:
                 yield Effect("target", name, left, right, reason)
-        for name in old.outputs | new.outputs:
-            if (left := old.outputs.get(name, _ABSENT)) != (right := new.outputs.get(name, _ABSENT)):
-                yield Effect("output", name, left, right)
-    yield from (Effect("warning", "", "", "new", warning) for warning in new.warnings if warning not in old.warnings)
+        for name in before.outputs | after.outputs:
+            yield from _output_effect(name, before.outputs.get(name, _ABSENT), after.outputs.get(name, _ABSENT))
+    old, new = before.plan.warnings, after.plan.warnings
+    yield from (Effect("warning", "", "", "new", warning) for warning in new if warning not in old)
+
+
+def _output_effect(name: str, before: str, after: str) -> Iterator[Effect]:
+    """An output that holds a JSON object is too long to read, so only its keys are given."""
+    if before == after:
+        return
+    old, new = _as_object(before), _as_object(after)
+    left, right = (
+        value if found is None else count(len(found), "key") for value, found in ((before, old), (after, new))
+    )
+    if old is None or new is None:
+        yield Effect("output", name, left, right)
+    elif old != new:
+        added, removed = tuple(key for key in new if key not in old), tuple(key for key in old if key not in new)
+        changed = tuple(key for key in new if key in old and old[key] != new[key])
+        yield Effect("output", name, left, right, "", added, removed, changed)
+
+
+def _as_object(value: str) -> Mapping[str, Any] | None:
+    try:
+        return dict(json.loads(value)) if value.startswith("{") else None
+    except ValueError:
+        return None
 
 
 def _action(decision: Decision | None) -> str:
@@ -55,8 +110,18 @@ def _action(decision: Decision | None) -> str:
 
 
 def _targets(evaluation: Evaluation) -> dict[str, tuple[str, str]]:
+    """One that is selected and has all its rows dropped is not built, and so counts as skipped."""
+    busy, names = groups_by_target(evaluation), evaluation.context.settings.names
+    idle = {
+        (p, names.name(t, p))
+        for p, own in evaluation.outline.targets.selected.items()
+        for t in own
+        if (p, t) not in busy
+    }
     return {
-        f"{name} on {platform}": (
+        f"{name} on {platform}": ("skip", "it has no job of its own")
+        if (platform, name) in idle
+        else (
             ", ".join([target.action, *(text(value) or f"no {fact}" for fact, value in target.facts.items())]),
             "; ".join([target.reason, *target.reasons.values()]),
         )
@@ -79,62 +144,13 @@ def _job_effect(group: str, before: Evaluation, after: Evaluation) -> Iterator[E
     left, right = _rows(before, group), _rows(after, group)
     old, new = before.plan.jobs.get(group), after.plan.jobs.get(group)
     pairs = [(row, right[name]) for name, row in left.items() if name in right]
-    keys = {key: None for a, b in pairs for key in a | b if str(a.get(key)) != str(b.get(key))}
+    keys = {key: None for a, b in pairs if a != b for key in a | b if a.get(key) != b.get(key)}
     states = [_action(job) + (f", {count(len(job.matrix), 'row')}" if job and job.matrix else "") for job in (old, new)]
-    if states[0] != states[1] or keys or left.keys() != right.keys():
-        added, removed = tuple(n for n in right if n not in left), tuple(n for n in left if n not in right)
-        reason = new.reason if new and _action(old) != new.action else ""
-        yield Effect("job", group, states[0], states[1], reason, added, removed if right else (), tuple(keys))
+    added, removed = tuple(n for n in right if n not in left), tuple(n for n in left if n not in right)
+    reason = clip(new.reason, 1000) if new and _action(old) != new.action else ""
+    effect = Effect("job", group, states[0], states[1], reason, added, removed if right else (), tuple(keys))
+    effect = _costing(effect, old.cost if old else None, new.cost if new else None)
+    if states[0] != states[1] or keys or added or removed or len({*zip(effect.jobs, effect.minutes, strict=True)}) > 1:
+        yield effect
     if left and right and old and new and old.needs != new.needs:
         yield Effect("needs", group, ", ".join(old.needs) or "nothing", ", ".join(new.needs) or "nothing")
-
-
-@dataclass
-class Comparison:
-    """Which fixtures show each effect."""
-
-    fixtures: int = 0
-    changed: int = 0
-    jobs: list[int] = field(default_factory=lambda: [0, 0])
-    by_effect: dict[Effect, list[str]] = field(default_factory=lambda: defaultdict(list))
-
-    def add(self, name: str, before: Evaluation | str, after: Evaluation | str) -> list[Effect]:
-        """A side that could not be planned is given as its error."""
-        if isinstance(before, str) or isinstance(after, str):
-            left, right = ("fails" if isinstance(side, str) else "plans" for side in (before, after))
-            found = [Effect("error", "", left, right, after if isinstance(after, str) else str(before))]
-        else:
-            found = list(effects(before, after))
-            for side, evaluation in enumerate((before, after)):
-                self.jobs[side] += sum(len(job.matrix) for job in evaluation.plan.jobs.values())
-        self.fixtures += 1
-        self.changed += bool(found)
-        for effect in found:
-            self.by_effect[effect].append(name)
-        return found
-
-    def ranked(self) -> list[tuple[Effect, list[str]]]:
-        return sorted(self.by_effect.items(), key=lambda item: -len(item[1]))
-
-    def report(self, title: str, limit: int = 60) -> list[Block]:
-        many, ranked = self.fixtures > 1, self.ranked()
-        if not ranked:
-            return [Heading(title), f"No difference{f' in {self.fixtures:,} fixtures' if many else ''}."]
-        rows = [
-            [effect.name if effect.kind == "job" else f"{effect.kind} {effect.name}".strip(), effect.before]
-            + [effect.after, effect.details()[:300]]
-            + ([f"{len(names):,}: {', '.join(name[:60] for name in first(names, 2))}"] if many else [])
-            for effect, names in ranked[:limit]
-        ]
-        share = f"{self.changed:,} of {self.fixtures:,} plans change. " if many else ""
-        return [
-            Heading(title),
-            f"{share}Jobs: {self.jobs[0]:,} before, {self.jobs[1]:,} after.",
-            "",
-            Table(["what", "before", "after", "details"] + ["fixtures"] * many, rows),
-            *(
-                [f"{count(len(ranked) - limit, 'rarer effect')} not shown; JSON has all."]
-                if len(ranked) > limit
-                else []
-            ),
-        ]

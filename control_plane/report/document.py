@@ -24,15 +24,17 @@ class Lead(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """A cell of a chart. Both numbers are shares of its width."""
+    """A cell of a chart. The numbers are shares of its width."""
 
     length: float
     start: float = 0
+    whole: float = 0  # The length of a paler bar behind it.
 
     def __str__(self) -> str:
         start = min(round(self.start * _BAR_WIDTH), _BAR_WIDTH - 1)
         length = max(round((self.start + self.length) * _BAR_WIDTH) - start, 0)
-        return "░" * start + ("█" * length or "▏" * (self.length > 0))
+        bar = "░" * start + ("█" * length or "▏" * (self.length > 0))
+        return bar.ljust(round(self.whole * _BAR_WIDTH), "░")
 
 
 class Link(NamedTuple):

@@ -11,7 +11,6 @@ from control_plane.planning.baselines import baseline_name
 from control_plane.planning.estimate import Step, Total, longest_path, total_of
 from control_plane.planning.hints import Toggles
 from control_plane.planning.planner import Evaluation
-from control_plane.planning.remarks import HEADLINE, said
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
 
 PRICE_HEADERS = ("hours", "assumed")
@@ -52,7 +51,7 @@ def opening(evaluation: Evaluation) -> Lead:
     words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
     if targets := {row.target for job in evaluation.reused.jobs.values() for row in job.rows} - {""}:
         words.append(f"for {count(len(targets), program.selection.noun)}")
-    sentence = " ".join([*words, *(clip(part) for part in said(evaluation, HEADLINE)[:5])])
+    sentence = " ".join([*words, clip(evaluation.remarks.headline)]).strip()
     if cost.minutes:
         about = "at least" if cost.unpriced_jobs else "about"
         sentence += f": {about} {machine_time(cost.minutes)}, and {duration(cost.wall_minutes)} from start to end"

@@ -2,7 +2,6 @@
 
 from control_plane.errors import clip
 from control_plane.planning.planner import Evaluation
-from control_plane.planning.remarks import HEADLINE, REMARKS, said
 from control_plane.report import overview
 from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import Block, Bullets, Document, Heading, count, duration, first
@@ -18,7 +17,7 @@ def screen(evaluation: Evaluation) -> Document:
     blocks += [overview.context(evaluation), *_outputs(evaluation), *warnings]
     if (targets := target_table(evaluation)).rows:
         blocks += ["", targets]
-    if missing := [*left_out(evaluation), *said(evaluation, REMARKS)]:
+    if missing := [*left_out(evaluation), *evaluation.remarks.sentences]:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 12))]
     if (groups := overview.group_table(evaluation)).rows:
         blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.plan.cost))]
@@ -31,7 +30,7 @@ def screen(evaluation: Evaluation) -> Document:
 def _outputs(evaluation: Evaluation) -> list[str]:
     """For a pack with no headline, its short outputs are the nearest thing."""
     short = [f"{name} {value}" for name, value in evaluation.plan.outputs.items() if 0 < len(value) <= 15]
-    return [f"outputs: {', '.join(first(short, 4))}"] if short and HEADLINE not in evaluation.program.names else []
+    return [f"outputs: {', '.join(first(short, 4))}"] if short and not evaluation.remarks.headline else []
 
 
 def _longest_path(evaluation: Evaluation, *, in_brief: bool) -> list[Block]:

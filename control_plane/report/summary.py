@@ -11,7 +11,6 @@ from control_plane.model.facts import Facts
 from control_plane.model.values import text
 from control_plane.planning.assemble import links
 from control_plane.planning.planner import Evaluation
-from control_plane.planning.remarks import REMARKS, said
 from control_plane.report import overview
 from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import (
@@ -54,7 +53,7 @@ def error_summary(error: ControlPlaneError) -> str:
 
 def _essentials(evaluation: Evaluation) -> list[Block]:
     targets, groups = target_table(evaluation), overview.group_table(evaluation)
-    missing = [*left_out(evaluation), *(clip(remark, 1000) for remark in said(evaluation, REMARKS))]
+    missing = [*left_out(evaluation), *(clip(remark, 1000) for remark in evaluation.remarks.sentences)]
     scope, steps = [*overview.components(evaluation), *overview.savings(evaluation)], overview.slowest_steps(evaluation)
     blocks: list[Block] = []
     if targets.rows:

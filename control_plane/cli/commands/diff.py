@@ -1,4 +1,4 @@
-"""Compares two plans, on one fixture or many.
+"""Compares two plans, on one fixture or many, in every workflow that the event starts.
 
 With --against, --add-label or --remove-label, that is the difference and the other options apply to both
 sides. Otherwise --label is the difference or, if there is none, the other options are.
@@ -8,13 +8,15 @@ import json
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
+from typing import Any
 
 from control_plane.cli import options
+from control_plane.cli.sides import Sides
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
 from control_plane.gather.fixtures import to_fixture
-from control_plane.pack.load import load_rules
-from control_plane.report.diff import Comparison
+from control_plane.model.values import text
+from control_plane.report.comparison import Comparison
 from control_plane.report.document import show, to_markdown
 
 COMMENT_BYTES = 60_000  # GitHub refuses a comment past 65,536 characters.
@@ -22,9 +24,13 @@ COMMENT_BYTES = 60_000  # GitHub refuses a comment past 65,536 characters.
 
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("fixtures", nargs="*", metavar="FIXTURE", help="files, JSON Lines or folders")
-    parser.add_argument("--against", metavar="RULES", help="the edited rule pack: the side called after")
-    parser.add_argument("--add-label", action="append", metavar="L", help="a label on the side called after")
-    parser.add_argument("--remove-label", action="append", metavar="L", help="a label that that side lacks")
+    parser.add_argument(
+        "--against",
+        metavar="RULES_OR_REF",
+        help="another pack, which is the side called after; or a git ref, whose rules are the side called before",
+    )
+    parser.add_argument("--add-label", action="append", metavar="L", help="add this label in the second plan")
+    parser.add_argument("--remove-label", action="append", metavar="L", help="remove this label in the second plan")
     options.add_fact_options(parser)
     options.add_format(parser, "text", "markdown", "json")
 
@@ -38,29 +44,38 @@ def run(args: Namespace) -> int:
         both = both if "labels" in after_only else {}
         if not after_only:
             raise InputError("there is nothing to compare; give --label, --add-label, --input or --against")
-    before = options.DryRun(options.rules(args))
-    after = options.DryRun(load_rules(args.against)) if args.against else before
-
-    comparison = Comparison()
-    for where, fixture in options.fixtures_or_flags(args.fixtures, before.rules, both):
+    sides, comparison = Sides(options.DryRun(options.rules(args)), args.against), Comparison()
+    for where, fixture in options.fixtures_or_flags(args.fixtures, sides.before.rules, both):
         labels = [*(label for label in fixture.labels if label not in removed), *added]
-        edited = to_fixture(where or "the options", fixture.model_dump(), after.rules, {"labels": labels} | after_only)
-        comparison.add(fixture.id, *options.both_sides(before, after, fixture, edited, where))
+        edits = {"labels": labels} | after_only
+        edited = to_fixture(where or "the options", fixture.model_dump(), sides.after.rules, edits)
+        comparison.add(fixture.id, sides.by_workflow(fixture, edited, where))
 
-    steps = [f"the rules {args.against}"] if args.against else []
-    steps += [f"with {label}" for label in added] + [f"without {label}" for label in sorted(removed)]
-    if "labels" in after_only:
-        steps.append(f"the labels {', '.join(after_only['labels']) or 'removed'}")
-    title = f"What changes: {', '.join(steps) or 'the options given'}"
+    before = sides.names[0] or (
+        "as the fixtures say" if args.fixtures else "as the other options say" if both else "a plain pull request"
+    )
+    after = ", ".join(filter(None, [sides.names[1], *_steps(added, removed, after_only)]))
+    notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
     if args.format == "json":
         found = [asdict(effect) | {"fixtures": names} for effect, names in comparison.ranked()]
-        print(
-            log_json(
-                json.dumps({"fixtures": comparison.fixtures, "changed": comparison.changed, "effects": found}, indent=2)
-            )
-        )
+        result = {"fixtures": comparison.fixtures, "changed": comparison.changed, "effects": found}
+        result |= {"before": before, "after": after, "cost": comparison.cost()}
+        result |= {"workflows": [*filter(None, comparison.workflows)], "notes": notes}
+        result |= {"unreached_rules": sides.changes.places() if sides.changes else []}
+        print(log_json(json.dumps(result, indent=2)))
     elif args.format == "markdown":
-        sys.stdout.write(to_markdown(comparison.report(title[:500]), COMMENT_BYTES))
+        sys.stdout.write(to_markdown(comparison.report(before, after, notes), COMMENT_BYTES))
     else:
-        show(comparison.report(title))
+        show(comparison.report(before, after, notes))
     return 0
+
+
+def _steps(added: list[str], removed: set[str], given: dict[str, Any]) -> list[str]:
+    """What the second side has that the first has not, in words."""
+    steps = [f"with {label}" for label in added] + [f"without {label}" for label in sorted(removed)]
+    for key, value in given.items():
+        words = [f"{name}={own}" for name, own in value.items()] if isinstance(value, dict) else value
+        words = words if isinstance(words, list) else [text(words)]
+        noun = key.replace("_", " ")
+        steps.append(f"with the {noun if words[1:] else noun.removesuffix('s')} {', '.join(words)}")
+    return steps

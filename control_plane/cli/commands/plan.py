@@ -9,8 +9,10 @@ from pathlib import Path
 from control_plane.cli import options
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
+from control_plane.gather.started import started_workflows
+from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
-from control_plane.report.outputs import plan_outputs
+from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
 from control_plane.report.plan_view import screen
 from control_plane.report.summary import as_fixture, mermaid, summary
 
@@ -24,20 +26,34 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if args.save and args.save.suffix.lower() == ".toml":
         raise InputError(f"--save writes JSON; name the file {args.save.with_suffix('.json')}")
-    _, evaluation = options.plan_one(args)
-    plan_outputs(evaluation)  # A dry run fails where the real one would.
+    dry_run, evaluation = options.plan_one(args)
+    others = _other_workflows(dry_run, evaluation) if args.pr and not args.workflow else []
+    for each in (evaluation, *others):
+        plan_outputs(each)  # A dry run fails where the real one would.
     if args.save:
         expect = {group: decision.action for group, decision in evaluation.plan.jobs.items()}
         _save(args.save, json.dumps(as_fixture(evaluation.facts) | {"expect": expect}, indent=2) + "\n")
     if args.format == "json":
-        print(log_json(json.dumps(evaluation.plan.model_dump(), indent=2)))
+        more = {other.facts.workflow: other.plan.model_dump() for other in others if not other.outline.policy.skip}
+        print(
+            log_json(json.dumps(evaluation.plan.model_dump() | ({"other_workflows": more} if more else {}), indent=2))
+        )
     elif args.format == "markdown":
-        sys.stdout.write(summary(evaluation))
+        sys.stdout.write(
+            "\n---\n\n".join(summary(each, SUMMARY_BYTES // (1 + len(others))) for each in (evaluation, *others))
+        )
     elif args.format == "mermaid":
         print(mermaid(evaluation))
     else:
-        show(screen(evaluation))
+        views = (screen(other)[:1] if other.outline.policy.skip else screen(other) for other in others)
+        show([*screen(evaluation), *(block for view in views for block in ("", *view))])
     return 0
+
+
+def _other_workflows(dry_run: options.DryRun, first: Evaluation) -> list[Evaluation]:
+    """A pull request starts every workflow that listens for it."""
+    names = started_workflows(dry_run.rules, first.facts.model_copy(update={"workflow": ""}))
+    return [dry_run.planner.evaluate(first.facts.model_copy(update={"workflow": name})) for name in names[1:]]
 
 
 def _save(path: Path, text: str) -> None:

@@ -1,22 +1,17 @@
 """Plans many changes, from a JSON Lines file or a range of commits, and adds up the results."""
 
 import json
-import shutil
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from tempfile import TemporaryFile
 from typing import Any
 
 from control_plane.cli import options
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
-from control_plane.gather.fixtures import fixture_files, read_records, to_fixture
-from control_plane.pack.load import load_rules
+from control_plane.gather.fixtures import Fixture, fixture_files, read_records, to_fixture
 from control_plane.planning.planner import Evaluation
-from control_plane.report.diff import Comparison
 from control_plane.report.document import show
 from control_plane.report.replay import Tally
 
@@ -24,7 +19,9 @@ from control_plane.report.replay import Tally
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("files", nargs="*", metavar="FILE.jsonl", help="fixtures; folders and - work too")
     parser.add_argument("--commits", metavar="RANGE", help="commits of this checkout, such as main~100..main")
-    parser.add_argument("--against", metavar="RULES", help="also show what this edited pack would have changed")
+    parser.add_argument(
+        "--against", metavar="RULES_OR_REF", help="also compare with another pack, or with the rules at a git ref"
+    )
     options.add_fact_options(parser)
     options.add_format(parser, "text", "jsonl")
 
@@ -40,35 +37,61 @@ def run(args: Namespace) -> int:
         records = [(f"commit {data['id']}", data) for data in commit_facts(root, args.commits)]
     else:
         records = [record for name in fixture_files(args.files) for record in read_records(name)]
-    before = options.DryRun(options.rules(args), root)
-    after = options.DryRun(load_rules(args.against), root) if args.against else None
-
-    tally, comparison = Tally(), Comparison()
-    # Lines wait in a file, so that a bad fixture near the end leaves no half result.
-    with TemporaryFile("w+", encoding="utf-8") as lines:
-        for where, data in _with_progress(records):
-            fixture = to_fixture(where, data, before.rules, given)
-            sides = (
-                options.both_sides(before, after, fixture, fixture, where)
-                if after
-                else (before.evaluate(fixture, where),)
-            )
-            effects = comparison.add(fixture.id, *sides) if len(sides) == 2 else None
-            if args.format == "jsonl":
-                line = f'{{"id":{json.dumps(fixture.id)},"plan":{_plan_json(sides[0])}'
-                if effects is not None:
-                    line += f',"against":{_plan_json(sides[-1])},"effects":{json.dumps([*map(asdict, effects)])}'
-                lines.write(log_json(line) + "}\n")
-            elif isinstance(sides[0], Evaluation):
-                tally.add(sides[0])
-        lines.seek(0)
-        shutil.copyfileobj(lines, sys.stdout)
-    if args.format == "text":
-        show([*tally.report(), *(comparison.report(f"What {args.against} would have changed") if after else ())])
+    dry_run = options.DryRun(options.rules(args), root)
+    fixtures = ((where, to_fixture(where, data, dry_run.rules, given)) for where, data in _with_progress(records))
+    if args.against:
+        _compare(args, dry_run, fixtures, root)
+    elif args.format == "jsonl":
+        _print_lines(_line(fixture, dry_run.evaluate(fixture, where)) for where, fixture in fixtures)
+    else:
+        tally = Tally(dry_run.planner.evaluate)
+        for where, fixture in fixtures:
+            tally.add(dry_run.evaluate(fixture, where))
+        show(tally.report())
     return 0
 
 
-def _plan_json(side: Evaluation | str) -> str:
+def _compare(args: Namespace, dry_run: options.DryRun, fixtures: Iterable[tuple[str, Fixture]], root: Path) -> None:
+    """The totals and each line's `plan` are those of --rules, whichever side that is."""
+    from dataclasses import asdict
+
+    from control_plane.cli.sides import Sides
+    from control_plane.report.comparison import Comparison
+
+    sides, comparison, tally = Sides(dry_run, args.against, root), Comparison(), Tally(dry_run.planner.evaluate)
+
+    def lines() -> Iterator[str]:
+        for where, fixture in fixtures:
+            pair = sides.plans(fixture, fixture, where)
+            own, effects = pair[sides.own_side], comparison.add(fixture.id, {"": pair})
+            if args.format == "jsonl":
+                other = _plan_json(pair[1 - sides.own_side])
+                yield _line(fixture, own, f',"against":{other},"effects":{json.dumps([*map(asdict, effects)])}')
+            elif isinstance(own, Evaluation):
+                tally.add(own)
+
+    _print_lines(lines())
+    if args.format == "text":
+        notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
+        show([*tally.report(), "", *comparison.report(*sides.names, notes)])
+
+
+def _line(fixture: Fixture, side: object, more: str = "") -> str:
+    return log_json(f'{{"id":{json.dumps(fixture.id)},"plan":{_plan_json(side)}{more}}}\n')
+
+
+def _print_lines(lines: Iterable[str]) -> None:
+    """They wait in a file, so that a bad fixture near the end leaves no half result."""
+    import shutil
+    from tempfile import TemporaryFile
+
+    with TemporaryFile("w+", encoding="utf-8") as waiting:
+        waiting.writelines(lines)
+        waiting.seek(0)
+        shutil.copyfileobj(waiting, sys.stdout)
+
+
+def _plan_json(side: object) -> str:
     return side.plan.model_dump_json() if isinstance(side, Evaluation) else "null"
 
 
