@@ -20,6 +20,16 @@ def place(origin: Origin, at: str) -> str:
     return place_of_key([file] if file else list(origin.files.values()), key_path(key))
 
 
+def place_of_item(origin: Origin, key: str, item: str) -> str:
+    """The place of an item in a list that several files may add to. The list may be in a table."""
+    for name, file in origin.files.items():
+        data = _parsed(read_text(file)) or {}
+        for lead, table in (("", data), *((f"{own}.", inner) for own, inner in data.items())):
+            if isinstance(table, dict) and isinstance(table.get(key), list) and item in table[key]:
+                return f"{name}: {lead}{key}[{table[key].index(item)}]"
+    return key
+
+
 def place_of_key(files: list[Path], path: KeyPath) -> str:
     """The line of the first file that has most of the key."""
     return line_in(max(files, key=lambda file: len(existing_part(_parsed(read_text(file)), path))), path)

@@ -8,6 +8,7 @@ from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
 from control_plane.model.phases import Context, Decision, Finished, Row, Targets, Work
 from control_plane.model.program import Duration, Program
+from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
 from control_plane.planning.scope import Scopes
 
@@ -40,9 +41,14 @@ class Step(NamedTuple):
 
 
 def estimate(
-    program: Program, context: Context, targets: Targets, jobs: Mapping[str, Decision], finished: Finished
+    program: Program,
+    context: Context,
+    targets: Targets,
+    jobs: Mapping[str, Decision],
+    finished: Finished,
+    trace: Trace | None = None,
 ) -> dict[Row, RowCost]:
-    scopes, costs = Scopes(program, context, targets.selected), {}
+    scopes, costs = Scopes(program, context, targets.selected, trace), {}
     for group, decision in jobs.items():
         job, prices = program.jobs[group], _Prices(program.durations.get(group, ()))
         for row in decision.rows:

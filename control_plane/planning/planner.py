@@ -13,6 +13,7 @@ from control_plane.model.plan import Plan
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace, Where
+from control_plane.model.values import Value
 from control_plane.planning import assemble
 from control_plane.planning.baselines import Stale
 from control_plane.planning.classify import Classifier
@@ -51,6 +52,11 @@ class Evaluation(Results):
     def outputs(self) -> dict[str, str]:
         """All that the pack defines."""
         return {**self.finished.outputs, **assemble.step_outputs(self, self._cells)}
+
+    def fact(self, slot: str, where: Where) -> Value:
+        """One fact of the run, a platform or a target, for a view that does not need a whole trace."""
+        scopes = Scopes(self.program, self.context, self.outline.targets.selected)
+        return scopes.at(where.platform, where.target)[slot]
 
     @cached_property
     def hints(self) -> Hints:
@@ -99,7 +105,9 @@ class Planner:
             "finish", (outlined, key(reads.finish)), lambda: finish(program, context, targets, wanted, trace)
         )
         _, costs = recall(
-            "estimate", (outlined, key(reads.estimate)), lambda: estimate(program, context, targets, jobs, finished)
+            "estimate",
+            (outlined, key(reads.estimate)),
+            lambda: estimate(program, context, targets, jobs, finished, trace),
         )
 
         kept, pruned = recall(
