@@ -8,7 +8,8 @@ from control_plane.errors import InputError, unknown
 
 COMMANDS = {
     "plan": "show what a run would do",
-    "explain": "say why a job group, stage or target got its decision, and what would change it",
+    "explain": "say why a job, stage, test, label or path fares as it does, and what would change it",
+    "labels": "list the pack's labels and what each does",
     "diff": "compare two plans: other labels, or other rules",
     "replay": "plan many changes and add up the results",
     "check": "lint the rules, run fixtures' expectations and check workflows",

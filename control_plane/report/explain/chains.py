@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from control_plane.errors import clip
+from control_plane.model.catalog import COMPONENTS
 from control_plane.model.paths import Owner, Pattern
 from control_plane.model.phases import COMPONENT, JOB, REBUILD, RESULT, STAGE, Node
 from control_plane.planning.impact import EVERYTHING, chain_to
@@ -25,9 +26,9 @@ _STEPS = {
 }
 
 
-def chain(run: Run, node: Node, evaluation: Evaluation | None = None) -> list[str]:
+def chain(run: Run, node: Node) -> list[str]:
     """One line for each step from a changed path to the node; none if the change does not reach it."""
-    evaluation = evaluation or run.evaluation
+    evaluation = run.evaluation
     nodes = chain_to(evaluation.impact, node)
     if not nodes:
         everything = evaluation.starts.get(EVERYTHING)
@@ -39,18 +40,21 @@ def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
     kind, name = node
     if kind == COMPONENT:
         path, owner = evaluation.change.touched[name], owner_of(run, name)
-        return run.placed(f"{clip(path)} {belongs(owner, path)} {name}", owner.at if owner else "")
+        return run.placed(f"{clip(path)} {belongs(run, name, path)}", owner.at if owner else "")
     ending = "so everything counts as affected" if node == EVERYTHING else f"which is a source of the stage {name}"
     return f"{evaluation.starts[node]}, {ending}"
 
 
-def belongs(owner: Owner | None, path: str) -> str:
-    """How a path comes to touch a component, as the words before the component's name."""
+def belongs(run: Run, name: str, path: str) -> str:
+    """How a path comes to touch a component."""
+    owner = owner_of(run, name)
+    if name not in run.settings.catalogs[COMPONENTS].records:
+        return f"belongs to {name}"
     if owner is None or last_match(owner.patterns, path):
-        return "is in the component"
+        return f"is in the component {name}"
     if any(reaches_into(pattern, path) for pattern in owner.patterns):
-        return "holds the component"
-    return "is in no component, so it counts for its whole submodule, which holds"
+        return f"holds the component {name}"
+    return f"is in no component, so it counts for all of its submodule, which holds {name}"
 
 
 def _steps(run: Run, nodes: Sequence[Node]) -> Iterator[str]:

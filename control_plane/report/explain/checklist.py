@@ -73,7 +73,7 @@ def evidence(run: Run, result: TestResult, where: Where, depth: int = 0) -> str:
         return f"the bump branch stands for {listed(implied)}" if implied else ""
     if (found := _from_paths(run, result)) is not None:
         return found
-    if slot == input_slot(fact.name):
+    if fact.name in run.program.inputs and slot == input_slot(fact.name):
         return f"{fact.name.upper()} is {shown(value)}, {input_source(run, fact.name)}"
     if labels := labels_behind(run, slot):
         return f"label {listed(labels, 4)}"

@@ -12,7 +12,7 @@ from control_plane.report.document import Block, Bullets, Heading, Table, count
 from control_plane.report.explain.chains import chain
 from control_plane.report.explain.checklist import section, tried
 from control_plane.report.explain.moves import Focus
-from control_plane.report.explain.run import Answer, Run, hours, listed
+from control_plane.report.explain.run import Answer, Run, hours, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
 
 JOB_WORDS = {"run": "runs", "skip": "skipped", "prebuilt": "prebuilt"}
@@ -27,7 +27,7 @@ def explain_job(run: Run, group: str) -> Answer:
         return "it runs" if own.action == "run" else f"it is {JOB_WORDS[own.action]}", own.reason
 
     summary = [
-        *_reason(run, decision),
+        *reason_lines(run, decision),
         ("What", job.help),
         ("Rows", listed([name for row in planned.matrix if (name := job.row_name(row))], 6)),
         ("Cost", cost_words(planned.cost)),
@@ -39,7 +39,8 @@ def explain_job(run: Run, group: str) -> Answer:
     if not run.evaluation.outline.policy.skip:
         details += [*_job_reach(run, group, components), *_dropped(run, group, decision), *_producers(run, group)]
     goal = "it runs" if decision.action == "skip" else ""
-    changes = what_would_change(run, question, Focus(nodes=nodes), goal)
+    focus = Focus(nodes=nodes, deciding=lambda other: other.reused.jobs[group].at)
+    changes = what_would_change(run, question, focus, goal)
     return Answer(JOB_WORDS[decision.action], summary, changes, details)
 
 
@@ -50,11 +51,11 @@ def explain_stage(run: Run, name: str) -> Answer:
         own = other.reused.stages[name]
         # Turning reuse on is a step towards copying a stage only if the change leaves that stage alone.
         mode = "" if name in other.impact.stages else other.outline.policy.reuse.mode
-        return f"it is {_stage_verdict(own)}", (own.reason, mode) if mode or own.action == "skip" else ""
+        return f"it is {stage_verdict(own)}", (own.reason, mode) if mode or own.action == "skip" else ""
 
     rows = [row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage == name]
     summary = [
-        *_reason(run, decision),
+        *reason_lines(run, decision),
         ("Rows", listed([f"{row.platform} {row.target}".strip() for row in rows])),
         ("Cost", cost_words(evaluation.plan.stages[name].cost)),
     ]
@@ -62,16 +63,17 @@ def explain_stage(run: Run, name: str) -> Answer:
     if not evaluation.outline.policy.skip:
         details = [*reach(run, (REBUILD, name)), *details, *_baselines(run, name)]
     goal = "it is built" if decision.action == "skip" else "it is prebuilt"
-    changes = what_would_change(run, question, Focus(name, ((REBUILD, name),)), goal)
-    return Answer(_stage_verdict(decision), summary, changes, details)
+    focus = Focus(name, ((REBUILD, name),), deciding=lambda other: other.reused.stages[name].at)
+    changes = what_would_change(run, question, focus, goal)
+    return Answer(stage_verdict(decision), summary, changes, details)
 
 
-def _stage_verdict(decision: Decision) -> str:
+def stage_verdict(decision: Decision) -> str:
     partly = decision.action == "run" and decision.prebuilt_on
     return f"built, but prebuilt on {listed(decision.prebuilt_on)}" if partly else STAGE_WORDS[decision.action]
 
 
-def _reason(run: Run, decision: Decision) -> list[tuple[str, str]]:
+def reason_lines(run: Run, decision: Decision) -> list[tuple[str, str]]:
     whole = "the whole run is skipped: " * bool(run.evaluation.outline.policy.skip)
     return [("Why", f"{whole}{decision.reason}"), ("Rule", run.place(decision.at))]
 
@@ -169,7 +171,7 @@ def _dropped(run: Run, group: str, decision: Decision) -> Iterator[Block]:
     checks = drop_checks(run, group) if decision.rows or decision.lacks_rows or run.all_rules else []
     causes: dict[tuple[str, str], Counter[str]] = {}
     for check in checks:
-        where = f"{check.where.platform} {check.where.target}".strip()
+        where = place_name(check.where)
         causes.setdefault((drop_reason(run, check), check.rule.at), Counter())[where] += 1
     if causes:
         yield Heading("Rows that were dropped")

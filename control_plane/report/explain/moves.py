@@ -1,13 +1,12 @@
 """The single edits that could be made to a run: of its labels, its inputs, its paths or its event."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from control_plane.errors import clip
 from control_plane.model.catalog import TARGETS, Setting, choices_of
-from control_plane.model.expressions import Test
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.model.given import input_slot
+from control_plane.model.given import input_slot, label_slot
 from control_plane.model.paths import Pattern
 from control_plane.model.phases import COMPONENT, Node, Settings
 from control_plane.model.program import Program
@@ -17,6 +16,7 @@ from control_plane.planning.matching import matches
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count
 from control_plane.report.explain.chains import owner_of
+from control_plane.report.explain.mentions import mentioned_anywhere, mentioned_near
 from control_plane.report.explain.run import Run, listed
 
 LABEL, INPUT, PATHS, EVENT = range(4)  # From the easiest to the hardest for a pull request's author to change.
@@ -28,6 +28,7 @@ class Move(NamedTuple):
     words: str
     effort: int
     changes: Mapping[str, Any]
+    names_subject: bool = False
 
 
 class Focus(NamedTuple):
@@ -35,6 +36,8 @@ class Focus(NamedTuple):
 
     record: str = ""
     nodes: tuple[Node, ...] = ()  # Those of the impact graph that the answer rests on.
+    only_paths: bool = False  # No label or input has a say in it.
+    deciding: Callable[[Evaluation], str] | None = None  # The place of the rule that gives the answer in a run.
 
 
 def declaration(program: Program, settings: Settings, label: str) -> str:
@@ -50,39 +53,38 @@ def declaration(program: Program, settings: Settings, label: str) -> str:
     return ""
 
 
-def named_values(program: Program) -> set[str]:
-    """Every text that some rule tests for, in lower case."""
-    found: set[str] = set()
-    pending: list[object] = [*program.facts.values(), *program.jobs.values(), program.selection, program.skips]
-    pending += [program.pruning, program.reuse]
-    for part in pending:
-        if isinstance(part, Test):
-            wanted = part.wanted if type(part.wanted) is tuple else (part.wanted,)
-            found.update(word.lower() for word in wanted if isinstance(word, str))
-        elif isinstance(part, tuple):
-            pending += (inner for inner in part if inner and isinstance(inner, tuple))
-    return found
-
-
 class Moves:
     """Lists the moves from any run. Their number depends on the pack, and not on how many labels the run has."""
 
     def __init__(self, run: Run, focus: Focus) -> None:
         self._run, self._program, self._focus = run, run.program, focus
-        self.named = named_values(run.program) | {focus.record.lower()}
+        self.named = mentioned_anywhere(run.program) | {focus.record.lower()}
         self._of_paths = list(self._paths()) if run.evaluation.change.known else []
 
-    def of(self, state: Evaluation) -> Iterator[Move]:
+    def of(self, state: Evaluation, wanted: set[str] | None = None) -> Iterator[Move]:
+        """With `wanted`, of the labels and inputs only those that it mentions."""
         facts = state.facts
+        yield from self._of_paths
+        if self._focus.only_paths:
+            return
         if facts.event in PULL_REQUEST_EVENTS:
-            yield from self._removals(facts.labels)
-            yield from self._additions(facts.labels)
+            names = [
+                name
+                for name, label in self._program.labels.items()
+                if wanted is None or name in wanted or label_slot(label.fact) in wanted
+            ]
+            yield from self._removals(facts.labels, names)
+            yield from self._additions(facts.labels, names)
         for name in self._program.inputs:
-            yield from self.of_input(state, name)
+            yield from self.of_input(state, name) if wanted is None or input_slot(name) in wanted else ()
         if state.search and not facts.assume_baseline and not facts.baselines:
             changes = {"assume_baseline": True, "baseline_error": ""}
             yield Move("have a baseline (--assume-baseline)", INPUT, changes)
-        yield from self._of_paths
+
+    def of_deciding_rule(self, state: Evaluation) -> Iterator[Move]:
+        """The few moves that the deciding rule and its neighbours ask about."""
+        if self._focus.deciding:
+            yield from self.of(state, mentioned_near(self._program, self._focus.deciding(state)))
 
     def of_events(self, state: Evaluation) -> Iterator[Move]:
         """Other runs of the same change, for when nothing about this one makes a difference."""
@@ -104,18 +106,18 @@ class Moves:
     def is_named(self, name: str, label: str) -> bool:
         return label in self.named or label.removeprefix(name[:-1]) in self.named
 
-    def _removals(self, labels: Sequence[str]) -> Iterator[Move]:
+    def _removals(self, labels: Sequence[str], names: list[str]) -> Iterator[Move]:
         for name, group in self.by_declaration(labels).items():
             for label in group:
-                if (name and len(group) <= FEW) or self.is_named(name, label):
+                if (name in names and len(group) <= FEW) or self.is_named(name, label):
                     yield Move(f"remove the label {label}", LABEL, {"labels": set(labels) - {label}})
-            if name and len(group) > 1:
+            if name in names and len(group) > 1:
                 words = f"the labels {listed(group)}" if len(group) <= FEW else f"every label like {group[0]}"
                 yield Move(f"remove {words}", LABEL, {"labels": set(labels) - set(group)})
 
-    def _additions(self, labels: Sequence[str]) -> Iterator[Move]:
-        for name, label in self._program.labels.items():
-            values = self._values(label.setting, name[:-1]) if name.endswith("*") else [""]
+    def _additions(self, labels: Sequence[str], names: list[str]) -> Iterator[Move]:
+        for name in names:
+            values = self._values(self._program.labels[name].setting, name[:-1]) if name.endswith("*") else [""]
             for spelt in (name.removesuffix("*") + value.lower() for value in values):
                 if spelt not in labels:
                     yield Move(f"add the label {spelt}", LABEL, {"labels": [*labels, spelt]})
@@ -140,7 +142,12 @@ class Moves:
             values += ["none"] * (setting.catalog == TARGETS and not setting.catalog_key)
         for value in values:
             if value != text(current):
-                yield Move(f"set {name.upper()}={value}", INPUT, {"inputs": {**given, name: value}})
+                yield Move(
+                    f"set {name.upper()}={value}",
+                    INPUT,
+                    {"inputs": {**given, name: value}},
+                    value == self._focus.record,
+                )
 
     def _paths(self) -> Iterator[Move]:
         run, nodes = self._run, self._focus.nodes

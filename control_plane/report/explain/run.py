@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from control_plane.errors import InputError
-from control_plane.model.trace import Trace
+from control_plane.model.trace import Trace, Where
+from control_plane.pack.folders import built_in_packs
 from control_plane.pack.places import place
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, first
@@ -30,15 +31,27 @@ class Run:
         self.facts, self.settings = evaluation.facts, evaluation.context.settings
 
     def place(self, at: str) -> str:
-        """The file and line of a place in the pack: from the current folder if that is near, else from the pack's."""
+        """The file and line of a place in the pack: from the current folder if near, and short for a built-in pack."""
         if not at or not self.program.origin.files:
             return ""
         found = Path(place(self.program.origin, at)).absolute()
-        return str(found.relative_to(Path.cwd() if Path.cwd() in found.parents[:4] else found.parent.parent))
+        if found.is_relative_to(Path.cwd()) and (near := found.relative_to(Path.cwd())).parts[4:] == ():
+            return str(near)
+        return str(found.relative_to(built_in_packs()) if found.is_relative_to(built_in_packs()) else found)
 
     def placed(self, words: object, at: str) -> str:
         found = self.place(at)
         return f"{words}  ({found})" if found else str(words)
+
+    def traced(self, **changes: Any) -> "Run | str":
+        """As `replan`, for a run that is itself to be explained."""
+        other = self.replan(self.evaluation, **changes)
+        return other if isinstance(other, str) else Run(self.planner, other, all_rules=self.all_rules)
+
+    def public_facts(self) -> dict[str, str]:
+        """The name and slot of each fact that the pack works out, except its private ones."""
+        names, facts = self.program.names, self.program.facts
+        return {name: slot for name, slot in names.items() if facts[slot].table and not name.startswith("_")}
 
     def replan(self, start: Evaluation, **changes: Any) -> Evaluation | str:
         """The run with some facts replaced, or the error with which the rules refuse it."""
@@ -52,6 +65,10 @@ class Run:
 
 def listed(names: Sequence[str], limit: int = 8) -> str:
     return ", ".join(first(names, limit))
+
+
+def place_name(where: Where) -> str:
+    return f"{where.platform} {where.target}".strip()
 
 
 def hours(minutes: float) -> str:

@@ -1,37 +1,141 @@
 """Works out what a name stands for, and puts its explanation together."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
-from control_plane.errors import InputError, unknown
+from control_plane.errors import InputError, clip, nearest, unknown
+from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
+from control_plane.model.given import input_slot
+from control_plane.model.program import spellings
 from control_plane.planning.assemble import warnings_of
 from control_plane.report.document import Block, Bullets, Heading, count, first
+from control_plane.report.explain.components import explain_component, explain_path
+from control_plane.report.explain.facts import explain_fact
 from control_plane.report.explain.jobs import explain_job, explain_stage
+from control_plane.report.explain.moves import declaration
+from control_plane.report.explain.records import explain_record
 from control_plane.report.explain.run import Answer, Run, listed
+from control_plane.report.explain.settings import explain_input, explain_label
 from control_plane.report.explain.targets import explain_target
+from control_plane.report.labels import singular
+
+MAX_NAME = 4096
 
 
 class Kind(NamedTuple):
+    """A kind of thing that can be explained."""
+
     noun: str
-    prefixes: tuple[str, ...]
-    names: list[str]
+    prefixes: tuple[str, ...]  # Each, with a colon, says that a name is of this kind.
+    names: Collection[str]
     explain: Callable[[Run, str], Answer]
+    other_spelling: Callable[[str], str] = lambda _: ""
+
+    def find(self, word: str) -> str:
+        if word in self.names:
+            return word
+        alike = (name for name in self.names if _plain(name) == _plain(word))
+        return self.other_spelling(word) or next(alike, "")
+
+
+class Subject(NamedTuple):
+    kind: Kind
+    name: str
 
 
 def explain(run: Run, word: str) -> list[Block]:
-    noun = run.program.selection.noun
-    kinds = [
-        Kind("job group", ("job",), list(run.program.jobs), explain_job),
-        Kind("stage", ("stage",), list(run.evaluation.reused.stages), explain_stage),
-        Kind(noun, (noun,), list(run.settings.catalogs["targets"].records), explain_target),
+    """Explains what `word` names. Of several things, it explains the first and says how to ask for the others."""
+    if len(word) > MAX_NAME or not (word := word.strip()):
+        raise InputError("Give the name of something to explain, such as a job group, a label or a path.")
+    kinds = _kinds(run)
+    if not (found := _subjects(kinds, word)):
+        found = [_as_path(kinds, word)]
+    (kind, name), *others = found
+    answer = kind.explain(run, name)
+    title = f"{kind.noun[0].upper()}{kind.noun[1:]} {clip(name.upper() if kind.explain is explain_input else name)}"
+    also = [("Also", f"{_a(other.kind.noun)} has this name: explain {_unique(kinds, other)}") for other in others]
+    return list(_document(run, title, answer._replace(summary=[*answer.summary, *also])))
+
+
+def _kinds(run: Run) -> list[Kind]:
+    """In the order in which they win a name that several have. Paths come last."""
+    program, catalogs, noun = run.program, run.settings.catalogs, run.program.selection.noun
+    facts = [name for name, slot in program.names.items() if slot != input_slot(name)]
+    labels = [*spellings(program.labels, catalogs), *program.labels, *run.facts.labels]
+
+    def free_label(word: str) -> str:
+        """One that the pack's list cannot hold: another spelling of a target, or a value that may be anything."""
+        name = declaration(program, run.settings, word.lower())
+        label = program.labels.get(name)
+        is_free = label and (label.adds_target or not (label.setting.choices or label.setting.catalog))
+        return word.lower() if is_free and (name != "*" or (label and label.adds_target)) else ""
+
+    records = [
+        Kind(singular(name), (singular(name), name), catalog.records, partial(explain_record, name))
+        for name, catalog in catalogs.items()
+        if name not in (STAGES, TARGETS, COMPONENTS)
     ]
-    for kind in kinds:
-        wanted = word.lower().removeprefix(kind.prefixes[0] + ":")
-        wanted = (run.settings.names.find(wanted) if kind.explain is explain_target else wanted).replace("-", "_")
-        for name in kind.names:
-            if name.lower().replace("-", "_") == wanted:
-                return list(_document(run, f"{kind.noun.capitalize()} {name}", kind.explain(run, name)))
-    raise InputError(unknown("name", word, [name for kind in kinds for name in kind.names]))
+    return [
+        Kind("job group", ("job", "jobs"), program.jobs, explain_job),
+        Kind("stage", ("stage", STAGES), run.evaluation.reused.stages, explain_stage),
+        Kind(noun, (noun, "target", TARGETS), catalogs[TARGETS].records, explain_target, run.settings.names.find),
+        Kind("component", ("component", COMPONENTS), catalogs[COMPONENTS].records, explain_component),
+        Kind("label", ("label", "labels"), dict.fromkeys(labels), explain_label, free_label),
+        *records,
+        Kind("input", ("input", "inputs"), program.inputs, explain_input),
+        Kind("fact", ("fact", "facts"), facts, explain_fact),
+        Kind("path", ("path",), dict.fromkeys(run.facts.changed_paths or ()), explain_path),
+    ]
+
+
+def _subjects(kinds: list[Kind], word: str) -> list[Subject]:
+    prefix, _, rest = word.partition(":")
+    found = [Subject(kind, name) for kind in kinds[:-1] if (name := kind.find(word))]
+    found += [Subject(kinds[-1], word)] * (word in kinds[-1].names)
+    if word.isupper():  # That is how inputs are written.
+        found.sort(key=lambda subject: subject.kind.explain is not explain_input)
+    if prefix == "path" and rest:
+        return [*found, Subject(kinds[-1], rest)]
+    return found + [Subject(k, name) for k in kinds if prefix.lower() in k.prefixes and (name := k.find(rest))]
+
+
+def _as_path(kinds: list[Kind], word: str) -> Subject:
+    """A name that nothing has is a path if it looks like one, and is otherwise an error."""
+    prefix, colon, rest = word.partition(":")
+    names = [name for kind in kinds[:-1] for name in kind.names if not name.startswith("_")]
+    if not colon and re.search(r"[/\\]|\.[A-Za-z]\w*$", word):
+        return Subject(kinds[-1], word)
+    kind = next((kind for kind in kinds if colon and prefix.lower() in kind.prefixes), None)
+    if kind and kind is not kinds[-1]:
+        raise InputError(unknown(kind.noun, rest, kind.names))
+    near: list[str] = []
+    while len(near) < 3 and (name := nearest(word, (name for name in names if name not in near))):
+        near.append(name)
+    hint = (
+        f"Did you mean {' or '.join(map(repr, near))}?"
+        if near
+        else f"Its job groups are {listed([*kinds[0].names], 20)}."
+    )
+    raise InputError(
+        f"The pack has no job group, stage, record, label, input or fact named {clip(word, 80)!r}. {hint} "
+        "For a file, put path: before its name."
+    )
+
+
+def _unique(kinds: list[Kind], subject: Subject) -> str:
+    """A spelling that leads to this subject. A prefix such as `test:` may also start a label."""
+    words = [f"{prefix}:{subject.name}" for prefix in subject.kind.prefixes]
+    return next((word for word in words if _subjects(kinds, word)[0].kind is subject.kind), words[0])
+
+
+def _plain(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _a(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def _document(run: Run, title: str, answer: Answer) -> Iterator[Block]:

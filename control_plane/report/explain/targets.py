@@ -19,7 +19,7 @@ def explain_target(run: Run, target: str) -> Answer:
     def question(evaluation: Evaluation) -> tuple[str, object]:
         choices = [choice for choice in evaluation.outline.targets.choices if choice.target == target]
         skip = evaluation.outline.policy.skip
-        return _verdict(evaluation, target), skip.reason if skip else [(c.reason, c.reasons) for c in choices]
+        return target_verdict(evaluation, target), skip.reason if skip else [(c.reason, c.reasons) for c in choices]
 
     summary, details = [], skip_rules(run)
     platforms = run.settings.catalogs[TARGETS].records[target].platforms
@@ -31,10 +31,10 @@ def explain_target(run: Run, target: str) -> Answer:
     rows = [] if skip else list(_rows(run, target))
     table: list[Block] = [Heading("Its rows"), Table(("job group", "platform", "rows"), rows)] if rows else []
     changes = what_would_change(run, question, Focus(target), goal=f"runs on {' and '.join(platforms)}")
-    return Answer(_verdict(run.evaluation, target), summary, changes, [*table, *details])
+    return Answer(target_verdict(run.evaluation, target), summary, changes, [*table, *details])
 
 
-def _verdict(evaluation: Evaluation, target: str) -> str:
+def target_verdict(evaluation: Evaluation, target: str) -> str:
     """A target that is selected may still lose all its rows, and then nothing runs for it."""
     states: dict[str, list[str]] = {}
     rows = {row.platform for job in evaluation.reused.jobs.values() for row in job.rows if row.target == target}

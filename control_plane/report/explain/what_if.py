@@ -9,7 +9,7 @@ from control_plane.report.explain.moves import FEW, LABEL, Focus, Move, Moves
 from control_plane.report.explain.run import Run, hours
 
 MAX_STEPS = 3
-MAX_PLANS = 400
+MAX_PLANS = 300
 MAX_SHOWN = 5
 
 # The answer in words, and the reason for it. An edit that changes only the reason has removed one obstacle.
@@ -38,8 +38,10 @@ def what_would_change(run: Run, question: Question, focus: Focus, goal: str = ""
     moves = Moves(run, focus)
     start = _simplified(run, moves, question)
     search = _Search(run, question, Outcome((), start, *question(start)))
-    found = search.breadth_first(moves.of, goal)
-    if all(outcome.is_skipped for outcome in found):
+    found = search.breadth_first(moves.of_deciding_rule, goal)
+    if not search.is_enough(found, goal):
+        found = search.breadth_first(moves.of, goal) or found
+    if all(outcome.is_skipped for outcome in found) and not focus.only_paths:
         found += search.breadth_first(moves.of_events, goal)
     # Skipping the whole run changes any answer, but is seldom what the asker wants.
     found = [outcome for outcome in found if not outcome.is_skipped] or found
@@ -53,27 +55,30 @@ class _Search:
         self._work = _work(start.evaluation)
 
     def breadth_first(self, moves_of: Callable[[Evaluation], Iterable[Move]], goal: str) -> list[Outcome]:
-        """For each other answer, the best way to it at each level of effort."""
-        start, plans = self._start, 0
-        found: dict[tuple[str, int, bool], Outcome] = {}
-        frontier, reasons = [start], {str(start.reason)}
-        for _ in range(MAX_STEPS):
-            steps = [(state, move) for state in frontier[:FEW] for move in moves_of(state.evaluation)][
-                : MAX_PLANS - plans
-            ]
-            plans, frontier = plans + len(steps), []
-            for outcome in sorted(filter(None, (self._after(*step) for step in steps)), key=self._rank):
-                if outcome.answer != start.answer:
-                    shorter = (own for own in found.values() if len(own.moves) < len(outcome.moves))
-                    if not any(own.answer == outcome.answer and not own.is_skipped for own in shorter):
-                        key = (outcome.answer, outcome.effort, outcome.is_skipped)
-                        found.setdefault(key, outcome)
-                elif str(outcome.reason) not in reasons and (start.is_skipped or not outcome.is_skipped):
+        """For each other answer, the best of the shortest ways to it at each level of effort."""
+        start, found = self._start, dict[tuple[str, int, bool], Outcome]()
+        waiting, reasons, plans = [start], {str(start.reason)}, 0
+        for state in waiting:
+            moves, leads = list(moves_of(state.evaluation))[: MAX_PLANS - plans], []
+            plans += len(moves)
+            known = {own.answer for own in found.values() if not own.is_skipped}
+            for outcome in sorted(filter(None, (self._after(state, move) for move in moves)), key=self._rank):
+                if outcome.answer not in (start.answer, *known):
+                    found.setdefault((outcome.answer, outcome.effort, outcome.is_skipped), outcome)
+                elif outcome.answer == start.answer and str(outcome.reason) not in reasons:
                     reasons.add(str(outcome.reason))
-                    frontier.append(outcome)
-            if any(not own.is_skipped and goal in ("", start.answer, own.answer) for own in found.values()):
+                    leads += [outcome] * self._may_lead_on(outcome)
+            if self.is_enough(found.values(), goal):
                 break
+            waiting += sorted(leads, key=lambda outcome: not outcome.moves[-1].names_subject)[:FEW]
         return list(found.values())
+
+    def is_enough(self, found: Iterable[Outcome], goal: str) -> bool:
+        return any(not own.is_skipped and goal in ("", self._start.answer, own.answer) for own in found)
+
+    def _may_lead_on(self, outcome: Outcome) -> bool:
+        is_open = not outcome.is_skipped or self._start.is_skipped or outcome.moves[-1].names_subject
+        return is_open and len(outcome.moves) < MAX_STEPS
 
     def _after(self, state: Outcome, move: Move) -> Outcome | None:
         evaluation = self._run.replan(state.evaluation, **move.changes)
@@ -88,7 +93,8 @@ class _Search:
 
 def _work(evaluation: Evaluation) -> set[tuple[str, ...]]:
     rows = (row for decision in evaluation.reused.jobs.values() for row in decision.rows)
-    return {(row.group, row.platform, row.target, *map(str, row.cells.values())) for row in rows}
+    cells = evaluation.finished.cells
+    return {(row.group, row.platform, row.target, key, str(cell)) for row in rows for key, cell in cells[row].items()}
 
 
 def _simplified(run: Run, moves: Moves, question: Question) -> Evaluation:
