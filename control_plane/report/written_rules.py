@@ -9,6 +9,7 @@ from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.symbols import slots_in
+from control_plane.planning.remarks import HEADLINE, REMARKS
 
 
 def options(test: Test) -> set[Expression]:
@@ -99,7 +100,8 @@ def _read_by_planning(program: Program) -> set[str]:
 
 
 def _read_later(program: Program) -> set[str]:
-    return _closure(program, slots_in(tuple(_later_tables(program))))
+    for_summary = (program.names[name] for name in (HEADLINE, REMARKS) if name in program.names)
+    return _closure(program, slots_in(tuple(_later_tables(program))).union(for_summary))
 
 
 def slots_in_use(program: Program) -> set[str]:
