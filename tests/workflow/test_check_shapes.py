@@ -90,3 +90,12 @@ def test_any_other_test_does_not(guard, rows):
 def test_members_and_row_keys_come_from_the_pack():
     assert "unknown key 'arch'. Valid: os" in check("@tested", "@deep.rows", 1, key="arch")
     assert "did you mean 'rows'" in check("@tested", "@deep.rowz", 1)
+
+
+def test_chain_has_stages_only_when_asked_for_them():
+    step = "{ id: c, uses: acme/control-plane@v1, with: { command: chain, job: build_rocm, args: ARGS } }"
+    text = "jobs:\n  a:\n    outputs:\n      rows: ${{ steps.c.outputs.stages }}\n    steps:\n      - " + step
+    write("w/ci.yml", text.replace("ARGS", "--by-stage"))
+    cli("check", "--workflows", "w")
+    write("w/ci.yml", text.replace("ARGS", "--verify"))
+    assert "chain never provides this" in cli("check", "--workflows", "w", status=1).stdout

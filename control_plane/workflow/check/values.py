@@ -16,6 +16,7 @@ from control_plane.workflow.check.planner_step import action_command, is_planner
 from control_plane.workflow.check.shapes import Shape, planner_outputs
 
 _MAX_HOPS = 30
+_OF_CHAIN = ("action", "matrix", "stages")  # Outputs of the Action.
 _FALLBACK = r"(?:\s*\|\|\s*'[^']*')?"
 _KEYS = r"(?:\.[\w-]+|\['[\w-]+'\])"
 REFERENCE = re.compile(
@@ -49,7 +50,7 @@ class Resolver:
 
     def _action_declares(self, name: str) -> bool:
         """An Action passes on only the outputs that it declares: its own, and those of the default pack."""
-        return name.lower() in (*RESERVED_OUTPUTS, "action", "matrix") or name.lower() in self._of_default_pack
+        return name.lower() in (*RESERVED_OUTPUTS, *_OF_CHAIN) or name.lower() in self._of_default_pack
 
     def whole(self, text: str, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
         """What `text` is, if it is one reference, tests and fallbacks aside. Mistakes are found where made."""
@@ -112,7 +113,8 @@ class Resolver:
                 raise Unknown(f"that step chains an {unknown('job group', group, self._groups)}")
             own = {name: provided[name] for name in (group, f"{group}_matrix")}
             aliases = dict(zip(("action", "matrix"), own.values(), strict=True)) if is_action else {}
-            name, fields = "chain", own | aliases
+            by_stage = "--by-stage" in run + scalar(step, "with", "args")
+            name, fields = "chain", own | aliases | ({"stages": Shape("stages")} if by_stage else {})
         elif is_planner(step):
             name, fields = self._planner.name, provided
         else:
