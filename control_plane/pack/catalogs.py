@@ -152,7 +152,10 @@ class _Reader:
         inherited = like.by_platform.items() if like else ()
         by_platform = {p: {key: value for key, value in own.items() if key not in table} for p, own in inherited}
         for platform in table.keys() & self._platforms:
-            by_platform[platform] = by_platform.get(platform, {}) | self._for_platform(table[platform], platforms)
+            own = self._for_platform(table[platform], platforms)
+            # In the same way, what a child sets for all platforms wins over what its parent sets for a single one.
+            kept = {k: v for k, v in own.items() if k not in table or table[platform][k].depth <= table[k].depth}
+            by_platform[platform] = by_platform.get(platform, {}) | kept
         return Record(values, platforms, by_platform, node.at, named)
 
     def _for_platform(self, node: Node, platforms: tuple[str, ...]) -> dict[str, Value]:
