@@ -24,7 +24,7 @@ lint: .venv/.dev
 	$(BIN)/lint-imports
 
 docs: .venv/.base
-	$(BIN)/python docs/generate.py > docs/labels-and-inputs.md
+	$(BIN)/python docs/generate.py
 
 bench: .venv/.base
 	$(BIN)/python benchmarks/bench.py $(ARGS)

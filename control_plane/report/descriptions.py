@@ -48,7 +48,8 @@ DESCRIPTIONS = {
         "id": "Its name; by default the file's.",
         "description": "What it is for.",
         "expect": "For `check`: the action of each of these job groups or stages.",
-        "expect_rows": "For `check`: the rows of each of these job groups.",
+        "expect_rows": "For `check`: how many rows each of these job groups has, or some cells of rows that it has.",
+        "expect_no_rows": "For `check`: cells that no row of these job groups has together.",
         "expect_outputs": "For `check`: the value of each of these outputs.",
     },
     "Baseline": {

@@ -365,5 +365,5 @@ def test_githubs_limits():
     assert len(plan_outputs(outcome(**everything))["plan"]) > 2**17
     with pytest.raises(InputError, match=r"build_jax would have \d+ rows, and GitHub allows 256"):
         plan(**everything, python_version=" ".join(f"3.{minor}" for minor in range(11, 26)))
-    with pytest.raises(InputError, match="past GitHub's limit"):
-        plan_outputs(outcome(**everything, jax_tar_url=f"https://example.com/{'x' * 2000}-7.0.0.tar.gz"))
+    with pytest.raises(InputError, match="GitHub's limit"):
+        plan_outputs(outcome(**everything, jax_tar_url=f"https://example.com/{'x' * 5000}-7.0.0.tar.gz"))

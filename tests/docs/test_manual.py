@@ -1,0 +1,62 @@
+"""The manual's examples work, and its tables are true."""
+
+import re
+import runpy
+
+import pytest
+from support import manual
+from support.running import ROOT, plan, write
+
+from control_plane import load_rules
+from control_plane.pack.format1.json_schema import file_schema
+from control_plane.pack.format1.schema import RUN_FACTS
+from control_plane.pack.schema import SECTIONS
+
+DOCS = ROOT / "docs"
+PAGES = ["tutorial", "concepts", "format-1", "upgrading", "releases", "bumps", "pruning-releases"]
+
+
+def words(cell):
+    return re.findall(r"`([^`]+)`", cell)
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_a_pages_examples_work(page, tmp_path):
+    manual.follow(manual.blocks(f"{page}.md"))
+    packs = [path.parent for path in tmp_path.glob("*/pack.toml")]
+    assert packs
+    for folder in packs:
+        assert plan(rules=load_rules(folder)).jobs
+
+
+def test_the_table_of_patterns():
+    for pattern, matching, others in manual.table("concepts.md", "Pattern"):
+        text = f"format = 2\nignore = {words(pattern)}\njobs.a.when.relevant_change = true"
+        rules = load_rules(write("pack/pack.toml", text).parent)
+        ignored = [path for path in words(matching + others) if not plan(rules=rules, paths=[path]).jobs["a"].matrix]
+        assert ignored == words(matching), pattern
+
+
+def test_the_table_of_changes():
+    manual.follow(block for block in manual.blocks("concepts.md") if block.file == "paths/pack.toml")
+    for change, changed, affected in manual.table("concepts.md", "The change"):
+        result = plan(rules=load_rules("./paths"), paths=words(change)[:1] or None)
+        assert result.outputs == {"changed": changed.strip("`"), "affected": affected.strip("`")}, change
+
+
+def test_the_generated_pages_are_current():
+    for name, page in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
+        assert page == (DOCS / name).read_text(encoding="utf-8"), "run `make docs`"
+
+
+def named_on(page):
+    spans = re.findall(r"(?s)```.*?```|`[^`\n]+`", (DOCS / page).read_text(encoding="utf-8"))
+    return set(re.findall(r"\w+", " ".join(spans)))
+
+
+def test_each_key_of_format_1_is_explained_and_has_a_way_to_upgrade():
+    schema = file_schema()
+    keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
+    assert {*keys, *RUN_FACTS} - named_on("format-1.md") - named_on("bumps.md") == set()
+    kept = {key for section in SECTIONS.values() for key in section.keys} | {"label", "count", "weight"}
+    assert keys - kept - named_on("upgrading.md") == set()
