@@ -17,6 +17,10 @@ inputs:
     description: For chain, the job group whose rows to bind.
   args:
     description: Further arguments, such as --verify or --ignore GROUP. They are split into words, and reach no shell.
+  shadow:
+    description: >-
+      For plan, the value of toJSON(steps.ID.outputs) of a script that the planner is to replace. The step then
+      compares them with its own in the summary, sets no outputs, and does not fail if it cannot plan.
   token:
     description: The GitHub token. With an empty one, planning makes no API request.
     default: ${{ github.token }}
@@ -44,6 +48,9 @@ outputs:
   plan_changed:
     description: false if a label that changes nothing started this run.
     value: ${{ steps.run.outputs.plan_changed }}
+  idle:
+    description: true if another run of this pull request has the same commit and plan, and does the work.
+    value: ${{ steps.run.outputs.idle }}
   enable_build_jobs:
     description: As TheRock's script writes it.
     value: ${{ steps.run.outputs.enable_build_jobs }}
@@ -119,4 +126,29 @@ runs:
         CONTROL_PLANE_PATH: ${{ inputs.path }}
         CONTROL_PLANE_JOB: ${{ inputs.job }}
         CONTROL_PLANE_ARGS: ${{ inputs.args }}
+        CONTROL_PLANE_SHADOW: ${{ inputs.shadow }}
+        CONTROL_PLANE_RECORDS: ${{ runner.temp }}/control-plane-records
         GITHUB_TOKEN: ${{ inputs.token }}
+    # An action that is named here is fetched even if its step is skipped, and the job fails if it cannot be, as under
+    # act offline. One that a local action names is fetched only when it runs. Local means in the workspace.
+    - name: Prepare the record's upload
+      id: uploader
+      if: steps.run.outputs.record_name != ''
+      continue-on-error: true
+      shell: bash
+      working-directory: ${{ github.workspace }}
+      # mkdir fails if the checkout has something of this name, so that it is neither run nor removed.
+      run: mkdir .control-plane-upload && cp "$GITHUB_ACTION_PATH/action/upload/action.yml" .control-plane-upload/
+    - name: Upload the record
+      if: steps.uploader.outcome == 'success'
+      continue-on-error: true
+      uses: ./.control-plane-upload
+      with:
+        record-name: ${{ steps.run.outputs.record_name }}
+        record-path: ${{ steps.run.outputs.record_path }}
+    - name: Leave the workspace as it was
+      if: always() && steps.uploader.outcome == 'success'
+      continue-on-error: true
+      shell: bash
+      working-directory: ${{ github.workspace }}
+      run: rm -r .control-plane-upload

@@ -3,17 +3,26 @@
 import os
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
+from typing import TYPE_CHECKING
 
-from control_plane.errors import InputError
-from control_plane.gather.actions import ActionsRun, has_token, read_run
+from control_plane.errors import ControlPlaneError, InputError
+from control_plane.gather.actions import API_SECONDS, ActionsRun, has_token, read_run
 from control_plane.gather.rules import chosen_rules
 from control_plane.model.plan import Plan
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
-from control_plane.report.document import to_text
+from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
 from control_plane.report.outputs import annotations, plan_outputs, write_step_files
 from control_plane.report.plan_view import screen
 from control_plane.report.summary import summary
+
+if TYPE_CHECKING:
+    from control_plane.gather.record_file import Role
+
+RECORDS_VARIABLE = "CONTROL_PLANE_RECORDS"  # The folder to write the run's record in.
+SHADOW_VARIABLE = "CONTROL_PLANE_SHADOW"  # Another script's outputs, as JSON.
+NOTES_BYTES = 100_000  # What GitHub's limit for a summary leaves beside the plan's.
 
 USAGE = """usage: configure_multi_arch_ci
 
@@ -36,10 +45,63 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
         from control_plane.gather.baselines import with_baselines
 
         evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environ))
-    outputs = plan_outputs(evaluation) | {"plan_changed": text(changed)}
-    write_step_files(environ, summary=summary(evaluation), outputs=outputs)
-    sys.stdout.write(to_text(screen(evaluation)) + annotations("warning", evaluation.plan.warnings))
+    outputs = plan_outputs(evaluation)
+    if other := environ.get(SHADOW_VARIABLE):
+        _shadow(other, run, evaluation, outputs, environ)
+        return evaluation.plan
+    worker, notes = _worker(run, evaluation.plan, environ)
+    outputs |= {"plan_changed": text(changed), "idle": text(bool(worker))}
+    outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environ, notes)
+    heading = to_markdown(notes, NOTES_BYTES) + "\n" if worker else ""
+    write_step_files(environ, summary=heading + summary(evaluation), outputs=outputs)
+    sys.stdout.write(to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.plan.warnings))
     return evaluation.plan
+
+
+def _worker(run: ActionsRun, plan: Plan, environ: Mapping[str, str]) -> tuple[int | None, list[Block]]:
+    """The run that makes this one idle, if there is one, and what to say about it."""
+    if not (run.payload.may_be_idle and has_token(environ) and environ.get("GITHUB_RUN_ATTEMPT", "") in ("", "1")):
+        return None, []
+    if not environ.get(RECORDS_VARIABLE):  # Where runs keep no records, there is nothing to look for.
+        return None, []
+    from control_plane.clients.deadline import within
+    from control_plane.gather.other_runs import RECORD_WAIT_SECONDS, OtherRuns
+
+    try:
+        others = OtherRuns(plan.fingerprint, run.payload, environ)
+        worker = within(RECORD_WAIT_SECONDS + API_SECONDS, "looking for another run", others.worker)
+    except ControlPlaneError as error:
+        return None, [f"This run is not idle: {error}."]
+    advice = "Where the workflow reads `idle`, no job repeats that work, and the gate gives that run's verdict."
+    return worker, [Heading(f"This run is idle: run {worker} has the same commit and plan"), advice]
+
+
+def _record(
+    run: ActionsRun, evaluation: Evaluation, role: "Role", environ: Mapping[str, str], notes: list[Block]
+) -> dict[str, str]:
+    """Writes the run's record if one is wanted, and gives the outputs that say where. A failure only adds a note."""
+    if not (folder := environ.get(RECORDS_VARIABLE)):
+        return {}
+    from control_plane.gather.record_file import RecordName, attempt_of, work_id, write_record
+
+    name = RecordName(attempt_of(environ), role, work_id(evaluation.plan.fingerprint, run.payload, environ))
+    try:
+        return write_record(evaluation, name, folder, environ)
+    except OSError as error:
+        notes.append(f"warning: this run keeps no record, because {folder} cannot be written: {error.strerror}")
+        return {}
+
+
+def _shadow(
+    other: str, run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environ: Mapping[str, str]
+) -> None:
+    """Reports how another script's outputs compare with ours, and gives the workflow nothing to act on."""
+    from control_plane.report.shadow import read_other_outputs, shadow_report
+
+    report = shadow_report(read_other_outputs(other), ours, evaluation.context.settings.catalogs)
+    outputs = _record(run, evaluation, "shadow", environ, report)
+    write_step_files(environ, summary=f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}", outputs=outputs)
+    sys.stdout.write(to_text([*report, "", *screen(evaluation)]))
 
 
 def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> bool:
@@ -58,6 +120,30 @@ def main(arguments: list[str]) -> int:
         print(USAGE)
     elif arguments:
         raise InputError("configure_multi_arch_ci takes no arguments; set inputs as environment variables")
+    elif os.environ.get(SHADOW_VARIABLE):
+        _plan_without_failing()
     else:
-        configure_multi_arch_ci()
+        try:
+            configure_multi_arch_ci()
+        except ControlPlaneError as error:
+            from control_plane.report.summary import error_summary
+
+            _try_summary(error_summary(error))
+            raise
     return 0
+
+
+def _plan_without_failing() -> None:
+    """Shadow mode must not change the run, even through a fault of ours."""
+    try:
+        configure_multi_arch_ci()
+    except Exception as error:
+        lines = error.args if isinstance(error, ControlPlaneError) else [f"{type(error).__name__}: {error}"]
+        report: list[Block] = [Heading("Shadow mode: nothing could be compared"), Bullets(lines[:50])]
+        _try_summary(to_markdown(report, NOTES_BYTES))
+        sys.stdout.write(to_text(report) + annotations("warning", [f"shadow mode compared nothing: {lines[0]}"]))
+
+
+def _try_summary(markdown: str) -> None:
+    with suppress(InputError):  # That the summary cannot be written may be the very error.
+        write_step_files(os.environ, summary=markdown)

@@ -3,6 +3,7 @@
 import datetime
 import json
 import re
+import time
 from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -12,6 +13,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from requests.exceptions import RetryError, Timeout
 from requests.utils import parse_header_links
 
+from control_plane.clients.http import fetch
 from control_plane.errors import InputError, ServiceError, clip
 from control_plane.model.base import complaints, dotted
 
@@ -40,7 +42,10 @@ A = TypeVar("A", bound=Answer)
 
 
 class RateLimited(ServiceError):
-    pass
+    def __init__(self, message: str, status: int | None = None, seconds: float = 0) -> None:
+        """`seconds` is how long GitHub asks to be left alone, if it says."""
+        super().__init__(message, status)
+        self.seconds = seconds
 
 
 class _Retry(GithubRetry):
@@ -90,7 +95,7 @@ class GitHub:
         url, parameters, count = path, {"per_page": 100, **query}, 0
         for _ in range(MAX_PAGES):
             headers, data = self._send("GET", url, parameters, None)
-            items = data.get(key) if key and isinstance(data, dict) else data
+            items = (data.get(key) if isinstance(data, dict) else None) if key else data
             if not isinstance(items, list):
                 raise ServiceError(f"GitHub's answer for {path} is not a list")
             count += len(items)
@@ -102,6 +107,13 @@ class GitHub:
                 return
             url, parameters = self._relative(links["next"]), {}
         raise ServiceError(f"GitHub's list for {path} is longer than {MAX_PAGES} pages")
+
+    def download(self, path: str) -> bytes:
+        """The file that `path` redirects to. That address is signed, and is asked without the token."""
+        address = self._send("GET", path, {}, None)[0].get("location", "")
+        if not address.startswith(("https://", self.url.partition("/")[0])):
+            raise ServiceError(f"GitHub's answer to GET {path} names no secure address to download from")
+        return fetch(address).body
 
     def write(self, method: str, path: str, permission: str, /, **body: Any) -> Any:
         """`permission` is the one that the request needs, to name if it is refused."""
@@ -138,6 +150,8 @@ class GitHub:
             status, headers, text = self._requester.requestJson(method, url, query or None, input=body)
             if 200 <= status < 300:
                 return headers, json.loads(text or "null")
+            if status == 302 and url.endswith("/zip"):  # For `download`, which leaves the token behind.
+                return headers, None
             target = urljoin(self.url + url, headers.get("location", ""))
             if status not in (307, 308) or "location" not in headers or not target.startswith(f"{self.url}/"):
                 break
@@ -159,13 +173,14 @@ class GitHub:
         said = clip(said.replace(self._token, "***") if self._token else said)
         if error.status == 429 or "rate limit" in said.lower():
             headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
-            fix = "try later"
+            fix, seconds = "try later", 0.0
             if (wait := headers.get("retry-after", "")).isdigit():
-                fix = f"try again in {wait} seconds"
+                fix, seconds = f"try again in {wait} seconds", float(wait)
             elif re.fullmatch(r"\d{1,10}", reset := headers.get("x-ratelimit-reset", "")):
                 fix = f"try again at {datetime.datetime.fromtimestamp(int(reset), datetime.UTC):%H:%M} UTC"
+                seconds = max(int(reset) - time.time(), 0)
             fix += "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
-            return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", error.status)
+            return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", error.status, seconds)
         fix = f"; check the token in {self.variable or 'GITHUB_TOKEN'}" if error.status == 401 else ""
         if error.status == 403 and self.variable and request.startswith("GET /repos/"):
             permission = _READ_PERMISSIONS.get("".join(request.split("/")[4:5]), "contents")

@@ -1,18 +1,16 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
-from control_plane.common.files import parse_json, read_text
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
-from control_plane.gather.payload import Payload, name_under, read_payload
+from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.model.base import parse
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
@@ -30,6 +28,7 @@ class ActionsRun(NamedTuple):
     checkout: Checkout
     base: str  # The commit that the changed paths are exactly relative to, or "".
     toggled_label: str  # The label whose coming or going started this run, or "".
+    payload: Payload
 
 
 def today() -> str:
@@ -42,7 +41,7 @@ def has_token(environ: Mapping[str, str]) -> bool:
 
 def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     event = _event(environ)
-    payload = _payload(event, environ)
+    payload = load_payload(event, environ)
     workspace = Path(environ.get("GITHUB_WORKSPACE") or enclosing_repository(Path()) or ".").resolve()
     root = _checkout_root(workspace)
     repository = environ.get("GITHUB_REPOSITORY") or payload.repository
@@ -52,7 +51,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "repository": repository,
         "actor": environ.get("GITHUB_ACTOR") or payload.actor,
         "tag": payload.tag or name_under("refs/tags/", environ.get("GITHUB_REF", "")),
-        "workflow": _own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), repository),
+        "workflow": own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), repository),
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
@@ -74,7 +73,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
-    return ActionsRun(facts, checkout, base, toggled.strip().lower())
+    return ActionsRun(facts, checkout, base, toggled.strip().lower(), payload)
 
 
 def _checkout_root(workspace: Path) -> Path:
@@ -85,30 +84,12 @@ def _checkout_root(workspace: Path) -> Path:
     return start if start.is_relative_to(workspace) or not (workspace / ".git").exists() else workspace
 
 
-def _own_workflow(reference: str, repository: str) -> str:
-    """The running workflow's file name, or "" if another repository holds it, as one that a ruleset requires."""
-    found = re.fullmatch(r"([^/]+/[^/]+)/\.github/workflows/([^/]+?\.ya?ml)(@.*)?", reference.strip(), re.IGNORECASE)
-    return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
-
-
 def _event(environ: Mapping[str, str]) -> str:
     if not (event := environ.get("GITHUB_EVENT_NAME", "").strip().lower()):
         raise InputError("GITHUB_EVENT_NAME is not set. Outside GitHub Actions, use `control-plane plan`")
     if event not in EVENTS:
         raise InputError(f"GITHUB_EVENT_NAME: {unknown('event', event, EVENTS)}")
     return event
-
-
-def _payload(event: str, environ: Mapping[str, str]) -> Payload:
-    if not (path := environ.get("GITHUB_EVENT_PATH")):
-        if event in DIFF_EVENTS:
-            raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
-        return Payload()
-    text = read_text(path, "event payload")
-    if not text.strip() and event not in DIFF_EVENTS:
-        return Payload()
-    where = f"the event payload {path}"
-    return read_payload(event, parse_json(text, where), where)
 
 
 class _Reader:

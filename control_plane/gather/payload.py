@@ -1,12 +1,16 @@
 """The parts of a GitHub event payload that the planner reads."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError
-from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS
 
 T = TypeVar("T")
+_NEW_CODE = ("", "opened", "reopened", "synchronize", "closed")
 _KINDS = {str: "text", int: "a number", list: "a list", dict: "an object", bool: "true or false"}
 
 
@@ -26,6 +30,8 @@ class Payload:
     head_ref: str = ""
     base_sha: str = ""
     head_sha: str = ""
+    source: str = ""  # The repository that a pull request comes from.
+    may_be_idle: bool = False  # The event is about a pull request, and brings it no new code.
 
     def as_facts(self) -> dict[str, Any]:
         names = ("labels", "repository", "fork", "draft", "actor", "tag", "head_ref", "base_ref")
@@ -53,6 +59,24 @@ def name_under(prefix: str, ref: str) -> str:
     return ref.removeprefix(prefix) if ref.startswith(prefix) else ""
 
 
+def own_workflow(reference: str, repository: str) -> str:
+    """The running workflow's file name, or "" if another repository holds it, as one that a ruleset requires."""
+    found = re.fullmatch(r"([^/]+/[^/]+)/\.github/workflows/([^/]+?\.ya?ml)(@.*)?", reference.strip(), re.IGNORECASE)
+    return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
+
+
+def load_payload(event: str, environ: Mapping[str, str]) -> Payload:
+    if not (path := environ.get("GITHUB_EVENT_PATH")):
+        if event in DIFF_EVENTS:
+            raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
+        return Payload()
+    text = read_text(path, "event payload")
+    if not text.strip() and event not in DIFF_EVENTS:
+        return Payload()
+    where = f"the event payload {path}"
+    return read_payload(event, parse_json(text, where), where)
+
+
 def read_payload(event: str, data: Any, where: str) -> Payload:
     if not isinstance(data, dict):
         raise InputError(f"{where}: an event payload must be a JSON object")
@@ -68,6 +92,7 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
         labels: list[Any] = get("pull_request.labels", [])
         payload.labels = [_Fields(label, where).get("name", "") for label in labels]
         payload.label = get("label.name", "")
+        payload.may_be_idle = payload.action not in _NEW_CODE and not get("changes.base", {})
     elif event == "merge_group":
         payload.base_ref = get("merge_group.base_ref", "").removeprefix("refs/heads/")
         payload.base_sha, payload.head_sha = get("merge_group.base_sha", ""), get("merge_group.head_sha", "")
@@ -91,8 +116,8 @@ def _read_pull_request(payload: Payload, fields: _Fields) -> None:
     payload.head_ref, payload.head_sha = get("pull_request.head.ref", ""), get("pull_request.head.sha", "")
     payload.repository = get("pull_request.base.repo.full_name", payload.repository)
     # The head repository is null once a fork is deleted.
-    source = get("pull_request.head.repo.full_name", "")
-    payload.fork = not source or source.lower() != payload.repository.lower()
+    payload.source = get("pull_request.head.repo.full_name", "")
+    payload.fork = not payload.source or payload.source.lower() != payload.repository.lower()
 
 
 def _tag(event: str, fields: _Fields) -> str:

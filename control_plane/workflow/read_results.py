@@ -42,3 +42,9 @@ def _parse_plan(text: str, where: str) -> Plan | None:
         )
     plan = parse(Plan, data, f"{where} (which should hold a plan)")
     return plan if plan.jobs else None
+
+
+def is_idle(plan: Plan, needs: dict[str, JobResult]) -> bool:
+    """Whether the job that made this plan says that another run does its work."""
+    planners = [result for result in needs.values() if plan.fingerprint and plan.fingerprint in result.output("plan")]
+    return any(result.output("idle") == "true" for result in planners)

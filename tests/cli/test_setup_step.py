@@ -330,10 +330,11 @@ def test_missing_or_broken_runner_overrides_leave_the_packs_runners(workspace, c
         ("schedule", {}, {"GITHUB_STEP_SUMMARY": "/missing/folder/summary"}, "cannot write GITHUB_STEP_SUMMARY"),
     ],
 )
-def test_bad_input_is_exit_2_with_nothing_written(workspace, event, payload, variables, message):
-    log = workspace.configure(event, payload, status=2, **variables).log
-    assert log.startswith("::error::")
-    assert message in log
+def test_bad_input_is_exit_2_with_no_outputs_and_a_summary(workspace, event, payload, variables, message):
+    run = workspace.configure(event, payload, status=2, **variables)
+    assert run.log.startswith("::error::")
+    assert message in run.log
+    assert message in run.summary or "GITHUB_STEP_SUMMARY" in variables
 
 
 def test_outside_actions_it_points_to_the_dry_run():

@@ -3,8 +3,10 @@
 import base64
 import datetime
 import hashlib
+import io
 import json
 import re
+import zipfile
 from collections import defaultdict
 from urllib.parse import unquote, urlencode
 
@@ -33,6 +35,7 @@ class Repo:
     def __init__(self):
         self.commits, self.trees, self.branches, self.pulls = {}, {}, {}, []
         self.runs, self.releases, self.default = [], [], "main"
+        self.archives = []  # An artifact's id is its place in this list, counted from 1.
 
     def store(self, tree, parents, message, author, committer=None, sha=None):
         self.trees[digest(tree)] = tree
@@ -78,7 +81,24 @@ class Repo:
     def add_run(self, run_id, sha, *, hours=1, workflow="multi_arch_ci.yml", jobs=(), source=None, **fields):
         run = {"id": run_id, "head_sha": sha, "event": "push", "status": "completed", "conclusion": "success"}
         run |= {"head_branch": "main", "created_at": ago(hours=hours)} | fields
-        self.runs.append({"run": run, "workflow": workflow, "jobs": jobs, "source": source})
+        self.runs.append({"run": run, "workflow": workflow, "jobs": jobs, "source": source, "artifacts": []})
+        return self.runs[-1]
+
+    def run(self, run_id):
+        if not (found := [entry for entry in self.runs if entry["run"]["id"] == int(run_id)]):
+            raise Refusal(404, "Not Found")
+        return found[0]
+
+    def add_artifact(self, run_id, name, files, **fields):
+        """`files` maps names to their content, or is the bytes of the whole archive."""
+        archive = io.BytesIO(files if isinstance(files, bytes) else b"")
+        if not isinstance(files, bytes):
+            with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as folder:
+                for file, content in files.items():
+                    folder.writestr(file, content)
+        self.archives.append(archive.getvalue())
+        artifact = {"id": len(self.archives), "name": name, "size_in_bytes": len(self.archives[-1]), "expired": False}
+        self.run(run_id)["artifacts"].append(artifact | fields)
 
 
 def route(method, template, status=200, key=None):
@@ -111,6 +131,10 @@ class FakeGitHub(Server):
         return [request for request in self.requests if request[0] != "GET"]
 
     def answer(self, method, path, query, headers, body):
+        if found := re.fullmatch(r"/blobs/(.+)/(\d+)", path):  # Stands for the other host that downloads come from.
+            if "Authorization" in headers:
+                self.violations.append("the token followed a redirect")
+            return 200, {}, self.repos[found[1]].archives[int(found[2]) - 1]
         self.requests.append((method, path))
         self.tokens.add(headers.get("Authorization"))
         request = (len(self.requests), method, path)
@@ -135,6 +159,8 @@ class FakeGitHub(Server):
         if parts and self.name not in self.repos:
             raise Refusal(404, "Not Found")
         data, headers = handler(self, self.repos.get(self.name), *parts[2:]), {"Content-Type": "application/json"}
+        if status == 302:
+            return status, {"Location": data}, b""
         if key is not None:
             size, page, total = min(int(query.get("per_page", 30)), 100), int(query.get("page", 1)), len(data)
             if page * size < total:
@@ -338,14 +364,44 @@ def add_comment(server, repo, number):
     return {"body": server.body["body"]}
 
 
+def workflow_id(entry):
+    return int(digest(entry["workflow"])[:6], 16)
+
+
+def show_run(server, entry):
+    source = {"full_name": entry["source"] or server.name}
+    return {"workflow_id": workflow_id(entry)} | entry["run"] | {"head_repository": source}
+
+
+@route("GET", "/actions/runs", key="workflow_runs")
+def all_runs(server, repo):
+    return [show_run(server, entry) for entry in reversed(repo.runs)]
+
+
+@route("GET", "/actions/runs/{run_id}")
+def get_run(server, repo, run_id):
+    return show_run(server, repo.run(run_id))
+
+
+@route("GET", "/actions/runs/{run_id}/artifacts", key="artifacts")
+def run_artifacts(server, repo, run_id):
+    return repo.run(run_id)["artifacts"]
+
+
+@route("GET", "/actions/artifacts/{artifact_id}/{archive_format}", 302)
+def download_artifact(server, repo, artifact_id, _):
+    return f"{server.url}/blobs/{server.name}/{artifact_id}?sig=hush"
+
+
 @route("GET", "/actions/workflows/{workflow_id}/runs", key="workflow_runs")
 def workflow_runs(server, repo, workflow):
     """It filters by branch and commit only, so that the planner's own checks of the rest are tested."""
     wanted = {"head_branch": server.query.get("branch"), "head_sha": server.query.get("head_sha")}
     return [
-        entry["run"] | {"head_repository": {"full_name": entry["source"] or server.name}}
+        show_run(server, entry)
         for entry in repo.runs
-        if entry["workflow"] == workflow and all(value in (None, entry["run"][key]) for key, value in wanted.items())
+        if workflow in (entry["workflow"], str(workflow_id(entry)))
+        and all(value in (None, entry["run"][key]) for key, value in wanted.items())
     ]
 
 

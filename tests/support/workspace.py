@@ -76,8 +76,8 @@ class Workspace:
         outputs, summary = read_outputs(self.folder / "output"), (self.folder / "summary").read_text()
         result = SimpleNamespace(outputs=outputs, summary=summary, log=done.stdout + done.stderr)
         if status:
-            assert (outputs, summary) == ({}, "")
-        else:
+            assert outputs == {}
+        elif "plan" in outputs:
             result.plan = json.loads(outputs["plan"])
             result.facts = json.loads(summary.partition("```json\n")[2].partition("\n```")[0])
             result.paths = result.facts.get("changed_paths")
