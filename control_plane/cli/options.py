@@ -42,6 +42,7 @@ def add_fact_options(parser: ArgumentParser) -> None:
 def add_one_source(parser: ArgumentParser) -> None:
     parser.add_argument("fixture", nargs="?", metavar="FIXTURE", help="a JSON or TOML file, or - for stdin")
     parser.add_argument("--pr", metavar="OWNER/REPO#N", help="a real pull request, or its URL")
+    parser.add_argument("--run", metavar="OWNER/REPO#ID", help="a real run, or its URL, by the record that it left")
     parser.add_argument("--base", metavar="REF", help="this checkout's commits since it left REF")
     add_fact_options(parser)
 
@@ -85,9 +86,11 @@ def fixtures_or_flags(names: list[str], pack: Program, given: dict[str, Any]) ->
 
 
 def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evaluation]:
-    if sum(source is not None for source in (args.fixture, args.pr, args.base)) > 1:
-        raise InputError("give only one of a fixture, --pr and --base")
+    if sum(source is not None for source in (args.fixture, args.pr, args.run, args.base)) > 1:
+        raise InputError("give only one of a fixture, --pr, --run and --base")
     pack, given, root = rules(args), overrides(args), Path()
+    if args.run is not None:
+        return _plan_recorded(args.run, pack, given, trace)
     if args.pr is not None:
         from control_plane.gather.pull_request import pull_request_facts
 
@@ -105,3 +108,17 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
         raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
     dry_run = DryRun(pack, root)
     return dry_run, dry_run.evaluate(found[0][1], found[0][0], trace)
+
+
+def _plan_recorded(
+    reference: str, pack: Program, given: dict[str, Any], trace: Trace | None
+) -> tuple[DryRun, Evaluation]:
+    """Plans a real run's facts with today's rules, and says on standard error how that compares with the run."""
+    from control_plane.gather.recorded_run import recorded_run
+
+    run, dry_run = recorded_run(reference, os.environ), DryRun(pack)
+    sys.stderr.writelines(f"{log_line(f'note: {note}')}\n" for note in run.about_rules(pack))
+    evaluation = dry_run.evaluate(to_fixture(f"the record of {run.name}", run.facts, pack, given), run.name, trace)
+    if not given:
+        sys.stderr.writelines(f"{log_line(f'note: {note}')}\n" for note in run.about_plan(evaluation.plan))
+    return dry_run, evaluation
