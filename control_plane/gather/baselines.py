@@ -15,6 +15,7 @@ from control_plane.clients.s3 import list_folder
 from control_plane.errors import ControlPlaneError, ServiceError
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
+from control_plane.gather.records import recorded_variant
 from control_plane.model.catalog import STAGES, TARGETS
 from control_plane.model.facts import Baseline, Facts
 from control_plane.model.program import Program
@@ -24,6 +25,7 @@ from control_plane.planning.stores import store_of
 DEADLINE_SECONDS = 20
 MAX_EXAMINED = 8
 MAX_RECORDED = 20
+MAX_RECORDS_READ = 12
 
 
 class _Repository(Answer):
@@ -80,8 +82,14 @@ class _Lookup:
 
     def search(self) -> Facts:
         found: list[Baseline] = []
-        best, examined = 0, 0
+        best, examined, asked = 0, 0, 0
         for run, baseline in self._candidates():
+            # A record costs two requests, so it is read only if nothing but the variant could rule the run out.
+            if not self._search.objection(baseline.model_copy(update={"variant": self._settings.variant})):
+                if (asked := asked + 1) > MAX_RECORDS_READ:
+                    break
+                variant = recorded_variant(self._api, self._settings.repository, run.id)
+                baseline = baseline if variant is None else baseline.model_copy(update={"variant": variant})
             if self._search.objection(baseline):
                 found += [baseline] * (len(found) < MAX_RECORDED)
                 continue

@@ -5,6 +5,7 @@ import re
 
 import pytest
 from support.github import error
+from support.records import upload
 from support.running import RULES, cli, cli_plan, write
 from support.servers import DROP
 from support.store import ARTIFACTS, run_files, topology
@@ -52,7 +53,7 @@ def test_files_as_therock_names_them_are_reused_and_the_run_replays(world):
     run = world.configure()
     assert (run.baseline, run.prebuilt, run.outputs["build_rocm"]) == ("12", STAGES, "prebuilt")
     assert json.loads(run.outputs["windows_build_config"])["baseline_run_id"] == "12"
-    assert len(world.github.requests) == 4
+    assert len(world.github.requests) == 5
     assert cli_plan(write("run.json", run.facts)) == run.plan
     assert "run 13 passed over: its commit is not among" in cli("explain", "math-libs", "run.json").stdout
 
@@ -302,3 +303,45 @@ def test_a_slow_server_is_abandoned(world, monkeypatch):
     )
     assert result.jobs["build_rocm"].action == "run"
     assert "took more than 0.2 seconds" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("variants", "wanted", "baseline"),
+    [
+        (["release"], "release", "12"),
+        (["tsan"], "release", ""),
+        (["tsan"], "tsan", "12"),
+        (["release", "tsan"], "tsan", ""),
+    ],
+)
+def test_a_record_says_which_variant_a_baseline_built(world, variants, wanted, baseline):
+    world.add_run(12, world.recent)
+    for variant in variants:
+        run = world.workspace.configure("schedule", {}, BUILD_VARIANT=variant, CONTROL_PLANE_RECORDS="records")
+        upload(world.repo, 12, run.outputs)
+    world.repo.run(12)["workflow"] = "any.yml"
+    pack = write("pack/pack.toml", 'format = 2\nextends = "therock"\nreuse.workflow = "any.yml"').parent
+    run = world.configure(BUILD_VARIANT=wanted, CONTROL_PLANE_RULES=pack)
+    assert [found["variant"] for found in run.facts["baselines"]] == [" and ".join(variants)]
+    assert run.baseline == baseline
+
+
+@pytest.mark.parametrize(
+    ("text", "fields", "baseline"),
+    [
+        ("{", {}, ""),
+        ("{", {"expired": True}, "12"),
+        ('{"rules": {}, "variant": "release", "facts": {}, "plan": {"jobs": {}}}', {}, "12"),
+        ('{"rules": {}, "variant": "release", "facts": {"fork": true}, "plan": {"jobs": {}}}', {}, ""),
+    ],
+)
+def test_a_baseline_whose_record_cannot_be_believed_is_passed_over(world, text, fields, baseline):
+    world.add_run(12, world.recent)
+    world.repo.add_artifact(12, f"control-plane-record-1-works-{'0' * 32}-ab", {"record.json": text}, **fields)
+    assert world.configure().baseline == baseline
+
+
+def test_the_record_of_a_forks_run_is_not_even_read(world):
+    world.add_run(12, world.recent, source="stranger/TheRock")
+    assert world.configure().baseline == ""
+    assert not any("artifacts" in path for _, path in world.github.requests)
