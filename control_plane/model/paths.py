@@ -20,6 +20,7 @@ class Pattern(NamedTuple):
     regex: str = ""
     reach: str = ""  # A regular expression for the further folders in which it could match something.
     negated: bool = False
+    needle: str = ""  # Text that every match of `regex` holds. Looking for it is far quicker.
 
 
 class Owner(NamedTuple):

@@ -81,7 +81,9 @@ def _general(text: str, body: str, negated: bool) -> Pattern:
     if len(literal) == len(tokens):
         return Pattern(text, "".join(literal), "".join(literal) + "/", negated=negated)
     folder = "".join(literal).rpartition("/")[0]
-    return Pattern(text, "", folder and f"{folder}/", "", _regex(tokens), _reach(tokens), negated)
+    # Of the text between wildcards, a / beside ** and the character before ? or + may be absent.
+    plain = "" if "\\" in body else max(regex(r"\*\*/|\[[^\]]*\]\??|.[?+]+|\*").split(body), key=len)
+    return Pattern(text, "", folder and f"{folder}/", "", _regex(tokens), _reach(tokens), negated, plain.strip("?+"))
 
 
 def _literal_length(tokens: list[str]) -> int:

@@ -25,7 +25,9 @@ def for_any_run(results: Results) -> tuple[Context, Finished]:
     if results.facts.run_id == "0" or "run_id" not in results.program.reads.finish:
         return context, results.finished
     outline = results.outline
-    return context, finish(results.program, context, outline.targets, None if outline.policy.skip else outline.jobs)
+    return context, finish(
+        results.program, outline.targets, None if outline.policy.skip else outline.jobs, None, context
+    )
 
 
 def identities(results: Results, finished: Finished) -> dict[Row, str]:
@@ -83,7 +85,7 @@ def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
 
 def _notes(results: Results, cells: Cells) -> list[str]:
     notes = {name: output for name, output in results.program.step_outputs.items() if name.endswith(NOTE)}
-    return [note for note in _evaluate(results, results.context, cells, notes, results.facts.run_id).values() if note]
+    return [note for note in _evaluate(results, results.context, cells, notes, draws=True).values() if note]
 
 
 def warnings_of(results: Results) -> list[str]:
@@ -134,7 +136,7 @@ def fingerprint(results: Results, identities: Mapping[Row, str], context: Contex
     parts = [reused.run_id if reused.prebuilt else "", *(f"{name}={s.action}" for name, s in reused.stages.items())]
     if not policy.skip:
         counted = {name: output for name, output in results.program.step_outputs.items() if output.in_fingerprint}
-        more = _evaluate(results, context, finished.cells, counted, None)
+        more = _evaluate(results, context, finished.cells, counted, draws=False)
         parts += (f"{name}={value!r}" for name, value in (*finished.outputs.items(), *more.items()))
     parts += ["the gate fails"] * policy.fails_gate
     for group, decision in reused.jobs.items():
@@ -144,11 +146,11 @@ def fingerprint(results: Results, identities: Mapping[Row, str], context: Contex
 
 def step_outputs(results: Results, cells: Cells) -> dict[str, str]:
     """The pack's outputs that read the finished plan."""
-    return _evaluate(results, results.context, cells, results.program.step_outputs, results.facts.run_id)
+    return _evaluate(results, results.context, cells, results.program.step_outputs, draws=True)
 
 
 def _evaluate(
-    results: Results, context: Context, cells: Cells, outputs: Mapping[str, Output], run_id: str | None
+    results: Results, context: Context, cells: Cells, outputs: Mapping[str, Output], *, draws: bool
 ) -> dict[str, str]:
     if not outputs:
         return {}
@@ -158,7 +160,7 @@ def _evaluate(
         settings._replace(platform_values=by_platform), {**context.values, **_plan_facts(results, cells, "")}
     )
     scopes = Scopes(results.program, seen, results.outline.targets.selected)
-    return {name: output_text(scopes, output, run_id) for name, output in outputs.items()}
+    return {name: output_text(scopes, output, draws=draws) for name, output in outputs.items()}
 
 
 def _plan_facts(results: Results, cells: Cells, platform: str) -> dict[str, Value]:

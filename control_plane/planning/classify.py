@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import lru_cache
 from posixpath import normpath
 from typing import NamedTuple
 
@@ -33,6 +34,7 @@ class Classifier:
         self._owners = OwnerIndex(program.paths.owners)
         self._watchers = [(watcher, PatternList(watcher.patterns)) for watcher in program.paths.watchers]
         self._folders = self._owners.folders | OwnerIndex(program.paths.watchers).folders
+        self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
         self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
 
     def classify(self, facts: Facts, settings: Settings) -> Change:
@@ -148,7 +150,7 @@ class Classifier:
         owners = [owner for owner in last.values() if owner]
         return owners[: 1 if self._paths.first_owner_only else None], any(not p.negated for _, p in found)
 
-    def _owners_of_folder(self, folder: str) -> tuple[list[Owner], bool]:
+    def _find_owners_of_folder(self, folder: str) -> tuple[list[Owner], bool]:
         """Everyone whose files may lie in a folder, and whether that accounts for the folder."""
         groups = (next(iter(self._owners.group([path]))) for path in (folder, f"{folder}/"))
         whole = next(filter(None, (self._deciding(hits)[0] for hits in groups)), [])

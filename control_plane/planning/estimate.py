@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
-from control_plane.model.phases import Context, Decision, Finished, Row, Targets, Work
+from control_plane.model.phases import Context, Decision, Row, Targets, Work
 from control_plane.model.program import Duration, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
@@ -41,18 +41,14 @@ class Step(NamedTuple):
 
 
 def estimate(
-    program: Program,
-    context: Context,
-    targets: Targets,
-    jobs: Mapping[str, Decision],
-    finished: Finished,
-    trace: Trace | None = None,
+    program: Program, targets: Targets, jobs: Mapping[str, Decision], trace: Trace | None, context: Context
 ) -> dict[Row, RowCost]:
     scopes, costs = Scopes(program, context, targets.selected, trace), {}
     for group, decision in jobs.items():
         job, prices = program.jobs[group], _Prices(program.durations.get(group, ()))
+        keys = [key for key in (*(job.named_by or list(job.cells)[:3]), job.runner_key) if key in job.cells]
         for row in decision.rows:
-            cells = finished.cells[row]
+            cells = {key: row.cells[key] if key in row.cells else scopes.of_row(row)[job.cells[key]] for key in keys}
             name, runner = job.row_name(cells), text(cells.get(job.runner_key, job.runner))
             parts = as_list(scopes.of_row(row).table(job.starts) or ()) if job.starts else ({},)
             work = tuple(own for part in parts if (own := _work(group, name, runner, part, prices)).jobs)

@@ -14,16 +14,14 @@ from control_plane.planning.scope import Scopes
 
 def finish(
     program: Program,
-    context: Context,
     targets: Targets,
     jobs: Mapping[str, Decision] | None,
-    trace: Trace | None = None,
+    trace: Trace | None,
+    context: Context,
 ) -> Finished:
     """`jobs` is None for a run that is skipped, which has outputs and nothing else."""
     scopes = Scopes(program, context, targets.selected, trace)
-    outputs = {
-        name: output_text(scopes, output, text(context.values["run_id"])) for name, output in program.outputs.items()
-    }
+    outputs = {name: output_text(scopes, output, draws=True) for name, output in program.outputs.items()}
     cells: dict[Row, Mapping[str, Value]] = {}
     if jobs is not None:
         raise_notices([notice for notice in program.notices if not notice.is_error], scopes, targets)
@@ -51,11 +49,11 @@ def _whole(row: Row, slots: Mapping[str, str], scopes: Scopes) -> dict[str, Valu
     return cells
 
 
-def output_text(scopes: Scopes, output: Output, run_id: str | None) -> str:
-    """An output as text, which for objects is JSON. With no run id, a pool stands for all its runners."""
+def output_text(scopes: Scopes, output: Output, *, draws: bool) -> str:
+    """An output as text, which for objects is JSON. Unless it `draws`, a pool stands for all its runners."""
 
     def runner(pool: Pool) -> str:
-        return str(pool) if run_id is None else pool.draw(run_id + output.platform)
+        return pool.draw(text(scopes.run["run_id"]) + output.platform) if draws else str(pool)
 
     value = scopes.at(output.platform).table(output.table)
     if any(entry.members is not None for entry in output.table) and value not in (None, ""):

@@ -1,6 +1,6 @@
 """Matches many paths against many patterns, in about one step for each path."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import groupby
 
 from control_plane.model.paths import Owner, Pattern
@@ -14,7 +14,7 @@ def matches(pattern: Pattern, path: str) -> bool:
         return True
     if pattern.folder is None or not path.startswith(pattern.folder) or not path.endswith(pattern.ending):
         return False
-    return not pattern.regex or bool(regex(pattern.regex).match(path))
+    return not pattern.regex or (pattern.needle in path and bool(regex(pattern.regex).match(path)))
 
 
 def lies_in(pattern: Pattern, folder: str) -> bool:
@@ -52,12 +52,15 @@ class _AnyOf:
         wide = [pattern for pattern in patterns if pattern.folder is not None]
         self._folders = tuple(p.folder or "" for p in wide if not p.regex and not p.ending)
         self._endings = tuple(p.ending for p in wide if not p.regex and p.ending)
-        self._regex = "|".join(pattern.regex for pattern in wide if pattern.regex)
+        self._others = [pattern for pattern in wide if pattern.regex]
 
-    def select(self, paths: Iterable[str]) -> set[str]:
+    def select(self, paths: Collection[str]) -> set[str]:
         exact, folders, endings = self._exact, self._folders, self._endings
-        fits = regex(self._regex).match if self._regex else None
-        return {p for p in paths if p.endswith(endings) or p.startswith(folders) or p in exact or (fits and fits(p))}
+        found = {path for path in paths if path.endswith(endings) or path.startswith(folders) or path in exact}
+        for pattern in self._others:
+            needle = pattern.needle or pattern.folder or ""
+            found.update(path for path in paths if needle in path and matches(pattern, path))
+        return found
 
 
 class OwnerIndex:

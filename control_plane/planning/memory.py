@@ -4,6 +4,7 @@ from collections.abc import Callable, Hashable, Iterable, Mapping
 from itertools import count
 from typing import Any, TypeVar
 
+from control_plane.model.phases import Context
 from control_plane.model.values import Value
 
 T = TypeVar("T")
@@ -15,6 +16,7 @@ class Memory:
 
     def __init__(self) -> None:
         self._phases: dict[str, dict[Hashable, tuple[int, Any, object]]] = {}
+        self._consulted: dict[str, dict[tuple[str, ...], None]] = {}
         self._numbers = count()
 
     def recall(self, phase: str, key: Hashable, work: Callable[[], T], given: object = None) -> tuple[int, T]:
@@ -28,7 +30,36 @@ class Memory:
         results[key] = found
         return found[0], found[1]
 
+    def recall_reading(
+        self, phase: str, key: Hashable, context: Context, reads: tuple[str, ...], work: Callable[[Context], T]
+    ) -> tuple[int, T]:
+        """For a phase that evaluates rules. `reads` are the facts that the compiler found those rules to read.
+
+        A rule behind a condition that fails is never asked, so a result serves every run that agrees on the facts
+        that were really consulted.
+        """
+        results, earlier = self._phases.setdefault(phase, {}), self._consulted.setdefault(phase, {})
+        for slots in earlier:
+            if found := results.get((key, slots, key_of(context.values, slots))):
+                return found[0], found[1]
+        watched = _Watched(context.values)
+        result = work(context._replace(values=watched))
+        slots = tuple(slot for slot in reads if slot in watched.consulted)
+        earlier[slots] = None
+        return self.recall(phase, (key, slots, key_of(context.values, slots)), lambda: result)
+
+
+class _Watched(dict[str, Value]):
+    """Facts that note which of them are asked for."""
+
+    def __init__(self, values: Mapping[str, Value]) -> None:
+        super().__init__(values)
+        self.consulted: set[str] = set()
+
+    def __getitem__(self, slot: str) -> Value:
+        self.consulted.add(slot)
+        return super().__getitem__(slot)
+
 
 def key_of(values: Mapping[str, Value], slots: Iterable[str]) -> tuple[Any, ...]:
-    """The values of the facts that the compiler found a phase to read."""
     return tuple([tuple(value.items()) if isinstance(value := values[slot], dict) else value for slot in slots])

@@ -23,7 +23,7 @@ from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.hints import Hints, find_hints
 from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
-from control_plane.planning.memory import Memory, key_of
+from control_plane.planning.memory import Memory
 from control_plane.planning.policy import read_policy
 from control_plane.planning.prune import prune
 from control_plane.planning.remarks import Remarks, remarks
@@ -90,32 +90,28 @@ class Planner:
     def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""
         program, reads = self.program, self.program.reads
-        recall = (Memory() if trace else self._memory).recall
+        memory = Memory() if trace else self._memory
 
         known, settings = self._settings(facts)
         change = self.classifier.classify(facts, settings)
         starts, found = self._impact(known, settings, change)
         context = read_context(program, facts, settings, change, found)
-        key = partial(key_of, context.values)
 
-        outlined, outline = recall("outline", (known, key(reads.outline)), lambda: _outline(program, context, trace))
+        outlined, outline = memory.recall_reading(
+            "outline", known, context, reads.outline, partial(_outline, program, trace)
+        )
         targets, policy, jobs = outline.targets, outline.policy, outline.jobs
-        wanted = None if policy.skip else jobs
-        _, finished = recall(
-            "finish", (outlined, key(reads.finish)), lambda: finish(program, context, targets, wanted, trace)
-        )
-        _, costs = recall(
-            "estimate",
-            (outlined, key(reads.estimate)),
-            lambda: estimate(program, context, targets, jobs, finished, trace),
+        finishing = partial(finish, program, targets, None if policy.skip else jobs, trace)
+        _, finished = memory.recall_reading("finish", outlined, context, reads.finish, finishing)
+        _, costs = memory.recall_reading(
+            "estimate", outlined, context, reads.estimate, partial(estimate, program, targets, jobs, trace)
         )
 
-        kept, pruned = recall(
-            "prune", (outlined, *found.jobs.items()), lambda: prune(program, policy, jobs, found.jobs)
+        kept, pruned = memory.recall(
+            "prune", (outlined, *found.jobs.items()), partial(prune, program, policy, jobs, found.jobs)
         )
-        _, build = recall(
-            "build", kept, lambda: build_of(program, settings.catalogs[STAGES], pruned.jobs, outline.candidates)
-        )
+        stages = settings.catalogs[STAGES]
+        _, build = memory.recall("build", kept, partial(build_of, program, stages, pruned.jobs, outline.candidates))
         stale = _stale(starts, found)
         search = baseline_search(policy.reuse, build, targets, stale, self.stale_after)
         reused = reuse(policy.reuse, build, pruned.jobs, change, stale, search, facts)
@@ -135,9 +131,8 @@ class Planner:
         _, graphs = self._memory.recall("graphs", known, lambda: impact_graphs(self.program, settings))
         starts = starts_of(self.program, settings, change)
         arguments = tuple(starts), not change.known or bool(change.control)
-        return starts, self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))[
-            1
-        ]
+        _, found = self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))
+        return starts, found
 
     def stale_after(self, facts: Facts, paths: Sequence[str]) -> Stale:
         """The stages that some paths since a baseline affect."""
@@ -145,7 +140,7 @@ class Planner:
         return _stale(*self._impact(known, settings, self.classifier.since_baseline(paths, facts, settings)))
 
 
-def _outline(program: Program, context: Context, trace: Trace | None) -> Outline:
+def _outline(program: Program, trace: Trace | None, context: Context) -> Outline:
     targets = select_targets(program, context, trace)
     policy = read_policy(program, context, targets, trace)
     if policy.skip:

@@ -22,6 +22,7 @@ from control_plane.model.expressions import (
     Test,
 )
 from control_plane.model.given import CHANGED_FILES
+from control_plane.model.graph import Graph
 from control_plane.model.phases import Context, Row
 from control_plane.model.program import Program
 from control_plane.model.reasons import RULE, Reason
@@ -48,8 +49,10 @@ class Scopes:
         self._platform_values, self._targets = context.settings.platform_values, targets or {}
         self._kind = Scope if trace is None else TracingScope
         self._places: dict[tuple[str, str], Scope] = {}
+        self._graphs: dict[object, tuple[Iterable[str], Graph[str]]] = {}
         self._rows: dict[Row, Scope] = {}
-        self.run = self._kind(self, RUN, context.values, {})
+        self.run = self._kind(self, RUN, {}, {})
+        self.run.given = context.values  # Taken one by one, so that it is known which were needed.
         if len(self._platform_values) == 1:  # A pack's only platform is in view everywhere.
             self.run.levels[PLATFORM] = self.at(*self._platform_values)
 
@@ -74,6 +77,14 @@ class Scopes:
             scope = self._rows[row] = self._kind(self, self.program.jobs[row.group].level, row.bound, levels)
         return scope
 
+    def graph(self, loop: Loop, platform: str) -> tuple[Iterable[str], Graph[str]]:
+        """The records that a walk may reach, in order, and the edges that it takes."""
+        key = (loop.catalog, loop.follow, loop.backwards, platform)
+        if key not in self._graphs:
+            graph = self.catalogs[loop.catalog].graph(loop.follow, platform)
+            self._graphs[key] = graph.edges, graph.reversed() if loop.backwards else graph
+        return self._graphs[key]
+
     def warned(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(self.warnings))
 
@@ -95,7 +106,10 @@ class Scope(dict[str, Value]):
         fact = self.scopes.facts[slot]
         owner = self.levels.get(fact.level)
         if owner is self:
-            found = self._look_up(fact.lookup) if fact.lookup else self.table(fact.table)
+            if fact.table or fact.lookup:
+                found = self._look_up(fact.lookup) if fact.lookup else self.table(fact.table)
+            else:
+                found = self.given[slot] if slot in self.given else None
         else:
             found = None if owner is None else owner[slot]
         # The compiler lets a fact be absent only where the pack has made it optional.
@@ -128,8 +142,9 @@ class Scope(dict[str, Value]):
         wanted = self.value(wanted)
         if test.is_version:
             return satisfies(self.scopes.facts[test.slot].name, text(value), text(wanted))
-        held = value if isinstance(value, tuple) else (text(value),)
-        return not frozenset(wanted).isdisjoint(held) if isinstance(wanted, tuple) else text(wanted) in held
+        if not isinstance(value, tuple):
+            return text(value) in wanted if isinstance(wanted, tuple) else text(value) == text(wanted)
+        return not frozenset(wanted).isdisjoint(value) if isinstance(wanted, tuple) else text(wanted) in value
 
     def holds(self, condition: Condition) -> bool:
         for clause in condition:
@@ -244,8 +259,7 @@ class Scope(dict[str, Value]):
         items = as_list(self.value(loop.items))
         self.scopes.budget.spend_on(items)
         if loop.follow:
-            graph = self.scopes.catalogs[loop.catalog].graph(loop.follow, platform)
-            order, graph = graph.edges, graph.reversed() if loop.backwards else graph
+            order, graph = self.scopes.graph(loop, platform)
             reached = graph.closure(items) if loop.repeat else set(graph.neighbours(items))
             items = tuple(name for name in order if name in reached)
         return items

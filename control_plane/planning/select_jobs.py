@@ -172,9 +172,7 @@ class _JobSelection:
         if missing := self._missing(group):
             lacks_rows = all(decisions[producer].lacks_rows for producer in missing)
             reason = self._cause(missing[0], decisions)
-            source = self._jobs[group].rows_from
-            is_wanted = state in ("required", "on") or self._state.get(source) == "prebuilt"
-            if is_wanted and missing[0] != source and not lacks_rows:
+            if state in ("required", "on") and missing[0] != self._jobs[group].rows_from and not lacks_rows:
                 self.warnings.append(f"{group} is on but cannot run, because {reason}")
             return Decision("skip", reason, decisions[missing[0]].at, lacks_rows=lacks_rows)
         reason, at = self._why_empty(group)

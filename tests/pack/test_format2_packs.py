@@ -144,7 +144,7 @@ def test_statuses_and_changed_files():
     assert planned(rules, "gone.py", added_paths=[], deleted_paths=["gone.py"]).affected_components == []
     assert planned(rules, "gone.py").changed_components == ["python", "new"]  # Its status is unknown.
     assert rows(planned(rules), "lint", "files") == ["."]
-    with pytest.raises(InputError, match="past GitHub's limit"):
+    with pytest.raises(InputError, match="GitHub's limit"):
         plan_outputs(outcome(rules=rules, paths=[f"folder/{n:020}.py" for n in range(20_000)]))
 
 
