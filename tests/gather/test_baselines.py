@@ -205,8 +205,11 @@ def test_a_fork_and_an_external_caller_use_therocks_own_store(world):
     assert world.configure().prebuilt == STAGES
     world.workspace.git("checkout", "main")
     world.payload["pull_request"]["base"]["ref"] = "develop"
-    run = world.configure(CONTROL_PLANE_RULES="rocm-libraries", GITHUB_REPOSITORY="ROCm/rocm-libraries")
-    assert run.prebuilt == ["compiler-runtime", "comm-libs", "debug-tools"]
+    caller = {"CONTROL_PLANE_RULES": "rocm-libraries", "GITHUB_REPOSITORY": "ROCm/rocm-libraries"}
+    assert world.configure(**caller).prebuilt == []  # The checkout has no cv-libs, so rpp could be built anywhere.
+    file = world.workspace.root / "BUILD_TOPOLOGY.toml"
+    write(file, file.read_text().replace("[build_stages]\n", "[build_stages]\ncv-libs = {}\n"))
+    assert world.configure(**caller).prebuilt == ["comm-libs", "debug-tools"]
 
 
 def test_a_push_reuses_the_run_before_it(world):
@@ -218,7 +221,7 @@ def test_dry_run_mode_reports_and_changes_nothing(world):
     world.add_run(11, world.old)
     run = world.configure(STAGE_REUSE_MODE="")
     assert (run.prebuilt, run.baseline) == ([], "")
-    assert "Stage reuse would save 3 of 4 stages\n" in run.summary
+    assert "Stage reuse would save 3 of 4 stages: " in run.summary
 
 
 def test_nothing_is_asked_without_a_token_or_when_nothing_could_be_saved(world):
