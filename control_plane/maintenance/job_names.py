@@ -33,10 +33,13 @@ def planned_jobs(evaluation: Evaluation) -> list[Planned]:
     """With those that were pruned or reused, since the real run may have done them."""
     program, by_group = evaluation.program, dict[str, dict[frozenset[str], Planned]]()
     for row, cost in evaluation.costs.items():
-        row_words = _words(program.jobs[row.group].row_name(evaluation.finished.cells[row]))
+        # row.cells lacks what differs from run to run, such as a commit. A duration named by that would never be used.
+        row_name = program.jobs[row.group].row_name
+        whole, lasting = row_name(evaluation.finished.cells[row]).strip(), row_name(row.cells)
         for work in cost.work:
-            words = _words(work.name)
-            job = Planned(row.group, work.name, work.jobs, row_words, words, words)
+            name = f"{lasting} {work.name.removeprefix(whole).strip()}".strip()
+            words = _words(name)
+            job = Planned(row.group, name, work.jobs, _words(lasting), words, words)
             by_group.setdefault(row.group, {}).setdefault(words, job)
     found: list[Planned] = []
     platforms = _words(" ".join(program.platforms))

@@ -235,6 +235,15 @@ def test_what_another_file_sets_stays_and_is_not_set_twice(github, pack):
     assert cli_plan("--rules", pack)["cost"]["minutes"] == 9 + 9 + 6 + 1 + 1
 
 
+def test_a_duration_is_named_by_what_lasts_from_run_to_run(github, pack):
+    write(pack / "more.toml", 'components.api.paths = ["api/**"]\njobs.pack.matrix.part = "affected"')
+    write(pack / "row.toml", 'jobs.pack.row = { commit = "{sha}", part = "{part}" }')
+    push(github, (f"pack ({'f' * 40} api)", 2), path="api/a.py")
+    timings(github, pack)
+    assert learned(pack) == {"pack": {"api": 2}}
+    assert cli_plan("--rules", pack)["jobs"]["pack"]["cost"]["minutes"] == 2
+
+
 def test_names_stay_text(github, pack):
     write(pack / "more.toml", """jobs.odd.matrix.word = ['a"b\\c', "é]"]""")
     push(github, ('odd (a"b\\c)', 2), ("odd (é])", 3), ("::error::x\n\x1b[2J", 1))
