@@ -1,7 +1,8 @@
 import pytest
 from support.running import cli, plan, write
 
-from control_plane import load_rules
+from control_plane import Facts, load_rules
+from control_plane.planning.planner import Planner
 
 CHAIN = """
 jobs.build.runs_on = "big"
@@ -70,6 +71,27 @@ def test_a_stage_waits_for_those_that_it_needs(tmp_path):
     """
     result = planned(tmp_path, text)
     assert (result.cost.minutes, result.cost.wall_minutes, result.stages["right"].cost.minutes) == (26, 19, 7)
+
+
+@pytest.mark.parametrize(
+    "starts",
+    [
+        '{ from = "changed", json.name = "{item}" }',
+        '{ from = "components", when = { item.changed_files = true }, json.name = "{item}" }',
+        '{ from = "targets", when = { touched = true }, json.name = "{target}" }',
+    ],
+)
+def test_a_planner_that_is_used_again_prices_each_change_for_itself(tmp_path, starts):
+    text = f"""format = 2
+    components = {{ a.paths = ["a/**"], b.paths = ["b/**"], c.paths = ["c/**"] }}
+    targets = {{ a = {{}}, b = {{}}, c = {{}} }}
+    facts.touched.when.changed = "{{target}}"
+    jobs.test = {{ matrix.target = ["a"], starts = {starts} }}
+    minutes.test = {{ a = 1, b = 10, c = 100 }}
+    """
+    planner = Planner(load_rules(write(tmp_path / "rules/pack.toml", text).parent))
+    changes = (Facts(event="push", changed_paths=[f"{name}/x"]) for name in "bcb")
+    assert [planner.evaluate(facts).plan.cost.minutes for facts in changes] == [10, 100, 10]
 
 
 def test_durations_leave_the_fingerprint_alone(tmp_path):
