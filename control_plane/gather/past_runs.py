@@ -12,6 +12,7 @@ from control_plane.clients.github import Answer, GitHub
 from control_plane.errors import InputError, ServiceError, unknown
 from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
 from control_plane.gather.pull_request import pull_request_facts
+from control_plane.gather.records import list_records, of_attempt, read_record
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
@@ -21,11 +22,16 @@ class UnknownFacts(Exception):
     """What a run was planned from cannot be found out. The message says why."""
 
 
+class _Repository(Answer):
+    full_name: str
+
+
 class PastRun(Answer):
     id: int
     event: str
     head_sha: str
     head_branch: str | None
+    head_repository: _Repository | None
     created_at: AwareDatetime
 
 
@@ -98,15 +104,28 @@ class PastRuns:
 
     def facts(self, run: PastRun, workflow: str) -> dict[str, Any]:
         """A job's name leaves out some of what sets its length, such as a test level, so the run is planned again."""
+        if recorded := self._recorded(run):
+            return recorded
         facts = {"event": run.event, "workflow": workflow, "repository": self._repository, "sha": run.head_sha}
         facts |= {"run_id": str(run.id), "date": run.created_at.isoformat()}
         if run.event == "workflow_dispatch":
-            raise UnknownFacts("GitHub does not keep the inputs of a dispatch")
+            raise UnknownFacts("it has no record, and GitHub does not keep the inputs of a dispatch")
         if run.event in PULL_REQUEST_EVENTS:
             return self._pull_request(run) | facts
         if run.event == "push":
             return facts | {"base_ref": run.head_branch} | self._last_commit(run)
         return facts
+
+    def _recorded(self, run: PastRun) -> dict[str, Any]:
+        """Empty if the run has no record to go by. GitHub gives one only to a token, and a fork's is not trusted."""
+        source = run.head_repository.full_name if run.head_repository else ""
+        if not self._api.variable or source.lower() != self._repository.lower():
+            return {}
+        records = of_attempt(list_records(self._api, self._repository, run.id))
+        try:
+            return read_record(self._api, self._repository, records[0], "its record").facts if records else {}
+        except InputError:
+            return {}
 
     def _pull_request(self, run: PastRun) -> dict[str, Any]:
         # The run's own list of pull requests is empty once they are closed.

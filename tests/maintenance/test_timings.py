@@ -6,6 +6,7 @@ import tomllib
 import pytest
 from support.github import error
 from support.past_runs import TimedJob
+from support.records import PullRequest
 from support.running import BIN, ROOT, cli, cli_plan, write
 
 PACK = """
@@ -148,6 +149,20 @@ def test_each_test_level_is_learned_apart_and_a_run_that_contradicts_its_plan_is
         "test_rocm": {"linux gfx94X-dcgpu rocfft quick": 3, "linux gfx94X-dcgpu rocfft long full": 55}
     }
     assert "Left out of 1 run: test_rocm had other shards" in done.stderr
+
+
+@pytest.mark.parametrize(("source", "level"), [("ROCm/TheRock", "long full"), ("someone/TheRock", "quick")])
+def test_a_record_says_how_a_run_was_planned_unless_it_is_a_forks(github, workspace, therock, source, level):
+    pull = PullRequest(workspace, github, source)
+    pull.start(1, "opened", labels=["test_filter:full"])
+    pull.finish(1)
+    entry = pull.repo.run(1)
+    entry["jobs"] = [TimedJob(f"{LINUX}{TESTS}Test rpp / Test rpp (shard 1/1) (gfx94X-dcgpu)", 9)]
+    # The pull request has lost the label since.
+    entry["run"]["head_branch"], pull.repo.branches["topic"] = "topic", entry["run"]["head_sha"]
+    pull.repo.pulls[0]["files"] = ["CMakeLists.txt"]
+    timings(github, therock)
+    assert learned(therock) == {"test_rocm": {f"linux gfx94X-dcgpu rpp {level}": 9}}
 
 
 def test_a_push_is_planned_from_the_files_of_its_commit(github, therock):
