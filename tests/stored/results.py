@@ -4,6 +4,11 @@ Each folder of `format1/` is a pack with `fixtures.jsonl` and, line for line, `r
 release 9b5959d. To record a pack that you add, run this file with that release's Python:
 
     PYTHONPATH=tests RELEASE/.venv/bin/python tests/stored/results.py tests/stored/format1/NAME
+
+`format2/` has the same layout. Until that format is released, or when a built-in pack's policy changes on purpose,
+record it again with this checkout, and read the difference before you commit it:
+
+    PYTHONPATH=tests .venv/bin/python tests/stored/results.py tests/stored/format2/*
 """
 
 import json
@@ -33,8 +38,22 @@ def results(folder):
             found.append({"refused": True})
         else:
             same_work_as = fingerprints.setdefault(outputs["plan_fingerprint"], number)
-            found.append({"same_work_as": same_work_as} | _result(outputs))
+            more = _since_format2(json.loads(outputs["plan"]), outputs) if folder.parent.name == "format2" else {}
+            found.append({"same_work_as": same_work_as} | _result(outputs) | more)
     return found
+
+
+def _since_format2(plan, outputs):
+    """What the first release's plans did not have. Notes for people are taken out of the outputs."""
+    for name in [name for name in outputs if name.endswith("_note")]:
+        del outputs[name]
+    found = {key: plan[key] for key in ("changed_components", "affected_components", "platform_jobs")}
+    # In a child of `therock`, these would change with every component and duration that it gains.
+    if "enable_build_jobs" in outputs:
+        found = {}
+    else:
+        found["cost"] = [plan["cost"][key] for key in ("jobs", "minutes", "assumed_minutes", "wall_minutes")]
+    return {key: value for key, value in (found | {"gate_fails": bool(plan["gate_fails"])}).items() if value}
 
 
 def _result(outputs):
