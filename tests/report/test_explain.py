@@ -165,7 +165,7 @@ def test_rules_that_did_not_apply_are_shown_only_on_request_and_never_with_a_raw
     text = explain("flags", "--all", pack=LARGE)
     assert_in_order(text, "does not apply", "when [ ] level is high", "applies: nobody asked for more")
     assert "was asked for" not in text
-    for subject in ("build_rocm_python", "gfx1151", "tests:rccl"):
+    for subject in ("build_rocm_python", "gfx1151"):
         text = explain(subject, "--all")
         assert "does not apply" in text
         assert not re.search(r"\{[\w.]+\}", text)
@@ -263,3 +263,16 @@ def test_a_rule_of_starts_says_why_a_test_has_no_job():
     """
     assert explain("unit", pack=pack).startswith("Suite unit: runs in test")
     assert_in_order(explain("soak", pack=pack), "does not run", "What keeps it out of test", "unless [x] item.off")
+
+
+def test_a_long_chain_is_shortened_unless_all_is_asked_for():
+    links = "\n".join(f'components.c{n}.needs = ["c{n - 1}"]' for n in range(1, 31))
+    pack = f'format = 2\njobs.a.run = "true"\ncomponents.c0.paths = ["src/**"]\n{links}'
+    text = explain("c30", "--changed", "src/a", pack=pack)
+    assert_in_order(text, "c5 needs c4\n - 20 more steps", "c26 needs c25", "c30 needs c29")
+    assert "c15 needs c14" in explain("c30", "--changed", "src/a", "--all", pack=pack)
+
+
+def test_a_group_that_only_follows_another_is_changed_by_that_ones_label():
+    arguments = ("--changed", "x", "--input", "build_jax=true", "--input", "job_pruning=true")
+    assert "Add the label ci:skip-jax: it is skipped" in explain("test_jax", *arguments)

@@ -12,6 +12,7 @@ from control_plane.planning.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.run import Run
 
+MAX_STEPS = 12
 _STEPS = {
     (COMPONENT, COMPONENT): "the component {1} needs {0}",
     (COMPONENT, REBUILD): "{0} is built in the stage {1}",
@@ -33,7 +34,11 @@ def chain(run: Run, node: Node) -> list[str]:
     if not nodes:
         everything = evaluation.starts.get(EVERYTHING)
         return [f"{everything}, so everything counts as affected"] if everything else []
-    return [_start(run, evaluation, nodes[0]), *_steps(run, nodes)]
+    steps = list(_steps(nodes))
+    if len(steps) > MAX_STEPS and not run.all_rules:
+        half = MAX_STEPS // 2 - 1
+        steps[half:-half] = [f"{len(steps) - 2 * half:,} more steps, which --all shows"]
+    return [_start(run, evaluation, nodes[0]), *steps]
 
 
 def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
@@ -57,7 +62,7 @@ def belongs(run: Run, name: str, path: str) -> str:
     return f"is in no component, so it counts for all of its submodule, which holds {name}"
 
 
-def _steps(run: Run, nodes: Sequence[Node]) -> Iterator[str]:
+def _steps(nodes: Sequence[Node]) -> Iterator[str]:
     for (kind, name), (next_kind, next_name) in pairwise(nodes):
         if words := _STEPS.get((kind, next_kind)):
             yield words.format(name, next_name)

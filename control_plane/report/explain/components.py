@@ -15,7 +15,7 @@ from control_plane.report.explain.chains import belongs, last_match, owner_of, w
 from control_plane.report.explain.facts import from_paths
 from control_plane.report.explain.jobs import JOB_WORDS, cost_words, reach, stage_verdict
 from control_plane.report.explain.moves import Focus
-from control_plane.report.explain.records import record_verdict, uses, uses_table
+from control_plane.report.explain.records import lists_of, record_verdict, uses, uses_table
 from control_plane.report.explain.run import Answer, Run, listed
 from control_plane.report.explain.what_if import what_would_change
 from control_plane.report.labels import singular
@@ -33,6 +33,7 @@ def explain_component(run: Run, name: str) -> Answer:
         ("Paths", listed(as_list(catalog.records[name].values.get("paths", ())), 4)),
         ("Needs", listed(graph.edges[name])),
         ("Needed by", listed(graph.reversed().edges.get(name, ()))),
+        *lists_of(run, COMPONENTS, name),
         ("Defined", run.place(catalog.records[name].at)),
     ]
     details = reach(run, (COMPONENT, name))

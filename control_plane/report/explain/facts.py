@@ -61,7 +61,7 @@ def alike(run: Run, slot: str) -> dict[tuple[str, str], list[Where]]:
 
 def with_reason(run: Run, slot: str, where: Where, words: str) -> str:
     if check := deciding(run, slot, where):
-        return run.placed(f"{words} ({check.reason})" if words else check.reason, check.rule.at)
+        return run.placed(f"{words}; {check.reason}" if words else check.reason, check.rule.at)
     return words or "none of its conditions holds" * bool(_checks(run, slot, where))
 
 

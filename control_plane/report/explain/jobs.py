@@ -81,7 +81,7 @@ def reason_lines(run: Run, decision: Decision) -> list[tuple[str, str]]:
 def cost_words(cost: Cost | None) -> str:
     if not cost or not cost.jobs:
         return ""
-    assumed = f", of which {cost.assumed_minutes / cost.minutes:.0%} is assumed" if cost.assumed_minutes else ""
+    assumed = f" ({cost.assumed_minutes / cost.minutes:.0%} assumed, not measured)" if cost.assumed_minutes else ""
     return count(cost.jobs, "job") + (f", {hours(cost.minutes)}{assumed}" if cost.minutes else "")
 
 

@@ -138,8 +138,10 @@ class Moves:
         if setting.type in ("text", "list", "url"):
             values = self._values(setting)
         if setting.type == "list":
-            values = [",".join((*as_list(current), value)) for value in values if value not in as_list(current)]
-            values += ["none"] * (setting.catalog == TARGETS and not setting.catalog_key)
+            # An input that names targets replaces the default ones, so to add one it must name those too.
+            of_targets = setting.catalog == TARGETS and not setting.catalog_key
+            kept = as_list(current) or (state.outline.targets.selected.get(setting.platform, ()) if of_targets else ())
+            values = [",".join((*kept, value)) for value in values if value not in kept] + ["none"] * of_targets
         for value in values:
             if value != text(current):
                 yield Move(

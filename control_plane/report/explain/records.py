@@ -37,7 +37,7 @@ def explain_record(catalog: str, run: Run, name: str) -> Answer:
 
     found = uses(evaluation, catalog, name)
     skip = evaluation.outline.policy.skip
-    summary = reason_lines(run, skip) if skip else [*_idle_groups(run, groups, found), *_lists(run, catalog, name)]
+    summary = reason_lines(run, skip) if skip else [*_idle_groups(run, groups, found), *lists_of(run, catalog, name)]
     summary += [("Exists", f"on {listed(record.platforms)} only" * (record.platforms != run.program.platforms))]
     summary += [("Defined", run.place(record.at))]
     askers = _askers(run, catalog, name)
@@ -112,7 +112,7 @@ def _idle_groups(run: Run, groups: list[str], found: list[Use]) -> Iterator[tupl
             yield "Why", run.placed(f"{group} does not run: {decision.reason}", decision.at)
 
 
-def _lists(run: Run, catalog: str, name: str) -> Iterator[tuple[str, str]]:
+def lists_of(run: Run, catalog: str, name: str) -> Iterator[tuple[str, str]]:
     """What the pack's facts about this catalog say of the record."""
     record = run.settings.catalogs[catalog].records[name]
     for fact, slot in run.public_facts().items():
@@ -120,8 +120,8 @@ def _lists(run: Run, catalog: str, name: str) -> Iterator[tuple[str, str]]:
         said: dict[str, list[str]] = {}
         for places in alike(run, slot).values() if values else ():
             value = values[places[0]]
-            others = f"has only {listed(as_list(value), 3)}" if value else "is empty"
-            holds = "has it" if name in as_list(value) else others
+            holds = "has it" if name in as_list(value) else f"has only {listed(as_list(value), 3)}"
+            holds = holds if value else "is an empty list"
             words = with_reason(run, slot, places[0], holds if isinstance(value, tuple) else f"is {shown(value)}")
             for where in (where for where in places if where.platform in ("", *record.platforms)):
                 said.setdefault(words, []).append(place_name(where))
@@ -145,9 +145,9 @@ def _chain(run: Run, name: str, askers: dict[str, str]) -> list[Block]:
         nearest = min(
             reached, key=lambda component: len(chain_to(impact, (COMPONENT, component))) or len(impact.affected)
         )
-        return reach(run, (COMPONENT, nearest), f"{nearest} lists {name} under {askers[nearest]}")
-    lines = [f"  It belongs to {listed(list(askers))}.", f"  {what_changed(run)}"]
-    return [Heading("The change does not reach it"), *lines] if askers else []
+        return reach(run, (COMPONENT, nearest), f"the component {nearest} lists {name} under {askers[nearest]}")
+    lines = [f"  None of those that list it is affected: {listed(list(askers))}.", f"  {what_changed(run)}"]
+    return [Heading("Its components"), *lines] if askers else []
 
 
 def _rules(run: Run, name: str, groups: list[str]) -> Iterator[Block]:

@@ -64,7 +64,7 @@ class Run:
 
 
 def listed(names: Sequence[str], limit: int = 8) -> str:
-    return ", ".join(first(names, limit))
+    return ", ".join(names if len(names) <= limit + 1 else first(names, limit))
 
 
 def place_name(where: Where) -> str:

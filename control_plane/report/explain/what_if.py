@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from control_plane.model.catalog import choices_of
 from control_plane.planning.planner import Evaluation
-from control_plane.report.explain.moves import FEW, LABEL, Focus, Move, Moves
+from control_plane.report.explain.moves import FEW, INPUT, LABEL, Focus, Move, Moves
 from control_plane.report.explain.run import Run, hours
 
 MAX_STEPS = 3
@@ -39,12 +39,14 @@ def what_would_change(run: Run, question: Question, focus: Focus, goal: str = ""
     start = _simplified(run, moves, question)
     search = _Search(run, question, Outcome((), start, *question(start)))
     found = search.breadth_first(moves.of_deciding_rule, goal)
-    if not search.is_enough(found, goal):
+    if not search.is_enough((outcome for outcome in found if outcome.effort <= INPUT), goal):
         found = search.breadth_first(moves.of, goal) or found
     if all(outcome.is_skipped for outcome in found) and not focus.only_paths:
         found += search.breadth_first(moves.of_events, goal)
     # Skipping the whole run changes any answer, but is seldom what the asker wants.
     found = [outcome for outcome in found if not outcome.is_skipped] or found
+    by_label = {outcome.answer for outcome in found if outcome.effort == LABEL}
+    found = [outcome for outcome in found if outcome.effort <= INPUT or outcome.answer not in by_label]
     found.sort(key=lambda outcome: (outcome.answer != goal, outcome.effort))
     return [_sentence(start, outcome) for outcome in found[:MAX_SHOWN]]
 
