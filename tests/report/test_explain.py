@@ -154,10 +154,11 @@ def test_a_name_of_several_things_offers_prefixes_that_work():
     assert "a component has this name: explain component:api" in explain("api", pack=SMALL)
     assert explain("component:api", pack=SMALL).startswith("Component api:")
     assert "Also" not in explain("job:api", pack=SMALL)
-    assert explain("BUILD_JAX").startswith("Input BUILD_JAX:")
-    text = explain("test:rccl")  # The prefix of the catalog also starts a label.
-    assert text.startswith("Label test:rccl:")
-    assert explain(re.search(r"a test has this name: explain (\S+)", text)[1]).startswith("Test rccl:")
+    assert explain("LINT", pack=f"{SMALL}inputs.lint = true").startswith("Input LINT:")
+    pack = LARGE.replace("only:*", "suite:*")  # The prefix of the catalog also starts a label.
+    text = explain("suite:ui", pack=pack)
+    assert text.startswith("Label suite:ui:")
+    assert explain(re.search(r"a suite has this name: explain (\S+)", text)[1], pack=pack).startswith("Suite ui:")
 
 
 def test_rules_that_did_not_apply_are_shown_only_on_request_and_never_with_a_raw_name():
@@ -194,6 +195,11 @@ def test_the_deciding_line_and_the_ticked_label():
         ("stage:comm-libs", ["--changed", "tests/a"], ["STAGE_REUSE_MODE=reuse-stage and have a baseline"]),
         ("gfx950-dcgpu", [], ["not in this run", "- Add the label gfx950: runs on linux with no test_runner"]),
         ("gfx1151", [], ["- Add the label ci:test:gfx1151: runs on linux and windows (", "tested_on is schedule"]),
+        (
+            "tests:rccl",
+            ["--changed", "math-libs/a", "--input", "job_pruning=true"],
+            ["rccl: does not run", "Add the label test:rccl: it runs in test_rocm"],
+        ),
         ("ci:asan", [], ["nothing changes in this run", "in multi_arch_ci_asan.yml, the run goes ahead"]),
     ],
 )

@@ -48,9 +48,20 @@ def checklist(run: Run, check: Check) -> Iterator[str]:
     words = check.reason if check.applied else why if isinstance(why, str) else ""
     verdict = "applies" if check.applied else "does not apply"
     yield "  " + run.placed(f"{verdict}: {words}" if words and why else verdict, check.rule.at)
-    for result in check.tests:
+    for result in check.tests if run.all_rules or check.applied else _obstacles(check):
         found = evidence(run, result, check.where)
         yield f"    {result.word:>6} [{'x' if result.met else ' '}] {_asked(run, result)}{found and f'  <- {found}'}"
+
+
+def _obstacles(check: Check) -> list[TestResult]:
+    """The tests that kept a rule from applying: a clause of its `unless` that holds, or else its `when`."""
+    size = sum(map(len, check.rule.when or ()))
+    when, rest = list(check.tests[:size]), list(check.tests[size:])
+    for clause in check.rule.unless:
+        own, rest = rest[: len(clause)], rest[len(clause) :]
+        if own and all(result.met for result in own):
+            return [own[0]._replace(word="unless"), *own[1:]]
+    return when
 
 
 def shown(value: Value) -> str:

@@ -73,10 +73,11 @@ def _verdict(values: Mapping[Where, Value]) -> str:
 
 
 def from_paths(run: Run) -> Iterator[tuple[str, str]]:
-    """The pack's facts that follow from the changed components, such as the tests to run."""
+    """The pack's flags and lists of records that follow from the changed components, such as the tests to run."""
     for name, slot in run.public_facts().items():
-        if run.program.facts[slot].reads & {"changed", "affected"}:
-            values = values_of(run, slot)
+        fact, values = run.program.facts[slot], values_of(run, slot)
+        is_plain = fact.kind.catalog or all(isinstance(value, bool) for value in values.values())
+        if is_plain and fact.reads & {"changed", "affected"}:
             for places in alike(run, slot).values():
                 names = listed([*map(place_name, places)], 4)
                 yield name + f" on {names}" * bool(names), with_reason(run, slot, places[0], shown(values[places[0]]))

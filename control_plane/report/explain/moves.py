@@ -118,9 +118,10 @@ class Moves:
     def _additions(self, labels: Sequence[str], names: list[str]) -> Iterator[Move]:
         for name in names:
             values = self._values(self._program.labels[name].setting, name[:-1]) if name.endswith("*") else [""]
-            for spelt in (name.removesuffix("*") + value.lower() for value in values):
-                if spelt not in labels:
-                    yield Move(f"add the label {spelt}", LABEL, {"labels": [*labels, spelt]})
+            for value in values:
+                if (spelt := name.removesuffix("*") + value.lower()) not in labels:
+                    is_subject = bool(value) and value == self._focus.record
+                    yield Move(f"add the label {spelt}", LABEL, {"labels": [*labels, spelt]}, is_subject)
 
     def _values(self, setting: Setting, prefix: str = "") -> list[str]:
         every = list(choices_of(setting, self._run.settings.catalogs))

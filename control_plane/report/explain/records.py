@@ -11,7 +11,7 @@ from control_plane.model.values import as_list, text
 from control_plane.planning.impact import chain_to
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Heading, Table, count
-from control_plane.report.explain.checklist import section, shown
+from control_plane.report.explain.checklist import deciding, section, shown
 from control_plane.report.explain.facts import alike, values_of, with_reason
 from control_plane.report.explain.jobs import reach, reason_lines, skip_rules, what_changed
 from control_plane.report.explain.moves import Focus
@@ -120,7 +120,9 @@ def lists_of(run: Run, catalog: str, name: str) -> Iterator[tuple[str, str]]:
         said: dict[str, list[str]] = {}
         for places in alike(run, slot).values() if values else ():
             value = values[places[0]]
-            holds = "has it" if name in as_list(value) else f"has only {listed(as_list(value), 3)}"
+            # A rule's reason is about what the list holds, so it reads well only after some of that.
+            others = f"has only {listed(as_list(value), 3)}" if deciding(run, slot, places[0]) else "lacks it"
+            holds = "has it" if name in as_list(value) else others
             holds = holds if value else "is an empty list"
             words = with_reason(run, slot, places[0], holds if isinstance(value, tuple) else f"is {shown(value)}")
             for where in (where for where in places if where.platform in ("", *record.platforms)):

@@ -88,9 +88,10 @@ class _Search:
             return None
         return Outcome((*state.moves, move), evaluation, *self._question(evaluation))
 
-    def _rank(self, outcome: Outcome) -> tuple[bool, int, int]:
-        """Labels are easier to change than inputs; after that, the less else changes the better."""
-        return outcome.is_skipped, sum(m.effort for m in outcome.moves), len(self._work ^ _work(outcome.evaluation))
+    def _rank(self, outcome: Outcome) -> tuple[bool, int, bool, int]:
+        """Labels are easier to change than inputs; then comes one that names the subject, then the least upheaval."""
+        effort, is_direct = sum(move.effort for move in outcome.moves), outcome.moves[-1].names_subject
+        return outcome.is_skipped, effort, not is_direct, len(self._work ^ _work(outcome.evaluation))
 
 
 def _work(evaluation: Evaluation) -> set[tuple[str, ...]]:
