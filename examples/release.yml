@@ -88,7 +88,7 @@ jobs:
       test_jax: ${{ steps.plan.outputs.test_jax }}
       promote_jax: ${{ steps.plan.outputs.promote_jax }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
           fetch-depth: 2
@@ -117,7 +117,7 @@ jobs:
     if: needs.setup.outputs.build_rocm != 'skip'
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - run: ci/build_rocm
@@ -133,7 +133,7 @@ jobs:
     outputs:
       package_find_links_url: ${{ steps.build.outputs.package_find_links_url }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - id: build
@@ -148,7 +148,7 @@ jobs:
     outputs:
       tarball_urls: ${{ steps.build.outputs.tarball_urls }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - id: build
@@ -185,7 +185,7 @@ jobs:
         include: ${{ fromJSON(needs.chain_jax.result == 'success' && needs.chain_jax.outputs.build_jax_matrix || '[]') }}
     runs-on: ${{ matrix.runs_on }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - name: Build JAX
@@ -193,13 +193,13 @@ jobs:
         env:
           JAX_REF: ${{ matrix.jax_ref }}
           JAX_REPOSITORY: ${{ matrix.jax_repository }}
-          PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
+          JAX_PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
           PYTHON_VERSION: ${{ matrix.python_version }}
           ROCM_VERSION: ${{ matrix.rocm_version }}
           AMDGPU_FAMILY: ${{ matrix.amdgpu_family }} # Names the upload folder.
           AMDGPU_TARGETS: ${{ matrix.amdgpu_targets }} # For the compiler.
           TAR_URL: ${{ matrix.tar_url }}
-          PACKAGES_URL: ${{ matrix.rocm_package_find_links_url }}
+          ROCM_PACKAGE_FIND_LINKS_URL: ${{ matrix.rocm_package_find_links_url }}
           UPLOAD_SUBDIR: ${{ matrix.upload_subdir }}
           RELEASE_TYPE: ${{ inputs.release_type }}
 
@@ -234,25 +234,25 @@ jobs:
     env:
       ROCM_VERSION: ${{ matrix.rocm_version }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - uses: actions/setup-python@a26af69be951a213d495a4c3e4e4022e16d87065 # v5.6.0
+      - uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
         with:
           python-version: ${{ matrix.python_version }}
       - run: python3 -m venv .venv
       - run: ci/install_rocm
         env:
           TAR_URL: ${{ matrix.tar_url }}
-          PACKAGES_URL: ${{ matrix.rocm_package_find_links_url }}
+          ROCM_PACKAGE_FIND_LINKS_URL: ${{ matrix.rocm_package_find_links_url }}
       - name: Install JAX by version
         run: >-
           .venv/bin/pip install --find-links "$WHEELS_URL" "jax==$JAX_VERSION"
-          "jax-rocm${ROCM_VERSION%%.*}-plugin==$PLUGIN_VERSION" "jax-rocm${ROCM_VERSION%%.*}-pjrt==$PLUGIN_VERSION"
+          "jax-rocm${ROCM_VERSION%%.*}-plugin==$JAX_PLUGIN_VERSION" "jax-rocm${ROCM_VERSION%%.*}-pjrt==$JAX_PLUGIN_VERSION"
         env:
           WHEELS_URL: ${{ matrix.wheel_find_links_url }}
           JAX_VERSION: ${{ matrix.jax_version }}
-          PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
+          JAX_PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
       # Without a GPU, JAX falls back to the CPU and the suite passes there.
       - name: Check that JAX sees a device
         run: .venv/bin/python -c 'import jax; assert jax.devices("gpu"), "JAX sees no GPU"'
@@ -291,7 +291,7 @@ jobs:
         include: ${{ fromJSON(needs.chain_promotion.result == 'success' && needs.chain_promotion.outputs.promote_jax_matrix || '[]') }}
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
       - name: Promote JAX
@@ -300,7 +300,7 @@ jobs:
           RELEASE_TYPE: ${{ inputs.release_type }}
           UPLOAD_SUBDIR: ${{ matrix.upload_subdir }}
           PROMOTE_SUBDIR: ${{ matrix.promote_subdir }}
-          PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
+          JAX_PLUGIN_VERSION: ${{ matrix.jax_plugin_version }}
           PYTHON_VERSION: ${{ matrix.python_version }}
 
   gate:

@@ -6,6 +6,7 @@ import time
 
 import pytest
 import requests
+from support.act import Act, copy_actions
 from support.running import ROOT
 
 
@@ -37,11 +38,24 @@ def act_installed(need, request):
 
 
 @pytest.fixture(scope="session")
+def actions(act_installed, tmp_path_factory):
+    """Local copies of the actions that the workflows use, and a cache that all runs share."""
+    folder = tmp_path_factory.mktemp("actions")
+    copy_actions(folder)
+    return folder
+
+
+@pytest.fixture
+def act(workspace, actions, github):
+    return Act(workspace, actions, github)
+
+
+@pytest.fixture(scope="session")
 def minio(need, request, tmp_path_factory):
     """The address of a MinIO server whose buckets anyone may read and list."""
     need("minio")
     request.getfixturevalue("offline")
-    import stand_ins
+    from support import stand_ins
 
     folder, url = tmp_path_factory.mktemp("minio"), "http://127.0.0.1:9000"
     environ = {"MINIO_ROOT_USER": stand_ins.KEY, "MINIO_ROOT_PASSWORD": stand_ins.SECRET, "PATH": os.environ["PATH"]}

@@ -16,7 +16,7 @@ THEROCK = ROOT.parent / "shared/conformance/workspace"
 def test_a_baseline_is_found_among_over_a_thousand_files(minio, github, tmp_path, checkout, run_id):
     if not checkout.is_dir():
         pytest.skip("TheRock's own BUILD_TOPOLOGY.toml is not beside this checkout")
-    from stand_ins import client
+    from support.stand_ins import client
 
     keys = run_files(checkout, run_id, whole=True)
     assert len([key for key in keys if "-linux/" in key]) > (1000 if checkout == THEROCK else 400)

@@ -2,6 +2,7 @@
 
 import json
 import threading
+from pathlib import Path
 
 import pytest
 from support.running import SHA, cli, plan, read_outputs, write
@@ -232,3 +233,35 @@ def test_a_copy_job_may_report_where_it_put_the_files():
 def test_an_undocumented_result_is_a_failure_of_that_job_alone(result):
     assert chain(producers() | {"lint": job(result), "test_rocm": job(result)}).outputs["build_jax"] == "run"
     assert "build_tarballs did not succeed" in chain(producers() | {"build_tarballs": job(result)}, status=1).stderr
+
+
+def report(name, row, **outputs):
+    write(f"reports/{name}.json", {"row": row, "outputs": outputs})
+
+
+def test_each_row_takes_the_url_that_a_leg_of_its_own_platform_reported():
+    result = plan(release_type="dev", build_jax=True, jax_refs="0.9.1 0.11.1", python_version="3.12")
+    needs = {"build_tarballs": job(), "build_rocm_python": job()}
+    for group in needs:
+        for row in result.jobs[group].matrix:
+            url = f"https://example.com/{row['platform']}"
+            tarballs = json.dumps({"multiarch": f"{url}.tgz"})
+            report(f"{group}.{row['platform']}", row, tarball_urls=tarballs, package_find_links_url=url)
+    earlier = result.jobs["build_rocm_python"].matrix[0] | {"amdgpu_families": "gfx908"}
+    report("build_rocm_python.of-an-earlier-attempt", earlier, package_find_links_url="https://example.com/old")
+    rows = chain(needs, "--reports", "reports", result=result).rows
+    assert set(urls(rows)) == {"https://example.com/linux.tgz", "https://example.com/linux"}
+
+    for group in needs:
+        Path(f"reports/{group}.linux.json").unlink()
+    errors = chain(needs, "--reports", "reports", result=result, status=1).stderr
+    assert "build_tarballs reported no tarball_urls" in errors
+    assert "build_rocm_python [linux] reported no package_find_links_url" in errors
+
+
+def test_a_stage_that_the_workflow_has_no_job_for_is_a_failure():
+    stages = json.loads(chain({}, "--by-stage", group="build_rocm").outputs["stages"])
+    assert [row for rows in stages.values() for row in rows] == JAX.jobs["build_rocm"].matrix
+    newer = JAX.model_copy(deep=True)
+    newer.jobs["build_rocm"].matrix[0]["stage"] = "new-libs"
+    assert "'new-libs', which has no job" in chain({}, "--by-stage", result=newer, group="build_rocm", status=1).stderr

@@ -14,8 +14,6 @@ import zipfile
 from urllib.parse import quote
 from urllib.request import urlopen
 
-import boto3
-
 KEY, SECRET = "testkey", "testsecret123"
 SCRIPTS = (
     "build_rocm",
@@ -30,6 +28,8 @@ env = os.environ
 
 
 def client(url=None):
+    import boto3
+
     env["AWS_EC2_METADATA_DISABLED"] = "true"
     keys = {"aws_access_key_id": KEY, "aws_secret_access_key": SECRET, "region_name": "us-east-1"}
     return boto3.client("s3", endpoint_url=url or env["ARTIFACT_STORE_ENDPOINT"], **keys)
@@ -97,28 +97,35 @@ def report(name, value):
         outputs.write(f"{name}={value}\n")
 
 
+def cell(key):
+    """A generated workflow gives a job its own row. The release example gives these jobs all of them."""
+    return json.loads(env["ROWS"])[0][key] if "ROWS" in env else env[key.upper()]
+
+
 def build_rocm():
-    return {"stages": len(json.loads(env["ROWS"]))}
+    assert cell("stage") != env.get("STAND_IN_FAIL_STAGE")
+    return {"stage": cell("stage")}
 
 
 def build_python_packages():
-    version = json.loads(env["ROWS"])[0]["rocm_version"]
+    version = cell("rocm_version")
     publish(f"{store(True)}/python", wheel("rocm", version, {}) | wheel("rocm_sdk_core", version, {}))
     report("package_find_links_url", f"{env['ARTIFACT_STORE_ENDPOINT']}/{store(True)}/python/index.html")
 
 
 def build_tarballs():
-    (row,), urls = json.loads(env["ROWS"]), {}
-    for family in row["amdgpu_families"].split(";"):
+    urls = {}
+    for family in cell("amdgpu_families").split(";"):
         data, member = io.BytesIO(), tarfile.TarInfo("family")
         with tarfile.open(fileobj=data, mode="w:gz") as archive:
             member.size = len(family)
             archive.addfile(member, io.BytesIO(family.encode()))
-        path = f"{store(True)}/tarballs/therock-dist-linux-{family}-{row['rocm_version']}.tar.gz"
+        path = f"{store(True)}/tarballs/therock-dist-linux-{family}-{cell('rocm_version')}.tar.gz"
         if family != env.get("STAND_IN_LOSE"):
             upload(path, data.getvalue())
         urls[family] = f"{env['ARTIFACT_STORE_ENDPOINT']}/{path}"  # With a bare +, as has happened.
     report("tarball_urls", json.dumps(urls))
+    return {"baseline": env.get("CONTROL_PLANE_BASELINE_RUN_ID")}
 
 
 def install_rocm():
@@ -126,12 +133,12 @@ def install_rocm():
     if env["TAR_URL"]:
         with tarfile.open(fileobj=io.BytesIO(download(env["TAR_URL"]))) as archive:
             return {"family": archive.extractfile("family").read().decode(), "url": env["TAR_URL"]}
-    assert f"rocm_sdk_core-{env['ROCM_VERSION']}-" in download(env["PACKAGES_URL"]).decode()
-    return {"family": "multiarch", "url": env["PACKAGES_URL"]}
+    assert f"rocm_sdk_core-{env['ROCM_VERSION']}-" in download(env["ROCM_PACKAGE_FIND_LINKS_URL"]).decode()
+    return {"family": "multiarch", "url": env["ROCM_PACKAGE_FIND_LINKS_URL"]}
 
 
 def build_jax():
-    source, family, version = install_rocm(), env["AMDGPU_FAMILY"], env["PLUGIN_VERSION"]
+    source, family, version = install_rocm(), env["AMDGPU_FAMILY"], env["JAX_PLUGIN_VERSION"]
     assert source["family"] == family
     devices = "[]" if "STAND_IN_NO_GPU" in env else "[kind]"
     wheels = wheel("jax", version.partition("+")[0], {"jax.py": f"def devices(kind): return {devices}"})
@@ -153,7 +160,7 @@ def test_jax():
 
 
 def promote_jax():
-    staging, version = channel(env["UPLOAD_SUBDIR"]), env["PLUGIN_VERSION"]
+    staging, version = channel(env["UPLOAD_SUBDIR"]), env["JAX_PLUGIN_VERSION"]
     names = [name for name in listing(staging) if name.split("-")[1:2] in ([version], [version.partition("+")[0]])]
     publish(
         channel(env["PROMOTE_SUBDIR"]),

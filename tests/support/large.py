@@ -1,0 +1,24 @@
+"""TheRock's largest release, with twice as many families."""
+
+import json
+import re
+
+from support.running import ROOT
+
+LARGEST = {
+    "release_type": "dev",
+    "linux_amdgpu_families": "all",
+    "windows_amdgpu_families": "all",
+    "build_jax": "true",
+    "jax_refs": "all",
+    "build_transformer_engine": "true",
+}
+
+
+def twins():
+    """TOML that gives each family of the therock pack a twin."""
+    names = re.findall(r"(?m)^\[targets\.(gfx\w+)\]", (ROOT / "rules/therock/families.toml").read_text())
+    assert len(names) > 10
+    return "".join(
+        f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(f'{name}b-dcgpu')} }}\n" for name in names
+    )
