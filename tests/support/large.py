@@ -17,8 +17,8 @@ LARGEST = {
 
 def twins():
     """TOML that gives each family of the therock pack a twin."""
-    names = re.findall(r"(?m)^\[targets\.(gfx\w+)\]", (ROOT / "rules/therock/families.toml").read_text())
+    names = re.findall(r"(?m)^\[targets\.(gfx[\w-]+)\]", (ROOT / "rules/therock/families.toml").read_text())
     assert len(names) > 10
     return "".join(
-        f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(f'{name}b-dcgpu')} }}\n" for name in names
+        f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(name.replace('-', '') + 'b-dcgpu')} }}\n" for name in names
     )

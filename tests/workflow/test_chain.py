@@ -261,7 +261,8 @@ def test_each_row_takes_the_url_that_a_leg_of_its_own_platform_reported():
 
 def test_a_stage_that_the_workflow_has_no_job_for_is_a_failure():
     stages = json.loads(chain({}, "--by-stage", group="build_rocm").outputs["stages"])
-    assert [row for rows in stages.values() for row in rows] == JAX.jobs["build_rocm"].matrix
+    rows = JAX.jobs["build_rocm"].matrix
+    assert stages == {name: [row for row in rows if row["stage"] == name] for name in JAX.stages}
     newer = JAX.model_copy(deep=True)
     newer.jobs["build_rocm"].matrix[0]["stage"] = "new-libs"
     assert "'new-libs', which has no job" in chain({}, "--by-stage", result=newer, group="build_rocm", status=1).stderr
