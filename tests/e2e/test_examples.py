@@ -34,7 +34,9 @@ class Runner:
         shutil.copytree(ROOT / "examples", root / ".github/workflows", ignore=shutil.ignore_patterns("ci-rules"))
         shutil.copytree(ROOT / "examples/ci-rules", root / "examples/ci-rules")
         for name in stand_ins.SCRIPTS:
-            write(root / "ci" / name, f'#!/bin/sh\nexec "{sys.executable}" -P "{stand_ins.__file__}" {name}\n').chmod(0o755)
+            write(root / "ci" / name, f'#!/bin/sh\nexec "{sys.executable}" -P "{stand_ins.__file__}" {name}\n').chmod(
+                0o755
+            )
         self.workspace.commit()
 
     def edit(self, old, new, workflow):
@@ -84,7 +86,9 @@ def test_with_the_label_each_family_builds_from_the_tarball_that_was_reported(ru
     assert (stages[0], stages.count("math-libs")) == ("compiler-runtime", 4)
     assert (run.families("build_jax"), run.families("test_jax")) == (FAMILIES, FAMILIES[-2:])
     assert run.sources == {
-        row["amdgpu_family"]: (row["tar_url"] or row["rocm_package_find_links_url"]).replace("-linux/", "-linux/elsewhere/")
+        row["amdgpu_family"]: (row["tar_url"] or row["rocm_package_find_links_url"]).replace(
+            "-linux/", "-linux/elsewhere/"
+        )
         for row in json.loads(run.outputs["plan"])["jobs"]["build_jax"]["matrix"]
     }
 

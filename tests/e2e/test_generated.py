@@ -58,7 +58,10 @@ def test_what_init_writes_is_green(act):
     assert run.jobs == dict.fromkeys(["setup", "check", "build", "chain_test", "test", "gate"], "success")
     assert sorted(line for line in run.printed if line.startswith(("download", "check "))) == [
         "check core",
-        *(f"download and test https://artifacts.example.com/{run.id}/app-{arch}.tar.gz" for arch in ("arm64", "x86_64")),
+        *(
+            f"download and test https://artifacts.example.com/{run.id}/app-{arch}.tar.gz"
+            for arch in ("arm64", "x86_64")
+        ),
     ]
 
 

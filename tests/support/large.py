@@ -20,5 +20,6 @@ def twins():
     names = re.findall(r"(?m)^\[targets\.(gfx[\w-]+)\]", (ROOT / "rules/therock/families.toml").read_text())
     assert len(names) > 10
     return "".join(
-        f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(name.replace('-', '') + 'b-dcgpu')} }}\n" for name in names
+        f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(name.replace('-', '') + 'b-dcgpu')} }}\n"
+        for name in names
     )

@@ -34,7 +34,11 @@ def jobs(pack):
 def test_a_job_with_no_matrix_is_a_plain_job_between_setup_and_the_gate():
     document = yaml.safe_load(workflow(LINT).stdout)
     lint, gate = document["jobs"]["lint"], document["jobs"]["gate"]
-    assert ("strategy" in lint, lint["steps"][-1]["run"], lint["permissions"]) == (False, "make lint", {"contents": "read"})
+    assert ("strategy" in lint, lint["steps"][-1]["run"], lint["permissions"]) == (
+        False,
+        "make lint",
+        {"contents": "read"},
+    )
     assert (gate["if"], gate["needs"], "name" in gate) == ("always()", ["setup", "lint"], False)
     on = document[True]  # As YAML 1.1 reads `on`.
     assert {"labeled", "edited", "ready_for_review"} <= {*on["pull_request"]["types"]}
@@ -188,10 +192,16 @@ def test_the_workflows_in_this_repository_match_their_rules(options):
     assert "matches the rules" in cli("workflow", "--check", *options, cwd=ROOT).stdout
 
 
-TEXTS = st.text() | st.text("a :#-'\"\n\t{}[],&*!|>%@`0.$", max_size=8) | st.sampled_from(["on", "No", "3.10", "~", "1e3"])
+TEXTS = (
+    st.text() | st.text("a :#-'\"\n\t{}[],&*!|>%@`0.$", max_size=8) | st.sampled_from(["on", "No", "3.10", "~", "1e3"])
+)
 
 
-@given(st.recursive(TEXTS | st.booleans() | st.integers(), lambda own: st.lists(own) | st.dictionaries(TEXTS, own), max_leaves=6))
+@given(
+    st.recursive(
+        TEXTS | st.booleans() | st.integers(), lambda own: st.lists(own) | st.dictionaries(TEXTS, own), max_leaves=6
+    )
+)
 def test_any_value_reads_back_as_it_was_written(value):
     assert yaml.safe_load(to_yaml("", {"key": value, "next": 1})) == {"key": value, "next": 1}
 
