@@ -142,7 +142,7 @@ runs:
     - name: Upload the record
       if: steps.uploader.outcome == 'success'
       continue-on-error: true
-      uses: ./.control-plane-upload
+      uses: ./.control-plane-upload # zizmor: ignore[self-repository]
       with:
         record-name: ${{ steps.run.outputs.record_name }}
         record-path: ${{ steps.run.outputs.record_path }}
