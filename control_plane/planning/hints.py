@@ -43,7 +43,7 @@ class Hints(NamedTuple):
     """What the author of a pull request can do about the work that it does not get."""
 
     run: Toggles  # For a run that is skipped.
-    groups: Mapping[str, Toggles]
+    groups: Mapping[str, Toggles]  # Empty for a group that is off, if its own label was tried and is not enough.
     gaps: Mapping[Gap, Toggles]  # Every gap, also those that no label closes.
     never: frozenset[str]  # The job groups that do not apply to this event or workflow at all.
 
@@ -77,12 +77,17 @@ class _Trials:
         idle = results.context.settings.labels.idle
         self.present = [label for label in results.facts.labels if label not in idle]
 
+    def may_go_on(self) -> bool:
+        """Labels count on a pull request of this repository only."""
+        has_labels = self.results.facts.event in PULL_REQUEST_EVENTS and not self.results.context.settings.caller
+        return has_labels and len(self._made) < MAX_TRIALS and self._rows < MAX_ROWS
+
     def start(self, toggles: Toggles) -> _Trial | None:
         """None if these labels are refused or cannot be tried."""
         if toggles in self._made:
             return self._made[toggles]
         results, program, facts = self.results, self.program, self.results.facts
-        if facts.event not in PULL_REQUEST_EVENTS or results.context.settings.caller or len(self._made) >= MAX_TRIALS:
+        if not self.may_go_on():
             return None
         request = request_of(program, facts)._replace(labels=tuple(sorted({*facts.labels} ^ {*toggles})))
         try:
@@ -162,6 +167,10 @@ def _for_groups(trials: _Trials, groups: list[str]) -> dict[str, Toggles]:
     for label, asker in _group_labels(trials, groups):
         if waiting := [group for group in groups if group not in found]:
             found |= dict.fromkeys(trials.running((label,), waiting, asker), (label,))
+    switches, at = trials.program.jobs[groups[0]].switches, trials.results.reused.jobs[groups[0]].at
+    is_off = any(switch.rule.at == at and switch.state == "off" for switch in switches)
+    if is_off and not found and trials.may_go_on() and _labels_in(trials.program, _asking(switches)):
+        return dict.fromkeys(groups, ())
     return found
 
 
@@ -253,7 +262,8 @@ def _never(results: Results) -> Iterator[str]:
         ruled_out = (any(is_fixed(test) and not run.meets(test) for test in clause) for clause in rule.when or ((),))
         return all(ruled_out) or any(all(is_fixed(t) and run.meets(t) for t in clause) for clause in rule.unless)
 
-    causes = set()
+    workflow, causes = results.context.settings.workflow, set()
+    present = program.workflows[workflow].jobs if workflow else None
     for group, decision in results.outline.jobs.items():
         job = program.jobs[group]
         switch = _switch(run, job) if decision.action == "skip" else None
@@ -261,5 +271,5 @@ def _never(results: Results) -> Iterator[str]:
             is_final = switch.state == "forbidden" and switch.rule.tests()
             if is_final or all(map(cannot_apply, _asking(job.switches[: job.switches.index(switch)]))):
                 causes.add(decision.at)
-        if decision.action == "skip" and (decision.at in causes or decision.reason.sentence == reasons.NOT_IN_WORKFLOW):
+        if decision.action == "skip" and (decision.at in causes or (present is not None and group not in present)):
             yield group

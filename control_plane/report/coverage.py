@@ -48,20 +48,23 @@ def left_out(evaluation: Evaluation) -> list[str]:
 
 
 def _skipped_groups(evaluation: Evaluation) -> Iterator[str]:
-    hints, alike = evaluation.hints, dict[tuple[str, str, str], list[str]]()
+    hints, causes, alike = evaluation.hints, dict[str, str](), dict[tuple[str, str], list[str]]()
     for group, job in evaluation.reused.jobs.items():
         if job.action == "skip" and group not in hints.never:
+            toggles = hints.groups.get(group)
+            advice = (
+                "a label alone is not enough in this run" if toggles == () else instruction(evaluation, toggles or ())
+            )
             # A group that is skipped for lack of a producer has that producer's rule, and joins its line.
-            advice = instruction(evaluation, hints.groups.get(group, ()))
-            leader = next((key for key, groups in alike.items() if key[:2] == (job.at, advice)), None)
-            alike.setdefault(leader or (job.at, advice, plainly(job.reason)), []).append(group)
-    for (_, advice, why), groups in alike.items():
+            why = causes.setdefault(job.at, plainly(job.reason))
+            alike.setdefault((why, advice), []).append(group)
+    for (why, advice), groups in alike.items():
         yield _line(", ".join(groups), why, advice)
 
 
 def _line(what: str, why: str, advice: str) -> str:
     why = clip(why, 500).rstrip(".")
-    is_news = advice and not why.endswith(advice)
+    is_news = advice and advice not in why
     return f"{what}: {why}." + (f" {advice[0].upper()}{advice[1:]}." if is_news else "")
 
 
@@ -85,7 +88,7 @@ def _why_idle(evaluation: Evaluation, choice: TargetChoice) -> str:
                 return f"{group} does not run ({plainly(decision.reason)})"
             if row in evaluation.pruned.jobs[group].rows:
                 return f"{row.stage} is copied from an earlier run"
-            return "the change cannot affect it" if row in evaluation.pruned.rows else f"{group} lacks what it needs"
+            return "not affected by the change" if row in evaluation.pruned.rows else f"{group} lacks what it needs"
         if dropped := next((row for row in candidates.dropped if (row.platform, row.target) == place), None):
             return plainly(dropped.reason)
     return "no job group applies to it"

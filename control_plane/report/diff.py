@@ -7,6 +7,7 @@ from typing import Any
 
 from control_plane.errors import clip
 from control_plane.model.plan import Cost, Decision
+from control_plane.model.program import NOTE
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
 from control_plane.report.coverage import groups_by_target
@@ -76,7 +77,7 @@ def _other_effects(before: Evaluation, after: Evaluation) -> Iterator[Effect]:
             (left, _), (right, reason) = (t.get(name, ("skip", "")) for t in (left_targets, right_targets))
             if left != right:
                 yield Effect("target", name, left, right, reason)
-        for name in before.outputs | after.outputs:
+        for name in (name for name in before.outputs | after.outputs if not name.endswith(NOTE)):
             yield from _output_effect(name, before.outputs.get(name, _ABSENT), after.outputs.get(name, _ABSENT))
     old, new = before.plan.warnings, after.plan.warnings
     yield from (Effect("warning", "", "", "new", warning) for warning in new if warning not in old)

@@ -17,9 +17,9 @@ PRICE_HEADERS = ("hours", "assumed")
 
 # An author has not read the rules, and so does not know what following or owning means in them.
 _FOR_AUTHORS = {
-    reasons.FOLLOWS: "runs with {0}",
+    reasons.FOLLOWS: "goes with {0}",
     reasons.UNOWNED: "{0} changed, which may affect anything",
-    reasons.PRUNED: "the change cannot affect it",
+    reasons.PRUNED: "not affected by the change",
     reasons.NO_ROWS: "this run has nothing for it to do",
 }
 
@@ -92,12 +92,12 @@ def price_notes(cost: Cost | Total | None) -> list[str]:
     """How far the hours can be trusted."""
     if cost is None or not cost.minutes:
         return []
-    notes = []
+    parts = []
     if cost.assumed_minutes:
-        notes.append(f"{hours(cost.assumed_minutes)} of the {hours(cost.minutes)} hours are assumed, not measured.")
+        parts.append(f"{hours(cost.assumed_minutes)} of the {hours(cost.minutes)} hours are assumed, not measured.")
     if cost.unpriced_jobs:
-        notes.append(f"The hours leave out {count(cost.unpriced_jobs, 'job')} for which the rules have no duration.")
-    return [" ".join(notes)] * bool(notes)
+        parts.append(f"The hours leave out {count(cost.unpriced_jobs, 'job')} for which the rules have no duration.")
+    return [" ".join(parts)] * bool(parts)
 
 
 def group_table(evaluation: Evaluation) -> Table:
@@ -151,6 +151,12 @@ def components(evaluation: Evaluation) -> list[str]:
     return [f"The change touches {', '.join(first(impact.changed, 8))}{further}."]
 
 
+def notes(evaluation: Evaluation) -> list[str]:
+    """What the rules say of the groups that run, such as which of their rows were left out."""
+    jobs = evaluation.plan.jobs
+    return [clip(f"{group}: {note}", 1000) for group, job in jobs.items() if job.matrix for note in job.notes]
+
+
 def savings(evaluation: Evaluation) -> list[str]:
     plan, lines = evaluation.plan, []
     if (saved := plan.savings) is None:
@@ -160,7 +166,8 @@ def savings(evaluation: Evaluation) -> list[str]:
         lines.append(f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}.")
     if saved.reusable_stages:
         found = evaluation.facts.baselines or evaluation.facts.assume_baseline
-        share = f"{len(saved.reusable_stages)} of {len(plan.stages)} stages{'' if found else ', given a baseline'}"
+        share = f"{len(saved.reusable_stages)} of {len(plan.stages)} stages"
+        share += "" if found else ", if an earlier run has them"
         rows = (
             row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage in saved.reusable_stages
         )
@@ -171,7 +178,8 @@ def savings(evaluation: Evaluation) -> list[str]:
             row.group + f" on {row.platform}" * (row.group not in saved.prunable_jobs) for row in evaluation.pruned.rows
         )
         lines.append(f"Job pruning would save {amount(total)}: {', '.join(first(list(groups), 12))}.")
-    return lines
+    # The notes on baselines are details. The others are the pack's own.
+    return [*lines, *(clip(note, 1000) for note in saved.notes if note not in evaluation.reused.notes)]
 
 
 def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], list[str]]]:

@@ -21,7 +21,11 @@ def screen(evaluation: Evaluation) -> Document:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 12))]
     if (groups := overview.group_table(evaluation)).rows:
         blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.plan.cost))]
-    if scope := [*overview.components(evaluation), *overview.savings(evaluation)]:
+    if scope := [
+        *overview.components(evaluation),
+        *overview.savings(evaluation),
+        *first(overview.notes(evaluation), 3),
+    ]:
         blocks += ["", *scope]
     urls = _urls(evaluation)
     return [*blocks, *_longest_path(evaluation, in_brief=len(urls) > 3), *urls]

@@ -10,8 +10,8 @@ from control_plane.model.trace import Trace
 from control_plane.model.values import Pool
 from control_plane.report.document import first
 
-# The compiler numbers loops in order, so a new one would make all the later ones look changed.
-_LOOP_NUMBER = re.compile(r"(?<=^item:)\d+")
+# The compiler numbers loops, and the packs that private facts belong to. A new number is not a changed rule.
+_NUMBERING = re.compile(r"(?<=^item:)\d+|(?<=\w)#\d+(?=$|\.)")
 _NOT_RULES = ("origin", "reads", "findings", "names")
 # Rules in these parts are worked out with no trace, so nothing shows whether they applied.
 _UNTRACED = ("step_outputs", "links", "workflows", "starts")
@@ -84,7 +84,7 @@ def _plain(part: Any) -> Hashable:
     if isinstance(part, tuple | list):
         return tuple(map(_plain, part))
     if isinstance(part, str):
-        return _LOOP_NUMBER.sub("", part)
+        return _NUMBERING.sub("", part)
     return _plain(part.runners) if isinstance(part, Pool) else part
 
 

@@ -30,6 +30,7 @@ from control_plane.report.document import (
 from control_plane.report.outputs import SUMMARY_BYTES
 
 MAX_FIXTURE_PATHS = 300
+_NOTES_IN_VIEW = 4
 
 
 def summary(evaluation: Evaluation, limit: int = SUMMARY_BYTES) -> str:
@@ -62,7 +63,7 @@ def _essentials(evaluation: Evaluation) -> list[Block]:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 60))]
     if groups.rows:
         blocks += [Heading("What runs"), groups, *overview.price_notes(evaluation.plan.cost)]
-    blocks.append(Bullets(scope))
+    blocks.append(Bullets([*scope, *first(overview.notes(evaluation), _NOTES_IN_VIEW)]))
     if steps:
         blocks += [Heading("Timeline"), overview.timeline(steps), "Time spent waiting for a runner comes on top."]
     return blocks
@@ -74,8 +75,9 @@ def _details(evaluation: Evaluation) -> list[Fold]:
         (name, own.action, *overview.priced(plan.stages[name].cost), overview.plainly(own.reason))
         for name, own in evaluation.reused.stages.items()
     ]
-    notes = [f"{group}: {note}" for group, job in plan.jobs.items() for note in job.notes]
-    notes += plan.savings.notes if plan.savings else ()
+    notes = overview.notes(evaluation)[_NOTES_IN_VIEW:]
+    notes += (f"{group}: {note}" for group, job in plan.jobs.items() if not job.matrix for note in job.notes)
+    notes += evaluation.reused.notes
     described = [(group, job.help) for group, job in program.jobs.items() if job.help and plan.jobs[group].matrix]
     graph = Code("mermaid", mermaid(evaluation, evaluation.hints.never))
     return [
@@ -91,7 +93,7 @@ def _details(evaluation: Evaluation) -> list[Fold]:
         Fold(
             "Outputs", [Table(("output", "value"), [(name, clip(value, 300)) for name, value in plan.outputs.items()])]
         ),
-        Fold("Notes on baselines and on rows that were left out", [Bullets(first(notes, 60))]),
+        Fold("More notes, on baselines and on rows that were left out", [Bullets(first(notes, 60))]),
     ]
 
 

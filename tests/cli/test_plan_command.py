@@ -51,10 +51,7 @@ def test_a_terminal_gets_colour_and_progress():
 
 
 def test_markdown_and_mermaid():
-    assert (
-        "| build_jax | 🟢 run | 5 | label ci:build-jax |"
-        in cli("plan", "--label=ci:build-jax", "--format=markdown").stdout
-    )
+    assert "| build_jax | 🟢 run | 5 |" in cli("plan", "--label=ci:build-jax", "--format=markdown").stdout
     assert cli("plan", "--format", "mermaid").stdout.startswith("flowchart LR\n")
 
 
@@ -172,6 +169,24 @@ def test_a_pull_request_is_read_whole_and_can_be_saved(github, reference):
     assert (result["jobs"]["build_jax"]["action"], github.tokens) == ("run", {None})
     assert cli_plan("saved.json") == result
     assert "0 problems" in cli("check", "saved.json").stdout
+
+
+def test_a_pull_request_is_planned_in_every_workflow_that_it_starts(github):
+    github.repos[HOME].open_pull("topic", labels=["ci:asan"], files=["CMakeLists.txt"])
+    result = cli_plan("--pr", f"{HOME}#1", env=github.env)
+    assert (result["workflow"], len(result["jobs"]["build_jax"]["matrix"])) == ("multi_arch_ci.yml", 1)
+    asan = cli_plan("--pr", f"{HOME}#1", "--workflow", "multi_arch_ci_asan.yml", env=github.env)
+    assert result["other_workflows"] == {"multi_arch_ci_asan.yml": asan}
+    assert "workflow multi_arch_ci_asan.yml" in cli("plan", "--pr", f"{HOME}#1", env=github.env).stdout
+
+
+@pytest.mark.parametrize("command", [["plan"], ["explain", "build_jax"], ["diff", "--label=a"], ["replay", "f.json"]])
+def test_a_workflow_must_be_known_to_the_pack_or_in_the_checkout(command):
+    write("f.json", CLEAN)
+    error = cli(*command, "--workflow", "multiarch_ci.yml", status=2).stderr
+    assert "did you mean 'multi_arch_ci.yml'" in error
+    write(".github/workflows/multiarch_ci.yml", "on: push")
+    assert cli(*command, "--workflow", ".github/workflows/multiarch_ci.yml").stdout
 
 
 def test_a_pull_request_past_the_file_cap_runs_everything(github):

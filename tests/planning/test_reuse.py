@@ -126,7 +126,7 @@ def test_a_jax_only_change_with_both_on():
 def test_with_both_off_the_summary_says_what_they_would_save():
     result = outcome(paths=JAX_ONLY, build_jax=True)
     assert result.plan.fingerprint == plan(build_jax=True).fingerprint
-    assert "Stage reuse would save 11 of 11 stages, given a baseline" in summary(result)
+    assert "Stage reuse would save 11 of 11 stages, if an earlier run has them" in summary(result)
     saved = result.plan.cost.jobs - plan(paths=JAX_ONLY, build_jax=True, job_pruning=True).cost.jobs
     assert f"Job pruning would save {saved} jobs" in summary(result)
     assert "test_rocm" in result.plan.savings.prunable_jobs

@@ -1,0 +1,132 @@
+"""The summary and the terminal view, as a pull request's author reads them."""
+
+import re
+
+import pytest
+from support.running import ROOT, RULES, cli, outcome, running, write
+
+from control_plane import InputError, load_rules
+from control_plane.report.summary import error_summary, summary
+
+CI, ASAN = {"workflow": "multi_arch_ci.yml"}, {"workflow": "multi_arch_ci_asan.yml"}
+FORMAT_1 = ROOT / "control_plane/pack/format1/packs/therock"
+PACK = """format = 2
+labels = { docs = "Build the docs", big = "Also build on the big machine" }
+facts.wants_docs.when = { labels = "docs" }
+targets = { small = {}, big = {}, odd = {} }
+select = { default = [{ unless = { target = "big" } }], add = [{ when = { labels = "big" } }] }
+jobs.docs = { when = { wants_docs = true }, run = "make docs" }
+jobs.deploy = { when = { event = "push" }, run = "make deploy" }
+jobs.lint.run = "make lint"
+
+[jobs.build]
+matrix.target = "targets"
+drop = [{ why = "its compiler is broken", when = { target = "odd" } }]
+row.name = "{target}"
+"""
+
+
+def viewed(more="", *arguments):
+    write("pack/pack.toml", PACK)
+    write("pack/more.toml", more)
+    return cli("plan", "--rules=pack", *arguments).stdout
+
+
+def test_it_opens_with_one_sentence_and_folds_the_details():
+    result = outcome("test_filter:full", facts=CI)
+    text, cost = summary(result), result.plan.cost
+    opening = text.partition("\n")[0]
+    assert f"runs {cost.jobs} jobs for 4 families at test level full: about {cost.minutes / 60:.1f} machine" in opening
+    order = [text.index(part) for part in ("### Families", "### Not in this run", "### Timeline", "<details>")]
+    assert order == sorted(order)
+    assert [group for group in ("promote_jax", "test_pytorch", "build_transformer_engine") if group in text] == []
+
+
+def test_a_target_whose_rows_are_dropped_is_not_shown_as_built():
+    text = viewed()
+    assert text.startswith("This pull request runs 2 jobs for 1 target.\n")
+    assert re.search(r"has jobs in\n  small +build\n\n", text)
+    assert "No job of its own for odd: its compiler is broken." in text
+
+
+def test_any_pack_gets_its_labels_and_loses_the_groups_of_other_events():
+    text = viewed()
+    assert re.search(r"- docs: .*Add the label docs\.", text)
+    assert re.search(r"- big: .*Add the label big\.", text)
+    assert ("deploy" in text, "hours" in text) == (False, False)
+    text = viewed("", "--event=push")
+    assert ("deploy" in text, "docs" in text, "label" in text) == (True, False, False)
+
+
+def test_assumed_and_missing_durations_are_told_from_measured_ones():
+    text = re.sub(" +", " ", viewed("[minutes]\nbuild = 90\n[assumed_minutes]\ndocs = 30", "--label=docs"))
+    assert "at least 2.0 machine hours, and 1 h 30 min from start to end." in text
+    assert " docs run 1 0.5 all " in text
+    assert " build run 1 1.5 always" in text
+    assert "0.5 of the 2.0 hours are assumed, not measured. The hours leave out 1 job" in text
+    assert f"build small 1 h 30 min {'█' * 20}" in text
+
+
+def test_a_pack_adds_its_own_words_as_text():
+    more = 'facts.summary_headline = "on <b>{event}</b>"\nfacts.summary_remarks = { value = ["Ask *us*."] }'
+    text = viewed(more, "--format=markdown")
+    assert "for 1 target on &lt;b&gt;pull_request&lt;/b&gt;.**" in text
+    assert "- Ask \\*us\\*." in text
+
+
+@pytest.mark.parametrize(
+    ("labels", "more", "advice"),
+    [
+        (["ci:skip"], {}, "remove the label ci:skip"),
+        ([], {"paths": ["README.md"]}, "add the label ci:force"),
+        ([], {"paths": ["README.md"], "facts": ASAN}, "add the labels ci:asan and ci:force"),
+        ([], {"paths": ["README.md"], "event": "push"}, ""),
+    ],
+)
+def test_a_skipped_run_is_one_sentence_and_how_to_force_it(labels, more, advice):
+    shown, _, folded = summary(outcome(*labels, **more)).partition("\n\n")
+    assert shown.startswith("**Nothing runs")
+    assert shown.partition(" To run it, ")[2] == (advice and f"{advice}.**")
+    assert folded.startswith("<details><summary>This run's facts")
+
+
+@pytest.mark.parametrize("rules", [RULES, load_rules(FORMAT_1)], ids=["format 2", "format 1"])
+@pytest.mark.parametrize(
+    ("labels", "more"),
+    [
+        ([], {}),
+        (["ci:cpu-test-only", "ci:skip-pytorch"], {}),
+        (["ci:platform:linux", "gfx950"], {"facts": CI}),
+        (["ci:exactly", "gfx94x"], {}),
+        (["ci:asan"], {"build_variant": "asan"}),
+        ([], {"paths": ["external-builds/pytorch/a"], "job_pruning": True}),
+    ],
+)
+def test_each_label_that_is_offered_works_by_itself(rules, labels, more):
+    hints, plans = outcome(*labels, rules=rules, **more).hints, {}
+    for toggles in filter(None, {*hints.groups.values(), *hints.gaps.values()}):
+        plans[toggles] = outcome(*{*labels} ^ {*toggles}, rules=rules, **more)
+    assert plans
+    for group, toggles in hints.groups.items():
+        assert not toggles or group in running(plans[toggles].plan)
+    for gap, toggles in hints.gaps.items():
+        for choice in [next(c for c in plans[toggles].outline.targets.choices if c[:2] == gap[:2])] if toggles else ():
+            assert choice.selected
+            assert not gap.fact or choice.facts[gap.fact]
+
+
+def test_a_label_that_would_not_help_is_not_offered():
+    assert "ci:test:gfx1151" in summary(outcome())
+    assert "ci:test:" not in summary(outcome("ci:asan", facts=ASAN))
+    assert "A label alone is not enough" in summary(outcome(build_stages="compiler-runtime"))
+
+
+def test_the_tests_that_a_change_reaches_are_told_while_pruning_is_off():
+    shown = summary(outcome(paths=["debug-tools/rocgdb/source"])).partition("<details>")[0]
+    assert "The change touches rocgdb" in shown
+    assert "rocgdb-gpu" in shown
+
+
+def test_an_error_stays_text():
+    text = error_summary(InputError("unknown label '<img src=x>'", "[a](b)"))
+    assert "- unknown label '&lt;img src=x&gt;'\n- \\[a\\](b)\n" in text
