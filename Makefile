@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PLACEHOLDER := your-org/control-plane@0000000000000000000000000000000000000000
 
-.PHONY: demo test unit lint coverage docs bench tools
+.PHONY: demo test unit lint coverage docs workflows bench tools
 
 demo: .venv/.base
 	@$(BIN)/control-plane plan --rules therock fixtures/pr-build-jax.json
@@ -22,9 +23,17 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/control-plane workflow --rules ./ci-rules --check
 
 docs: .venv/.base
 	$(BIN)/python docs/generate.py
+
+# Writes every generated workflow again. The starter's is what `init` writes in an empty folder.
+workflows: .venv/.base
+	$(BIN)/control-plane workflow --rules ./ci-rules --output .github/workflows/ci.yml
+	$(BIN)/control-plane workflow --rules ./examples/ci-rules --output examples/ci.yml
+	new=$$(mktemp -d) && (cd "$$new" && $(abspath $(BIN))/control-plane init --action $(PLACEHOLDER) >/dev/null) \
+	  && cp "$$new/.github/workflows/ci.yml" rules/starter/workflows/ci.yml && rm -r "$$new"
 
 bench: .venv/.base
 	$(BIN)/python benchmarks/bench.py $(ARGS)

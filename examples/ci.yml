@@ -80,7 +80,7 @@ jobs:
     if: >-
       !cancelled()
       && needs.chain_build_rocm.result == 'success'
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['compiler-runtime'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['compiler-runtime']
     strategy:
       fail-fast: false
       matrix:
@@ -115,7 +115,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['wsl-rocdxg'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['wsl-rocdxg']
     strategy:
       fail-fast: false
       matrix:
@@ -147,7 +147,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['runtime-tests'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['runtime-tests']
     strategy:
       fail-fast: false
       matrix:
@@ -179,7 +179,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['math-libs'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['math-libs']
     strategy:
       fail-fast: false
       matrix:
@@ -211,7 +211,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['comm-libs'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['comm-libs']
     strategy:
       fail-fast: false
       matrix:
@@ -243,7 +243,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['cv-libs'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['cv-libs']
     strategy:
       fail-fast: false
       matrix:
@@ -275,7 +275,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['storage-libs'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['storage-libs']
     strategy:
       fail-fast: false
       matrix:
@@ -307,7 +307,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['debug-tools'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['debug-tools']
     strategy:
       fail-fast: false
       matrix:
@@ -339,7 +339,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['dctools-core'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['dctools-core']
     strategy:
       fail-fast: false
       matrix:
@@ -371,7 +371,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['profiler-apps'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['profiler-apps']
     strategy:
       fail-fast: false
       matrix:
@@ -403,7 +403,7 @@ jobs:
       && needs.chain_build_rocm.result == 'success'
       && !contains(needs.*.result, 'failure')
       && !contains(needs.*.result, 'cancelled')
-      && fromJSON(needs.chain_build_rocm.outputs.stages)['media-libs'] != null
+      && fromJSON(needs.chain_build_rocm.outputs.stages)['media-libs']
     strategy:
       fail-fast: false
       matrix:

@@ -1,5 +1,6 @@
 """A report as a list of blocks, which can be written for a terminal, a log or as Markdown."""
 
+import os
 import sys
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -172,7 +173,7 @@ def to_text(document: Document) -> str:
 
 def show(document: Document) -> None:
     """Prints to standard output: in colour and fitted to the width on a terminal, plainly elsewhere."""
-    if not sys.stdout.isatty():
+    if not sys.stdout.isatty() or os.environ.get("GITHUB_ACTIONS") == "true":  # act gives its steps a terminal.
         sys.stdout.write(to_text(document))
         return
     from rich.console import Console

@@ -8,7 +8,7 @@ import sys
 import pytest
 import requests
 from support import stand_ins
-from support.act import RUN_IDS
+from support.act import RUN_IDS, copy_workflows
 from support.running import ROOT, write
 from support.servers import Server, links
 
@@ -28,10 +28,10 @@ class Channels(Server):
 
 
 class Runner:
-    def __init__(self, act, minio, channels):
+    def __init__(self, act, minio, channels, examples=ROOT / "examples"):
         self.act, self.workspace, self.minio, self.channels = act, act.workspace, minio, channels
         root = self.workspace.root
-        shutil.copytree(ROOT / "examples", root / ".github/workflows", ignore=shutil.ignore_patterns("ci-rules"))
+        copy_workflows(examples, root)
         shutil.copytree(ROOT / "examples/ci-rules", root / "examples/ci-rules")
         for name in stand_ins.SCRIPTS:
             write(root / "ci" / name, f'#!/bin/sh\nexec "{sys.executable}" -P "{stand_ins.__file__}" {name}\n').chmod(

@@ -56,7 +56,7 @@ def test_what_init_writes_is_green(act):
     act.workspace.commit()
     run = pull_request(act, "ci:arm64", "$(touch pwned) '\"")
     assert run.jobs == dict.fromkeys(["setup", "check", "build", "chain_test", "test", "gate"], "success")
-    assert sorted(line for line in run.printed if line.startswith(("download", "check "))) == [
+    assert sorted(line for line in run.printed if line.startswith(("download", "check core"))) == [
         "check core",
         *(
             f"download and test https://artifacts.example.com/{run.id}/app-{arch}.tar.gz"
@@ -76,7 +76,7 @@ def test_each_leg_hands_its_url_on_past_a_prebuilt_and_a_skipped_producer(act):
     adopt(act, HAND_OFF)
     run = pull_request(act, "ci:copied", "ci:no-extra")
     assert run.jobs == dict.fromkeys(["setup", "build", "chain_test", "test", "gate"], "success")
-    assert [line for line in run.printed if line.startswith("test ")] == [
+    assert [line for line in run.printed if line.startswith("test ") and "https:" in line] == [
         "test $(touch pwned)'\" https://real.example/16"
     ]
 

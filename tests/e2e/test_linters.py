@@ -4,7 +4,7 @@ import json
 import random
 import shutil
 
-from support.act import ACTION
+from support.act import ACTION, copy_workflows
 from support.running import ROOT, cli, execute, write
 
 CALLED = """\
@@ -63,8 +63,7 @@ def lint(root):
 
 def test_what_ships(need, workspace):
     need("actionlint", "shellcheck", "zizmor")
-    folder = workspace.root / ".github/workflows"
-    shutil.copytree(ROOT / "examples", folder, ignore=shutil.ignore_patterns("ci-rules"))
+    folder = copy_workflows(ROOT / "examples", workspace.root)
     shutil.copy(ROOT / "rules/starter/workflows/ci.yml", folder / "starter.yml")
     shutil.copy(ROOT / ".github/workflows/ci.yml", folder / "own.yml")
     shutil.copy(ROOT / "action.yml", workspace.root)

@@ -1,11 +1,13 @@
 """Runs a workflow under act, and tells the GitHub on loopback what a real one would know of that run."""
 
+import compileall
 import itertools
 import json
 import os
 import re
 import shutil
 import subprocess
+from py_compile import PycInvalidationMode
 from types import SimpleNamespace
 
 from support.running import ROOT, write
@@ -57,6 +59,14 @@ def copy_actions(folder):
         shutil.copy(ROOT / name, own)
     for name, text in {"upload-artifact": UPLOAD, "download-artifact": DOWNLOAD, "setup-python": SETUP_PYTHON}.items():
         write(folder / "actions" / name / "action.yml", text)
+    # act gives each job a fresh copy, which would compile the modules again.
+    compileall.compile_dir(own, quiet=1, invalidation_mode=PycInvalidationMode.UNCHECKED_HASH)
+
+
+def copy_workflows(source, root):
+    for file in source.glob("*.yml"):
+        write(root / ".github/workflows" / file.name, file.read_text())
+    return root / ".github/workflows"
 
 
 class Act:

@@ -108,7 +108,7 @@ def _stage_jobs(target: Target, group: str, chain: str) -> Iterator[tuple[str, N
         # A stage that is copied or left out is skipped, and would hide a failure below it.
         below = [ids[name] for name in ids if name != stage and name in graph.closure([stage])]
         key = "['{}']".format(stage.replace("'", "''"))
-        has_rows = f"fromJSON(needs.{chain}.outputs.stages){key} != null"
+        has_rows = f"fromJSON(needs.{chain}.outputs.stages){key}"  # Not `!= null`, which act finds true of null.
         start = {"needs": [SETUP, chain, *below], "if": AllOf((*started[: 4 if below else 2], has_rows))}
         rows = f"{_from_chain(chain, 'stages', '{}')}{key}"
         yield job_id, _work(target, group, job_id, start, rows, is_first(target, group) and not below)
