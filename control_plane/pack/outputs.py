@@ -14,7 +14,7 @@ from control_plane.pack.node import Node
 from control_plane.pack.schema import REUSE
 from control_plane.pack.values import value
 
-RESERVED_OUTPUTS = ("plan", "plan_fingerprint", "plan_changed")
+RESERVED_OUTPUTS = ("plan", "plan_fingerprint", "plan_changed", "idle")
 _REUSE_DEFAULTS: dict[str, Expression] = {
     **dict.fromkeys(("stages", "run_id", "rebuild", "workflow", "variant", "workflow_variant"), ""),
     "repository": Ref("repository"),

@@ -142,7 +142,8 @@ def test_an_idle_label_does_no_work_and_repeats_the_verdict(act, verdict, is_fin
 def test_a_release_with_twice_as_many_families_runs(act):
     reports = {
         "build_rocm_python": 'echo "package_find_links_url=https://real.example/$PLATFORM" >> "$GITHUB_OUTPUT"',
-        "build_tarballs": r'echo "tarball_urls={\"multiarch\": \"https://real.example/$PLATFORM.tgz\"}" >> "$GITHUB_OUTPUT"',
+        "build_tarballs": r'echo "tarball_urls={\"multiarch\": \"https://real.example/$PLATFORM.tgz\"}"'
+        ' >> "$GITHUB_OUTPUT"',
         "build_jax": 'echo "jax $AMDGPU_FAMILY $TAR_URL"',
     }
     groups = json.loads(cli("plan", "--rules", "therock", "--format", "json").stdout)["jobs"]

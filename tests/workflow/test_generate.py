@@ -103,7 +103,9 @@ def test_a_declared_workflow_has_its_triggers_inputs_and_jobs():
     pack = """
         inputs.level = { help = "How much" }
         jobs.other.needs = ["lint"]
-        workflows."nightly.yml" = { jobs = ["lint"], on = { schedule = [{ cron = "0 2 * * *" }], workflow_dispatch.inputs.level = {} } }
+        [workflows."nightly.yml"]
+        jobs = ["lint"]
+        on = { schedule = [{ cron = "0 2 * * *" }], workflow_dispatch.inputs.level = {} }
     """
     document = yaml.safe_load(workflow(LINT + pack).stdout)
     assert document[True] == {
@@ -126,7 +128,7 @@ REFUSED = {
     'Write "$OS"': 'jobs.a = { matrix.os = ["x"], run = "make {os}" }',
     "never ends": 'jobs.a.run = "echo ${{ vars.A"',
     "unknown row key 'oss'": 'jobs.a = { matrix.os = ["x"], run = "a", env.A = "{oss}" }',
-    "unknown row key 'so'": 'jobs.a = { matrix.os = ["x"], steps = [{ uses = "a/b@v1", with.c = "${{ matrix.so }}" }] }',
+    "unknown row key 'so'": 'jobs.a = { matrix.os = ["x"], steps = [{ uses = "a/b@1", with.c = "${{ matrix.so }}" }] }',
     "unknown step key 'rn'": 'jobs.a.steps = [{ rn = "a" }]',
     "for a job that calls a workflow": 'jobs.a = { run = "a", with.b = "c" }',
     "does not allow this on a job that calls": CALL % ", timeout_minutes = 5",
@@ -145,7 +147,8 @@ REFUSED = {
     "both be the variable A_B": 'jobs.a = { row = { a-b = "1", a_b = "2" }, run = "a" }',
     "289 rows": f'jobs.a = {{ matrix = {{ x = {MANY}, y = {MANY} }}, run = "a" }}',
     "21,000 characters": "".join(f'jobs.{name}.run = "a"\n' for name in PRODUCERS)
-    + f'jobs.{PRODUCERS[0]}.switch.prebuilt.when.event = "push"\njobs.a = {{ needs = {json.dumps(PRODUCERS)}, run = "a" }}',
+    + f'jobs.{PRODUCERS[0]}.switch.prebuilt.when.event = "push"\n'
+    + f'jobs.a = {{ needs = {json.dumps(PRODUCERS)}, run = "a" }}',
     "call 51 workflows": "".join(f'jobs.a{n}.uses = "a/b/.github/workflows/{n}.yml@v1"\n' for n in range(51)),
     "GitHub allows 500,000": f'jobs.a.run = "{"x" * 500_000}"',
     "leaves the required check waiting": LINT + 'workflows."ci.yml".on.pull_request.paths = ["a"]',
