@@ -74,7 +74,7 @@ class DryRun:
 
     def evaluate(self, fixture: Fixture, where: str = "", trace: Trace | None = None) -> Evaluation:
         try:
-            return self.planner.evaluate(self.checkout.complete(fixture), trace)
+            return self.planner.evaluate(self.checkout.complete(fixture.plain()), trace)
         except InputError as error:
             raise InputError(f"{where}: {error}" if where else str(error)) from None
 
@@ -95,7 +95,7 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
         from control_plane.gather.pull_request import pull_request_facts
 
         fixture = to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given)
-        workflow = next(iter(started_workflows(pack, fixture)), fixture.workflow)
+        workflow = next(iter(started_workflows(pack, fixture.plain())), fixture.workflow)
         found = [("", fixture.model_copy(update={"workflow": workflow}))]
     elif args.base is not None:
         from control_plane.gather.history import branch_facts

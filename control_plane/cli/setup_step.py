@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.actions import API_SECONDS, ActionsRun, has_token, read_run
 from control_plane.gather.rules import chosen_rules
-from control_plane.model.plan import Plan
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
@@ -19,6 +18,7 @@ from control_plane.report.summary import summary
 
 if TYPE_CHECKING:
     from control_plane.gather.record_file import Role
+    from control_plane.model.plan import Plan
 
 RECORDS_VARIABLE = "CONTROL_PLANE_RECORDS"  # The folder to write the run's record in.
 SHADOW_VARIABLE = "CONTROL_PLANE_SHADOW"  # Another script's outputs, as JSON.
@@ -31,12 +31,15 @@ appends to GITHUB_OUTPUT and GITHUB_STEP_SUMMARY. CONTROL_PLANE_RULES picks the 
 For a dry run, use `control-plane plan`."""
 
 
-def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
+def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> "Plan":
     """Plans the run that `environ` (by default the process's) describes, and writes its outputs and summary.
 
     Raises InputError for bad input, and has then written nothing.
     """
-    environ = os.environ if environ is None else environ
+    return _plan_run(os.environ if environ is None else environ).plan
+
+
+def _plan_run(environ: Mapping[str, str]) -> Evaluation:
     rules = chosen_rules("", environ)
     planner, run = Planner(rules), read_run(rules, environ)
     evaluation = planner.evaluate(run.facts)
@@ -48,17 +51,17 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
     outputs = plan_outputs(evaluation)
     if other := environ.get(SHADOW_VARIABLE):
         _shadow(other, run, evaluation, outputs, environ)
-        return evaluation.plan
-    worker, notes = _worker(run, evaluation.plan, environ)
+        return evaluation
+    worker, notes = _worker(run, evaluation.fingerprint, environ)
     outputs |= {"plan_changed": text(changed), "idle": text(bool(worker))}
     outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environ, notes)
     heading = to_markdown(notes, NOTES_BYTES) + "\n" if worker else ""
     write_step_files(environ, summary=heading + summary(evaluation), outputs=outputs)
-    sys.stdout.write(to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.plan.warnings))
-    return evaluation.plan
+    sys.stdout.write(to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings))
+    return evaluation
 
 
-def _worker(run: ActionsRun, plan: Plan, environ: Mapping[str, str]) -> tuple[int | None, list[Block]]:
+def _worker(run: ActionsRun, fingerprint: str, environ: Mapping[str, str]) -> tuple[int | None, list[Block]]:
     """The run that makes this one idle, if there is one, and what to say about it."""
     if not (run.payload.may_be_idle and has_token(environ) and environ.get("GITHUB_RUN_ATTEMPT", "") in ("", "1")):
         return None, []
@@ -68,7 +71,7 @@ def _worker(run: ActionsRun, plan: Plan, environ: Mapping[str, str]) -> tuple[in
     from control_plane.gather.other_runs import RECORD_WAIT_SECONDS, OtherRuns
 
     try:
-        others = OtherRuns(plan.fingerprint, run.payload, environ)
+        others = OtherRuns(fingerprint, run.payload, environ)
         worker = within(RECORD_WAIT_SECONDS + API_SECONDS, "looking for another run", others.worker)
     except ControlPlaneError as error:
         return None, [f"This run is not idle: {error}."]
@@ -84,7 +87,7 @@ def _record(
         return {}
     from control_plane.gather.record_file import RecordName, attempt_of, work_id, write_record
 
-    name = RecordName(attempt_of(environ), role, work_id(evaluation.plan.fingerprint, run.payload, environ))
+    name = RecordName(attempt_of(environ), role, work_id(evaluation.fingerprint, run.payload, environ))
     try:
         return write_record(evaluation, name, folder, environ)
     except OSError as error:
@@ -112,7 +115,7 @@ def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> b
         before = planner.evaluate(run.facts.changing(labels=list({*run.facts.labels} ^ {run.toggled_label})))
     except InputError:
         return True
-    return before.plan.fingerprint != evaluation.plan.fingerprint
+    return before.fingerprint != evaluation.fingerprint
 
 
 def main(arguments: list[str]) -> int:
@@ -124,7 +127,7 @@ def main(arguments: list[str]) -> int:
         _plan_without_failing()
     else:
         try:
-            configure_multi_arch_ci()
+            _plan_run(os.environ)
         except ControlPlaneError as error:
             from control_plane.report.summary import error_summary
 
@@ -136,7 +139,7 @@ def main(arguments: list[str]) -> int:
 def _plan_without_failing() -> None:
     """Shadow mode must not change the run, even through a fault of ours."""
     try:
-        configure_multi_arch_ci()
+        _plan_run(os.environ)
     except Exception as error:
         lines = error.args if isinstance(error, ControlPlaneError) else [f"{type(error).__name__}: {error}"]
         report: list[Block] = [Heading("Shadow mode: nothing could be compared"), Bullets(lines[:50])]

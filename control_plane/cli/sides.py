@@ -38,7 +38,7 @@ class Sides:
 
     def by_workflow(self, old: Fixture, new: Fixture, where: str) -> dict[str, tuple[Side, Side]]:
         """A pair of plans for each workflow that the event starts, or one pair under an empty name."""
-        started = [started_workflows(self.before.rules, old), started_workflows(self.after.rules, new)]
+        started = [started_workflows(self.before.rules, old.plain()), started_workflows(self.after.rules, new.plain())]
         # A pack that describes no workflow stands for all of them at once, and cannot be compared with just one.
         if not all(started) and not (any(started) and self._differ_in_triggers(old, new)):
             return {"": self.plans(old, new, where)}

@@ -15,7 +15,8 @@ from requests.utils import parse_header_links
 
 from control_plane.clients.http import fetch
 from control_plane.errors import InputError, ServiceError, clip
-from control_plane.model.base import complaints, dotted
+from control_plane.model.base import complaints
+from control_plane.model.key_paths import dotted
 
 TIMEOUT_SECONDS = 15
 MAX_WAIT_SECONDS = 5

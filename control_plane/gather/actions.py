@@ -4,14 +4,13 @@ import datetime
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
-from control_plane.model.base import parse
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.planning.settings import caller_of
@@ -46,7 +45,6 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     root = _checkout_root(workspace)
     repository = environ.get("GITHUB_REPOSITORY") or payload.repository
     given = payload.as_facts() | {
-        "event": event,
         "inputs": {name: environ.get(name.upper()) for name in rules.inputs},
         "repository": repository,
         "actor": environ.get("GITHUB_ACTOR") or payload.actor,
@@ -55,10 +53,10 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
-    facts = parse(Facts, given, "the Actions environment")
+    facts = Facts(event).changing("the Actions environment", **given)
     reader = _Reader(rules, environ, facts, payload, Git(root))
     head = reader.head()
-    found: dict[str, object] = {"sha": head.sha if head else reader.stand_in_sha()}
+    found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
     base = ""
     if caller_of(rules, facts):
         base = head.sha if head else ""
@@ -69,7 +67,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
     if is_rerun and event in PULL_REQUEST_EVENTS:
         facts = facts.changing(labels=reader.current_labels())
-    facts = facts.model_copy(update=found | {"warnings": reader.warnings})
+    facts = facts._replace(**found, warnings=reader.warnings)
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""

@@ -17,8 +17,9 @@ from control_plane.gather.checkout import Checkout
 from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
 from control_plane.gather.records import recorded_variant
 from control_plane.model.catalog import STAGES, TARGETS
-from control_plane.model.facts import Baseline, Facts
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Baseline
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.stores import store_of
 
@@ -66,9 +67,9 @@ def with_baselines(
         lookup = _Lookup(GitHub(environ), planner, run, base, checkout)
         return within(DEADLINE_SECONDS, "looking for a baseline", lookup.search)
     except ControlPlaneError as error:
-        return facts.model_copy(update={"baseline_error": str(error)})
+        return facts._replace(baseline_error=str(error))
     except Exception as error:
-        return facts.model_copy(update={"baseline_error": f"the look-up failed with {type(error).__name__}"})
+        return facts._replace(baseline_error=f"the look-up failed with {type(error).__name__}")
 
 
 class _Lookup:
@@ -103,7 +104,7 @@ class _Lookup:
             # An older run has at least this one's changes between it and the base.
             if (ceiling <= best and baseline.ancestor) or examined == MAX_EXAMINED:
                 break
-        return self._facts.model_copy(update={"baselines": found})
+        return self._facts._replace(baselines=found)
 
     def _candidates(self) -> list[tuple[WorkflowRun, Baseline]]:
         settings = self._settings
@@ -146,7 +147,7 @@ class _Lookup:
             workflows = self._checkout.workflows(paths, problems)
             if problems:
                 raise ServiceError(problems[0])
-            self._facts = self._facts.model_copy(update={"workflows": workflows})
+            self._facts = self._facts._replace(workflows=workflows)
         return baseline.model_copy(update={"changed_paths": paths})
 
     def _with_contents(self, baseline: Baseline, run: WorkflowRun) -> Baseline:

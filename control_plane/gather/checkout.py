@@ -48,7 +48,7 @@ class Checkout:
             if not facts.pack_paths:
                 found["pack_paths"] = self._pack_paths + self._deleted_rule_files(facts)
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
-        return facts.model_copy(update=found | {"warnings": warnings})
+        return facts._replace(**found, warnings=warnings)
 
     def workflows(self, changed: Iterable[str], warnings: list[str], running: str = "") -> list[str] | None:
         """The workflows and local actions that CI runs, or None to use the pack's list.

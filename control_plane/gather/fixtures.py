@@ -13,9 +13,10 @@ from control_plane.errors import InputError, clip, nearest, suggestion
 from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
 from control_plane.model.base import parse
-from control_plane.model.facts import Facts
-from control_plane.model.plan import Action, Row
+from control_plane.model.phases import Action
+from control_plane.model.plan import Row
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Facts
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 _STATUS_KEYS = ("added_paths", "deleted_paths")

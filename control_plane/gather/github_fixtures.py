@@ -5,8 +5,8 @@ from typing import Any
 
 from control_plane.errors import InputError, clip
 from control_plane.gather.payload import read_payload
-from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Facts
 
 _GH_FILE_LIMIT = 100
 _PUSH_COMMIT_LIMIT = 2048

@@ -65,8 +65,8 @@ def write_record(evaluation: "Evaluation", name: RecordName, folder: str, enviro
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
         "variant": evaluation.outline.policy.reuse.variant,
-        "facts": evaluation.facts.model_dump(exclude_defaults=True),
-        "plan": evaluation.plan.model_dump(),
+        "facts": evaluation.facts.as_fixture(),
+        "plan": evaluation.plan_data,
     }
     text = json.dumps(record, separators=(",", ":"))
     # No mask applies to an artifact. A short value is no token, and would match ordinary words.

@@ -56,8 +56,7 @@ class Submodule:
         return home, home.observe(state, Series(bump_branch(self.path, ""), base, tip, is_stale, is_untouched))
 
     def _body(self, pin: str, latest: str, branch: str, base: str, *, diverged: bool) -> str:
-        facts = Facts(
-            event="pull_request",
+        facts = Facts("pull_request").changing(
             changed_paths=[self.path],
             changed_submodules=[self.path],
             repository=self.home.name,

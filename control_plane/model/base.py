@@ -6,8 +6,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from control_plane.errors import InputError, clip
-
-KeyPath = tuple[str | int, ...]
+from control_plane.model.key_paths import KeyPath, dotted
 
 
 class Model(BaseModel):
@@ -16,11 +15,6 @@ class Model(BaseModel):
 
 
 M = TypeVar("M", bound=BaseModel)
-
-
-def dotted(path: KeyPath) -> str:
-    parts = (f"[{p}]" if isinstance(p, int) else f'."{p}"' if "." in p else f".{p}" for p in path)
-    return "".join(parts).removeprefix(".")
 
 
 def complaints(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:

@@ -1,14 +1,19 @@
-"""Everything that a plan depends on besides the rules."""
+"""Everything that a plan depends on besides the rules.
+
+These are plain values, because importing pydantic would double the setup step's time. `stated_facts` has the same keys
+as a model, for facts that come from a file or a program.
+"""
 
 import datetime
 import json
 import re
-from typing import Any, Literal
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from pydantic import ConfigDict, Field, field_validator
+from control_plane.errors import InputError, clip, unknown
 
-from control_plane.errors import clip, unknown
-from control_plane.model.base import Model, parse
+if TYPE_CHECKING:
+    from control_plane.model.stated_facts import Baseline, Runner
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 DIFF_EVENTS = (*PULL_REQUEST_EVENTS, "push", "merge_group")
@@ -28,27 +33,9 @@ MAX_LABEL_LENGTH = 1000
 MAX_PATHS = 2_000_000
 MAX_INPUT_LENGTH = 65_535
 
-_SHAPES = {
-    "repository": (f"({REPOSITORY})?", "OWNER/NAME"),
-    "run_id": (r"\d{1,20}", "a number"),
-    "sha": (r"[0-9a-f]{7,64}", "a commit id in hexadecimal"),
-}
 
-
-class Runner(Model):
-    """A member of a pool. It weighs `count` if that is given, else `weight`."""
-
-    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
-
-    label: str = Field(min_length=1)
-    count: int | None = Field(default=None, ge=0)
-    weight: float | None = Field(default=None, ge=0)
-
-
-class Stage(Model):
+class Stage(NamedTuple):
     """A part of the build that can be copied from an earlier run."""
-
-    model_config = ConfigDict(strict=True)
 
     needs: list[str] = []
     per_target: bool = False
@@ -57,31 +44,12 @@ class Stage(Model):
     files: list[str] = []
 
 
-class Baseline(Model):
-    """What was found out about one earlier run. None stands for what could not be, or was not, listed."""
-
-    run_id: str
-    sha: str
-    event: str = "push"
-    repository: str
-    variant: str = ""
-    age_hours: float
-    ancestor: bool
-    changed_paths: list[str] | None = None
-    failed_stages: list[str] = []
-    missing: dict[str, dict[str, str]] = {}  # Platform to stage to a file that the store lacks.
-    stored: dict[str, dict[str, list[str]]] | None = None  # Platform to stage to targets.
-
-
-class Facts(Model):
+class Facts(NamedTuple):
     """One run, as the planner sees it. docs/formats.md describes each key."""
 
-    model_config = ConfigDict(coerce_numbers_to_str=True)
-
-    schema_version: Literal[1] = 1
-    event: str = Field(json_schema_extra={"examples": list(EVENTS)})
-    labels: list[str] = Field(default=[], max_length=MAX_LABELS)
-    changed_paths: list[str] | None = Field(default=None, max_length=MAX_PATHS)
+    event: str
+    labels: list[str] = []
+    changed_paths: list[str] | None = None
     added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
     deleted_paths: list[str] | None = None
     inputs: dict[str, Any] = {}
@@ -103,71 +71,58 @@ class Facts(Model):
     stages: dict[str, Stage] | None = None
     component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
     overrides: dict[str, dict[str, dict[str, Any]]] = {}
-    pools: dict[str, dict[str, list[Runner]]] = {}
-    baselines: list[Baseline] | None = None
+    pools: "dict[str, dict[str, list[Runner]]]" = {}
+    baselines: "list[Baseline] | None" = None
     baseline_error: str = ""
     assume_baseline: bool = False
     warnings: list[str] = []
 
-    @field_validator("event")
-    @classmethod
-    def _known_event(cls, event: str) -> str:
-        if (name := event.strip().lower()) not in EVENTS:
-            raise ValueError(unknown("event", event, EVENTS))
-        return name
+    def changing(self, where: str = "facts", /, **changes: Any) -> "Facts":
+        """A copy with some facts replaced, each in its usual form. `where` names their source in an error."""
+        for name in [name for name in changes if name in USUAL_FORMS]:
+            try:
+                changes[name] = USUAL_FORMS[name](changes[name])
+            except ValueError as error:
+                raise InputError(f"{where}: {name}: {error}") from None
+        return self._replace(**changes)
 
-    @field_validator("labels")
-    @classmethod
-    def _canonical_labels(cls, labels: list[str]) -> list[str]:
-        if any(len(label) > MAX_LABEL_LENGTH for label in labels):
-            raise ValueError(f"a label is longer than {MAX_LABEL_LENGTH} characters; shorten it")
-        return sorted({label.strip().lower() for label in labels} - {""})
+    def as_fixture(self) -> dict[str, Any]:
+        """The facts that differ from their defaults, ready for JSON."""
+        data = _stated(self)
+        if self.stages:
+            data["stages"] = {name: _stated(stage) for name, stage in self.stages.items()}
+        if self.baselines:
+            data["baselines"] = [baseline.model_dump(exclude_defaults=True) for baseline in self.baselines]
+        if self.pools:
+            data["pools"] = {
+                platform: {name: [r.model_dump(exclude_defaults=True) for r in pool] for name, pool in pools.items()}
+                for platform, pools in self.pools.items()
+            }
+        return data
 
-    @field_validator("inputs")
-    @classmethod
-    def _inputs_as_text(cls, inputs: dict[str, Any]) -> dict[str, str]:
-        texts = {name.strip().lower().replace("-", "_"): _as_text(name, v) for name, v in inputs.items()}
-        return {name: text for name, text in sorted(texts.items()) if text}
 
-    @field_validator("workflow")
-    @classmethod
-    def _file_name(cls, workflow: str) -> str:
-        name = workflow.strip().replace("\\", "/").rpartition("/")[2]
-        if workflow.strip() and not name.lower().endswith((".yml", ".yaml")):
-            raise ValueError(f"must be a workflow's file name, such as ci.yml, not {clip(workflow, 80)!r}")
-        return name
+def _stated(values: Facts | Stage) -> dict[str, Any]:
+    defaults = values._field_defaults
+    return {key: value for key, value in values._asdict().items() if key not in defaults or value != defaults[key]}
 
-    @field_validator("labels", "inputs", "head_ref", "base_ref", "actor", "tag", "workflow")
-    @classmethod
-    def _unicode(cls, value: object) -> object:
-        try:
-            json.dumps(value, ensure_ascii=False).encode()
-        except UnicodeEncodeError:
-            raise ValueError("it holds bytes that are not UTF-8; remove them") from None
-        return value
 
-    @field_validator("repository", "run_id", "sha")
-    @classmethod
-    def _well_formed(cls, text: str, info: Any) -> str:
-        pattern, shape = _SHAPES[info.field_name]
-        text = text.strip().lower() if info.field_name == "sha" else text.strip()
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"must be {shape}, not {clip(text, 80)!r}")
-        return text
+def _event(event: str) -> str:
+    if (name := event.strip().lower()) not in EVENTS:
+        raise ValueError(unknown("event", event, EVENTS))
+    return name
 
-    @field_validator("date", mode="before")
-    @classmethod
-    def _utc_date(cls, value: object) -> str:
-        try:
-            moment = datetime.datetime.fromisoformat(str(value).strip())
-            return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date().isoformat()
-        except (ValueError, OverflowError):
-            raise ValueError(f"must be a date as YYYY-MM-DD, not {clip(str(value), 80)!r}") from None
 
-    def changing(self, **changes: Any) -> "Facts":
-        """A validated copy with some facts replaced."""
-        kept = {name: getattr(self, name) for name in Facts.model_fields}
-        return parse(Facts, kept | changes, "facts")
+def _labels(labels: list[str]) -> list[str]:
+    if len(labels) > MAX_LABELS:
+        raise ValueError(f"there are more than {MAX_LABELS} labels; remove some")
+    if any(len(label) > MAX_LABEL_LENGTH for label in labels):
+        raise ValueError(f"a label is longer than {MAX_LABEL_LENGTH} characters; shorten it")
+    return sorted({_unicode(label).strip().lower() for label in labels} - {""})
+
+
+def _inputs(inputs: dict[str, Any]) -> dict[str, str]:
+    texts = {name.strip().lower().replace("-", "_"): _as_text(name, value) for name, value in inputs.items()}
+    return {_unicode(name): _unicode(text) for name, text in sorted(texts.items()) if text}
 
 
 def _as_text(name: str, value: object) -> str:
@@ -181,3 +136,46 @@ def _as_text(name: str, value: object) -> str:
     if len(text) > MAX_INPUT_LENGTH:
         raise ValueError(f"{name} is longer than {MAX_INPUT_LENGTH} characters; shorten it")
     return text.strip()
+
+
+def _workflow(workflow: str) -> str:
+    name = workflow.strip().replace("\\", "/").rpartition("/")[2]
+    if workflow.strip() and not name.lower().endswith((".yml", ".yaml")):
+        raise ValueError(f"must be a workflow's file name, such as ci.yml, not {clip(workflow, 80)!r}")
+    return _unicode(name)
+
+
+def _unicode(text: str) -> str:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ValueError("it holds bytes that are not UTF-8; remove them") from None
+    return text
+
+
+def _shaped(text: str, pattern: str, shape: str) -> str:
+    if not re.fullmatch(pattern, text := text.strip(), re.ASCII):
+        raise ValueError(f"must be {shape}, not {clip(text, 80)!r}")
+    return text
+
+
+def _utc_date(value: object) -> str:
+    try:
+        moment = datetime.datetime.fromisoformat(str(value).strip())
+        return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date().isoformat()
+    except (ValueError, OverflowError):
+        raise ValueError(f"must be a date as YYYY-MM-DD, not {clip(str(value), 80)!r}") from None
+
+
+# Each takes a value of the fact's type and gives its one usual spelling, or raises ValueError.
+USUAL_FORMS: dict[str, Callable[[Any], Any]] = {
+    "event": _event,
+    "labels": _labels,
+    "inputs": _inputs,
+    "workflow": _workflow,
+    "repository": lambda text: _shaped(text, f"({REPOSITORY})?", "OWNER/NAME"),
+    "run_id": lambda text: _shaped(text, r"\d{1,20}", "a number"),
+    "sha": lambda text: _shaped(text.lower(), r"[0-9a-f]{7,64}", "a commit id in hexadecimal"),
+    "date": _utc_date,
+    **dict.fromkeys(("head_ref", "base_ref", "actor", "tag"), _unicode),
+}

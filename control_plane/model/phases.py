@@ -1,13 +1,14 @@
 """What each phase of planning returns. Nothing changes one of these once it is made."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from control_plane.model.catalog import Catalog, TargetNames
 from control_plane.model.graph import Closure
-from control_plane.model.plan import Action
 from control_plane.model.reasons import Reason
 from control_plane.model.values import Value
+
+Action = Literal["run", "skip", "prebuilt"]
 
 Warnings = tuple[str, ...]
 Node = tuple[str, str]  # One of the kinds below, and a name.

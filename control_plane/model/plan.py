@@ -5,8 +5,8 @@ from typing import Literal, Self
 from pydantic import ConfigDict, model_validator
 
 from control_plane.model.base import Model
+from control_plane.model.phases import Action
 
-Action = Literal["run", "skip", "prebuilt"]
 Cell = str | bool | int
 Row = dict[str, Cell]
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Any, NoReturn
 
 from control_plane.errors import InputError, clip, suggestion, unknown
-from control_plane.model.base import KeyPath, dotted
+from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.pack.folders import File
 from control_plane.pack.schema import PACK, Section
 

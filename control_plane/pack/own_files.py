@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from control_plane.common.files import parse_toml, read_text
-from control_plane.model.base import KeyPath, dotted
+from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Origin
 from control_plane.pack.places import existing_part, key_path
 

@@ -9,7 +9,7 @@ from typing import Any
 import tomli
 
 from control_plane.common.files import read_text
-from control_plane.model.base import KeyPath
+from control_plane.model.key_paths import KeyPath
 from control_plane.model.program import Origin
 
 

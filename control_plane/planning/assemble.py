@@ -5,13 +5,11 @@ from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any
 
-from control_plane.model.catalog import STAGES
 from control_plane.model.given import plan_slot
 from control_plane.model.phases import Context, Decision, Finished, Row
-from control_plane.model.plan import Plan
 from control_plane.model.program import NOTE, Output
 from control_plane.model.values import Pool, Value, text
-from control_plane.planning.estimate import Total, add_up, by_runner, longest_path, total_of
+from control_plane.planning.estimate import RunTotal, Total, total_of
 from control_plane.planning.finish import finish, output_text
 from control_plane.planning.results import Results
 from control_plane.planning.scope import Scopes
@@ -45,7 +43,8 @@ def with_runners(results: Results, identities: Mapping[Row, str]) -> Cells:
     }
 
 
-def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
+def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str) -> dict[str, Any]:
+    """The plan as its JSON has it. `model.plan` describes the keys."""
     program, outline, reused = results.program, results.outline, results.reused
     workflow, policy = results.context.settings.workflow, outline.policy
     targets: dict[str, dict[str, Any]] = {}
@@ -58,32 +57,31 @@ def assemble(results: Results, cells: Cells, fingerprint: str) -> Plan:
             "reasons": {name: str(reason) for name, reason in choice.reasons.items()},
         }
     jobs = {group: _job(results, decision, cells) for group, decision in reused.jobs.items()}
-    return Plan.model_validate(
-        {
-            "fingerprint": fingerprint,
-            "jobs": jobs,
-            "stages": {name: _stage(results, name, decision) for name, decision in reused.stages.items()},
-            "targets": targets,
-            "outputs": results.finished.outputs,
-            "savings": {
-                "baseline_run_id": reused.run_id,
-                "baseline_repository": policy.reuse.repository if reused.run_id else "",
-                "reusable_stages": reused.reusable,
-                "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
-                "notes": (*reused.notes, *_notes(results, cells)),
-            },
-            "warnings": warnings_of(results),
-            "changed_components": results.impact.changed,
-            "affected_components": results.impact.affected,
-            "workflow": workflow,
-            "platform_jobs": program.workflows[workflow].platform_jobs if workflow else {},
-            "gate_fails": str(policy.skip.reason) if policy.skip and policy.fails_gate else "",
-            "cost": _run_cost(results, list(cells)),
-        }
-    )
+    return {
+        "schema_version": 1,
+        "fingerprint": fingerprint,
+        "jobs": jobs,
+        "stages": {name: _stage(results, name, decision) for name, decision in reused.stages.items()},
+        "targets": targets,
+        "outputs": results.finished.outputs,
+        "savings": {
+            "baseline_run_id": reused.run_id,
+            "baseline_repository": policy.reuse.repository if reused.run_id else "",
+            "reusable_stages": reused.reusable,
+            "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
+            "notes": (*reused.notes, *pack_notes(results, cells)),
+        },
+        "warnings": warnings_of(results),
+        "changed_components": results.impact.changed,
+        "affected_components": results.impact.affected,
+        "workflow": workflow,
+        "platform_jobs": program.workflows[workflow].platform_jobs if workflow else {},
+        "gate_fails": str(policy.skip.reason) if policy.skip and policy.fails_gate else "",
+        "cost": _run_cost(cost),
+    }
 
 
-def _notes(results: Results, cells: Cells) -> list[str]:
+def pack_notes(results: Results, cells: Cells) -> list[str]:
     notes = {name: output for name, output in results.program.step_outputs.items() if name.endswith(NOTE)}
     return [note for note in _evaluate(results, results.context, cells, notes, draws=True).values() if note]
 
@@ -109,25 +107,22 @@ def _job(results: Results, decision: Decision, cells: Cells) -> dict[str, Any]:
 
 
 def _stage(results: Results, name: str, decision: Decision) -> dict[str, Any]:
-    rows = (row for job in results.reused.jobs.values() if job.rows and job.rows[0].stage for row in job.rows)
-    cost = _cost(total_of((row for row in rows if row.stage == name), results.costs))
+    cost = _cost(stage_total(results, name))
     return _decision(decision) | {"prebuilt_on": decision.prebuilt_on, "cost": cost}
 
 
+def stage_total(results: Results, stage: str) -> Total:
+    rows = (row for job in results.reused.jobs.values() if job.rows and job.rows[0].stage for row in job.rows)
+    return total_of((row for row in rows if row.stage == stage), results.costs)
+
+
 def _cost(total: Total) -> dict[str, Any]:
-    return total._replace(minutes=round(total.minutes, 1), assumed_minutes=round(total.assumed_minutes, 1))._asdict()
+    return total.rounded()._asdict()
 
 
-def _run_cost(results: Results, rows: list[Row]) -> dict[str, Any]:
-    runners = by_runner(rows, results.costs)
-    total = add_up(runners.values())
-    path = (
-        longest_path(results.reused.jobs, results.context.settings.catalogs[STAGES], results.costs)
-        if total.minutes
-        else []
-    )
-    wall = round(sum(step.minutes for step in path), 1)
-    return _cost(total) | {"wall_minutes": wall, "runners": {runner: _cost(own) for runner, own in runners.items()}}
+def _run_cost(cost: RunTotal) -> dict[str, Any]:
+    runners = {runner: _cost(own) for runner, own in cost.runners.items()}
+    return _cost(cost.total) | {"wall_minutes": cost.wall_minutes, "runners": runners}
 
 
 def fingerprint(results: Results, identities: Mapping[Row, str], context: Context, finished: Finished) -> str:

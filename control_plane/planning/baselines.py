@@ -1,15 +1,18 @@
 """Judges earlier runs: which stages can each provide, and which of them saves most?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from control_plane.errors import clip
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import Baseline, Facts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import ReuseSettings, Targets
 from control_plane.model.reasons import Reason, because
 from control_plane.model.values import as_list
+
+if TYPE_CHECKING:
+    from control_plane.model.stated_facts import Baseline
 
 ASSUMED = "assumed"
 
@@ -67,7 +70,7 @@ class BaselineSearch(NamedTuple):
             for platform in platforms
         )
 
-    def objection(self, baseline: Baseline) -> str:
+    def objection(self, baseline: "Baseline") -> str:
         """Why a run cannot serve at all, from what the list of runs says about it."""
         settings = self.settings
         if baseline.event != "push":
@@ -82,7 +85,7 @@ class BaselineSearch(NamedTuple):
             return f"its commit is not among the last {settings.commit_history} up to the diff's base"
         return ""
 
-    def still_current(self, baseline: Baseline, facts: Facts) -> Stages:
+    def still_current(self, baseline: "Baseline", facts: Facts) -> Stages:
         """The wanted stages that nothing has affected since the baseline's commit."""
         return {} if baseline.changed_paths is None else self._current(self.stale_after(facts, baseline.changed_paths))
 
@@ -90,7 +93,7 @@ class BaselineSearch(NamedTuple):
         left = {name: tuple(p for p in own if p not in stale.get(name, [()])[0]) for name, own in self.wanted.items()}
         return {name: platforms for name, platforms in left.items() if platforms}
 
-    def supply(self, baseline: Baseline, facts: Facts) -> Supply:
+    def supply(self, baseline: "Baseline", facts: Facts) -> Supply:
         objection = self.objection(baseline)
         if objection or baseline.changed_paths is None:
             cause = because(objection or "the paths changed since its commit cannot be listed in full")
@@ -109,7 +112,7 @@ class BaselineSearch(NamedTuple):
                 stages[name] = current[name]
         return Supply(baseline.run_id, stages, refused)
 
-    def _unusable(self, baseline: Baseline, name: str, platforms: tuple[str, ...], broken: set[str]) -> str:
+    def _unusable(self, baseline: "Baseline", name: str, platforms: tuple[str, ...], broken: set[str]) -> str:
         if name in baseline.failed_stages:
             return f"{name} failed in run {baseline.run_id}"
         if baseline.stored is None:

@@ -1,14 +1,17 @@
 """Lays what a run brings with it over the pack's catalogs: overrides, runner pools, stages and edges."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.catalog import Catalog, Record, TargetNames, pool_key
-from control_plane.model.facts import Runner, Stage
+from control_plane.model.facts import Stage
 from control_plane.model.graph import Cycle
 from control_plane.model.program import Program
 from control_plane.model.values import Pool, Value, as_list
+
+if TYPE_CHECKING:
+    from control_plane.model.stated_facts import Runner
 
 
 def with_overrides(
@@ -58,7 +61,7 @@ def _overlaid(program: Program, targets: Catalog, target: str, platform: str, va
     )
 
 
-def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list[Runner]]], warnings: list[str]) -> Catalog:
+def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list["Runner"]]], warnings: list[str]) -> Catalog:
     records = dict(platforms.records)
     for platform, record in platforms.records.items():
         values = dict(record.values)

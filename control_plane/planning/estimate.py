@@ -21,6 +21,11 @@ class Total(NamedTuple):
     assumed_minutes: float = 0.0  # The part of `minutes` that nobody measured.
     unpriced_jobs: int = 0  # Jobs for which the pack has no duration at all.
 
+    def rounded(self) -> "Total":
+        return Total(
+            self.jobs, round(float(self.minutes), 1), round(float(self.assumed_minutes), 1), self.unpriced_jobs
+        )
+
 
 class RowCost(NamedTuple):
     work: tuple[Work, ...]
@@ -38,6 +43,18 @@ class Step(NamedTuple):
     name: str
     start: float
     minutes: float
+
+
+class RunTotal(NamedTuple):
+    """What a whole run costs."""
+
+    total: Total
+    runners: Mapping[str, Total]
+    longest_path: list[Step]
+
+    @property
+    def wall_minutes(self) -> float:
+        return round(sum((step.minutes for step in self.longest_path), 0.0), 1)
 
 
 def estimate(
@@ -99,6 +116,12 @@ def by_runner(rows: Iterable[Row], costs: Costs) -> dict[str, Total]:
     for work, times in Counter(work for row in rows for work in costs[row].work).items():
         found.setdefault(work.runner, []).append(_total(work._replace(jobs=work.jobs * times)))
     return {runner: add_up(totals) for runner, totals in sorted(found.items())}
+
+
+def run_total(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> RunTotal:
+    runners = by_runner((row for decision in jobs.values() for row in decision.rows), costs)
+    total = add_up(runners.values()).rounded()
+    return RunTotal(total, runners, longest_path(jobs, stages, costs) if total.minutes else [])
 
 
 def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:

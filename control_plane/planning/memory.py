@@ -60,6 +60,10 @@ class _Watched(dict[str, Value]):
         self.consulted.add(slot)
         return super().__getitem__(slot)
 
+    def get(self, slot: str, default: Any = None) -> Any:
+        self.consulted.add(slot)
+        return super().get(slot, default)
+
 
 def key_of(values: Mapping[str, Value], slots: Iterable[str]) -> tuple[Any, ...]:
     return tuple([tuple(value.items()) if isinstance(value := values[slot], dict) else value for slot in slots])

@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from typing import TYPE_CHECKING, Any
 
 from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
 from control_plane.model.facts import Facts
 from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
-from control_plane.model.plan import Plan
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace, Where
@@ -18,7 +18,7 @@ from control_plane.planning import assemble
 from control_plane.planning.baselines import Stale
 from control_plane.planning.classify import Classifier
 from control_plane.planning.context import context as read_context
-from control_plane.planning.estimate import estimate
+from control_plane.planning.estimate import RunTotal, estimate, run_total
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.hints import Hints, find_hints
@@ -34,8 +34,12 @@ from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import read_settings, request_of
 
+if TYPE_CHECKING:
+    from control_plane.model import stated_facts
+    from control_plane.model.plan import Plan
 
-def plan(rules: Program, facts: Facts) -> Plan:
+
+def plan(rules: Program, facts: "stated_facts.Facts") -> "Plan":
     """Decides what a run does. The same rules and facts always give the same plan."""
     return Planner(rules).evaluate(facts).plan
 
@@ -44,14 +48,31 @@ class Evaluation(Results):
     """A run's results. The plan and the outputs are assembled from them when first asked for."""
 
     @cached_property
-    def plan(self) -> Plan:
-        fingerprint = assemble.fingerprint(self, self.identities, *self._for_any_run)
-        return assemble.assemble(self, self._cells, fingerprint)
+    def plan(self) -> "Plan":
+        from control_plane.model.plan import Plan  # It needs pydantic, so the setup step keeps to `plan_data`.
+
+        return Plan.model_validate(self.plan_data)
+
+    @cached_property
+    def plan_data(self) -> dict[str, Any]:
+        return assemble.assemble(self, self.cells, self.cost, self.fingerprint)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return assemble.fingerprint(self, self.identities, *self._for_any_run)
+
+    @cached_property
+    def cost(self) -> RunTotal:
+        return run_total(self.reused.jobs, self.context.settings.catalogs[STAGES], self.costs)
+
+    @property
+    def warnings(self) -> list[str]:
+        return assemble.warnings_of(self)
 
     @cached_property
     def outputs(self) -> dict[str, str]:
         """All that the pack defines."""
-        return {**self.finished.outputs, **assemble.step_outputs(self, self._cells)}
+        return {**self.finished.outputs, **assemble.step_outputs(self, self.cells)}
 
     def fact(self, slot: str, where: Where) -> Value:
         """One fact of the run, a platform or a target, for a view that does not need a whole trace."""
@@ -77,7 +98,7 @@ class Evaluation(Results):
         return assemble.for_any_run(self)
 
     @cached_property
-    def _cells(self) -> assemble.Cells:
+    def cells(self) -> assemble.Cells:
         return assemble.with_runners(self, self.identities)
 
 
@@ -87,8 +108,9 @@ class Planner:
     def __init__(self, program: Program) -> None:
         self.program, self.classifier, self._memory = program, Classifier(program), Memory()
 
-    def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
+    def evaluate(self, given: "Facts | stated_facts.Facts", trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""
+        facts = given if isinstance(given, Facts) else given.plain()
         program, reads = self.program, self.program.reads
         memory = Memory() if trace else self._memory
 

@@ -109,7 +109,7 @@ class Scope(dict[str, Value]):
             if fact.table or fact.lookup:
                 found = self._look_up(fact.lookup) if fact.lookup else self.table(fact.table)
             else:
-                found = self.given[slot] if slot in self.given else None
+                found = self.given.get(slot)
         else:
             found = None if owner is None else owner[slot]
         # The compiler lets a fact be absent only where the pack has made it optional.

@@ -1,11 +1,11 @@
 """The phase that reads a run's inputs and labels, and its changes to the catalogs."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts, Runner, Stage
+from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
@@ -14,6 +14,9 @@ from control_plane.planning.catalogs import with_needs, with_overrides, with_poo
 from control_plane.planning.inputs import InputReader, json_inputs, read_caller
 from control_plane.planning.labels import LabelReader, bumped_submodule
 from control_plane.planning.scope import Scopes
+
+if TYPE_CHECKING:
+    from control_plane.model.stated_facts import Runner
 
 
 class Request(NamedTuple):
@@ -27,7 +30,7 @@ class Request(NamedTuple):
     checkout: Mapping[str, str] | None
     stages: Mapping[str, Stage] | None
     overrides: Mapping[str, Any]
-    pools: Mapping[str, Mapping[str, list[Runner]]]
+    pools: Mapping[str, Mapping[str, list["Runner"]]]
     needs: Mapping[str, list[str]]
 
 

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from control_plane.common.escaping import annotation
 from control_plane.errors import InputError
-from control_plane.model.plan import JobGroupDecision
 
 if TYPE_CHECKING:
     from control_plane.planning.planner import Evaluation
@@ -19,16 +18,16 @@ MAX_ANNOTATIONS = 10
 SUMMARY_BYTES = 900_000  # GitHub drops a summary past 1 MiB.
 
 
-def group_outputs(group: str, decision: JobGroupDecision) -> dict[str, str]:
-    return {group: decision.action, f"{group}_matrix": json.dumps(decision.matrix, separators=(",", ":"))}
+def group_outputs(group: str, action: str, matrix: Sequence[Mapping[str, object]]) -> dict[str, str]:
+    return {group: action, f"{group}_matrix": json.dumps(matrix, separators=(",", ":"))}
 
 
 def plan_outputs(evaluation: "Evaluation") -> dict[str, str]:
-    plan = evaluation.plan
+    plan = evaluation.plan_data
     outputs = dict(evaluation.outputs)
-    for group, decision in plan.jobs.items():
-        outputs |= group_outputs(group, decision)
-    outputs |= {"plan": json.dumps(plan.model_dump(), separators=(",", ":")), "plan_fingerprint": plan.fingerprint}
+    for group, decision in plan["jobs"].items():
+        outputs |= group_outputs(group, decision["action"], decision["matrix"])
+    outputs |= {"plan": json.dumps(plan, separators=(",", ":")), "plan_fingerprint": evaluation.fingerprint}
     check_size(outputs)
     return outputs
 

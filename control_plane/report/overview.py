@@ -1,17 +1,21 @@
 """The parts that the summary and the terminal view share: the opening, what runs, and what it costs."""
 
+from typing import TYPE_CHECKING
+
 from control_plane.errors import clip
 from control_plane.model import reasons
-from control_plane.model.catalog import STAGES
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.model.plan import Cost
 from control_plane.model.reasons import Reason
 from control_plane.model.values import text
+from control_plane.planning.assemble import pack_notes
 from control_plane.planning.baselines import baseline_name
-from control_plane.planning.estimate import Step, Total, longest_path, total_of
+from control_plane.planning.estimate import Step, Total, total_of
 from control_plane.planning.hints import Toggles
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
+
+if TYPE_CHECKING:
+    from control_plane.model.plan import Cost
 
 PRICE_HEADERS = ("hours", "assumed")
 
@@ -38,7 +42,7 @@ def instruction(evaluation: Evaluation, toggles: Toggles) -> str:
 
 def opening(evaluation: Evaluation) -> Lead:
     """One sentence: what runs and what it costs, or why nothing does and how to change that."""
-    plan, program, workflow = evaluation.plan, evaluation.program, evaluation.context.settings.workflow
+    cost, program, workflow = evaluation.cost.total, evaluation.program, evaluation.context.settings.workflow
     subject = "this pull request" if evaluation.facts.event in PULL_REQUEST_EVENTS else "this run"
     where = f" in {workflow}" * bool(workflow)
     if skip := evaluation.outline.policy.skip:
@@ -46,15 +50,15 @@ def opening(evaluation: Evaluation) -> Lead:
         return Lead(
             f"Nothing runs{where}: {clip(str(skip.reason), 1000).rstrip('.')}." + (force and f" To run it, {force}.")
         )
-    if not (cost := plan.cost) or not any(job.matrix for job in plan.jobs.values()):
+    if not evaluation.cells:
         return Lead(f"Nothing runs{where}: no job group has work to do for {subject}.")
     words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
     if targets := {row.target for job in evaluation.reused.jobs.values() for row in job.rows} - {""}:
         words.append(f"for {count(len(targets), program.selection.noun)}")
     sentence = " ".join([*words, clip(evaluation.remarks.headline)]).strip()
     if cost.minutes:
-        about = "at least" if cost.unpriced_jobs else "about"
-        sentence += f": {about} {machine_time(cost.minutes)}, and {duration(cost.wall_minutes)} from start to end"
+        about, wall = "at least" if cost.unpriced_jobs else "about", duration(evaluation.cost.wall_minutes)
+        sentence += f": {about} {machine_time(cost.minutes)}, and {wall} from start to end"
     return Lead(f"{sentence}.")
 
 
@@ -62,7 +66,7 @@ def machine_time(minutes: float) -> str:
     return f"{hours(minutes)} machine hours" if minutes >= 60 else count(max(1, round(minutes)), "machine minute")
 
 
-def amount(total: Total | Cost) -> str:
+def amount(total: "Total | Cost") -> str:
     return count(total.jobs, "job") + (f" and {machine_time(total.minutes)}" if total.minutes else "")
 
 
@@ -79,7 +83,7 @@ def context(evaluation: Evaluation) -> str:
     return "; ".join(parts)
 
 
-def priced(cost: Cost | Total | None) -> tuple[str, str]:
+def priced(cost: "Cost | Total | None") -> tuple[str, str]:
     """The cells under PRICE_HEADERS. A + says that some of the jobs have no duration."""
     if cost is None or not cost.minutes:
         return "", ""
@@ -88,7 +92,7 @@ def priced(cost: Cost | Total | None) -> tuple[str, str]:
     return hours(cost.minutes) + "+" * bool(cost.unpriced_jobs), assumed
 
 
-def price_notes(cost: Cost | Total | None) -> list[str]:
+def price_notes(cost: "Cost | Total | None") -> list[str]:
     """How far the hours can be trusted."""
     if cost is None or not cost.minutes:
         return []
@@ -102,25 +106,16 @@ def price_notes(cost: Cost | Total | None) -> list[str]:
 
 def group_table(evaluation: Evaluation) -> Table:
     """The job groups that run, or whose results are already there."""
-    rows = [
-        (
-            name,
-            job.action,
-            f"{job.cost.jobs:,}" if job.cost and job.matrix else "",
-            *priced(job.cost),
-            plainly(own.reason),
-        )
-        for (name, job), own in zip(evaluation.plan.jobs.items(), evaluation.reused.jobs.values(), strict=True)
-        if job.action != "skip"
-    ]
+    rows = []
+    for name, job in evaluation.reused.jobs.items():
+        if job.action != "skip":
+            cost = total_of(job.rows, evaluation.costs)
+            rows.append((name, job.action, f"{cost.jobs:,}" if job.rows else "", *priced(cost), plainly(job.reason)))
     return Table(("job group", "action", "jobs", *PRICE_HEADERS, "why"), rows).without_empty_columns()
 
 
 def slowest_steps(evaluation: Evaluation) -> list[Step]:
-    if not evaluation.plan.cost or not evaluation.plan.cost.minutes:
-        return []
-    path = longest_path(evaluation.reused.jobs, evaluation.context.settings.catalogs[STAGES], evaluation.costs)
-    return [step for step in path if step.minutes]
+    return [step for step in evaluation.cost.longest_path if step.minutes]
 
 
 def timeline(steps: list[Step]) -> Table:
@@ -153,40 +148,38 @@ def components(evaluation: Evaluation) -> list[str]:
 
 def notes(evaluation: Evaluation) -> list[str]:
     """What the rules say of the groups that run, such as which of their rows were left out."""
-    jobs = evaluation.plan.jobs
-    return [clip(f"{group}: {note}", 1000) for group, job in jobs.items() if job.matrix for note in job.notes]
+    jobs = evaluation.reused.jobs
+    return [clip(f"{group}: {note}", 1000) for group, job in jobs.items() if job.rows for note in job.notes]
 
 
 def savings(evaluation: Evaluation) -> list[str]:
-    plan, lines = evaluation.plan, []
-    if (saved := plan.savings) is None:
-        return []
-    if copied := [name for name, stage in plan.stages.items() if stage.action == "prebuilt"]:
-        origin = baseline_name(saved.baseline_run_id)
-        lines.append(f"{len(copied)} of {len(plan.stages)} stages are copied from {origin}: {', '.join(copied)}.")
-    if saved.reusable_stages:
+    reused, lines = evaluation.reused, []
+    if copied := [name for name, stage in reused.stages.items() if stage.action == "prebuilt"]:
+        origin = baseline_name(reused.run_id)
+        lines.append(f"{len(copied)} of {len(reused.stages)} stages are copied from {origin}: {', '.join(copied)}.")
+    if reused.reusable:
         found = evaluation.facts.baselines or evaluation.facts.assume_baseline
-        share = f"{len(saved.reusable_stages)} of {len(plan.stages)} stages"
+        share = f"{len(reused.reusable)} of {len(reused.stages)} stages"
         share += "" if found else ", if an earlier run has them"
-        rows = (
-            row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage in saved.reusable_stages
-        )
+        rows = (row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage in reused.reusable)
         lines.append(f"Stage reuse would save {share}: {amount(total_of(rows, evaluation.costs))}.")
     if evaluation.outline.policy.pruning == "report" and evaluation.pruned.rows:
-        total = total_of(evaluation.pruned.rows, evaluation.costs)
+        pruned = evaluation.pruned
+        total = total_of(pruned.rows, evaluation.costs)
         groups = dict.fromkeys(
-            row.group + f" on {row.platform}" * (row.group not in saved.prunable_jobs) for row in evaluation.pruned.rows
+            row.group + f" on {row.platform}" * (row.group not in evaluation.pruned.groups)
+            for row in evaluation.pruned.rows
         )
         lines.append(f"Job pruning would save {amount(total)}: {', '.join(first(list(groups), 12))}.")
-    # The notes on baselines are details. The others are the pack's own.
-    return [*lines, *(clip(note, 1000) for note in saved.notes if note not in evaluation.reused.notes)]
+    return [*lines, *(clip(note, 1000) for note in pack_notes(evaluation, evaluation.cells))]
 
 
 def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], list[str]]]:
     """For each featured group that runs, the names of its rows by the URL that they consume."""
     found: dict[str, dict[tuple[str, str], list[str]]] = {}
     for group, job in evaluation.program.jobs.items():
-        for row, candidate in zip(evaluation.plan.jobs[group].matrix, evaluation.reused.jobs[group].rows, strict=True):
-            for key in candidate.producers if job.featured else ():
-                found.setdefault(group, {}).setdefault((key, text(row[key])), []).append(job.row_name(row))
+        for row in evaluation.reused.jobs[group].rows if job.featured else ():
+            cells = evaluation.cells[row]
+            for key in row.producers:
+                found.setdefault(group, {}).setdefault((key, text(cells[key])), []).append(job.row_name(cells))
     return found

@@ -11,7 +11,7 @@ _URLS_ON_SCREEN = 6
 
 def screen(evaluation: Evaluation) -> Document:
     blocks: list[Block] = [overview.opening(evaluation)]
-    warnings = [f"warning: {warning}" for warning in first(evaluation.plan.warnings, 10)]
+    warnings = [f"warning: {warning}" for warning in first(evaluation.warnings, 10)]
     if evaluation.outline.policy.skip:
         return [*blocks, *warnings]
     blocks += [overview.context(evaluation), *_outputs(evaluation), *warnings]
@@ -20,7 +20,7 @@ def screen(evaluation: Evaluation) -> Document:
     if missing := [*left_out(evaluation), *evaluation.remarks.sentences]:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 12))]
     if (groups := overview.group_table(evaluation)).rows:
-        blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.plan.cost))]
+        blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.cost.total))]
     if scope := [
         *overview.components(evaluation),
         *overview.savings(evaluation),
@@ -33,7 +33,7 @@ def screen(evaluation: Evaluation) -> Document:
 
 def _outputs(evaluation: Evaluation) -> list[str]:
     """For a pack with no headline, its short outputs are the nearest thing."""
-    short = [f"{name} {value}" for name, value in evaluation.plan.outputs.items() if 0 < len(value) <= 15]
+    short = [f"{name} {value}" for name, value in evaluation.finished.outputs.items() if 0 < len(value) <= 15]
     return [f"outputs: {', '.join(first(short, 4))}"] if short and not evaluation.remarks.headline else []
 
 

@@ -122,9 +122,9 @@ class Tally:
         if (key := (id(settings), bool(submodule), facts.draft)) not in self._widest:
             # Unknown paths affect everything, but would hide that a submodule moved. A change to the rules does not.
             paths = [submodule, _RULE_FILE] if submodule and not settings.caller else None
-            update = {"changed_paths": paths, "pack_paths": [_RULE_FILE], "added_paths": None, "deleted_paths": None}
+            widest = facts._replace(changed_paths=paths, pack_paths=[_RULE_FILE], added_paths=None, deleted_paths=None)
             try:
-                wide = self._evaluate(facts.model_copy(update=update))
+                wide = self._evaluate(widest)
                 totals = {group: total_of(job.rows, wide.costs) for group, job in wide.outline.jobs.items()}
             except InputError:
                 totals = {}

@@ -7,9 +7,9 @@ from typing import Any
 
 from control_plane.common.escaping import hide_queries, log_json
 from control_plane.errors import ControlPlaneError, InputError, clip
-from control_plane.model.facts import Facts
 from control_plane.model.values import text
-from control_plane.planning.assemble import links
+from control_plane.planning.assemble import links, stage_total
+from control_plane.planning.estimate import total_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report import overview
 from control_plane.report.coverage import left_out, target_table
@@ -36,7 +36,7 @@ _NOTES_IN_VIEW = 4
 def summary(evaluation: Evaluation, limit: int = SUMMARY_BYTES) -> str:
     """Markdown of at most `limit` bytes. What an author needs comes first, and the details are folded."""
     blocks: list[Block] = [overview.opening(evaluation)]
-    if warnings := evaluation.plan.warnings:
+    if warnings := evaluation.warnings:
         blocks += [Heading("Warnings"), Bullets(first([clip(warning, 1000) for warning in warnings], 50))]
     if not evaluation.outline.policy.skip:
         blocks += [*_essentials(evaluation), *(fold for fold in _details(evaluation) if _has_content(fold))]
@@ -62,7 +62,7 @@ def _essentials(evaluation: Evaluation) -> list[Block]:
     if missing:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 60))]
     if groups.rows:
-        blocks += [Heading("What runs"), groups, *overview.price_notes(evaluation.plan.cost)]
+        blocks += [Heading("What runs"), groups, *overview.price_notes(evaluation.cost.total)]
     blocks.append(Bullets([*scope, *first(overview.notes(evaluation), _NOTES_IN_VIEW)]))
     if steps:
         blocks += [Heading("Timeline"), overview.timeline(steps), "Time spent waiting for a runner comes on top."]
@@ -70,15 +70,15 @@ def _essentials(evaluation: Evaluation) -> list[Block]:
 
 
 def _details(evaluation: Evaluation) -> list[Fold]:
-    plan, program = evaluation.plan, evaluation.program
+    jobs, outputs, program = evaluation.reused.jobs, evaluation.finished.outputs, evaluation.program
     stages = [
-        (name, own.action, *overview.priced(plan.stages[name].cost), overview.plainly(own.reason))
+        (name, own.action, *overview.priced(stage_total(evaluation, name)), overview.plainly(own.reason))
         for name, own in evaluation.reused.stages.items()
     ]
     notes = overview.notes(evaluation)[_NOTES_IN_VIEW:]
-    notes += (f"{group}: {note}" for group, job in plan.jobs.items() if not job.matrix for note in job.notes)
+    notes += (f"{group}: {note}" for group, job in jobs.items() if not job.rows for note in job.notes)
     notes += evaluation.reused.notes
-    described = [(group, job.help) for group, job in program.jobs.items() if job.help and plan.jobs[group].matrix]
+    described = [(group, job.help) for group, job in program.jobs.items() if job.help and jobs[group].rows]
     graph = Code("mermaid", mermaid(evaluation, evaluation.hints.never))
     return [
         Fold("Links", [Table(("platform", *program.links), _links(evaluation))]),
@@ -90,9 +90,7 @@ def _details(evaluation: Evaluation) -> list[Fold]:
             Fold(f"What {group} builds from", [Table(("rows", "key", "URL"), _url_rows(urls))])
             for group, urls in overview.featured_urls(evaluation).items()
         ),
-        Fold(
-            "Outputs", [Table(("output", "value"), [(name, clip(value, 300)) for name, value in plan.outputs.items()])]
-        ),
+        Fold("Outputs", [Table(("output", "value"), [(name, clip(value, 300)) for name, value in outputs.items()])]),
         Fold("More notes, on baselines and on rows that were left out", [Bullets(first(notes, 60))]),
     ]
 
@@ -118,7 +116,7 @@ def _choices(evaluation: Evaluation) -> Table:
 
 
 def _runners(evaluation: Evaluation) -> Table:
-    runners = evaluation.plan.cost.runners if evaluation.plan.cost else {}
+    runners = evaluation.cost.runners
     busiest = sorted(runners.items(), key=lambda item: (-item[1].minutes, -item[1].jobs))
     rows = [(name or "chosen by the workflow", f"{cost.jobs:,}", *overview.priced(cost)) for name, cost in busiest]
     return Table(("runner", "jobs", *overview.PRICE_HEADERS), rows).without_empty_columns()
@@ -131,10 +129,10 @@ def mermaid(evaluation: Evaluation, without: Collection[str] = ()) -> str:
         # Short words such as `end` and `class` mean something to Mermaid.
         return group if re.fullmatch(r"\w+_\w+", group) else f"job_{list(jobs).index(group)}"
 
-    jobs = {group: job for group, job in evaluation.plan.jobs.items() if group not in without}
+    jobs = {group: job for group, job in evaluation.reused.jobs.items() if group not in without}
     lines = ["flowchart LR"]
     for group, job in jobs.items():
-        state = count(job.cost.jobs, "job") if job.cost and job.matrix else job.action
+        state = count(total_of(job.rows, evaluation.costs).jobs, "job") if job.rows else job.action
         lines.append(f'  {node(group)}["{group}<br>{state}"]:::{job.action}')
     for group, producers in evaluation.program.producers().edges.items():
         for producer in (name for name in producers if name in jobs and group in jobs):
@@ -147,12 +145,8 @@ def mermaid(evaluation: Evaluation, without: Collection[str] = ()) -> str:
     return "\n".join(lines)
 
 
-def as_fixture(facts: Facts) -> dict[str, Any]:
-    return facts.model_dump(mode="json", include=set(Facts.model_fields), exclude_defaults=True)
-
-
 def _links(evaluation: Evaluation) -> list[list[Cell]]:
-    if not evaluation.program.links or not any(job.matrix for job in evaluation.plan.jobs.values()):
+    if not evaluation.program.links or not evaluation.cells:
         return []
     return [[platform, *(Link(*link) for link in own.items())] for platform, own in links(evaluation).items()]
 
@@ -164,9 +158,9 @@ def _fixture(evaluation: Evaluation) -> Fold:
         few = evaluation.change.deciding_paths()
         advice += f". Of {len(paths):,} changed paths it keeps the {len(few)} that decide the plan."
         parts = {name: getattr(facts, name) for name in ("changed_submodules", "added_paths", "deleted_paths")}
-        kept = {name: part and sorted({*few}.intersection(part)) for name, part in parts.items()}
-        facts = facts.model_copy(update=kept | {"changed_paths": few})
-    data = as_fixture(facts)
+        kept: dict[str, Any] = {name: part and sorted({*few}.intersection(part)) for name, part in parts.items()}
+        facts = facts._replace(**kept, changed_paths=few)
+    data = facts.as_fixture()
     if "inputs" in data:
         data["inputs"] = {name: hide_queries(value) for name, value in data["inputs"].items()}
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())

@@ -38,7 +38,9 @@ def cook(request):
             manual.run("control-plane init --rules therock ci-rules")
             manual.apply(diff, "ci-rules")
         else:
-            lines = next((block.text.splitlines() for block in own if block.language == "toml" and not block.file), lines)
+            lines = next(
+                (block.text.splitlines() for block in own if block.language == "toml" and not block.file), lines
+            )
             write("ci-rules/pack.toml", "\n".join(["format = 2", 'extends = "therock"', *lines]))
         assert 0 < len(lines) <= BUDGETS[heading]
         manual.follow(own)

@@ -1,8 +1,7 @@
 """Writing small packs in tests."""
 
-from support.running import write
-
 from control_plane import Facts, load_rules, plan
+from support.running import write
 
 
 def pack(text, folder="pack", *, version=2):

@@ -3,9 +3,8 @@
 import json
 from types import SimpleNamespace as Data
 
-from support.running import write
-
 from control_plane import Facts, load_rules
+from support.running import write
 
 LABELS = ("one", "two", "three")
 PLATFORMS = ("linux", "windows")

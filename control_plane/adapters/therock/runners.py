@@ -8,8 +8,9 @@ from control_plane.common.files import read_data
 from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.catalog import PLATFORMS, TargetNames, pool_key
-from control_plane.model.facts import Facts, Runner
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Runner
 
 _RUNNER_FILES = ("runner-config-v2.json", "runner-config.json")
 

@@ -48,7 +48,7 @@ def checkout_stages(topology: Topology, known: Catalog) -> dict[str, Stage]:
     for name, stage in topology.stages.items():
         if record := known.records.get(name):
             needs = [other for other in stages if other in (*as_list(known.value(name, "needs")), *stage.needs)]
-            stages[name] = stage.model_copy(update={"platforms": list(record.platforms), "needs": needs})
+            stages[name] = stage._replace(platforms=list(record.platforms), needs=needs)
     return stages
 
 
@@ -77,12 +77,11 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Seque
         topology.artifacts[name] = made
         cloned = [[str(submodules.get(key, key)) for key in each.get("submodules", ())] for each in sets]
         topology.source_sets[name] = [paths for paths in cloned if paths]
-        topology.stages[name] = Stage.model_construct(
+        topology.stages[name] = Stage(
             needs=[other for other in listed if other in needs and other != name],
             per_target=stage.get("type") == "per-arch",
             platforms=[p for p in platforms if any(p in artifact.platforms for artifact in made)],
             sources=sorted({path for paths in cloned for path in paths}),
-            files=[],
         )
     return topology
 

@@ -48,7 +48,7 @@ def run(args: Namespace) -> int:
 
         if problems := unusable_urls(rules, group, decision.matrix, args.timeout):
             raise row_failures(group, problems)
-    outputs = group_outputs(group, decision)
+    outputs = group_outputs(group, decision.action, decision.matrix)
     if args.by_stage:
         outputs["stages"] = json.dumps(rows_by_stage(rules, group, decision.matrix), separators=(",", ":"))
     check_size(outputs)

@@ -8,8 +8,8 @@ from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.errors import InputError
 from control_plane.gather.fixtures import read_fixtures
-from control_plane.model.facts import Facts
 from control_plane.model.program import Finding, Program
+from control_plane.model.stated_facts import Facts
 from control_plane.model.trace import Trace
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.places import place

@@ -14,7 +14,7 @@ from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
 from control_plane.report.plan_view import screen
-from control_plane.report.summary import as_fixture, mermaid, summary
+from control_plane.report.summary import mermaid, summary
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -32,12 +32,10 @@ def run(args: Namespace) -> int:
         plan_outputs(each)  # A dry run fails where the real one would.
     if args.save:
         expect = {group: decision.action for group, decision in evaluation.plan.jobs.items()}
-        _save(args.save, json.dumps(as_fixture(evaluation.facts) | {"expect": expect}, indent=2) + "\n")
+        _save(args.save, json.dumps(evaluation.facts.as_fixture() | {"expect": expect}, indent=2) + "\n")
     if args.format == "json":
-        more = {other.facts.workflow: other.plan.model_dump() for other in others if not other.outline.policy.skip}
-        print(
-            log_json(json.dumps(evaluation.plan.model_dump() | ({"other_workflows": more} if more else {}), indent=2))
-        )
+        more = {other.facts.workflow: other.plan_data for other in others if not other.outline.policy.skip}
+        print(log_json(json.dumps(evaluation.plan_data | ({"other_workflows": more} if more else {}), indent=2)))
     elif args.format == "markdown":
         sys.stdout.write(
             "\n---\n\n".join(summary(each, SUMMARY_BYTES // (1 + len(others))) for each in (evaluation, *others))
@@ -52,8 +50,8 @@ def run(args: Namespace) -> int:
 
 def _other_workflows(dry_run: options.DryRun, first: Evaluation) -> list[Evaluation]:
     """A pull request starts every workflow that listens for it."""
-    names = started_workflows(dry_run.rules, first.facts.model_copy(update={"workflow": ""}))
-    return [dry_run.planner.evaluate(first.facts.model_copy(update={"workflow": name})) for name in names[1:]]
+    names = started_workflows(dry_run.rules, first.facts._replace(workflow=""))
+    return [dry_run.planner.evaluate(first.facts._replace(workflow=name)) for name in names[1:]]
 
 
 def _save(path: Path, text: str) -> None:

@@ -92,7 +92,7 @@ def _print_lines(lines: Iterable[str]) -> None:
 
 
 def _plan_json(side: object) -> str:
-    return side.plan.model_dump_json() if isinstance(side, Evaluation) else "null"
+    return json.dumps(side.plan_data, separators=(",", ":")) if isinstance(side, Evaluation) else "null"
 
 
 def _with_progress(records: list[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:

@@ -4,7 +4,6 @@ import re
 from typing import Any
 
 from control_plane.errors import unknown
-from control_plane.model.base import KeyPath
 from control_plane.model.catalog import (
     COMPONENTS,
     PLATFORMS,
@@ -16,6 +15,7 @@ from control_plane.model.catalog import (
     Setting,
     pool_key,
 )
+from control_plane.model.key_paths import KeyPath
 from control_plane.model.program import Label
 from control_plane.model.values import Pool, Value
 from control_plane.pack.format1.schema import Input, Rules, texts_of

@@ -6,9 +6,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from control_plane.errors import InputError, suggestion, unknown
-from control_plane.model.base import KeyPath, complaints, dotted
+from control_plane.model.base import complaints
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Rule
 from control_plane.model.graph import Graph
+from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import (
     Artifact,
     Bump,

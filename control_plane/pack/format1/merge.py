@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from control_plane.errors import InputError
-from control_plane.model.base import KeyPath, dotted
+from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Finding
 from control_plane.pack.folders import File
 

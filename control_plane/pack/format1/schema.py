@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
 from control_plane.model.base import Model
-from control_plane.model.facts import Runner, Stage
+from control_plane.model.stated_facts import Runner, Stage
 
 PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w-]*)\}")
 RUN_FACTS = (

@@ -4,10 +4,10 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from control_plane.errors import unknown
-from control_plane.model.base import KeyPath
 from control_plane.model.catalog import TARGETS, Catalog
 from control_plane.model.facts import EVENTS
 from control_plane.model.graph import Cycle, Graph
+from control_plane.model.key_paths import KeyPath
 from control_plane.model.program import spellings
 from control_plane.pack.format1.catalogs import BadTarget, lower_labels, lower_targets
 from control_plane.pack.format1.schema import RUN_FACTS, Entry, Job, Rule, Rules, names_in, texts_of

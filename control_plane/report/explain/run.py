@@ -58,7 +58,7 @@ class Run:
         if "labels" in changes:
             changes["labels"] = sorted(changes["labels"])
         try:
-            return self.planner.evaluate(start.facts.model_copy(update=changes))
+            return self.planner.evaluate(start.facts._replace(**changes))
         except InputError as error:
             return str(error)
 

@@ -9,9 +9,9 @@ import yaml
 from control_plane.errors import unknown
 from control_plane.gather.history import current_branch
 from control_plane.gather.workflows import child, entries, items, scalar
-from control_plane.model.facts import Facts
-from control_plane.model.plan import Action
+from control_plane.model.phases import Action
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Facts
 from control_plane.workflow.check.calls import DispatchCheck, check_call, check_refs
 from control_plane.workflow.check.expressions import EXPRESSION
 from control_plane.workflow.check.library import Library, Workflow

@@ -13,8 +13,8 @@ from control_plane.common.files import read_text
 from control_plane.errors import InputError, nearest
 from control_plane.gather.workflows import child, entries, items, scalar
 from control_plane.model.catalog import choices_of
-from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.stated_facts import Facts
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 from control_plane.workflow.check.library import Library, Workflow
