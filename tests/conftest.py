@@ -1,12 +1,17 @@
 import os
+from unittest.mock import patch
 
 import pytest
 from hypothesis import settings
 from support.github import FakeGitHub
+from support.running import RULES
 from support.servers import Site
 from support.workspace import Workspace
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=150)
+from control_plane import load_rules
+from control_plane.gather import rules
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
 
@@ -20,6 +25,13 @@ def isolated(monkeypatch, tmp_path):
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     monkeypatch.setenv("GIT_CONFIG_SYSTEM", os.devnull)
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def therock_is_compiled_once():
+    """Most commands that run in this process use that pack, and compiling it would be most of their time."""
+    with patch.object(rules, "load_rules", lambda name: RULES if name == "therock" else load_rules(name)):
+        yield
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from support import openapi
 from support.github import BOT, error
-from support.running import RULES, cli
+from support.running import ROOT, RULES, cli, write
 from support.servers import DROP
 from support.workspace import HOME
 
@@ -436,32 +436,41 @@ def test_tokens_and_authors(world):
 
 @pytest.mark.parametrize("moment", ["before", "after"])
 @pytest.mark.parametrize("lasting", [True, False], ids=["killed", "one failure"])
-def test_failing_at_each_request_and_running_again_ends_in_the_same_state(world, monkeypatch, moment, lasting):
-    github, chosen = world.github, [SYSTEMS, LIBRARIES]
-    world.bump(*chosen)
-    world.home.add_run(22, world.land(*chosen))
-    for path in chosen:
-        world.advance(path)
+@pytest.mark.parametrize("path", [SYSTEMS, LIBRARIES])
+def test_failing_at_each_request_and_running_again_ends_in_the_same_state(world, monkeypatch, moment, lasting, path):
+    github = world.github
+    world.bump(path)
+    world.home.add_run(22, world.land(path))
+    world.advance(path)
     start = copy.deepcopy(github.repos)
+    # The therock pack's submodules with one job, since each of the many runs plans its pull requests.
+    submodules = (ROOT / "rules/therock/callers.toml").read_text().partition("[submodules.rocm-systems]")
+    labels = "".join(f'labels."{label}" = "A label"\n' for label in RULES.bump[SYSTEMS].labels)
+    write("small/pack.toml", f'format = 2\njobs.a.run = "a"\n{labels}{"".join(submodules[1:])}')
     for name, value in github.env.items():
         monkeypatch.setenv(name, value)
 
     def apply(fails=lambda number: False):
         github.requests.clear()
         setattr(github, moment, lambda number, *_: error(400, "injected") if fails(number) else None)
-        main(["bump", *chosen, "--repo", HOME, "--apply"])
+        main(["bump", path, "--rules", "./small", "--repo", HOME, "--apply"])
 
+    mended = set()  # Many failures leave the same state, and each state is run from once.
     apply()
-    expected, total = world.state(), len(github.requests)
-    assert {method for method, _ in github.requests} == {"GET", "POST", "PATCH", "DELETE"}
-    assert [len(pull["labels"]) for pull in open_pulls(world.home)] == [3, 3]
-    for failing in range(1, total + 1):
+    expected, methods = world.state(), [method for method, _ in github.requests]
+    assert {*methods} == {"GET", "POST", "PATCH", "DELETE"}
+    assert [len(pull["labels"]) for pull in open_pulls(world.home)] == [3]
+    # A read leaves the same state whether it fails before or after it is served.
+    for failing in (number for number, method in enumerate(methods, 1) if moment == "before" or method != "GET"):
         github.repos = copy.deepcopy(start)
         with suppress(ControlPlaneError):
             apply(lambda number, n=failing: number >= n if lasting else number == n)
             pytest.fail(f"the failure of request {failing} went unreported")
-        apply()
-        assert without_numbers(world.state()) == without_numbers(expected), f"request {failing}"
+        if (left := json.dumps(world.state(), sort_keys=True)) not in mended:
+            mended.add(left)
+            apply()
+            assert without_numbers(world.state()) == without_numbers(expected), f"request {failing}"
+    assert len(mended) > 1
 
 
 def without_numbers(state):

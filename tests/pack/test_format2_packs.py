@@ -133,7 +133,8 @@ def test_statuses_and_changed_files():
     rules = pack("""
         components.python = { paths = "**.py", status = ["added", "modified"] }
         components.new = { paths = "**.py", status = "added" }
-        jobs.lint = { when = { changed = "python" }, row.files = { value = "{components.python.changed_files}", as = "shell" } }
+        jobs.lint.when = { changed = "python" }
+        jobs.lint.row.files = { value = "{components.python.changed_files}", as = "shell" }
     """)
     odd = "it's $(a) b.py"
     result = planned(rules, "gone.py", odd, "old.py", added_paths=[odd], deleted_paths=["gone.py"])
@@ -152,7 +153,10 @@ def test_braces_urls_and_users_text():
     rules = pack("""
         inputs.name = ""
         facts.base = "https://example.com/{name}"
-        jobs.a.row = { url = "{base}/{name}.tgz", text = "{{{name}}} ${{{{ x }}}}", python = { value = ["{name}"], as = "python" } }
+        [jobs.a.row]
+        url = "{base}/{name}.tgz"
+        text = "{{{name}}} ${{{{ x }}}}"
+        python = { value = ["{name}"], as = "python" }
     """)
     assert planned(rules, inputs={"name": "a+'{sha}"}).jobs["a"].matrix == [
         {

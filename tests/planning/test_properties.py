@@ -1,5 +1,6 @@
 """Invariants of every plan, over seeded random runs."""
 
+import json
 import re
 
 from hypothesis import given
@@ -53,6 +54,13 @@ def test_order_and_case_of_labels_and_order_of_paths_change_nothing(facts, rando
     paths = random.sample(facts.changed_paths, len(facts.changed_paths))
     other = facts.changing(labels=random.sample(labels, len(labels)), changed_paths=paths)
     assert plan(RULES, other).model_dump_json() == plan(RULES, facts).model_dump_json()
+
+
+@given(runs)
+def test_the_plan_that_the_setup_step_writes_is_that_of_the_public_model(facts):
+    evaluation = SHARED.evaluate(facts)
+    assert json.dumps(evaluation.plan_data) == json.dumps(evaluation.plan.model_dump())
+    assert evaluation.facts.as_fixture() == facts.model_dump(exclude_defaults=True)
 
 
 @given(runs)

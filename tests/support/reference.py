@@ -1,4 +1,4 @@
-"""A slow, obvious planner for the random packs. It shares no code with the real one, and repeats until nothing changes."""
+"""A slow, obvious planner for the random packs. It shares no code with the real one."""
 
 from support.random_packs import PLATFORMS
 

@@ -78,7 +78,8 @@ def _add(lines: Lines, program: Program, findings: Iterable[Finding]) -> None:
 
 def _run_fixtures(names: list[str], dry_run: options.DryRun, coverage: Coverage, lines: Lines) -> list[Facts]:
     """Returns each one's facts. With no names, the fixtures are the pack's own."""
-    own, facts = dry_run.rules.origin.folders[0] / "fixtures", []
+    own = dry_run.rules.origin.folders[0] / "fixtures"
+    facts: list[Facts] = []
     for where, fixture in read_fixtures(names or [str(own)] * own.is_dir(), dry_run.rules, {}):
         evaluation = dry_run.evaluate(fixture, where, trace := Trace())
         coverage.add(trace)
@@ -87,5 +88,5 @@ def _run_fixtures(names: list[str], dry_run: options.DryRun, coverage: Coverage,
         except InputError as error:
             raise InputError(f"{where}: {error}") from None
         lines["note"] += (f"{where}: {warning}" for warning in fixture.warnings)
-        facts.append(evaluation.facts)
+        facts.append(fixture)
     return facts
