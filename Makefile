@@ -23,14 +23,14 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/control-plane workflow --rules ./ci-rules --check
+	$(BIN)/control-plane workflow --rules ./.github/ci-rules --check
 
 docs: .venv/.base
 	$(BIN)/python docs/generate.py
 
 # Writes every generated workflow again. The starter's is what `init` writes in an empty folder.
 workflows: .venv/.base
-	$(BIN)/control-plane workflow --rules ./ci-rules --output .github/workflows/ci.yml
+	$(BIN)/control-plane workflow --rules ./.github/ci-rules --output .github/workflows/ci.yml
 	$(BIN)/control-plane workflow --rules ./examples/ci-rules --output examples/ci.yml
 	new=$$(mktemp -d) && (cd "$$new" && $(abspath $(BIN))/control-plane init --action $(PLACEHOLDER) >/dev/null) \
 	  && cp "$$new/.github/workflows/ci.yml" rules/starter/workflows/ci.yml && rm -r "$$new"
