@@ -156,7 +156,7 @@ _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "cha
 
 
 def _tidy_paths(where: str, key: str, paths: Any, from_git: bool) -> Any:
-    if not isinstance(paths, list) or not all(isinstance(path, str) for path in paths):
+    if not isinstance(paths, list) or {*map(type, paths)} - {str}:
         if isinstance(paths, str):
             raise InputError(f'{where}: {key} must be a list, such as ["a.py", "b.py"], not one text')
         return paths

@@ -78,11 +78,11 @@ class Classifier:
         )
 
     def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
-        paths = sorted(diff.paths)
+        paths, present = list(diff.paths), set(diff.paths)
         control = min(touching(paths, _controls(facts)), default="")
-        submodules = set(diff.submodules).intersection(paths)
-        folders = submodules | self._folders.intersection(paths) | set(diff.folders)
-        sources = _sources(paths, folders, settings)
+        submodules = present.intersection(diff.submodules)
+        folders = submodules | (self._folders & present) | set(diff.folders)
+        sources = _sources(present, folders, settings)
         ignored = self._ignored(paths, facts) - {control} - (submodules if settings.caller else set())
         read = {path for found in sources.values() for path in found}
 
@@ -93,16 +93,17 @@ class Classifier:
             inside = (path for path in folders if any(reaches_into(pattern, path) for pattern in watcher.patterns))
             files[watcher.name] = [*patterns.select(paths), *inside]
         ignored = ignored.union(left_out) - read - {control}
+        kept = files if self._keeps_files else {}
         return Change(
             known=True,
-            relevant=next((path for path in paths if path not in ignored), ""),
+            relevant=min(present - ignored, default=""),
             ignored=min(ignored, default=""),
             submodule=min(submodules, default=""),
             control=control,
             touched=dict(sorted((name, min(found)) for name, found in files.items() if found)),
             sources={stage: found[0] for stage, found in sources.items()},
             unowned=tuple(sorted(unowned)),
-            files={name: tuple(sorted(set(found))) for name, found in files.items()} if self._keeps_files else {},
+            files={name: tuple(sorted(set(found))) for name, found in sorted(kept.items())},
         )
 
     def _ignored(self, paths: list[str], facts: Facts) -> set[str]:
@@ -128,10 +129,10 @@ class Classifier:
             if not owners:
                 (left_out if claimed else unowned).extend(group)
         # Inside a submodule, a path of no owner could matter to anything that is built from that submodule.
-        wide = {path: path for path in folders.intersection(paths)}
-        for path in unowned if self._paths.reads_caller_paths else ():
-            if home := next((f for f in self._paths.submodules if path.startswith(f"{f}/")), ""):
-                wide[path] = home
+        wide = {path: path for path in (folders.intersection(paths) if folders else ())}
+        homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)
+        for path in [path for path in unowned if path.startswith(homes)]:
+            wide[path] = next(filter(path.startswith, homes)).removesuffix("/")
         unowned = [path for path in unowned if path not in wide]
         owners_of = {folder: self._owners_of_folder(folder) for folder in set(wide.values())}
         for path, folder in wide.items():
@@ -186,14 +187,12 @@ def _with_status(paths: list[str], owner: Owner, diff: Diff) -> list[str]:
     return [path for path in paths if diff.statuses.get(path, "modified") in owner.statuses]
 
 
-def _sources(paths: list[str], folders: set[str], settings: Settings) -> dict[str, list[str]]:
+def _sources(paths: set[str], folders: set[str], settings: Settings) -> dict[str, list[str]]:
     """For each stage, the changed paths that it says it is built from. There, `*` crosses `/`."""
     found: dict[str, list[str]] = {}
-    present: set[str] | None = None
     for stage, record in settings.catalogs[STAGES].records.items():
         for source in record.values.get("sources", ()):  # type: ignore[union-attr]
-            present = set(paths) if present is None else present
-            hits = present & {source, *folders_of([source])}
+            hits = paths & {source, *folders_of([source])}
             if (lead := source.split("*")[0].split("?")[0].split("[")[0]) != source:
                 hits.update(path for path in paths if fnmatchcase(path, source))
                 hits.update(folder for folder in folders if folder.startswith(lead))

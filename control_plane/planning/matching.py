@@ -57,9 +57,10 @@ class _AnyOf:
     def select(self, paths: Collection[str]) -> set[str]:
         exact, folders, endings = self._exact, self._folders, self._endings
         found = {path for path in paths if path.endswith(endings) or path.startswith(folders) or path in exact}
+        joined = "\0".join(paths) if self._others else ""  # One search of this rules most patterns out.
         for pattern in self._others:
-            needle = pattern.needle or pattern.folder or ""
-            found.update(path for path in paths if needle in path and matches(pattern, path))
+            if (needle := pattern.needle or pattern.folder or "") in joined:
+                found.update([path for path in paths if needle in path and matches(pattern, path)])
         return found
 
 
