@@ -8,13 +8,13 @@ from control_plane.errors import InputError, unknown
 
 COMMANDS = {
     "plan": "show what a run would do",
-    "explain": "say why a job, stage, test, label or path fares as it does, and what would change it",
+    "explain": "say what happens to a job, stage, test, label or path, why, and what would change it",
     "labels": "list the pack's labels and what each does",
     "diff": "compare two plans: other labels, or other rules",
     "replay": "plan many changes and add up the results",
     "check": "lint the rules, run fixtures' expectations and check workflows",
     "timings": "learn how long jobs take from recent runs",
-    "chain": "bind the URLs that producers reported into a group's rows",
+    "chain": "put the URLs that earlier jobs reported into a job group's rows",
     "gate": "compare a run's results with its plan",
     "bump": "open, label and close submodule bump pull requests",
     "pin": "find the version of a package that was built for one ROCm version",
@@ -33,7 +33,9 @@ class _Parser(argparse.ArgumentParser):
 def main(arguments: list[str]) -> int:
     shared = _Parser(prog="control-plane", add_help=False, allow_abbrev=False)
     shared.add_argument(
-        "--rules", metavar="NAME_OR_DIR", help="the rule pack (default: $CONTROL_PLANE_RULES, else therock)"
+        "--rules",
+        metavar="NAME_OR_DIR",
+        help="the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)",
     )
     args, rest = shared.parse_known_args(arguments)
     if rest[:1] == ["--version"]:
@@ -43,7 +45,8 @@ def main(arguments: list[str]) -> int:
         return 0
     if rest[:1] in (["-h"], ["--help"], ["help"], []):
         listing = "".join(f"  {name:9}{purpose}\n" for name, purpose in COMMANDS.items())
-        print(f"usage: control-plane COMMAND [OPTIONS]\n\n{listing}\nTry: control-plane plan --label ci:build-jax")
+        ending = "Each command has its own --help. Try: control-plane plan --rules therock --label ci:build-jax"
+        print(f"usage: control-plane COMMAND [OPTIONS]\n\n{listing}\n{ending}")
         return 0
     if (name := rest[0]) not in COMMANDS:
         raise InputError(unknown("command", name, COMMANDS))

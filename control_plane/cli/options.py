@@ -12,7 +12,7 @@ from control_plane.errors import InputError, clip
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
 from control_plane.gather.rules import chosen_rules
-from control_plane.gather.started import check_workflow, started_workflows
+from control_plane.gather.started import check_workflow, started_workflows, workflow_notes
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Evaluation, Planner
@@ -26,24 +26,30 @@ def rules(args: Namespace) -> Program:
 
 
 def add_format(parser: ArgumentParser, *formats: str) -> None:
-    parser.add_argument("--format", type=str.lower, choices=formats, default=formats[0])
+    parser.add_argument(
+        "--format", type=str.lower, choices=formats, default=formats[0], help="how to print it (default: %(default)s)"
+    )
 
 
 def add_fact_options(parser: ArgumentParser) -> None:
-    group = parser.add_argument_group("facts, which override the fixture's")
+    group = parser.add_argument_group("the run to plan; these override a fixture")
     group.add_argument("--event", help="the event (default: pull_request)")
     group.add_argument("--label", action="append", metavar="L", help="a PR label; repeatable")
     group.add_argument("--changed", action="append", metavar="PATH", help="a changed path; repeatable")
     group.add_argument("--input", action="append", metavar="NAME=VALUE", help="an input; repeatable")
     group.add_argument("--workflow", metavar="FILENAME", help="the running workflow, such as ci.yml")
-    group.add_argument("--assume-baseline", action="store_true", help="suppose a complete baseline at the base")
+    group.add_argument(
+        "--assume-baseline",
+        action="store_true",
+        help="suppose that an earlier run built every stage at the base commit",
+    )
 
 
 def add_one_source(parser: ArgumentParser) -> None:
     parser.add_argument("fixture", nargs="?", metavar="FIXTURE", help="a JSON or TOML file, or - for stdin")
     parser.add_argument("--pr", metavar="OWNER/REPO#N", help="a real pull request, or its URL")
     parser.add_argument("--run", metavar="OWNER/REPO#ID", help="a real run, or its URL, by the record that it left")
-    parser.add_argument("--base", metavar="REF", help="this checkout's commits since it left REF")
+    parser.add_argument("--base", metavar="REF", help="the current branch, as a pull request into REF")
     add_fact_options(parser)
 
 
@@ -106,6 +112,8 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
         found = fixtures_or_flags([args.fixture] if args.fixture else [], pack, given)
     if len(found) > 1:
         raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
+    for note in workflow_notes(pack, found[0][1].plain()) if args.workflow else ():
+        print(log_line(f"note: {note}"), file=sys.stderr)
     dry_run = DryRun(pack, root)
     return dry_run, dry_run.evaluate(found[0][1], found[0][0], trace)
 

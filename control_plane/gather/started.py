@@ -18,6 +18,17 @@ def started_workflows(program: Program, facts: Facts) -> list[str]:
     return [name for name, workflow in program.workflows.items() if facts.event in workflow.on]
 
 
+def workflow_notes(program: Program, facts: Facts) -> list[str]:
+    """Why the plan of a dry run that names a workflow may not be what that workflow does."""
+    if not facts.workflow or not program.workflows:
+        return []
+    if (own := program.workflows.get(facts.workflow)) is None:
+        return [f"the rules do not describe {facts.workflow}, so this plan has every job group and none of its inputs"]
+    if own.on and facts.event not in own.on and "workflow_call" not in own.on:
+        return [f"{facts.event} does not start {facts.workflow}, which runs on {', '.join(own.on)}; give --event"]
+    return []
+
+
 def check_workflow(name: str, program: Program, root: Path) -> None:
     """A mistyped name would quietly give the plan of no workflow."""
     name = name.strip().replace("\\", "/").rpartition("/")[2]

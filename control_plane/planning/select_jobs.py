@@ -45,7 +45,7 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
         if state == "follows" and producers[group] and all(states[p][0] == "unaffected" for p in producers[group]):
             state, reason, at = "unaffected", _skipped(producers[group][0], states[producers[group][0]][1]), at
         if present is not None and group not in present and state != "forbidden":
-            if state == "required" and not (job.rows_from and job.rows_from in present):
+            if state == "required":
                 scopes.warnings.append(f"{group} is asked for ({reason}), but {workflow} has no job for it")
             state, reason, at = "forbidden", because(reasons.NOT_IN_WORKFLOW, workflow), program.workflows[workflow].at
         states[group] = state, reason, at

@@ -119,12 +119,15 @@ def _gaps(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _named(evaluation: Evaluation, places: list[Place]) -> str:
-    """A platform is named only where the target has another that is not meant."""
+    """A platform is named only where the target has another that is not meant, and once if all share it."""
     settings, platforms = evaluation.context.settings, dict[str, list[str]]()
     for platform, target in places:
         platforms.setdefault(target, []).append(platform)
-    records, names = evaluation.program.targets.records, []
-    for target, own in platforms.items():
-        is_whole = target not in records or len(own) >= len(records[target].platforms)
-        names.append(settings.names.name(target, own[0]) + f" ({', '.join(own)})" * (not is_whole))
-    return ", ".join(first(names, _MAX_NAMES))
+    records, shared = evaluation.program.targets.records, {platform for platform, _ in places}
+    partly = [t for t, own in platforms.items() if t in records and len(own) < len(records[t].platforms)]
+    at_end = len(shared) == 1 and len(partly) > 1
+    names = [
+        settings.names.name(target, own[0]) + f" ({', '.join(own)})" * (target in partly and not at_end)
+        for target, own in platforms.items()
+    ]
+    return ", ".join(first(names, _MAX_NAMES)) + f" on {''.join(shared)}" * at_end

@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from control_plane.errors import clip
-from control_plane.model.plan import Cost, Decision
+from control_plane.model.plan import Cost, Decision, JobGroupDecision
 from control_plane.model.program import NOTE
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
 from control_plane.report.coverage import groups_by_target
 from control_plane.report.document import count, first
+from control_plane.report.overview import plainly
 
 Side = Evaluation | str | None  # A plan, the error that prevented it, or None if the workflow does not start.
 _ABSENT = "absent"
@@ -110,6 +111,13 @@ def _action(decision: Decision | None) -> str:
     return decision.action if decision else _ABSENT
 
 
+def _state(job: JobGroupDecision | None) -> str:
+    if not job or not job.matrix:
+        return _action(job)
+    jobs = job.cost.jobs if job.cost else len(job.matrix)
+    return f"{job.action}, {count(len(job.matrix), 'row')}" + f" ({count(jobs, 'job')})" * (jobs != len(job.matrix))
+
+
 def _targets(evaluation: Evaluation) -> dict[str, tuple[str, str]]:
     """One that is selected and has all its rows dropped is not built, and so counts as skipped."""
     busy, names = groups_by_target(evaluation), evaluation.context.settings.names
@@ -146,9 +154,9 @@ def _job_effect(group: str, before: Evaluation, after: Evaluation) -> Iterator[E
     old, new = before.plan.jobs.get(group), after.plan.jobs.get(group)
     pairs = [(row, right[name]) for name, row in left.items() if name in right]
     keys = {key: None for a, b in pairs if a != b for key in a | b if a.get(key) != b.get(key)}
-    states = [_action(job) + (f", {count(len(job.matrix), 'row')}" if job and job.matrix else "") for job in (old, new)]
+    states = [_state(job) for job in (old, new)]
     added, removed = tuple(n for n in right if n not in left), tuple(n for n in left if n not in right)
-    reason = clip(new.reason, 1000) if new and _action(old) != new.action else ""
+    reason = clip(plainly(after.reused.jobs[group].reason), 1000) if new and _action(old) != new.action else ""
     effect = Effect("job", group, states[0], states[1], reason, added, removed if right else (), tuple(keys))
     effect = _costing(effect, old.cost if old else None, new.cost if new else None)
     if states[0] != states[1] or keys or added or removed or len({*zip(effect.jobs, effect.minutes, strict=True)}) > 1:

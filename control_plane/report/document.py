@@ -10,6 +10,7 @@ from control_plane.common.escaping import log_line, markdown
 
 _MAX_LINK = 1000
 _BAR_WIDTH = 20
+_IN_ASCII = str.maketrans("█░▏…", "#.|~")
 _STYLES = {"run": "green", "pass": "green", "skip": "dim", "prebuilt": "cyan", "FAIL": "bold red"}
 _ICONS = {"run": "🟢", "pass": "✅", "skip": "⚪", "prebuilt": "📦", "FAIL": "❌"}
 
@@ -173,6 +174,9 @@ def to_text(document: Document) -> str:
 
 def show(document: Document) -> None:
     """Prints to standard output: in colour and fitted to the width on a terminal, plainly elsewhere."""
+    if not (sys.stdout.encoding or "utf").lower().startswith("utf"):  # As in a pipe on Windows.
+        sys.stdout.write(to_text(document).translate(_IN_ASCII))
+        return
     if not sys.stdout.isatty() or os.environ.get("GITHUB_ACTIONS") == "true":  # act gives its steps a terminal.
         sys.stdout.write(to_text(document))
         return

@@ -46,10 +46,8 @@ def opening(evaluation: Evaluation) -> Lead:
     subject = "this pull request" if evaluation.facts.event in PULL_REQUEST_EVENTS else "this run"
     where = f" in {workflow}" * bool(workflow)
     if skip := evaluation.outline.policy.skip:
-        force = instruction(evaluation, evaluation.hints.run)
-        return Lead(
-            f"Nothing runs{where}: {clip(str(skip.reason), 1000).rstrip('.')}." + (force and f" To run it, {force}.")
-        )
+        why, force = clip(str(skip.reason), 1000).rstrip("."), instruction(evaluation, evaluation.hints.run)
+        return Lead(f"Nothing runs{where}: {why}." + f" To run it, {force}." * (force not in why))
     if not evaluation.cells:
         return Lead(f"Nothing runs{where}: no job group has work to do for {subject}.")
     words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
@@ -98,7 +96,8 @@ def price_notes(cost: "Cost | Total | None") -> list[str]:
         return []
     parts = []
     if cost.assumed_minutes:
-        parts.append(f"{hours(cost.assumed_minutes)} of the {hours(cost.minutes)} hours are assumed, not measured.")
+        assumed, whole = hours(cost.assumed_minutes), hours(cost.minutes)
+        parts.append(f"{'All' if assumed == whole else f'{assumed} of the'} {whole} hours are assumed, not measured.")
     if cost.unpriced_jobs:
         parts.append(f"The hours leave out {count(cost.unpriced_jobs, 'job')} for which the rules have no duration.")
     return [" ".join(parts)] * bool(parts)

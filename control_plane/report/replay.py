@@ -5,7 +5,7 @@ with others, and what is shared is counted first and added up once.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 from control_plane.errors import InputError
 from control_plane.model.facts import Facts
@@ -136,9 +136,13 @@ class Tally:
         total, everything = add_up(self.groups.values()), add_up(self.everything.values())
         in_hours = bool(everything.minutes)
         spent, whole = (_size(own, in_hours) for own in (total, everything))
+        # These would not run whatever the changes were, so they would only lengthen the tables.
+        absent = [g for g, seen in self.actions.items() if seen["skip"] == self.plans and not self.everything[g].jobs]
+        absent = absent if self.active else []
         reasons = [
             (group if rank == 0 else "", f"{times:,}", reason)
             for group, seen in self.reasons.items()
+            if group not in absent
             for rank, (reason, times) in enumerate(seen.most_common(3))
         ]
         return [
@@ -148,7 +152,8 @@ class Tally:
             else "",
             *price_notes(total),
             Heading(f"{'Hours' if in_hours else 'Jobs'} by job group (█ planned, ░ saved)"),
-            self._group_chart(in_hours),
+            self._group_chart(in_hours, absent),
+            *[f"  Off for every one of these changes: {', '.join(absent)}."] * bool(absent),
             *self._path_chart(in_hours),
             Heading("Runner pools"),
             self._runner_table(),
@@ -157,10 +162,10 @@ class Tally:
             *self._stage_lines(),
         ]
 
-    def _group_chart(self, in_hours: bool) -> Table:
+    def _group_chart(self, in_hours: bool, without: Collection[str]) -> Table:
         scale = max((_size(total, in_hours) for total in self.everything.values()), default=0) or 1
         rows: list[list[Cell]] = []
-        for group, seen in self.actions.items():
+        for group, seen in ((group, seen) for group, seen in self.actions.items() if group not in without):
             own, whole = self.groups[group], self.everything[group]
             cells = [group, f"{seen['run']:,}", f"{seen['prebuilt']:,}" * bool(seen["prebuilt"]), f"{own.jobs:,}"]
             cells += [hours(own.minutes), hours(whole.minutes)] if in_hours else ["", f"{whole.jobs:,}"]

@@ -64,7 +64,8 @@ def _value(text: str) -> Any:
 
 def _differences(where: str, theirs: Any, ours: Any, pools: list[set[str]]) -> Iterator[Difference]:
     if isinstance(theirs, dict) and isinstance(ours, dict):
-        for key in {**theirs, **ours}:
+        # To a workflow, a new key with an empty value is the same as none.
+        for key in {**theirs, **{key: value for key, value in ours.items() if value}}:
             yield from _differences(f"{where}.{key}", theirs.get(key, _ABSENT), ours.get(key, _ABSENT), pools)
     elif isinstance(theirs, list) and isinstance(ours, list):
         for index in range(max(len(theirs), len(ours))):

@@ -66,3 +66,9 @@ def test_a_failure_is_reported_and_does_not_fail_the_run(workspace, theirs, vari
     assert "nothing could be compared" in run.summary
     assert message in run.summary
     assert run.log.count("::warning::") == 1
+
+
+def test_an_empty_key_that_the_script_does_not_know_is_no_difference(workspace, outputs):
+    config = json.loads(outputs["linux_build_config"])
+    assert config.pop("skip_stages") == ""
+    assert "5 outputs agree" in shadow(workspace, outputs | {"linux_build_config": json.dumps(config)}).summary

@@ -141,3 +141,8 @@ def test_a_label_that_changes_only_an_output_changes_the_fingerprint():
     level = 'per_run.level = [{ when = { labels = "full" }, value = "full" }, { value = "quick" }]'
     write("pack/pack.toml", f'extends = "starter"\nlabels.full = {{}}\noutputs.level = "{{level}}"\n{level}')
     assert cli_plan("--rules", "pack")["fingerprint"] != cli_plan("--rules", "pack", "--label", "full")["fingerprint"]
+
+
+def test_a_row_that_starts_many_jobs_shows_both_counts():
+    text = cli("diff", "--label=test_filter:full").stdout
+    assert "run, 2 rows (81 jobs)  run, 2 rows (138 jobs)" in text

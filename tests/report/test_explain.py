@@ -282,3 +282,24 @@ def test_a_long_chain_is_shortened_unless_all_is_asked_for():
 def test_a_group_that_only_follows_another_is_changed_by_that_ones_label():
     arguments = ("--changed", "x", "--input", "build_jax=true", "--input", "job_pruning=true")
     assert "Add the label ci:skip-jax: it is skipped" in explain("test_jax", *arguments)
+
+
+def test_a_workflow():
+    name = "multi_arch_ci_asan.yml"
+    text = cli("explain", name, "--workflow=multi_arch_ci.yml", "--input=build_variant=release").stdout
+    assert text.startswith(f"Workflow {name}: skipped")
+    assert "Add the label ci:asan: it runs" in text
+    assert "17 jobs" in cli("explain", name, "--label=ci:asan").stdout
+    assert "does not start on push" in cli("explain", name, "--event=push").stdout
+    assert f"Did you mean '{name}'" in cli("explain", "multi_arch_ci_asn.yml", status=2).stderr
+
+
+def test_a_platform_has_every_group_that_runs_on_it():
+    text = cli("explain", "linux", "--workflow=multi_arch_ci.yml").stdout.partition("Where it runs")[2]
+    assert "build_native_linux" in text
+    assert "build_jax" in text
+    assert " ," not in text
+
+
+def test_a_record_is_not_blamed_on_a_group_that_only_follows():
+    assert "promote_jax" not in cli("explain", "0.9.1", "--input=build_jax=true").stdout

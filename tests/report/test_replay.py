@@ -77,3 +77,9 @@ def test_replay_commits(workspace):
     assert plans[-1]["outputs"]["test_type"] == "standard"
     for bad in ("nope..HEAD", "HEAD..HEAD", "--all"):
         assert "--commits" in cli("replay", f"--commits={bad}", cwd=workspace.root, status=2).stderr
+
+
+def test_groups_that_no_change_could_run_share_one_line():
+    text = cli("replay", FIXTURES / "pr-default.json", "--workflow=multi_arch_ci.yml").stdout
+    assert "Off for every one of these changes: build_tarballs, promote_jax, test_pytorch, build_tra" in text
+    assert text.count("test_pytorch") == 1

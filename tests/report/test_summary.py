@@ -130,3 +130,31 @@ def test_the_tests_that_a_change_reaches_are_told_while_pruning_is_off():
 def test_an_error_stays_text():
     text = error_summary(InputError("unknown label '<img src=x>'", "[a](b)"))
     assert "- unknown label '&lt;img src=x&gt;'\n- \\[a\\](b)\n" in text
+
+
+def test_a_skip_whose_reason_names_the_label_does_not_repeat_it():
+    assert summary(outcome(facts={"draft": True}, skip_drafts=True)).count("ci:run-on-draft") == 1
+
+
+def test_a_platform_that_all_the_families_share_is_named_once():
+    text = summary(outcome("ci:asan", facts=ASAN))
+    assert "- gfx110X-all, gfx1151, gfx120X-all on windows: the asan variant exists on Linux only." in text
+    assert "All 5.1 hours are assumed" in text
+
+
+def test_a_label_whose_tests_the_workflow_lacks_is_warned_of():
+    (warning,) = outcome("ci:build-pytorch", facts=CI).plan.warnings
+    assert warning == "test_pytorch is asked for (label ci:build-pytorch), but multi_arch_ci.yml has no job for it"
+
+
+def test_a_workflow_that_would_not_run_so_gets_a_note():
+    assert "push does not start" in cli("plan", "--workflow=multi_arch_ci_asan.yml", "--event=push").stderr
+    write(".github/workflows/release.yml", "on: push")
+    assert "do not describe release.yml" in cli("plan", "--workflow=release.yml").stderr
+    assert cli("plan", "--workflow=multi_arch_ci.yml").stderr == ""
+
+
+def test_bars_are_drawn_in_ascii_where_the_output_is_not_unicode():
+    text = cli("plan", env={"PYTHONIOENCODING": "cp1252"}, process=True).stdout
+    assert "..####" in text
+    assert "\\u" not in text

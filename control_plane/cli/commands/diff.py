@@ -1,7 +1,7 @@
 """Compares two plans, on one fixture or many, in every workflow that the event starts.
 
-With --against, --add-label or --remove-label, that is the difference and the other options apply to both
-sides. Otherwise --label is the difference or, if there is none, the other options are.
+The second plan differs by --against, --add-label and --remove-label. Without those it differs by --label, and
+without that too, by the other options. Whatever is not the difference applies to both plans.
 """
 
 import json
@@ -27,7 +27,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--against",
         metavar="RULES_OR_REF",
-        help="another pack, which is the side called after; or a git ref, whose rules are the side called before",
+        help="another pack, to see what moving to it changes; or a git ref, to see what your edits since then change",
     )
     parser.add_argument("--add-label", action="append", metavar="L", help="add this label in the second plan")
     parser.add_argument("--remove-label", action="append", metavar="L", help="remove this label in the second plan")

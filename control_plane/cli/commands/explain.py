@@ -13,7 +13,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "subject",
         metavar="NAME",
-        help="a job group, stage, target, component, test or other record, fact, input, label or path; "
+        help="a job group, stage, target, component, test or other record, fact, input, label, workflow or path; "
         "a prefix such as stage: says which",
     )
     options.add_one_source(parser)

@@ -17,7 +17,7 @@ from control_plane.report.replay import Tally
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="*", metavar="FILE.jsonl", help="fixtures; folders and - work too")
+    parser.add_argument("files", nargs="*", metavar="FILE.jsonl", help="files or folders of fixtures, or - for stdin")
     parser.add_argument("--commits", metavar="RANGE", help="commits of this checkout, such as main~100..main")
     parser.add_argument(
         "--against", metavar="RULES_OR_REF", help="also compare with another pack, or with the rules at a git ref"

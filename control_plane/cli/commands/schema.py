@@ -16,7 +16,9 @@ _RULES = {None: any_rules_schema, 1: format1_rules_schema, 2: rules_schema}
 
 
 def arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("name", nargs="?", type=str.lower, choices=("rules", "fixture", "plan"))
+    parser.add_argument(
+        "name", nargs="?", type=str.lower, choices=("rules", "fixture", "plan"), help="which one (default: all three)"
+    )
     parser.add_argument(
         "--rules-format",
         type=int,

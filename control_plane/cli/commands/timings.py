@@ -28,9 +28,14 @@ MAX_UNSEEN = 5  # For each group.
 def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--repo", metavar="OWNER/NAME", help="the repository to read (default: the pack's)")
     parser.add_argument(
-        "--workflow", action="append", default=[], metavar="FILENAME", help="repeatable (default: the pack's)"
+        "--workflow",
+        action="append",
+        default=[],
+        dest="workflows",  # These are looked up in the repository, and need not be in the pack.
+        metavar="FILENAME",
+        help="the workflow whose runs to read; repeatable (default: the pack's)",
     )
-    parser.add_argument("--runs", type=int, default=20, metavar="N", help="the runs of each workflow (default: 20)")
+    parser.add_argument("--runs", type=int, default=20, metavar="N", help="how many of each workflow (default: 20)")
     parser.add_argument(
         "--rename", action="append", default=[], metavar="OLD=NEW", help="replace this text in job names; repeatable"
     )
@@ -45,7 +50,7 @@ def run(args: Namespace) -> int:
     if not args.dry_run:
         file.check_writable()
     past = PastRuns(repository, rules, os.environ)
-    runs = [(name, found) for name in past.workflows(args.workflow) for found in past.newest(name, args.runs)]
+    runs = [(name, found) for name in past.workflows(args.workflows) for found in past.newest(name, args.runs)]
     _read(runs, past, options.DryRun(rules), timings)
 
     for line in _notes(timings, file):

@@ -14,6 +14,7 @@ from control_plane.report.explain.checklist import section, tried
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, hours, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
+from control_plane.report.overview import plainly, priced
 
 JOB_WORDS = {"run": "runs", "skip": "skipped", "prebuilt": "prebuilt"}
 STAGE_WORDS = {"run": "built", "skip": "skipped", "prebuilt": "prebuilt"}
@@ -75,13 +76,13 @@ def stage_verdict(decision: Decision) -> str:
 
 def reason_lines(run: Run, decision: Decision) -> list[tuple[str, str]]:
     whole = "the whole run is skipped: " * bool(run.evaluation.outline.policy.skip)
-    return [("Why", f"{whole}{decision.reason}"), ("Rule", run.place(decision.at))]
+    return [("Why", f"{whole}{plainly(decision.reason)}"), ("Rule", run.place(decision.at))]
 
 
 def cost_words(cost: Cost | None) -> str:
     if not cost or not cost.jobs:
         return ""
-    assumed = f" ({cost.assumed_minutes / cost.minutes:.0%} assumed, not measured)" if cost.assumed_minutes else ""
+    assumed = f" ({priced(cost)[1]} assumed, not measured)" if cost.assumed_minutes else ""
     return count(cost.jobs, "job") + (f", {hours(cost.minutes)}{assumed}" if cost.minutes else "")
 
 
@@ -192,7 +193,7 @@ def _dropped(run: Run, group: str, decision: Decision) -> Iterator[Block]:
 def _producers(run: Run, group: str) -> list[Block]:
     jobs = run.evaluation.reused.jobs
     names = jobs[group].needs if jobs[group].rows else run.program.producers().edges[group]
-    rows = [(name, jobs[name].action, str(jobs[name].reason)) for name in names]
+    rows = [(name, jobs[name].action, plainly(jobs[name].reason)) for name in names]
     return [Heading("What it needs"), Table(("job group", "action", "why"), rows)] if rows else []
 
 

@@ -17,6 +17,7 @@ from control_plane.report.explain.jobs import reach, reason_lines, skip_rules, w
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, hours, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
+from control_plane.report.overview import plainly
 
 
 class Use(NamedTuple):
@@ -73,7 +74,7 @@ def uses(evaluation: Evaluation, catalog: str, name: str) -> list[Use]:
     program, found = evaluation.program, []
     for group, decision in evaluation.reused.jobs.items():
         job = program.jobs[group]
-        by_start = _starts_from(program, job, catalog)
+        by_start = catalog != PLATFORMS and _starts_from(program, job, catalog)
         for row in decision.rows:
             work = evaluation.costs[row].work
             if by_start:
@@ -100,16 +101,20 @@ def uses_table(found: list[Use]) -> list[Block]:
         by_group.setdefault((use.row.group, use.row.platform), []).append(use)
     rows = []
     for (group, platform), own in by_group.items():
-        targets, minutes = list(dict.fromkeys(use.row.target for use in own)), sum(use.minutes for use in own)
+        targets, minutes = (
+            list(dict.fromkeys(use.row.target for use in own if use.row.target)),
+            sum(use.minutes for use in own),
+        )
         cost = count(sum(use.jobs for use in own), "job") + f", {hours(minutes)}" * bool(minutes)
         rows.append((group, f"{platform} {listed(targets, 4)}".strip() or "-", cost))
     return [Heading("Where it runs"), Table(("job group", "on", "cost"), rows)] if rows else []
 
 
 def _idle_groups(run: Run, groups: list[str], found: list[Use]) -> Iterator[tuple[str, str]]:
+    """A group that takes its rows from another cannot be what keeps a record out."""
     for group in () if found else groups:
-        if not (decision := run.evaluation.reused.jobs[group]).rows:
-            yield "Why", run.placed(f"{group} does not run: {decision.reason}", decision.at)
+        if not (decision := run.evaluation.reused.jobs[group]).rows and run.program.jobs[group].rows_from not in groups:
+            yield "Why", run.placed(f"{group} does not run: {plainly(decision.reason)}", decision.at)
 
 
 def lists_of(run: Run, catalog: str, name: str) -> Iterator[tuple[str, str]]:

@@ -19,6 +19,7 @@ from control_plane.report.explain.records import explain_record
 from control_plane.report.explain.run import Answer, Run, listed
 from control_plane.report.explain.settings import explain_input, explain_label
 from control_plane.report.explain.targets import explain_target
+from control_plane.report.explain.workflows import explain_workflow
 from control_plane.report.labels import singular
 
 MAX_NAME = 4096
@@ -86,6 +87,7 @@ def _kinds(run: Run) -> list[Kind]:
         *records,
         Kind("input", ("input", "inputs"), program.inputs, explain_input),
         Kind("fact", ("fact", "facts"), facts, explain_fact),
+        Kind("workflow", ("workflow", "workflows"), program.workflows, explain_workflow),
         Kind("path", ("path",), dict.fromkeys(run.facts.changed_paths or ()), explain_path),
     ]
 
@@ -105,7 +107,7 @@ def _as_path(kinds: list[Kind], word: str) -> Subject:
     """A name that nothing has is a path if it looks like one, and is otherwise an error."""
     prefix, colon, rest = word.partition(":")
     names = [name for kind in kinds[:-1] for name in kind.names if not name.startswith("_")]
-    if not colon and re.search(r"[/\\]|\.[A-Za-z]\w*$", word):
+    if not colon and re.search(r"[/\\]|\.[A-Za-z]\w*$", word) and not _is_mistyped_workflow(kinds, word):
         return Subject(kinds[-1], word)
     kind = next((kind for kind in kinds if colon and prefix.lower() in kind.prefixes), None)
     if kind and kind is not kinds[-1]:
@@ -122,6 +124,11 @@ def _as_path(kinds: list[Kind], word: str) -> Subject:
         f"The pack has no job group, stage, record, label, input or fact named {clip(word, 80)!r}. {hint} "
         "For a file, put path: before its name."
     )
+
+
+def _is_mistyped_workflow(kinds: list[Kind], word: str) -> bool:
+    workflows = next(kind.names for kind in kinds if kind.explain is explain_workflow)
+    return "/" not in word and bool(nearest(word, workflows, 0.9))
 
 
 def _unique(kinds: list[Kind], subject: Subject) -> str:
