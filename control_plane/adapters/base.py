@@ -1,7 +1,7 @@
 """The adapter of a project that has no file formats of its own, which others override."""
 
 import fnmatch
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -42,6 +42,10 @@ class Adapter:
     def builds_nothing(self, job: str) -> bool:
         """Whether the failure of a job with this name says nothing about any stage."""
         return False
+
+    def build_options(self, call: Mapping[str, Any]) -> list[str]:
+        """What a caller's JSON asks for that makes its stages unlike those of the project's own runs."""
+        return []
 
     def drift(self) -> dict[str, list[str]]:
         """Each file of the checkout that was compared with the pack, and where the two disagree."""

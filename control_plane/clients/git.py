@@ -103,6 +103,11 @@ class Git:
         fields = listing.split("\0")
         return read_diff(list(zip(fields[0::2], fields[1::2], strict=False)), base)
 
+    def pin(self, commit: str, folder: str) -> str:
+        """The commit that a submodule points at, or "" if the folder is no submodule."""
+        entry = self.run("ls-tree", "--full-tree", commit, "--", folder).split()
+        return entry[2] if entry[:1] == [GITLINK] else ""
+
     def merge_base(self, one: str, other: str) -> str:
         try:
             return self.run("merge-base", one, other).strip()

@@ -13,7 +13,7 @@ from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
-from control_plane.planning.settings import caller_of
+from control_plane.planning.settings import caller_of, names_folders
 
 if TYPE_CHECKING:
     from control_plane.clients.github import GitHub
@@ -58,9 +58,9 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     head = reader.head()
     found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
     base = ""
-    if caller_of(rules, facts):
+    if caller := caller_of(rules, facts):
         base = head.sha if head else ""
-        found["workflow"] = ""  # It is the caller's, and a file of that name in this checkout is another workflow.
+        found |= reader.caller_facts(caller)
     elif event in DIFF_EVENTS and (diff := reader.diff(head)):
         found |= diff.as_facts()
         base = diff.base
@@ -97,6 +97,7 @@ class _Reader:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
         self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
         self._no_head = "the repository has no commit"
+        self._caller = ""
         self.warnings: list[str] = []
 
     def head(self) -> Commit | None:
@@ -118,6 +119,22 @@ class _Reader:
         except ServiceError as error:
             self.warnings.append(f"{UNKNOWN_DIFF}: {error}")
             return None
+
+    def caller_facts(self, caller: str) -> dict[str, object]:
+        """The checkout has none of the caller's commits, so only the API can say what it changed."""
+        is_running, self._caller = caller.lower() == self._repository.lower(), caller
+        found: dict[str, object] = {} if is_running else {"workflow": ""}
+        if self._event not in DIFF_EVENTS or not self._rules.paths.reads_caller_paths:
+            return found
+        try:
+            if not is_running:
+                raise ServiceError(f"the {self._event} is that of {self._repository}")
+            return (self._push_diff(None) if self._event == "push" else self._diff(self._payload, None)).as_facts()
+        except ControlPlaneError as error:
+            if not (named := names_folders(self._rules, self._facts)) or has_token(self._environ):
+                instead = "the folders that it names count" if named else "all of it counts"
+                self.warnings.append(f"the changed paths of {caller} are unknown, so {instead} as changed: {error}")
+            return found
 
     def _push_diff(self, head: Commit | None) -> Diff:
         payload = self._payload
@@ -150,6 +167,8 @@ class _Reader:
         raise ServiceError(f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}")
 
     def _diff(self, payload: Payload, head: Commit | None) -> Diff:
+        if self._caller:
+            return self._ask(lambda api: self._api_diff(api, payload))
         event_sha = self._environ.get("GITHUB_SHA", "")
         own, cause = None, self._no_head
         try:
@@ -174,8 +193,10 @@ class _Reader:
             return self._payload.labels
 
     def _api_diff(self, api: "GitHub", payload: Payload) -> Diff:
-        from control_plane.gather.github_changes import api_diff
+        from control_plane.gather.github_changes import api_diff, caller_diff
 
+        if self._caller:
+            return caller_diff(api, self._repository, self._event, payload)
         return api_diff(api, self._repository, self._event, payload, self._rules.paths.submodules)
 
     def _api_passed_commits(self, api: "GitHub") -> list[str]:

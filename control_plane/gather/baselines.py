@@ -1,29 +1,28 @@
 """Looks up earlier runs that stages could be copied from, and records what it finds as facts."""
 
 import datetime
-import re
 from collections.abc import Mapping
 from itertools import islice
 from urllib.parse import quote
 
 from pydantic import AwareDatetime
 
-from control_plane.adapters.base import Lacks
 from control_plane.clients.deadline import within
+from control_plane.clients.git import Git
 from control_plane.clients.github import Answer, GitHub
-from control_plane.clients.s3 import list_folder
-from control_plane.errors import ControlPlaneError, ServiceError
+from control_plane.errors import ControlPlaneError, ServiceError, clip
+from control_plane.gather.baseline_contents import Contents
+from control_plane.gather.callers import CALLING_FILES, CallerSources, built_commit
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
-from control_plane.gather.records import recorded_variant
-from control_plane.model.catalog import STAGES, TARGETS
+from control_plane.gather.records import Built, recorded_build
 from control_plane.model.facts import Facts
-from control_plane.model.program import Program
 from control_plane.model.stated_facts import Baseline
 from control_plane.planning.planner import Evaluation, Planner
-from control_plane.planning.stores import store_of
+from control_plane.planning.settings import call_of
 
 DEADLINE_SECONDS = 20
+# Each of these is for the runs of one repository.
 MAX_EXAMINED = 8
 MAX_RECORDED = 20
 MAX_RECORDS_READ = 12
@@ -31,6 +30,11 @@ MAX_RECORDS_READ = 12
 
 class _Repository(Answer):
     full_name: str
+
+
+class _CalledWorkflow(Answer):
+    path: str  # It starts with OWNER/NAME.
+    sha: str
 
 
 class WorkflowRun(Answer):
@@ -41,6 +45,7 @@ class WorkflowRun(Answer):
     head_sha: str
     created_at: AwareDatetime
     head_repository: _Repository | None
+    referenced_workflows: list[_CalledWorkflow] | None = None
 
 
 class _Runs(Answer):
@@ -51,11 +56,6 @@ class _Commit(Answer):
     sha: str
 
 
-class _Job(Answer):
-    name: str
-    conclusion: str | None
-
-
 def with_baselines(
     planner: Planner, run: Evaluation, base: str, checkout: Checkout, environ: Mapping[str, str]
 ) -> Facts:
@@ -64,8 +64,7 @@ def with_baselines(
     try:
         if not base:
             raise ServiceError("git did not give the diff's exact base; check out the commit with fetch-depth: 2")
-        lookup = _Lookup(GitHub(environ), planner, run, base, checkout)
-        return within(DEADLINE_SECONDS, "looking for a baseline", lookup.search)
+        return within(DEADLINE_SECONDS, "looking for a baseline", _Lookup(environ, planner, run, base, checkout).search)
     except ControlPlaneError as error:
         return facts._replace(baseline_error=str(error))
     except Exception as error:
@@ -73,134 +72,165 @@ def with_baselines(
 
 
 class _Lookup:
-    def __init__(self, api: GitHub, planner: Planner, run: Evaluation, base: str, checkout: Checkout) -> None:
+    """A baseline is a run of the project that is checked out. For a caller, it may also be one of its own."""
+
+    def __init__(
+        self, environ: Mapping[str, str], planner: Planner, run: Evaluation, base: str, checkout: Checkout
+    ) -> None:
         assert run.search is not None
-        self._api, self._planner, self._base, self._checkout = api, planner, base, checkout
+        self._api, self._planner, self._base, self._checkout = GitHub(environ), planner, base, checkout
         self._search, self._settings, self._facts = run.search, run.search.settings, run.facts
-        self._catalogs = run.context.settings.catalogs
-        self._stages = list(self._catalogs[STAGES].records)
-        self._repo = f"/repos/{self._settings.repository}"
+        self._contents = Contents(self._api, planner, run, checkout.adapter)
+        call = call_of(planner.program, run.facts)
+        self._options = checkout.adapter.build_options(call.whole) if planner.program.paths.reads_caller_paths else []
+        commit = built_commit(call, environ) if run.search.caller else ""
+        self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, Git(checkout.root))
+        self._best = 0
 
     def search(self) -> Facts:
+        settings = self._settings
+        if not settings.automatic:
+            found = self._chosen_by_hand()
+        elif not settings.branch or not settings.workflow:
+            raise ServiceError("this run has no base branch or workflow to take one from")
+        else:
+            found = self._examine(self._callers_runs(), are_callers=True)
+            if self._best < self._search.saving(self._search.wanted):
+                runs = self._runs(settings.repository, settings.workflow, settings.branch)
+                candidates = self._candidates(settings.repository, runs, self._base, settings.workflow_variant)
+                found += self._examine(candidates, are_callers=False)
+        return self._facts._replace(baselines=found)
+
+    def _chosen_by_hand(self) -> list[Baseline]:
+        """That run is never passed over. All that matters is what the caller has changed since."""
+        repository = self._settings.repository
+        if not self._search.depends_on_caller(self._facts):
+            return []
+        run = self._api.get(WorkflowRun, f"/repos/{repository}/actions/runs/{self._settings.run_id}")
+        if repository.lower() == self._caller.repository.lower():
+            paths = self._caller.since(run.head_sha)
+        else:
+            paths = self._caller.since_pin(repository, run.head_sha, as_checked_out=run.head_sha == self._base)
+        return [_as_baseline(run, "", ancestor=True).model_copy(update={"caller_paths": paths})]
+
+    def _runs(self, repository: str, workflow: str, branch: str) -> list[WorkflowRun]:
+        path = f"/repos/{repository}/actions/workflows/{quote(workflow, safe='')}/runs"
+        listed = self._api.get(_Runs, path, branch=branch, event="push", status="completed", per_page=100)
+        return [run for run in listed.workflow_runs if run.status == "completed"]
+
+    def _candidates(
+        self, repository: str, runs: list[WorkflowRun], tip: str, variant: str
+    ) -> list[tuple[WorkflowRun, Baseline]]:
+        commits = self._api.pages(_Commit, f"/repos/{repository}/commits", sha=tip)
+        history = {commit.sha for commit in islice(commits, self._settings.commit_history if runs else 0)}
+        runs = sorted(runs, key=lambda run: run.created_at, reverse=True)
+        return [(run, _as_baseline(run, variant, ancestor=run.head_sha in history)) for run in runs]
+
+    def _callers_runs(self) -> list[tuple[WorkflowRun, Baseline]]:
+        """The pushes that the running workflow built, on the branch that this change is for."""
+        facts, caller = self._facts, self._caller
+        if not (caller.commit and facts.workflow and facts.base_ref):
+            return []
+        try:
+            runs = self._runs(caller.repository, facts.workflow, facts.base_ref)
+        except ServiceError as error:
+            if error.status != 404:  # A workflow that this change adds has no runs yet.
+                raise
+            return []
+        # The name of a caller's workflow says nothing, so a run with no record built what the pack does by default.
+        variant = self._planner.evaluate(Facts(event="push")).outline.policy.reuse.variant
+        return self._candidates(caller.repository, runs, caller.commit, variant)
+
+    def _examine(self, candidates: list[tuple[WorkflowRun, Baseline]], *, are_callers: bool) -> list[Baseline]:
         found: list[Baseline] = []
-        best, examined, asked = 0, 0, 0
-        for run, baseline in self._candidates():
+        search, examined, asked = self._search, 0, 0
+        for run, baseline in candidates:
+            baseline = _objecting(baseline, self._other_commit(run, None) if are_callers else self._other_options())
             # A record costs two requests, so it is read only if nothing but the variant could rule the run out.
-            if not self._search.objection(baseline.model_copy(update={"variant": self._settings.variant})):
+            if not search.objection(baseline.model_copy(update={"variant": self._settings.variant})):
                 if (asked := asked + 1) > MAX_RECORDS_READ:
                     break
-                variant = recorded_variant(self._api, self._settings.repository, run.id)
-                baseline = baseline if variant is None else baseline.model_copy(update={"variant": variant})
-            if self._search.objection(baseline):
+                built = recorded_build(self._api, baseline.repository, run.id)
+                baseline = baseline.model_copy(update={"variant": built.variant}) if built else baseline
+                if are_callers and not search.objection(baseline):
+                    baseline = _objecting(baseline, self._doubt(run, baseline, built))
+            if search.objection(baseline):
                 found += [baseline] * (len(found) < MAX_RECORDED)
                 continue
-            baseline = self._with_changes(baseline)
-            ceiling = self._search.saving(self._search.still_current(baseline, self._facts))
-            if ceiling > best:
-                baseline = self._with_contents(baseline, run)
-                best = max(best, self._search.saving(self._search.supply(baseline, self._facts).stages))
+            baseline = self._with_callers_changes(baseline) if are_callers else self._with_changes(baseline)
+            ceiling = 0 if baseline.objection else search.saving(search.still_current(baseline, self._facts))
+            if ceiling > self._best:
+                baseline = self._contents.add_to(baseline, run.conclusion)
+                self._best = max(self._best, search.saving(search.supply(baseline, self._facts).stages))
             found.append(baseline)
             examined += 1
             # An older run has at least this one's changes between it and the base.
-            if (ceiling <= best and baseline.ancestor) or examined == MAX_EXAMINED:
+            if (ceiling <= self._best and baseline.ancestor) or examined == MAX_EXAMINED:
                 break
-        return self._facts._replace(baselines=found)
+        return found
 
-    def _candidates(self) -> list[tuple[WorkflowRun, Baseline]]:
-        settings = self._settings
-        if not settings.branch or not settings.workflow:
-            raise ServiceError("this run has no base branch or workflow to take one from")
-        path = f"{self._repo}/actions/workflows/{quote(settings.workflow, safe='')}/runs"
-        listed = self._api.get(_Runs, path, branch=settings.branch, event="push", status="completed", per_page=100)
-        runs = [run for run in listed.workflow_runs if run.status == "completed"]
-        commits = self._api.pages(_Commit, f"{self._repo}/commits", sha=self._base)
-        history = {commit.sha for commit in islice(commits, settings.commit_history if runs else 0)}
-        now = datetime.datetime.now(datetime.UTC)
-        return [
-            (
-                run,
-                Baseline(
-                    run_id=str(run.id),
-                    sha=run.head_sha,
-                    event=run.event,
-                    repository=run.head_repository.full_name if run.head_repository else "",
-                    variant=settings.workflow_variant,
-                    age_hours=round((now - run.created_at).total_seconds() / 3600, 3),
-                    ancestor=run.head_sha in history,
-                ),
-            )
-            for run in sorted(runs, key=lambda run: run.created_at, reverse=True)
-        ]
+    def _other_options(self) -> str:
+        return f"it was built without {clip(' '.join(self._options), 120)}" if self._options else ""
+
+    def _called_commits(self, run: WorkflowRun) -> set[str]:
+        prefix = f"{self._settings.repository.lower()}/"
+        return {called.sha for called in run.referenced_workflows or () if called.path.lower().startswith(prefix)}
+
+    def _other_commit(self, run: WorkflowRun, built: Built | None) -> str:
+        others = self._called_commits(run).union(built.commits if built else ()) - {self._base}
+        return f"it used {self._settings.repository} at {min(others)[:12]}, not {self._base[:12]}" if others else ""
+
+    def _doubt(self, run: WorkflowRun, baseline: Baseline, built: Built | None) -> str:
+        """Why the stages of a caller's run may not be those of its commit and of this checkout."""
+        if built:
+            return self._other_commit(run, built) or "it copied stages that were chosen by hand" * built.copied_by_hand
+        if not self._called_commits(run):
+            return f"nothing says which commit of {self._settings.repository} it used"
+        return "it skipped a stage, and has no record to say why" * self._contents.skipped_a_stage(baseline)
+
+    def _with_callers_changes(self, baseline: Baseline) -> Baseline:
+        if (paths := self._caller.since(baseline.sha)) is None:
+            return baseline
+        baseline = baseline.model_copy(update={"changed_paths": [], "caller_paths": paths})
+        calling = next((path for path in paths if path.startswith(CALLING_FILES)), "")
+        return _objecting(baseline, calling and f"{clip(calling)} has changed since, so it may have built another way")
 
     def _with_changes(self, baseline: Baseline) -> Baseline:
-        if baseline.sha == self._base:
-            return baseline.model_copy(update={"changed_paths": []})
-        comparison = compare(self._api, self._settings.repository, baseline.sha, self._base)
-        if comparison.status != "ahead":
-            return baseline.model_copy(update={"ancestor": False})
-        try:
-            paths = as_diff(compared_files(comparison), ()).paths
-        except CutOff:
-            return baseline
+        repository, paths = self._settings.repository, list[str]()
+        if baseline.sha != self._base:
+            comparison = compare(self._api, repository, baseline.sha, self._base)
+            if comparison.status != "ahead":
+                return baseline.model_copy(update={"ancestor": False})
+            try:
+                paths = as_diff(compared_files(comparison), ()).paths
+            except CutOff:
+                return baseline
+            self._read_workflows(paths)
+        own = None
+        if self._search.depends_on_caller(self._facts):
+            own = self._caller.since_pin(repository, baseline.sha, as_checked_out=self._search.folder not in paths)
+        return baseline.model_copy(update={"changed_paths": paths, "caller_paths": own})
+
+    def _read_workflows(self, paths: list[str]) -> None:
         if self._facts.workflows is None:
             problems: list[str] = []
             workflows = self._checkout.workflows(paths, problems)
             if problems:
                 raise ServiceError(problems[0])
             self._facts = self._facts._replace(workflows=workflows)
-        return baseline.model_copy(update={"changed_paths": paths})
-
-    def _with_contents(self, baseline: Baseline, run: WorkflowRun) -> Baseline:
-        stored, missing = {}, {}
-        for platform in self._search.targets.platforms:
-            stored[platform], missing[platform] = self._survey(platform, self._store(baseline, platform))
-        failed = self._failed_stages(run) if any(stored.values()) else []
-        return baseline.model_copy(update={"stored": stored, "missing": missing, "failed_stages": failed})
-
-    def _survey(self, platform: str, lacks: Lacks) -> tuple[dict[str, list[str]], dict[str, str]]:
-        """The targets that each stage is whole for, and a file that this run would miss of each other stage."""
-        stored, missing = {}, {}
-        for stage in self._stages:
-            gaps = {target: lacks(stage, target) for target in self._catalogs[TARGETS].on(platform) or [""]}
-            if not all(gaps.values()):
-                stored[stage] = [target for target, file in gaps.items() if target and not file]
-            wanted = self._search.targets.selected[platform]
-            if platform in self._catalogs[STAGES].records[stage].platforms and (
-                files := [gaps[target] for target in wanted or gaps if gaps[target]]
-            ):
-                missing[stage] = files[0]
-        return stored, missing
-
-    def _failed_stages(self, run: WorkflowRun) -> list[str]:
-        """A green run is read too, because continue-on-error hides a failed job."""
-        jobs = self._api.pages(_Job, f"{self._repo}/actions/runs/{run.id}/jobs", "jobs", filter="latest")
-        names = [job.name for job in jobs if job.conclusion not in ("success", "skipped")]
-        if run.conclusion != "success" and not names:
-            return sorted(self._stages)  # No job accounts for the failure, so any stage may have caused it.
-        names = [name for name in names if not self._checkout.adapter.builds_nothing(name)]
-        return sorted({stage for name in names for stage in _stages_of_job(self._planner.program, self._stages, name)})
-
-    def _store(self, baseline: Baseline, platform: str) -> Lacks:
-        # The store is where the rules would have put it for that push.
-        push = {"event": "push", "repository": baseline.repository, "sha": baseline.sha, "run_id": baseline.run_id}
-        earlier = self._planner.evaluate(self._facts.changing(**push, fork=False, labels=[], changed_paths=None))
-        bucket_url, prefix = store_of(earlier, platform)
-        if not bucket_url:
-            raise ServiceError("the rules give no reuse.bucket_url to look for files in")
-        return self._checkout.adapter.store(earlier, platform, list_folder(bucket_url, prefix))
 
 
-def _stages_of_job(program: Program, stages: list[str], name: str) -> list[str]:
-    """Those that a job's name holds. One that builds or copies stages without naming any answers for all."""
-    if named := [stage for stage in stages if _mentions(name, stage)]:
-        return named
-    groups = [group for group in program.jobs if _mentions(name, group)]
-    builds = bool(groups) and bool(program.jobs[max(groups, key=len)].stage)
-    copies = any(_mentions(name.rpartition(" / ")[2], word) for word in ("stage", "stages", "prebuilt"))
-    return stages if builds or copies else []
+def _as_baseline(run: WorkflowRun, variant: str, *, ancestor: bool) -> Baseline:
+    return Baseline(
+        run_id=str(run.id),
+        sha=run.head_sha,
+        event=run.event,
+        repository=run.head_repository.full_name if run.head_repository else "",
+        variant=variant,
+        age_hours=round((datetime.datetime.now(datetime.UTC) - run.created_at).total_seconds() / 3600, 3),
+        ancestor=ancestor,
+    )
 
 
-def _mentions(job: str, name: str) -> bool:
-    """As whole words, however they are split: dctools-core is in "Linux / Stage - DC Tools Core"."""
-    letters = "[^a-z0-9]*".join(re.findall("[a-z0-9]", name.lower()))
-    return bool(re.search(f"(?<![a-z0-9]){letters}(?![a-z0-9])", job.lower()))
+def _objecting(baseline: Baseline, objection: str) -> Baseline:
+    return baseline.model_copy(update={"objection": objection})

@@ -5,10 +5,11 @@ from urllib.parse import quote
 
 from pydantic import ConfigDict
 
-from control_plane.clients.git import Diff
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.git import Diff, is_sha
+from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import ServiceError
 from control_plane.gather.payload import Payload
+from control_plane.model.facts import PULL_REQUEST_EVENTS
 
 MAX_PULL_REQUEST_FILES = 3000
 MAX_COMPARED_FILES = 300
@@ -92,12 +93,31 @@ def api_diff(api: GitHub, repository: str, event: str, payload: Payload, submodu
         return as_diff(compared_files(comparison), submodules)
     if event != "push":
         return as_diff(_pull_request_files(api, repository, payload), submodules)
-    forward = compare(api, repository, payload.base_sha, payload.head_sha)
+    return between(api, repository, payload.base_sha, payload.head_sha, submodules)
+
+
+def caller_diff(api: GitHub, repository: str, event: str, payload: Payload) -> Diff:
+    """Where a pull request's files cannot be had, its two commits are compared. That needs only `contents: read`."""
+    try:
+        return api_diff(api, repository, event, payload, ())
+    except ServiceError as error:
+        has_commits = is_sha(payload.base_sha) and is_sha(payload.head_sha)
+        if event not in PULL_REQUEST_EVENTS or isinstance(error, CutOff | RateLimited) or not has_commits:
+            raise
+    comparison = compare(api, repository, payload.base_sha, payload.head_sha)
+    if comparison.status in ("behind", "identical"):
+        raise ServiceError("the base already holds the pull request's head")
+    return as_diff(compared_files(comparison), ())
+
+
+def between(api: GitHub, repository: str, old: str, new: str, submodules: Collection[str] = ()) -> Diff:
+    """Every path that may differ between two commits, whichever of them is ahead."""
+    forward = compare(api, repository, old, new)
     files = compared_files(forward)
     if forward.status in ("ahead", "identical"):
         return as_diff(files, submodules)
     # A comparison starts at the merge base, and a force push also undoes what came after that.
-    undone = compared_files(compare(api, repository, payload.head_sha, payload.base_sha))
+    undone = compared_files(compare(api, repository, new, old))
     return as_diff([*files, *undone], submodules)._replace(added=None, deleted=None)
 
 

@@ -65,6 +65,7 @@ def write_record(evaluation: "Evaluation", name: RecordName, folder: str, enviro
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
         "variant": evaluation.outline.policy.reuse.variant,
+        "copied_by_hand": bool(evaluation.reused.prebuilt) and not evaluation.reused.found,
         "facts": evaluation.facts.as_fixture(),
         "plan": evaluation.plan_data,
     }

@@ -42,6 +42,7 @@ class Record(Model):
 
     rules: dict[str, str]
     variant: str = ""
+    copied_by_hand: bool = False
     facts: dict[str, Any]
     plan: Plan
 
@@ -95,8 +96,16 @@ def _too_large(where: str) -> InputError:
     return InputError(f"{where} is too large to read: the limit is {MAX_BYTES // 2**20} MiB")
 
 
-def recorded_variant(api: GitHub, repository: str, run_id: int) -> str | None:
-    """The variant that a run built, or None if it has no record to say so.
+class Built(NamedTuple):
+    """What a run's records say that it built."""
+
+    variant: str
+    commits: frozenset[str] = frozenset()  # Those that it checked out.
+    copied_by_hand: bool = False  # Some of its stages are copies that the planner did not choose.
+
+
+def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
+    """None if the run has no record.
 
     A record that cannot be believed gives a variant that no run asks for, so that the run is passed over.
     """
@@ -106,13 +115,19 @@ def recorded_variant(api: GitHub, repository: str, run_id: int) -> str | None:
         if error.status != 404:
             raise
         return None
+    if not found:
+        return None
     if len(found) > MAX_RECORDS:
-        return "unknown (it has too many records)"
+        return Built("unknown (it has too many records)")
     try:
         # Every attempt and every planner step of a run stores its files under the same run id, so all count.
         records = [read_record(api, repository, stored, "its record") for stored in found]
     except InputError:
-        return "unknown (its record cannot be read)"
+        return Built("unknown (its record cannot be read)")
     if any(record.facts.get("fork") for record in records):
-        return "unknown (its record is a fork's)"
-    return clip(" and ".join(sorted({record.variant for record in records})), 80) if records else None
+        return Built("unknown (its record is a fork's)")
+    return Built(
+        clip(" and ".join(sorted({record.variant for record in records})), 80),
+        frozenset(str(record.facts.get("sha")) for record in records),
+        any(record.copied_by_hand for record in records),
+    )

@@ -35,6 +35,7 @@ PLAN_FACTS = {
     "plan.platforms": "The platforms that have a target and are not pruned",
     "plan.prebuilt": "The stages that are copied from the baseline",
     "plan.baseline": "The run id of the baseline",
+    "plan.baseline_repository": "The repository that ran it",
     "plan.baseline_found": "Whether stages are copied from a baseline that the planner found, not one given by hand",
 }
 

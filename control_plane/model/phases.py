@@ -56,7 +56,8 @@ class Change(NamedTuple):
     sources: Mapping[str, str] = {}  # By stage.
     unowned: tuple[str, ...] = ()
     files: Mapping[str, tuple[str, ...]] = {}  # All the paths of each owner, if the pack asks for them.
-    within_caller: bool = False  # The paths are those that another repository changed.
+    within_caller: bool = False  # The change is another repository's, and lies in the folder `submodule`.
+    in_named_folders: tuple[str, ...] = ()  # A path in each folder that the caller names as changed.
 
     @property
     def affects_everything(self) -> bool:
@@ -64,9 +65,11 @@ class Change(NamedTuple):
 
     def deciding_paths(self) -> list[str]:
         """A few paths that give the same plan as all of them."""
-        found = {self.relevant, self.ignored, self.submodule, self.control, *self.unowned[:1]}
+        found = {self.relevant, self.ignored, self.submodule, *self.unowned[:1], *self.in_named_folders}
         found.update(self.touched.values(), self.sources.values(), *self.files.values())
-        return sorted(found - {""})
+        if self.within_caller:  # Its facts hold the paths as the caller has them.
+            found = {path.removeprefix(f"{self.submodule}/") for path in found - {self.submodule}}
+        return sorted({*found, self.control} - {""})
 
 
 class Impact(NamedTuple):
@@ -219,6 +222,7 @@ class Reused(NamedTuple):
     stages: Mapping[str, Decision]
     prebuilt: tuple[str, ...] = ()  # The stages that are copied on at least one platform.
     run_id: str = ""
+    repository: str = ""  # The one that holds that run.
     found: bool = False  # The planner chose the baseline.
     reusable: tuple[str, ...] = ()  # The stages that reuse would save if it were on.
     notes: tuple[str, ...] = ()

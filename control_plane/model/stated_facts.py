@@ -42,6 +42,8 @@ class Baseline(Model):
     age_hours: float
     ancestor: bool
     changed_paths: list[str] | None = None
+    caller_paths: list[str] | None = None  # The caller's own paths that differ between that run and this one.
+    objection: str = ""  # What else the look-up found against it.
     failed_stages: list[str] = []
     missing: dict[str, dict[str, str]] = {}  # Platform to stage to a file that the store lacks.
     stored: dict[str, dict[str, list[str]]] | None = None  # Platform to stage to targets.

@@ -66,7 +66,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str) -
         "outputs": results.finished.outputs,
         "savings": {
             "baseline_run_id": reused.run_id,
-            "baseline_repository": policy.reuse.repository if reused.run_id else "",
+            "baseline_repository": reused.repository,
             "reusable_stages": reused.reusable,
             "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
             "notes": (*reused.notes, *pack_notes(results, cells)),
@@ -176,6 +176,7 @@ def _plan_facts(results: Results, cells: Cells, platform: str) -> dict[str, Valu
         "plan.platforms": tuple(p for p in results.outline.targets.platforms if p in has or p not in had),
         "plan.prebuilt": tuple(name for name, s in stages.items() if s.action != "run" or platform in s.prebuilt_on),
         "plan.baseline": reused.run_id,
+        "plan.baseline_repository": reused.repository,
         "plan.baseline_found": reused.found,
         **{group: tuple(cells[row] for row in here(job.rows)) for group, job in reused.jobs.items()},
     }

@@ -31,6 +31,7 @@ class Supply(NamedTuple):
     stages: Stages = {}
     refused: Mapping[str, Reason] = {}
     notes: tuple[str, ...] = ()
+    repository: str = ""  # Set if the run is the caller's own.
 
 
 class BaselineSearch(NamedTuple):
@@ -41,6 +42,8 @@ class BaselineSearch(NamedTuple):
     targets: Targets
     wanted: Stages  # Those that the change itself leaves alone, each after the stages that it needs.
     stale_after: Callable[[Facts, Sequence[str]], Stale]
+    caller: str = ""  # Set if the run builds another repository's sources in place of a submodule.
+    folder: str = ""  # That submodule.
 
     def choose(self, facts: Facts) -> Supply:
         if facts.baseline_error:
@@ -75,7 +78,7 @@ class BaselineSearch(NamedTuple):
         settings = self.settings
         if baseline.event != "push":
             return f"it is a {clip(baseline.event, 40)} run, not a push"
-        if baseline.repository.lower() != settings.repository.lower():
+        if baseline.repository.lower() != settings.repository.lower() and not self._is_callers(baseline):
             return f"it built {clip(baseline.repository, 80) or 'another repository'}, not {settings.repository}"
         if baseline.variant != settings.variant:
             return f"it built the {baseline.variant} variant, not {settings.variant}"
@@ -83,11 +86,31 @@ class BaselineSearch(NamedTuple):
             return f"it is {baseline.age_hours:.0f} hours old, and the limit is {settings.max_age_hours}"
         if not baseline.ancestor:
             return f"its commit is not among the last {settings.commit_history} up to the diff's base"
-        return ""
+        return clip(baseline.objection, 300)
+
+    def _is_callers(self, baseline: "Baseline") -> bool:
+        return bool(self.caller) and baseline.repository.lower() == self.caller.lower()
+
+    def stale_since(self, baseline: "Baseline", facts: Facts) -> Stale:
+        """The stages that are affected by what differs between the baseline's sources and this run's."""
+        paths = baseline.changed_paths or []
+        if self.caller:
+            # This run does not build the pinned commit, so a move of the pin says nothing. The caller's paths do.
+            own = (
+                [self.folder]
+                if baseline.caller_paths is None
+                else [f"{self.folder}/{p}" for p in baseline.caller_paths]
+            )
+            paths = [*(path for path in paths if path != self.folder), *own]
+        return self.stale_after(facts, paths)
+
+    def depends_on_caller(self, facts: Facts) -> bool:
+        """Whether any wanted stage is built from the caller's sources."""
+        return bool(self.caller) and self._current(self.stale_after(facts, [self.folder])) != self.wanted
 
     def still_current(self, baseline: "Baseline", facts: Facts) -> Stages:
         """The wanted stages that nothing has affected since the baseline's commit."""
-        return {} if baseline.changed_paths is None else self._current(self.stale_after(facts, baseline.changed_paths))
+        return {} if baseline.changed_paths is None else self._current(self.stale_since(baseline, facts))
 
     def _current(self, stale: Stale) -> Stages:
         left = {name: tuple(p for p in own if p not in stale.get(name, [()])[0]) for name, own in self.wanted.items()}
@@ -98,7 +121,7 @@ class BaselineSearch(NamedTuple):
         if objection or baseline.changed_paths is None:
             cause = because(objection or "the paths changed since its commit cannot be listed in full")
             return Supply(baseline.run_id, refused=dict.fromkeys(self.wanted, cause))
-        stale = self.stale_after(facts, baseline.changed_paths)
+        stale = self.stale_since(baseline, facts)
         current, stages, refused, broken = self._current(stale), {}, {}, set[str]()
         for name in self.wanted:
             if name in stale:
@@ -110,7 +133,7 @@ class BaselineSearch(NamedTuple):
                 broken.add(name)
             else:
                 stages[name] = current[name]
-        return Supply(baseline.run_id, stages, refused)
+        return Supply(baseline.run_id, stages, refused, repository=baseline.repository * self._is_callers(baseline))
 
     def _unusable(self, baseline: "Baseline", name: str, platforms: tuple[str, ...], broken: set[str]) -> str:
         if name in baseline.failed_stages:

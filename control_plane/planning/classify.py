@@ -60,21 +60,25 @@ class Classifier:
     def _call(self, facts: Facts, settings: Settings) -> Change:
         """The caller's paths lie under its folder. If they are unknown, the whole submodule counts as moved."""
         folder, inputs = self.caller_folder(settings.caller), self._program.inputs
-        paths = facts.changed_paths if facts.event in DIFF_EVENTS else None
+        has_diff = facts.event in DIFF_EVENTS
+        paths = facts.changed_paths if has_diff else None
         named = [f for n, s in inputs.items() if s.type == "folders" for f in as_list(settings.values[input_slot(n)])]
-        own = touching(paths or (), _controls(facts))
+        # A path says more than the folder that holds it, so a named folder counts only if no path lies in it.
+        first = {name: min(touching(paths or (), [name]), default="") for name in named}
+        whole = [f"{folder}/{name}" for name, path in first.items() if not path]
         if not self._paths.reads_caller_paths or (paths is None and not named):
             diff = Diff([folder], [folder])
         else:
-            inside = [f"{folder}/{name}" for name in (named if paths is None else facts.changed_submodules or ())]
-            changed = [f"{folder}/{path}" for path in (named if paths is None else paths)]
-            diff = Diff(changed, (), inside, None if paths is None else _statuses(facts, f"{folder}/"))
+            changed = [f"{folder}/{path}" for path in paths or ()]
+            nested = [f"{folder}/{name}" for name in facts.changed_submodules or ()]
+            diff = Diff([*changed, *whole], (), [*nested, *whole], None if whole else _statuses(facts, f"{folder}/"))
         change = self._sort(diff, facts, settings)
         return change._replace(
             relevant=change.relevant or folder,
             submodule=folder,
-            control=min(own, default=""),
-            within_caller=diff.paths != [folder],
+            control=min(touching(paths or (), _controls(facts)), default=""),
+            within_caller=self._paths.reads_caller_paths and (has_diff or bool(named)),
+            in_named_folders=tuple(f"{folder}/{path}" for path in first.values() if path),
         )
 
     def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, TargetNames, choices_of
@@ -32,14 +32,31 @@ def json_inputs(settings: Mapping[str, Setting], texts: Mapping[str, str], kind:
     return found
 
 
-def read_caller(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> str:
-    """The other repository that asked for this run, or empty text."""
+class Call(NamedTuple):
+    """What another repository says when it asks for a run. With no caller, all is empty."""
+
+    repository: str = ""
+    ref: str = ""  # The commit or branch of it that is built.
+    projects: str = ""  # Its changed folders, for a workflow that has no input to pass them in.
+    whole: Mapping[str, Any] = {}  # Every key, for an adapter.
+
+
+def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call:
     for variable, value in json_inputs(settings, texts, "caller").items():
-        repository = value.get("repository")
+        repository, ref, projects = value.get("repository"), value.get("ref"), value.get("projects")
         if not isinstance(repository, str) or not re.fullmatch(REPOSITORY, repository, re.ASCII):
             raise InputError(f'{variable}: needs a "repository" of the form OWNER/NAME')
-        return repository
-    return ""
+        if not projects or not any(setting.type == "folders" for setting in settings.values()):
+            projects = ""
+        names = projects if isinstance(projects, list) else [projects]
+        try:
+            if not all(isinstance(name, str) for name in names):
+                raise ValueError("it must be text, or a list of texts")
+            folders = ",".join(_folder(word) for name in names for word in _words(name))
+        except ValueError as error:
+            raise InputError(f'{variable}: "projects": {error}') from None
+        return Call(repository, ref.strip() if isinstance(ref, str) else "", folders, value)
+    return Call()
 
 
 class InputReader:
@@ -65,7 +82,7 @@ class InputReader:
             return source and self._word(setting, source)
         if setting.type == "url":
             return source and _url(setting, source)
-        return tuple(dict.fromkeys(self._list(setting, source.replace(",", " ").replace(";", " ").split())))
+        return tuple(dict.fromkeys(self._list(setting, _words(source))))
 
     def _list(self, setting: Setting, words: list[str]) -> list[str]:
         if setting.type == "labels":
@@ -105,6 +122,10 @@ class InputReader:
 
 
 _NOUNS = {"stages": "stage", "components": "component", "platforms": "platform"}
+
+
+def _words(source: str) -> list[str]:
+    return source.replace(",", " ").replace(";", " ").split()
 
 
 def _fix(setting: Setting) -> str:

@@ -135,7 +135,7 @@ class Planner:
         stages = settings.catalogs[STAGES]
         _, build = memory.recall("build", kept, partial(build_of, program, stages, pruned.jobs, outline.candidates))
         stale = _stale(starts, found)
-        search = baseline_search(policy.reuse, build, targets, stale, self.stale_after)
+        search = baseline_search(policy.reuse, build, targets, context, change, stale, self.stale_after)
         reused = reuse(policy.reuse, build, pruned.jobs, change, stale, search, facts)
 
         if trace:

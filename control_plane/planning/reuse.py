@@ -6,7 +6,7 @@ from typing import NamedTuple
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
 from control_plane.model.facts import Facts
-from control_plane.model.phases import Candidates, Change, Decision, Reused, ReuseSettings, Targets
+from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
 from control_plane.planning.baselines import BaselineSearch, Stages, Stale, Supply, baseline_name
@@ -41,14 +41,21 @@ def baseline_search(
     settings: ReuseSettings,
     build: Build,
     targets: Targets,
+    context: Context,
+    change: Change,
     stale: Stale,
     stale_after: Callable[[Facts, Sequence[str]], Stale],
 ) -> BaselineSearch | None:
-    """None if no baseline is looked for, or none could save anything."""
-    if not settings.automatic:
+    """None if there is no baseline to look up, or none could save anything."""
+    if settings.automatic:
+        stages = build.stages
+    elif settings.stages and change.within_caller:  # The run was chosen by hand, and the caller has moved on since.
+        stages = {name: platforms for name, platforms in build.stages.items() if name in settings.stages}
+    else:
         return None
-    wanted = _without_companions(settings, build, _less(build.stages, stale))
-    return BaselineSearch(settings, build.catalog, targets, wanted, stale_after) if wanted else None
+    wanted = _without_companions(settings, build, _less(stages, stale))
+    caller = (context.settings.caller, change.submodule) if change.within_caller else ()
+    return BaselineSearch(settings, build.catalog, targets, wanted, stale_after, *caller) if wanted else None
 
 
 def reuse(
@@ -60,6 +67,9 @@ def reuse(
     search: BaselineSearch | None,
     facts: Facts,
 ) -> Reused:
+    unchecked = bool(search and not settings.automatic and facts.baseline_error)
+    if search and not settings.automatic:
+        stale, search = _with_drift(search, stale, facts), None
     supply = search.choose(facts) if search else Supply()
     possible = _without_companions(settings, build, supply.stages)
     applied = settings.mode == "apply" and bool(possible)
@@ -67,6 +77,11 @@ def reuse(
     if search and settings.mode == "apply" and facts.baseline_error:
         warnings.append(f"every stage is rebuilt: {facts.baseline_error}")
     run_id = supply.run_id if applied else settings.run_id
+    if unchecked:
+        warnings.append(
+            f"the stages copied from run {run_id} may lack the caller's later commits: {facts.baseline_error}"
+        )
+    repository = (applied and supply.repository) or (settings.repository if run_id else "")
     origin = because(reasons.COPIED if applied else reasons.COPIED_AS_ASKED, baseline_name(run_id))
 
     stages = {}
@@ -84,7 +99,17 @@ def reuse(
         jobs = {**jobs, **{group: _less_copied(jobs[group], copied, run_id, settings.at) for group in build.builders}}
     could = (possible if facts.baselines else search.wanted) if search and not applied else {}
     reusable = tuple(name for name, platforms in could.items() if platforms == build.stages[name])
-    return Reused(jobs, stages, tuple(copied), run_id, applied, reusable, supply.notes, tuple(warnings))
+    return Reused(jobs, stages, tuple(copied), run_id, repository, applied, reusable, supply.notes, tuple(warnings))
+
+
+def _with_drift(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
+    """Adds the stages that the caller has changed since the run that was chosen by hand, if that was looked up."""
+    merged = dict(stale)
+    for baseline in (run for run in facts.baselines or () if run.run_id == search.settings.run_id):
+        for name, (platforms, why) in search.stale_since(baseline, facts).items():
+            own, cause = merged.get(name, ((), because(reasons.SINCE_BASELINE, baseline.run_id, why)))
+            merged[name] = tuple(dict.fromkeys((*own, *platforms))), cause
+    return merged
 
 
 def _less(stages: Stages, stale: Stale) -> Stages:
@@ -106,7 +131,7 @@ def _as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stal
     risky = [name for name in asked if name in stale] if change.known else []
     if not change.within_caller:
         return asked, [f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}"] if risky else []
-    # A caller's list is written once for all its changes, so it gives way to what this change is known to need.
+    # A caller's list is written once for all its changes, so it gives way to what this change may need.
     copied = _without_companions(settings, build, _less(asked, stale))
     lost = [name for name in asked if copied.get(name) != asked[name]]
     cause = stale[risky[0]][1] if risky else reasons.BUILT_WITH_OTHERS

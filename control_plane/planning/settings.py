@@ -11,7 +11,7 @@ from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import Value, as_list, text
 from control_plane.planning.catalogs import with_needs, with_overrides, with_pools, with_stages
-from control_plane.planning.inputs import InputReader, json_inputs, read_caller
+from control_plane.planning.inputs import Call, InputReader, json_inputs, read_call
 from control_plane.planning.labels import LabelReader, bumped_submodule
 from control_plane.planning.scope import Scopes
 
@@ -45,17 +45,28 @@ def request_of(program: Program, facts: Facts) -> Request:
 
 def caller_of(program: Program, facts: Facts) -> str:
     """The other repository that asked for this run, or empty text."""
-    return read_caller(program.inputs, _with_defaults(program, facts.inputs))
+    return call_of(program, facts).repository
+
+
+def call_of(program: Program, facts: Facts) -> Call:
+    return read_call(program.inputs, _with_defaults(program, facts.inputs))
+
+
+def names_folders(program: Program, facts: Facts) -> bool:
+    """Whether the caller says which of its folders changed."""
+    texts = _with_projects(program, _with_defaults(program, facts.inputs), call_of(program, facts))
+    return any(texts[name].strip(",; ") for name, setting in program.inputs.items() if setting.type == "folders")
 
 
 def read_settings(program: Program, request: Request) -> Settings:
     for name in request.inputs:
         if name not in program.inputs:
             raise InputError(unknown("input", name, program.inputs))
-    caller = read_caller(program.inputs, _with_defaults(program, request.inputs))
+    call = read_call(program.inputs, _with_defaults(program, request.inputs))
+    caller = call.repository
     workflow = request.workflow if request.workflow in program.workflows and not caller else ""
     given = {**_fixed_inputs(program, workflow, request.event), **request.inputs}
-    texts = _with_defaults(program, given)
+    texts = _with_projects(program, _with_defaults(program, given), call)
 
     warnings: list[str] = []
     catalogs = _catalogs(program, request, texts, warnings)
@@ -81,6 +92,12 @@ def read_settings(program: Program, request: Request) -> Settings:
 
 def _with_defaults(program: Program, given: Mapping[str, str]) -> dict[str, str]:
     return {name: given.get(name) or text(setting.default) for name, setting in program.inputs.items()}
+
+
+def _with_projects(program: Program, texts: dict[str, str], call: Call) -> dict[str, str]:
+    """The folders in the caller's JSON count as if its input of folders held them too."""
+    inputs = (name for name, setting in program.inputs.items() if setting.type == "folders" and call.projects)
+    return texts | {name: f"{texts[name]},{call.projects}" for name in inputs}
 
 
 def _fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:

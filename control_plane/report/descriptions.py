@@ -61,6 +61,8 @@ DESCRIPTIONS = {
         "age_hours": "Its age when this run was planned.",
         "ancestor": "Whether its commit is an ancestor of this run's.",
         "changed_paths": "The paths that changed since that commit, or null if they are unknown.",
+        "caller_paths": "The caller's paths that differ between that run and this one, or null if they are unknown.",
+        "objection": "Any other reason that the look-up found to pass it over.",
         "failed_stages": "The stages whose jobs did not succeed.",
         "missing": "For each platform and stage, a file that its store lacks.",
         "stored": "For each platform and stage, the targets that its store has.",

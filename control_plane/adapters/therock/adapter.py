@@ -1,6 +1,7 @@
 """The adapter that a pack names with `adapter = "therock"`."""
 
 import os
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,11 @@ class ProjectAdapter(Adapter):
     def builds_nothing(self, job: str) -> bool:
         # These only report to a dashboard, though they are named after the build.
         return job.rpartition(" / ")[2].startswith("Quartz - ")
+
+    def build_options(self, call: Mapping[str, Any]) -> list[str]:
+        # These only say where a project's sources are.
+        options = str(call.get("extra_cmake_options") or "").split()
+        return [option for option in options if not option.startswith("-DTHEROCK_USE_EXTERNAL_")]
 
     def drift(self) -> dict[str, list[str]]:
         from control_plane.adapters.therock.drift import find_drift

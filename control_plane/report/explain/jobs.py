@@ -199,7 +199,7 @@ def _producers(run: Run, group: str) -> list[Block]:
 
 def _baselines(run: Run, name: str) -> list[Block]:
     search = run.evaluation.search
-    if not search or name not in search.wanted:
+    if not search or not search.settings.automatic or name not in search.wanted:
         return []
     supplies = [search.supply(baseline, run.facts) for baseline in run.facts.baselines or ()]
     rows = [(supply.run_id, str(supply.refused.get(name, "usable"))) for supply in supplies]
