@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from control_plane.errors import unknown
+from control_plane.errors import suggestion, unknown
 from control_plane.model.catalog import (
     COMPONENTS,
     PLATFORMS,
@@ -115,6 +115,7 @@ class _Reader:
             if key in self._keys or key in RECORD.keys or key in self._platforms:
                 declared.fail(f"A record already uses the name {key!r}. Choose another.")
             self._keys[key] = self._declared(declared.expanded("default"))
+        self._required = [key for key, own in node[KEYS].table().items() if own["pattern"] and not own["default"]]
 
     def _declared(self, node: Node) -> Setting:
         setting = read_setting(node, self._known, ("help", "type", "default", "choices", "pattern"), TYPE_NAMES)
@@ -156,7 +157,15 @@ class _Reader:
             # In the same way, what a child sets for all platforms wins over what its parent sets for a single one.
             kept = {k: v for k, v in own.items() if k not in table or table[platform][k].depth <= table[k].depth}
             by_platform[platform] = by_platform.get(platform, {}) | kept
-        return Record(values, platforms, by_platform, node.at, named)
+        record = Record(values, platforms, by_platform, node.at, named)
+        self._check_required(record, node)
+        return record
+
+    def _check_required(self, record: Record, node: Node) -> None:
+        for key in self._required:
+            if not all(record.by_platform.get(p, {}).get(key, record.values.get(key)) for p in record.platforms):
+                meant = suggestion(str(node.path[-1]), {*self._known[self._name]} - {node.path[-1]})
+                node.fail(f"It needs the key {key!r}{meant and ' if it is a new record'}{meant or '.'}")
 
     def _for_platform(self, node: Node, platforms: tuple[str, ...]) -> dict[str, Value]:
         if node.path[-1] not in platforms:

@@ -1,5 +1,7 @@
 """Compiles a job group's matrix into axes."""
 
+from collections import Counter
+
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, STAGES, TARGETS
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref, Rule, Test
@@ -7,14 +9,30 @@ from control_plane.model.program import Axis
 from control_plane.model.values import regex
 from control_plane.pack.names import Names, deeper, private_name
 from control_plane.pack.node import Node
+from control_plane.pack.schema import ENTRY
 from control_plane.pack.values import Compiled, listed, value
 
 NAME = r"[A-Za-z_][\w-]{0,89}"
+_GITHUBS_KEYS = {
+    "include": "Make these the records of a catalog, and loop over that.",
+    "exclude": 'Remove rows with the job\'s `drop`, as in drop = [{ when = { os = "windows" } }].',
+}
 
 
 def check_name(name: str, node: Node, noun: str) -> None:
     if not regex(NAME).fullmatch(name):
         node.fail(f"Name {noun} with letters, digits, _ and -, starting with a letter.")
+
+
+def _check_items(name: str, node: Node) -> None:
+    if type(items := node.value) is not list:
+        return
+    if not items:
+        node.fail("An empty list makes no rows, so the job would never run. Give it some items.")
+    if name in _GITHUBS_KEYS and type(items[0]) is dict and not items[0].keys() & ENTRY.keys.keys():
+        node.fail(f"A matrix here has no `{name}`. {_GITHUBS_KEYS[name]}")
+    if all(type(item) is str for item in items) and len({*items}) < len(items):
+        node.fail(f"It lists {Counter(items).most_common()[0][0]!r} twice, which would repeat a job. Remove one.")
 
 
 class Matrix:
@@ -39,12 +57,11 @@ class Matrix:
 
     def _add(self, name: str, node: Node) -> None:
         check_name(name, node, "a loop")
+        _check_items(name, node)
         inner = self.names.inner(deeper(self.names.level, PLATFORM))
         if type(node.value) is str:
             items, kind = listed(inner, node)
             compiled = Compiled((Entry(items),), kind)
-        elif node.value == []:
-            node.fail("An empty list makes no rows, so the job would never run. Give it some items.")
         else:
             compiled = value(inner, node, ("optional",))
         binds = self._binds(name, node, compiled.kind)

@@ -7,13 +7,19 @@ from typing import Any
 from control_plane.common.files import parse_toml, read_text
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Origin
+from control_plane.pack.folders import File
 from control_plane.pack.places import existing_part, key_path
 
 
 class OwnFiles:
     def __init__(self, origin: Origin) -> None:
-        files = {name: path for name, path in origin.files.items() if path.parent == origin.folders[0]}
-        self._data = {name: parse_toml(read_text(path), str(path)) for name, path in files.items()}
+        files = [
+            File(name, path, parse_toml(read_text(path), str(path)), int(path.parent != origin.folders[0]))
+            for name, path in origin.files.items()
+        ]
+        self.files = [file for file in files if not file.depth]
+        self.inherited = [file for file in files if file.depth]
+        self._data = {file.name: file.data for file in self.files}
 
     def has(self, at: str) -> bool:
         """Whether a place is in one of the pack's own files. One that names no file is looked for in them."""

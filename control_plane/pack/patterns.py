@@ -14,8 +14,8 @@ _SPECIAL = frozenset("*?+[]{}\\()|^$ ")
 _TOKEN = r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|."
 _FOREIGN = {
     r"(?<!\\)[!@+?*]\(|(?<!\\)\|": "There are no such groups. Write {a,b}, or a further pattern that starts with !.",
-    r"^\^|(?<!\\)\$$|\.\+$": "It is not a regular expression. Write * for a part of a name, and ** for any path.",
-    r"^:[(!/^]": "It is not one of git's pathspecs. Start it with the path.",
+    r"^\^|(?<!\\)\$$|\.\+$": "Patterns are not regular expressions. Write * for part of a name, and ** for any path.",
+    r"^:[(!/^]": "Patterns are not git's pathspecs. Start it with the path.",
     r"\\(?![*?+\[\]{}!,\\()|$^])": "Separate folders with /. A backslash only makes a special character plain.",
     r"^\s|\s$": "Remove the space around it.",
     r"(^|/)\.{0,2}/|(^|/)\.{1,2}$|^$": "Write the path from the repository's root, without a leading /, //, ./ or ../.",

@@ -122,7 +122,7 @@ SETTING = Section(
         "pattern": Key(
             "text",
             "A regular expression that a value must match. With `choices`, its group is what is looked up there; "
-            "a label that matches it must name a target.",
+            "a label that matches it must name a target. Every record must set a key that has one and no `default`.",
         ),
         "platform": Key("text", "An input of targets or labels counts for this platform only."),
         "fact": Key("text", "The fact that holds what follows a label's prefix. `platform.FACT` is one platform's."),

@@ -51,16 +51,21 @@ def value(names: Names, node: Node, allowed: Collection[str] = ()) -> Compiled:
     if items[0]["from"]:
         return _gathered(names, items, allowed)
     compiled: list[tuple[Entry, Kind]] = []
+    inherited: list[Kind] = []
     for item, following in zip(items, [*items[1:], None], strict=True):
         compiled += _choice(names, item, allowed, is_last=following is None)
         if _is_default(compiled[-1][0]) and following is not None:
             if following.depth == item.depth:
                 item.fail("It has no condition, so the entries after it can never apply. Put it last.")
-            break  # A child's default takes the place of all that it inherits.
+            # A child's default takes the place of all that it inherits. The parent's rules still test for their values.
+            layers = [layer for layer in node.layers if layer[0].depth > item.depth]
+            inherited = [value(names.inner(), Node(node.path, layers), allowed).kind] if node.path[0] == "facts" else []
+            break
     optional = "optional" in allowed and any(item["optional"].boolean() for item in items)
     if not optional and not _is_default(compiled[-1][0]):
         items[-1].fail("The last entry is the default. Add one that has neither `when` nor `unless`.")
-    return Compiled(tuple(entry for entry, _ in compiled), _either(names, [kind for _, kind in compiled]), optional)
+    kind = _either(names, [*(kind for _, kind in compiled), *inherited])
+    return Compiled(tuple(entry for entry, _ in compiled), kind, optional)
 
 
 def entry_nodes(node: Node) -> list[Node]:

@@ -12,10 +12,12 @@ from control_plane.model.facts import DIFF_EVENTS, EVENTS, Facts
 from control_plane.model.program import Finding, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import regex
+from control_plane.pack.folders import format_of
 from control_plane.pack.own_files import OwnFiles
 from control_plane.planning.planner import Planner
 from control_plane.report.dead_patterns import dead_patterns
 from control_plane.report.doubt import skips_in_doubt
+from control_plane.report.misspelt import misspelt
 from control_plane.report.outputs import plan_outputs
 from control_plane.report.unread import unread
 from control_plane.report.written_rules import (
@@ -42,7 +44,15 @@ def lint(program: Program, own: OwnFiles, files: Files, adapter: Adapter) -> lis
         *_unplannable_events(program),
         *unread(program, own, adapter.inputs),
     ]
+    if format_of(own.files) != 1:  # A pack of format 1 that passed `--strict` goes on passing.
+        found += [*misspelt(program, own), *_skips_of_every_run(program)]
     return list(dict.fromkeys(found))
+
+
+def _skips_of_every_run(program: Program) -> Iterator[Finding]:
+    for rule in (skip.rule for skip in program.skips):
+        if rule.when is None and not rule.unless:
+            yield Finding(rule.at, "it has no condition, so it skips every run; add `when` or `unless`", "warning")
 
 
 def _shadowed_rules(program: Program, own: OwnFiles) -> Iterator[Finding]:

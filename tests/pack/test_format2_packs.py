@@ -271,3 +271,8 @@ def test_a_workflow_has_its_own_inputs_and_jobs():
     result = planned(rules, workflow="ci.yml", labels=["go"])
     assert (running(result), result.warnings) == ({"a"}, ["b is asked for (label go), but ci.yml has no job for it"])
     assert running(planned(rules, workflow="other.yml", labels=["go"])) == {"a", "b"}
+
+
+def test_a_child_may_fix_a_fact_at_one_of_the_values_that_its_parent_tests_for():
+    rules = pack('extends = "therock"\nfacts.test_type = "full"')
+    assert planned(rules, "CMakeLists.txt").outputs["test_type"] == "full"

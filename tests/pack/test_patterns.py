@@ -57,7 +57,7 @@ def test_what_a_pattern_matches(patterns, matching, others):
     [
         ("packages/one/**!(*.md|*.css)", "no such groups"),
         ("@(a|b)/**", "no such groups"),
-        ("^src/.*$", "not a regular expression"),
+        ("^src/.*$", "not regular expressions"),
         (":(exclude)docs", "pathspecs"),
         (r"src\main", "Separate folders with /"),
         ("/src/**", "repository's root"),

@@ -1,5 +1,6 @@
 """What `check` says of packs that load."""
 
+import re
 import shutil
 
 import pytest
@@ -201,3 +202,27 @@ def test_a_format_1_line_is_reached_by_the_input_that_names_it():
     assert "no fixture reaches" in check(text, "--strict", status=1)
     write("pack/fixtures/b.json", {"event": "push", "inputs": {"which": "y"}})
     check(text, "--strict", status=0)
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        ("jobs.build_jx.switch.default = true", "build_jax"),
+        ('components.rocblass.needs = ["rocprim"]', "rocblas"),
+        ('step_outputs."{platform}_build_config".json.build_run_on = "x"', "build_runs_on"),
+        ('labels."ci:biuld-jax" = "Build JAX"', "ci:build-jax"),
+        ('facts.test_type = [{ when = { draft = true }, value = "ful" }]', "full"),
+    ],
+)
+def test_a_child_that_misspells_what_it_means_to_change(text, meant):
+    found = check(f'format = 2\nextends = "therock"\n{text}', "--strict", status=1)
+    assert re.search(f"warning: pack/pack.toml:3: .* did you mean .*'{meant}'", found)
+
+
+def test_a_childs_new_versions_and_models_are_not_slips():
+    lines = ['jax."0.11.2".built_for = []', 'targets.gfx90b.family = "gfx90b"', 'variants.msan.like = "asan"']
+    assert "0 warnings" in check("\n".join(["format = 2", 'extends = "therock"', *lines]), "--strict", status=0)
+
+
+def test_a_skip_rule_with_no_condition():
+    assert "it skips every run" in check(PARTS + '[[skip]]\nwhy = "a draft"', "--strict", status=1)
