@@ -132,6 +132,8 @@ class Classifier:
                 files.setdefault(owner.name, []).extend(_with_status(group, owner, diff))
             if not owners:
                 (left_out if claimed else unowned).extend(group)
+            elif all(owner.statuses for owner in owners):
+                unowned += set(group).difference(*(_with_status(group, owner, diff) for owner in owners))
         # Inside a submodule, a path of no owner could matter to anything that is built from that submodule.
         wide = {path: path for path in (folders.intersection(paths) if folders else ())}
         homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)

@@ -142,7 +142,8 @@ def test_statuses_and_changed_files():
         f"printf '%s\\n' {rows(result, 'lint', 'files')[0]}", shell=True, capture_output=True, text=True
     )
     assert (words.stdout.splitlines(), result.changed_components) == ([odd, "old.py"], ["python", "new"])
-    assert planned(rules, "gone.py", added_paths=[], deleted_paths=["gone.py"]).affected_components == []
+    deleted = planned(rules, "gone.py", added_paths=[], deleted_paths=["gone.py"])  # No component has that file.
+    assert (deleted.changed_components, deleted.affected_components) == ([], ["python", "new"])
     assert planned(rules, "gone.py").changed_components == ["python", "new"]  # Its status is unknown.
     assert rows(planned(rules), "lint", "files") == ["."]
     with pytest.raises(InputError, match="GitHub's limit"):
