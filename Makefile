@@ -1,8 +1,9 @@
 PYTHON ?= python3
+UV ?= uv
 BIN := .venv/bin
 PLACEHOLDER := your-org/control-plane@0000000000000000000000000000000000000000
 
-.PHONY: demo test unit lint coverage docs workflows bench tools
+.PHONY: demo test unit lint coverage docs workflows lock bench bench-action tools
 
 demo: .venv/.base
 	@$(BIN)/control-plane plan --rules therock fixtures/pr-build-jax.json
@@ -35,8 +36,16 @@ workflows: .venv/.base
 	new=$$(mktemp -d) && (cd "$$new" && $(abspath $(BIN))/control-plane init --action $(PLACEHOLDER) >/dev/null) \
 	  && cp "$$new/.github/workflows/ci.yml" rules/starter/workflows/ci.yml && rm -r "$$new"
 
+# The versions and hashes that the Action installs. It takes uv. ARGS=--upgrade moves every pin.
+lock:
+	$(UV) pip compile pyproject.toml -q -o action/requirements.txt --universal --python-version 3.11 \
+	  --generate-hashes --no-header --annotation-style line $(ARGS)
+
 bench: .venv/.base
 	$(BIN)/python benchmarks/bench.py $(ARGS)
+
+bench-action:
+	$(PYTHON) benchmarks/cold_start.py $(ARGS)
 
 # What the end-to-end tests need besides Python. It takes micromamba and npm.
 tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/wheels
@@ -50,8 +59,8 @@ tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/wheels
 	rm .tools/*.tgz
 
 # The Action installs these inside a namespace that has no network.
-.tools/wheels: pyproject.toml | .venv/.dev
-	$(BIN)/pip wheel -q -w $@ .
+.tools/wheels: action/requirements.txt | .venv/.dev
+	$(BIN)/pip download -q -d $@ --require-hashes --only-binary :all: -r $<
 	touch $@
 
 $(BIN)/python:

@@ -495,7 +495,7 @@ jobs:
         env:
           ROW: ${{ toJSON(matrix) }}
           OUTPUTS: '"package_find_links_url": ${{ toJSON(steps.report.outputs.package_find_links_url) }}'
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: report.${{ steps.row_report.outputs.name }}
           path: control-plane-reports/${{ steps.row_report.outputs.name }}.json
@@ -545,7 +545,7 @@ jobs:
         env:
           ROW: ${{ toJSON(matrix) }}
           OUTPUTS: '"tarball_urls": ${{ toJSON(steps.report.outputs.tarball_urls) }}'
-      - uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
+      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: report.${{ steps.row_report.outputs.name }}
           path: control-plane-reports/${{ steps.row_report.outputs.name }}.json

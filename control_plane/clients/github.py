@@ -1,17 +1,16 @@
-"""GitHub's REST API through PyGithub. Reads are retried a few times; a write is never retried."""
+"""GitHub's REST API. Reads are retried a few times; a write is never retried."""
 
 import datetime
 import json
 import re
 import time
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin, urlsplit
 
-from github import Auth, Github, GithubException, GithubRetry
+import requests
 from pydantic import BaseModel, ConfigDict, ValidationError
-from requests.exceptions import RetryError, Timeout
-from requests.utils import parse_header_links
 
 from control_plane.clients.http import fetch
 from control_plane.errors import InputError, ServiceError, clip
@@ -22,6 +21,13 @@ TIMEOUT_SECONDS = 15
 MAX_WAIT_SECONDS = 5
 MAX_PAGES = 200
 MAX_REDIRECTS = 3
+RETRY_SECONDS = (0.1, 0.5)  # The pause before each further try of a read.
+WRITE_SECONDS = 1  # GitHub asks for this pause between writes.
+_HEADERS = {
+    "Accept": "application/vnd.github+json",
+    "X-GitHub-Api-Version": "2022-11-28",
+    "User-Agent": "control-plane",
+}
 _READ_PERMISSIONS = {"actions": "actions", "issues": "pull-requests", "pulls": "pull-requests"}
 
 
@@ -49,15 +55,6 @@ class RateLimited(ServiceError):
         self.seconds = seconds
 
 
-class _Retry(GithubRetry):
-    def get_retry_after(self, response: Any) -> float | None:
-        # urllib3 would sleep for as long as the server says.
-        wait = super().get_retry_after(response)
-        if wait is not None and wait > MAX_WAIT_SECONDS:
-            raise GithubException(response.status, {"message": "rate limit"}, {"retry-after": f"{wait:.0f}"})
-        return wait
-
-
 class GitHub:
     def __init__(self, environ: Mapping[str, str], variable: str = "") -> None:
         """Uses the first token found in `variable`, GITHUB_TOKEN and GH_TOKEN, or none."""
@@ -69,16 +66,9 @@ class GitHub:
         self.url = (environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
         if not re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w./-]*)?", self.url):
             raise InputError("GITHUB_API_URL must be an http or https address, such as https://api.github.com")
-        self._requester = Github(
-            auth=Auth.Token(self._token) if self._token else None,
-            base_url=self.url,
-            timeout=TIMEOUT_SECONDS,
-            seconds_between_requests=None,
-            # GitHub asks for a pause between writes. A plain-HTTP server is not GitHub.
-            seconds_between_writes=1 if self.url.startswith("https:") else None,
-            api_version="2022-11-28",
-            retry=_Retry(total=2, backoff_factor=0.3, allowed_methods={"GET"}, max_rate_limit_wait=MAX_WAIT_SECONDS),
-        ).requester
+        self._session, self._next_write = requests.Session(), 0.0
+        self._session.headers.update(_HEADERS | ({"Authorization": f"token {self._token}"} if self._token else {}))
+        self._session.auth = lambda request: request  # Without one, requests would send what ~/.netrc holds.
 
     def get(self, model: type[A], path: str, **query: Any) -> A:
         return model.read(self._send("GET", path, query, None)[1], path)
@@ -95,23 +85,22 @@ class GitHub:
         """Every item of a list, which lies under `key` if the answer is an object."""
         url, parameters, count = path, {"per_page": 100, **query}, 0
         for _ in range(MAX_PAGES):
-            headers, data = self._send("GET", url, parameters, None)
+            response, data = self._send("GET", url, parameters, None)
             items = (data.get(key) if isinstance(data, dict) else None) if key else data
             if not isinstance(items, list):
                 raise ServiceError(f"GitHub's answer for {path} is not a list")
             count += len(items)
             yield from (model.read(item, path) for item in items)
-            links = {link.get("rel"): link["url"] for link in parse_header_links(headers.get("link", ""))}
-            if "next" not in links:
+            if "next" not in response.links:
                 if key and isinstance(total := data.get("total_count"), int) and count < total:
                     raise ServiceError(f"GitHub's list for {path} is cut off at {count} of {total}")
                 return
-            url, parameters = self._relative(links["next"]), {}
+            url, parameters = self._relative(response.links["next"]["url"]), {}
         raise ServiceError(f"GitHub's list for {path} is longer than {MAX_PAGES} pages")
 
     def download(self, path: str) -> bytes:
         """The file that `path` redirects to. That address is signed, and is asked without the token."""
-        address = self._send("GET", path, {}, None)[0].get("location", "")
+        address = self._send("GET", path, {}, None)[0].headers.get("location", "")
         if not address.startswith(("https://", self.url.partition("/")[0])):
             raise ServiceError(f"GitHub's answer to GET {path} names no secure address to download from")
         return fetch(address).body
@@ -126,64 +115,111 @@ class GitHub:
             lacks = f"the token in {self.variable} lacks the permission {permission}: write; grant it"
             raise ServiceError(f"{error}. Most likely {lacks}", error.status) from None
 
-    def _send(self, method: str, url: str, query: dict[str, Any], body: Any) -> tuple[dict[str, Any], Any]:
+    def _send(self, method: str, url: str, query: dict[str, Any], body: Any) -> tuple[requests.Response, Any]:
         request = f"{method} {url.partition('?')[0]}"
         try:
-            return self._follow(method, url, query, body)
-        except GithubException as error:
-            raise self._refusal(error, request) from None
-        except RetryError as error:
-            if status := re.search(r"too many (403|429) error", str(error)):
-                raise RateLimited(f"GitHub's rate limit was reached at {request}; try later", int(status[1])) from None
-            status = re.search(r"too many (\d+) error", str(error))
-            answer = status[1] if status else "with an error"
-            raise ServiceError(f"GitHub kept answering {answer} to {request}") from None
+            response = self._follow(method, url, query, body)
+            if response.status_code == 302 and url.endswith("/zip"):  # For `download`, which leaves the token behind.
+                return response, None
+            if not 200 <= response.status_code < 300 or (method == "GET" and _is_temporary(response)):
+                raise self._refusal(response, request)
+            return response, json.loads(response.content or "null")
+        except (ValueError, RecursionError):
+            raise ServiceError(f"GitHub's answer to {request} cannot be read") from None
         except OSError as error:
-            slow = isinstance(error, Timeout) or "timed out" in str(error)
+            slow = isinstance(error, requests.Timeout) or "timed out" in str(error)
             cause = "timed out" if slow else "was refused or dropped"
             raise ServiceError(f"the connection to GitHub at {self.url} {cause} during {request}") from None
-        except (ValueError, AssertionError, RuntimeError, AttributeError, TypeError):
-            raise ServiceError(f"GitHub's answer to {request} cannot be read") from None
 
-    def _follow(self, method: str, url: str, query: dict[str, Any], body: Any) -> tuple[dict[str, Any], Any]:
-        """Follows a renamed repository's 307. PyGithub follows only 301, and takes other redirects for success."""
+    def _follow(self, method: str, url: str, query: dict[str, Any], body: Any) -> requests.Response:
+        """Follows a renamed repository's redirects. requests would turn a redirected write into a read."""
+        query = {name: str(value).lower() if isinstance(value, bool) else value for name, value in query.items()}
         for _ in range(MAX_REDIRECTS + 1):
-            status, headers, text = self._requester.requestJson(method, url, query or None, input=body)
-            if 200 <= status < 300:
-                return headers, json.loads(text or "null")
-            if status == 302 and url.endswith("/zip"):  # For `download`, which leaves the token behind.
-                return headers, None
-            target = urljoin(self.url + url, headers.get("location", ""))
-            if status not in (307, 308) or "location" not in headers or not target.startswith(f"{self.url}/"):
+            response = self._read(url, query) if method == "GET" else self._write(method, url, body)
+            if response.status_code not in (301, 307, 308) or "location" not in response.headers:
+                break
+            if not (target := urljoin(self.url + url, response.headers["location"])).startswith(f"{self.url}/"):
                 break
             url, query = self._relative(target), {}
-        if status < 400:
-            message = "a redirect that cannot be followed; check the repository's name and GITHUB_API_URL"
-            raise GithubException(status, {"message": message})
-        raise GithubException(status, json.loads(text) if text.startswith("{") else None, headers)
+        return response
+
+    def _read(self, url: str, query: dict[str, Any]) -> requests.Response:
+        for pause in RETRY_SECONDS:
+            wait = None
+            with suppress(OSError):
+                response = self._request("GET", url, params=query)
+                wait = _asked_wait(response)
+                is_final = not _is_temporary(response) if wait is None else wait > MAX_WAIT_SECONDS
+                if is_final:
+                    return response
+            time.sleep(max(pause, wait or 0))
+        return self._request("GET", url, params=query)
+
+    def _write(self, method: str, url: str, body: Any) -> requests.Response:
+        if self.url.startswith("https:"):  # A plain-HTTP server is not GitHub.
+            time.sleep(max(self._next_write - time.monotonic(), 0))
+        try:
+            return self._request(method, url, json=body)
+        finally:
+            self._next_write = time.monotonic() + WRITE_SECONDS
+
+    def _request(self, method: str, url: str, **content: Any) -> requests.Response:
+        return self._session.request(method, self.url + url, timeout=TIMEOUT_SECONDS, allow_redirects=False, **content)
 
     def _relative(self, address: str) -> str:
         """Only the path and query are used, so the token goes to no other server."""
         parts = urlsplit(address)
         return f"{parts.path.removeprefix(urlsplit(self.url).path)}?{parts.query}".removesuffix("?")
 
-    def _refusal(self, error: GithubException, request: str) -> ServiceError:
-        data = error.data if isinstance(error.data, dict) else {}
-        details = [item.get("message") for item in data.get("errors") or () if isinstance(item, dict)]
-        said = "; ".join(str(part) for part in (data.get("message"), *details) if part)
+    def _refusal(self, response: requests.Response, request: str) -> ServiceError:
+        status, said = response.status_code, _message(response)
         said = clip(said.replace(self._token, "***") if self._token else said)
-        if error.status == 429 or "rate limit" in said.lower():
-            headers = {name.lower(): str(value) for name, value in (error.headers or {}).items()}
-            fix, seconds = "try later", 0.0
-            if (wait := headers.get("retry-after", "")).isdigit():
-                fix, seconds = f"try again in {wait} seconds", float(wait)
-            elif re.fullmatch(r"\d{1,10}", reset := headers.get("x-ratelimit-reset", "")):
-                fix = f"try again at {datetime.datetime.fromtimestamp(int(reset), datetime.UTC):%H:%M} UTC"
-                seconds = max(int(reset) - time.time(), 0)
+        if status == 429 or "rate limit" in said.lower() or (status >= 400 and "retry-after" in response.headers):
+            fix, seconds = "try later", _asked_wait(response)
+            if seconds is not None and "retry-after" in response.headers:
+                fix = f"try again in {seconds:.0f} seconds"
+            elif seconds is not None:
+                reset = datetime.datetime.fromtimestamp(int(response.headers["x-ratelimit-reset"]), datetime.UTC)
+                fix = f"try again at {reset:%H:%M} UTC"
             fix += "" if self._token else ", or set GITHUB_TOKEN for a higher limit"
-            return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", error.status, seconds)
-        fix = f"; check the token in {self.variable or 'GITHUB_TOKEN'}" if error.status == 401 else ""
-        if error.status == 403 and self.variable and request.startswith("GET /repos/"):
+            return RateLimited(f"GitHub's rate limit was reached at {request}; {fix}", status, seconds or 0)
+        if request.startswith("GET ") and _is_temporary(response):
+            return ServiceError(f"GitHub kept answering {status} to {request}")
+        if status < 400:
+            said = "a redirect that cannot be followed; check the repository's name and GITHUB_API_URL"
+        fix = f"; check the token in {self.variable or 'GITHUB_TOKEN'}" if status == 401 else ""
+        if status == 403 and self.variable and request.startswith("GET /repos/"):
             permission = _READ_PERMISSIONS.get("".join(request.split("/")[4:5]), "contents")
             fix = f". Most likely the token in {self.variable} lacks the permission {permission}: read; grant it"
-        return ServiceError(f"GitHub answered {error.status} to {request}: {said or 'no message'}{fix}", error.status)
+        return ServiceError(f"GitHub answered {status} to {request}: {said or 'no message'}{fix}", status)
+
+
+def _is_temporary(response: requests.Response) -> bool:
+    """Whether a read may fare better if it is sent again. 202 says that the answer is not ready."""
+    return response.status_code >= 500 or response.status_code == 202
+
+
+def _asked_wait(response: requests.Response) -> float | None:
+    """The seconds for which a refusal asks to be left alone, if it says."""
+    headers = response.headers
+    if response.status_code < 400:
+        return None
+    if re.fullmatch(r"[0-9]{1,10}", wait := headers.get("retry-after", "")):
+        return float(wait)
+    # Every answer says when the hourly limit is reset, so that counts only if this limit is the one that was reached.
+    said = _message(response).lower()
+    is_spent = response.status_code in (403, 429) and headers.get("x-ratelimit-remaining") == "0"
+    is_hourly = is_spent or ("rate limit" in said and "secondary" not in said)
+    if is_hourly and re.fullmatch(r"[0-9]{1,10}", reset := headers.get("x-ratelimit-reset", "")):
+        return max(int(reset) + 1 - time.time(), 0)
+    return None
+
+
+def _message(response: requests.Response) -> str:
+    """What a refusal says, or empty text if it is not in GitHub's form, as a proxy's page is not."""
+    try:
+        data = json.loads(response.content)
+        details = [item.get("message") for item in data.get("errors") or () if isinstance(item, dict)]
+        return "; ".join(str(part) for part in (data.get("message"), *details) if part)
+    except (ValueError, RecursionError, AttributeError, TypeError):
+        return ""

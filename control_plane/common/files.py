@@ -6,8 +6,6 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-import tomli
-
 from control_plane.errors import InputError
 
 MAX_BYTES = 256 * 2**20
@@ -66,6 +64,8 @@ def parse_json(text: str, where: str, first_line: int = 1) -> Any:
 
 
 def parse_toml(text: str, where: str) -> dict[str, Any]:
+    import tomli  # The gate reads no TOML, and the Action does not install this for it.
+
     try:
         value = tomli.loads(text)
     except RecursionError:

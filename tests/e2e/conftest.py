@@ -31,10 +31,16 @@ def offline():
 
 
 @pytest.fixture(scope="session")
-def act_installed(need, request):
-    need("act", "minio")
+def wheels(request):
     require((ROOT / ".tools/wheels").is_dir(), "the Action's wheels are missing; run `make tools`")
     request.getfixturevalue("offline")
+    return ROOT / ".tools/wheels"
+
+
+@pytest.fixture(scope="session")
+def act_installed(need, request):
+    need("act", "minio")
+    request.getfixturevalue("wheels")
 
 
 @pytest.fixture(scope="session")

@@ -55,8 +55,7 @@ def copy_actions(folder):
     own = folder / ACTION.partition("@")[0]
     for name in ("action", "control_plane", "rules"):
         shutil.copytree(ROOT / name, own / name, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("action.yml", "pyproject.toml"):
-        shutil.copy(ROOT / name, own)
+    shutil.copy(ROOT / "action.yml", own)
     for name, text in {"upload-artifact": UPLOAD, "download-artifact": DOWNLOAD, "setup-python": SETUP_PYTHON}.items():
         write(folder / "actions" / name / "action.yml", text)
     # act gives each job a fresh copy, which would compile the modules again.

@@ -10,7 +10,7 @@ jobs:
       linux_build_config: ${{ steps.configure.outputs.linux_build_config }}
       linux_test_labels: ${{ steps.configure.outputs.linux_test_labels }}
     steps:
-      - uses: actions/checkout@08c6903cd8c0fde910a37f88322edcfb5dd907a8 # v5.0.0
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           fetch-depth: 2
       - id: configure

@@ -190,9 +190,9 @@ def test_the_file_is_the_same_from_any_folder_of_the_repository():
     cli("workflow", "--check", "--rules", ".", "--output", f"../{FILE}", cwd="ci-rules")
 
 
-@pytest.mark.parametrize("options", [[], ["--rules", "examples/ci-rules", "--output", "examples/ci.yml"]])
-def test_the_workflows_in_this_repository_match_their_rules(options):
-    assert "matches the rules" in cli("workflow", "--check", *options, cwd=ROOT).stdout
+@pytest.mark.parametrize(("rules", "file"), [(".github/ci-rules", FILE), ("examples/ci-rules", "examples/ci.yml")])
+def test_the_workflows_in_this_repository_match_their_rules(rules, file):
+    assert "matches the rules" in cli("workflow", "--check", "--rules", rules, "--output", file, cwd=ROOT).stdout
 
 
 TEXTS = (

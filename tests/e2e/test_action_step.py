@@ -1,0 +1,61 @@
+"""The Action's step by itself, installing with the real pip from a folder of wheels."""
+
+import json
+import shutil
+import sys
+import zipfile
+
+import pytest
+from support.running import ROOT, cli_plan, execute, write
+
+PYDANTIC = {"annotated_types", "pydantic", "pydantic_core", "typing_extensions", "typing_inspection"}
+GREEN = {"result": "success"}
+
+
+@pytest.fixture
+def step(wheels, tmp_path):
+    write("ci-rules/pack.toml", 'format = 2\njobs.lint.run = "make"')
+    write("needs.json", {"setup": GREEN | {"outputs": {"plan": json.dumps(cli_plan())}}, "lint": GREEN})
+
+    def run(command, status=0, **variables):
+        environ = {"CONTROL_PLANE_COMMAND": command, "CONTROL_PLANE_NEEDS": "needs.json", "CONTROL_PLANE_JOB": "lint"}
+        environ |= {"CONTROL_PLANE_ARGS": "", "RUNNER_TOOL_CACHE": tmp_path / "cache", "RUNNER_TEMP": tmp_path / "temp"}
+        environ |= {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": wheels, "PATH": tmp_path / "bin"}
+        return execute([sys.executable, "-I", ROOT / "action/run.py"], status=status, env=environ | variables)
+
+    return run
+
+
+def installed(folder):
+    return {path.name.partition("-")[0] for path in folder.glob("control-plane/*/*.dist-info")}
+
+
+def test_the_gate_installs_pydantic_alone_and_only_once(step, tmp_path):
+    assert "The gate passes" in step("gate").stdout
+    assert installed(tmp_path / "cache") == PYDANTIC
+    assert "The gate passes" in step("gate", PIP_FIND_LINKS=tmp_path).stdout
+
+
+def test_chain_installs_in_the_jobs_own_folder_if_the_tool_cache_cannot_be_written(step, tmp_path):
+    write(tmp_path / "cache", "a file")
+    assert json.loads(step("chain").stdout)["action"] == "run"
+    assert installed(tmp_path / "temp") == PYDANTIC | {"packaging", "tomli"}
+
+
+def test_a_wheel_that_was_changed_is_refused_and_nothing_is_kept(step, wheels, tmp_path):
+    changed = shutil.copytree(wheels, tmp_path / "wheels")
+    for wheel in changed.glob("annotated_types-*"):
+        with zipfile.ZipFile(wheel, "a") as archive:
+            archive.writestr("more.py", "")
+    done = step("gate", status=1, PIP_FIND_LINKS=changed)
+    assert "DO NOT MATCH THE HASHES" in done.stderr
+    assert "cannot install its dependencies" in done.stderr
+    assert list((tmp_path / "cache/control-plane").iterdir()) == []
+
+
+def test_the_installer_gets_no_secret(step, tmp_path):
+    write(tmp_path / "bin/uv", f'#!/bin/sh\nexport -p > "{tmp_path}/seen"\nexit 1').chmod(0o755)
+    secrets = {"GITHUB_TOKEN": "hush-hush-1", "REMOTE": "x:hush-hush-1@host", "AWS_SECRET_ACCESS_KEY": "hush-2"}
+    step("gate", status=1, UV_INDEX_OWN_PASSWORD="for-the-index", **secrets)
+    seen = (tmp_path / "seen").read_text()
+    assert ("hush" in seen, "for-the-index" in seen) == (False, True)
