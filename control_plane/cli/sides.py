@@ -9,12 +9,12 @@ from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
 from control_plane.gather.fixtures import Fixture
 from control_plane.gather.started import started_workflows
-from control_plane.model.trace import Trace
 from control_plane.pack.load import load_rules
 from control_plane.planning.memory import key_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.diff import Side
 from control_plane.report.rule_changes import RuleChanges
+from control_plane.report.written_rules import quick_trace
 
 _RUN_MARKS = {"run_id", "sha", "short_sha", "date", "yyyymmdd"}
 
@@ -80,5 +80,5 @@ class Sides:
         if (side, key) not in self._traced:
             self._traced[side, key] = result  # Keeping it keeps its id from being used again.
             with suppress(InputError):
-                dry_run.evaluate(facts, trace=(trace := Trace()))
+                dry_run.evaluate(facts, trace=(trace := quick_trace(dry_run.rules)))
             self.changes.saw(side, trace)

@@ -21,7 +21,8 @@ from control_plane.model.stated_facts import Facts
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 _STATUS_KEYS = ("added_paths", "deleted_paths")
 # Stored fixtures may hold notes under keys that look like these, such as `author`.
-_NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", "expect_no_rows", "expect_outputs", *_STATUS_KEYS}
+_NEWER_EXPECTATIONS = ("expect_no_rows", "expect_outputs", "expect_warnings")
+_NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", *_NEWER_EXPECTATIONS, *_STATUS_KEYS}
 _UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\b", "\f", "\xa0")
 
 
@@ -34,6 +35,7 @@ class Fixture(Facts):
     expect_rows: dict[str, int | list[Row]] = {}  # How many rows a group has, or some cells of rows that it has.
     expect_no_rows: dict[str, list[Row]] = {}
     expect_outputs: dict[str, Any] = {}
+    expect_warnings: list[str] | None = None  # Some words of each warning; [] asks for none.
 
     @field_validator("expect_rows", "expect_no_rows", mode="wrap")
     @classmethod
@@ -148,7 +150,7 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
             meant = _SYNONYMS.get(key) or nearest(key, Fixture.model_fields, cutoff=0.7)
             raise InputError(f"{where}: unknown key {clip(key, 80)!r}; did you mean {meant!r}?")
         if isinstance(warnings := fields.get("warnings", []), list):
-            hint = suggestion(key, ("expect_no_rows", "expect_outputs"))
+            hint = suggestion(key, _NEWER_EXPECTATIONS)
             fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored{hint}"]
 
 

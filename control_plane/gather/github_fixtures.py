@@ -27,7 +27,7 @@ _MARKS = (
     ("inputs ref", "workflow_dispatch"),
 )
 
-_EXPECTATIONS = ("expect", "expect_rows", "expect_no_rows", "expect_outputs")
+_EXPECTATIONS = ("expect", "expect_rows", "expect_no_rows", "expect_outputs", "expect_warnings")
 
 
 def from_payload(where: str, data: dict[str, Any], rules: Program, named_event: str) -> dict[str, Any] | None:

@@ -1,5 +1,6 @@
 """What the planner noticed while it evaluated rules. Views read this, and evaluate nothing themselves."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from control_plane.model.expressions import Rule, Test
@@ -37,10 +38,16 @@ class Check(NamedTuple):
 class Trace:
     """Every rule that was tried and every fact that was worked out, in order."""
 
-    def __init__(self) -> None:
+    def __init__(self, only: Collection[str] | None = None) -> None:
+        """`only` makes a quick trace, which tells whether each rule applied and not why.
+
+        Besides what the plan needs, it works out just the facts in those slots.
+        """
+        self.only = only
         self.checks: dict[str, dict[Where, Check]] = {}  # By the rule's place.
         self.values: dict[str, dict[Where, Value]] = {}  # By slot.
         self.applied: set[str] = set()  # The places of the rules that the plan itself rests on.
+        self.applied_anywhere: set[str] = set()  # With those of facts that the plan did not need.
 
     def check(self, rule: Rule, where: Where) -> Check | None:
         """The rule as it was tried there or, failing that, at a level above."""

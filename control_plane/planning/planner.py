@@ -187,8 +187,8 @@ def _note_every_fact(program: Program, context: Context, outline: Outline, trace
         PLATFORM: [(platform, "") for platform in program.platforms],
         TARGET: [(choice.platform, choice.target) for choice in outline.targets.choices],
     }
-    for slot in program.names.values():
+    for slot in program.names.values() if trace.only is None else trace.only:
         for place in places.get(program.facts[slot].level, ()):
             with suppress(InputError):
                 trace.values.setdefault(slot, {})[Where(*place)] = scopes.at(*place)[slot]
-    trace.applied = reached
+    trace.applied, trace.applied_anywhere = reached, trace.applied

@@ -279,19 +279,21 @@ class TracingScope(Scope):
 
     def __missing__(self, slot: str) -> Value:
         value = super().__missing__(slot)
-        if self.scopes.trace and self.scopes.facts[slot].level == self.level:
-            self.scopes.trace.values.setdefault(slot, {})[self._where()] = value
+        if (trace := self.scopes.trace) and trace.only is None and self.scopes.facts[slot].level == self.level:
+            trace.values.setdefault(slot, {})[self._where()] = value
         return value
 
     def applies(self, rule: Rule) -> bool:
         applied, trace = super().applies(rule), self.scopes.trace
         assert trace is not None
+        trace.applied.update([rule.at] * applied)
+        if trace.only is not None:
+            return applied
         # A checklist shows every test, also those that the answer did not need. They must raise no warning.
         warnings = len(self.scopes.warnings)
         check = Check(rule, self._where(), applied, str(self._quietly(self.reason, rule)), tuple(self._results(rule)))
         trace.checks.setdefault(rule.at, {})[check.where] = check
         del self.scopes.warnings[warnings:]
-        trace.applied.update([rule.at] * applied)
         return applied
 
     def _results(self, rule: Rule) -> Iterator[TestResult]:

@@ -51,6 +51,7 @@ DESCRIPTIONS = {
         "expect_rows": "For `check`: how many rows each of these job groups has, or some cells of rows that it has.",
         "expect_no_rows": "For `check`: cells that no row of these job groups has together.",
         "expect_outputs": "For `check`: the value of each of these outputs.",
+        "expect_warnings": "For `check`: some words of each warning that the plan has. An empty list asks for none.",
     },
     "Baseline": {
         "run_id": "The run's id.",

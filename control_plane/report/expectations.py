@@ -1,7 +1,7 @@
 """Holds a plan to what its fixture expects."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from control_plane.errors import InputError, clip, unknown
@@ -33,6 +33,19 @@ def misses(fixture: Fixture, evaluation: Evaluation) -> Iterator[str]:
     outputs = plan_outputs(evaluation) if fixture.expect_outputs else {}
     for name, value in fixture.expect_outputs.items():
         yield from _output_misses(name, value, _named("output", name, outputs))
+    if fixture.expect_warnings is not None:
+        yield from _warning_misses(fixture.expect_warnings, plan.warnings)
+
+
+def _warning_misses(expected: list[str], warnings: Sequence[str]) -> Iterator[str]:
+    found = f"has: {clip('; '.join(warnings), 1000)}" if warnings else "has none"
+    if warnings and not expected:
+        yield f"the plan should have no warning, but {found}"
+    for words in expected:
+        if not words.strip():
+            raise InputError("an empty text in expect_warnings asserts nothing; give some words of the warning")
+        if not any(words in warning for warning in warnings):
+            yield f"the plan should have a warning with {_shown(words)}, but {found}"
 
 
 def _named(noun: str, name: str, known: Mapping[str, T]) -> T:

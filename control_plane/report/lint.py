@@ -120,7 +120,7 @@ def _unplannable_events(program: Program) -> Iterator[Finding]:
         facts = Facts(event=event, workflow=workflow)
         if not (error := _failure(planner, facts)):
             continue
-        _failure(planner, facts, trace := Trace())
+        _failure(planner, facts, trace := Trace(only=()))
         refusal = min(refusals & trace.applied, default="")
         expected = event in ("pull_request", "push") if refusal else bool(workflow) or event in _USUAL_EVENTS
         message = f"a plain {event}{workflow and f' in {workflow}'} cannot be planned: {error}"

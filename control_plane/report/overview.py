@@ -137,7 +137,10 @@ def components(evaluation: Evaluation) -> list[str]:
         return []
     if cause := change.control or next(iter(change.unowned), ""):
         others = f" and {count(len(change.unowned) - 1, 'other path')}" if len(change.unowned) > 1 else ""
-        return [f"Everything counts as affected, because {clip(cause)}{others * (not change.control)} changed."]
+        if change.control:
+            return [f"Everything counts as affected, because {clip(cause)} changed, which defines this run."]
+        owner = f"no component lists {'them' if others else 'it'}"
+        return [f"Everything counts as affected, because {clip(cause)}{others} changed and {owner}."]
     if not impact.changed:
         return []
     reached = [name for name in impact.affected if name not in impact.changed]
@@ -169,7 +172,8 @@ def savings(evaluation: Evaluation) -> list[str]:
             row.group + f" on {row.platform}" * (row.group not in evaluation.pruned.groups)
             for row in evaluation.pruned.rows
         )
-        lines.append(f"Job pruning would save {amount(total)}: {', '.join(first(list(groups), 12))}.")
+        skipped = ", ".join(first(list(groups), 12))
+        lines.append(f"Job pruning would save {amount(total)} if it were on, by skipping {skipped}.")
     return [*lines, *(clip(note, 1000) for note in pack_notes(evaluation, evaluation.cells))]
 
 

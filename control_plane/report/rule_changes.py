@@ -34,7 +34,7 @@ class RuleChanges:
 
     def saw(self, side: int, trace: Trace) -> None:
         """Takes note of the rules that applied in one plan."""
-        for at in [at for at in self.unreached[side] if any(c.applied for c in trace.checks.get(at, {}).values())]:
+        for at in self.unreached[side].keys() & (trace.applied | trace.applied_anywhere):
             del self.unreached[side][at]
 
     def places(self) -> list[str]:

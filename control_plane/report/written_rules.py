@@ -104,6 +104,11 @@ def _read_later(program: Program) -> set[str]:
     return _closure(program, slots_in(tuple(_later_tables(program))).union(for_summary))
 
 
+def quick_trace(program: Program) -> Trace:
+    """One that tells which rules apply, also in the facts that only step outputs and the summary read."""
+    return Trace(only=sorted(_read_later(program).intersection(program.names.values())))
+
+
 def slots_in_use(program: Program) -> set[str]:
     """The facts that some decision, row or output depends on, directly or not."""
     return _read_by_planning(program) | _read_later(program)
@@ -117,11 +122,12 @@ class Coverage:
         # The trace holds the named facts that only step outputs read, without counting them as part of the plan.
         named = _read_later(program).intersection(program.names.values())
         self._later = {entry.rule.at for slot in named for entry in program.facts[slot].table if entry.rule}
-        self._traced = _read_by_planning(program) | named
+        # A fact that only an [[error]] reads may well be empty in every run that can be planned.
+        warnings = tuple(notice for notice in program.notices if not notice.is_error)
+        self._traced = _read_by_planning(program._replace(notices=warnings)) | named
 
     def add(self, trace: Trace) -> None:
-        self._reached |= trace.applied
-        self._reached.update(at for at in self._later if any(c.applied for c in trace.checks.get(at, {}).values()))
+        self._reached |= trace.applied | (self._later & trace.applied_anywhere)
 
     def unreached(self, own: OwnFiles) -> Iterator[Finding]:
         """A pack answers for its own rules. One that refuses a run cannot have a fixture."""

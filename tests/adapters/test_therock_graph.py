@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from support.running import RULES, cli, cli_plan, write
 
+from control_plane import load_rules
 from control_plane.adapters.base import adapter_for
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, subprojects
 
@@ -52,6 +53,11 @@ def test_a_checkout_that_agrees_adds_nothing():
     assert "component_needs" not in adapter_for(RULES, Path.cwd()).checkout_facts()
     assert work("media-libs/artifact-rocjpeg.toml") == ({"media-libs"}, "rocjpeg")
     assert drift() == []
+
+
+def test_the_pack_of_a_caller_is_held_to_therocks_own_paths():
+    checkout({"core/CMakeLists.txt": "therock_cmake_subproject_declare(hrx\n)"})
+    assert not any(adapter_for(load_rules("rocm-libraries"), Path.cwd()).drift().values())
 
 
 def test_a_new_edge_counts():

@@ -68,7 +68,7 @@ def check_workflows(old="", new="", *arguments, status):
 
 
 def test_the_projects_own_fixtures_and_examples_pass():
-    assert "0 problems" in cli("check", ROOT / "fixtures", "--workflows", ROOT / "examples").stdout
+    assert "0 problems, 0 warnings" in cli("check", ROOT / "fixtures", "--workflows", ROOT / "examples").stdout
 
 
 @pytest.mark.parametrize(

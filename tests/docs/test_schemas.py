@@ -75,7 +75,7 @@ def test_a_file_is_held_to_the_format_that_it_states():
 
 def test_fixtures_and_plans():
     fixtures = Draft202012Validator(fixture_schema())
-    for path in (ROOT / "fixtures").glob("*.json"):
+    for path in (ROOT / "fixtures").rglob("*.json"):
         fixtures.validate(json.loads(path.read_text()))
     assert fixtures.is_valid({"event": "push", "labels": "a,b", "$schema": "x"})
     assert not fixtures.is_valid({"event": "push", "lables": []})

@@ -125,10 +125,14 @@ def test_a_fixture_that_an_edit_breaks_is_a_difference():
 
 
 def test_diff_markdown_fits_a_comment():
-    records = [{"id": "x" * 500, "event": "pull_request", "labels": [f"test:{n}{'y' * 200}"]} for n in range(300)]
-    text = cli("diff", write("h.json", records), "--add-label", "ci:skip", "--format", "markdown").stdout
+    """Each fixture has a long name and a long effect of its own, and all share one more."""
+    warning = '[[warn]]\nwhy = "{head_ref}"\nwhen = { labels = "slow" }'
+    write("pack/pack.toml", PACK + warning)
+    records = [{"id": "x" * 500, "event": "pull_request", "head_ref": f"{n}{'y' * 240}"} for n in range(300)]
+    text = cli("diff", write("h.json", records), "--rules=pack", "--add-label=slow", "--format=markdown").stdout
     assert len(text) < 65_536
-    assert "| build_rocm | run, 20 rows | ⚪ skip |" in text
+    assert "| slow | ⚪ skip | run, 1 row |" in text
+    assert "241 rarer effects not shown" in text
 
 
 def test_diff_shows_a_changed_dependency():

@@ -9,6 +9,7 @@ jobs.test.row = { python = "{python}", os = "{os}", shards = 2, slow.when.os = "
 jobs.test.named_by = ["python", "os"]
 jobs.docs.when.event = "schedule"
 outputs.kind = "quick"
+warn = [{ why = "a fork has no secrets", when.fork = true }]
 step_outputs.config.json = { tested.when.plan.running = "test", rows = { from = "test", json.os = "{item.os}" } }
 """
 
@@ -26,7 +27,8 @@ def test_expectations_that_are_met():
         "expect_no_rows": {"test": [{"os": "linux", "slow": True}]},
         "expect_outputs": {"kind": "quick", "docs": "skip", "config": {"tested": True, "rows": [{"os": "mac"}]}},
     }
-    assert "1 fixture: 0 problems" in check(expectations, 0)
+    assert "1 fixture: 0 problems" in check(expectations | {"expect_warnings": []}, 0)
+    assert "1 fixture: 0 problems" in check({"fork": True, "expect_warnings": ["no secrets"]}, 0)
 
 
 @pytest.mark.parametrize(
@@ -49,6 +51,8 @@ def test_expectations_that_are_met():
             'in the nearest, config.rows[0].os should be "bsd"',
         ),
         ({"expect_outputs": {"docs_matrix": [{}]}}, "but is []"),
+        ({"expect_warnings": ["no secrets"]}, 'should have a warning with "no secrets", but has none'),
+        ({"fork": True, "expect_warnings": []}, "should have no warning, but has: a fork has no secrets"),
     ],
 )
 def test_misses(expectations, message):
@@ -67,6 +71,7 @@ def test_misses(expectations, message):
         ({"expect_rows": {"test": [{}]}}, "asserts nothing"),
         ({"expect_rows": {"test": {"os": "mac"}}}, "a number or a list of rows"),
         ({"expect_outputs": {"knd": "quick"}}, "did you mean 'kind'"),
+        ({"expect_warnings": [" "]}, "asserts nothing"),
     ],
 )
 def test_an_expectation_that_could_never_be_tested_is_bad_input(expectations, message):

@@ -190,10 +190,10 @@ def test_the_deciding_line_and_the_ticked_label():
         (
             "test_rocm",
             ["--input", "linux_amdgpu_families=gfx900", "--label", "ci:platform:linux"],
-            ["test_rocm: skipped", "Rows that were dropped", "linux gfx900: no test_runner"],
+            ["test_rocm: skipped", "Rows that were dropped", "linux gfx900: no test runner"],
         ),
         ("stage:comm-libs", ["--changed", "tests/a"], ["STAGE_REUSE_MODE=reuse-stage and have a baseline"]),
-        ("gfx950-dcgpu", [], ["not in this run", "- Add the label gfx950: runs on linux with no test_runner"]),
+        ("gfx950-dcgpu", [], ["not in this run", "- Add the label gfx950: runs on linux with no test runner"]),
         ("gfx1151", [], ["- Add the label ci:test:gfx1151: runs on linux and windows (", "tested_on is schedule"]),
         (
             "tests:rccl",

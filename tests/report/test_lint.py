@@ -195,6 +195,13 @@ jobs.a = { switch.default = "{on}", when.event = "schedule", drop = [{ why = "no
     check(text, "--strict", status=0)
 
 
+def test_a_fact_that_only_an_error_reads_needs_no_fixture():
+    text = 'format = 2\njobs.a = {}\nfacts.bad.when.tag = "bad"\nerror = [{ why = "no", when.bad = true }]\n'
+    write("pack/fixtures/a.json", {"event": "push"})
+    check(text, "--strict", status=0)
+    assert "no fixture reaches this rule: tag is bad" in check(text + 'outputs.bad = "{bad}"', "--strict", status=1)
+
+
 def test_a_format_1_line_is_reached_by_the_input_that_names_it():
     text = 'inputs.which = { type = "lines", job = "a" }\n'
     text += 'jobs.a = { keys = ["line"], lines = { x = {}, y = { when = [] } } }'

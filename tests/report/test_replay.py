@@ -56,7 +56,8 @@ def test_running_everything_keeps_the_test_level_of_a_submodule_bump():
 
 
 def test_replay_lines_are_the_plans_that_plan_gives():
-    lines = [json.loads(line) for line in cli("replay", FIXTURES, "--format", "jsonl").stdout.splitlines()]
+    text = cli("replay", *FIXTURES.glob("pr-*.json"), "--format", "jsonl").stdout
+    lines = [json.loads(line) for line in text.splitlines()]
     line = next(line for line in lines if line["id"] == "pr-build-jax")
     assert line["plan"] == json.loads(cli("plan", FIXTURES / "pr-build-jax.json", "--format", "json").stdout)
 

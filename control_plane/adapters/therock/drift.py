@@ -21,7 +21,9 @@ _SETUP_WORKFLOW = "setup_multi_arch.yml"  # It runs before the stages, as the en
 
 def find_drift(program: Program, root: Path, topology: Topology) -> dict[str, list[str]]:
     """The differences, by the file that shows them."""
-    planner = Planner(program)
+    # The checkout's paths are TheRock's own, even for a pack that names a caller by default.
+    calls = {name: own._replace(default="") for name, own in program.inputs.items() if own.type == "caller"}
+    planner = Planner(program._replace(inputs={**program.inputs, **calls}))
     found = {FILE: _topology_drift(planner, topology)}
     if not subprojects(program.components):
         return found

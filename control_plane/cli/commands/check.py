@@ -10,13 +10,12 @@ from control_plane.errors import InputError
 from control_plane.gather.fixtures import read_fixtures
 from control_plane.model.program import Finding, Program
 from control_plane.model.stated_facts import Facts
-from control_plane.model.trace import Trace
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.places import place
 from control_plane.report.document import count, first, show
 from control_plane.report.expectations import misses
 from control_plane.report.lint import lint
-from control_plane.report.written_rules import Coverage
+from control_plane.report.written_rules import Coverage, quick_trace
 
 _MAX_LISTED = 15
 
@@ -81,7 +80,7 @@ def _run_fixtures(names: list[str], dry_run: options.DryRun, coverage: Coverage,
     own = dry_run.rules.origin.folders[0] / "fixtures"
     facts: list[Facts] = []
     for where, fixture in read_fixtures(names or [str(own)] * own.is_dir(), dry_run.rules, {}):
-        evaluation = dry_run.evaluate(fixture, where, trace := Trace())
+        evaluation = dry_run.evaluate(fixture, where, trace := quick_trace(dry_run.rules))
         coverage.add(trace)
         try:
             lines["problem"] += (f"{where}: {miss}" for miss in misses(fixture, evaluation))

@@ -12,9 +12,9 @@ from control_plane.report.document import Block, Bullets, Heading, Table, count
 from control_plane.report.explain.chains import chain
 from control_plane.report.explain.checklist import section, tried
 from control_plane.report.explain.moves import Focus
-from control_plane.report.explain.run import Answer, Run, hours, listed, place_name
+from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
-from control_plane.report.overview import plainly, priced
+from control_plane.report.overview import machine_time, plainly, priced
 
 JOB_WORDS = {"run": "runs", "skip": "skipped", "prebuilt": "prebuilt"}
 STAGE_WORDS = {"run": "built", "skip": "skipped", "prebuilt": "prebuilt"}
@@ -83,7 +83,7 @@ def cost_words(cost: Cost | None) -> str:
     if not cost or not cost.jobs:
         return ""
     assumed = f" ({priced(cost)[1]} assumed, not measured)" if cost.assumed_minutes else ""
-    return count(cost.jobs, "job") + (f", {hours(cost.minutes)}{assumed}" if cost.minutes else "")
+    return count(cost.jobs, "job") + (f", {machine_time(cost.minutes)}{assumed}" if cost.minutes else "")
 
 
 def skip_rules(run: Run) -> list[Block]:
@@ -164,7 +164,7 @@ def drop_reason(run: Run, check: Check) -> str:
         if (choice.platform, choice.target) == check.where[:2]:
             for name, slot in run.program.selection.report.items():
                 if slot in lacking and name in choice.reasons:
-                    return f"no {name}: {choice.reasons[name]}"
+                    return f"no {name.replace('_', ' ')}: {choice.reasons[name]}"
     return check.reason
 
 

@@ -15,9 +15,9 @@ from control_plane.report.explain.checklist import deciding, section, shown
 from control_plane.report.explain.facts import alike, values_of, with_reason
 from control_plane.report.explain.jobs import reach, reason_lines, skip_rules, what_changed
 from control_plane.report.explain.moves import Focus
-from control_plane.report.explain.run import Answer, Run, hours, listed, place_name
+from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
-from control_plane.report.overview import plainly
+from control_plane.report.overview import machine_time, plainly
 
 
 class Use(NamedTuple):
@@ -105,7 +105,7 @@ def uses_table(found: list[Use]) -> list[Block]:
             list(dict.fromkeys(use.row.target for use in own if use.row.target)),
             sum(use.minutes for use in own),
         )
-        cost = count(sum(use.jobs for use in own), "job") + f", {hours(minutes)}" * bool(minutes)
+        cost = count(sum(use.jobs for use in own), "job") + f", {machine_time(minutes)}" * bool(minutes)
         rows.append((group, f"{platform} {listed(targets, 4)}".strip() or "-", cost))
     return [Heading("Where it runs"), Table(("job group", "on", "cost"), rows)] if rows else []
 

@@ -69,7 +69,3 @@ def listed(names: Sequence[str], limit: int = 8) -> str:
 
 def place_name(where: Where) -> str:
     return f"{where.platform} {where.target}".strip()
-
-
-def hours(minutes: float) -> str:
-    return f"{minutes / 60:,.1f} machine hours" if minutes >= 60 else f"{minutes:.0f} machine minutes"

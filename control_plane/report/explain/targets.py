@@ -40,7 +40,7 @@ def target_verdict(evaluation: Evaluation, target: str) -> str:
     rows = {row.platform for job in evaluation.reused.jobs.values() for row in job.rows if row.target == target}
     for choice in () if evaluation.outline.policy.skip else evaluation.outline.targets.choices:
         if choice.target == target and choice.selected:
-            lacks = " or ".join(name for name, value in choice.facts.items() if not value)
+            lacks = " or ".join(name.replace("_", " ") for name, value in choice.facts.items() if not value)
             state = "runs on {}" + f" with no {lacks}" * bool(lacks)
             state = state if choice.platform in rows else "selected on {}, but no job has a row for it"
             states.setdefault(state, []).append(choice.platform)
@@ -63,7 +63,7 @@ def _reasons(run: Run, platform: str, target: str) -> Iterator[str]:
     for name, value in choice.facts.items():
         slot, reason = program.selection.report[name], choice.reasons.get(name)
         check = deciding(run, slot, Where(platform, target))
-        words = (f"{name} is {value}" if value else f"no {name}") + (f": {reason}" if reason else "")
+        words = (f"{name} is {value}" if value else f"no {name.replace('_', ' ')}") + (f": {reason}" if reason else "")
         yield run.placed(words, check.rule.at if check else program.facts[slot].at)
 
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 from control_plane.model.catalog import choices_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.moves import FEW, INPUT, LABEL, Focus, Move, Moves
-from control_plane.report.explain.run import Run, hours
+from control_plane.report.explain.run import Run
+from control_plane.report.overview import machine_time
 
 MAX_STEPS = 3
 MAX_PLANS = 300
@@ -125,4 +126,5 @@ def _sentence(start: Evaluation, outcome: Outcome) -> str:
 def cost_change(before: Evaluation, after: Evaluation) -> str:
     """What the whole run gains or loses in machine time; empty if nothing, or if the pack has no durations."""
     old, new = (side.plan.cost.minutes if side.plan.cost else 0 for side in (before, after))
-    return f"the run takes {hours(abs(new - old))} {'more' if new > old else 'less'}" if abs(new - old) >= 1 else ""
+    change = abs(new - old)
+    return f"the run takes {machine_time(change)} {'more' if new > old else 'less'}" if change >= 1 else ""

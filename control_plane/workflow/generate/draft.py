@@ -36,7 +36,8 @@ def copied_files(pack: Path) -> dict[str, str]:
     """A built-in pack with its fixtures, by path. Its TOML files name the schema, for editors."""
     found = {path.relative_to(pack).as_posix(): path for path in sorted(pack.rglob("*")) if path.is_file()}
     if pack.name == "therock":  # In a checkout its fixtures are at the top. In a wheel they are in its folder.
-        found |= {f"fixtures/{path.name}": path for path in sorted(built_in_packs().parent.glob("fixtures/*.*"))}
+        top = built_in_packs().parent
+        found |= {path.relative_to(top).as_posix(): path for path in sorted(top.glob("fixtures/**/*.*"))}
     files = {name: path.read_text("utf-8") for name, path in found.items() if not name.startswith("workflows/")}
     return {name: _with_schema(name, text) for name, text in files.items()} | {
         SCHEMA: json.dumps(rules_schema(), indent=2) + "\n"
