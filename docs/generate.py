@@ -46,7 +46,7 @@ LIMITS = {
     "A chain of facts, stages, job groups or `like`": f"{symbols.MAX_DEPTH} links",
     "`extends`": f"{folders.MAX_EXTENDS} packs deep",
     "A pattern": f"{patterns.MAX_LENGTH:,} characters, and {patterns.MAX_ALTERNATIVES:,} alternatives in braces",
-    "A pattern with `?` or `+`": f"{patterns.MAX_LOOSE_WILDCARDS} wildcards",
+    "The parts of a pattern, between `**`, that have `?` or `+`": f"{patterns.MAX_LOOSE_WILDCARDS} wildcards",
     "A file": f"{files.MAX_BYTES // 2**20} MiB, nested {files.MAX_NESTING} deep",
     "Changed paths": f"{facts.MAX_PATHS:,}",
     "Labels": f"{facts.MAX_LABELS:,}, of {facts.MAX_LABEL_LENGTH:,} characters each",

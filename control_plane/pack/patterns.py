@@ -8,7 +8,7 @@ from control_plane.model.values import regex
 
 MAX_LENGTH = 1000
 MAX_ALTERNATIVES = 1000
-MAX_LOOSE_WILDCARDS = 4  # In a pattern with ? or +, whose matching can take time for each of them.
+MAX_LOOSE_WILDCARDS = 4  # In the parts of a pattern that have ? or +, where each multiplies the time taken.
 
 _SPECIAL = frozenset("*?+[]{}\\()|^$ ")
 _TOKEN = r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|."
@@ -108,9 +108,6 @@ def _character(token: str) -> str:
 
 def _regex(tokens: list[str]) -> str:
     """Each wildcard but the last of its kind takes as little as it can and keeps to that, so matching stays quick."""
-    is_loose = "?" in tokens or "+" in tokens
-    if is_loose and sum(token[0] == "*" or token in ("?", "+") for token in tokens) > MAX_LOOSE_WILDCARDS:
-        raise ValueError(f"A pattern with ? or + may have {MAX_LOOSE_WILDCARDS} wildcards in all. Use {{a,b}} instead.")
     pieces: list[list[str]] = [[""]]  # Each starts with a wildcard that crosses folders.
     for before, token in pairwise(["/", *tokens]):
         if token == "**/" and before.endswith("/"):
@@ -119,12 +116,21 @@ def _regex(tokens: list[str]) -> str:
             pieces.append([".*?", *token[2:]])
         else:
             pieces[-1].append(token)
-    parts = [piece[0] + _within_names(piece[1:], is_loose) for piece in pieces]
-    middle = parts[1:-1] if is_loose else [f"(?>{part})" for part in parts[1:-1]]
+    loose = [token for piece in pieces if _is_loose(piece) for token in piece]
+    if sum(token in ("*", "?", "+") or ".*" in token for token in loose) > MAX_LOOSE_WILDCARDS:
+        raise ValueError(f"It has more than {MAX_LOOSE_WILDCARDS} wildcards around a ? or +. Use {{a,b}} instead.")
+    parts = [piece[0] + _within_names(piece[1:]) for piece in pieces]
+    middle = [part if _is_loose(piece) else f"(?>{part})" for piece, part in zip(pieces, parts, strict=True)][1:-1]
     return rf"(?s:{''.join([parts[0], *middle, *parts[1:][-1:]])})\Z"
 
 
-def _within_names(tokens: list[str], is_loose: bool) -> str:
+def _is_loose(tokens: list[str]) -> bool:
+    """Text with ? or + has no fixed length, so its first match may not be the one to keep."""
+    return "?" in tokens or "+" in tokens
+
+
+def _within_names(tokens: list[str]) -> str:
+    is_loose = _is_loose(tokens)
     runs = [""]  # The text between one * and the next.
     for token in tokens:
         runs[-1:] = [runs[-1], ""] if token == "*" else [runs[-1] + _character(token)]
@@ -143,6 +149,6 @@ def _reach(tokens: list[str]) -> str:
     reach = ""
     for name in reversed(names[:-1]):
         plain = [token for token in name if token != "**"]
-        own = _within_names(plain, "?" in name or "+" in name) + ".*" * ("**" in name)
+        own = _within_names(plain) + ".*" * ("**" in name)
         reach = f"{own}(?:/{reach})?" if reach else own
     return reach and f"(?s:{reach})"

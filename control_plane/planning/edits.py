@@ -11,6 +11,7 @@ from control_plane.model.expressions import Edits, Expression
 from control_plane.model.values import Pool, Url, Value, as_list, regex, text
 
 MAX_CHARACTERS = 20_000_000
+OBJECT_SIZE = 200  # What a JSON object counts for: about the memory that it takes.
 _ITEM_SIZE = 8
 
 

@@ -75,7 +75,7 @@ class _Expansion:
         for item in as_list("" if items is None else items) or [""] * axis.optional:
             self._steps += 1
             if self._steps > MAX_CANDIDATES * len(self._job.axes):
-                raise InputError(too_many_rows(self._group, f"up to {MAX_CANDIDATES} or more"))
+                raise InputError(too_many_rows(self._group, f"more than {MAX_CANDIDATES:,}"))
             if inner := self._bind(row, axis.slot, item):
                 yield from self._loop(inner, depth + 1)
 

@@ -29,7 +29,7 @@ from control_plane.model.reasons import RULE, Reason
 from control_plane.model.trace import Check, TestResult, Trace, Where
 from control_plane.model.values import Url, Value, as_list, text
 from control_plane.model.wording import describe_rule
-from control_plane.planning.edits import Budget, edited, satisfies
+from control_plane.planning.edits import OBJECT_SIZE, Budget, edited, satisfies
 
 
 class Scopes:
@@ -212,6 +212,7 @@ class Scope(dict[str, Value]):
         if entry.members is None:
             value = self.value(entry.value)
         else:
+            self.scopes.budget.spend(OBJECT_SIZE)
             value = {name: found for name, table in entry.members if (found := self.table(table)) is not None}
         if entry.warn and not entry.loop:
             self.scopes.warnings.append(text(self.value(entry.warn)))

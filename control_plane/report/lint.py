@@ -1,5 +1,6 @@
 """Mistakes in a pack that still loads."""
 
+import gc
 from collections.abc import Iterator, Sequence
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -120,6 +121,7 @@ def _unplannable_events(program: Program) -> Iterator[Finding]:
         facts = Facts(event=event, workflow=workflow)
         if not (error := _failure(planner, facts)):
             continue
+        gc.collect()  # A run that was refused for its size leaves that much behind, in cycles.
         _failure(planner, facts, trace := Trace(only=()))
         refusal = min(refusals & trace.applied, default="")
         expected = event in ("pull_request", "push") if refusal else bool(workflow) or event in _USUAL_EVENTS

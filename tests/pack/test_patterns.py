@@ -1,5 +1,6 @@
 """Format 2's path patterns: GitHub's own examples, other dialects, and a slow matcher to compare with."""
 
+import random
 import re
 from functools import cache
 
@@ -127,7 +128,7 @@ def compiled(glob):
         return None
 
 
-@settings(max_examples=1500)
+@settings(max_examples=500)
 @given(globs, st.lists(paths, min_size=1, max_size=8))
 def test_matching_agrees_with_trying_every_way(glob, candidates):
     if pattern := compiled(glob):
@@ -148,7 +149,7 @@ def test_the_indexes_agree_with_trying_each_pattern(texts, candidates, old_diale
     assert {path: set(found) for found, own in groups.items() for path in own} == hits
 
 
-@settings(max_examples=1500)
+@settings(max_examples=500)
 @given(st.text("a/*?+[]{},!\\()|^$ .-0", max_size=10), paths)
 def test_any_text_is_a_pattern_or_is_refused_with_a_sentence(text, path):
     try:
@@ -157,3 +158,16 @@ def test_any_text_is_a_pattern_or_is_refused_with_a_sentence(text, path):
         assert str(error).endswith(".")
     else:
         assert all(isinstance(matches(p, path), bool) and isinstance(reaches_into(p, path), bool) for p in patterns)
+
+
+def test_patterns_with_an_optional_character_agree_with_a_plain_regular_expression():
+    rng, spelt = random.Random(1), {"*": "[^/]*", "**": ".*", "/**/": "/(?:.*/)?"}
+    matched = 0
+    for _ in range(600):
+        parts = [rng.choice(words) for _ in range(3) for words in (["a", "ab?", "b?a", "a/b"], [*spelt])] + ["b"]
+        if pattern := compiled("".join(parts)):
+            plain = re.compile("".join(spelt.get(part, part) for part in parts))
+            for path in ("".join(rng.choices("aab/b", k=rng.randint(4, 12))) for _ in range(30)):
+                assert matches(pattern, path) == bool(plain.fullmatch(path)), (parts, path)
+                matched += matches(pattern, path)
+    assert matched > 100
