@@ -30,6 +30,10 @@ class ServiceError(ControlPlaneError):
         self.status = status
 
 
+class CutOff(ServiceError):
+    """A list is longer than the server will give."""
+
+
 def clip(text: str, length: int = 200) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 

@@ -22,7 +22,7 @@ class Adapter:
         self.program, self.root = program, root
 
     def checkout_facts(self) -> dict[str, Any]:
-        """Facts that the checkout gives to every run, such as its stages."""
+        """Facts that the checkout gives to every run, such as its stages. Its `warnings` join the run's."""
         return {}
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
@@ -45,6 +45,10 @@ class Adapter:
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         """What a caller's JSON asks for that makes its stages unlike those of the project's own runs."""
+        return []
+
+    def patched_paths(self, caller: str) -> list[str] | None:
+        """The caller's files that the project's own runs patch before they build. None if that cannot be told."""
         return []
 
     def drift(self) -> dict[str, list[str]]:

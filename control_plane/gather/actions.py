@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
-from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
+from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, unknown
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
@@ -131,7 +131,9 @@ class _Reader:
                 raise ServiceError(f"the {self._event} is that of {self._repository}")
             return (self._push_diff(None) if self._event == "push" else self._diff(self._payload, None)).as_facts()
         except ControlPlaneError as error:
-            if not (named := names_folders(self._rules, self._facts)) or has_token(self._environ):
+            found["paths_cut_off"] = isinstance(error, CutOff)
+            named = not found["paths_cut_off"] and names_folders(self._rules, self._facts)
+            if not named or has_token(self._environ):
                 instead = "the folders that it names count" if named else "all of it counts"
                 self.warnings.append(f"the changed paths of {caller} are unknown, so {instead} as changed: {error}")
             return found

@@ -8,13 +8,12 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.deadline import within
-from control_plane.clients.git import Git
 from control_plane.clients.github import Answer, GitHub
-from control_plane.errors import ControlPlaneError, ServiceError, clip
+from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, clip
 from control_plane.gather.baseline_contents import Contents
 from control_plane.gather.callers import CALLING_FILES, CallerSources, built_commit
 from control_plane.gather.checkout import Checkout
-from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
+from control_plane.gather.github_changes import as_diff, compare, compared_files
 from control_plane.gather.records import Built, recorded_build
 from control_plane.model.facts import Facts
 from control_plane.model.stated_facts import Baseline
@@ -84,7 +83,7 @@ class _Lookup:
         call = call_of(planner.program, run.facts)
         self._options = checkout.adapter.build_options(call.whole) if planner.program.paths.reads_caller_paths else []
         commit = built_commit(call, environ) if run.search.caller else ""
-        self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, Git(checkout.root))
+        self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, checkout)
         self._best = 0
 
     def search(self) -> Facts:
@@ -182,11 +181,28 @@ class _Lookup:
 
     def _doubt(self, run: WorkflowRun, baseline: Baseline, built: Built | None) -> str:
         """Why the stages of a caller's run may not be those of its commit and of this checkout."""
+        if built and built.copied_by_hand:
+            return "it copied stages that were chosen by hand"
         if built:
-            return self._other_commit(run, built) or "it copied stages that were chosen by hand" * built.copied_by_hand
+            return self._other_commit(run, built) or self._other_call(run, built)
         if not self._called_commits(run):
             return f"nothing says which commit of {self._settings.repository} it used"
-        return "it skipped a stage, and has no record to say why" * self._contents.skipped_a_stage(baseline)
+        if self._options:
+            return f"it has no record to say that it was built with {clip(' '.join(self._options), 120)}"
+        return "it skipped a stage, and has no record to say why" if self._contents.skipped_a_stage(baseline) else ""
+
+    def _other_call(self, run: WorkflowRun, built: Built) -> str:
+        """A workflow may work its call out from labels or variables, so an unchanged file proves little."""
+        for inputs in built.inputs:
+            try:
+                call = call_of(self._planner.program, self._facts.changing(inputs=inputs))
+            except InputError:
+                return "the call in its record cannot be read"
+            if call.repository.lower() != self._caller.repository.lower() or call.ref.lower() not in ("", run.head_sha):
+                return "it was not asked to build the commit that was pushed"
+            if self._checkout.adapter.build_options(call.whole) != self._options:
+                return "it was built with other options"
+        return ""
 
     def _with_callers_changes(self, baseline: Baseline) -> Baseline:
         if (paths := self._caller.since(baseline.sha)) is None:

@@ -5,8 +5,9 @@ from urllib.parse import quote
 
 from control_plane.clients.git import Git, is_sha
 from control_plane.clients.github import Answer, GitHub
-from control_plane.errors import ServiceError
-from control_plane.gather.github_changes import CutOff, between
+from control_plane.errors import CutOff, ServiceError
+from control_plane.gather.checkout import Checkout
+from control_plane.gather.github_changes import between
 from control_plane.planning.inputs import Call
 
 # These say how the caller calls. A run of the called project has the caller as a submodule, and never reads them.
@@ -28,7 +29,7 @@ def built_commit(call: Call, environ: Mapping[str, str]) -> str:
 class CallerSources:
     """Compares other commits of the caller with the one that this run builds. None means that they cannot be."""
 
-    def __init__(self, api: GitHub, repository: str, commit: str, folder: str, checkout: Git) -> None:
+    def __init__(self, api: GitHub, repository: str, commit: str, folder: str, checkout: Checkout) -> None:
         self.repository, self.commit = repository, commit
         self._api, self._folder, self._checkout = api, folder, checkout
         self._paths: dict[str, list[str] | None] = {commit: []}
@@ -47,13 +48,15 @@ class CallerSources:
         return self._paths[commit]
 
     def since_pin(self, project: str, commit: str, *, as_checked_out: bool) -> list[str] | None:
-        """Since the commit that the called project pinned at one of its own."""
+        """Since the commit that the called project pinned at one of its own, with the patches that it applies."""
         if not self.commit:
             return None
         if as_checked_out:
-            pin = self._checkout.pin("HEAD", self._folder)
+            pin = Git(self._checkout.root).pin("HEAD", self._folder)
         else:
             found = self._api.find(_Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
             pin = found.sha if found and found.type == "submodule" else ""
-        paths = self.since(pin)
-        return paths and [path for path in paths if not path.startswith(CALLING_FILES)]
+        paths, patched = self.since(pin), self._checkout.adapter.patched_paths(self.repository)
+        if paths is None or patched is None:
+            return None
+        return sorted(path for path in {*paths, *patched} if not path.startswith(CALLING_FILES))

@@ -43,6 +43,7 @@ class Checkout:
             warnings += self._gaps if warn_of_gaps else []
             if facts.stages is None:
                 found |= self._own_formats
+                warnings += found.pop("warnings", ())
             if facts.workflows is None:
                 found["workflows"] = self.workflows(facts.changed_paths or (), warnings, facts.workflow)
             if not facts.pack_paths:

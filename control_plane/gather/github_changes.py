@@ -7,16 +7,12 @@ from pydantic import ConfigDict
 
 from control_plane.clients.git import Diff, is_sha
 from control_plane.clients.github import Answer, GitHub, RateLimited
-from control_plane.errors import ServiceError
+from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.payload import Payload
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 
 MAX_PULL_REQUEST_FILES = 3000
 MAX_COMPARED_FILES = 300
-
-
-class CutOff(ServiceError):
-    pass
 
 
 class File(Answer):

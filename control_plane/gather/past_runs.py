@@ -9,8 +9,8 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer, GitHub
-from control_plane.errors import InputError, ServiceError, unknown
-from control_plane.gather.github_changes import CutOff, as_diff, compare, compared_files
+from control_plane.errors import CutOff, InputError, ServiceError, unknown
+from control_plane.gather.github_changes import as_diff, compare, compared_files
 from control_plane.gather.pull_request import pull_request_facts
 from control_plane.gather.records import list_records, of_attempt, read_record
 from control_plane.model.facts import PULL_REQUEST_EVENTS

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from control_plane.clients.github import GitHub
-from control_plane.errors import InputError, ServiceError, clip
+from control_plane.errors import CutOff, InputError, ServiceError, clip
 from control_plane.gather.diffs import UNKNOWN_DIFF
-from control_plane.gather.github_changes import CutOff, Whole, api_diff
+from control_plane.gather.github_changes import Whole, api_diff
 from control_plane.gather.payload import read_payload
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
@@ -41,5 +41,5 @@ def pull_request_facts(reference: str, rules: Program, environ: Mapping[str, str
     try:
         diff = api_diff(api, repository, "pull_request", payload, rules.paths.submodules)
     except CutOff as error:
-        return facts | {"warnings": [f"{UNKNOWN_DIFF}: {error}"]}
+        return facts | {"paths_cut_off": True, "warnings": [f"{UNKNOWN_DIFF}: {error}"]}
     return facts | diff.as_facts()

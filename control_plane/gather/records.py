@@ -102,6 +102,7 @@ class Built(NamedTuple):
     variant: str
     commits: frozenset[str] = frozenset()  # Those that it checked out.
     copied_by_hand: bool = False  # Some of its stages are copies that the planner did not choose.
+    inputs: tuple[dict[str, Any], ...] = ()  # Those of each record.
 
 
 def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
@@ -130,4 +131,5 @@ def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
         clip(" and ".join(sorted({record.variant for record in records})), 80),
         frozenset(str(record.facts.get("sha")) for record in records),
         any(record.copied_by_hand for record in records),
+        tuple(own if isinstance(own := record.facts.get("inputs"), dict) else {} for record in records),
     )

@@ -52,6 +52,7 @@ class Facts(NamedTuple):
     changed_paths: list[str] | None = None
     added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
     deleted_paths: list[str] | None = None
+    paths_cut_off: bool = False  # The paths are unknown because there were too many to list.
     inputs: dict[str, Any] = {}
     repository: str = ""
     fork: bool = False

@@ -54,3 +54,10 @@ class Paths(NamedTuple):
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     push_base: str = "last-success"
     dialect: Dialect | None = None  # None means GitHub's.
+
+    def folder_of(self, repository: str) -> str:
+        """The submodule that comes from this repository, or else from one of the same name; empty if there is none."""
+        sources = {folder: source.lower() for folder, source in self.submodules.items()}
+        same = (folder for folder, source in sources.items() if source == repository.lower())
+        name = repository.partition("/")[2].lower()
+        return next(same, "") or next((folder for folder, source in sources.items() if source.endswith(f"/{name}")), "")

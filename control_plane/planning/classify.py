@@ -34,6 +34,7 @@ class Classifier:
         self._owners = OwnerIndex(program.paths.owners)
         self._watchers = [(watcher, PatternList(watcher.patterns)) for watcher in program.paths.watchers]
         self._folders = self._owners.folders | OwnerIndex(program.paths.watchers).folders
+        self._homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
         self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
 
@@ -52,10 +53,7 @@ class Classifier:
 
     def caller_folder(self, caller: str) -> str:
         """Where the checkout holds a repository."""
-        known = (folder for folder, source in self._paths.submodules.items() if source.lower() == caller.lower())
-        name = caller.partition("/")[2].lower()
-        forks = (folder for folder, source in self._paths.submodules.items() if source.lower().endswith(f"/{name}"))
-        return next(known, "") or next(forks, name)
+        return self._paths.folder_of(caller) or caller.partition("/")[2].lower()
 
     def _call(self, facts: Facts, settings: Settings) -> Change:
         """The caller's paths lie under its folder. If they are unknown, the whole submodule counts as moved."""
@@ -63,6 +61,8 @@ class Classifier:
         has_diff = facts.event in DIFF_EVENTS
         paths = facts.changed_paths if has_diff else None
         named = [f for n, s in inputs.items() if s.type == "folders" for f in as_list(settings.values[input_slot(n)])]
+        if paths is None and facts.paths_cut_off:  # The caller may have taken its folders from the same list.
+            named = []
         # A path says more than the folder that holds it, so a named folder counts only if no path lies in it.
         first = {name: min(touching(paths or (), [name]), default="") for name in named}
         whole = [f"{folder}/{name}" for name, path in first.items() if not path]
@@ -73,6 +73,8 @@ class Classifier:
             nested = [f"{folder}/{name}" for name in facts.changed_submodules or ()]
             diff = Diff([*changed, *whole], (), [*nested, *whole], None if whole else _statuses(facts, f"{folder}/"))
         change = self._sort(diff, facts, settings)
+        if self._paths.reads_caller_paths and not self._paths.folder_of(settings.caller):
+            change = change._replace(unowned=(folder,))  # A folder of that name may hold something else.
         return change._replace(
             relevant=change.relevant or folder,
             submodule=folder,
@@ -136,9 +138,8 @@ class Classifier:
                 unowned += set(group).difference(*(_with_status(group, owner, diff) for owner in owners))
         # Inside a submodule, a path of no owner could matter to anything that is built from that submodule.
         wide = {path: path for path in (folders.intersection(paths) if folders else ())}
-        homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)
-        for path in [path for path in unowned if path.startswith(homes)]:
-            wide[path] = next(filter(path.startswith, homes)).removesuffix("/")
+        for path in [path for path in unowned if path.startswith(self._homes)]:
+            wide[path] = next(filter(path.startswith, self._homes)).removesuffix("/")
         unowned = [path for path in unowned if path not in wide]
         owners_of = {folder: self._owners_of_folder(folder) for folder in set(wide.values())}
         for path, folder in wide.items():
@@ -162,7 +163,9 @@ class Classifier:
         groups = (next(iter(self._owners.group([path]))) for path in (folder, f"{folder}/"))
         whole = next(filter(None, (self._deciding(hits)[0] for hits in groups)), [])
         parts = [(o, p) for o, p in self._owners.patterns if reaches_into(p, folder) and not matches(p, folder)]
-        named = not self._paths.first_owner_only and any(lies_in(pattern, folder) for _, pattern in parts)
+        # The owners of a submodule's parts answer for all of it. Those of a folder inside it do not.
+        parts_suffice = not self._paths.first_owner_only and not folder.startswith(self._homes)
+        named = parts_suffice and any(lies_in(pattern, folder) for _, pattern in parts)
         return list({owner.name: owner for owner in (*whole, *(o for o, _ in parts))}.values()), bool(whole or named)
 
 

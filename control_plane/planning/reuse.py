@@ -130,7 +130,13 @@ def _as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stal
     asked: Stages = {n: build.catalog.records[n].platforms for n in settings.stages if n in build.catalog.records}
     risky = [name for name in asked if name in stale] if change.known else []
     if not change.within_caller:
-        return asked, [f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}"] if risky else []
+        warnings = [f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}"] if risky else []
+        kept = _without_companions(settings, build, asked)
+        if alone := [name for name in asked if kept.get(name) != asked[name]]:
+            warnings.append(
+                f"{', '.join(alone)}: copied as asked, although the stages that are built may fail with a copy"
+            )
+        return asked, warnings
     # A caller's list is written once for all its changes, so it gives way to what this change may need.
     copied = _without_companions(settings, build, _less(asked, stale))
     lost = [name for name in asked if copied.get(name) != asked[name]]

@@ -78,6 +78,7 @@ def test_an_unknown_subproject_widens_any_change_to_a_subproject():
     assert work(FFT) == EVERYTHING
     assert work("external-builds/pytorch/a.py")[0] == set()
     assert drift() == [f"{GRAPH_FILE}: the pack lacks the subproject newlib"]
+    assert "the pack lacks the subproject newlib, so a change to any subproject" in cli_plan()["warnings"][0]
     assert "drift: the pack lacks the subproject newlib" in cli("check", status=1).stdout
 
 
@@ -86,12 +87,14 @@ def test_a_subproject_that_is_gone_widens_a_change_to_it():
     assert work(FFT) == EVERYTHING
     assert work("media-libs/artifact-rocjpeg.toml") == ({"media-libs"}, "rocjpeg")
     assert f"{GRAPH_FILE}: the pack has the subproject hipfft, which is gone" in drift()
+    assert "lacks the subproject hipfft, so a change that reaches it affects everything" in cli_plan()["warnings"][0]
 
 
 @pytest.mark.parametrize("text", ["{", "[1]", '{"rocfft": {"consumers": "hipfft"}}', '{"rocfft": {}}'])
 def test_a_graph_that_cannot_be_read_widens_the_run(text):
     checkout({GRAPH_FILE: text})
     assert work(FFT) == EVERYTHING
+    assert f"{GRAPH_FILE} is empty or cannot be read" in cli_plan()["warnings"][0]
     assert GRAPH_FILE in cli("check", status=2).stderr
 
 
@@ -120,6 +123,10 @@ def test_a_graph_that_cannot_be_read_widens_the_run(text):
         (
             {"cv-libs/a.cmake": 'include("${THEROCK_SOURCE_DIR}/ml-libs/b.txt")', "ml-libs/b.txt": ""},
             "it names ml-libs/b.txt, which belongs to ml-libs/ and so does not rebuild cv-libs",
+        ),
+        (
+            {"cv-libs/a.cmake": "configure_file(${THEROCK_SOURCE_DIR}/docs/a.in a)", "docs/a.in": ""},
+            "it names docs/a.in, which is ignored and so does not rebuild cv-libs",
         ),
         (
             {BUILD_WORKFLOW: "run: python ./build_tools/memory_monitor.py", "build_tools/memory_monitor.py": ""},

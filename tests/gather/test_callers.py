@@ -132,11 +132,13 @@ def test_the_commits_are_compared_where_the_list_of_files_cannot_serve(systems, 
 @pytest.mark.parametrize(("event", "files"), [(Caller.pull_request, 3001), (Caller.push, 300)])
 def test_a_list_that_is_cut_off_means_the_whole_repository(libraries, event, files):
     libraries.therock_run()
-    run = event(libraries, *(f"projects/hipcub/{n}" for n in range(files)), JOB_PRUNING="true")
+    paths = (f"projects/hipcub/{n}" for n in range(files))
+    run = event(libraries, *paths, JOB_PRUNING="true", CHANGED_PROJECTS="projects/hipcub")
     assert (run.paths, run.built) == (None, {CORE, "math-libs", "cv-libs"})
     assert {"test:rpp", "test:miopen"} <= {*run.tests}
     assert "so all of it counts as changed" in run.warnings
     assert "cut off" in run.warnings
+    assert replayed(run) == run.plan
 
 
 def test_a_long_list_replays_from_the_few_paths_that_the_summary_keeps(systems):
@@ -256,14 +258,27 @@ def test_without_a_ref_the_events_commit_is_built(systems):
     assert (run.built, run.baseline) == ({CORE, "comm-libs"}, (HOME, "11"))
 
 
-def test_build_options_rule_out_therocks_runs_but_not_the_callers(systems):
-    options = {"extra_cmake_options": "-DTHEROCK_FLAG_X=ON"}
+@pytest.mark.parametrize(
+    ("header", "built"),
+    [(f"diff --git a/{RDC} b/{RDC}", {CORE, "comm-libs", "dctools-core"}), ('diff --git "a/x y" "b/x y"', ALL)],
+)
+def test_what_therock_patches_is_drift(systems, header, built):
+    patches = {f"patches/amd-mainline/{name}/0001.patch": header for name in ("rocm-systems", "llvm-project")}
+    systems.move_therock(systems.pin, patches | {"patches/amd-mainline/rocm-libraries/0001.patch": "?"})
     systems.therock_run()
-    run = systems.pull_request(RCCL, call=options)
+    assert systems.pull_request(RCCL).built == built
+
+
+OPTIONS = {"extra_cmake_options": "-DTHEROCK_FLAG_X=ON"}
+
+
+def test_build_options_rule_out_the_runs_that_have_no_record_of_them(systems):
+    systems.therock_run()
+    systems.own_run()
+    run = systems.pull_request(RCCL, call=OPTIONS)
     assert run.built == ALL
     assert "run 11 passed over: it was built without -DTHEROCK_FLAG_X=ON" in run.notes
-    systems.own_run()
-    assert systems.pull_request(RCCL, call=options).baseline == (SYSTEMS, "21")
+    assert "run 21 passed over: it has no record to say that it was built with -DTHEROCK_FLAG_X=ON" in run.notes
 
 
 @pytest.mark.parametrize("place", [f"{SYSTEMS}/compare/", f"{SYSTEMS}/actions/", "/contents/"])
@@ -358,6 +373,22 @@ def test_a_record_says_what_a_push_checked_out_and_copied(systems, variables, mo
     assert cause in systems.pull_request(RCCL).notes
 
 
+@pytest.mark.parametrize(
+    ("pushed", "asked", "cause"),
+    [
+        (OPTIONS, OPTIONS, "run 21 provides"),
+        (OPTIONS, {}, "built with other options"),
+        ({}, OPTIONS, "built with other options"),
+        ({"ref": "3" * 40}, {}, "not asked to build the commit that was pushed"),
+    ],
+)
+def test_a_record_says_how_a_push_called(systems, pushed, asked, cause):
+    push = systems.push(RDC, CONTROL_PLANE_RECORDS="records", call=pushed)
+    systems.own_run()
+    upload(systems.repo, 21, push.outputs)
+    assert cause in systems.pull_request(RCCL, call=asked).notes
+
+
 # Stages that are listed by hand
 
 BY_HAND = {"PREBUILT_STAGES": ",".join(sorted(ALL - {"math-libs"})), "BASELINE_RUN_ID": "11"}
@@ -388,6 +419,7 @@ def test_a_listed_run_that_cannot_be_looked_up_is_used_with_a_warning(libraries)
 def test_a_dispatch_copies_what_a_person_lists(libraries):
     run = libraries.configure("workflow_dispatch", {}, libraries.pin, **BY_HAND)
     assert (run.built, libraries.github.requests) == ({"math-libs"}, [])
+    assert f"{CORE}: copied as asked, although the stages that are built may fail" in run.warnings
 
 
 # An independent model: the stages that are built from each path, besides compiler-runtime.

@@ -94,6 +94,30 @@ def test_a_callers_documents_need_nothing():
     assert (built(result), built(result, "windows"), chosen(result)) == (set(), set(), NONE)
 
 
+def test_in_its_projects_a_caller_skips_documents_alone():
+    assert built(saving(["projects/rdc/.gitignore"], **SYSTEMS)) == {CORE, "dctools-core"}
+    assert (
+        built(saving([".github/CODEOWNERS", "projects/rdc/docs/.gitignore", "projects/rdc/a.md"], **SYSTEMS)) == set()
+    )
+
+
+@pytest.mark.parametrize("name", ["docs", "cv-libs", "stranger"])
+def test_a_caller_that_is_no_submodule_affects_everything(name):
+    result = saving(["a.c"], external_repo={"repository": f"someone/{name}"})
+    assert (built(result), chosen(result)) == (LINUX, ALL)
+    assert f"someone/{name} is not among the pack's submodules" in result.plan.warnings[0]
+
+
+def test_a_fork_of_a_caller_has_its_folder():
+    result = saving(["projects/rpp/a"], external_repo={"repository": "someone/ROCm-Libraries"})
+    assert (built(result), result.plan.warnings) == ({CORE, "cv-libs"}, [])
+
+
+def test_a_callers_pull_request_with_no_call_is_pointed_out():
+    assert "EXTERNAL_REPO is not set" in plan(facts={"repository": "ROCm/rocm-systems"}).warnings[0]
+    assert plan(facts={"repository": "ROCm/rocm-systems"}, **SYSTEMS).warnings == []
+
+
 def test_each_platform_has_its_own_tests():
     result = saving(["shared/amdgpu-windows-interop/a.lib", "projects/rocjpeg/a.cpp"], **SYSTEMS)
     assert (chosen(result), chosen(result, "windows")) == ({"rocjpeg"}, ALL)
@@ -154,6 +178,14 @@ def test_changed_projects_stand_for_all_that_is_in_them():
         {"rocprofiler-systems", "rocjpeg"},
     )
     assert "CHANGED_PROJECTS is ignored" in plan(changed_projects="projects/rocblas").warnings[0]
+
+
+@pytest.mark.parametrize("caller", [LIBRARIES, SYSTEMS])
+@pytest.mark.parametrize("folder", ["shared", "emulation", "dnn-providers", "projects/rocr-runtime"])
+def test_a_named_folder_runs_all_that_a_new_file_in_it_would(caller, folder):
+    whole, file = saving(None, changed_projects=folder, **caller), saving([f"{folder}/new/a.c"], **caller)
+    assert built(whole) >= built(file)
+    assert chosen(whole) == ALL or chosen(whole) >= chosen(file) != ALL
 
 
 def test_build_stages_fills_in_the_tests_that_can_run():

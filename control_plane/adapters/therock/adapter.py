@@ -25,8 +25,9 @@ class ProjectAdapter(Adapter):
         facts: dict[str, Any] = {}
         if self._topology:
             facts["stages"] = checkout_stages(self._topology, self.program.stages)
-        if needs := checkout_needs(self.program.components, self.root):
-            facts["component_needs"] = needs
+        warnings: list[str] = []
+        if needs := checkout_needs(self.program.components, self.root, warnings):
+            facts |= {"component_needs": needs, "warnings": warnings}
         return facts
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
@@ -53,6 +54,11 @@ class ProjectAdapter(Adapter):
         # These only say where a project's sources are.
         options = str(call.get("extra_cmake_options") or "").split()
         return [option for option in options if not option.startswith("-DTHEROCK_USE_EXTERNAL_")]
+
+    def patched_paths(self, caller: str) -> list[str] | None:
+        from control_plane.adapters.therock.patches import patched_paths
+
+        return patched_paths(self.root, caller.partition("/")[2].lower())
 
     def drift(self) -> dict[str, list[str]]:
         from control_plane.adapters.therock.drift import find_drift

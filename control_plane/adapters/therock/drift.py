@@ -138,7 +138,7 @@ class _BuildDrift:
                 seen.add(path)
                 pending += [path] * path.endswith((".py", "/action.yml"))
                 impact = self._impact(path)
-                if impact.changed and (missed := [stage for stage in stages if stage not in impact.stages]):
+                if missed := [stage for stage in stages if stage not in impact.stages]:
                     how = "it names" if by == file else f"through {by}, it uses"
-                    owners = ", ".join(impact.changed)
-                    yield f"{how} {path}, which belongs to {owners} and so does not rebuild {missed[0]}"
+                    fate = f"belongs to {', '.join(impact.changed)}" if impact.changed else "is ignored"
+                    yield f"{how} {path}, which {fate} and so does not rebuild {missed[0]}"

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from control_plane.common.files import read_data
-from control_plane.errors import InputError
+from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
 from control_plane.model.values import as_list
 
 GRAPH_FILE = "test_tools/therock_consumer_graph.json"
 MISSING = "subprojects-that-the-checkout-lacks"  # No pack has this component, so what reaches it affects everything.
+_WIDER = "affects everything; run `control-plane check` in the checkout to see what to update"
 
 Needs = Mapping[str, list[str]]
 
@@ -50,7 +51,7 @@ def lacking_edges(components: Catalog, needs: Needs) -> dict[str, list[str]]:
     return lacking
 
 
-def checkout_needs(components: Catalog, root: Path) -> dict[str, list[str]]:
+def checkout_needs(components: Catalog, root: Path, warnings: list[str]) -> dict[str, list[str]]:
     """The edges to add to the pack's. Where the two disagree on which subprojects exist, these widen the run."""
     if not (known := subprojects(components)):
         return {}
@@ -63,7 +64,12 @@ def checkout_needs(components: Catalog, root: Path) -> dict[str, list[str]]:
     edges = lacking_edges(components, needs)
     if missing := [name for name in known if name not in needs]:
         edges[MISSING] = missing
+        problem = f"lacks the subproject {missing[0]}" if needs else "is empty or cannot be read"
+        warnings.append(
+            f"{GRAPH_FILE} {problem}, so a change that reaches {'it' if needs else 'a subproject'} {_WIDER}"
+        )
     if new := next((name for name in needs if name not in components.records), ""):
         # Its sources could lie in the folder of any other subproject.
         edges[new] = list(dict.fromkeys([*edges.get(new, ()), *known]))
+        warnings.append(f"the pack lacks the subproject {clip(new, 80)}, so a change to any subproject {_WIDER}")
     return edges
