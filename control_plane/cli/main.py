@@ -4,7 +4,7 @@ import argparse
 from importlib import import_module
 from typing import NoReturn
 
-from control_plane.errors import InputError, unknown
+from control_plane.errors import InputError, clip, nearest, unknown
 
 COMMANDS = {
     "plan": "show what a run would do",
@@ -25,19 +25,36 @@ COMMANDS = {
 }
 
 
+_RULES_HELP = "the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)"
+_OWN_RULES_HELP = {"init": "the built-in pack to copy (default: starter)"} | dict.fromkeys(
+    ("gate", "schema"),
+    argparse.SUPPRESS,  # They take it as every command does, and read no rules.
+)
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
 
+    def parse_command(self, arguments: list[str], known: argparse.Namespace) -> argparse.Namespace:
+        args, extra = self.parse_known_intermixed_args(arguments, known)
+        for word in extra:
+            if word.startswith("--"):
+                name, options = word.partition("=")[0], [o for action in self._actions for o in action.option_strings]
+                meant = nearest(name.lstrip("-"), (option.lstrip("-") for option in options))
+                hint = f"did you mean --{meant}?" if meant else f"see `{self.prog} --help`"
+                raise InputError(f"{self.prog} has no option {clip(name, 80)}; {hint}")
+        if extra:
+            self.error(f"{self.prog} has no use for the argument {clip(extra[0], 80)!r}")
+        return args
+
 
 def main(arguments: list[str]) -> int:
     shared = _Parser(prog="control-plane", add_help=False, allow_abbrev=False)
-    shared.add_argument(
-        "--rules",
-        metavar="NAME_OR_DIR",
-        help="the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)",
-    )
+    rules = shared.add_argument("--rules", metavar="NAME_OR_DIR")
     args, rest = shared.parse_known_args(arguments)
+    if rest[:1] == ["help"] and rest[1:]:
+        rest = [rest[1], "--help"]
     if rest[:1] == ["--version"]:
         from importlib.metadata import version
 
@@ -51,7 +68,8 @@ def main(arguments: list[str]) -> int:
     if (name := rest[0]) not in COMMANDS:
         raise InputError(unknown("command", name, COMMANDS))
     command = import_module(f"control_plane.cli.commands.{name}")
+    rules.help = _OWN_RULES_HELP.get(name, _RULES_HELP)
     parser = _Parser(prog=f"control-plane {name}", description=command.__doc__, parents=[shared], allow_abbrev=False)
     command.arguments(parser)
-    status: int = command.run(parser.parse_intermixed_args(rest[1:], args))
+    status: int = command.run(parser.parse_command(rest[1:], args))
     return status

@@ -101,6 +101,20 @@ def test_it_says_when_no_fixture_reaches_the_rules_that_changed():
     assert "differ in durations.slow. No fixture reaches" in cli("diff", "--rules=old", "--against=new").stdout
 
 
+def test_it_points_to_the_packs_fixtures_if_they_were_not_given():
+    write("old/pack.toml", PACK)
+    write("new/pack.toml", PACK + '[[skip]]\nwhen = { event = "schedule" }')
+    write("new/fixtures/nightly.json", {"event": "schedule"})
+    assert "To compare the pack's fixtures, add new/fixtures." in cli("diff", "--rules=old", "--against=new").stdout
+    assert "fixture" not in cli("diff", "--rules=old", "--against=new", "new/fixtures").stdout.partition("After")[2]
+
+
+def test_removing_a_label_that_is_not_there_is_told():
+    write("pack/pack.toml", PACK)
+    assert "has no label slow to remove" in cli("diff", "--rules=pack", "--remove-label=slow").stdout
+    assert "to remove" not in cli("diff", "--rules=pack", "--label=SLOW", "--remove-label=slow").stdout
+
+
 def test_a_new_loop_does_not_make_other_rules_look_changed():
     write("new/pack.toml", 'format = 2\nextends = "therock"\noutputs.stages = { from = "platforms", join = "," }')
     assert compared("--against=new")["unreached_rules"] == []

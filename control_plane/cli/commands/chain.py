@@ -1,4 +1,4 @@
-"""Binds the URLs that producers really reported into a job group's rows."""
+"""Puts the URLs that earlier jobs really reported into a job group's rows, in place of the expected ones."""
 
 import json
 import os
@@ -18,11 +18,11 @@ from control_plane.workflow.results import NO_PLAN, jobs_by_group, known_groups
 
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
-    parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows to bind")
-    parser.add_argument("--reports", type=Path, metavar="DIR", help="the files in which a matrix's legs reported")
+    parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows get the URLs")
+    parser.add_argument("--reports", type=Path, metavar="DIR", help="a folder with what each job of a matrix reported")
     parser.add_argument("--by-stage", action="store_true", help="write the rows of each stage as the output `stages`")
-    parser.add_argument("--verify", action="store_true", help="probe each distinct URL")
-    parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each probe (default: 10)")
+    parser.add_argument("--verify", action="store_true", help="also check that each URL can be downloaded")
+    parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each URL (default: 10)")
 
 
 def _seconds(given: str) -> float:

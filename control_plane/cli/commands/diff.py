@@ -5,6 +5,7 @@ without that too, by the other options. Whatever is not the difference applies t
 """
 
 import json
+import os
 import sys
 from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
@@ -13,7 +14,7 @@ from typing import Any
 from control_plane.cli import options
 from control_plane.cli.sides import Sides
 from control_plane.common.escaping import log_json
-from control_plane.errors import InputError
+from control_plane.errors import InputError, clip
 from control_plane.gather.fixtures import to_fixture
 from control_plane.model.values import text
 from control_plane.report.comparison import Comparison
@@ -45,7 +46,9 @@ def run(args: Namespace) -> int:
         if not after_only:
             raise InputError("there is nothing to compare; give --label, --add-label, --input or --against")
     sides, comparison = Sides(options.DryRun(options.rules(args)), args.against), Comparison()
+    absent = set(removed)
     for where, fixture in options.fixtures_or_flags(args.fixtures, sides.before.rules, both):
+        absent -= set(fixture.labels)
         labels = [*(label for label in fixture.labels if label not in removed), *added]
         edits = {"labels": labels} | after_only
         edited = to_fixture(where or "the options", fixture.model_dump(), sides.after.rules, edits)
@@ -55,7 +58,8 @@ def run(args: Namespace) -> int:
         "as the fixtures say" if args.fixtures else "as the other options say" if both else "a plain pull request"
     )
     after = ", ".join(filter(None, [sides.names[1], *_steps(added, removed, after_only)]))
-    notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
+    notes = [f"The first plan has no label {clip(label, 80)} to remove." for label in sorted(absent)]
+    notes += _about_rules(sides, comparison, has_fixtures=bool(args.fixtures))
     if args.format == "json":
         found = [asdict(effect) | {"fixtures": names} for effect, names in comparison.ranked()]
         result = {"fixtures": comparison.fixtures, "changed": comparison.changed, "effects": found}
@@ -68,6 +72,16 @@ def run(args: Namespace) -> int:
     else:
         show(comparison.report(before, after, notes))
     return 0
+
+
+def _about_rules(sides: Sides, comparison: Comparison, *, has_fixtures: bool) -> list[str]:
+    if not sides.changes:
+        return []
+    notes = sides.changes.notes(plans_differ=bool(comparison.changed))
+    own = sides.after.rules.origin.folders[0] / "fixtures"
+    if sides.changes.places() and not has_fixtures and own.is_dir():
+        notes.append(f"Only one run was compared. To compare the pack's fixtures, add {os.path.relpath(own)}.")
+    return notes
 
 
 def _steps(added: list[str], removed: set[str], given: dict[str, Any]) -> list[str]:

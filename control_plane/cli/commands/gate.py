@@ -21,7 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--ignore", action="append", default=[], metavar="GROUP", help="a group that need not run here")
     idle = parser.add_argument_group("on an idle run, which repeats the verdict of another")
     idle.add_argument(
-        "--wait", type=_minutes, default=WAIT_MINUTES, metavar="MINUTES", help="for that run (default: %(default)s)"
+        "--wait", type=_minutes, default=WAIT_MINUTES, metavar="MINUTES", help="how long (default: %(default)s)"
     )
     idle.add_argument("--name", help="the name of the gate's job, if it is not its id")
 
