@@ -20,6 +20,9 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "action/requirements.txt"
 PLANNING = ("packaging", "pydantic", "pyyaml", "requests", "tomli")
+UNUSED = "charset-normalizer"  # requests guesses a page's encoding with it, and control-plane reads only bytes.
+NO_WARNING = "ignore:Unable to find acceptable character detection"  # What requests says without it.
+SLOWEST = "pydantic-core"  # pip reads its list of files for as long as all else takes, so it gets a pip of its own.
 
 
 def fail(message: str, status: int = 2) -> NoReturn:
@@ -47,13 +50,13 @@ def may_be_idle(needs: str) -> bool:
     return bool(re.search(rb'(?i)"idle"\s*:\s*"?true', text))
 
 
-def requirements(packages: Collection[str] | None) -> str:
+def requirements(packages: Collection[str] | None) -> dict[str, str]:
     """The lock's entries for these packages, and for all that they need: each entry ends with who needs it."""
     entries = re.findall(r"(?ms)^(([\w.-]+)==.*?# via ([^\n]*)\n)", LOCK.read_text("utf-8"))
     wanted = {name for _, name, _ in entries} if packages is None else set(packages)
     while more := {name for _, name, users in entries if wanted & {*users.split(", ")}} - wanted:
         wanted |= more
-    return "".join(entry for entry, name, _ in entries if name in wanted)
+    return {name: entry for entry, name, _ in entries if name in wanted and name != UNUSED}
 
 
 def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
@@ -67,27 +70,31 @@ def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-def install(locked: str, folder: Path) -> None:
+def install(locked: Mapping[str, str], folder: Path) -> None:
     """Only wheels whose hashes the lock has, so that no package's own code runs and no index can change a file."""
-    (folder / LOCK.name).write_text(locked, "utf-8")
     if uv := shutil.which("uv"):
-        installer = [uv, "pip", "install", "--python", sys.executable]
+        installer, shares = [uv, "pip", "install", "--python", sys.executable], [[*locked]]
     else:
         installer = [sys.executable, "-I", "-m", "pip", "install", "--no-compile", "--no-user", "--no-input"]
-    options = ["--quiet", "--require-hashes", "--only-binary=:all:", "--no-deps", "--target", ".", "-r", LOCK.name]
+        shares = [[SLOWEST], [name for name in locked if name != SLOWEST]]
+    installer += ["--quiet", "--require-hashes", "--only-binary=:all:", "--no-deps", "--target", "."]
     quiet = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
-    if subprocess.run([*installer, *options], cwd=folder, env=without_secrets(os.environ) | quiet).returncode:
+    environ, running = without_secrets(os.environ) | quiet, []
+    for number, share in enumerate(shares):
+        (file := folder / f"requirements-{number}.txt").write_text("".join(locked[name] for name in share), "utf-8")
+        running.append(subprocess.Popen([*installer, "-r", file.name], cwd=folder, env=environ))
+    if {process.wait() for process in running} != {0}:
         needed = "pip or uv, and a package index that has the wheels of action/requirements.txt for this Python"
         fail(f"control-plane cannot install its dependencies; it needs {needed}", 1)
 
 
-def installed(locked: str) -> Path:
+def installed(locked: Mapping[str, str]) -> Path:
     """The folder that holds these packages. The planner runs from the Action's own, so nothing has to be built."""
     key = hashlib.sha256(repr((locked, sys.version, sys.executable)).encode()).hexdigest()[:16]
     # In a container, the tool cache may belong to another user.
     for place in filter(None, map(os.environ.get, ("RUNNER_TOOL_CACHE", "RUNNER_TEMP"))):
         folder = Path(place, "control-plane", key).absolute()
-        if os.path.isfile(folder / LOCK.name):
+        if os.path.isdir(folder / "pydantic"):
             return folder
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
@@ -99,7 +106,7 @@ def installed(locked: str) -> Path:
             draft.chmod(0o755)
             draft.rename(folder)  # All or nothing, since jobs may share the cache.
         except OSError as error:
-            if not os.path.isfile(folder / LOCK.name):
+            if not os.path.isdir(folder / "pydantic"):
                 fail(f"control-plane cannot install its dependencies in {folder}: {error.strerror}", 1)
         finally:
             shutil.rmtree(draft, ignore_errors=True)
@@ -139,7 +146,7 @@ def main() -> None:
     entry, arguments = ("setup_step", arguments) if command == "plan" else ("command_line", [command, *arguments])
     code = "import sys; sys.path += [sys.argv.pop(1), sys.argv.pop(1)]; from control_plane.cli import launch; "
     # -I and -S keep the checkout's files, and the runner's own packages, from standing in for modules.
-    python = [sys.executable, "-I", "-S", "-c", f"{code}launch.{entry}()"]
+    python = [sys.executable, "-I", "-S", "-W", NO_WARNING, "-c", f"{code}launch.{entry}()"]
     sys.exit(subprocess.run([*python, str(ROOT), str(packages), *arguments]).returncode)
 
 

@@ -54,8 +54,8 @@ def pull_request(checkout: Path) -> dict[str, object]:
     return {"action": "synchronize", "number": 1, "pull_request": pull}
 
 
-def step(action: Path, command: str, folder: Path, api: str) -> float:
-    """Runs the step in a job of its own, and gives its seconds. `plan` leaves the needs of the other commands."""
+def step(action: Path, command: str, folder: Path, api: str) -> tuple[float, float]:
+    """Runs the step in a job of its own, and gives its wall and processor seconds. `plan` leaves the others' needs."""
     with tempfile.TemporaryDirectory() as name:
         job = Path(name)
         for part in ("action", "control_plane", "rules"):  # A runner downloads the Action without byte code.
@@ -68,6 +68,7 @@ def step(action: Path, command: str, folder: Path, api: str) -> float:
             "RUNNER_TOOL_CACHE": str(job / "cache"),
             "GITHUB_ACTIONS": "true",
             "GITHUB_API_URL": api,
+            "ARTIFACT_STORE_ENDPOINT": api,
             "GITHUB_TOKEN": "not-a-real-token",
             "GITHUB_EVENT_NAME": "pull_request",
             "GITHUB_EVENT_PATH": str(folder / "event.json"),
@@ -82,15 +83,20 @@ def step(action: Path, command: str, folder: Path, api: str) -> float:
             "CONTROL_PLANE_NEEDS": str(folder / "needs.json"),
             "CONTROL_PLANE_RECORDS": str(job / "records"),
         }
-        start = time.perf_counter()
+        start = clocks()
         words = [sys.executable, "-I", str(job / "action/action/run.py")]
         done = subprocess.run(words, cwd=folder / "checkout", env=environ, capture_output=True, text=True)
-        seconds = time.perf_counter() - start
+        end = clocks()
         if done.returncode:
             sys.exit(f"{command} failed in {action}:\n{done.stderr}")
         if command == "plan":
             (folder / "needs.json").write_text(json.dumps(all_green((job / "output").read_text())))
-        return seconds
+        return end[0] - start[0], end[1] - start[1]
+
+
+def clocks() -> tuple[float, float]:
+    used = os.times()
+    return time.perf_counter(), used.children_user + used.children_system
 
 
 def all_green(outputs: str) -> dict[str, object]:
@@ -112,16 +118,17 @@ def main() -> None:
         with tarfile.open(fileobj=io.BytesIO(git(ROOT, "archive", args.against))) as archive:
             archive.extractall(folder / "earlier", filter="data")
         actions = (folder / "earlier", ROOT)
-        times: dict[tuple[Path, str], list[float]] = {(action, own): [] for action in actions for own in COMMANDS}
+        times: dict[tuple[Path, str], list[tuple[float, float]]] = {(a, own): [] for own in COMMANDS for a in actions}
         for _ in range(args.rounds):  # In turns, so that a slow spell falls on both.
             for (action, command), seconds in times.items():
                 seconds.append(step(action, command, folder, api))
         server.shutdown()
     print(f"Medians of {args.rounds} cold starts with {'uv' if shutil.which('uv') else 'pip'}. The goal is {GOAL}.")
-    print(f"{'command':8}{args.against:>10}{'now':>10}{'ratio':>8}")
-    for command in COMMANDS:
-        earlier, now = (statistics.median(times[action, command]) for action in actions)
-        print(f"{command:8}{earlier:8.2f} s{now:8.2f} s{now / earlier:8.2f}")
+    for index, clock in enumerate(("wall", "processor")):
+        print(f"\n{clock:10}{args.against:>10}{'now':>10}{'ratio':>8}")
+        for command in COMMANDS:
+            earlier, now = (statistics.median(both[index] for both in times[action, command]) for action in actions)
+            print(f"{command:10}{earlier:8.2f} s{now:8.2f} s{now / earlier:8.2f}")
 
 
 if __name__ == "__main__":

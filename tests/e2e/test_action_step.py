@@ -59,3 +59,9 @@ def test_the_installer_gets_no_secret(step, tmp_path):
     step("gate", status=1, UV_INDEX_OWN_PASSWORD="for-the-index", **secrets)
     seen = (tmp_path / "seen").read_text()
     assert ("hush" in seen, "for-the-index" in seen) == (False, True)
+
+
+def test_other_commands_get_every_package_and_requests_does_not_complain(step, tmp_path):
+    done = step("timings", CONTROL_PLANE_ARGS="--help")
+    assert (done.stdout.startswith("usage: control-plane timings"), done.stderr) == (True, "")
+    assert {"rich", "requests", "pyyaml"} < installed(tmp_path / "cache")
