@@ -150,8 +150,11 @@ def components(evaluation: Evaluation) -> list[str]:
 
 def notes(evaluation: Evaluation) -> list[str]:
     """What the rules say of the groups that run, such as which of their rows were left out."""
-    jobs = evaluation.reused.jobs
-    return [clip(f"{group}: {note}", 1000) for group, job in jobs.items() if job.rows for note in job.notes]
+    groups: dict[str, list[str]] = {}
+    for group, job in evaluation.reused.jobs.items():
+        for note in job.notes if job.rows else ():
+            groups.setdefault(str(note), []).append(group)
+    return [clip(f"{', '.join(own)}: {note}", 1000) for note, own in groups.items()]
 
 
 def savings(evaluation: Evaluation) -> list[str]:

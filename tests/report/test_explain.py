@@ -284,6 +284,20 @@ def test_a_group_that_only_follows_another_is_changed_by_that_ones_label():
     assert "Add the label ci:skip-jax: it is skipped" in explain("test_jax", *arguments)
 
 
+def test_it_says_first_that_nothing_gives_a_target_what_it_lacks():
+    pack = """format = 2
+labels = { gpu = "Test on a GPU", small = "Leave mips out" }
+targets = { arm = {}, mips = {} }
+facts.test_runner = [{ when = { target = "arm", labels = "gpu" }, value = "big" }, ""]
+select = { report = ["test_runner"], drop = [{ when = { target = "mips", labels = "small" } }] }
+jobs.build.matrix.target = "targets"
+"""
+    write("own/pack.toml", pack)
+    text = cli("explain", "mips", "--rules=own").stdout
+    assert "What would change it\n  - No label or input was found that gives it a test runner\n  - Add" in text
+    assert "What would change it\n  - Add the label gpu" in cli("explain", "arm", "--rules=own").stdout
+
+
 def test_a_workflow():
     name = "multi_arch_ci_asan.yml"
     text = cli("explain", name, "--workflow=multi_arch_ci.yml", "--input=build_variant=release").stdout

@@ -127,6 +127,23 @@ def test_the_tests_that_a_change_reaches_are_told_while_pruning_is_off():
     assert "rocgdb-gpu" in shown
 
 
+def test_only_the_tests_that_a_platform_really_runs_are_named():
+    text = summary(outcome("test:rocgdb", "test:rocblass"))
+    assert "On linux, only these components are tested: rocgdb-corefile, rocgdb-cpu, rocgdb-gpu." in text
+    assert "On windows, no component's own tests run." in text
+
+
+def test_the_author_learns_why_the_level_is_deeper_and_why_everything_is_affected():
+    assert "A submodule changed, so the test level is standard." in summary(outcome(paths=["rocm-libraries"]))
+    assert "because CMakeLists.txt changed and no component lists it." in summary(outcome())
+
+
+def test_groups_with_the_same_note_share_a_line():
+    text = summary(outcome(paths=["media-libs/artifact-rocjpeg.toml"], job_pruning=True))
+    assert text.count("pruned on windows") == 1
+    assert "- build_rocm, test_rocm, " in text
+
+
 def test_an_error_stays_text():
     text = error_summary(InputError("unknown label '<img src=x>'", "[a](b)"))
     assert "- unknown label '&lt;img src=x&gt;'\n- \\[a\\](b)\n" in text

@@ -30,7 +30,12 @@ def explain_target(run: Run, target: str) -> Answer:
         details += _rules(run, platform, target)
     rows = [] if skip else list(_rows(run, target))
     table: list[Block] = [Heading("Its rows"), Table(("job group", "platform", "rows"), rows)] if rows else []
-    changes = what_would_change(run, question, Focus(target), goal=f"runs on {' and '.join(platforms)}")
+    choices = (choice for choice in run.evaluation.outline.targets.choices if choice.target == target)
+    lacks = " or ".join(dict.fromkeys(name for choice in choices for name in _lacking(choice)))
+    missed = (
+        lacks and f"No label or input was found that gives it a {lacks}{' on every platform' * bool(platforms[1:])}"
+    )
+    changes = what_would_change(run, question, Focus(target), f"runs on {' and '.join(platforms)}", missed)
     return Answer(target_verdict(run.evaluation, target), summary, changes, [*table, *details])
 
 
@@ -40,11 +45,16 @@ def target_verdict(evaluation: Evaluation, target: str) -> str:
     rows = {row.platform for job in evaluation.reused.jobs.values() for row in job.rows if row.target == target}
     for choice in () if evaluation.outline.policy.skip else evaluation.outline.targets.choices:
         if choice.target == target and choice.selected:
-            lacks = " or ".join(name.replace("_", " ") for name, value in choice.facts.items() if not value)
+            lacks = " or ".join(_lacking(choice))
             state = "runs on {}" + f" with no {lacks}" * bool(lacks)
             state = state if choice.platform in rows else "selected on {}, but no job has a row for it"
             states.setdefault(state, []).append(choice.platform)
     return "; ".join(state.replace("{}", " and ".join(own)) for state, own in states.items()) or "not in this run"
+
+
+def _lacking(choice: TargetChoice) -> list[str]:
+    """The reported facts that are empty for it, in words."""
+    return [name.replace("_", " ") for name, value in choice.facts.items() if not value]
 
 
 def _choice(run: Run, platform: str, target: str) -> TargetChoice | None:

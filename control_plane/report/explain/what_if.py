@@ -11,6 +11,7 @@ from control_plane.report.overview import machine_time
 
 MAX_STEPS = 3
 MAX_PLANS = 300
+MAX_ROWS = 20_000  # A large run is slow to plan, so fewer combinations of edits are tried on it.
 MAX_SHOWN = 5
 
 # The answer in words, and the reason for it. An edit that changes only the reason has removed one obstacle.
@@ -34,8 +35,11 @@ class Outcome(NamedTuple):
         return self.evaluation.outline.policy.skip is not None
 
 
-def what_would_change(run: Run, question: Question, focus: Focus, goal: str = "") -> list[str]:
-    """The easiest ways to each other answer. The search goes on until it has one, or has the answer `goal`."""
+def what_would_change(run: Run, question: Question, focus: Focus, goal: str = "", missed: str = "") -> list[str]:
+    """The easiest ways to each other answer. The search goes on until it has one, or has the answer `goal`.
+
+    `missed` is what to say first if it finds other answers, and not that one.
+    """
     moves = Moves(run, focus)
     start = _simplified(run, moves, question)
     search = _Search(run, question, Outcome((), start, *question(start)))
@@ -49,13 +53,15 @@ def what_would_change(run: Run, question: Question, focus: Focus, goal: str = ""
     by_label = {outcome.answer for outcome in found if outcome.effort == LABEL}
     found = [outcome for outcome in found if outcome.effort <= INPUT or outcome.answer not in by_label]
     found.sort(key=lambda outcome: (outcome.answer != goal, outcome.effort))
-    return [_sentence(start, outcome) for outcome in found[:MAX_SHOWN]]
+    is_missed = bool(missed and found) and found[0].answer != goal
+    return [*[missed] * is_missed, *(_sentence(start, outcome) for outcome in found[:MAX_SHOWN])]
 
 
 class _Search:
     def __init__(self, run: Run, question: Question, start: Outcome) -> None:
         self._run, self._question, self._start = run, question, start
         self._work = _work(start.evaluation)
+        self._rows = sum(len(own.rows) + len(own.dropped) for own in start.evaluation.outline.candidates.values())
 
     def breadth_first(self, moves_of: Callable[[Evaluation], Iterable[Move]], goal: str) -> list[Outcome]:
         """For each other answer, the best of the shortest ways to it at each level of effort."""
@@ -71,7 +77,7 @@ class _Search:
                 elif outcome.answer == start.answer and str(outcome.reason) not in reasons:
                     reasons.add(str(outcome.reason))
                     leads += [outcome] * self._may_lead_on(outcome)
-            if self.is_enough(found.values(), goal):
+            if self.is_enough(found.values(), goal) or plans * self._rows > MAX_ROWS:
                 break
             waiting += sorted(leads, key=lambda outcome: not outcome.moves[-1].names_subject)[:FEW]
         return list(found.values())
