@@ -3,6 +3,8 @@
 import json
 
 import pytest
+import yaml
+from support.running import ROOT, cli, execute, write
 
 NAMES = ("enable_build_jobs", "linux_build_config", "windows_build_config", "test_type", "linux_test_labels")
 
@@ -72,3 +74,17 @@ def test_an_empty_key_that_the_script_does_not_know_is_no_difference(workspace, 
     config = json.loads(outputs["linux_build_config"])
     assert config.pop("skip_stages") == ""
     assert "5 outputs agree" in shadow(workspace, outputs | {"linux_build_config": json.dumps(config)}).summary
+
+
+def test_the_patch_for_therock_adds_a_step_that_no_job_can_read_or_fail_by():
+    patch = ROOT / "examples/shadow.patch"
+    # A stand-in for TheRock's file: the script's step, and then the lines that the patch expects.
+    expected = [line[1:] for line in patch.read_text().partition("\n@@")[2].split("\n")[1:] if line[:1] == " "]
+    head = ["on: workflow_call", "jobs:", "  setup:", "    steps:", "      - { id: configure, run: old.py }"]
+    path = write(".github/workflows/setup_multi_arch.yml", "\n".join([*head, *expected, "# More steps.\n"]))
+    execute(["git", "apply", patch])
+    old, new = yaml.safe_load(path.read_text())["jobs"]["setup"]["steps"]
+    assert old == {"id": "configure", "run": "old.py"}
+    assert (new["continue-on-error"], "id" in new) == (True, False)
+    assert new["with"] == {"shadow": "${{ toJSON(steps.configure.outputs) }}"}
+    assert "0 problems, 0 warnings" in cli("check", "--workflows", path.parent).stdout
