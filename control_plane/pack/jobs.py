@@ -13,7 +13,7 @@ from control_plane.pack.matrix import Matrix, check_name
 from control_plane.pack.names import Names, private_name
 from control_plane.pack.node import Node
 from control_plane.pack.schema import ARTIFACT, ENTRY, JOB
-from control_plane.pack.steps import read_steps
+from control_plane.pack.steps import as_written, read_steps
 from control_plane.pack.switches import read_switches
 from control_plane.pack.symbols import BOOLEAN
 from control_plane.pack.values import Compiled, entry_nodes, value
@@ -182,8 +182,11 @@ class _JobReader:
         """The row key that holds the runner, and the runner of a group whose rows all have the same."""
         if not (node := self._node["runs_on"]):
             return "runs_on", ""
-        table = value(self._names, node).table
+        is_githubs = type(node.value) is str and "${{" in node.value  # Such as ${{ vars.RUNNER }}.
+        table = (Entry(as_written(node, cells)),) if is_githubs else value(self._names, node).table
         plain = table[0].value if table == (Entry(table[0].value),) else None
+        if type(plain) is tuple and all(type(label) is str for label in plain):
+            plain = ",".join(plain)
         if isinstance(plain, str) and "runs_on" not in cells:
             return "runs_on", plain
         if key := next((key for key, slot in cells.items() if isinstance(plain, Ref) and plain.slot == slot), ""):

@@ -195,7 +195,7 @@ JOB = Section(
         "produces": Key("{artifact}", "What it leaves at a URL for other groups."),
         "verified_by": Key("text", "A group that loops over the same rows. `verified` says whether it tests this one."),
         "starts": Key("value", "For costs: the jobs that one row really starts, as `json` with name, shards, runs_on."),
-        "runs_on": Key("value", "Its runner; by default the row's `runs_on`."),
+        "runs_on": Key("value", "Its runner's label, or a fixed list of labels; by default the row's `runs_on`."),
         "run": Key("text", "The command that a generated workflow runs. Each row key is a variable, in upper case."),
         "steps": Key("any", "A list of GitHub's steps, in place of `run`. They see the same variables."),
         "uses": Key("text", "A reusable workflow to call, in place of `run`."),

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from control_plane.errors import unknown
+from control_plane.errors import nearest, unknown
 from control_plane.model.values import regex
 from control_plane.pack.node import Node
 
@@ -15,6 +15,12 @@ _STEP_KEYS = (
     *("working-directory", "continue-on-error", "timeout-minutes"),
 )
 _CONTAINER_KEYS = ("image", "credentials", "env", "ports", "volumes", "options")
+_SCOPES = (
+    *("actions", "artifact-metadata", "attestations", "checks", "contents", "deployments", "discussions", "id-token"),
+    *("issues", "models", "packages", "pages", "pull-requests", "repository-projects", "security-events", "statuses"),
+)
+_NAME, _BAD_NAME = r"[A-Za-z_][\w-]*", "Name it with letters, digits, _ and -, starting with a letter."
+_ACTION = r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?"
 _WORKFLOW = r"\./\.github/workflows/[\w.-]+\.ya?ml|[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+\.ya?ml@[\w./-]+"
 _EXPRESSION = r"(?s)\$\{\{.*?\}\}"
 _UNTRUSTED = r"(?i)\b(matrix|needs|inputs|github\.event|github\.head_ref)\b"
@@ -44,7 +50,8 @@ def _command(node: Node, row: Collection[str], *, is_shell: bool = True) -> str:
     if not (command := node.text()).strip():
         node.fail("The command is empty. Write one, such as `make test`.")
     for expression in regex(_EXPRESSION).findall(command):
-        if regex(_UNTRUSTED).search(expression):
+        is_row_value = {*map(variable_for, row)} & {*regex(r"(?<![\w.])ENV\.(\w+)").findall(expression.upper())}
+        if is_row_value or regex(_UNTRUSTED).search(expression):
             node.fail(
                 f"GitHub would paste {expression} into the script. Read it from a variable: "
                 "each row key is one, in upper case, and `env` can set others."
@@ -103,15 +110,16 @@ def _scalar(node: Node) -> Any:
 
 def _values(node: Node, row: Collection[str]) -> dict[str, Any]:
     for name, item in node.table().items():
-        if not regex(r"[A-Za-z_][\w-]*").fullmatch(name):
-            item.fail("Name it with letters, digits, _ and -, starting with a letter.")
+        if not regex(_NAME).fullmatch(name):
+            item.fail(_BAD_NAME)
         _scalar(item)
     return {name: _filled(item, row) for name, item in node.table().items()}
 
 
-def _as_written(node: Node, row: Collection[str]) -> Any:
+def as_written(node: Node, row: Collection[str]) -> Any:
+    """A value that goes into the workflow as it is."""
     if node.is_table:
-        return {key: _as_written(item, row) for key, item in node.table().items()}
+        return {key: as_written(item, row) for key, item in node.table().items()}
     return _checked(node, node.value, row) if type(node.value) is str else _scalar(node)
 
 
@@ -120,18 +128,42 @@ def _steps(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
         node.must_be('a list of steps, such as [{ run = "make test" }]')
     ids = set()
     for step in node.own_items():
-        _only(step, "step key", _STEP_KEYS)
-        if bool(step["run"]) == bool(step["uses"]):
-            step.fail("A step needs either `run` or `uses`.")
-        for key in ("with",) if step["run"] else ("shell", "working-directory"):
-            if step[key]:
-                step[key].fail(f"A step with `{'run' if step['run'] else 'uses'}` cannot have this key. Remove it.")
-        if step["run"]:
-            _command(step["run"], row, is_shell=not step["shell"])
-        if step["id"] and step["id"].text() in ids:
+        _check_step(step, row)
+        _check_step_values(step, row)
+        if (name := step["id"].text().lower()) and name in ids:
             step["id"].fail("An earlier step has this id. Rename one of them.")
-        ids.add(step["id"].text())
-    return [_as_written(step, row) for step in node.own_items()]
+        ids.add(name)
+    return [as_written(step, row) for step in node.own_items()]
+
+
+def _check_step(step: Node, row: Collection[str]) -> None:
+    _only(step, "step key", _STEP_KEYS)
+    if bool(step["run"]) == bool(step["uses"]):
+        step.fail("A step needs either `run` or `uses`.")
+    for key in ("with",) if step["run"] else ("shell", "working-directory"):
+        if step[key]:
+            step[key].fail(f"A step with `{'run' if step['run'] else 'uses'}` cannot have this key. Remove it.")
+    if step["run"]:
+        _command(step["run"], row, is_shell=not step["shell"])
+    elif not regex(_ACTION).fullmatch(step["uses"].text()):
+        step["uses"].fail("It must be OWNER/REPO@REF, ./FOLDER or docker://IMAGE.")
+    if step["id"] and not regex(_NAME).fullmatch(step["id"].text()):
+        step["id"].fail(_BAD_NAME)
+    if step["if"] and type(step["if"].value) is str and "${{" not in step["if"].value:
+        # GitHub reads it as an expression all the same.
+        _checked(step["if"], f"${{{{ {step['if'].value} }}}}", row)
+
+
+def _check_step_values(step: Node, row: Collection[str]) -> None:
+    for name, item in (*step["with"].table().items(), *step["env"].table().items()):
+        if name == "script" and step["uses"].text().startswith("actions/github-script@"):
+            _command(item, row, is_shell=False)
+        elif type(_scalar(item)) is str:
+            for key in {*regex(_PLACEHOLDER).findall(item.value)} & {*row}:
+                item.fail(f"A step is not filled in. Write ${{{{ matrix.{key} }}}} in place of {{{key}}}.")
+    for key, kind, wanted in (("timeout-minutes", int, "a whole number"), ("continue-on-error", bool, "true or false")):
+        if step[key] and type(step[key].value) is not kind and not regex(_EXPRESSION).fullmatch(str(step[key].value)):
+            step[key].must_be(f"{wanted}, or an expression in ${{{{ }}}}")
 
 
 def _only(node: Node, noun: str, keys: Collection[str]) -> None:
@@ -157,8 +189,8 @@ def _container(node: Node, row: Collection[str]) -> Any:
     if node.is_table:
         _only(node, "container key", _CONTAINER_KEYS)
         node.required("image", "the image to run in.")
-    else:
-        node.text()
+    elif not node.text().strip():
+        node.fail("It names no image. Give one, or remove this key.")
     return _filled(node, row)
 
 
@@ -175,7 +207,11 @@ def _permissions(node: Node, _: Collection[str]) -> Any:
     for scope, item in node.table().items():
         if not regex(r"[a-z]+(-[a-z]+)*").fullmatch(scope):
             item.fail("Spell a permission as GitHub does, such as `contents` or `id-token`.")
-    return {scope: item.choice("level", ("read", "write", "none")) for scope, item in node.table().items()}
+        # GitHub adds permissions now and then, so only a name that looks like a slip is refused.
+        if scope not in _SCOPES and nearest(scope, _SCOPES):
+            item.fail(unknown("permission", scope, _SCOPES))
+        item.choice("level", ("write", "none") if scope == "id-token" else ("read", "write", "none"))
+    return {scope: item.text() for scope, item in node.table().items()}
 
 
 _READERS: dict[str, Any] = {

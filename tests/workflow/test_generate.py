@@ -19,7 +19,13 @@ from control_plane.workflow.generate.yaml_text import to_yaml
 FILE = ".github/workflows/ci.yml"
 LINT = 'jobs.lint.run = "make lint"\n'
 CALL = 'jobs.a = { matrix.os = ["x", "y"], uses = "./.github/workflows/called.yml"%s }\n'
-CALLED = "on: {workflow_call: {inputs: {os: {type: string}, size: {type: string}}}}"
+CALLED = """
+on: {workflow_call: {inputs: {os: {type: string}, size: {type: string}, n: {type: number}, flag: {type: boolean}}}}
+"""
+ON = LINT + 'workflows."ci.yml".on.'
+STEP = 'jobs.a = { matrix.os = ["x"], steps = [{ %s }] }'
+MAKES = 'jobs.a = { run = "a", produces.x = { url = "https://a.example", output = "%s" } }\n'
+TAKES = 'jobs.b = { row.url.artifact = "x", run = "a" }\n'
 
 
 def workflow(pack, *options, status=0):
@@ -76,6 +82,35 @@ def test_a_call_passes_the_row_unless_it_lists_its_inputs():
     assert jobs(CALL % "")["a"]["with"] == {"os": "${{ matrix.os }}"}
     job = jobs(CALL % ', with.size = "{os}-large", secrets = "inherit"')["a"]
     assert (job["with"], job["secrets"], "runs-on" in job) == ({"size": "${{ matrix.os }}-large"}, "inherit", False)
+
+
+def test_a_called_workflows_numbers_and_booleans_are_not_passed_as_text():
+    write(".github/workflows/called.yml", CALLED)
+    job = jobs(CALL % ', row = { os = "{os}", n = "2" }, with = { n = "{n}", flag = "false", size = 3 }')["a"]
+    assert job["with"] == {"n": "${{ fromJSON(format('{0}', matrix.n)) }}", "flag": False, "size": "3"}
+
+
+def test_a_call_must_grant_what_any_workflow_below_it_asks_for():
+    write(".github/workflows/called.yml", CALLED + "jobs: {a: {uses: ./.github/workflows/inner.yml}}")
+    write(".github/workflows/inner.yml", "on: workflow_call\npermissions: {packages: write}\njobs: {a: {steps: []}}")
+    refused = workflow(CALL % ', permissions.packages = "read"', status=2).stderr
+    assert ("inner.yml asks for" in refused, 'Add permissions.packages = "write"' in refused) == (True, True)
+    assert jobs(CALL % ', permissions.packages = "write"')["a"]["permissions"]["packages"] == "write"
+
+
+@pytest.mark.parametrize("runner", [["self-hosted", "linux"], "${{ vars.RUNNER || format('{0},', 'a') }}"])
+def test_a_runner_may_be_several_labels_or_an_expression_of_githubs(runner):
+    assert jobs(f'jobs.a = {{ run = "a", runs_on = {json.dumps(runner)} }}')["a"]["runs-on"] == runner
+
+
+def test_a_pin_keeps_its_comment():
+    assert "- uses: a/b@1234 # v1.2\n" in workflow(STEP % 'uses = "a/b@1234 # v1.2"').stdout
+
+
+def test_an_input_that_only_a_job_reads_is_kept_and_pull_request_target_is_warned_of():
+    pack = 'jobs.a = { run = "a", env.WHO = "${{ inputs.who }}" }\n'
+    assert "who:" in workflow(ON.replace(LINT, pack) + "workflow_dispatch.inputs.who = {}").stdout
+    assert "without testing the pull request's code" in workflow(ON + "pull_request_target = {}").stderr
 
 
 def test_a_childs_way_to_run_replaces_its_parents():
@@ -153,6 +188,32 @@ REFUSED = {
     "GitHub allows 500,000": f'jobs.a.run = "{"x" * 500_000}"',
     "leaves the required check waiting": LINT + 'workflows."ci.yml".on.pull_request.paths = ["a"]',
     "It needs times": LINT + 'workflows."ci.yml".on = ["schedule"]',
+    "five fields each": ON + 'schedule = [{ cron = "nightly" }]',
+    "unknown key 'branch'": ON + 'push.branch = ["a"]',
+    "does not take both": ON + 'push = { tags = ["a"], tags-ignore = ["b"] }',
+    "list of texts that is not empty": ON + "push.branches = []",
+    "did you mean 'closed'": ON + 'pull_request.types = ["close"]',
+    "the workflows to follow": ON + "workflow_run = {}",
+    'both type = "choice" and `options`': ON + 'workflow_dispatch.inputs.a.type = "choice"',
+    "unknown type 'choice'": ON + 'workflow_call.inputs.a.type = "choice"',
+    "No job reads inputs.levl": ON + "workflow_dispatch.inputs.levl = {}\ninputs.level.help = 'How much'",
+    "did you mean 'contents'": 'jobs.a = { run = "a", permissions.content = "write" }',
+    "unknown level 'read'": 'jobs.a = { run = "a", permissions.id-token = "read" }',
+    "names no image": 'jobs.a = { run = "a", container = "" }',
+    "list of runner labels": 'jobs.a = { matrix.os = ["x"], run = "a", runs_on = ["self-hosted", "{os}"] }',
+    "must be OWNER/REPO@REF": STEP % 'uses = "setup-python"',
+    "id: Name it with letters": STEP % 'run = "a", id = "a b"',
+    "env: It must be a table": STEP % 'run = "a", env = "b"',
+    "a whole number, or an expression": STEP % 'run = "a", timeout-minutes = "ten"',
+    "unknown row key 'osx'": STEP % 'run = "a", if = "matrix.osx == 1"',
+    "Write ${{ matrix.os }} in place of {os}": STEP % 'uses = "a/b@1", with.c = "{os}"',
+    "would paste ${{ env.OS }}": STEP % 'run = "echo ${{ env.OS }}"',
+    "script: GitHub would paste": STEP % 'uses = "actions/github-script@v7", with.script = "${{ matrix.os }}"',
+    "Move the expression to `env`": f'jobs.a.run = "${{{{ vars.A }}}}{"x" * 21_000}"',
+    "'yes' is not one": CALL % ', with.flag = "yes"',
+    "an output called plan": MAKES % "plan" + TAKES,
+    "It needs a, which ci.yml lacks": MAKES % "url" + TAKES + 'workflows."ci.yml".jobs = ["b"]',
+    "It needs lint, which": LINT + 'jobs.b = { needs = ["lint"], run = "a" }\nworkflows."ci.yml".jobs = ["b"]',
 }
 
 

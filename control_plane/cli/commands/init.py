@@ -56,9 +56,9 @@ def run(args: Namespace) -> int:
             new.write(folder / path, text)
         if source == STARTER:
             program = load_rules(folder)
-            target = Target(program, name, name if name in program.workflows else "", rules, action)
+            target = Target(program, name, name if name in program.workflows else "", rules, action, root)
             for place in (folder / "workflows/ci.yml", *[root / target.path] * is_live):
-                new.write(place, workflow_text(target, root))
+                new.write(place, workflow_text(target))
     if source == STARTER and action == UNKNOWN:
         print(f"warning: {NO_ADDRESS}", file=sys.stderr)
     wrote = (f"wrote {os.path.relpath(path)}" for path in new.files)

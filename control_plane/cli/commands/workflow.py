@@ -19,6 +19,7 @@ from control_plane.workflow.generate.files import (
     write_whole,
 )
 from control_plane.workflow.generate.parts import Target
+from control_plane.workflow.generate.triggers import trigger_warnings
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -39,11 +40,11 @@ def run(args: Namespace) -> int:
     name, entry = choose_workflow(program, args.workflow, args.output)
     path = args.output or Path(os.path.relpath(root / ".github/workflows" / name))
     old = read_generated(path) if args.output or args.check else ""
-    target = Target(program, name, entry, rules, choose_address(args.action, old))
-    text = workflow_text(target, root)
+    target = Target(program, name, entry, rules, choose_address(args.action, old), root)
+    text = workflow_text(target)
     if args.check:
         return _check(path, old, text, ["--rules", rules, "--output", str(path)])
-    for message in filter(None, (warning, NO_ADDRESS * (target.action == UNKNOWN))):
+    for message in filter(None, (warning, NO_ADDRESS * (target.action == UNKNOWN), *trigger_warnings(target))):
         print(f"warning: {message}", file=sys.stderr)
     if args.output:
         write_whole(path, text)

@@ -12,15 +12,17 @@ from control_plane.workflow.generate.parts import (
     UPLOAD,
     Target,
     Yaml,
+    cell,
     checkout,
     expression,
     local_or_not,
+    permissions,
 )
 from control_plane.workflow.generate.yaml_text import Noted
 from control_plane.workflow.rows import has_one_row
 
 NON_BLOCKING = "continue_on_error"
-REPORTING_STEP = "report"
+REPORTING_STEP, REPORT_WRITER = "report", "row_report"
 
 
 def reported_outputs(target: Target, group: str) -> list[str]:
@@ -37,30 +39,28 @@ def reports_by_leg(target: Target, group: str) -> bool:
 
 def body(target: Target, group: str) -> Yaml:
     job = target.program.jobs[group]
-    own = job.steps.get("permissions", {})
-    permissions = {"contents": "read"} | own if isinstance(own, dict) else own
     if "uses" in job.steps:
-        call = {"uses": local_or_not(job.steps["uses"]), "with": call_inputs(job), "secrets": job.steps.get("secrets")}
-        return {"permissions": permissions} | call
+        from control_plane.workflow.generate.calls import Callees
+
+        call = {"uses": local_or_not(job.steps["uses"]), "with": Callees(target).typed_inputs(job)}
+        return {"permissions": permissions(job), **call, "secrets": job.steps.get("secrets")}
     steps, outputs = _steps(target, group)
     return {
-        "runs-on": job.runner or (_cell(job.runner_key) if job.runner_key in job.cells else RUNNER),
+        "runs-on": _runner(job),
         "container": job.steps.get("container"),
         "timeout-minutes": job.steps.get("timeout_minutes"),
         "continue-on-error": _non_blocking(target, group),
-        "permissions": permissions,
+        "permissions": permissions(job),
         "env": _variables(target, group),
         "outputs": outputs,
         "steps": steps,
     }
 
 
-def call_inputs(job: Job) -> Yaml:
-    return dict(job.steps["with"]) if "with" in job.steps else {key: _cell(key) for key in job.cells}
-
-
-def _cell(key: str) -> str:
-    return expression(f"matrix.{key}")
+def _runner(job: Job) -> str | list[str]:
+    if "," in job.runner and "${{" not in job.runner:  # A label cannot hold a comma, so these are several.
+        return job.runner.split(",")
+    return job.runner or (cell(job.runner_key) if job.runner_key in job.cells else RUNNER)
 
 
 def _non_blocking(target: Target, group: str) -> str:
@@ -81,7 +81,7 @@ def _variables(target: Target, group: str) -> Yaml:
     for key in job.cells:
         if (name := variable_for(key)) in variables:
             raise InputError(f"{job.at}: two row keys would both be the variable {name}. Rename one of them.")
-        variables[name] = _cell(key)
+        variables[name] = cell(key)
     return variables | dict(job.steps.get("env", {}))
 
 
@@ -92,6 +92,7 @@ def _steps(target: Target, group: str) -> tuple[list[Any], Yaml]:
     shell = {} if "container" in job.steps else {"shell": "bash"}
     own = [dict(step) for step in job.steps.get("steps") or [{"run": job.steps["run"]} | shell]]
     has_checkout = any(str(step.get("uses")).lower().startswith("actions/checkout@") for step in own)
+    own = [step | {"uses": _with_comment(step["uses"])} if "uses" in step else step for step in own]
     first = [] if has_checkout else [checkout()]
     if not (names := reported_outputs(target, group)):
         return [*first, *own], {}
@@ -104,6 +105,12 @@ def _steps(target: Target, group: str) -> tuple[list[Any], Yaml]:
     return [*first, *own, *_report_steps(group, values, shell)], {}
 
 
+def _with_comment(uses: str) -> Noted:
+    """A pin may name its version after a #, as it would in YAML."""
+    action, _, comment = uses.partition(" #")
+    return Noted(action.strip(), comment.strip()) if comment else local_or_not(action)
+
+
 def _report_steps(group: str, values: dict[str, str], shell: Yaml) -> list[Any]:
     outputs = ", ".join(f'"{name}": {expression(f"toJSON({value})")}' for name, value in values.items())
     script = (
@@ -112,8 +119,8 @@ def _report_steps(group: str, values: dict[str, str], shell: Yaml) -> list[Any]:
         f'printf \'{{"row": %s, "outputs": {{%s}}}}\' "$ROW" "$OUTPUTS" > "{REPORTS}/$name.json"\n'
         'echo "name=$name" >> "$GITHUB_OUTPUT"\n'
     )
-    write = {"name": "Write down what this row made", "id": "row_report", "run": script} | shell
-    name = expression("steps.row_report.outputs.name")
+    write = {"name": "Write down what this row made", "id": REPORT_WRITER, "run": script} | shell
+    name = expression(f"steps.{REPORT_WRITER}.outputs.name")
     upload = {"name": f"report.{name}", "path": f"{REPORTS}/{name}.json", "overwrite": True}
     return [
         Noted(

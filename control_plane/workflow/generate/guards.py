@@ -1,6 +1,7 @@
 """What each job group waits for, and the condition under which it starts."""
 
-from control_plane.model.program import Job, Program
+from control_plane.model.expressions import Entry
+from control_plane.model.program import Job, Program, Use
 from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, Target
 from control_plane.workflow.generate.yaml_text import AllOf
 
@@ -11,6 +12,20 @@ def producers_of(target: Target, group: str) -> list[str]:
     makers = (program.artifacts[name].producer for name in program.jobs[group].consumed.values())
     wanted = {*program.producers().edges[group], *makers}
     return [name for name in target.groups if name in wanted]
+
+
+def lacking_producers(target: Target, group: str) -> list[str]:
+    """Those that this workflow has no job for, and that the group can never do without."""
+    program, job = target.program, target.program.jobs[group]
+    makers = (program.artifacts[use.artifact].producer for use in job.uses if _is_always_made(program, use))
+    needed = dict.fromkeys(filter(None, (*job.needs, job.rows_from, *makers)))
+    return [name for name in needed if name not in target.groups and not _may_be_prebuilt(program, name)]
+
+
+def _is_always_made(program: Program, use: Use) -> bool:
+    """Whether every row holds the artifact's URL, and no user can supply one."""
+    rule = program.facts[use.applies].table[0].rule
+    return not (rule and rule.tests()) and program.facts[use.supplied].table == (Entry(""),)
 
 
 def has_ordered_stages(program: Program, job: Job) -> bool:

@@ -3,16 +3,14 @@
 import re
 from collections.abc import Iterator, Mapping
 from math import prod
-from pathlib import Path
 
 from control_plane.errors import InputError
-from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Job
 from control_plane.pack.steps import WAYS
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
-from control_plane.workflow.generate.body import NON_BLOCKING, call_inputs, reported_outputs, reports_by_leg
-from control_plane.workflow.generate.guards import has_ordered_stages
-from control_plane.workflow.generate.parts import Target
+from control_plane.workflow.generate.body import NON_BLOCKING, REPORT_WRITER, reported_outputs, reports_by_leg
+from control_plane.workflow.generate.guards import has_ordered_stages, lacking_producers
+from control_plane.workflow.generate.parts import Target, call_inputs
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
 from control_plane.workflow.rows import fixed_sizes, has_one_row, key_of
 
@@ -21,7 +19,7 @@ MAX_FILE_BYTES = 500_000
 MAX_CALLED = 50
 
 
-def check_groups(target: Target, root: Path) -> None:
+def check_groups(target: Target) -> None:
     jobs = {group: target.program.jobs[group] for group in target.groups}
     problems = [f"{job.at}: {problem}" for group, job in jobs.items() for problem in _problems(target, group, job)]
     if not jobs:
@@ -29,7 +27,7 @@ def check_groups(target: Target, root: Path) -> None:
     if calls := {group: job for group, job in jobs.items() if "uses" in job.steps}:
         from control_plane.workflow.generate.calls import Callees
 
-        callees = Callees(root / WORKFLOW_FOLDER, target.name)
+        callees = Callees(target)
         for group, job in calls.items():
             problems += (f"{job.at}: {own}" for own in callees.problems(job, reported_outputs(target, group)))
         if len(callees.seen) > MAX_CALLED:
@@ -50,11 +48,31 @@ def _problems(target: Target, group: str, job: Job) -> Iterator[str]:
         yield 'Its rows do not say which stage they build. Add stage = "{stage}" to `row`.'
     if job.steps.get("probe") and not job.consumed:
         yield "It has `probe`, but no row key holds an artifact. Remove `probe`."
+    for producer in lacking_producers(target, group):
+        yield f"It needs {producer}, which {target.name} lacks, so it would never run. Add that to its `jobs`."
+    yield from _report_problems(target, group, job)
+    yield from _call_problems(target, group, job) if "uses" in job.steps else _runner_problems(target, job)
+
+
+def _report_problems(target: Target, group: str, job: Job) -> Iterator[str]:
     for output in reported_outputs(target, group):
         if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
             yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
-    if "uses" in job.steps:
-        yield from _call_problems(target, group, job)
+        if output == "plan":
+            yield "The gate would take an output called plan for the run's plan. Give the artifact another `output`."
+    ids = [step.get("id", "").lower() for step in job.steps.get("steps", ())]
+    if reports_by_leg(target, group) and REPORT_WRITER in ids:
+        yield f"The step that hands on its URLs has the id {REPORT_WRITER}. Give your step another."
+
+
+def _runner_problems(target: Target, job: Job) -> Iterator[str]:
+    fact = target.program.facts.get(job.cells.get(job.runner_key, ""))
+    if fact and not job.runner and any(type(entry.value) is tuple for entry in fact.table):
+        yield "A row cannot hold a list of runner labels. Give `runs_on` one label, or a list that names no fact."
+    # GitHub turns the whole of a text that holds an expression into one expression.
+    commands = (step.get("run", "") for step in job.steps.get("steps", [job.steps]))
+    if any("${{" in command and len(command) > MAX_EXPRESSION for command in commands):
+        yield f"A command that holds ${{{{ }}}} may have {MAX_EXPRESSION:,} characters. Move the expression to `env`."
 
 
 def _call_problems(target: Target, group: str, job: Job) -> Iterator[str]:

@@ -1,9 +1,10 @@
 """The names, expressions and steps that a generated workflow's jobs share."""
 
 import shlex
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from control_plane.model.program import Program
+from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.yaml_text import Noted
 
 SETUP, GATE = "setup", "gate"
@@ -30,6 +31,7 @@ class Target(NamedTuple):
     entry: str  # Its name in the pack's `workflows`, or empty if the pack does not declare it.
     rules: str  # How it names the pack: a built-in name, or a folder that starts with ./
     action: str
+    root: Path  # The repository, where the workflows that it calls are looked up.
 
     @property
     def groups(self) -> list[str]:
@@ -47,6 +49,19 @@ class Target(NamedTuple):
 
 def expression(text: str) -> str:
     return f"${{{{ {text} }}}}"
+
+
+def cell(key: str) -> str:
+    return expression(f"matrix.{key}")
+
+
+def call_inputs(job: Job) -> Yaml:
+    return dict(job.steps["with"]) if "with" in job.steps else {key: cell(key) for key in job.cells}
+
+
+def permissions(job: Job) -> str | dict[str, str]:
+    own = job.steps.get("permissions", {})
+    return {"contents": "read"} | own if isinstance(own, dict) else str(own)
 
 
 def checkout(**more: Any) -> Yaml:

@@ -1,17 +1,18 @@
 """When a generated workflow starts, and which of its runs give way to later ones."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 
-from control_plane.errors import InputError
+from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.workflow.generate.events import trigger_problems
 from control_plane.workflow.generate.parts import Target, Yaml, expression
 from control_plane.workflow.generate.yaml_text import Noted
 
 DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": ["main", "master"]}}
 # Each of these can change the plan. `edited` is what a new base branch sends.
 PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "edited", "labeled", "unlabeled")
-MAX_DISPATCH_INPUTS = 25
 _WITH_INPUTS = ("workflow_dispatch", "workflow_call")
 
 
@@ -29,20 +30,12 @@ def triggers(target: Target) -> Yaml:
 
 
 def _trigger(target: Target, event: str, given: Any) -> Any:
-    if event == "schedule":
-        is_listed = given and isinstance(given, list)
-        if not is_listed or not all(isinstance(item, dict) and "cron" in item for item in given):
-            raise _refusal(target, event, 'It needs times, as in on.schedule = [{ cron = "0 2 * * *" }].')
-        return given
-    if not isinstance(given, dict):
-        raise _refusal(target, event, "It must be a table of filters, or {} for none.")
+    if problems := list(trigger_problems(event, given)):
+        raise _refusal(target, event, *problems)
     if event in PULL_REQUEST_EVENTS:
-        if given.keys() & {"paths", "paths-ignore"}:
-            why = "A run that a path filter stops leaves the required check waiting. Use the pack's `ignore`."
-            raise _refusal(target, event, why)
         own = given.get("types", [])
         types = (*PULL_REQUEST_TYPES, *(own if isinstance(own, list) else [own]))
-        return given | {"types": list(dict.fromkeys(map(str, types)))}
+        return given | {"types": list(dict.fromkeys(types))}
     return _with_inputs(target, event, given) if event in _WITH_INPUTS else given
 
 
@@ -52,24 +45,39 @@ def _with_inputs(target: Target, event: str, given: Yaml) -> Yaml:
     if event == "workflow_call" and (entry.inputs or entry.jobs is not None):
         why = "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply."
         raise _refusal(target, event, f"{why} Remove those, or this trigger.")
-    if not isinstance(inputs, dict) or not all(isinstance(own, dict) for own in inputs.values()):
-        raise _refusal(target, event, "Each of its `inputs` must be a table, or {} to take the pack's description.")
-    if event == "workflow_dispatch" and len(inputs) > MAX_DISPATCH_INPUTS:
-        raise _refusal(target, event, f"It has {len(inputs)} inputs, and GitHub allows {MAX_DISPATCH_INPUTS}.")
+    jobs = str([(target.program.jobs[group].runner, target.program.jobs[group].steps) for group in target.groups])
+    for name in inputs:
+        is_read = re.search(rf"(?i)\binputs(\.{re.escape(name)}(?![\w-])|(?![.\w]))", jobs)
+        if not is_read and _pack_name(name) not in target.program.inputs:
+            why = f"No job reads inputs.{name}, and the pack would not either:"
+            raise _refusal(target, event, f"{why} {unknown('input', name, target.program.inputs)}")
     helps = {name: setting.help for name, setting in target.program.inputs.items()}
     described = {name: {"description": helps.get(name) or name, "type": "string"} | inputs[name] for name in inputs}
     return given | {"inputs": described} if inputs else given
 
 
-def _refusal(target: Target, event: str, message: str) -> InputError:
-    return InputError(f"{target.program.workflows[target.entry].at}.on.{event}: {message}")
+def _pack_name(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _refusal(target: Target, event: str, *messages: str) -> InputError:
+    return InputError(*(f"{target.program.workflows[target.entry].at}.on.{event}: {own}" for own in messages))
 
 
 def planner_inputs(target: Target) -> Yaml:
     """The variables that hand the workflow's inputs to the planner."""
     names = (name for event in _WITH_INPUTS for name in _declared(target).get(event, {}).get("inputs", ()))
-    known = ((name, name.lower().replace("-", "_")) for name in names)
+    known = ((name, _pack_name(name)) for name in names)
     return {own.upper(): expression(f"inputs.{name}") for name, own in known if own in target.program.inputs}
+
+
+def trigger_warnings(target: Target) -> list[str]:
+    if "pull_request_target" not in _declared(target):
+        return []
+    return [
+        "under pull_request_target a job checks out the default branch, so the gate can pass without testing the "
+        "pull request's code; use pull_request for jobs that build or test it"
+    ]
 
 
 def run_concurrency(target: Target) -> Noted | None:
