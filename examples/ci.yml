@@ -465,7 +465,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.setup.outputs.plan).jobs.build_rocm_python.matrix }}
+        include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.build_rocm_python.matrix }}
     runs-on: ${{ matrix.runs_on }}
     permissions:
       contents: read
@@ -514,7 +514,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.setup.outputs.plan).jobs.build_tarballs.matrix }}
+        include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.build_tarballs.matrix }}
     runs-on: ${{ matrix.runs_on }}
     permissions:
       contents: read

@@ -69,7 +69,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.setup.outputs.plan).jobs.unit.matrix }}
+        include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.unit.matrix }}
     concurrency:
       group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/unit/${{ strategy.job-index }}
       cancel-in-progress: true

@@ -43,6 +43,14 @@ def test_components_are_drafted_from_the_repositorys_folders(workspace):
     cli("workflow", "--check", cwd=workspace.root)
 
 
+@pytest.mark.parametrize(("option", "branches"), [("-m", "[trunk]"), ("-c", "[main, master]")])
+def test_with_no_remote_the_current_branch_is_the_default_unless_main_is_there(workspace, option, branches):
+    workspace.git("branch", option, "trunk")
+    workspace.git("checkout", "trunk")
+    cli("init", cwd=workspace.root)
+    assert f"branches: {branches}" in (workspace.root / ".github/workflows/ci.yml").read_text()
+
+
 def test_a_workflow_that_is_there_stays():
     write(".github/workflows/ci.yml", "name: mine")
     cli("init")

@@ -93,6 +93,16 @@ def test_with_the_label_each_family_builds_from_the_tarball_that_was_reported(ru
     }
 
 
+def test_the_example_of_the_first_release_still_runs(act, minio):
+    runner = Runner(act, minio, None, ROOT / "tests/stored/workflows/example")
+    # The stand-ins know these two of the scripts' own variables by other names.
+    runner.edit("PLUGIN_VERSION", "JAX_PLUGIN_VERSION", "ci.yml")
+    runner.edit("PACKAGES_URL", "ROCM_PACKAGE_FIND_LINKS_URL", "ci.yml")
+    run = runner.pull_request("ci:build-jax")
+    assert (run.jobs["gate"], set(run.jobs.values())) == ("success", {"success"})
+    assert (run.families("build_jax"), run.families("test_jax")) == (FAMILIES, FAMILIES[-2:])
+
+
 def test_a_docs_only_change_is_green(runner):
     assert runner.pull_request(files={"docs/a.md": "x"}).jobs == {"setup": "success", "gate": "success"}
 

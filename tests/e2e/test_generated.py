@@ -4,9 +4,9 @@ import json
 import threading
 
 import pytest
-from support.act import ACTION
+from support.act import ACTION, copy_workflows
 from support.large import LARGEST, twins
-from support.running import cli
+from support.running import ROOT, cli
 
 FIVE_LINES = """
 format = 2
@@ -65,11 +65,22 @@ def test_what_init_writes_is_green(act):
     ]
 
 
+def test_what_init_wrote_in_the_first_release_is_green_and_stops_on_plan_changed(act):
+    copy_workflows(ROOT / "tests/stored/workflows/starter", act.workspace.root)
+    pack = ROOT / "control_plane/pack/format1/packs/starter/pack.toml"
+    act.workspace.commit({"ci-rules/pack.toml": pack.read_text()})
+    payload = act.workspace.pull_request({"core/a.c": "a"}, labels=["bug"])
+    passed = ["setup", "build", "report", "chain", "test", "gate"]
+    assert act.run("pull_request", payload).jobs == dict.fromkeys(passed, "success")
+    labeled = payload | {"action": "labeled", "label": {"name": "bug"}}
+    assert act.run("pull_request", labeled).jobs == {"setup": "success"}
+
+
 def test_a_stale_workflow_turns_its_own_gate_red(act):
-    adopt(act, FIVE_LINES)
-    run = pull_request(act, files={"ci-rules/pack.toml": FIVE_LINES.replace("make lint", "make tidy")})
+    adopt(act, HAND_OFF)
+    run = pull_request(act, files={"ci-rules/pack.toml": HAND_OFF.replace("echo base", "echo tidy")})
     assert run.jobs == {"setup": "failure", "gate": "failure"}
-    assert "+      - run: make tidy" in run.log
+    assert "+      - run: echo tidy" in run.log
 
 
 def test_each_leg_hands_its_url_on_past_a_prebuilt_and_a_skipped_producer(act):
@@ -94,15 +105,18 @@ def test_a_failed_producer_stops_what_is_two_steps_below_it(act):
 def test_a_called_workflow_gets_the_row_and_a_non_blocking_leg_may_fail(act):
     pack = """
     format = 2
-    jobs.call = { matrix.name = ["a", "b"], uses = "./.github/workflows/called.yml" }
+    jobs.call = { matrix = { name = ["a", "b"], deep = ["false"] }, uses = "./.github/workflows/called.yml" }
     [jobs.flaky]
     matrix.name = ["c"]
     row = { name = "{name}", continue_on_error = true }
     run = "exit 1"
     """
     called = """
-on: {workflow_call: {inputs: {name: {type: string}}}}
-jobs: {inner: {runs-on: ubuntu-24.04, steps: [{run: 'echo "called $NAME"', env: {NAME: "${{ inputs.name }}"}}]}}
+on: {workflow_call: {inputs: {name: {type: string}, deep: {type: boolean}}}}
+jobs:
+  inner:
+    runs-on: ubuntu-24.04
+    steps: [{run: 'echo "called $NAME"', env: {NAME: "${{ inputs.deep && 'deep' || inputs.name }}"}}]
 """
     adopt(act, pack, {".github/workflows/called.yml": called})
     run = pull_request(act)

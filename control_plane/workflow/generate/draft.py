@@ -54,10 +54,18 @@ def drafted_files(root: Path, pack: Path, workflow: str) -> dict[str, str]:
     if components := _components(root, pack):
         lines = "\n".join(f'{name} = {{ paths = ["{folder}/**"] }}' for name, folder in components.items())
         files["components.toml"] = _COMPONENTS.format(lines=lines, first=next(iter(components)))
-    branch = _git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD").strip().removeprefix("origin/")
+    branch = _default_branch(root)
     if branch not in ("main", "master") and re.fullmatch(r"[\w./-]+", branch):
         files["workflows.toml"] = f'[workflows."{workflow}".on]\npull_request = {{}}\npush.branches = ["{branch}"]\n'
     return {name: _with_schema(name, text) for name, text in files.items()}
+
+
+def _default_branch(root: Path) -> str:
+    """Only a clone knows it. Elsewhere it is taken to be the current branch, unless a usual one is there."""
+    if known := _git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD").strip():
+        return known.removeprefix("origin/")
+    usual = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in ("main", "master")]
+    return "" if _git(root, "for-each-ref", *usual) else _git(root, "symbolic-ref", "--short", "HEAD").strip()
 
 
 def _git(root: Path, *arguments: str) -> str:

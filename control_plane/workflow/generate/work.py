@@ -18,7 +18,6 @@ from control_plane.workflow.generate.guards import (
 )
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
-    PLAN,
     REPORTS,
     RUNNER,
     SETUP,
@@ -41,7 +40,7 @@ def group_jobs(target: Target, group: str) -> Iterator[tuple[str, Noted]]:
     needs, chain = [SETUP, *producers_of(target, group)], f"chain_{group}"
     if not has_chain(program, job):
         start = {"needs": needs, "if": guard(target, group)}
-        yield group, _work(target, group, group, start, f"{PLAN}.jobs.{group}.matrix", is_first(target, group))
+        yield group, _work(target, group, group, start, _from_plan(group), is_first(target, group))
         return
     yield chain, _chain(target, group, needs)
     if has_ordered_stages(program, job):
@@ -51,8 +50,12 @@ def group_jobs(target: Target, group: str) -> Iterator[tuple[str, Noted]]:
         yield group, _work(target, group, group, start, _from_chain(chain, "matrix", "[]"), False)
 
 
-def _from_chain(chain: str, output: str, otherwise: str) -> str:
+def _from_plan(group: str) -> str:
     # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
+    return f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix"
+
+
+def _from_chain(chain: str, output: str, otherwise: str) -> str:
     return f"fromJSON({succeeded(chain)} && needs.{chain}.outputs.{output} || '{otherwise}')"
 
 

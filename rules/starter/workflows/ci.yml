@@ -52,7 +52,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.setup.outputs.plan).jobs.build.matrix }}
+        include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.build.matrix }}
     concurrency:
       group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/build/${{ strategy.job-index }}
       cancel-in-progress: true
@@ -153,7 +153,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include: ${{ fromJSON(needs.setup.outputs.plan).jobs.package.matrix }}
+        include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.package.matrix }}
     runs-on: ubuntu-24.04
     permissions:
       contents: read
