@@ -13,10 +13,8 @@ from control_plane.common.files import read_data
 from control_plane.errors import InputError, clip
 from control_plane.gather.pack_paths import pack_paths
 from control_plane.model.facts import Facts
-from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
-
-ACTION_FILES = ("action.yml", "action.yaml")
 
 
 def action_file(folder: Path) -> Path | None:
@@ -75,7 +73,7 @@ class Checkout:
             folder, _, name = path.rpartition("/")
             if path.startswith(WORKFLOW_FOLDER):
                 touched.add(path.removeprefix(WORKFLOW_FOLDER))
-            touched.add(f"{folder}/" if folder and name in ACTION_FILES else self._action_around(folder))
+            touched.add(f"{folder or '.'}/" if name in ACTION_FILES else self._action_around(folder))
         return touched - {""}
 
     def _action_around(self, folder: str) -> str:

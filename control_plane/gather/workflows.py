@@ -11,7 +11,7 @@ import yaml
 from control_plane.common.files import MAX_NESTING, read_text
 from control_plane.errors import InputError
 from control_plane.gather.checkout import action_file
-from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.paths import ROOT_ACTION, WORKFLOW_FOLDER
 
 MAX_WORKFLOW_BYTES = 2**20
 # The base loader keeps every scalar as text, so `on:` is not read as true, nor 3.10 as 3.1.
@@ -84,8 +84,9 @@ def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
 
 def _action_folders(root: Path, uses: str) -> list[str]:
     parts = posixpath.normpath(uses[2:]).split("/")
-    if not uses.startswith(("./", "$/")) or parts[0] in ("", ".", ".."):
+    if not uses.startswith(("./", "$/")) or parts[0] in ("", ".."):
         return []
     # The path starts at the workspace, and the job may have put its checkout in a subfolder of that.
+    at_root = [ROOT_ACTION] if len(parts) == 1 else []
     folders = ["/".join(parts[start:]) + "/" for start in range(len(parts))]
-    return next(([folder] for folder in folders if action_file(root / folder)), folders[:2])
+    return next(([folder] for folder in (*folders, *at_root) if action_file(root / folder)), folders[:2])

@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 WORKFLOW_FOLDER = ".github/workflows/"
+ACTION_FILES = ("action.yml", "action.yaml")
+ROOT_ACTION = "./"  # In a list of the folders of actions, the one at the root. It is its action file alone.
 STATUSES = ("added", "modified", "deleted")
 
 
@@ -52,6 +54,7 @@ class Paths(NamedTuple):
     reads_caller_paths: bool = True  # Otherwise a call counts as a move of the caller's submodule.
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
+    job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
     push_base: str = "last-success"
     dialect: Dialect | None = None  # None means GitHub's.
 

@@ -143,6 +143,7 @@ class Candidates(NamedTuple):
     notes: tuple[str, ...] = ()
     warnings: Warnings = ()
     error: str = ""
+    needs: tuple[str, ...] = ()  # The groups that every row needs in this run.
 
 
 class Decision(NamedTuple):

@@ -125,7 +125,9 @@ class Job(NamedTuple):
     level: str  # That of its rows' facts.
     help: str = ""
     needs: tuple[str, ...] = ()
+    optional_needs: tuple[str, ...] = ()  # Those that it does without when the change gives them no rows.
     switches: tuple[Switch, ...] = ()
+    is_prunable: bool = True
     rows_from: str = ""
     axes: tuple[Axis, ...] = ()
     stage: str = ""  # The slot of a row's stage, if this group builds the stages.

@@ -15,10 +15,11 @@ from control_plane.pack.names import Names
 from control_plane.pack.node import Node, root_of
 from control_plane.pack.outputs import RESERVED_OUTPUTS, read_durations, read_links, read_mode, read_outputs, read_reuse
 from control_plane.pack.paths import read_affects, read_bumps, read_paths, read_workflows, repository
+from control_plane.pack.private import check_private_names
 from control_plane.pack.schema import PACK, RETENTION, RULE, SELECT, SKIP
 from control_plane.pack.settings import read_inputs, read_labels
 from control_plane.pack.symbols import slots_in, with_reads
-from control_plane.pack.watched import with_watchers
+from control_plane.pack.watched import with_unprunable_jobs, with_watchers
 
 
 def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
@@ -27,6 +28,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
     root = root_of(files)
     catalogs = read_catalogs(root)
     root.section(PACK, catalogs)
+    check_private_names(root, catalogs)
     for stated_once in filter(None, (root["format"], root["extends"])):
         stated_once.own()
     labels = read_labels(root["labels"], catalogs)
@@ -43,7 +45,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         facts={},
         catalogs=catalogs,
         jobs=jobs,
-        paths=read_paths(root, catalogs[COMPONENTS]),
+        paths=read_paths(root, catalogs[COMPONENTS], jobs.values()),
         names={name.partition("#")[0]: slot for name, slot in names.slots.items()},
         repository=repository(root["repository"]) or Program._field_defaults["repository"],
         adapter=root["adapter"].text(),
@@ -66,7 +68,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         bump=read_bumps(root["submodules"]),
         retention={name: _retention(node) for name, node in root["retention"].table().items()},
     )
-    return with_reads(_with_opt_ins(program), names.symbols), files
+    return with_reads(with_unprunable_jobs(_with_opt_ins(program)), names.symbols), files
 
 
 def _selection(names: Names, node: Node) -> Selection:

@@ -13,12 +13,15 @@ from control_plane.pack.schema import RULE, Section
 
 SATISFIES = "satisfies"
 _BRACES = r"\{\{|\}\}|\{([A-Za-z_][\w-]*(?:\.[\w-]+)*)\}|[{}]"
+_GITHUB_EXPRESSION = r"\$\{\{(\s|\w+[.(])"  # Not ${{HOME}}, which is how a pack spells ${HOME}.
 _CONSTRAINT = r"\s*[<>=!~]=?=?\s*[\w.*+!-]+\s*(,\s*[<>=!~]=?=?\s*[\w.*+!-]+\s*)*"
 
 
 def template(names: Names, node: Node, source: str, *, may_be_url: bool = False) -> Expression:
     """A lone `{name}` keeps the fact's type. Text that starts with a URL has its other facts percent-encoded."""
     is_url = may_be_url and source.startswith(("http://", "https://"))
+    if "${{" in source and regex(_GITHUB_EXPRESSION).search(source):
+        node.fail("GitHub does not fill in ${{ }} here. Use a fact, such as {sha}, or put it in the job's `env`.")
     parts, end = [""], 0
     for found in regex(_BRACES).finditer(source) if "{" in source or "}" in source else ():
         parts[-1] += source[end : found.start()]
@@ -106,6 +109,10 @@ def _check_wanted(names: Names, node: Node, slot: str, wanted: Expression) -> No
         if known is not None and text(option) not in known:
             noun = {"changed": "component", "affected": "component", "labels": "label"}.get(slot)
             node.fail(unknown(noun or f"value of {fact.name}", text(option), sorted(known)) + _advice(slot, fact))
+        if slot in ("base_ref", "head_ref", "tag") and text(option).startswith(("refs/heads/", "refs/tags/")):
+            node.fail(f"{slot} is the name alone. Write {text(option).split('/', 2)[2]!r}.")
+        if slot == "workflow" and not regex(r"[^/]+\.ya?ml").fullmatch(text(option)):
+            node.fail("workflow is the name of its file, such as ci.yml, with no folder.")
         if "*" in text(option) and slot in RUN_FACTS:
             node.fail(f"Conditions have no wildcards. Define a fact that `extract`s that part of {slot}, and test it.")
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
-from control_plane.model.expressions import ANYTHING, RUN, Entry, Ref, Rule, Table, Test
+from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Ref, Rule, Table, Test
+from control_plane.model.given import FROM_PATHS
 from control_plane.model.graph import Graph
 from control_plane.model.program import Artifact, Drop, Job, Notice, Use
 from control_plane.pack.catalogs import in_order
@@ -15,7 +16,7 @@ from control_plane.pack.node import Node
 from control_plane.pack.schema import ARTIFACT, ENTRY, JOB
 from control_plane.pack.steps import as_written, read_steps
 from control_plane.pack.switches import read_switches
-from control_plane.pack.symbols import BOOLEAN
+from control_plane.pack.symbols import BOOLEAN, slots_in
 from control_plane.pack.values import Compiled, entry_nodes, value
 
 _STARTS_KEYS = ("name", "shards", "runs_on")
@@ -96,14 +97,19 @@ class _JobReader:
         verified = self._verified()
         cells = self._row() if node["row"] else {**(source.cells if source else {}), **self._matrix.cells}
         runner_key, runner = self._runner(cells)
+        self._check_loops(cells)
         names = self._shared.row_names[self._group] = self._names
         notices = [Notice(r, self._level, key == "error") for key in ("error", "warn") for r in rules(names, node[key])]
+        needs = tuple(dict.fromkeys(item.text() for item in node["needs"].added()))
+        switches = read_switches(self._shared.names.inner(RUN), node)
+        has_own_paths = any(switch.state == "unaffected" for switch in switches)
         return Job(
             at=node.at,
             level=self._level,
             help=node["help"].text(),
-            needs=tuple(dict.fromkeys(item.text() for item in node["needs"].added())),
-            switches=read_switches(self._shared.names.inner(RUN), node),
+            needs=needs,
+            optional_needs=tuple(filter(self._has_rows_by_paths, needs)) if has_own_paths else (),
+            switches=switches,
             rows_from=self._source,
             axes=tuple(self._matrix.axes),
             stage=self._matrix.stage,
@@ -121,6 +127,19 @@ class _JobReader:
             starts=self._starts(),
             steps=read_steps(node, cells),
         )
+
+    def _has_rows_by_paths(self, group: str) -> bool:
+        job = self._shared.jobs[group]
+        return bool(self._symbols.reads(slots_in((job.axes, job.drops))) & FROM_PATHS)
+
+    def _check_loops(self, cells: Mapping[str, str]) -> None:
+        """Rows that differ only in a loop which no key reads would be the same job many times."""
+        read = self._symbols.reads(cells.values())
+        for name, slot in self._matrix.cells.items():
+            values = self._symbols[slot].kind.values
+            has_many = values is None or len(values) > 1
+            if has_many and slot not in read and slot not in (PLATFORM, TARGET) and not self._node["drop"]:
+                self._node["row"].fail(f'No key uses the loop {name}, so jobs would repeat. Add {name} = "{{{name}}}".')
 
     def _verified(self) -> str:
         if not (node := self._node["verified_by"]):

@@ -8,6 +8,7 @@ from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Ent
 from control_plane.model.given import PLAN_FACTS, label_slot, plan_slot
 from control_plane.model.program import Job
 from control_plane.pack.node import Node
+from control_plane.pack.private import refuse_private
 from control_plane.pack.symbols import BOOLEAN, MAX_DEPTH, Circular, Symbols
 
 _RANKS = {RUN: 0, PLATFORM: 1, TARGET: 2}
@@ -166,8 +167,6 @@ class Names:
         while names:
             visible, names = visible + list(names.slots), names.outer
         if any(other.partition("#")[0] == name for other in visible):
-            node.fail(
-                f"The name {name!r} starts with _, so it is private to the pack that defines it. Define your own."
-            )
+            refuse_private(name, node)
         known = [other.partition("#")[0] for other in visible if "#" not in other or other.endswith(f"#{node.depth}")]
         node.fail(unknown("fact", name, [*known, *self.symbols.catalogs]))

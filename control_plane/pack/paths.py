@@ -1,15 +1,15 @@
 """Compiles what paths mean: `ignore`, the components' patterns, submodules and workflows."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from control_plane.errors import clip, unknown
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, Catalog
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS, REPOSITORY
-from control_plane.model.paths import Owner, Paths, Pattern
+from control_plane.model.paths import ACTION_FILES, Owner, Paths, Pattern
 from control_plane.model.phases import JOB, REBUILD, STAGE
 from control_plane.model.phases import Node as GraphNode
-from control_plane.model.program import Bump, Workflow
+from control_plane.model.program import Bump, Job, Workflow
 from control_plane.model.values import as_list, regex
 from control_plane.pack.names import Names
 from control_plane.pack.node import Node
@@ -18,7 +18,7 @@ from control_plane.pack.schema import BACK_REFERENCE, SUBMODULE, WORKFLOW
 from control_plane.pack.values import value
 
 
-def read_paths(root: Node, components: Catalog) -> Paths:
+def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
     owners = []
     for name, record in components.records.items():
         if texts := as_list(record.values.get("paths", ())):
@@ -33,8 +33,16 @@ def read_paths(root: Node, components: Catalog) -> Paths:
         },
         entry_workflows=tuple(workflows),
         known_workflows=tuple(item.text() for node in workflows.values() for item in node["calls"].added()),
+        job_files=tuple(path for job in jobs for path in _job_files(job)),
         push_base=root["push_base"].text("last-success"),
     )
+
+
+def _job_files(job: Job) -> Iterator[str]:
+    """The repository's own workflow that a group calls, and its own actions that the steps use."""
+    for step in (job.steps, *job.steps.get("steps", ())):
+        if (uses := step.get("uses", "").partition(" ")[0]).startswith("./"):
+            yield from [uses[2:]] if uses.strip("./") else ACTION_FILES
 
 
 def _patterns(texts: Iterable[str], root: Node, path: tuple[str, ...]) -> tuple[Pattern, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from control_plane.model.catalog import STAGES
 from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.given import CHANGED_FILES, input_slot
-from control_plane.model.paths import WORKFLOW_FOLDER, Owner
+from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER, Owner
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
@@ -33,7 +33,9 @@ class Classifier:
         self._ignore = PatternList(program.paths.ignore)
         self._owners = OwnerIndex(program.paths.owners)
         self._watchers = [(watcher, PatternList(watcher.patterns)) for watcher in program.paths.watchers]
-        self._folders = self._owners.folders | OwnerIndex(program.paths.watchers).folders
+        self._taken_back = tuple(own._replace(negated=False) for own in program.paths.ignore if own.negated)
+        self._folders = OwnerIndex([*program.paths.watchers, Owner("", self._taken_back, "")]).folders
+        self._folders |= self._owners.folders
         self._homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
         self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
@@ -85,11 +87,12 @@ class Classifier:
 
     def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
         paths, present = list(diff.paths), set(diff.paths)
-        control = min(touching(paths, _controls(facts)), default="")
+        control = min(touching(paths, [*_controls(facts), *self._paths.job_files]), default="")
         submodules = present.intersection(diff.submodules)
         folders = submodules | (self._folders & present) | set(diff.folders)
         sources = _sources(present, folders, settings)
         ignored = self._ignored(paths, facts) - {control} - (submodules if settings.caller else set())
+        ignored -= {folder for folder in folders if any(reaches_into(own, folder) for own in self._taken_back)}
         read = {path for found in sources.values() for path in found}
 
         files: dict[str, list[str]] = {}
@@ -120,7 +123,8 @@ class Classifier:
             return ignored
         called = self._paths.known_workflows if facts.workflows is None and entries else facts.workflows or ()
         in_use = {WORKFLOW_FOLDER + name for name in (*entries, *called)}
-        in_use.update(touching(paths, [name for name in called if name.endswith("/")]))
+        in_use.update(touching(paths, [name for name in called if name.endswith("/") and name != ROOT_ACTION]))
+        in_use.update(ACTION_FILES if ROOT_ACTION in called else ())
         return ignored.union(workflows if entries else ()) - in_use
 
     def _own(

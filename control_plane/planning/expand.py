@@ -15,6 +15,7 @@ from control_plane.planning.scope import Scope, Scopes
 
 MAX_ROWS = 256  # GitHub's limit for a matrix.
 MAX_CANDIDATES = 20_000
+MAX_PLAIN_CANDIDATES = 5_000
 
 
 def too_many_rows(group: str, count: str) -> str:
@@ -31,9 +32,9 @@ def expand(program: Program, context: Context, targets: Targets, trace: Trace | 
         try:
             found[group] = _Expansion(scopes, group, targets, found).candidates()
         except InputError as error:
-            found[group] = Candidates(error=str(error))
+            found[group] = Candidates(error=str(error), needs=job.needs)
         if inherited := next((found[g].error for g in (job.rows_from, job.verified_by) if g and found[g].error), ""):
-            found[group] = Candidates(error=inherited)
+            found[group] = Candidates(error=inherited, needs=job.needs)
     return found
 
 
@@ -51,11 +52,15 @@ class _Expansion:
         job = self._job
         self._sources: tuple[Row | None, ...] = earlier[job.rows_from].rows if job.rows_from else (None,)
         self._verified = {row.source for row in earlier[job.verified_by].rows} if job.verified_by else set()
+        idle = [name for name in job.optional_needs if not earlier[name].rows and not earlier[name].error]
+        self._needs = tuple(name for name in job.needs if name not in idle)
         self._early = {key: slot for key, slot in job.cells.items() if not scopes.facts[slot].reads & PER_CHANGE}
         self._dropped: list[Dropped] = []
         self._notes: list[str] = []
         self._topics: dict[str, dict[str, None]] = {}
-        self._steps = 0
+        # Where no row can fall away, there is no use in counting far past the limit.
+        self._limit = MAX_CANDIDATES if job.drops or job.uses or job.rows_from else MAX_PLAIN_CANDIDATES
+        self._steps = [0] * len(job.axes)
 
     def candidates(self) -> Candidates:
         rows = []
@@ -64,7 +69,8 @@ class _Expansion:
             start = Row(self._group, bound, source, (source.platform, source.target) if source else ("", ""))
             rows += [row for row in self._loop(start, 0) if self._complete(row)]
         self._scopes.warnings += (f"{self._group}: left out: {'; '.join(own)}" for own in self._topics.values())
-        return Candidates(tuple(rows), tuple(self._dropped), tuple(dict.fromkeys(self._notes)), self._scopes.warned())
+        notes = tuple(dict.fromkeys(self._notes))
+        return Candidates(tuple(rows), tuple(self._dropped), notes, self._scopes.warned(), needs=self._needs)
 
     def _loop(self, row: Row, depth: int) -> Iterator[Row]:
         if depth == len(self._job.axes):
@@ -73,9 +79,9 @@ class _Expansion:
         axis = self._job.axes[depth]
         items = self._scopes.of_row(row).table(axis.table)
         for item in as_list("" if items is None else items) or [""] * axis.optional:
-            self._steps += 1
-            if self._steps > MAX_CANDIDATES * len(self._job.axes):
-                raise InputError(too_many_rows(self._group, f"more than {MAX_CANDIDATES:,}"))
+            self._steps[depth] += 1
+            if self._steps[depth] > self._limit:
+                raise InputError(too_many_rows(self._group, f"more than {self._limit:,}"))
             if inner := self._bind(row, axis.slot, item):
                 yield from self._loop(inner, depth + 1)
 
@@ -114,7 +120,7 @@ class _Expansion:
         checker = job.verified_by if row.source in self._verified else ""
         row.producers, row.needs = (
             producers,
-            frozenset({*job.needs, job.rows_from, checker, *producers.values()} - {""}),
+            frozenset({*self._needs, job.rows_from, checker, *producers.values()} - {""}),
         )
         row.cells = {key: cell(scope[slot]) for key, slot in self._early.items()}
         self._scopes.budget.spend(sum(len(value) for value in row.cells.values() if isinstance(value, str)))

@@ -33,14 +33,13 @@ def prune(
 def _kept_rows(
     program: Program, jobs: Mapping[str, Decision], affected: Mapping[str, tuple[str, ...]]
 ) -> dict[str, dict[Row, None]]:
-    """The rows that are affected or asked for, and those that such rows need."""
+    """The rows that are affected, asked for or never pruned, and those that such rows need."""
     everywhere = set(program.platforms)
     wanted = {group: set(affected.get(group, ())) for group in jobs}
     kept = {}
     for group, decision in reversed(list(jobs.items())):
-        platforms = (
-            everywhere if decision.required or (wanted[group] and not program.prunes_platforms) else wanted[group]
-        )
+        stays = decision.required or not program.jobs[group].is_prunable
+        platforms = everywhere if stays or (wanted[group] and not program.prunes_platforms) else wanted[group]
         kept[group] = {
             row: None for row in decision.rows if platforms and (not row.platform or row.platform in platforms)
         }

@@ -188,8 +188,9 @@ class Scope(dict[str, Value]):
             is_url = isinstance(self[parts[1]], Url)
         for index in range(1, len(parts), 2):
             value = self[parts[index]]
-            parts[index] = quote(text(value)) if is_url and not isinstance(value, Url) else text(value)
-            self.scopes.budget.spend(len(parts[index]))
+            plain, is_encoded = text(value), is_url and not isinstance(value, Url)
+            self.scopes.budget.spend(3 * len(plain.encode(errors="replace")) if is_encoded else len(plain))
+            parts[index] = quote(plain) if is_encoded else plain
         return Url("".join(parts)) if is_url else "".join(parts)
 
     def table(self, table: Table) -> Value | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 
 from control_plane.errors import InputError
 from control_plane.model import reasons
-from control_plane.model.phases import Candidates, Context, Decision, Row, Selected, Targets
+from control_plane.model.phases import JOB, Candidates, Context, Decision, Row, Selected, Targets
 from control_plane.model.program import Program, State
 from control_plane.model.reasons import Reason, because
 from control_plane.model.trace import Trace
@@ -42,7 +42,8 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
         state, reason, at = (
             (switch.state, scopes.run.reason(switch.rule), switch.rule.at) if switch else ("follows", default, job.at)
         )
-        if state == "follows" and producers[group] and all(states[p][0] == "unaffected" for p in producers[group]):
+        is_idle = state == "follows" and {states[p][0] for p in producers[group]} == {"unaffected"}
+        if is_idle and not _has_own_sources(program, group):
             state, reason, at = "unaffected", _skipped(producers[group][0], states[producers[group][0]][1]), at
         if present is not None and group not in present and state != "forbidden":
             if state == "required":
@@ -50,6 +51,11 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
             state, reason, at = "forbidden", because(reasons.NOT_IN_WORKFLOW, workflow), program.workflows[workflow].at
         states[group] = state, reason, at
     return states
+
+
+def _has_own_sources(program: Program, group: str) -> bool:
+    """Whether a change can affect the group without affecting its producers."""
+    return bool(program.jobs[group].stage) or any((JOB, group) in ends for ends in program.affects.values())
 
 
 def _skipped(producer: str, reason: Reason) -> Reason:
@@ -111,8 +117,8 @@ class _JobSelection:
 
     def _blockers(self, group: str, *, pulling: bool = False) -> list[str]:
         """The producers that every row needs and this run cannot have."""
-        job = self._jobs[group]
-        return [p for p in (job.rows_from, *job.needs) if p and not self._available(p, pulling=pulling)]
+        needs = (self._jobs[group].rows_from, *self._all_candidates[group].needs)
+        return [p for p in needs if p and not self._available(p, pulling=pulling)]
 
     def _with_source(self, group: str, *, pulling: bool = False) -> list[Row]:
         """The candidates whose source row, if they have one, can run."""

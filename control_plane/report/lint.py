@@ -19,6 +19,7 @@ from control_plane.planning.planner import Planner
 from control_plane.report.dead_patterns import dead_patterns
 from control_plane.report.doubt import skips_in_doubt
 from control_plane.report.misspelt import misspelt
+from control_plane.report.never_true import never_true
 from control_plane.report.outputs import plan_outputs
 from control_plane.report.unread import unread
 from control_plane.report.written_rules import (
@@ -46,7 +47,7 @@ def lint(program: Program, own: OwnFiles, files: Files, adapter: Adapter) -> lis
         *unread(program, own, adapter.inputs),
     ]
     if format_of(own.files) != 1:  # A pack of format 1 that passed `--strict` goes on passing.
-        found += [*misspelt(program, own), *_skips_of_every_run(program)]
+        found += [*misspelt(program, own), *_skips_of_every_run(program), *never_true(program, own, files)]
     return list(dict.fromkeys(found))
 
 

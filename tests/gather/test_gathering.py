@@ -222,6 +222,19 @@ def test_what_the_running_workflow_reaches_is_recorded(workspace, path):
     assert real["workflows"] == dry["workflows"] == ["called.yml", "ci.yml", "docs/inner/", "docs/outer/"]
 
 
+@pytest.mark.parametrize(("path", "action"), [("action.yml", "run"), ("docs/in/a.sh", "run"), ("b.yml", "skip")])
+def test_an_action_at_the_root_is_followed(workspace, path, action):
+    files = {
+        "ci-rules/pack.toml": 'format = 2\nignore = ["*.yml", "docs"]\njobs.a.when.relevant_change = true',
+        f"{WORKFLOWS}ci.yml": "jobs:\n  a:\n    steps: [uses: ./]",
+        "action.yml": "runs:\n  steps: [uses: ./docs/in]",
+        "docs/in/action.yml": "runs: {}",
+    }
+    workspace.commit(files)
+    payload = workspace.pull_request({path: files.get(path, "") + "\n"})
+    assert workspace.configure("pull_request", payload, **RUNNING).outputs["a"] == action
+
+
 def test_the_folders_of_the_pack_and_its_parents_are_recorded(workspace):
     workspace.commit({"ci/own/pack.toml": 'extends = "../link"', "ci/base/pack.toml": 'extends = "starter"'})
     os.symlink("base", workspace.root / "ci/link")

@@ -72,6 +72,10 @@ CATALOG = '[sizes]\nkeys.tier = { choices = ["low", "high"] }\n'
         ('jobs.a.matrix.exclude = [{ os = "linux" }]', 2, "Remove rows with the job's `drop`"),
         (JOB + "[sizes]\nkeys.code.pattern = '[A-Z]'\nsmall = {}", 5, "It needs the key 'code'."),
         ('extends = "therock"\ntargets.gfx95.built_on = ["push"]', 3, "if it is a new record; did you mean 'gfx950'?"),
+        ('jobs.a = { matrix.os = ["a", "b"], row.x = "1" }', 2, "No key uses the loop os, so jobs would repeat"),
+        ('jobs.a.row.x = "${{ github.sha }}"', 2, "GitHub does not fill in"),
+        ('jobs.a.when.base_ref = "refs/heads/main"', 2, "Write 'main'"),
+        ('jobs.a.when.workflow = ".github/workflows/ci.yml"', 2, "the name of its file"),
         ('jobs.a.needs = ["b"]', 2, "unknown job group 'b'"),
         ('jobs.a.needs = "b"\njobs.b.needs = "a"', 2, "form a cycle"),
         ('jobs.a.row.u.artifact = "x"', 2, "unknown artifact 'x'"),
@@ -201,3 +205,30 @@ def test_a_damaged_pack_plans_or_is_refused_and_never_crashes(folder, rounds):
             assert re.search(r"\w", str(error))
         write(Path("pack", name), texts[name])
     assert rounds / 4 < refused < rounds
+
+
+PARENT = """
+components._hidden.paths = "a"
+sizes = { keys._weight = 1, _small = {}, large = { _weight = 2 } }
+jobs._prepare.when.affected = "_hidden"
+jobs.a = { needs = "_prepare", matrix.size = "sizes", row.weight = "{size._weight}" }
+"""
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        'jobs.b.when.affected = "_hidden"',
+        'components._hidden.paths = "b"',
+        'jobs.b.needs = ["_prepare"]',
+        'jobs._prepare.help = "x"',
+        'sizes.tiny.like = "_small"',
+        "sizes.large._weight = 3",
+        'jobs.a.row.more = "w{size._weight}"',
+    ],
+)
+def test_a_child_cannot_use_any_kind_of_private_name(text):
+    pack(PARENT, "parent")
+    assert pack('extends = "../parent"\ncomponents.own.paths = "_hidden"').jobs
+    with pytest.raises(InputError, match=r"pack.toml:3: .* is private to the pack that defines it"):
+        pack(f'extends = "../parent"\n{text}')

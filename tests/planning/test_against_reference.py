@@ -47,7 +47,8 @@ def test_exactly_what_is_downstream_of_a_change_is_rebuilt_and_all_of_it_is_test
         for platform, (stages, groups) in reference.affected(model, facts).items():
             assert {stage for name, own, stage in done if (name, own) == ("build", platform)} == stages, (model, facts)
             assert groups - {"build"} <= {name for name, own, _ in done if own == platform}, (model, facts)
-            assert ("lint" in groups) == (("lint", platform, None) in done)
+            is_placed = any("lint" in component.affects for component in model.components.values())
+            assert ("lint" in groups or not is_placed) == (("lint", platform, None) in done)
 
 
 @pytest.mark.parametrize("seed", SEEDS)

@@ -233,3 +233,22 @@ def test_a_childs_new_versions_and_models_are_not_slips():
 
 def test_a_skip_rule_with_no_condition():
     assert "it skips every run" in check(PARTS + '[[skip]]\nwhy = "a draft"', "--strict", status=1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('ignore = "**/*.md"\ncomponents.c.paths = "docs/**/*.md"', "all the paths of c are ignored"),
+        ('ignore = "docs"\ncomponents.c.paths = "docs/api"', "all the paths of c are ignored"),
+        ("components.c = {}", "c has no paths"),
+        ('components.c.paths = "c"\nworkflows."ci.yml".on = "push"\njobs.a.when.workflow = "ci.yaml"', "'ci.yml'?"),
+    ],
+)
+def test_a_condition_that_no_run_can_meet(text, message):
+    assert message in check(f'format = 2\n{text}\njobs.a.when.changed = "c"', "--strict", status=1)
+
+
+def test_a_component_with_some_ignored_paths_is_fine():
+    check(
+        'format = 2\nignore = "**/*.md"\ncomponents.c.paths = "docs"\njobs.a.when.changed = "c"', "--strict", status=0
+    )

@@ -65,7 +65,7 @@ def _is_done(program: Program, group: str, producer: str) -> str:
 
 
 def _is_always_needed(job: Job, producer: str) -> bool:
-    return producer in (*job.needs, job.rows_from)
+    return producer == job.rows_from or (producer in job.needs and producer not in job.optional_needs)
 
 
 def _may_be_prebuilt(program: Program, group: str) -> bool:
