@@ -16,6 +16,11 @@ _NOT_A_BUILD = re.compile(
     r"(^|[._-])((sha\d*|md5|b2|b3|blake\w*|check)(sums?)?|readme|license|changelog)$"
     r"|\.(asc|sig|minisig|sigstore|pem|crt|metadata|jsonl?|ya?ml|xml|html?|md|txt|log|spdx|sbom)$"
 )
+_WHEEL = re.compile(r"(?P<project>[^-]+)-(?P<version>[^-+]+)[^-]*(?:-\d+(?P<build>[^-]*))?(?P<tags>(?:-[^-]+){3})\.whl")
+# A word of a file's name that changes from build to build: a hash, or part of a version or a date.
+_MARKS = "v|r|a|b|rc|pre|dev|post|alpha|beta|build|rev|run"
+_CHANGING_WORD = re.compile(rf"(g|git)?[0-9a-f]{{7,}}|({_MARKS})?\d+([a-z]{{1,5}}\d+)*z?|rc|dev|alpha|beta|v|")
+_ONE_BUILD = datetime.timedelta(hours=12)  # How far apart the uploads of one build may be.
 
 
 class Retention(Model):
@@ -59,9 +64,23 @@ class Asset(Answer):
         return not _NOT_A_BUILD.search(self.name.lower())
 
     @property
-    def file_type(self) -> str:
-        found = re.search(r"\.[a-z]{1,8}\d?$", self.name.lower())
-        return found[0] if found else ""
+    def usable(self) -> bool:
+        return self.whole and self.named_as_build
+
+    @property
+    def series(self) -> str:
+        """What the name has in common with other builds of the same thing: all but versions, dates and hashes."""
+        name = self.name.lower()
+        if name.endswith(".whl"):
+            wheel = _WHEEL.fullmatch(name)
+            return f"{wheel['project']}-{_lasting(wheel['build'] or '')}{wheel['tags']}.whl" if wheel else ".whl"
+        return _lasting(name)
+
+
+def _lasting(name: str) -> str:
+    """A number that is part of a word, as in `arm64` or `cp312`, names a platform and stays."""
+    words = re.split(r"[^a-z0-9]", re.sub(r"\d+(\.\d+)+", ".0", name.replace("x86_64", "x64")))
+    return " ".join(re.sub(r"\d{6,}", "", word) for word in words if not _CHANGING_WORD.fullmatch(word))
 
 
 def places(releases: Sequence[Release], rules: Mapping[str, Retention]) -> list[tuple[str, bool, list[Release]]]:
@@ -82,40 +101,39 @@ def places(releases: Sequence[Release], rules: Mapping[str, Retention]) -> list[
 
 
 def old_assets(assets: Sequence[Asset], cutoff: datetime.datetime) -> list[Asset]:
-    """The newest build stays, with its other wheels and the files named after them, such as checksums."""
+    """The newest build of each series stays, with the files named after it, such as checksums."""
     ordered = sorted(assets, key=lambda asset: (asset.time, asset.id))
-    newest = [ordered[index] for index in _newest_builds([[asset] for asset in ordered])]
-    kept = tuple(f"{asset.name}." for asset in assets if any(_same_build(asset, other) for other in newest))
+    newest = {ordered[index].series: ordered[index] for index in _newest_builds([[asset] for asset in ordered])}
+    kept = tuple(f"{asset.name}." for asset in assets if _same_build(asset, newest.get(asset.series)))
     return [asset for asset in assets if asset.time < cutoff and not f"{asset.name}.".startswith(kept)]
 
 
 def old_releases(
     releases: Sequence[Release], assets: Mapping[int, Sequence[Asset]], cutoff: datetime.datetime
 ) -> list[Release]:
-    """`assets` holds each release's files, by its id. The release with the newest build stays."""
-    ordered = sorted(releases, key=lambda release: (release.time, release.tag_name))
-    kept = _newest_builds([assets[release.id] for release in ordered])
-    return [release for index, release in enumerate(ordered) if release.time < cutoff and index not in kept]
+    """`assets` holds each release's files, by its id. A release is as old as the last thing that was added to it."""
+    touched = {release.id: max([release.time, *(asset.time for asset in assets[release.id])]) for release in releases}
+    published = sorted(releases, key=lambda release: (release.time, release.tag_name))
+    # A late upload may be the newest build or a repair of an old one, so the newest by either order stays.
+    orders = (published, sorted(published, key=lambda release: touched[release.id]))
+    kept = {order[index].id for order in orders for index in _newest_builds([assets[each.id] for each in order])}
+    return [release for release in published if touched[release.id] < cutoff and release.id not in kept]
 
 
 def _newest_builds(uploads: Sequence[Sequence[Asset]]) -> set[int]:
     """The positions of the uploads to keep, which are given oldest first.
 
-    Nothing says which type of file is the product, so the newest of each type stays: an archive of logs never takes
-    the place of the last wheel. With no usable build at all, the nearest thing to one stays.
+    Nothing says which file is the product, so the newest of each series stays: an archive of logs, or a build for
+    another platform, never takes the place of the last build. With no usable build, the nearest thing to one stays.
     """
-    newest = {
-        asset.file_type: index
-        for index, upload in enumerate(uploads)
-        for asset in upload
-        if asset.whole and asset.named_as_build
-    }
+    newest = {asset.series: index for index, upload in enumerate(uploads) for asset in upload if asset.usable}
     ranks = [((asset.whole, asset.named_as_build), index) for index, upload in enumerate(uploads) for asset in upload]
     return set(newest.values()) or ({max(ranks, default=(None, len(uploads) - 1))[1]} if uploads else set())
 
 
-def _same_build(asset: Asset, other: Asset) -> bool:
-    """One build may make a wheel for each Python or package: they share a version, and arrive within a day."""
-    first, second = (re.fullmatch(r"[^-]+-([^-]+)(-[^-]+){3,4}\.whl", file.name) for file in (asset, other))
-    close = abs(asset.time - other.time) < datetime.timedelta(days=1)
-    return asset == other or bool(first and second and first[1] == second[1] and close)
+def _same_build(asset: Asset, newest: Asset | None) -> bool:
+    """A number that looks like a version may name a platform, as in `ubuntu-24.04`. Only a wheel's name says which."""
+    if newest is None or asset == newest:
+        return asset == newest
+    versions = {wheel and wheel["version"] for wheel in (_WHEEL.fullmatch(file.name) for file in (asset, newest))}
+    return asset.usable and len(versions) == 1 and newest.time - asset.time < _ONE_BUILD

@@ -213,6 +213,48 @@ def test_every_wheel_of_the_newest_build_stays(github):
     assert left(github) == {"te-rocm-wheels": last}
 
 
+@pytest.mark.parametrize("gap", [0.01, 10])
+@pytest.mark.parametrize(
+    ("older", "last", "other"),
+    [
+        ("app-0.9-linux.tar.gz", "app-1.0-linux.tar.gz", "logs.tar.gz"),
+        ("app-0.9.tar.gz", "app.tar.gz", "checksums.tar.gz"),
+        ("app-v1.0.0-rc.1.tar.gz", "app-v1.0.0.tar.gz", "sbom.json.gz"),
+        ("app-linux-deadbee", "app-linux-12ab34c", "NOTES"),
+        ("app-20260101T0300Z.zip", "app-20260102T0300Z.zip", "test-logs.zip"),
+        ("app-2026-01-01-linux.tar.gz", "app-2026-01-02-linux.tar.gz", "app-2026-01-02-macos.tar.gz"),
+        ("app-build7-x86_64.zip", "app-build8-x86_64.zip", "app-build8-x86.zip"),
+        ("sdk-gfx942-7.1.0a20260101.tgz", "sdk-gfx942-7.2.0.dev0+g12ab34c.tgz", "sdk-gfx950-7.2.0.tgz"),
+        (wheel("0.9rc1+abc", name="core"), wheel("1.0", name="core"), wheel("0.3", name="plugin")),
+        (wheel("1-1.mi355"), wheel("2-2.mi355"), wheel("2-2.mi300")),
+        (wheel("1"), wheel("2"), wheel("3", "cp313-cp313-win_amd64")),
+    ],
+)
+def test_only_a_later_build_of_the_same_thing_takes_the_place_of_a_build(github, older, last, other, gap):
+    assets = [(older, 60), (last, 40), (other, 40 - gap)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, assets)
+    for number, asset in enumerate(assets):
+        release(github.repos[REPO], dated(number), asset[1], [asset])
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": [last, other], dated(1): [last], dated(2): [other]}
+
+
+def test_files_that_differ_in_a_number_and_arrive_together_are_one_build(github):
+    last = ["app-ubuntu-22.04.deb", "app-ubuntu-24.04.deb", wheel("2+cpu"), wheel("2+rocm7")]
+    assets = [("app-ubuntu-20.04.deb", 60), (wheel("1"), 40), *((name, 40 - n / 100) for n, name in enumerate(last))]
+    release(github.repos[REPO], "te-rocm-wheels", 400, assets)
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": last}
+
+
+@pytest.mark.parametrize("upload", [1, 30])
+def test_a_dated_release_with_a_late_upload_stays_and_displaces_no_later_one(github, upload):
+    for number, (days, age) in enumerate([(60, 60), (50, upload), (40, 40)]):
+        release(github.repos[REPO], dated(number), days, [(wheel(number), age)])
+    prune(github, "--apply")
+    assert list(left(github)) == [dated(1), dated(2)]
+
+
 @pytest.mark.parametrize("order", [1, -1])
 def test_where_tables_overlap_the_longest_age_holds_and_each_keeps_its_newest(github, order):
     tables = [
