@@ -10,7 +10,8 @@ from control_plane.errors import ControlPlaneError
 from control_plane.gather.workflows import child, entries, items, scalar
 from control_plane.model.base import Model
 
-_COMMIT = re.compile("[0-9a-fA-F]{7,40}")
+_COMMIT = re.compile("(?<![0-9a-zA-Z])[0-9a-fA-F]{7,40}(?![0-9a-zA-Z])")
+_FALLBACKS = re.compile(r"\$\{\{\s*((?:[\w.-]+\s*\|\|\s*)*(?:[\w.-]+|'[^']*'))\s*\}\}")  # ${{ a || b || 'c' }}
 _DATE_IN_COMMENT = re.compile(r"[^#\r\n]*#[^\r\n]*?(?<!\d)(\d{4}-\d\d-\d\d)(?!\d)")
 
 
@@ -29,48 +30,94 @@ class Pin:
     end: int
     value: str
     kind: str  # commit, commit_key or run_id_key.
+    scalar_start: int  # Where the YAML value that holds it starts.
 
 
-def find_pins(text: str, where: str, names: Collection[str], spec: BackReference) -> list[Pin]:
-    """`names` are those that the pinned repository goes by, in lower case."""
-    try:
-        # The pure-Python loader counts positions in characters.
-        root = yaml.compose(text, yaml.BaseLoader)
-    except (yaml.YAMLError, RecursionError):
-        raise ControlPlaneError(f"{where} is not valid YAML, so its pins cannot be found; correct it") from None
-    found: list[tuple[yaml.Node, str, str]] = []
+def pinned_commits(text: str, where: str, names: Collection[str], spec: BackReference) -> set[str]:
+    """The commits that a file pins of one repository. `names` are those that it goes by, in lower case."""
+    root = _parse(text, where)
+    found = {scalar(root, *spec.commit_key.split(".")).strip()}
+    for scopes in _jobs_and_steps(root):
+        source, _, called = scalar(scopes[0], "uses").strip().partition("@")
+        if "/".join(source.lower().split("/")[:2]) in names:
+            found.add(called)
+        inputs = {name.lower(): scalar(node) for name, node in entries(scopes[0], "with").items()}
+        if _usual_value(inputs.get("repository", ""), scopes).lower() in names:
+            found.add(_usual_value(inputs.get("ref", ""), scopes))
+    return set(filter(_COMMIT.fullmatch, found))
+
+
+def find_pins(text: str, where: str, commits: Collection[str], spec: BackReference) -> list[Pin]:
+    """The pack's keys, and each of the commits wherever it stands outside a comment, since it means the same there."""
+    root, keys = _parse(text, where), []
     for kind, key in (("commit_key", spec.commit_key), ("run_id_key", spec.run_id_key)):
         node = child(root, *key.split("."))
         if isinstance(node, yaml.ScalarNode) and "${{" not in node.value:
-            found.append((node, node.value.strip(), kind))
-    found += [(node, value, "commit") for part in _jobs_and_steps(root) for node, value in _commits(part, names)]
-    pins = {Pin(node.start_mark.index, node.end_mark.index, value, kind) for node, value, kind in found}
-    return sorted(pins, key=lambda pin: pin.start)
+            start, end = node.start_mark.index, node.end_mark.index
+            keys.append(Pin(start, end, node.value.strip(), kind, start))
+    others = [
+        Pin(*found.span(), commit, "commit", token.start_mark.index)
+        for token in yaml.scan(text, yaml.BaseLoader)
+        if isinstance(token, yaml.ScalarToken)
+        for found, commit in _mentions(text, commits, token.start_mark.index, token.end_mark.index)
+        if not any(key.start <= found.start() < key.end for key in keys)
+    ]
+    return keys + others
 
 
-def _commits(part: yaml.Node, names: Collection[str]) -> Iterator[tuple[yaml.Node, str]]:
-    """The commits that one job or step pins: in its `uses`, in its `with`, or in both."""
-    source, _, called = scalar(part, "uses").strip().partition("@")
-    calls = "/".join(source.lower().split("/")[:2]) in names and _COMMIT.fullmatch(called)
-    if calls and (uses := child(part, "uses")):
-        yield uses, called
-    inputs = {name.lower(): node for name, node in entries(part, "with").items()}
-    repository, ref = (scalar(inputs.get(name)).strip() for name in ("repository", "ref"))
-    if (repository.lower() in names and _COMMIT.fullmatch(ref)) or (calls and ref == called):
-        yield inputs["ref"], ref
+def lines_naming(text: str, commits: Collection[str]) -> list[int]:
+    return sorted({text.count("\n", 0, found.start()) + 1 for found, _ in _mentions(text, commits, 0, len(text))})
 
 
-def _jobs_and_steps(root: yaml.Node | None) -> Iterator[yaml.Node]:
-    yield from items(root, "runs", "steps")
+def _mentions(text: str, commits: Collection[str], start: int, end: int) -> Iterator[tuple[re.Match[str], str]]:
+    """Each word that is one of the commits, in a longer or shorter form too, with that commit."""
+    for found in _COMMIT.finditer(text, start, end):
+        word = found[0].lower()
+        if same := [c for c in commits if _COMMIT.fullmatch(c) and c.lower()[: len(word)] == word[: len(c)]]:
+            yield found, max(sorted(same), key=len)
+
+
+def _parse(text: str, where: str) -> yaml.Node | None:
+    try:
+        # The pure-Python loader counts positions in characters.
+        root: yaml.Node | None = yaml.compose(text, yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError):
+        raise ControlPlaneError(f"{where} is not valid YAML, so its pins cannot be found; correct it") from None
+    return root
+
+
+def _jobs_and_steps(root: yaml.Node | None) -> Iterator[list[yaml.Node | None]]:
+    """Each one, followed by what it lies in."""
+    yield from ([step, root] for step in items(root, "runs", "steps"))
     for job in entries(root, "jobs").values():
-        yield from (job, *items(job, "steps"))
+        yield [job, root]
+        yield from ([step, job, root] for step in items(job, "steps"))
+
+
+def _usual_value(text: str, scopes: list[yaml.Node | None]) -> str:
+    """What a value comes to when no caller gives anything: itself, or the first variable, default or text in it."""
+    if not (expression := _FALLBACKS.fullmatch(text.strip())):
+        return text.strip()
+    for operand in map(str.strip, expression[1].split("||")):
+        context, _, name = operand.partition(".")
+        values = [operand.strip("'")] if operand.startswith("'") else []
+        if context == "env":
+            values = [scalar(scope, "env", name) for scope in scopes]
+        elif context == "inputs":
+            owners = (scopes[-1], *entries(scopes[-1], "on").values())
+            values = [scalar(owner, "inputs", name, "default") for owner in owners]
+        if value := next(filter(None, values), ""):
+            return value.strip()
+    return ""
 
 
 def move_pins(text: str, values: dict[Pin, str], date: str) -> str:
     """Gives each pin its new value. A date in the comment on its line becomes `date`."""
     for pin in sorted(values, key=lambda pin: -pin.start):
         old, new = text[pin.start : pin.end], values[pin]
-        if pin.value and new:
+        if pin.kind == "commit":
+            spelling = new
+        elif pin.value and new:
             before, _, after = old.rpartition(pin.value)
             spelling = before + new + after
         else:
@@ -78,6 +125,7 @@ def move_pins(text: str, values: dict[Pin, str], date: str) -> str:
             spelling = f"{'' if old else ' '}{quote}{new}{quote}"
             spelling += old[len(old.rstrip()) :]  # A block scalar ends with its line break.
         text = text[: pin.start] + spelling + text[pin.end :]
-        if dated := _DATE_IN_COMMENT.match(text, pin.start):
-            text = text[: dated.start(1)] + date + text[dated.end(1) :]
+        for start in (pin.start, pin.scalar_start):
+            if dated := _DATE_IN_COMMENT.match(text, start):
+                text = text[: dated.start(1)] + date + text[dated.end(1) :]
     return text

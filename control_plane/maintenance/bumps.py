@@ -5,7 +5,14 @@ import re
 from dataclasses import dataclass
 
 from control_plane.errors import ControlPlaneError, ServiceError, clip
-from control_plane.maintenance.back_reference import BackReference, Pin, find_pins, move_pins
+from control_plane.maintenance.back_reference import (
+    BackReference,
+    Pin,
+    find_pins,
+    lines_naming,
+    move_pins,
+    pinned_commits,
+)
 from control_plane.maintenance.proposals import Proposal, State
 from control_plane.maintenance.repository import PullRequest, Repository, Series
 from control_plane.model.facts import Facts
@@ -94,15 +101,14 @@ class Submodule:
                 state.notes.append(remark)
                 return upstream, state
             tree = self._edits(spec, files, behind, commit, run_id if moves_key else None)
+            state.notes += self._left_behind(files, tree, behind)
             link = f"[{commit[:7]}]({self.server_url}/{home.name}/commit/{commit})"
             body = f"Points CI at {link} of {home.name}, which has the bump of `{self.path}`. {remark}".strip()
             state.wanted = Proposal(prefix + commit[:7], f"Update {home.name} to {commit[:7]}", body, base, tip, tree)
         current = state.wanted.branch if state.wanted else ""
 
         def is_untouched(_branch: str, start: str, end: str, paths: list[str]) -> bool:
-            return bool(paths) and all(
-                path in files and self._only_pins_differ(spec, path, start, end) for path in paths
-            )
+            return bool(paths) and files.keys() >= {*paths} and self._only_pins_differ(spec, paths, start, end)
 
         series = Series(prefix, base, tip, lambda pull, _: pull.head.ref != current, is_untouched)
         return upstream, upstream.observe(state, series)
@@ -117,24 +123,34 @@ class Submodule:
             values |= {pin: run_id for pin in pins if pin.kind == "run_id_key" and run_id is not None}
             if values:
                 moved = move_pins(text, values, self.date)
-                self._pins(spec, f"the edited {path}", moved)  # It must still parse.
+                self._commits(spec, f"the edited {path}", moved)  # It must still parse.
                 tree.append({"path": path, "mode": "100644", "type": "blob", "content": moved})
         return tree
 
-    def _only_pins_differ(self, spec: BackReference, path: str, start: str, end: str) -> bool:
-        def without_pins(commit: str) -> str:
-            text = self.upstream.text(path, commit)
-            return move_pins(text, dict.fromkeys(self._pins(spec, path, text), ""), "0000-00-00")
+    def _left_behind(self, files: PinnedFiles, tree: list[dict[str, str]], behind: set[str]) -> list[str]:
+        texts = {path: text for path, (text, _) in files.items()} | {entry["path"]: entry["content"] for entry in tree}
+        advice = "in a comment or in a file that is not valid YAML; move it by hand if it matters"
+        return [
+            f"line {line} of {path} in {self.upstream.name} still names the old commit, {advice}"
+            for path, text in texts.items()
+            for line in lines_naming(text, behind)
+        ]
+
+    def _only_pins_differ(self, spec: BackReference, paths: list[str], start: str, end: str) -> bool:
+        def without_pins(path: str, text: str) -> str:
+            return move_pins(text, dict.fromkeys(find_pins(text, path, commits, spec), ""), "0000-00-00")
 
         try:
-            return without_pins(start) == without_pins(end)
+            versions = {path: [self.upstream.text(path, commit) for commit in (start, end)] for path in paths}
+            commits = {c for path, texts in versions.items() for text in texts for c in self._commits(spec, path, text)}
+            return all(without_pins(path, old) == without_pins(path, new) for path, (old, new) in versions.items())
         except ControlPlaneError as error:
             if isinstance(error, ServiceError) and error.status != 404:
                 raise
-            return False  # Someone added, deleted or broke the file.
+            return False  # Someone added, deleted or broke a file.
 
-    def _pins(self, spec: BackReference, path: str, text: str) -> list[Pin]:
-        return find_pins(text, f"{path} in {self.upstream.name}", self.home.names, spec)
+    def _commits(self, spec: BackReference, path: str, text: str) -> set[str]:
+        return pinned_commits(text, f"{path} in {self.upstream.name}", self.home.names, spec)
 
     def _behind(self, files: PinnedFiles, commit: str) -> set[str]:
         """The pinned commits to move. One that someone has already moved past `commit` is not moved back."""
@@ -160,17 +176,21 @@ class Submodule:
         return "", "No run of that commit succeeded, so the baseline run id is emptied."
 
     def _pinned_files(self, spec: BackReference, tip: str) -> PinnedFiles:
-        files, names = {}, self.home.names
+        files: PinnedFiles = {}
+        readable, commits = {}, set[str]()
         for pattern in spec.files:
             folder, _, name = pattern.rpartition("/")
             for found in fnmatch.filter(self.upstream.folder(folder, tip), name):
                 text = self.upstream.text(path := f"{folder}/{found}".lstrip("/"), tip)
                 # A broken workflow that has nothing to do with this repository must not stop the others.
                 try:
-                    files[path] = text, self._pins(spec, path, text)
+                    commits |= self._commits(spec, path, text)
+                    readable[path] = text
                 except ControlPlaneError:
-                    if found == name or any(home in text.lower() for home in names):
+                    if found == name or any(home in text.lower() for home in self.home.names):
                         raise
+                    files[path] = text, []
+        files |= {path: (text, find_pins(text, path, commits, spec)) for path, text in readable.items()}
         kinds = {pin.kind for _, pins in files.values() for pin in pins}
         absent = [key for kind, key in spec if kind.endswith("_key") and key and kind not in kinds]
         if absent or not kinds:

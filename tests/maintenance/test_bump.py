@@ -324,6 +324,52 @@ def test_every_pin_in_every_workflow_moves_with_its_date(world, path):
         assert upstream.tree(upstream.pulls[0]["head"])[name] in [caller_text(commit, day) for day in days]
 
 
+USES = "jobs:\n  a:\n    uses: ROCm/TheRock/.github/workflows/setup.yml@PIN\n"
+CHECKOUT = "jobs:\n  a:\n    steps:\n      - uses: actions/checkout@v5\n        with:\n          repository: "
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        USES + "    with: {therock_ref: PIN, other: " + "d" * 40 + "}",
+        USES + "    with:\n      ref: ${{ inputs.ref || 'PIN' }}",
+        USES + "    with: {ref: SHORT}",
+        "env: {REF: PIN}\n" + USES,
+        USES + "  b:\n    steps:\n      - run: |\n          git fetch origin PIN\n          git checkout SHORT\n",
+        CHECKOUT + "${{ inputs.repo || 'ROCm/TheRock' }}\n          ref: PIN",
+        CHECKOUT + "ROCm/TheRock\n          ref: ${{ inputs.ref || 'PIN' }}",
+        "env: {REF: PIN, REPO: ROCm/TheRock}\n" + CHECKOUT + "${{ env.REPO }}\n          ref: ${{ env.REF }}",
+        "on: {workflow_call: {inputs: {r: {default: PIN}}}}\n"
+        + CHECKOUT
+        + "ROCm/TheRock\n          ref: ${{ inputs.r }}",
+    ],
+)
+def test_a_pinned_commit_moves_wherever_it_stands(world, text):
+    def files(commit, short):
+        texts = {WORKFLOW: text, ".github/workflows/other.yml": "env: {REF: PIN}"}
+        return {name: text.replace("PIN", commit).replace("SHORT", short) for name, text in texts.items()}
+
+    upstream = world.upstream(SYSTEMS)
+    upstream.commit("develop", files(world.first, world.first[:10]))
+    for _ in range(2):  # The second run must know the first one's edits for its own.
+        world.advance(SYSTEMS)
+        commit = world.land(SYSTEMS)
+        assert "still names" not in world.bump(SYSTEMS).stdout
+        (pull,) = open_pulls(upstream)
+        assert upstream.tree(pull["head"]) == upstream.tree("develop") | files(commit, commit)
+
+
+def test_an_old_commit_that_is_left_is_named(world):
+    upstream, broken = world.upstream(SYSTEMS), ".github/workflows/broken.yml"
+    comment = f"# Since {world.first[:7]}\n"
+    upstream.commit("develop", {WORKFLOW: comment + workflow_text(world.first), broken: f"[\n{world.first}"})
+    commit = world.land(SYSTEMS)
+    said = world.bump(SYSTEMS).stdout
+    assert f"line 1 of {WORKFLOW} in ROCm/rocm-systems still names the old commit" in said
+    assert f"line 2 of {broken} in" in said
+    assert upstream.tree(upstream.pulls[0]["head"])[WORKFLOW] == comment + workflow_text(commit)
+
+
 def test_two_submodules_moved_by_one_push_get_both_back_references(world):
     world.bump(SYSTEMS, LIBRARIES)
     commit = world.land(SYSTEMS, LIBRARIES)
