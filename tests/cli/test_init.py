@@ -41,6 +41,7 @@ def test_components_are_drafted_from_the_repositorys_folders(workspace):
     assert sorted(checked("odd [name]/a")) == ["core", "keys-folder", "packages-core", "web"]
     assert "branches: [trunk]" in (workspace.root / ".github/workflows/ci.yml").read_text()
     cli("workflow", "--check", cwd=workspace.root)
+    assert "0 warnings" in cli("check", "--strict", "--workflows", ".github/workflows", cwd=workspace.root).stdout
 
 
 @pytest.mark.parametrize(("option", "branches"), [("-m", "[trunk]"), ("-c", "[main, master]")])
@@ -56,6 +57,12 @@ def test_a_workflow_that_is_there_stays():
     cli("init")
     assert Path(".github/workflows/ci.yml").read_text() == "name: mine"
     cli("workflow", "--check", "--output", ".github/workflows/control-plane.yml")
+
+
+def test_a_pack_that_is_there_stays():
+    write("ci-rules/pack.toml", "mine")
+    assert "already holds pack.toml" in cli("init", status=2).stderr
+    assert files() == ["ci-rules/pack.toml"]
 
 
 def test_a_failure_leaves_nothing_behind():

@@ -13,6 +13,7 @@ on:
   workflow_call:
     inputs:
       given: {type: string}
+      deep: {type: boolean}
 permissions: {}
 jobs:
   inner:
@@ -26,6 +27,7 @@ WAYS = (
     'run = """\nmake one\nmake two\n"""\ntimeout_minutes = 5\npermissions.packages = "read"',
     f'run = "make"\ncontainer = "{IMAGE}"\nenv.KEY = "a: #b"',
     'steps = [{ run = "make" }, { name = "Last", run = "make last", if = "always()" }]\nruns_on = "ubuntu-24.04-arm"',
+    'run = "make"\nruns_on = ["self-hosted", "linux"]',
 )
 EXTRAS = ('when = { affected = "core" }', 'switch.prebuilt = "ci:copy"', 'switch.off = "ci:less"', "", "")
 
@@ -47,6 +49,7 @@ def random_pack(seed):
             lines += [f'row.url.artifact = "{draw.choice(artifacts)}"', f"probe = {draw.choice(['true', 'false'])}"]
         if draw.random() < 0.2:
             lines += ['uses = "./.github/workflows/called.yml"', f'with.given = "{"{path}" * has_matrix}"']
+            lines += ['row.deep = "true"', 'with.deep = "{deep}"'] * has_matrix
             continue
         lines += [draw.choice(WAYS), "row.continue_on_error = true" * (draw.random() < 0.2)]
         if draw.random() < 0.6:

@@ -46,7 +46,7 @@ def run(args: Namespace) -> int:
     files = copied_files(built_in_packs() / source)
     files |= drafted_files(root, folder, name) if source == STARTER and not is_outside else {}
     # Other TOML files in the folder would be read as part of the pack.
-    for path in (*files, "workflows/ci.yml", *folder.glob("*.toml")):
+    for path in (*sorted(folder.glob("*.toml")), *files, "workflows/ci.yml"):
         if os.path.lexists(folder / path):
             raise InputError(f"{args.folder} already holds {Path(path).name}; give a new or empty folder")
 

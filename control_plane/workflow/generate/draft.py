@@ -25,9 +25,7 @@ _COMPONENTS = """\
 # A single job can wait for its component too, with when = {{ affected = "{first}" }}.
 
 [jobs.check]
-matrix = {{ component = "components" }}
-drop = [{{ why = "the change affects no component", unless = {{ component = "{{affected}}" }} }}]
-row = {{ component = "{{component}}" }}
+matrix.component = "{{affected}}"
 run = 'echo "check $COMPONENT"'
 """
 
