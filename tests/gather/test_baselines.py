@@ -85,7 +85,13 @@ def test_a_stage_is_rebuilt_if_a_file_is_missing_or_empty_and_the_file_is_named(
     world.site.empty = {key for key in world.site.keys if without in key}
     run = world.configure()
     assert run.prebuilt == [stage for stage in STAGES if stage not in lost]
-    assert file in cli("explain", lost[0], write("run.json", run.facts)).stdout
+    assert file in run.plan["stages"][lost[0]]["reason"] + str(run.plan["savings"]["notes"])
+
+
+def test_explain_names_the_missing_file(world):
+    world.add_run(12, world.base, "core-hipinfo")
+    facts = write("run.json", world.configure().facts)
+    assert "core-hipinfo_lib_generic.tar.zst" in cli("explain", "debug-tools", facts).stdout
 
 
 def test_a_family_needs_only_some_of_its_gpu_targets(world):
