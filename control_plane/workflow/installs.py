@@ -68,21 +68,26 @@ class Machine:
         return {(tag.interpreter, tag.abi) for tag in tags}
 
 
+def project_patterns(artifact: Artifact) -> list[str]:
+    return [re.sub(r"\+$", "*", entry) for entry in artifact.packages or ["*"]]
+
+
 def files_to_install(
     artifact: Artifact, row: Row, machine: Machine, files: Sequence[Distribution]
 ) -> list[Distribution]:
     """One file for each of the artifact's `packages`.
 
-    An entry that ends in `*` stands for every such project that the index lists, which may be none.
+    An entry that ends in `*` stands for every such project that the index lists, which may be none. One that ends
+    in `+` is the same, but needs at least one.
     """
     if not artifact.is_index or not (artifact.packages or artifact.version_key):
         return []
     wanted = _wanted_version(artifact, row)
     patterns = artifact.packages or ["*"]
     chosen: list[Distribution] = []
-    for pattern in patterns:
+    for entry, pattern in zip(patterns, project_patterns(artifact), strict=True):
         offered = [file for file in files if matches(file.name, [pattern])]
-        if offered or not pattern.endswith("*"):
+        if offered or not entry.endswith("*"):
             chosen.append(_choose(pattern, offered, wanted, machine))
         if artifact.packages and pattern.endswith("*"):
             for name in sorted({file.name for file in offered}):

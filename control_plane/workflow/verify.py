@@ -11,7 +11,7 @@ from control_plane.model.catalog import PLATFORMS
 from control_plane.model.plan import Row
 from control_plane.model.program import Artifact, Program
 from control_plane.model.values import text
-from control_plane.workflow.installs import Machine, NotInstallable, files_to_install
+from control_plane.workflow.installs import Machine, NotInstallable, files_to_install, project_patterns
 
 MAX_PROBES_AT_ONCE = 32
 
@@ -34,7 +34,7 @@ def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -
 
 
 def _probe(url: str, users: list[tuple[Artifact, Row]], platform: str, timeout: float) -> list[tuple[str, Row]]:
-    patterns = [p for artifact, _ in users if artifact.is_index for p in artifact.packages or ["*"]]
+    patterns = [p for artifact, _ in users if artifact.is_index for p in project_patterns(artifact)]
     if not patterns:
         problem = _file_problem(url, timeout)
         return [(problem, row) for _, row in users if problem]

@@ -164,7 +164,7 @@ def test_tests_that_see_no_device_promote_nothing(runner):
 
 
 def test_a_caller_passes_its_packages_through(runner, site):
-    wheels = [f"{name}-7.9.0-py3-none-any.whl" for name in ("rocm", "rocm_sdk_core")]
+    wheels = [f"{name}-7.9.0-py3-none-any.whl" for name in ("rocm", "rocm_sdk_core", "rocm_sdk_libraries")]
     site.pages |= {f"/{name}": "data" for name in wheels} | {"/index.html": links(*wheels)}
     runner.edit(
         "release_type: nightly",

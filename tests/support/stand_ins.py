@@ -109,7 +109,8 @@ def build_rocm():
 
 def build_python_packages():
     version = cell("rocm_version")
-    publish(f"{store(True)}/python", wheel("rocm", version, {}) | wheel("rocm_sdk_core", version, {}))
+    parts = wheel("rocm_sdk_core", version, {}) | wheel("rocm_sdk_libraries", version, {})
+    publish(f"{store(True)}/python", wheel("rocm", version, {}) | parts)
     report("package_find_links_url", f"{env['ARTIFACT_STORE_ENDPOINT']}/{store(True)}/python/index.html")
 
 

@@ -12,6 +12,7 @@ from control_plane import load_rules
 
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
 PACKAGE = f"rocm_sdk_core-10.1.0.dev0%2B{SHA}-py3-none-linux_x86_64.whl"
+LIBRARIES = PACKAGE.replace("core", "libraries")
 META = f"rocm-10.1.0.dev0%2B{SHA}.tar.gz"
 JAX = plan("ci:build-jax")
 COPIED = plan("ci:build-jax", prebuilt_stages="all", baseline_run_id="1")
@@ -128,8 +129,9 @@ def test_untested_rows_that_bypass_tests_need_only_their_build():
 
 @pytest.fixture
 def store(site):
-    site.pages |= {f"/{family}.tar.gz": "data" for family in FAMILIES} | {"/index.html": links(META, PACKAGE)}
-    site.pages |= {f"/{name}": "data" for name in (META, PACKAGE)}
+    site.pages |= {f"/{family}.tar.gz": "data" for family in FAMILIES}
+    site.pages["/index.html"] = links(META, PACKAGE, LIBRARIES)
+    site.pages |= {f"/{name}": "data" for name in (META, PACKAGE, LIBRARIES)}
     return site
 
 
@@ -174,7 +176,7 @@ def test_verify_retries_and_the_signature_reaches_only_the_outputs(store):
     "name", [PACKAGE.replace(SHA, SHA + "0"), "rocm-10.1.0.dev0.tar.gz", PACKAGE.replace("rocm_sdk_core", "other")]
 )
 def test_verify_wants_the_exact_rocm_version(store, name):
-    store.pages["/index.html"] = links(META, name)
+    store.pages["/index.html"] = links(META, LIBRARIES, name)
     assert f"at exactly 10.1.0.dev0+{SHA}" in chain(producers(store.url), "--verify", status=1).stderr
 
 
@@ -200,7 +202,8 @@ def test_a_mapped_job_that_needs_lacks_is_a_failure():
 
 
 def test_verify_follows_a_simple_index(store):
-    store.pages["/index.html"] = links("numpy/", "rocm/", "rocm-sdk-core/")
+    store.pages["/index.html"] = links("numpy/", "rocm/", "rocm-sdk-core/", "rocm-sdk-libraries/")
+    store.pages["/rocm-sdk-libraries/"] = links(f"../{LIBRARIES}")
     store.pages |= {"/rocm/": links(f"../{META}"), "/rocm-sdk-core/": links(f"../{PACKAGE}")}
     chain(producers(store.url), "--verify")
     assert "/numpy/" not in store.requests

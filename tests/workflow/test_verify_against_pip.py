@@ -76,6 +76,7 @@ def both_judge(url, problem, option="--find-links"):
         (WHOLE, ""),
         (WHOLE | wheel("rocm_sdk_core", OLD) | wheel("rocm_sdk_device_gfx900", OLD), ""),
         (CORE | LIBRARIES, "does not offer rocm at"),
+        (META | CORE, "does not offer rocm-sdk-libraries"),
         (META | LIBRARIES, "does not offer rocm-sdk-core at"),
         (META | LIBRARIES | wheel("rocm_sdk_core", OLD), f"rocm-sdk-core at exactly {NEW}; it offers {OLD}"),
         (META | CORE | wheel("rocm_sdk_libraries", OLD), "does not offer rocm-sdk-libraries"),
@@ -105,6 +106,15 @@ def test_jax_wheels(site, files, problem):
     url = publish(site, files, "/jax")
     verify("test_jax", problem, rocm_package_find_links_url=publish(site, WHOLE), jax_wheel_find_links_url=url)
     assert pip_installs("--find-links", url, *JAX) == (not problem)
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_libraries_are_required_and_may_be_those_of_one_family(site, version):
+    pack = write("pack/pack.toml", f'format = {version}\nextends = "therock"').parent
+    url = publish(site, META | CORE | wheel("rocm_sdk_libraries_gfx94x_dcgpu"))
+    verify("build_jax", "", pack, rocm_package_find_links_url=url)
+    publish(site, META | CORE)
+    verify("build_jax", "does not offer rocm-sdk-libraries", pack, rocm_package_find_links_url=url)
 
 
 def test_how_a_page_is_written_and_served(site):
