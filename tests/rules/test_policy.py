@@ -3,7 +3,8 @@
 from collections import Counter
 
 import pytest
-from support.running import SHA, column, config, outcome, plan, running
+from support.packs import pack
+from support.running import SHA, cli, column, config, outcome, plan, running, write
 
 from control_plane import InputError
 from control_plane.report.outputs import plan_outputs
@@ -367,3 +368,20 @@ def test_githubs_limits():
         plan(**everything, python_version=" ".join(f"3.{minor}" for minor in range(11, 26)))
     with pytest.raises(InputError, match="GitHub's limit"):
         plan_outputs(outcome(**everything, jax_tar_url=f"https://example.com/{'x' * 5000}-7.0.0.tar.gz"))
+
+
+@pytest.mark.parametrize(("tested", "may_fail"), [(["gfx94x"], True), (["gfx94x", "gfx950"], False)])
+def test_pytorch_tests_may_fail_if_no_family_that_they_test_blocks(tested, may_fail):
+    rules = pack('extends = "therock"\ntargets.gfx94x.blocking = false')
+    labels = ["ci:platform:linux", *(f"ci:test:{name}" for name in tested)]
+    result = plan(*labels, rules=rules)
+    assert set(column(result.jobs["test_pytorch"], "continue_on_error")) == {may_fail}
+    needs = {group: {"result": "success"} for group in running(result)} | {"test_pytorch": {"result": "failure"}}
+    files = "--plan", write("plan.json", result.model_dump_json()), "--needs", write("needs.json", needs)
+    cli("gate", *files, status=int(not may_fail))
+
+
+@pytest.mark.parametrize(("variant", "built"), [("asan-debug", PRESUBMIT[:2]), ("asan", PRESUBMIT[:1])])
+def test_a_family_may_have_a_variant_without_its_base(variant, built):
+    rules = pack('extends = "therock"\ntargets.gfx110x.build_variants = ["release", "asan-debug"]')
+    assert families(plan("ci:asan", rules=rules, build_variant=variant)) == built
