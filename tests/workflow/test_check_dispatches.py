@@ -60,6 +60,13 @@ SENDERS = {
     "typed_field": run('gh workflow run target.yml -R "$GITHUB_REPOSITORY" -F kind="VALUE"  # it\'s sent'),
     "variable": "env:\n  KIND: VALUE\n" + run('gh workflow run target.yml -f kind="${KIND}"'),
     "shell_variable": run('kind="VALUE"\ngh workflow run target.yml -f kind="$kind"'),
+    "loop": run("for k in dev VALUE nightly; do gh workflow run target.yml -f kind=$k; done"),
+    "long_loop": run('for k in "dev" \\\n  "VALUE"\ndo\n  gh workflow run target.yml -f "kind=${k}"\ndone'),
+    "powershell": run("gh workflow run target.yml `\n  -f kind=VALUE"),
+    "powershell_env": "env:\n  KIND: VALUE\n" + run("gh workflow run target.yml -f kind=$env:KIND"),
+    "powershell_braces": "env:\n  KIND: VALUE\n" + run('gh workflow run target.yml -f "kind=${Env:KIND}"'),
+    "powershell_variable": run('$kind = "VALUE"\ngh workflow run target.yml -f kind=$kind'),
+    "powershell_loop": run("foreach ($k in @('dev', 'VALUE')) {\n  gh workflow run target.yml -f kind=$k\n}"),
     "piped": run("""echo '{"kind": "VALUE"}' | gh workflow run target.yml --json"""),
     "here_string": run("""gh workflow run target.yml --json <<< '{"kind": "VALUE"}'"""),
     "here_document": run('gh workflow run target.yml --json <<END\n{\n  "kind": "VALUE"\n}\nEND'),
@@ -82,6 +89,37 @@ def test_a_value_that_the_choice_lacks_is_caught_however_it_is_sent(value, matri
     for name in SENDERS:
         assert "target.yml would refuse the input kind: unknown value 'weekly'" in found[f"{name}_weekly"], name
         assert found[f"{name}_nightly"] == "", name
+
+
+def test_a_payload_that_format_makes():
+    payloads = [
+        """format('{{"kind":"{0}"}}', matrix.k)""",
+        """format('{{"python":"{1}","kind":{0}}}', toJSON(matrix.k), vars.PYTHON)""",
+        """vars.INPUTS || format('{{"kind":"{0}"}}', matrix.k)""",
+    ]
+    found = problems(
+        {
+            f"{word}{number}": job("send", f"{ACTION}${{{{ {payload} }}}}", f"strategy: {{matrix: {{k: [{word}]}}}}")
+            for number, payload in enumerate(payloads)
+            for word in ("dev", "ci")
+        }
+    )
+    for name, text in found.items():
+        assert "unknown value 'ci'" in text if name.startswith("ci") else text == "", name
+
+
+def test_a_variable_that_is_tested_or_set_again_is_not_followed():
+    send = "gh workflow run target.yml -f kind=$k"
+    scripts = {
+        "plain": f"for k in dev ci; do {send}; done",
+        "tested": f'for k in dev ci; do\n  [ "$k" = ci ] && continue\n  {send}\ndone',
+        "changed": f"for k in de; do k=${{k}}v; {send}; done",
+        "twice": f"for k in ci; do echo $k; done\nfor k in dev; do {send}; done",
+        "files": f"for k in d*; do {send}; done",
+        "powershell": f"$env:k = Get-Kind\n{send.replace('$k', '$env:k')}",
+    }
+    found = problems({name: job("send", run(script), "env: {k: ci}") for name, script in scripts.items()})
+    assert [name for name, text in found.items() if text] == ["plain"]
 
 
 PLANNED = "needs: setup\nif: needs.setup.outputs.rows != '[]'\nstrategy:\n  matrix:\n    include: "

@@ -2,7 +2,6 @@
 
 import re
 import shlex
-from collections import Counter
 from collections.abc import Collection, Iterator
 from getopt import GetoptError, gnu_getopt
 from itertools import pairwise, takewhile
@@ -12,6 +11,7 @@ import yaml
 
 from control_plane.gather.workflows import child, scalar
 from control_plane.workflow.check.expressions import EXPRESSION, split
+from control_plane.workflow.check.variables import UNKNOWN, own_variables
 
 # Part of an action's name, and its inputs for the workflow and for what that is sent.
 _ACTIONS = {
@@ -22,7 +22,6 @@ _ACTIONS = {
 _ENDPOINT = re.compile(r"repos/([^\s\"']{1,200}?)/actions/workflows/([^/\s]+)/dispatches")
 _FIELD_OPTIONS = ("-f", "-F", "--field", "--raw-field")
 _MAX_COMMAND = 10_000  # Characters.
-_UNKNOWN = "${{ unknown }}"
 
 Inputs = dict[str, str] | str
 
@@ -41,7 +40,7 @@ def find_dispatches(step: yaml.Node, variables: Collection[str]) -> Iterator[Dis
     uses = scalar(step, "uses")
     for name, (workflow_key, inputs_key) in _ACTIONS.items():
         if name in uses:
-            text = _Text(scalar(step, "with", inputs_key).strip() or "{}")
+            text = _Text(_without_format(scalar(step, "with", inputs_key).strip()) or "{}")
             repository = "/".join(filter(None, (scalar(step, "with", key) for key in ("owner", "repo"))))
             node = child(step, "with", inputs_key) or step
             yield Dispatch(node, _elsewhere(repository), scalar(step, "with", workflow_key), text.inputs(text.plain))
@@ -49,6 +48,15 @@ def find_dispatches(step: yaml.Node, variables: Collection[str]) -> Iterator[Dis
         yield from _in_javascript(script)
     if script := child(step, "run"):
         yield from _in_shell(script, variables)
+
+
+def _without_format(payload: str) -> str:
+    """`format`'s text with each argument in its place, so that one unknown value does not hide the others."""
+    call = re.fullmatch(r"(?is)\$\{\{\s*format\(\s*'((?:[^']|'')*)'\s*,(.*)\)\s*\}\}", payload)
+    if not call or ",".join(parts := split(call[2], ",")) != call[2]:
+        return payload
+    arguments = {str(number): f"${{{{{part}}}}}" for number, part in enumerate(parts)}
+    return re.sub(r"\{(\d+)\}|([{}'])\2", lambda found: found[2] or arguments.get(found[1], UNKNOWN), call[1])
 
 
 class _Text:
@@ -72,7 +80,7 @@ class _Text:
             return self.restore("".join(filter(None, quoted.groups())))
         if variable := re.fullmatch(r"process\.env\.(\w+)", source):
             return f"${{{{ env.{variable[1]} }}}}"
-        return self.restore(source) if re.fullmatch(r"true|false|[\d.]+|__EXPRESSION_\d+__", source) else _UNKNOWN
+        return self.restore(source) if re.fullmatch(r"true|false|[\d.]+|__EXPRESSION_\d+__", source) else UNKNOWN
 
     def inputs(self, source: str) -> Inputs:
         members = _members(source)
@@ -114,18 +122,13 @@ def _with_variables(text: _Text, variables: Collection[str]) -> str:
     """A shell script without its comments, and with a word for each variable and command substitution."""
     script = re.sub(r"(?m)^[ \t]*#.*", "", text.plain)
     values = {name: f"${{{{ env.{name} }}}}" for name in variables} | {"GITHUB_REPOSITORY": "${{ github.repository }}"}
-    # A variable that the script sets is followed only if it is set once, to plain text.
-    assignments = Counter(re.findall(r"(?m)(?:^|[;&]|\b(?:export|local|then|else|do)\b|\))[ \t]*(\w+)\+?=", script))
-    values |= dict.fromkeys([*assignments, *re.findall(r"\b(?:for|read(?: -r)?) +(\w+)", script)], _UNKNOWN)
-    for name, _, value in re.findall(r"""(?m)^(?:export )?(\w+)=(["']?)([\w./-]+)\2$""", script):
-        if assignments[name] == 1:
-            values[name] = text.restore(value)
-    substitution = r"\$(\w+)|\$\{(\w+)\}|\$\{[^{}]*\}|\$\((?!gh |curl )[^()]*\)"
-    return re.sub(substitution, lambda found: text.word_for(values.get(found[1] or found[2], _UNKNOWN)), script)
+    values |= own_variables(script, text.restore)
+    substitution = r"\$(?:(?i:env):)?(\w+)|\$\{(?:(?i:env):)?(\w+)\}|\$\{[^{}]*\}|\$\((?!gh |curl )[^()]*\)"
+    return re.sub(substitution, lambda found: text.word_for(values.get(found[1] or found[2], UNKNOWN)), script)
 
 
 def _in_shell(node: yaml.Node, variables: Collection[str]) -> Iterator[Dispatch]:
-    text = _Text(scalar(node).replace("\\\n", " "))
+    text = _Text(re.sub(r"\\\n|[ \t]`\n", " ", scalar(node)))  # PowerShell continues a line with a backtick.
     script = _with_variables(text, variables)
     for start in re.finditer(r"\b(gh +workflow +run|gh +api|curl)(?=\s)", script):
         after = script[start.end() : start.end() + _MAX_COMMAND]
@@ -170,7 +173,7 @@ def _fields(options: list[tuple[str, str]], text: _Text) -> dict[str, str] | Non
         key, _, value = field.partition("=")
         if option in _FIELD_OPTIONS:
             reads_a_file = value.startswith("@") and option in ("-F", "--field")
-            fields[key] = _UNKNOWN if reads_a_file or "`" in value or "$" in value else text.restore(value)
+            fields[key] = UNKNOWN if reads_a_file or "`" in value or "$" in value else text.restore(value)
     return None if any("__EXPRESSION_" in key for key in fields) else fields
 
 
@@ -183,7 +186,7 @@ def _gh_workflow_run(words: list[str], body: str, text: _Text) -> tuple[str, str
         return None
     given, fields = dict(options), _fields(options, text)
     # A second name is a variable that holds further options.
-    inputs = text.inputs(body) if "--json" in given else _UNKNOWN if fields is None or names[1:] else fields
+    inputs = text.inputs(body) if "--json" in given else UNKNOWN if fields is None or names[1:] else fields
     return given.get("-R") or given.get("--repo", ""), names[0], inputs
 
 
@@ -199,4 +202,4 @@ def _request(words: list[str], body: str, text: _Text) -> tuple[str, str, Inputs
         if "ref" in fields:
             return endpoint[1], endpoint[2], named
     members = next(filter(None, (_members(word.strip()) for word in (*words, body))), None)
-    return endpoint[1], endpoint[2], text.inputs(members.get("inputs", "{}")) if members else _UNKNOWN
+    return endpoint[1], endpoint[2], text.inputs(members.get("inputs", "{}")) if members else UNKNOWN

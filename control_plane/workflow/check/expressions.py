@@ -10,7 +10,7 @@ from typing import Any
 Possible = list[Any]
 Lookup = Callable[[str], Possible]
 
-EXPRESSION = re.compile(r"(?s)\$\{\{(.*?)\}\}")
+EXPRESSION = re.compile(r"\$\{\{((?:'[^']*'|[^'])*?)\}\}")  # A }} inside quotes does not end it.
 MAX_COMBINATIONS = 1024
 _MAX_DEPTH = 20
 _MAX_LENGTH = 4096  # Longer texts count as unknown, so that they cannot double from call to call.
