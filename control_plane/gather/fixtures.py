@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
 from control_plane.common.files import parse_json, parse_toml, read_text
-from control_plane.errors import InputError, clip, nearest, suggestion
+from control_plane.errors import InputError, clip, nearest, suggestion, unknown
 from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
 from control_plane.model.base import parse
@@ -152,6 +152,13 @@ def _drop_unknown_keys(where: str, fields: dict[str, Any]) -> None:
         if isinstance(warnings := fields.get("warnings", []), list):
             hint = suggestion(key, _NEWER_EXPECTATIONS)
             fields["warnings"] = [*warnings, f"the fixture's key {clip(key, 80)!r} is unknown and ignored{hint}"]
+
+
+def unknown_expectations(data: dict[str, Any]) -> list[str]:
+    """Why each key that reads as an assertion, and is not one, would never be tested."""
+    known = [name for name in Fixture.model_fields if name.startswith("expect")]
+    keys = [key for key in _lower_keys("", data) if key.startswith("expect") and key not in known]
+    return [f"nothing tests the {unknown('key', key, known)}" for key in keys]
 
 
 _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}

@@ -81,4 +81,9 @@ def test_an_expectation_that_could_never_be_tested_is_bad_input(expectations, me
 
 
 def test_an_ignored_key_gets_a_note():
-    assert "is unknown and ignored; did you mean 'expect_outputs'?" in check({"expect_output": {}}, 0)
+    assert "'author' is unknown and ignored" in check({"author": "a"}, 0)
+
+
+@pytest.mark.parametrize("key", ["expect_output", "Expect-Warning", "expected_machine_hours"])
+def test_an_unknown_expectation_is_a_problem(key):
+    assert f"f.json: nothing tests the unknown key {key.lower().replace('-', '_')!r}" in check({key: {}}, 1)

@@ -48,9 +48,33 @@ def test_a_child_whose_skip_replaces_the_inherited_ones():
     check(text, "--strict", status=1)
 
 
-def test_a_decide_that_nothing_turns_off():
-    text = 'jobs.docs = { keys = ["event"], decide = [{ action = "run", when = { event = "push" } }] }'
-    assert "warning: pack/pack.toml:1: No entry turns docs off" in check(text, status=0)
+@pytest.mark.parametrize(
+    ("key", "rule"),
+    [
+        ("jobs.build_jax.decide", 'action = "off"'),
+        ("per_run.test_type", 'value = "full"'),
+        ("catalog.default", 'why = "x"'),
+        ("reuse.mode", 'value = "off"'),
+    ],
+)
+def test_any_list_that_replaces_inherited_rules(key, rule):
+    text = f'extends = "therock"\n{key} = [{{ when = {{ event = "schedule" }}, {rule} }}, {{ {rule} }}]'
+    assert f"This list replaces the inherited {key} rules" in check(text, "--strict", status=1)
+    assert "replaces the inherited" not in check(text.replace(f"{{ {rule} }}]", '"..."]'), status=0)
+
+
+def test_a_plain_value_replaces_inherited_rules_with_no_warning():
+    check('extends = "therock"\nper_run.test_type = "full"\nper_run.jax_pythons = ["3.13"]', "--strict", status=0)
+
+
+@pytest.mark.parametrize("other", ["", "forbid", "off", "prebuilt", "require"])
+@pytest.mark.parametrize("needs", ["[]", '["a"]'])
+def test_a_decide_that_nothing_turns_off(other, needs):
+    rules = '{ action = "run", when = { event = "push" } },'
+    rules += f'{{ action = "{other}", when = {{ fork = true }} }},' * bool(other)
+    text = f'jobs.docs = {{ keys = ["event"], needs = {needs}, decide = [{rules} LAST] }}\njobs.a.keys = ["event"]'
+    assert "warning: pack/pack.toml:1: No entry turns docs off" in check(text.replace("LAST", ""), status=0)
+    check(text.replace("LAST", '{ action = "off" }'), "--strict", status=0)
 
 
 @pytest.mark.parametrize("parent", ["therock", "starter", "rocm-libraries"])
@@ -252,3 +276,23 @@ def test_a_component_with_some_ignored_paths_is_fine():
     check(
         'format = 2\nignore = "**/*.md"\ncomponents.c.paths = "docs"\njobs.a.when.changed = "c"', "--strict", status=0
     )
+
+
+def test_rules_in_a_subfolder_are_named():
+    for name in ("jobs/b", "jobs/more/c", "fixtures/a", "old/pack", "old/jobs/b", "base/a", "child/b", ".hidden/a"):
+        write(f"pack/{name}.toml", 'event = "push"' if "fixtures" in name else 'jobs.b.run = "b"')
+    write("pack/base/b.toml", "format = 2")
+    write("pack/child/a.toml", 'extends = "therock"')
+    write("pack/cases/a.toml", 'event = "push"')
+    said = check('format = 2\njobs.a.run = "a"', "--strict", status=1)
+    assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
+
+
+@pytest.mark.parametrize("text", ['jobs.a.run = "a"', "fromat = 2", "[jobs.a]\nformat = 2"])
+@pytest.mark.parametrize("command", ["check", "plan"])
+def test_a_folder_of_rules_that_is_passed_over_is_named(text, command):
+    write("ci-rules/pack.toml", text)
+    said = cli(command).stderr
+    assert said.startswith("warning: the pack therock is used, and not ./ci-rules")
+    assert "Put format = 2 at the top" in said
+    assert cli(command, "--rules", "starter").stderr == ""

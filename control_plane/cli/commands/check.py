@@ -7,7 +7,8 @@ from collections.abc import Iterable
 from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.errors import InputError
-from control_plane.gather.fixtures import read_fixtures
+from control_plane.gather.fixtures import fixture_files, read_records, to_fixture, unknown_expectations
+from control_plane.gather.rules import unread_files
 from control_plane.model.program import Finding, Program
 from control_plane.model.stated_facts import Facts
 from control_plane.pack.own_files import OwnFiles
@@ -39,6 +40,8 @@ def run(args: Namespace) -> int:
     own, dry_run, coverage = OwnFiles(program.origin), options.DryRun(program), Coverage(program)
     lines: Lines = {"note": [], "warning": [], "problem": []}
     _add(lines, program, lint(program, own, checkout_files(), dry_run.checkout.adapter))
+    advice = "this file is not read, because it is in a subfolder; move it up beside the pack's other files"
+    lines["warning"] += (f"{path}: {advice}" for path in unread_files(program))
 
     fixtures = _run_fixtures(args.fixtures, dry_run, coverage, lines)
     checked = ["the rules", count(len(fixtures), "fixture")]
@@ -79,7 +82,10 @@ def _run_fixtures(names: list[str], dry_run: options.DryRun, coverage: Coverage,
     """Returns each one's facts. With no names, the fixtures are the pack's own."""
     own = dry_run.rules.origin.folders[0] / "fixtures"
     facts: list[Facts] = []
-    for where, fixture in read_fixtures(names or [str(own)] * own.is_dir(), dry_run.rules, {}):
+    files = fixture_files(names or [str(own)] * own.is_dir())
+    for where, data in (record for file in files for record in read_records(file)):
+        fixture = to_fixture(where, data, dry_run.rules, {})
+        lines["problem"] += (f"{where}: {problem}" for problem in unknown_expectations(data))
         evaluation = dry_run.evaluate(fixture, where, trace := quick_trace(dry_run.rules))
         coverage.add(trace)
         try:

@@ -70,9 +70,8 @@ class JobLowering:
 
     def findings(self) -> Iterator[Finding]:
         job, at = self._job, f"jobs.{self._group}"
-        actions = {choice.action if choice.clauses() else "" for choice in job.decide}
-        if actions == {"run"} or (actions and actions <= {"run", "require"} and not self._rules.graph()[self._group]):
-            message = f"No entry turns {self._group} off, so it runs on every change, whatever their conditions say."
+        if self._lacks_last_entry():
+            message = f"No entry turns {self._group} off when none applies, so it runs then too."
             yield Finding(f"{at}.decide", f'{message} Add {{ action = "off" }} as the last entry.', "warning")
         for index, (name, axis) in enumerate(job.each.items()):
             used = {self._find_early(fact, self.level) for item in texts_of(axis) for fact in names_in(item)}
@@ -81,6 +80,19 @@ class JobLowering:
                 yield Finding(
                     f"{at}.each.{name}", "It depends on a loop that comes after it, so it is empty. Reorder them."
                 )
+
+    def _lacks_last_entry(self) -> bool:
+        """Whether `decide` reads as "only when", although a group also runs when no entry applies."""
+        decide = self._job.decide
+        actions = {choice.action if choice.clauses() else "" for choice in decide}
+        # `require` also pulls producers in, so it has a use in a group that otherwise follows them.
+        followed = self._job.rows_from if "run" in actions else self._rules.graph()[self._group]
+        if "" in actions or ("require" in actions and followed):
+            return False
+        # "Run for this path, and else off for that one" is an exception to the second entry, and runs in doubt.
+        tested = [(choice.action, {name for clause in choice.clauses() for name in clause}) for choice in decide]
+        turns_off = {name for action, names in tested if action in ("off", "on-demand") for name in names}
+        return any(action in ("run", "require") and not names & turns_off for action, names in tested)
 
     # Names
 

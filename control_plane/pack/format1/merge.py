@@ -84,9 +84,16 @@ def _overlay(parent: Any, child: Any, path: KeyPath, lost: list[Finding]) -> Any
         if is_whole and any(isinstance(item, dict) for item in child) and not all(isinstance(k, dict) for k in kept):
             kept = [{"url" if path[-1] == "url" else "value": parent}]
         return [part for item in child for part in (kept if item == INHERITED else [item])]
-    if parent and child and isinstance(child, list) and path[-1] in _EASILY_LOST and not is_whole:
-        lost.append(_lost(parent, path))
+    if parent and child and isinstance(child, list):
+        replaces_rules = _holds_rules(path) and _has_rule(parent) and _has_rule(child)
+        if replaces_rules or (path[-1] in _EASILY_LOST and not is_whole):
+            lost.append(_lost(parent, path))
     return child
+
+
+def _has_rule(value: Any) -> bool:
+    """A fact may be a plain value or a list of them, which a child replaces knowingly."""
+    return any(isinstance(item, dict) for item in (value if isinstance(value, list) else [value]))
 
 
 def _lost(inherited: Any, path: KeyPath) -> Finding:
