@@ -11,7 +11,7 @@ from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceE
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
-from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
+from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, RunFacts
 from control_plane.model.program import Program
 from control_plane.planning.settings import caller_of, names_folders
 
@@ -23,7 +23,7 @@ API_SECONDS = 60
 
 
 class ActionsRun(NamedTuple):
-    facts: Facts
+    facts: RunFacts
     checkout: Checkout
     base: str  # The commit that the changed paths are exactly relative to, or "".
     toggled_label: str  # The label whose coming or going started this run, or "".
@@ -53,7 +53,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
-    facts = Facts(event).changing("the Actions environment", **given)
+    facts = RunFacts(event).changing("the Actions environment", **given)
     reader = _Reader(rules, environ, facts, payload, Git(root))
     head = reader.head()
     found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
@@ -93,7 +93,7 @@ def _event(environ: Mapping[str, str]) -> str:
 class _Reader:
     """Look-ups that can fail. A failure widens the run and leaves a warning."""
 
-    def __init__(self, rules: Program, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
+    def __init__(self, rules: Program, environ: Mapping[str, str], facts: RunFacts, payload: Payload, git: Git) -> None:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
         self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
         self._no_head = "the repository has no commit"

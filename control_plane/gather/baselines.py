@@ -15,7 +15,7 @@ from control_plane.gather.callers import CALLING_FILES, CallerSources, built_com
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.github_changes import as_diff, compare, compared_files
 from control_plane.gather.records import Built, recorded_build
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.stated_facts import Baseline
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
@@ -57,7 +57,7 @@ class _Commit(Answer):
 
 def with_baselines(
     planner: Planner, run: Evaluation, base: str, checkout: Checkout, environ: Mapping[str, str]
-) -> Facts:
+) -> RunFacts:
     """Never fails: whatever goes wrong becomes `baseline_error`, which means a full build."""
     facts = run.facts
     try:
@@ -86,7 +86,7 @@ class _Lookup:
         self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, checkout)
         self._best = 0
 
-    def search(self) -> Facts:
+    def search(self) -> RunFacts:
         settings = self._settings
         if not settings.automatic:
             found = self._chosen_by_hand()
@@ -137,7 +137,7 @@ class _Lookup:
                 raise
             return []
         # The name of a caller's workflow says nothing, so a run with no record built what the pack does by default.
-        variant = self._planner.evaluate(Facts(event="push")).outline.policy.reuse.variant
+        variant = self._planner.evaluate(RunFacts(event="push")).outline.policy.reuse.variant
         return self._candidates(caller.repository, runs, caller.commit, variant)
 
     def _examine(self, candidates: list[tuple[WorkflowRun, Baseline]], *, are_callers: bool) -> list[Baseline]:

@@ -12,7 +12,7 @@ from control_plane.clients.git import enclosing_repository
 from control_plane.common.files import read_data
 from control_plane.errors import InputError, clip
 from control_plane.gather.pack_paths import pack_paths
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
 
@@ -32,7 +32,7 @@ class Checkout:
         self._reached: dict[str, list[str]] = {}
         self._actions = {"": ""}
 
-    def complete(self, facts: Facts, *, warn_of_gaps: bool = False) -> Facts:
+    def complete(self, facts: RunFacts, *, warn_of_gaps: bool = False) -> RunFacts:
         """Adds what the checkout holds, unless the facts already record one."""
         warnings = list(facts.warnings)
         found: dict[str, Any] = {}
@@ -102,7 +102,7 @@ class Checkout:
         repository = self.root if self._workspace else enclosing_repository(self.root) or self.root
         return pack_paths(self._rules.origin, repository.resolve())
 
-    def _deleted_rule_files(self, facts: Facts) -> list[str]:
+    def _deleted_rule_files(self, facts: RunFacts) -> list[str]:
         """A pack at the repository's root is listed file by file, which would miss one that the change deletes."""
 
         def at_root(paths: Iterable[str]) -> set[str]:

@@ -4,13 +4,13 @@ import os
 from pathlib import Path
 
 from control_plane.errors import InputError, nearest, unknown
-from control_plane.model.facts import DIFF_EVENTS, Facts
+from control_plane.model.facts import DIFF_EVENTS, RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.planning.settings import caller_of
 
 
-def started_workflows(program: Program, facts: Facts) -> list[str]:
+def started_workflows(program: Program, facts: RunFacts) -> list[str]:
     """Those that the event starts. There are none if the facts are those of one particular run."""
     # Inputs of a schedule or a dispatch come from one workflow, which may be one that the pack does not describe.
     if facts.workflow or (facts.inputs and facts.event not in DIFF_EVENTS) or caller_of(program, facts):
@@ -18,7 +18,7 @@ def started_workflows(program: Program, facts: Facts) -> list[str]:
     return [name for name, workflow in program.workflows.items() if facts.event in workflow.on]
 
 
-def workflow_notes(program: Program, facts: Facts) -> list[str]:
+def workflow_notes(program: Program, facts: RunFacts) -> list[str]:
     """Why the plan of a dry run that names a workflow may not be what that workflow does."""
     if not facts.workflow or not program.workflows:
         return []

@@ -15,7 +15,7 @@ from control_plane.maintenance.back_reference import (
 )
 from control_plane.maintenance.proposals import Proposal, State
 from control_plane.maintenance.repository import PullRequest, Repository, Series
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.planning.labels import bump_branch
 from control_plane.planning.planner import Planner
 from control_plane.report.coverage import target_table
@@ -63,7 +63,7 @@ class Submodule:
         return home, home.observe(state, Series(bump_branch(self.path, ""), base, tip, is_stale, is_untouched))
 
     def _body(self, pin: str, latest: str, branch: str, base: str, *, diverged: bool) -> str:
-        facts = Facts("pull_request").changing(
+        facts = RunFacts("pull_request").changing(
             changed_paths=[self.path],
             changed_submodules=[self.path],
             repository=self.home.name,

@@ -44,7 +44,7 @@ class Stage(NamedTuple):
     files: list[str] = []
 
 
-class Facts(NamedTuple):
+class RunFacts(NamedTuple):
     """One run, as the planner sees it. docs/formats.md describes each key."""
 
     event: str
@@ -78,7 +78,7 @@ class Facts(NamedTuple):
     assume_baseline: bool = False
     warnings: list[str] = []
 
-    def changing(self, where: str = "facts", /, **changes: Any) -> "Facts":
+    def changing(self, where: str = "facts", /, **changes: Any) -> "RunFacts":
         """A copy with some facts replaced, each in its usual form. `where` names their source in an error."""
         for name in [name for name in changes if name in USUAL_FORMS]:
             try:
@@ -102,7 +102,7 @@ class Facts(NamedTuple):
         return data
 
 
-def _stated(values: Facts | Stage) -> dict[str, Any]:
+def _stated(values: RunFacts | Stage) -> dict[str, Any]:
     defaults = values._field_defaults
     return {key: value for key, value in values._asdict().items() if key not in defaults or value != defaults[key]}
 

@@ -50,7 +50,7 @@ class Baseline(Model):
 
 
 class Facts(Model):
-    """One run, as the planner sees it. docs/formats.md describes each key."""
+    """One run, as a fixture or a program states it. docs/formats.md describes each key."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
@@ -101,9 +101,9 @@ class Facts(Model):
         kept = {name: getattr(self, name) for name in Facts.model_fields}
         return parse(Facts, kept | changes, "facts")
 
-    def plain(self) -> facts.Facts:
+    def plain(self) -> facts.RunFacts:
         """The same facts, as the planner takes them."""
-        plain = facts.Facts._make(map(vars(self).__getitem__, facts.Facts._fields))
+        plain = facts.RunFacts._make(map(vars(self).__getitem__, facts.RunFacts._fields))
         if not self.stages:
             return plain
         return plain._replace(stages={name: facts.Stage(**vars(stage)) for name, stage in self.stages.items()})

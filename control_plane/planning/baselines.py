@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from control_plane.errors import clip
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.phases import ReuseSettings, Targets
 from control_plane.model.reasons import Reason, because
 from control_plane.model.values import as_list
@@ -41,11 +41,11 @@ class BaselineSearch(NamedTuple):
     catalog: Catalog
     targets: Targets
     wanted: Stages  # Those that the change itself leaves alone, each after the stages that it needs.
-    stale_after: Callable[[Facts, Sequence[str]], Stale]
+    stale_after: Callable[[RunFacts, Sequence[str]], Stale]
     caller: str = ""  # Set if the run builds another repository's sources in place of a submodule.
     folder: str = ""  # That submodule.
 
-    def choose(self, facts: Facts) -> Supply:
+    def choose(self, facts: RunFacts) -> Supply:
         if facts.baseline_error:
             return Supply(notes=(f"no baseline: {facts.baseline_error}",))
         if facts.assume_baseline:
@@ -91,7 +91,7 @@ class BaselineSearch(NamedTuple):
     def _is_callers(self, baseline: "Baseline") -> bool:
         return bool(self.caller) and baseline.repository.lower() == self.caller.lower()
 
-    def stale_since(self, baseline: "Baseline", facts: Facts) -> Stale:
+    def stale_since(self, baseline: "Baseline", facts: RunFacts) -> Stale:
         """The stages that are affected by what differs between the baseline's sources and this run's."""
         paths = baseline.changed_paths or []
         if self.caller:
@@ -104,11 +104,11 @@ class BaselineSearch(NamedTuple):
             paths = [*(path for path in paths if path != self.folder), *own]
         return self.stale_after(facts, paths)
 
-    def depends_on_caller(self, facts: Facts) -> bool:
+    def depends_on_caller(self, facts: RunFacts) -> bool:
         """Whether any wanted stage is built from the caller's sources."""
         return bool(self.caller) and self._current(self.stale_after(facts, [self.folder])) != self.wanted
 
-    def still_current(self, baseline: "Baseline", facts: Facts) -> Stages:
+    def still_current(self, baseline: "Baseline", facts: RunFacts) -> Stages:
         """The wanted stages that nothing has affected since the baseline's commit."""
         return {} if baseline.changed_paths is None else self._current(self.stale_since(baseline, facts))
 
@@ -116,7 +116,7 @@ class BaselineSearch(NamedTuple):
         left = {name: tuple(p for p in own if p not in stale.get(name, [()])[0]) for name, own in self.wanted.items()}
         return {name: platforms for name, platforms in left.items() if platforms}
 
-    def supply(self, baseline: "Baseline", facts: Facts) -> Supply:
+    def supply(self, baseline: "Baseline", facts: RunFacts) -> Supply:
         objection = self.objection(baseline)
         if objection or baseline.changed_paths is None:
             cause = because(objection or "the paths changed since its commit cannot be listed in full")

@@ -7,7 +7,7 @@ from posixpath import normpath
 from typing import NamedTuple
 
 from control_plane.model.catalog import STAGES
-from control_plane.model.facts import DIFF_EVENTS, Facts
+from control_plane.model.facts import DIFF_EVENTS, RunFacts
 from control_plane.model.given import CHANGED_FILES, input_slot
 from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER, Owner
 from control_plane.model.phases import Change, Settings
@@ -40,7 +40,7 @@ class Classifier:
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
         self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
 
-    def classify(self, facts: Facts, settings: Settings) -> Change:
+    def classify(self, facts: RunFacts, settings: Settings) -> Change:
         """What the run's own change means."""
         if settings.caller:
             return self._call(facts, settings)
@@ -49,7 +49,7 @@ class Classifier:
         submodules = self._paths.submodules if facts.changed_submodules is None else facts.changed_submodules
         return self._sort(Diff(facts.changed_paths, submodules, (), _statuses(facts, "")), facts, settings)
 
-    def since_baseline(self, paths: Sequence[str], facts: Facts, settings: Settings) -> Change:
+    def since_baseline(self, paths: Sequence[str], facts: RunFacts, settings: Settings) -> Change:
         """What the paths between a baseline and the run's base mean."""
         return self._sort(Diff(paths, {*self._paths.submodules, *(facts.changed_submodules or ())}), facts, settings)
 
@@ -57,7 +57,7 @@ class Classifier:
         """Where the checkout holds a repository."""
         return self._paths.folder_of(caller) or caller.partition("/")[2].lower()
 
-    def _call(self, facts: Facts, settings: Settings) -> Change:
+    def _call(self, facts: RunFacts, settings: Settings) -> Change:
         """The caller's paths lie under its folder. If they are unknown, the whole submodule counts as moved."""
         folder, inputs = self.caller_folder(settings.caller), self._program.inputs
         has_diff = facts.event in DIFF_EVENTS
@@ -85,7 +85,7 @@ class Classifier:
             in_named_folders=tuple(f"{folder}/{path}" for path in first.values() if path),
         )
 
-    def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
+    def _sort(self, diff: Diff, facts: RunFacts, settings: Settings) -> Change:
         paths, present = list(diff.paths), set(diff.paths)
         control = min(touching(paths, [*_controls(facts), *self._paths.job_files]), default="")
         submodules = present.intersection(diff.submodules)
@@ -115,7 +115,7 @@ class Classifier:
             files={name: tuple(sorted(set(found))) for name, found in sorted(kept.items())},
         )
 
-    def _ignored(self, paths: list[str], facts: Facts) -> set[str]:
+    def _ignored(self, paths: list[str], facts: RunFacts) -> set[str]:
         """What the running workflow uses is never ignored. Other workflows are, if the pack names its own."""
         entries, ignored = self._paths.entry_workflows, self._ignore.select(paths)
         workflows = [path for path in paths if path.startswith(WORKFLOW_FOLDER)]
@@ -182,12 +182,12 @@ def touching(paths: Iterable[str], places: Collection[str]) -> list[str]:
     return [path for path in paths if path in exact or path.startswith(under)]
 
 
-def _controls(facts: Facts) -> list[str]:
+def _controls(facts: RunFacts) -> list[str]:
     """The files and folders that decide what a run does: its workflow and its pack."""
     return [*facts.pack_paths, WORKFLOW_FOLDER + facts.workflow] if facts.workflow else facts.pack_paths
 
 
-def _statuses(facts: Facts, prefix: str) -> dict[str, str] | None:
+def _statuses(facts: RunFacts, prefix: str) -> dict[str, str] | None:
     if facts.added_paths is None and facts.deleted_paths is None:
         return None
     lists = {"added": facts.added_paths, "deleted": facts.deleted_paths}

@@ -2,7 +2,7 @@
 
 import datetime
 
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.given import CHANGED_FILES, WEEKDAYS
 from control_plane.model.phases import Change, Context, Impact, Settings
 from control_plane.model.program import Program
@@ -11,7 +11,7 @@ from control_plane.model.values import Value
 WHOLE_REPOSITORY = (".",)
 
 
-def context(program: Program, facts: Facts, settings: Settings, change: Change, impact: Impact) -> Context:
+def context(program: Program, facts: RunFacts, settings: Settings, change: Change, impact: Impact) -> Context:
     repository = facts.repository or program.repository
     values: dict[str, Value] = {
         **settings.values,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
@@ -108,9 +108,9 @@ class Planner:
     def __init__(self, program: Program) -> None:
         self.program, self.classifier, self._memory = program, Classifier(program), Memory()
 
-    def evaluate(self, given: "Facts | stated_facts.Facts", trace: Trace | None = None) -> Evaluation:
+    def evaluate(self, given: "RunFacts | stated_facts.Facts", trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""
-        facts = given if isinstance(given, Facts) else given.plain()
+        facts = given if isinstance(given, RunFacts) else given.plain()
         program, reads = self.program, self.program.reads
         memory = Memory() if trace else self._memory
 
@@ -144,7 +144,7 @@ class Planner:
             program, facts, context, change, starts, found, outline, finished, pruned, search, reused, costs, trace
         )
 
-    def _settings(self, facts: Facts) -> tuple[int, Settings]:
+    def _settings(self, facts: RunFacts) -> tuple[int, Settings]:
         request = request_of(self.program, facts)
         key = (request.event, request.labels, request.workflow, *request.inputs.items())
         return self._memory.recall("settings", key, lambda: read_settings(self.program, request), request)
@@ -156,7 +156,7 @@ class Planner:
         _, found = self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))
         return starts, found
 
-    def stale_after(self, facts: Facts, paths: Sequence[str]) -> Stale:
+    def stale_after(self, facts: RunFacts, paths: Sequence[str]) -> Stale:
         """The stages that some paths since a baseline affect."""
         known, settings = self._settings(facts)
         return _stale(*self._impact(known, settings, self.classifier.since_baseline(paths, facts, settings)))

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.phases import (
     Candidates,
     Change,
@@ -36,7 +36,7 @@ class Outline(NamedTuple):
 
 class Results(NamedTuple):
     program: Program
-    facts: Facts
+    facts: RunFacts
     context: Context
     change: Change
     starts: Mapping[Node, Reason]  # What the changed paths touch themselves.

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
@@ -44,7 +44,7 @@ def baseline_search(
     context: Context,
     change: Change,
     stale: Stale,
-    stale_after: Callable[[Facts, Sequence[str]], Stale],
+    stale_after: Callable[[RunFacts, Sequence[str]], Stale],
 ) -> BaselineSearch | None:
     """None if there is no baseline to look up, or none could save anything."""
     if settings.automatic:
@@ -65,7 +65,7 @@ def reuse(
     change: Change,
     stale: Stale,
     search: BaselineSearch | None,
-    facts: Facts,
+    facts: RunFacts,
 ) -> Reused:
     unchecked = bool(search and not settings.automatic and facts.baseline_error)
     if search and not settings.automatic:
@@ -102,7 +102,7 @@ def reuse(
     return Reused(jobs, stages, tuple(copied), run_id, repository, applied, reusable, supply.notes, tuple(warnings))
 
 
-def _with_drift(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
+def _with_drift(search: BaselineSearch, stale: Stale, facts: RunFacts) -> Stale:
     """Adds the stages that the caller has changed since the run that was chosen by hand, if that was looked up."""
     merged = dict(stale)
     for baseline in (run for run in facts.baselines or () if run.run_id == search.settings.run_id):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts, Stage
+from control_plane.model.facts import PULL_REQUEST_EVENTS, RunFacts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     needs: Mapping[str, list[str]]
 
 
-def request_of(program: Program, facts: Facts) -> Request:
+def request_of(program: Program, facts: RunFacts) -> Request:
     # Labels reach a bump pull request after it opens. Only those who can push here can name such a branch.
     bumped = "" if facts.fork else bumped_submodule(program, facts.head_ref)
     return Request(
@@ -43,16 +43,16 @@ def request_of(program: Program, facts: Facts) -> Request:
     )
 
 
-def caller_of(program: Program, facts: Facts) -> str:
+def caller_of(program: Program, facts: RunFacts) -> str:
     """The other repository that asked for this run, or empty text."""
     return call_of(program, facts).repository
 
 
-def call_of(program: Program, facts: Facts) -> Call:
+def call_of(program: Program, facts: RunFacts) -> Call:
     return read_call(program.inputs, _with_defaults(program, facts.inputs))
 
 
-def names_folders(program: Program, facts: Facts) -> bool:
+def names_folders(program: Program, facts: RunFacts) -> bool:
     """Whether the caller says which of its folders changed."""
     texts = _with_projects(program, _with_defaults(program, facts.inputs), call_of(program, facts))
     return any(texts[name].strip(",; ") for name, setting in program.inputs.items() if setting.type == "folders")

@@ -9,7 +9,7 @@ from control_plane.adapters.base import Adapter
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import InputError
 from control_plane.model.expressions import Condition, Rule, Test
-from control_plane.model.facts import DIFF_EVENTS, EVENTS, Facts
+from control_plane.model.facts import DIFF_EVENTS, EVENTS, RunFacts
 from control_plane.model.program import Finding, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import regex
@@ -119,7 +119,7 @@ def _unplannable_events(program: Program) -> Iterator[Finding]:
     refusals = {notice.rule.at for notice in every_notice(program) if notice.is_error}
     planner, failures = Planner(program), dict[str, Finding]()
     for event, workflow in dict.fromkeys(runs):
-        facts = Facts(event=event, workflow=workflow)
+        facts = RunFacts(event=event, workflow=workflow)
         if not (error := _failure(planner, facts)):
             continue
         gc.collect()  # A run that was refused for its size leaves that much behind, in cycles.
@@ -132,7 +132,7 @@ def _unplannable_events(program: Program) -> Iterator[Finding]:
     yield from failures.values()
 
 
-def _failure(planner: Planner, facts: Facts, trace: Trace | None = None) -> str:
+def _failure(planner: Planner, facts: RunFacts, trace: Trace | None = None) -> str:
     try:
         plan_outputs(planner.evaluate(facts, trace))
     except InputError as error:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 
 from control_plane.errors import InputError
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.phases import Decision, Row
 from control_plane.planning.estimate import Costs, Total, add_up, by_runner, total_of
 from control_plane.planning.planner import Evaluation
@@ -34,7 +34,7 @@ def _times(total: Total, times: int) -> Total:
 class Tally:
     """`evaluate` plans the few further runs that show what running everything would cost."""
 
-    def __init__(self, evaluate: Callable[[Facts], Evaluation]) -> None:
+    def __init__(self, evaluate: Callable[[RunFacts], Evaluation]) -> None:
         self._evaluate = evaluate
         self.plans = self.active = 0
         self.actions: dict[str, Counter[str]] = defaultdict(Counter)

@@ -18,9 +18,9 @@ EVERY_KIND = {
 }
 
 
-@pytest.mark.parametrize("name", ["Facts", "Stage"])
-def test_both_have_the_same_keys_and_defaults(name):
-    plain, stated = getattr(facts, name), {**getattr(stated_facts, name).model_fields}
+@pytest.mark.parametrize(("plain", "model"), [(facts.RunFacts, stated_facts.Facts), (facts.Stage, stated_facts.Stage)])
+def test_both_have_the_same_keys_and_defaults(plain, model):
+    stated = {**model.model_fields}
     stated.pop("schema_version", None)
     assert plain._fields == tuple(stated)
     assert plain._field_defaults == {key: field.default for key, field in stated.items() if not field.is_required()}
@@ -36,7 +36,7 @@ def test_plain_facts_give_back_the_fixture_that_they_came_from():
 )
 def test_both_refuse_a_value_in_the_same_words(wrong):
     with pytest.raises(InputError) as plain:
-        facts.Facts("push").changing(**wrong)
+        facts.RunFacts("push").changing(**wrong)
     with pytest.raises(InputError) as stated:
         stated_facts.Facts(event="push").changing(**wrong)
     assert str(plain.value) == str(stated.value)

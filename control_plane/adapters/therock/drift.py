@@ -8,7 +8,7 @@ from control_plane.adapters.therock import build_files
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, Needs, lacking_edges, read_needs, subprojects
 from control_plane.adapters.therock.topology import FILE, Topology
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import Facts
+from control_plane.model.facts import RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.phases import Impact
 from control_plane.model.program import Program
@@ -53,7 +53,7 @@ def _topology_drift(planner: Planner, topology: Topology) -> list[str]:
         found += [f"the stage {name} does not make {file}, which is in its files" for file in named if file not in made]
         # A stage clones a set whole, and may use only part of it.
         for paths in dict.fromkeys(map(tuple, topology.source_sets[name])):
-            if name not in planner.stale_after(Facts(event="push"), paths):
+            if name not in planner.stale_after(RunFacts(event="push"), paths):
                 source = " or ".join(paths)
                 found.append(f"the stage {name} is built from {source}, and the pack does not say that this affects it")
     shared = [name for name in topology.stages if name in stages.records]
@@ -96,7 +96,7 @@ class _BuildDrift:
 
     def _impact(self, path: str) -> Impact:
         if path not in self._impacts:
-            self._impacts[path] = self._planner.evaluate(Facts(event="push", changed_paths=[path])).impact
+            self._impacts[path] = self._planner.evaluate(RunFacts(event="push", changed_paths=[path])).impact
         return self._impacts[path]
 
     def _declared(self, file: str, code: str) -> Iterator[str]:
