@@ -13,7 +13,7 @@ from control_plane.pack.format1.schema import RUN_FACTS
 from control_plane.pack.schema import SECTIONS
 
 DOCS = ROOT / "docs"
-PAGES = ["tutorial", "concepts", "format-1", "upgrading", "releases", "bumps", "pruning-releases"]
+PAGES = ["tutorial", "concepts", "format-1", "upgrading", "releases", "bumps", "pruning-releases", "../README"]
 
 
 def words(cell):
