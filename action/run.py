@@ -129,7 +129,7 @@ def enter_checkout(path: str) -> None:
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         fail("control-plane needs Python 3.11 or later; set the `python` input, or run actions/setup-python first")
-    command, needs = os.environ["CONTROL_PLANE_COMMAND"], os.environ["CONTROL_PLANE_NEEDS"]
+    command, needs = os.environ["CONTROL_PLANE_COMMAND"], os.environ.get("CONTROL_PLANE_NEEDS", "")
     try:
         arguments = shlex.split(os.environ["CONTROL_PLANE_ARGS"])
     except ValueError as error:

@@ -157,8 +157,8 @@ def test_the_actions_path_input(workspace, rules):
     environ = workspace.environment("pull_request", workspace.pull_request(DOCS), GITHUB_WORKSPACE=workspace.folder)
     inputs = {"COMMAND": "plan", "ARGS": "", "RULES": rules, "PATH": "repository"}
     environ |= {f"CONTROL_PLANE_{name}": value for name, value in inputs.items()}
-    # This environment stands in for the one that the Action would install.
-    code = "import run, sys; run.environment = lambda: run.Path(sys.prefix); run.main()"
+    # This environment's packages stand in for those that the Action would install.
+    code = "import run, sysconfig; run.installed = lambda _: sysconfig.get_path('purelib'); run.main()"
     command, environ["PYTHONPATH"] = [sys.executable, "-B", "-c", code], ROOT / "action"
     execute(command, env=environ)
     assert read_outputs(environ["GITHUB_OUTPUT"])["build"] == "skip"
