@@ -1,6 +1,7 @@
 """The last phase: writes the results down as the plan, and as the outputs that are made from it."""
 
 import json
+from collections import ChainMap
 from collections.abc import Iterable, Mapping
 from hashlib import sha256
 from typing import Any
@@ -43,7 +44,7 @@ def with_runners(results: Results, identities: Mapping[Row, str]) -> Cells:
     }
 
 
-def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str) -> dict[str, Any]:
+def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, notes: list[str]) -> dict[str, Any]:
     """The plan as its JSON has it. `model.plan` describes the keys."""
     program, outline, reused = results.program, results.outline, results.reused
     workflow, policy = results.context.settings.workflow, outline.policy
@@ -69,7 +70,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str) -
             "baseline_repository": reused.repository,
             "reusable_stages": reused.reusable,
             "prunable_jobs": results.pruned.groups if policy.pruning == "report" else (),
-            "notes": (*reused.notes, *pack_notes(results, cells)),
+            "notes": (*reused.notes, *notes),
         },
         "warnings": warnings_of(results),
         "changed_components": results.impact.changed,
@@ -81,9 +82,9 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str) -
     }
 
 
-def pack_notes(results: Results, cells: Cells) -> list[str]:
+def pack_notes(results: Results, cells: Cells, context: Context) -> list[str]:
     notes = {name: output for name, output in results.program.step_outputs.items() if name.endswith(NOTE)}
-    return [note for note in _evaluate(results, results.context, cells, notes, draws=True).values() if note]
+    return [note for note in _evaluate(results, context, cells, notes, draws=True).values() if note]
 
 
 def warnings_of(results: Results) -> list[str]:
@@ -125,7 +126,7 @@ def _run_cost(cost: RunTotal) -> dict[str, Any]:
     return _cost(cost.total) | {"wall_minutes": cost.wall_minutes, "runners": runners}
 
 
-def fingerprint(results: Results, identities: Mapping[Row, str], context: Context, finished: Finished) -> str:
+def fingerprint(results: Results, identities: Mapping[Row, str], finished: Finished, context: Context) -> str:
     """`context` and `finished` are those of `for_any_run`."""
     reused, policy = results.reused, results.outline.policy
     parts = [reused.run_id if reused.prebuilt else "", *(f"{name}={s.action}" for name, s in reused.stages.items())]
@@ -151,9 +152,8 @@ def _evaluate(
         return {}
     settings = context.settings
     by_platform = {p: {**values, **_plan_facts(results, cells, p)} for p, values in settings.platform_values.items()}
-    seen = Context(
-        settings._replace(platform_values=by_platform), {**context.values, **_plan_facts(results, cells, "")}
-    )
+    values = ChainMap(_plan_facts(results, cells, ""), context.values)  # type: ignore[arg-type]
+    seen = Context(settings._replace(platform_values=by_platform), values)
     scopes = Scopes(results.program, seen, results.outline.targets.selected)
     return {name: output_text(scopes, output, draws=draws) for name, output in outputs.items()}
 

@@ -1,6 +1,6 @@
 """`plan(rules, facts)`: calls the phases in order."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
@@ -47,6 +47,9 @@ def plan(rules: Program, facts: "stated_facts.Facts") -> "Plan":
 class Evaluation(Results):
     """A run's results. The plan and the outputs are assembled from them when first asked for."""
 
+    memory: Memory
+    phases: tuple[int, ...]  # The numbers in `memory` of the results that this run shares with others.
+
     @cached_property
     def plan(self) -> "Plan":
         from control_plane.model.plan import Plan  # It needs pydantic, so the setup step keeps to `plan_data`.
@@ -55,15 +58,30 @@ class Evaluation(Results):
 
     @cached_property
     def plan_data(self) -> dict[str, Any]:
-        return assemble.assemble(self, self.cells, self.cost, self.fingerprint)
+        return assemble.assemble(self, self.cells, self.cost, self.fingerprint, self.notes)
 
     @cached_property
     def fingerprint(self) -> str:
-        return assemble.fingerprint(self, self.identities, *self._for_any_run)
+        context, finished = self._for_any_run
+        work, key = (
+            partial(assemble.fingerprint, self, self.identities, finished),
+            (self._work, *self.identities.values(), *finished.outputs.values()),
+        )
+        return self.memory.recall_reading("fingerprint", key, context, tuple(context.values), work)[1]
+
+    @cached_property
+    def notes(self) -> list[str]:
+        """The pack's outputs that are for people to read."""
+        work, key = (
+            partial(assemble.pack_notes, self, self.cells),
+            (self._work, self.facts.run_id, *self.identities.values()),
+        )
+        return self.memory.recall_reading("notes", key, self.context, tuple(self.context.values), work)[1]
 
     @cached_property
     def cost(self) -> RunTotal:
-        return run_total(self.reused.jobs, self.context.settings.catalogs[STAGES], self.costs)
+        work = partial(run_total, self.reused.jobs, self.context.settings.catalogs[STAGES], self.costs)
+        return self.memory.recall("cost", self._work, work)[1]
 
     @property
     def warnings(self) -> list[str]:
@@ -92,6 +110,14 @@ class Evaluation(Results):
     @cached_property
     def identities(self) -> dict[Row, str]:
         return assemble.identities(self, self._for_any_run[1])
+
+    @cached_property
+    def _work(self) -> Hashable:
+        """Equal for runs with the same rows, stages and baseline."""
+        reused = self.reused
+        groups = tuple((job.action, job.rows, job.lacks_rows) for job in reused.jobs.values())
+        stages = tuple((stage.action, stage.prebuilt_on) for stage in reused.stages.values())
+        return self.phases, groups, stages, reused.prebuilt, reused.run_id, reused.repository, reused.found
 
     @cached_property
     def _for_any_run(self) -> tuple[Context, Finished]:
@@ -124,8 +150,8 @@ class Planner:
         )
         targets, policy, jobs = outline.targets, outline.policy, outline.jobs
         finishing = partial(finish, program, targets, None if policy.skip else jobs, trace)
-        _, finished = memory.recall_reading("finish", outlined, context, reads.finish, finishing)
-        _, costs = memory.recall_reading(
+        filled, finished = memory.recall_reading("finish", outlined, context, reads.finish, finishing)
+        priced, costs = memory.recall_reading(
             "estimate", outlined, context, reads.estimate, partial(estimate, program, targets, jobs, trace)
         )
 
@@ -140,9 +166,11 @@ class Planner:
 
         if trace:
             _note_every_fact(program, context, outline, trace)
-        return Evaluation(
+        evaluation = Evaluation(
             program, facts, context, change, starts, found, outline, finished, pruned, search, reused, costs, trace
         )
+        evaluation.memory, evaluation.phases = memory, (filled, priced, kept)
+        return evaluation
 
     def _settings(self, facts: RunFacts) -> tuple[int, Settings]:
         request = request_of(self.program, facts)

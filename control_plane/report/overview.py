@@ -7,7 +7,6 @@ from control_plane.model import reasons
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.reasons import Reason
 from control_plane.model.values import text
-from control_plane.planning.assemble import pack_notes
 from control_plane.planning.baselines import baseline_name
 from control_plane.planning.estimate import Step, Total, total_of
 from control_plane.planning.hints import Toggles
@@ -177,7 +176,7 @@ def savings(evaluation: Evaluation) -> list[str]:
         )
         skipped = ", ".join(first(list(groups), 12))
         lines.append(f"Job pruning would save {amount(total)} if it were on, by skipping {skipped}.")
-    return [*lines, *(clip(note, 1000) for note in pack_notes(evaluation, evaluation.cells))]
+    return [*lines, *(clip(note, 1000) for note in evaluation.notes)]
 
 
 def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], list[str]]]:
