@@ -2,7 +2,6 @@
 
 import datetime
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
@@ -153,7 +152,7 @@ class _Reader:
         passed = self._last_success(head.sha if head else payload.head_sha)
         if passed == payload.base_sha:
             return diff
-        return diff.including(self._diff(replace(payload, base_sha=passed), head))
+        return diff.including(self._diff(payload._replace(base_sha=passed), head))
 
     def _last_success(self, head: str) -> str:
         facts = self._facts

@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError
@@ -14,13 +13,12 @@ _NEW_CODE = ("", "opened", "reopened", "synchronize", "closed")
 _KINDS = {str: "text", int: "a number", list: "a list", dict: "an object", bool: "true or false"}
 
 
-@dataclass
-class Payload:
+class Payload(NamedTuple):
     repository: str = ""
     action: str = ""
     label: str = ""  # The one that this event added or removed.
     number: int = 0
-    labels: list[str] = field(default_factory=list)
+    labels: list[str] = []
     fork: bool = False
     draft: bool = False
     actor: str = ""
@@ -38,8 +36,7 @@ class Payload:
         return {name: getattr(self, name) for name in names}
 
 
-@dataclass
-class _Fields:
+class _Fields(NamedTuple):
     data: Any
     where: str
 
@@ -87,37 +84,46 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
     if section in ("pull_request", "merge_group") and not isinstance(data.get(section), dict):
         raise InputError(f"{where}: it has no {section} object; give the payload of a {event} event")
     if event.startswith("pull_request") and "pull_request" in data:  # A review has one too.
-        _read_pull_request(payload, fields)
+        payload = _with_pull_request(payload, fields)
     if section == "pull_request":
         labels: list[Any] = get("pull_request.labels", [])
-        payload.labels = [_Fields(label, where).get("name", "") for label in labels]
-        payload.label = get("label.name", "")
-        payload.may_be_idle = payload.action not in _NEW_CODE and not get("changes.base", {})
+        payload = payload._replace(
+            labels=[_Fields(label, where).get("name", "") for label in labels],
+            label=get("label.name", ""),
+            may_be_idle=payload.action not in _NEW_CODE and not get("changes.base", {}),
+        )
     elif event == "merge_group":
-        payload.base_ref = get("merge_group.base_ref", "").removeprefix("refs/heads/")
-        payload.base_sha, payload.head_sha = get("merge_group.base_sha", ""), get("merge_group.head_sha", "")
+        payload = payload._replace(
+            base_ref=get("merge_group.base_ref", "").removeprefix("refs/heads/"),
+            base_sha=get("merge_group.base_sha", ""),
+            head_sha=get("merge_group.head_sha", ""),
+        )
     elif event == "push":
-        payload.base_ref = name_under("refs/heads/", get("ref", ""))
-        payload.base_sha, payload.head_sha = get("before", ""), get("after", "")
+        branch = name_under("refs/heads/", get("ref", ""))
+        payload = payload._replace(base_ref=branch, base_sha=get("before", ""), head_sha=get("after", ""))
     elif event == "workflow_run":
         source = get("workflow_run.head_repository.full_name", payload.repository)
-        payload.fork = source.lower() != payload.repository.lower()
-    payload.tag = _tag(event, fields)
-    return payload
+        payload = payload._replace(fork=source.lower() != payload.repository.lower())
+    return payload._replace(tag=_tag(event, fields))
 
 
-def _read_pull_request(payload: Payload, fields: _Fields) -> None:
+def _with_pull_request(payload: Payload, fields: _Fields) -> Payload:
     get = fields.get
-    payload.number = get("pull_request.number", 0) or get("number", 0)
-    payload.changed_files = get("pull_request.changed_files", 0)
-    payload.draft = get("pull_request.draft", False)
-    payload.actor = payload.actor or get("pull_request.user.login", "")
-    payload.base_ref, payload.base_sha = get("pull_request.base.ref", ""), get("pull_request.base.sha", "")
-    payload.head_ref, payload.head_sha = get("pull_request.head.ref", ""), get("pull_request.head.sha", "")
-    payload.repository = get("pull_request.base.repo.full_name", payload.repository)
-    # The head repository is null once a fork is deleted.
-    payload.source = get("pull_request.head.repo.full_name", "")
-    payload.fork = not payload.source or payload.source.lower() != payload.repository.lower()
+    repository = get("pull_request.base.repo.full_name", payload.repository)
+    source = get("pull_request.head.repo.full_name", "")  # It is null once a fork is deleted.
+    return payload._replace(
+        number=get("pull_request.number", 0) or get("number", 0),
+        changed_files=get("pull_request.changed_files", 0),
+        draft=get("pull_request.draft", False),
+        actor=payload.actor or get("pull_request.user.login", ""),
+        base_ref=get("pull_request.base.ref", ""),
+        base_sha=get("pull_request.base.sha", ""),
+        head_ref=get("pull_request.head.ref", ""),
+        head_sha=get("pull_request.head.sha", ""),
+        repository=repository,
+        source=source,
+        fork=not source or source.lower() != repository.lower(),
+    )
 
 
 def _tag(event: str, fields: _Fields) -> str:

@@ -30,7 +30,7 @@ def pull_request_facts(reference: str, rules: Program, environ: Mapping[str, str
         raise ServiceError(str(error)) from None
     if not payload.head_sha:
         raise ServiceError(f"GitHub's answer for {repository}#{number} has a missing or malformed field: head.sha")
-    payload.number = number
+    payload = payload._replace(number=number)
     facts: dict[str, Any] = {
         "id": f"{repository}#{number}",
         "event": "pull_request",

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.running import ROOT, RULES
 
-from control_plane import RunFacts, plan
+from control_plane import Facts, plan
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
@@ -37,7 +37,7 @@ INPUTS = {name: st.booleans() for name in SWITCHES} | {
     "jax_wheel_find_links_url": st.just("https://example.com/wheels/"),
 }
 runs = st.builds(
-    RunFacts,
+    Facts,
     event=st.sampled_from(["pull_request"] * 5 + [*DIFF_EVENTS, "schedule", "workflow_dispatch", "release"]),
     labels=st.lists(st.sampled_from(LABELS), max_size=4),
     changed_paths=st.lists(st.sampled_from(PATHS), max_size=3),

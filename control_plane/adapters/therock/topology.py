@@ -1,7 +1,6 @@
 """Reads BUILD_TOPOLOGY.toml: stages, what they are built from, and the artifacts they leave."""
 
 import re
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -98,10 +97,14 @@ def _platforms(artifact: dict[str, Any], groups: dict[str, Any], platforms: Sequ
 
 def _submodule_paths(root: Path) -> dict[str, str]:
     """By name. Without git, a submodule is taken to lie at its name."""
-    if not (root / ".gitmodules").is_file() or not shutil.which("git"):
+    if not (root / ".gitmodules").is_file():
         return {}
     try:
         listing = Git(root).run("config", "--file", str((root / ".gitmodules").absolute()), "--null", "--list")
     except ServiceError as error:
+        import shutil
+
+        if not shutil.which("git"):
+            return {}
         raise InputError(f"{root / '.gitmodules'} cannot be read ({error}); correct it") from None
     return dict(re.findall(r"(?:^|\0)submodule\.([^\0\n]+)\.path\n([^\0]*)", listing))
