@@ -23,7 +23,7 @@ _STATUS_KEYS = ("added_paths", "deleted_paths")
 # Stored fixtures may hold notes under keys that look like these, such as `author`.
 _NEWER_EXPECTATIONS = ("expect_no_rows", "expect_outputs", "expect_warnings")
 _NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", *_NEWER_EXPECTATIONS, *_STATUS_KEYS}
-_UNTIDY = ("\\", "//", "./", "/\0", "\0/", "\0\0", " \0", "\0 ", "\t", "\r", "\n", "\b", "\f", "\xa0")
+_UNTIDY = ("\\", "//", "./", " ", "\t", "\r", "\n", "\b", "\f", "\xa0")
 
 
 class Fixture(Facts):
@@ -170,7 +170,7 @@ def _tidy_paths(where: str, key: str, paths: Any, from_git: bool) -> Any:
             raise InputError(f'{where}: {key} must be a list, such as ["a.py", "b.py"], not one text')
         return paths
     # One search over all paths is far quicker than tidying each, and most lists are tidy.
-    joined = "\0".join(["", *paths, ""])
+    joined = "/".join(["", *paths, ""])
     if not any(sign in joined for sign in _UNTIDY):
         return paths
     if not from_git and (garbled := next((p for p in paths if re.search("[\b\f]|\\S\\s*[\t\r\n]\\s*\\S", p)), "")):

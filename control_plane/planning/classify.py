@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
+from itertools import compress, repeat
 from posixpath import normpath
 from typing import NamedTuple
 
@@ -91,7 +92,8 @@ class Classifier:
         submodules = present.intersection(diff.submodules)
         folders = submodules | (self._folders & present) | set(diff.folders)
         sources = _sources(present, folders, settings)
-        ignored = self._ignored(paths, facts) - {control} - (submodules if settings.caller else set())
+        ignored = self._ignored(paths, facts)
+        ignored -= {control, *(submodules if settings.caller else ())}
         ignored -= {folder for folder in folders if any(reaches_into(own, folder) for own in self._taken_back)}
         read = {path for found in sources.values() for path in found}
 
@@ -101,7 +103,8 @@ class Classifier:
         for watcher, patterns in self._watchers:
             inside = (path for path in folders if any(reaches_into(pattern, path) for pattern in watcher.patterns))
             files[watcher.name] = [*patterns.select(paths), *inside]
-        ignored = ignored.union(left_out) - read - {control}
+        ignored.update(left_out)
+        ignored -= {control, *read}
         kept = files if self._keeps_files else {}
         return Change(
             known=True,
@@ -118,7 +121,7 @@ class Classifier:
     def _ignored(self, paths: list[str], facts: RunFacts) -> set[str]:
         """What the running workflow uses is never ignored. Other workflows are, if the pack names its own."""
         entries, ignored = self._paths.entry_workflows, self._ignore.select(paths)
-        workflows = [path for path in paths if path.startswith(WORKFLOW_FOLDER)]
+        workflows = list(compress(paths, map(str.startswith, paths, repeat(WORKFLOW_FOLDER))))
         if not workflows and not facts.workflows:
             return ignored
         called = self._paths.known_workflows if facts.workflows is None and entries else facts.workflows or ()

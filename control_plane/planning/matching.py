@@ -1,7 +1,8 @@
 """Matches many paths against many patterns, in about one step for each path."""
 
 from collections.abc import Collection, Iterable, Sequence
-from itertools import groupby
+from itertools import compress, groupby, repeat
+from posixpath import commonprefix
 
 from control_plane.model.paths import Owner, Pattern
 from control_plane.model.values import regex
@@ -39,8 +40,12 @@ class PatternList:
 
     def select(self, paths: Sequence[str]) -> set[str]:
         found: set[str] = set()
+        joined = "\0".join(paths)  # One search of this rules most patterns out.
         for negated, run in self._runs:
-            found = found - run.select(found) if negated else found | run.select(paths)
+            if negated:
+                found -= run.select(found, joined)
+            else:
+                found |= run.select(paths, joined)
         return found
 
 
@@ -50,17 +55,26 @@ class _AnyOf:
     def __init__(self, patterns: Sequence[Pattern]) -> None:
         self._exact = {pattern.exact for pattern in patterns}
         wide = [pattern for pattern in patterns if pattern.folder is not None]
+        self._start = commonprefix([*(self._exact - {""}), *(pattern.folder or "" for pattern in wide)])
         self._folders = tuple(p.folder or "" for p in wide if not p.regex and not p.ending)
         self._endings = tuple(p.ending for p in wide if not p.regex and p.ending)
-        self._others = [pattern for pattern in wide if pattern.regex]
+        self._others: dict[str, list[Pattern]] = {}  # By some text that every match holds.
+        for pattern in (pattern for pattern in wide if pattern.regex):
+            self._others.setdefault(pattern.folder or pattern.needle, []).append(pattern)
 
-    def select(self, paths: Collection[str]) -> set[str]:
-        exact, folders, endings = self._exact, self._folders, self._endings
-        found = {path for path in paths if path.endswith(endings) or path.startswith(folders) or path in exact}
-        joined = "\0".join(paths) if self._others else ""  # One search of this rules most patterns out.
-        for pattern in self._others:
-            if (needle := pattern.needle or pattern.folder or "") in joined:
-                found.update([path for path in paths if needle in path and matches(pattern, path)])
+    def select(self, paths: Collection[str], joined: str) -> set[str]:
+        """`joined` is a text that holds all the paths."""
+        if self._start not in joined:
+            return set()
+        found = self._exact.intersection(paths)
+        if self._endings:
+            found.update(compress(paths, map(str.endswith, paths, repeat(self._endings))))
+        if self._folders:
+            found.update(compress(paths, map(str.startswith, paths, repeat(self._folders))))
+        for needle, patterns in self._others.items():
+            if needle in joined:
+                likely = [path for path in paths if needle in path]
+                found.update(path for pattern in patterns for path in likely if matches(pattern, path))
         return found
 
 
