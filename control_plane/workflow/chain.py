@@ -1,12 +1,13 @@
 """Replaces the URLs that a plan expected with those that producers reported."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from control_plane.errors import ControlPlaneError, InputError
+from control_plane.common.escaping import hide_queries
+from control_plane.errors import ControlPlaneError, InputError, unknown
 from control_plane.model.expressions import PLATFORM
 from control_plane.model.plan import JobGroupDecision, Plan, Row
-from control_plane.model.program import Artifact, Program
+from control_plane.model.program import Artifact, Job, Program
 from control_plane.model.values import text, web_url
 from control_plane.report.document import first
 from control_plane.workflow.reports import Report
@@ -23,13 +24,24 @@ def chain(
     needs: Mapping[str, JobResult],
     jobs: Mapping[str, list[str]],
     legs: Mapping[str, list[Report]] | None = None,
+    wanted_cells: Sequence[tuple[str, str]] = (),
 ) -> JobGroupDecision:
-    """`jobs` has the jobs of each group, and `legs` what the rows of a producer's matrix reported."""
+    """Return the group's decision with the reported URLs in its rows.
+
+    `jobs` has the jobs of each group, and `legs` what the rows of a producer's matrix reported. With
+    `wanted_cells`, only the rows that have all those keys and values are kept.
+    """
     decision, job = plan.jobs[group], rules.jobs[group]
+    kept = _matching_rows(job, group, decision, wanted_cells)
     if decision.action != "run":
         return decision
     reported = _reported_artifacts(rules, group, decision)
-    users = {key: _users(decision, key, list(reported)) for key in reported if key not in decision.supplied}
+    users = {
+        key: [index for index in _users(decision, key, list(reported)) if index in kept]
+        for key in reported
+        if key not in decision.supplied
+    }
+    producers = _producers_of_rows(rules, job, decision, kept) if wanted_cells else decision.needs
     rows = [dict(row) for row in decision.matrix]
     problems: dict[str, list[str]] = {}
 
@@ -38,7 +50,7 @@ def chain(
 
     # What lets a verified group through is its tests or, where it has none, its build.
     must_pass = job.verified_by and (job.verified_by if job.verified_by in decision.needs else job.rows_from)
-    for producer in decision.needs:
+    for producer in producers:
         prebuilt = producer in plan.jobs and plan.jobs[producer].action == "prebuilt"
         keys = [key for key in users if reported[key][0] == producer]
         names = jobs.get(producer, [])
@@ -46,7 +58,7 @@ def chain(
         if not names and not prebuilt and (keys or producer == must_pass):
             problem = f"{producer} is not among this job's needs; add it, or give --map JOB={producer}"
         if problem:
-            fail(problem, sorted({index for key in keys for index in users[key]}) or range(len(rows)))
+            fail(problem, sorted({index for key in keys for index in users[key]}) or sorted(kept))
             continue
         for key in keys:
             artifact = reported[key][1]
@@ -62,7 +74,42 @@ def chain(
                     fail(f"{producer} {error}", [index])
     if problems:
         raise row_failures(group, problems)
-    return decision.model_copy(update={"matrix": rows})
+    return decision.model_copy(update={"matrix": [rows[index] for index in sorted(kept)], "needs": producers})
+
+
+def _matching_rows(
+    job: Job, group: str, decision: JobGroupDecision, wanted_cells: Sequence[tuple[str, str]]
+) -> set[int]:
+    """Return the indexes of the rows that have every wanted key and value."""
+    rows = decision.matrix
+    if not wanted_cells:
+        return set(range(len(rows)))
+    if not rows:
+        raise InputError(f"--row: {group} has no rows, because its action in the plan is {decision.action!r}.")
+    for key, _ in wanted_cells:
+        if key not in rows[0]:
+            names = ", ".join(first([f"[{job.row_name(row)}]" for row in rows], 20))
+            raise InputError(f"--row: {unknown('row key', key, rows[0])} The rows of {group} are {names}.")
+    matching = {index for index, row in enumerate(rows) if all(text(row[key]) == value for key, value in wanted_cells)}
+    if not matching:
+        choices = [" ".join(f"{key}={text(row[key])}" for key in dict(wanted_cells)) for row in rows]
+        listed = ", ".join(first([f"[{choice}]" for choice in dict.fromkeys(choices)], 20))
+        raise InputError(hide_queries(f"--row: no row of {group} matches. Its rows have {listed}."))
+    return matching
+
+
+def _producers_of_rows(rules: Program, job: Job, decision: JobGroupDecision, kept: set[int]) -> list[str]:
+    """Return the group's producers, less those that only make artifacts which none of the kept rows uses."""
+    artifact_producers = set()
+    used = {*job.needs, job.rows_from, job.verified_by}
+    # A URL that the plan could not spell is bound by `output`, so only such keys say that a row has its URL.
+    reported_keys = [key for key, name in job.consumed.items() if rules.artifacts[name].output]
+    for key, name in job.consumed.items():
+        producer = rules.artifacts[name].producer
+        artifact_producers.add(producer)
+        if key not in decision.supplied and kept.intersection(_users(decision, key, reported_keys)):
+            used.add(producer)
+    return [producer for producer in decision.needs if producer in used or producer not in artifact_producers]
 
 
 def _platforms(rules: Program, plan: Plan, group: str, row: Row) -> list[str]:

@@ -269,3 +269,44 @@ def test_a_stage_that_the_workflow_has_no_job_for_is_a_failure():
     newer = JAX.model_copy(deep=True)
     newer.jobs["build_rocm"].matrix[0]["stage"] = "new-libs"
     assert "'new-libs', which has no job" in chain({}, "--by-stage", result=newer, group="build_rocm", status=1).stderr
+
+
+def test_a_row_is_bound_alone_and_needs_only_its_own_producers():
+    tarballs = {"build_tarballs": producers(families=["gfx1151"])["build_tarballs"]}
+    own_row = ("--row", "amdgpu_family=gfx1151", "--row", "jax_label=0.9.1")
+    for wheels in ({}, {"build_rocm_python": job("failure")}):
+        assert urls(chain(tarballs | wheels, *own_row).rows) == ["https://example.com/gfx1151.tar.gz"]
+
+    errors = chain(tarballs, "--row", "amdgpu_family=gfx110X-all", status=1).stderr
+    assert "[gfx110X-all 0.9.1 3.12]: build_tarballs reported no" in errors
+    assert "gfx120X-all" not in errors
+
+    assert "build_rocm_python is not among" in chain(tarballs, "--row", "amdgpu_family=multiarch", status=1).stderr
+    wheels = {"build_rocm_python": producers()["build_rocm_python"]}
+    assert urls(chain(wheels, "--row", "amdgpu_family=multiarch").rows) == ["https://example.com/index.html"]
+
+
+def test_a_row_still_needs_the_group_that_it_comes_from():
+    needs = producers() | {"build_jax": job("failure")}
+    errors = chain(needs, "--row", "amdgpu_family=gfx94X-dcgpu", group="test_jax", status=1).stderr
+    assert "build_jax did not succeed" in errors
+
+
+def test_verify_probes_only_the_chosen_row(store):
+    del store.pages["/gfx110X-all.tar.gz"]
+    chain(producers(store.url), "--verify", "--row", "amdgpu_family=gfx1151")
+    assert store.requests == ["/gfx1151.tar.gz"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "result", "message"),
+    [
+        ("amdgpu_family=gfx1", JAX, "[amdgpu_family=gfx1151]"),
+        ("amdgpu_famly=gfx1151", JAX, "did you mean 'amdgpu_family'?"),
+        ("family=gfx1151", JAX, "[gfx1151 0.9.1 3.12]"),
+        ("gfx1151", JAX, "must be KEY=VALUE"),
+        ("amdgpu_family=gfx1151", plan(), "build_jax has no rows"),
+    ],
+)
+def test_a_row_that_is_not_there_is_refused(cell, result, message):
+    assert message in chain(producers(), "--row", cell, result=result, status=2).stderr

@@ -19,10 +19,25 @@ from control_plane.workflow.results import NO_PLAN, jobs_by_group, known_groups
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
     parser.add_argument("--job", required=True, metavar="GROUP", help="the job group whose rows get the URLs")
+    parser.add_argument(
+        "--row",
+        action="append",
+        default=[],
+        type=_cell,
+        metavar="KEY=VALUE",
+        help="keep only the rows with this value, and ask only for their producers; may be repeated",
+    )
     parser.add_argument("--reports", type=Path, metavar="DIR", help="a folder with what each job of a matrix reported")
     parser.add_argument("--by-stage", action="store_true", help="write the rows of each stage as the output `stages`")
     parser.add_argument("--verify", action="store_true", help="also check that each URL can be downloaded")
     parser.add_argument("--timeout", type=_seconds, default=10, metavar="SECONDS", help="for each URL (default: 10)")
+
+
+def _cell(given: str) -> tuple[str, str]:
+    key, equals, value = given.partition("=")
+    if not key or not equals:
+        raise ArgumentTypeError("must be KEY=VALUE, such as python_version=3.12")
+    return key, value
 
 
 def _seconds(given: str) -> float:
@@ -42,7 +57,7 @@ def run(args: Namespace) -> int:
     if args.by_stage and not rules.jobs[group].stage:
         raise InputError(f"--by-stage: {group} builds no stages; leave this option out")
     legs = read_reports(args.reports, rules, plan) if args.reports else {}
-    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map), legs)
+    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map), legs, args.row)
     if args.verify:
         from control_plane.workflow.verify import unusable_urls
 
