@@ -90,7 +90,7 @@ def reference() -> str:
 
     return "\n".join(
         [
-            "# Reference: rules format 2\n",
+            "# Reference\n",
             "Every key and given fact. [Concepts](concepts.md) explains how they fit together. Wherever a list is\n"
             "asked for, one item may stand alone. `make docs` generates this page.\n",
             *map(keys_of, SECTIONS.values()),

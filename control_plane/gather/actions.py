@@ -123,7 +123,7 @@ class _Reader:
         """The checkout has none of the caller's commits, so only the API can say what it changed."""
         is_running, self._caller = caller.lower() == self._repository.lower(), caller
         found: dict[str, object] = {} if is_running else {"workflow": ""}
-        if self._event not in DIFF_EVENTS or not self._rules.paths.reads_caller_paths:
+        if self._event not in DIFF_EVENTS:
             return found
         try:
             if not is_running:

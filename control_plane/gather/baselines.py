@@ -81,7 +81,7 @@ class _Lookup:
         self._search, self._settings, self._facts = run.search, run.search.settings, run.facts
         self._contents = Contents(self._api, planner, run, checkout.adapter)
         call = call_of(planner.program, run.facts)
-        self._options = checkout.adapter.build_options(call.whole) if planner.program.paths.reads_caller_paths else []
+        self._options = checkout.adapter.build_options(call.whole)
         commit = built_commit(call, environ) if run.search.caller else ""
         self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, checkout)
         self._best = 0

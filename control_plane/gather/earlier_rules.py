@@ -59,11 +59,10 @@ class _Copy:
             raise InputError(f"that commit has no .toml file in {folder}. Name the pack with --rules.")
         texts = {path: self._read(path) for path in paths}
         parsed = {path: parse_toml(text.lstrip("\ufeff"), path) for path, text in texts.items()}
-        is_format_1 = all(data.get("format", 1) == 1 for data in parsed.values())
         (self.top / folder).mkdir(parents=True, exist_ok=True)
         for path, text in texts.items():
             if isinstance(parent := parsed[path].get("extends"), str) and parent:
-                text = self._with_parent(text, folder, parent, is_format_1)
+                text = self._with_parent(text, folder, parent)
             (self.top / path).write_text(text, encoding="utf-8")
 
     def _read(self, path: str) -> str:
@@ -73,12 +72,12 @@ class _Copy:
             raise InputError(f"{path} is not a file of that commit.")
         return text
 
-    def _with_parent(self, text: str, folder: str, parent: str, is_format_1: bool) -> str:
+    def _with_parent(self, text: str, folder: str, parent: str) -> str:
         """Points `extends` at the parent's copy or, if the repository does not hold the parent, at the original."""
         is_built_in = parent.lower() in os.listdir(built_in_packs())
         real = (built_in_packs() / parent.lower() if is_built_in else self._root / folder / parent).resolve()
         inside = real.is_relative_to(self._root) and posixpath.normpath(real.relative_to(self._root).as_posix())
-        if is_built_in and (is_format_1 or not inside or not self._has(inside)):
+        if is_built_in and (not inside or not self._has(inside)):
             return text
         if inside and self._has(inside):
             real = self.top / inside

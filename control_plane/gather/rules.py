@@ -1,16 +1,14 @@
 """Chooses the rule pack that a command uses, and finds the rules that look like part of it and are not."""
 
 import os
-import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from control_plane.clients.git import enclosing_repository
-from control_plane.common.escaping import annotation, log_line
 from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError
 from control_plane.model.program import Program
-from control_plane.pack.folders import format_of, read_folder, toml_files
+from control_plane.pack.folders import toml_files
 from control_plane.pack.load import DEFAULT_PACK, load_rules
 
 OWN_PACK = "ci-rules"
@@ -22,31 +20,18 @@ def chosen_rules(given: str | None, environ: Mapping[str, str]) -> Program:
 
 
 def _own_pack(environ: Mapping[str, str]) -> str:
-    """A pack of format 1 is used only when it is named, as it was when that format was released."""
-    roots = (enclosing_repository(Path()) or Path(), environ.get("GITHUB_WORKSPACE"))
-    passed_over = ""
-    for folder in (Path(root, OWN_PACK) for root in roots if root):
-        if os.path.isdir(folder) and (files := read_folder(folder, [])):
-            name = os.path.join(".", os.path.relpath(folder))
-            if format_of(files) > 1:
-                return name
-            passed_over = passed_over or name
-    if passed_over:
-        message = (
-            f"the pack {DEFAULT_PACK} is used, and not {passed_over}, which does not say that it is of format 2. "
-            "Put format = 2 at the top of one of its files, before any [table]. "
-            "If it is of format 1, name it with --rules or CONTROL_PLANE_RULES."
-        )
-        in_actions = environ.get("GITHUB_ACTIONS") == "true"
-        print(annotation("warning", message) if in_actions else f"warning: {log_line(message)}", file=sys.stderr)
+    """Return the folder of the repository's own pack, or empty text if it has none."""
+    roots = (str(enclosing_repository(Path()) or Path()), environ.get("GITHUB_WORKSPACE", ""))
+    for root in filter(None, roots):
+        folder = Path(root, OWN_PACK)
+        if os.path.isdir(folder) and toml_files(folder):
+            return os.path.join(".", os.path.relpath(folder))
     return ""
 
 
 def unread_files(program: Program) -> Iterator[Path]:
-    """The TOML files below a pack of format 2, but for fixtures, other packs and files that its facts read."""
+    """List the TOML files below a pack, but for fixtures, other packs and files that its facts read."""
     root = program.origin.folders[0]
-    if format_of(read_folder(root, [])) == 1:
-        return
     known = {folder.resolve() for folder in program.origin.folders[1:]}
     data_files = {Path(value.file).name for value in program.checkout.values()}
     for parent, names, _ in os.walk(root):

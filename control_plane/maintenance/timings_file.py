@@ -8,7 +8,7 @@ from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError
 from control_plane.model.program import Program
 from control_plane.pack.compile import compile_pack
-from control_plane.pack.folders import File, built_in_packs, format_of, read_folder, with_parents
+from control_plane.pack.folders import File, built_in_packs, read_folder, with_parents
 
 NAME = "timings.toml"
 MARK = "# Written by `control-plane timings`."
@@ -26,8 +26,6 @@ class TimingsFile:
         self._folder = rules.origin.folders[0]
         self.path = self._folder / NAME
         own = read_folder(self._folder, [])
-        if format_of(own) == 1:
-            raise InputError(f"{self._folder} is a pack of format 1, which has no durations. Rewrite it in format 2.")
         self._others = [file for file in own if file.path != self.path or not self._is_ours()]
         self._earlier = [file for file in own if file not in self._others]
 

@@ -61,7 +61,6 @@ class Loop(NamedTuple):
     follow: tuple[str, ...] = ()
     backwards: bool = False
     repeat: bool = False
-    keep_all: bool = False  # Empty and repeated results stay in the list.
 
 
 class Edits(NamedTuple):
@@ -82,8 +81,6 @@ class Entry(NamedTuple):
     loop: Loop | None = None
     members: "tuple[tuple[str, Table], ...] | None" = None  # Those of a JSON object, in place of `value`.
     edits: Edits | None = None
-    warn: Expression = ""
-    error: Expression = ""
 
 
 Table = tuple[Entry, ...]

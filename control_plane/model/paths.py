@@ -1,6 +1,6 @@
 """Compiled path patterns, and what a pack says that paths mean."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 WORKFLOW_FOLDER = ".github/workflows/"
@@ -34,29 +34,16 @@ class Owner(NamedTuple):
     statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
 
 
-class Dialect(NamedTuple):
-    """A way to spell patterns, and the slips that people make in it. Only `check` reads it."""
-
-    compile: Callable[[str], Iterable[Pattern]]
-    rewritings: Callable[[str], Iterable[tuple[str, str]]]  # What else a pattern may have meant, with the advice.
-    misleading: Mapping[str, str] = {}  # Regular expressions for patterns that match too little, with the advice.
-    foreign: Mapping[str, str] = {}  # The same for those that match nothing, unless a file is really named so.
-
-
 class Paths(NamedTuple):
     """What changed paths mean."""
 
     ignore: tuple[Pattern, ...] = ()
     owners: tuple[Owner, ...] = ()
-    watchers: tuple[Owner, ...] = ()  # They notice paths, ignored ones too, and own none.
-    first_owner_only: bool = False
     submodules: Mapping[str, str] = {}  # Each one's folder, and the repository that it comes from if that is known.
-    reads_caller_paths: bool = True  # Otherwise a call counts as a move of the caller's submodule.
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
     push_base: str = "last-success"
-    dialect: Dialect | None = None  # None means GitHub's.
 
     def folder_of(self, repository: str) -> str:
         """The submodule that comes from this repository, or else from one of the same name; empty if there is none."""

@@ -1,4 +1,4 @@
-"""A compiled rule pack. Every name in it is resolved, and it reads the same whichever format it came from."""
+"""A compiled rule pack. Every name in it is resolved."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -93,8 +93,7 @@ class Drop(NamedTuple):
     """Removes the rows that its rule applies to, and says how the plan tells of them."""
 
     rule: Rule
-    tell: Literal["never", "if empty", "note", "warning"] = "if empty"
-    topic: str = ""  # A group's warnings on one topic are joined into one.
+    tell: Literal["if empty", "note", "warning"] = "if empty"
 
 
 class Artifact(NamedTuple):
@@ -248,12 +247,10 @@ class Program(NamedTuple):
     links: Mapping[str, Expression] = {}
     reuse: Reuse | None = None
     pruning: Table = ()
-    prunes_platforms: bool = True  # Otherwise a group is kept or pruned as a whole.
     workflows: Mapping[str, Workflow] = {}
     durations: Mapping[str, tuple[Duration, ...]] = {}
     bump: Mapping[str, Bump] = {}
     retention: Mapping[str, Any] = {}  # Only `prune` reads it, and checks it then.
-    findings: tuple[Finding, ...] = ()
     origin: Origin = Origin()
     reads: Reads = Reads()
 

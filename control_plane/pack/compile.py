@@ -1,4 +1,4 @@
-"""Compiles a pack of format 2 into a Program. Every name is resolved here, or the pack does not load."""
+"""Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -8,7 +8,7 @@ from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError, unknown
 
 MAX_EXTENDS = 10
-FORMATS = (1, 2)
+FORMAT = 2
 
 
 class File(NamedTuple):
@@ -69,18 +69,26 @@ def with_parents(files: list[File], built_in: Path) -> list[File]:
         except InputError as error:
             _fail(file, "extends", str(error))
         own = read_folder(folder, found)
-        if (theirs := format_of(own)) != (ours := format_of(files)):
-            _fail(file, "extends", f"A pack of format {ours} cannot extend one of format {theirs}. Upgrade both.")
+        check_format(folder, own)
         found += own
     return found
 
 
-def format_of(files: list[File]) -> int:
-    """One file of a pack states it. A pack that does not is of format 1."""
-    file = next((file for file in files if "format" in file.data), None)
-    if file and (type(file.data["format"]) is not int or file.data["format"] not in FORMATS):
-        _fail(file, "format", "It must be the number 1 or 2. A later format needs a later control-plane.")
-    return int(file.data["format"]) if file else 1
+def check_format(folder: Path, files: list[File]) -> None:
+    """Refuse a pack that does not state its format, since rules of format 1 would load with other meanings."""
+    upgrade = 'If it was written for format 1, follow "Upgrading from rules format 1" in CHANGELOG.md first.'
+    stating = [file for file in files if "format" in file.data]
+    if not stating:
+        raise InputError(
+            f"The pack in {folder} does not state its format. "
+            f"Put format = {FORMAT} at the top of one of its files, before any [table]. {upgrade}"
+        )
+    for file in stating:
+        stated = file.data["format"]
+        if type(stated) is int and stated > FORMAT:
+            _fail(file, "format", f"This control-plane reads format {FORMAT} only. A later format needs a later one.")
+        if type(stated) is not int or stated != FORMAT:
+            _fail(file, "format", f"The pack must state format = {FORMAT}. {upgrade}")
 
 
 def _fail(file: File, key: str, message: str) -> NoReturn:

@@ -1,4 +1,4 @@
-"""Every key of rules format 2, with its type and its description. Loading, the JSON Schema and the reference read this.
+"""Every key of the rules, with its type and its description. Loading, the JSON Schema and the reference read this.
 
 A type is one of `text`, `boolean`, `number`, `texts` (one or a list), `value`, `condition`, `minutes` and `any`, or the
 name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it whose names the pack chooses.

@@ -33,11 +33,10 @@ class Classifier:
         self._program, self._paths = program, program.paths
         self._ignore = PatternList(program.paths.ignore)
         self._owners = OwnerIndex(program.paths.owners)
-        self._watchers = [(watcher, PatternList(watcher.patterns)) for watcher in program.paths.watchers]
         self._taken_back = tuple(own._replace(negated=False) for own in program.paths.ignore if own.negated)
-        self._folders = OwnerIndex([*program.paths.watchers, Owner("", self._taken_back, "")]).folders
+        self._folders = OwnerIndex([Owner("", self._taken_back, "")]).folders
         self._folders |= self._owners.folders
-        self._homes = tuple(f"{folder}/" for folder in self._paths.submodules if self._paths.reads_caller_paths)
+        self._homes = tuple(f"{folder}/" for folder in self._paths.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
         self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
 
@@ -69,20 +68,20 @@ class Classifier:
         # A path says more than the folder that holds it, so a named folder counts only if no path lies in it.
         first = {name: min(touching(paths or (), [name]), default="") for name in named}
         whole = [f"{folder}/{name}" for name, path in first.items() if not path]
-        if not self._paths.reads_caller_paths or (paths is None and not named):
+        if paths is None and not named:
             diff = Diff([folder], [folder])
         else:
             changed = [f"{folder}/{path}" for path in paths or ()]
             nested = [f"{folder}/{name}" for name in facts.changed_submodules or ()]
             diff = Diff([*changed, *whole], (), [*nested, *whole], None if whole else _statuses(facts, f"{folder}/"))
         change = self._sort(diff, facts, settings)
-        if self._paths.reads_caller_paths and not self._paths.folder_of(settings.caller):
+        if not self._paths.folder_of(settings.caller):
             change = change._replace(unowned=(folder,))  # A folder of that name may hold something else.
         return change._replace(
             relevant=change.relevant or folder,
             submodule=folder,
             control=min(touching(paths or (), _controls(facts)), default=""),
-            within_caller=self._paths.reads_caller_paths and (has_diff or bool(named)),
+            within_caller=has_diff or bool(named),
             in_named_folders=tuple(f"{folder}/{path}" for path in first.values() if path),
         )
 
@@ -100,9 +99,6 @@ class Classifier:
         files: dict[str, list[str]] = {}
         unowned, left_out = self._own([path for path in paths if path not in ignored], folders, diff, files)
         self._own(sorted(ignored & read), folders, diff, files)
-        for watcher, patterns in self._watchers:
-            inside = (path for path in folders if any(reaches_into(pattern, path) for pattern in watcher.patterns))
-            files[watcher.name] = [*patterns.select(paths), *inside]
         ignored.update(left_out)
         ignored -= {control, *read}
         kept = files if self._keeps_files else {}
@@ -163,7 +159,7 @@ class Classifier:
         found = [self._owners.patterns[number] for number in sorted(hits)]
         last = {owner.name: None if pattern.negated else owner for owner, pattern in found}
         owners = [owner for owner in last.values() if owner]
-        return owners[: 1 if self._paths.first_owner_only else None], any(not p.negated for _, p in found)
+        return owners, any(not p.negated for _, p in found)
 
     def _find_owners_of_folder(self, folder: str) -> tuple[list[Owner], bool]:
         """Everyone whose files may lie in a folder, and whether that accounts for the folder."""
@@ -171,7 +167,7 @@ class Classifier:
         whole = next(filter(None, (self._deciding(hits)[0] for hits in groups)), [])
         parts = [(o, p) for o, p in self._owners.patterns if reaches_into(p, folder) and not matches(p, folder)]
         # The owners of a submodule's parts answer for all of it. Those of a folder inside it do not.
-        parts_suffice = not self._paths.first_owner_only and not folder.startswith(self._homes)
+        parts_suffice = not folder.startswith(self._homes)
         named = parts_suffice and any(lies_in(pattern, folder) for _, pattern in parts)
         return list({owner.name: owner for owner in (*whole, *(o for o, _ in parts))}.values()), bool(whole or named)
 

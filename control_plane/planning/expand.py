@@ -57,7 +57,7 @@ class _Expansion:
         self._early = {key: slot for key, slot in job.cells.items() if not scopes.facts[slot].reads & PER_CHANGE}
         self._dropped: list[Dropped] = []
         self._notes: list[str] = []
-        self._topics: dict[str, dict[str, None]] = {}
+        self._warned_of: list[str] = []
         # Where no row can fall away, there is no use in counting far past the limit.
         self._limit = MAX_CANDIDATES if job.drops or job.uses or job.rows_from else MAX_PLAIN_CANDIDATES
         self._steps = [0] * len(job.axes)
@@ -68,7 +68,8 @@ class _Expansion:
             bound = {self._job.verified: source in self._verified} if self._job.verified else {}
             start = Row(self._group, bound, source, (source.platform, source.target) if source else ("", ""))
             rows += [row for row in self._loop(start, 0) if self._complete(row)]
-        self._scopes.warnings += (f"{self._group}: left out: {'; '.join(own)}" for own in self._topics.values())
+        if self._warned_of:
+            self._scopes.warnings.append(f"{self._group}: left out: {'; '.join(dict.fromkeys(self._warned_of))}")
         notes = tuple(dict.fromkeys(self._notes))
         return Candidates(tuple(rows), tuple(self._dropped), notes, self._scopes.warned(), needs=self._needs)
 
@@ -127,11 +128,9 @@ class _Expansion:
         return True
 
     def _tell(self, drop: Drop, row: Row, scope: Scope) -> None:
-        if drop.tell == "never":
-            return
         reason = scope.reason(drop.rule)
         self._dropped.append(Dropped(reason, drop.rule.at, row.platform, row.target, row.stage))
         if drop.tell in ("note", "warning"):
             self._notes.append(f"left out: {reason}")
         if drop.tell == "warning":
-            self._topics.setdefault(drop.topic, {})[str(reason)] = None
+            self._warned_of.append(str(reason))

@@ -39,7 +39,7 @@ def _kept_rows(
     kept = {}
     for group, decision in reversed(list(jobs.items())):
         stays = decision.required or not program.jobs[group].is_prunable
-        platforms = everywhere if stays or (wanted[group] and not program.prunes_platforms) else wanted[group]
+        platforms = everywhere if stays else wanted[group]
         kept[group] = {
             row: None for row in decision.rows if platforms and (not row.platform or row.platform in platforms)
         }

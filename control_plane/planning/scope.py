@@ -208,16 +208,11 @@ class Scope(dict[str, Value]):
         return next((entry.rule for entry in entries), None)
 
     def _entry(self, entry: Entry) -> Value:
-        if entry.error:
-            raise InputError(text(self.value(entry.error)))
         if entry.members is None:
-            value = self.value(entry.value)
-        else:
-            self.scopes.budget.spend(OBJECT_SIZE)
-            value = {name: found for name, table in entry.members if (found := self.table(table)) is not None}
-        if entry.warn and not entry.loop:
-            self.scopes.warnings.append(text(self.value(entry.warn)))
-        return value
+            return self.value(entry.value)
+        self.scopes.budget.spend(OBJECT_SIZE)
+        members = {name: self.table(table) for name, table in entry.members}
+        return {name: value for name, value in members.items() if value is not None}
 
     def _edit(self, value: Value, entry: Entry) -> Value:
         return edited(value, entry.edits, self.value, self.scopes.budget) if entry.edits else value
@@ -233,10 +228,8 @@ class Scope(dict[str, Value]):
                         found += self.scopes.budget.spend_on(value)
                     else:
                         found.append(value if isinstance(value, dict) else text(value))
-            if entry.warn:
-                self.scopes.warnings.append(text(self.value(entry.warn)))
         last = table[-1]
-        if last.members is None and not (last.loop and last.loop.keep_all):
+        if last.members is None:
             found = list(dict.fromkeys(filter(None, found)))
         return self._edit(tuple(found), last)
 
@@ -291,11 +284,9 @@ class TracingScope(Scope):
         trace.applied.update([rule.at] * applied)
         if trace.only is not None:
             return applied
-        # A checklist shows every test, also those that the answer did not need. They must raise no warning.
-        warnings = len(self.scopes.warnings)
+        # A checklist shows every test, also those that the answer did not need.
         check = Check(rule, self._where(), applied, str(self._quietly(self.reason, rule)), tuple(self._results(rule)))
         trace.checks.setdefault(rule.at, {})[check.where] = check
-        del self.scopes.warnings[warnings:]
         return applied
 
     def _results(self, rule: Rule) -> Iterator[TestResult]:

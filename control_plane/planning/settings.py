@@ -69,7 +69,7 @@ def read_settings(program: Program, request: Request) -> Settings:
     texts = _with_projects(program, _with_defaults(program, given), call)
 
     warnings: list[str] = []
-    if caller and program.paths.reads_caller_paths and not program.paths.folder_of(caller):
+    if caller and not program.paths.folder_of(caller):
         warnings.append(f"{caller} is not among the pack's submodules, so its call affects everything")
     catalogs = _catalogs(program, request, texts, warnings)
     names = TargetNames(catalogs[TARGETS], program.selection.names, program.selection.noun)

@@ -1,15 +1,14 @@
 """Path patterns that load but never match what their author meant."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
-from control_plane.model.paths import Dialect, Paths, Pattern
+from control_plane.model.paths import Paths, Pattern
 from control_plane.model.program import Finding, Program
-from control_plane.model.values import as_list
 from control_plane.pack.folders import built_in_packs
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.patterns import compile_pattern
@@ -18,23 +17,18 @@ from control_plane.planning.matching import PatternList, lies_in, reaches_into
 
 def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Finding]:
     """A pattern may wait for files to come, so it is a problem only if its spelling or the checkout shows a slip."""
-    dialect = program.paths.dialect or _GITHUB
-    tree, is_at_home = _Tree(files, dialect, program.paths), _lies_in_checkout(program, files)
+    tree, is_at_home = _Tree(files, program.paths), _lies_in_checkout(program, files)
     for where, text, starts_work in _every_pattern(program):
         if not (at := own.place_of(text, where)):
             continue
         subject, body = f"the pattern {clip(text)!r}", text
-        if any(pattern.negated for pattern in dialect.compile(text)):
+        if any(pattern.negated for pattern in compile_pattern(text)):
             body, starts_work = text.removeprefix("!"), False
-        if fix := _advice(dialect.misleading, text):
-            yield Finding(at, f"{subject} matches too little: {fix}")
-        elif text in files.paths and where.startswith("stages."):
-            continue
-        elif tree.first_match(body):
+        if tree.first_match(body):
             if starts_work and (path := tree.left_behind(text)):
                 advice = f"* does not cross a /, so nothing owns {clip(path)}; write {clip(text)}*"
                 yield Finding(at, f"{subject} matches too little: {advice}", "warning")
-        elif fix := _advice(dialect.foreign, text) or tree.near_miss(body, starts_work):
+        elif fix := tree.near_miss(body, starts_work):
             yield Finding(at, f"{subject} never matches: {fix}")
         elif starts_work and is_at_home and not tree.may_match_in_submodule(body):
             yield Finding(at, f"{subject} matches no file of the checkout; correct it, or remove it", "warning")
@@ -43,10 +37,8 @@ def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Fin
 def _every_pattern(program: Program) -> Iterable[tuple[str, str, bool]]:
     """Each with its place, and whether a match starts work."""
     paths = program.paths
-    found = [(at, pattern.text, False) for pattern in paths.ignore for at in ("ignore", "paths.ignore")]
-    found += [(owner.at, p.text, True) for owner in (*paths.owners, *paths.watchers) for p in owner.patterns]
-    for name, stage in program.stages.records.items():
-        found += [(f"stages.{name}.sources", text, True) for text in as_list(stage.values.get("sources", ()))]
+    found = [("ignore", pattern.text, False) for pattern in paths.ignore]
+    found += [(owner.at, pattern.text, True) for owner in paths.owners for pattern in owner.patterns]
     return dict.fromkeys(found)
 
 
@@ -59,11 +51,7 @@ def _lies_in_checkout(program: Program, files: Files) -> bool:
     return folder.is_relative_to(root) and not any(folder.is_relative_to(root / path) for path in files.submodules)
 
 
-def _advice(spellings: Mapping[str, str], pattern: str) -> str:
-    return next((fix for sign, fix in spellings.items() if re.search(sign, pattern)), "")
-
-
-def _github_rewritings(pattern: str) -> Iterator[tuple[str, str]]:
+def _rewritings(pattern: str) -> Iterator[tuple[str, str]]:
     """What a pattern means in a shell, in `.gitignore` or to fnmatch."""
     one_star = r"(?<![*\\])\*(?!\*)"
     if "/" not in pattern.rstrip("/") and re.search(one_star, pattern):
@@ -83,19 +71,16 @@ def _github_rewritings(pattern: str) -> Iterator[tuple[str, str]]:
         yield literal, f"[ starts a set of characters, so write {literal}"
 
 
-_GITHUB = Dialect(compile_pattern, _github_rewritings)
-
-
 class _Tree:
     """The checkout's files, for trying patterns on."""
 
-    def __init__(self, files: Files, dialect: Dialect, paths: Paths) -> None:
-        self._paths, self._dialect = files.paths, dialect
+    def __init__(self, files: Files, paths: Paths) -> None:
+        self._paths = files.paths
         self._submodules, self._meanings = {*files.submodules, *paths.submodules}, paths
 
     def _compiled(self, text: str) -> list[Pattern]:
         with suppress(ValueError):  # A rewriting need not be a pattern.
-            return list(self._dialect.compile(text))
+            return list(compile_pattern(text))
         return []
 
     def first_match(self, text: str) -> str:
@@ -127,7 +112,7 @@ class _Tree:
         patterns = self._compiled(text)
         if any(p.exact == folder or lies_in(p, folder) for p in patterns for folder in self._submodules):
             return ""
-        for rewritten, fix in self._dialect.rewritings(text):
+        for rewritten, fix in _rewritings(text):
             if path := self.first_match(rewritten):
                 return f"{clip(fix)} to match {clip(path)}"
         # Ignoring too little skips no work.

@@ -13,7 +13,6 @@ from control_plane.model.facts import DIFF_EVENTS, EVENTS, RunFacts
 from control_plane.model.program import Finding, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import regex
-from control_plane.pack.folders import format_of
 from control_plane.pack.own_files import OwnFiles
 from control_plane.planning.planner import Planner
 from control_plane.report.dead_patterns import dead_patterns
@@ -37,7 +36,6 @@ _USUAL_EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch")
 def lint(program: Program, own: OwnFiles, files: Files, adapter: Adapter) -> list[Finding]:
     """`files` are those of the checkout, on which path patterns are tried."""
     found = [
-        *program.findings,
         *_shadowed_rules(program, own),
         *_broken_regular_expressions(program),
         *_broken_constraints(program),
@@ -45,9 +43,10 @@ def lint(program: Program, own: OwnFiles, files: Files, adapter: Adapter) -> lis
         *skips_in_doubt(program),
         *_unplannable_events(program),
         *unread(program, own, adapter.inputs),
+        *misspelt(program, own),
+        *_skips_of_every_run(program),
+        *never_true(program, own, files),
     ]
-    if format_of(own.files) != 1:  # A pack of format 1 that passed `--strict` goes on passing.
-        found += [*misspelt(program, own), *_skips_of_every_run(program), *never_true(program, own, files)]
     return list(dict.fromkeys(found))
 
 

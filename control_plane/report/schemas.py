@@ -24,7 +24,7 @@ _WRITTEN_AS_LABELS = ("switch",)  # In these sections a label stands for the rul
 
 
 def rules_schema() -> Schema:
-    """The schema of one file of format 2. A file holds any part of a pack, so no key is required."""
+    """Return the schema of one rule file. A file holds any part of a pack, so no key is required."""
     definitions = {name: _section(name, section) for name, section in SECTIONS.items()}
     pack = definitions.pop("pack")
     pack["properties"]["format"] |= {"const": 2}
@@ -38,30 +38,7 @@ def rules_schema() -> Schema:
         "condition": _one_or_more(_ref("clause")),
         "minutes": {"type": ["number", "object"], "additionalProperties": {"type": "number"}},
     }
-    return _DIALECT | {"title": "control-plane rules, format 2"} | pack | {"$defs": definitions}
-
-
-def format1_rules_schema() -> Schema:
-    from control_plane.pack.format1.json_schema import file_schema
-
-    return _DIALECT | file_schema()
-
-
-def any_rules_schema() -> Schema:
-    """Only one file of a pack states its format, so a file that does not may be of either."""
-    first, second = format1_rules_schema(), rules_schema()
-    definitions = first.pop("$defs") | second.pop("$defs")
-    del first["$schema"], second["$schema"]
-    # Otherwise a mistake under one of these would pass as a record of a catalog.
-    only_in_first = sorted(first["properties"].keys() - second["properties"].keys())
-    unstated = _ref("format2") | {"properties": {name: {"required": ["keys"]} for name in only_in_first}}
-    return _DIALECT | {
-        "title": "control-plane rules",
-        "if": {"required": ["format"]},
-        "then": {"if": {"properties": {"format": {"const": 1}}}, "then": _ref("format1"), "else": _ref("format2")},
-        "else": {"anyOf": [unstated, _ref("format1")]},
-        "$defs": definitions | {"format1": first, "format2": second},
-    }
+    return _DIALECT | {"title": "control-plane rules"} | pack | {"$defs": definitions}
 
 
 def fixture_schema() -> Schema:

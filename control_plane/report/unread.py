@@ -75,11 +75,10 @@ class _Reading:
         for other in program.catalogs.values():
             edges = [key for key, setting in other.keys.items() if setting.catalog == COMPONENTS]
             named.update(word for key in edges for word in other.values_of(key))
-        places = {owner.name: owner.at for owner in program.paths.watchers}
         for name, record in catalog.records.items():
             says_so = any(as_list(record.values.get(key, ())) for key in ("stage", "affects"))
             if name not in named and not says_so:
-                yield "component", name, record.at or places.get(name, "")
+                yield "component", name, record.at
 
 
 def _words(value: object) -> list[str]:

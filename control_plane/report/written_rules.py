@@ -55,7 +55,7 @@ def rule_lists(program: Program) -> Iterator[list[Rule]]:
     yield from map(list, (selection.default or (), selection.add, selection.drop))
     for job in program.jobs.values():
         yield [switch.rule for switch in job.switches]
-        yield [drop.rule for drop in job.drops if not drop.topic]
+        yield [drop.rule for drop in job.drops]
 
 
 def added_by_compiler(program: Program) -> set[str]:
@@ -72,7 +72,6 @@ def added_by_compiler(program: Program) -> set[str]:
 def every_rule(program: Program) -> Iterator[Rule]:
     yield from (entry.rule for _, table in every_table(program) for entry in table if entry.rule)
     yield from (rule for rules in rule_lists(program) for rule in rules)
-    yield from (drop.rule for job in program.jobs.values() for drop in job.drops if drop.topic)
     yield from (notice.rule for notice in every_notice(program))
 
 
@@ -134,7 +133,7 @@ class Coverage:
         program = self._program
         tables = [*(fact.table for slot, fact in program.facts.items() if slot in self._traced)]
         tables += _planning_tables(program)
-        rules = [entry.rule for table in with_members(tables) for entry in table if entry.rule and not entry.error]
+        rules = [entry.rule for table in with_members(tables) for entry in table if entry.rule]
         rules += (rule for listed in rule_lists(program) for rule in listed)
         rules += (notice.rule for notice in every_notice(program) if not notice.is_error)
         excused = self._reached | added_by_compiler(program)

@@ -1,4 +1,4 @@
-"""`check`: workflows against the rules, and what it reports of a format-1 pack."""
+"""`check`: workflows against the rules, and drift from the checkout."""
 
 import pytest
 import yaml
@@ -145,38 +145,18 @@ def test_a_broken_workflow_is_bad_input():
 
 
 @pytest.mark.parametrize(
-    ("text", "message"),
+    ("text", "status", "message"),
     [
-        ('skip = ["...", { when = { labels = "ci:skip", fork = true } }]', "pack.toml:2: shadowed: skip[0]"),
-        ('paths.owners = ["...", { paths = ["math-libs/BLAS/*"], affects = [] }]', "math-libs/* takes every path"),
-        ('inputs.package_suffix.pattern = "("', "is broken"),
-        ('jobs.build_jax.lines."0.9.1".requires.python_version = "3.11+"', "not a version constraint"),
-        ('paths.sets.docs = ["docs/*"]\nskip = [{ when = { changed = "docs" } }]', "if the diff is unknown"),
-        ('retention.transformer_engine.dated_tags = "("', "is broken"),
-        ('inputs.release_type.default = "weekly"', "cannot be planned"),
+        ('inputs.package_suffix.pattern = "("', 2, "is broken"),
+        ('jax."0.11.1".python = "3.11+"\ninputs.build_jax.default = true', 1, "Cannot test python_version"),
+        ('retention.transformer_engine.dated_tags = "("', 2, "is broken"),
+        ('inputs.release_type.default = "weekly"', 2, "weekly"),
     ],
 )
-def test_lint(text, message):
-    write("pack/pack.toml", f'extends = "therock"\n{text}')
-    assert message in cli("check", "--rules", "pack", status=1).stdout
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        ('paths.sets.a = ["web/**/*.js"]', "so write 'web/*.js'"),
-        ('paths.sets.a = ["web/"]', "end it in /*"),
-        ('paths.ignore = ["./api/*"]', "without / or ./"),
-        ('paths.ignore = ["docs/*", "!docs/conf.py"]', "no negation"),
-        ('paths.owners = [{ paths = ["*.{c,h}"], affects = [] }]', "no braces"),
-        ('skip = [{ unless = { base_ref = "release/*" } }]', "no wildcards"),
-        ('[skip]\nwhy = "x"', "write [[skip]]"),
-        ('[jobs.build]\nplatforms = ["linux"]', "top of the file"),
-    ],
-)
-def test_spellings_from_other_tools_do_not_load(text, message):
-    write("pack/pack.toml", f'extends = "starter"\n{text}')
-    assert message in cli("plan", "--rules", "pack", status=2).stderr
+def test_a_childs_broken_value(text, status, message):
+    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{text}')
+    done = cli("check", "--rules", "pack", status=status)
+    assert message in done.stdout + done.stderr
 
 
 def test_drift_from_the_topology(workspace):

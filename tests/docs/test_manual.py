@@ -8,12 +8,9 @@ from support import manual
 from support.running import ROOT, plan, write
 
 from control_plane import load_rules
-from control_plane.pack.format1.json_schema import file_schema
-from control_plane.pack.format1.schema import RUN_FACTS
-from control_plane.pack.schema import SECTIONS
 
 DOCS = ROOT / "docs"
-PAGES = ["tutorial", "concepts", "format-1", "upgrading", "releases", "bumps", "pruning-releases", "../README"]
+PAGES = ["tutorial", "concepts", "releases", "bumps", "pruning-releases", "../README"]
 
 
 def words(cell):
@@ -47,16 +44,3 @@ def test_the_table_of_changes():
 def test_the_generated_pages_are_current():
     for name, page in runpy.run_path(str(DOCS / "generate.py"))["pages"]().items():
         assert page == (DOCS / name).read_text(encoding="utf-8"), "run `make docs`"
-
-
-def named_on(page):
-    spans = re.findall(r"(?s)```.*?```|`[^`\n]+`", (DOCS / page).read_text(encoding="utf-8"))
-    return set(re.findall(r"\w+", " ".join(spans)))
-
-
-def test_each_key_of_format_1_is_explained_and_has_a_way_to_upgrade():
-    schema = file_schema()
-    keys = {key for model in (schema, *schema["$defs"].values()) for key in model["properties"]}
-    assert {*keys, *RUN_FACTS} - named_on("format-1.md") - named_on("bumps.md") == set()
-    kept = {key for section in SECTIONS.values() for key in section.keys} | {"label", "count", "weight"}
-    assert keys - kept - named_on("upgrading.md") == set()

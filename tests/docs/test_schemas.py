@@ -7,9 +7,9 @@ import pytest
 from jsonschema import Draft202012Validator
 from support.running import ROOT, cli, plan
 
-from control_plane.report.schemas import any_rules_schema, fixture_schema, plan_schema, rules_schema
+from control_plane.report.schemas import fixture_schema, plan_schema, rules_schema
 
-FORMAT_2, EITHER = Draft202012Validator(rules_schema()), Draft202012Validator(any_rules_schema())
+RULES = Draft202012Validator(rules_schema())
 
 
 def files(*folders):
@@ -18,30 +18,22 @@ def files(*folders):
 
 def test_the_command_prints_valid_schemas():
     printed = json.loads(cli("schema").stdout)
-    assert printed == {"rules": EITHER.schema, "fixture": fixture_schema(), "plan": plan_schema()}
-    assert json.loads(cli("schema", "rules", "--rules-format", "2").stdout) == FORMAT_2.schema
-    assert "Remove it" in cli("schema", "plan", "--rules-format", "2", status=2).stderr
-    for schema in (*printed.values(), FORMAT_2.schema):
+    assert printed == {"rules": RULES.schema, "fixture": fixture_schema(), "plan": plan_schema()}
+    assert json.loads(cli("schema", "rules").stdout) == RULES.schema
+    for schema in printed.values():
         Draft202012Validator.check_schema(schema)
 
 
-def test_every_file_of_format_2_is_accepted():
+def test_every_rule_file_is_accepted():
     for path in files("rules", "tests/stored/format2"):
         if "fixtures" not in path.parts:
-            FORMAT_2.validate(data := tomllib.loads(path.read_text()))
-            EITHER.validate(data)
-
-
-def test_every_file_of_format_1_is_accepted():
-    for path in files("control_plane/pack/format1/packs", "tests/stored/format1", "tests/stored/v1"):
-        if (data := tomllib.loads(path.read_text())) != {"not_read": True}:  # That one is no part of its pack.
-            EITHER.validate(data)
-    EITHER.validate({"skip": ["...", {"why": "x"}]})
+            RULES.validate(tomllib.loads(path.read_text()))
 
 
 @pytest.mark.parametrize(
     "text",
     [
+        "format = 1",
         "format = 3",
         "ignroe = ['docs/**']",
         "push_base = 'befor'",
@@ -63,14 +55,7 @@ def test_every_file_of_format_1_is_accepted():
     ],
 )
 def test_a_typo_is_refused(text):
-    assert not FORMAT_2.is_valid(tomllib.loads(text))
-    assert not EITHER.is_valid(tomllib.loads(text))
-
-
-def test_a_file_is_held_to_the_format_that_it_states():
-    first, second = {"jobs": {"a": {"per": "target"}}}, {"jobs": {"a": {"run": "make"}}}
-    assert [EITHER.is_valid(data | {"format": n}) for data in (first, second) for n in (1, 2)] == [1, 0, 0, 1]
-    assert not EITHER.is_valid({"per_run": {"a": {"valeu": "x"}}})
+    assert not RULES.is_valid(tomllib.loads(text))
 
 
 def test_fixtures_and_plans():

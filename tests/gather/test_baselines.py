@@ -240,14 +240,16 @@ def test_any_pack_finds_its_files_by_pattern(world):
     write(
         "pack/pack.toml",
         f"""
+        format = 2
         reuse.mode = "apply"
         reuse.workflow = "multi_arch_ci.yml"
         reuse.bucket_url = "{world.site.url}/own"
         reuse.prefix = "{{run_id}}/"
         targets = {{ x86 = {{}}, arm = {{}} }}
         stages = {{ core = {{ files = ["core-{{target}}.*"] }}, app = {{ files = ["app-{{target}}.*"] }} }}
-        paths.owners = [{{ paths = ["tests/*"], affects = [] }}]
-        jobs.build = {{ per = "stage", keys = ["stage"] }}
+        components.tests = {{ paths = "tests", affects = "test" }}
+        jobs.build.matrix = {{ stage = "stages" }}
+        jobs.test = {{}}
     """,
     )
     world.repo.add_run(12, world.base)

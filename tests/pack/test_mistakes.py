@@ -116,12 +116,6 @@ def test_two_files_cannot_disagree():
         pack('jobs.a.help = "other"')
 
 
-def test_formats_do_not_mix():
-    pack('jobs.a.keys = ["sha"]', "old", version=1)
-    with pytest.raises(InputError, match="format 2 cannot extend one of format 1"):
-        pack('extends = "../old"')
-
-
 @pytest.mark.parametrize("step", [1, -1])
 def test_a_very_long_chain_of_facts_is_refused(step):
     facts = [f'facts.f{n} = "{{f{n + 1}}}"' for n in range(2000)][::step]

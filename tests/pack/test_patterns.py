@@ -11,7 +11,6 @@ from support.packs import pack, planned
 
 from control_plane import InputError
 from control_plane.model.paths import Owner
-from control_plane.pack.format1.paths import lower_pattern
 from control_plane.pack.patterns import compile_pattern
 from control_plane.planning.matching import OwnerIndex, PatternList, matches, reaches_into
 
@@ -140,9 +139,9 @@ def test_matching_agrees_with_trying_every_way(glob, candidates):
                 assert reaches_into(pattern, folder)
 
 
-@given(st.lists(globs, max_size=5), st.lists(paths, max_size=8), st.booleans())
-def test_the_indexes_agree_with_trying_each_pattern(texts, candidates, old_dialect):
-    patterns = list(filter(None, map(lower_pattern if old_dialect else compiled, texts)))
+@given(st.lists(globs, max_size=5), st.lists(paths, max_size=8))
+def test_the_indexes_agree_with_trying_each_pattern(texts, candidates):
+    patterns = list(filter(None, map(compiled, texts)))
     hits = {path: {n for n, pattern in enumerate(patterns) if matches(pattern, path)} for path in candidates}
     assert PatternList(patterns).select(candidates) == {path for path in candidates if hits[path]}
     groups = OwnerIndex([Owner("a", tuple(patterns), "")]).group(candidates)

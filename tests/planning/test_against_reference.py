@@ -13,12 +13,11 @@ SEEDS = range(8)
 
 
 @pytest.mark.parametrize("seed", SEEDS)
-@pytest.mark.parametrize("written", [random_packs.jobs_in_format_1, random_packs.jobs_in_format_2])
-def test_groups_and_rows(written, seed):
+def test_groups_and_rows(seed):
     rng = random.Random(seed)
     for _ in range(20):
         model = random_packs.random_jobs(rng)
-        planner = Planner(loaded(written(model)))  # One for all the runs, so that what it remembers is tested too.
+        planner = Planner(loaded(random_packs.jobs_pack(model)))  # One for all runs, to test its memory too.
         for facts in (random_run(rng, model.components) for _ in range(15)):
             result = planner.evaluate(facts).plan
             found = {name: (job.action, [row["id"] for row in job.matrix]) for name, job in result.jobs.items()}
@@ -35,7 +34,7 @@ def random_graphs(seed):
     rng = random.Random(seed)
     for _ in range(15):
         model = random_packs.random_graph(rng)
-        planner = Planner(loaded(random_packs.graph_in_format_2(model)))
+        planner = Planner(loaded(random_packs.graph_pack(model)))
         for _ in range(12):
             yield rng, model, planner, random_run(rng, model.components, assume_baseline=True)
 
@@ -62,7 +61,7 @@ def test_adding_a_path_never_removes_work_and_memory_changes_no_plan(seed):
 
 def test_the_fingerprint_tells_baselines_apart():
     model = random_packs.random_graph(random.Random(0))
-    rules = loaded(random_packs.graph_in_format_2(model) | {"pruning": "off"})
+    rules = loaded(random_packs.graph_pack(model) | {"pruning": "off"})
     stored = {platform: {stage: [] for stage in model.stages} for platform in PLATFORMS}
     run = {"sha": "a" * 40, "repository": "owner/repository", "age_hours": 1, "ancestor": True, "changed_paths": []}
     facts = random_run(random.Random(0), []).changing(changed_paths=[])

@@ -1,43 +1,42 @@
 """What a changed path affects, in packs other than TheRock's."""
 
-import re
-
 import pytest
 from support.running import plan, running, write
 
-from control_plane import InputError, load_rules
+from control_plane import load_rules
 
 PACK = """
+    format = 2
     pruning = "apply"
     reuse.mode = "apply"
     skip = [{ when = { relevant_change = false } }]
-    stages = { core = { sources = SOURCES }, app = { needs = ["core"] }, tool = {} }
-    [paths]
-    ignore = ["docs/*", "*.md", "*.toml", "*.yml", ".github/*"]
-    sets = { site = SITE }
-    owners = [
-      { paths = INNER, affects = ["stage:tool"] },
-      { paths = ["app/*", "vendor/*", ".github/actions/app/*"], affects = ["stage:app"] },
-      { paths = ["lint/*", "ci/*", ".github/workflows/*"], affects = ["lint"] },
-      { paths = ["image/*"], affects = ["image"] },
-      { paths = ["toolchain/*"], affects = ["toolchain"] },
-      { paths = ["build.sh"], affects = ["build"] },
-    ]
+    stages = { core = {}, app = { needs = ["core"] }, tool = {} }
+    ignore = ["docs/**", "**.md", "**.toml", "**.yml", ".github/**"]
+    MORE
+    [components]
+    site.paths = SITE
+    tool = { paths = INNER, affects = ["tool"] }
+    app = { paths = ["app", "vendor", ".github/actions/app"], affects = ["app"] }
+    lint = { paths = ["lint", "ci", ".github/workflows"], affects = ["lint"] }
+    image = { paths = ["image"], affects = ["image"] }
+    toolchain = { paths = ["toolchain"], affects = ["toolchain"] }
+    build = { paths = ["build.sh"], affects = ["build"] }
     [jobs]
-    image = { keys = ["sha"] }
-    toolchain = { keys = ["sha"], needs = ["image"] }
-    build = { per = "stage", keys = ["stage"], needs = ["toolchain"] }
-    lint = { keys = ["sha"] }
-    site = { keys = ["sha"], decide = [{ action = "require", when = { changed = "site" } }, { action = "off" }] }
+    image = {}
+    toolchain.needs = ["image"]
+    build = { matrix.stage = "stages", needs = ["toolchain"] }
+    lint = {}
+    site.when.changed = "site"
 """
 STAGES = {"core", "app", "tool"}
 GROUPS = {"image", "toolchain", "build", "lint", "site"}
 
 
-def planned(*paths, since=(), sources=(), site=("site/*",), inner=("tool/*",), more="", **facts):
-    text = PACK.replace("[paths]", f"[paths]\n{more}")
-    for name, patterns in {"SOURCES": sources, "SITE": site, "INNER": inner}.items():
-        text = text.replace(name, str(list(patterns)))
+def planned(*paths, since=(), sources=(), site=("site",), inner=("tool",), more="", **facts):
+    text = PACK.replace("MORE", more).replace("SITE", str(list(site))).replace("INNER", str(list(inner)))
+    if sources:  # As an adapter reads them from the checkout.
+        stages = {"core": {"sources": sources}, "app": {"needs": ["core"]}, "tool": {}}
+        facts["stages"] = {name: stage | {"platforms": ["linux"]} for name, stage in stages.items()}
     write("pack/pack.toml", text)
     rules = load_rules("pack")
     stored = {platform: {stage: [] for stage in STAGES} for platform in rules.platforms}
@@ -55,7 +54,7 @@ def test_an_owned_path_rebuilds_its_stage_alone_and_an_ignored_one_nothing():
     assert running(planned(".github/workflows/ci.yml", "ci/pack/pack.toml")) == set()
 
 
-@pytest.mark.parametrize("more", ["", 'entry_workflows = ["other.yml"]'])
+@pytest.mark.parametrize("more", ["", 'workflows."other.yml" = {}'])
 @pytest.mark.parametrize(
     ("path", "facts"),
     [
@@ -112,7 +111,7 @@ def test_a_stages_sources_are_patterns_that_outrank_ignore(source, path):
     assert rebuilt(planned("tool/a.c", "docs/a.txt", sources=[source])) == {"tool"}
 
 
-@pytest.mark.parametrize("pattern", ["vendor/lib/src/*", "vendor/lib/a.c", "vendor/*/src/*", "v?ndor/[kl]ib/*", "*.c"])
+@pytest.mark.parametrize("pattern", ["vendor/lib/src/*", "vendor/lib/a.c", "vendor/*/src/*", "v*r/[kl]ib/*", "**.c"])
 def test_a_submodule_that_moves_matches_the_patterns_that_reach_into_it(pattern):
     moved = {"changed_submodules": ["vendor/lib"]}
     assert "site" in running(planned("vendor/lib", site=[pattern], **moved))
@@ -125,21 +124,8 @@ def test_a_submodule_is_recognised_where_the_diff_has_only_paths():
     assert rebuilt(planned("app/a.c", since=["vendor/lib"], inner=["vendor/lib/src/*"])) == {"tool", "app"}
 
 
-def test_a_submodule_affects_everything_unless_all_of_it_has_an_owner():
+def test_a_submodule_affects_everything_unless_it_has_an_owner():
     moved = {"changed_submodules": ["lib"]}
-    assert rebuilt(planned("lib", inner=["lib/src/*"], **moved)) == STAGES
+    assert rebuilt(planned("lib", **moved)) == STAGES
     assert rebuilt(planned("lib", inner=["lib/*"], **moved)) == {"tool"}
-    assert "site" not in running(planned("lib", site=["lib2/*", "li/*", "libs"], **moved))
-
-
-@pytest.mark.parametrize(
-    ("pattern", "hint"),
-    [
-        ("**/docs/**", "'docs/*' and '*/docs/*'"),
-        ("src/**/BUILD", "'src/BUILD' and 'src/*/BUILD'"),
-        ("**/*.md", "'*.md'"),
-    ],
-)
-def test_the_hint_for_a_globstar_keeps_to_whole_folders(pattern, hint):
-    with pytest.raises(InputError, match=re.escape(f"so write {hint}")):
-        planned(site=[pattern])
+    assert "site" not in running(planned("lib", inner=["lib"], site=["lib2/*", "li/*", "libs"], **moved))

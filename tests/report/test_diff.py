@@ -5,7 +5,7 @@ import json
 from support.running import ROOT, cli, cli_plan, write
 
 FIXTURES = ROOT / "fixtures"
-EDIT = 'extends = "therock"\ninputs.build_pytorch.default = false\n'
+EDIT = 'format = 2\nextends = "therock"\njobs.build_pytorch.switch.off = { when.draft = false }\n'
 PACK = """format = 2
 labels.slow = "Run the slow tests"
 jobs.build.run = "make"
@@ -134,7 +134,7 @@ def test_diff_groups_a_rule_edit_by_effect():
 
 
 def test_a_fixture_that_an_edit_breaks_is_a_difference():
-    write("edited/pack.toml", 'extends = "therock"\nlabels."test_filter:*".values = ["quick", "full"]')
+    write("edited/pack.toml", 'format = 2\nextends = "therock"\nerror = [{ when.test_filter = "standard" }]')
     assert effects("--label", "test_filter:standard", "--against", "edited")[""]["after"] == "fails"
 
 
@@ -150,14 +150,16 @@ def test_diff_markdown_fits_a_comment():
 
 
 def test_diff_shows_a_changed_dependency():
-    write("pack/pack.toml", 'extends = "starter"\njobs.package.needs = ["test"]')
+    write("pack/pack.toml", 'format = 2\nextends = "starter"\njobs.package.needs = ["test"]')
     text = cli("diff", "--event", "push", "--rules", "starter", "--against", "pack").stdout
-    assert ["needs", "package", "build", "test"] in [line.split() for line in text.splitlines()]
+    assert ["needs", "package", "build", "build,", "test"] in [line.split() for line in text.splitlines()]
 
 
 def test_a_label_that_changes_only_an_output_changes_the_fingerprint():
-    level = 'per_run.level = [{ when = { labels = "full" }, value = "full" }, { value = "quick" }]'
-    write("pack/pack.toml", f'extends = "starter"\nlabels.full = {{}}\noutputs.level = "{{level}}"\n{level}')
+    level = 'facts.level = [{ when = { labels = "full" }, value = "full" }, { value = "quick" }]'
+    write(
+        "pack/pack.toml", f'format = 2\nextends = "starter"\nlabels.full = {{}}\noutputs.level = "{{level}}"\n{level}'
+    )
     assert cli_plan("--rules", "pack")["fingerprint"] != cli_plan("--rules", "pack", "--label", "full")["fingerprint"]
 
 

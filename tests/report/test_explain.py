@@ -59,9 +59,9 @@ drop = [{ why = "{suite} is slow", when = { suite.slow = true }, unless = { labe
 row.suite = "{suite}"
 """
 
-FORMAT_1 = """extends = "starter"
-labels."suite:*" = { fact = "suites", values = ["a", "b", "c", "d", "e", "gpu"] }
-jobs.package.decide = [{ action = "run", when = { suites = "gpu" } }, { action = "off" }]
+MANY_SUITES = """format = 2
+labels."suite:*" = { fact = "suites", choices = ["a", "b", "c", "d", "e", "gpu"] }
+jobs.package.when = { suites = "gpu" }
 """
 
 
@@ -213,12 +213,8 @@ def test_a_suggestion_gives_the_hours_that_the_two_plans_differ_by():
     assert "machine" not in explain("soak", pack=LARGE)
 
 
-def test_format_1_and_a_label_value_that_only_a_rule_names():
-    assert "Add the label suite:gpu: it runs" in explain("package", pack=FORMAT_1)
-    old = 'extends = "therock"'
-    text = explain("math-libs", "--changed", "ml-libs/a.cpp", pack=old)
-    assert_in_order(text, "Why: ml-libs/a.cpp changed", "ml-libs/a.cpp belongs to", "affects the stage math-libs")
-    assert "[[paths.owners]]" in line_at(text, "belongs to")
+def test_a_label_value_that_only_a_rule_names():
+    assert "Add the label suite:gpu: it runs" in explain("package", pack=MANY_SUITES)
 
 
 def test_unknown_labels_add_no_plans_and_do_not_weigh_on_each(monkeypatch):

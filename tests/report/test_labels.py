@@ -63,7 +63,7 @@ def test_markdown_keeps_the_packs_words_as_text():
     assert "| a\\|b | &lt;b&gt;@\u200ball&lt;/b&gt; |" in labels(pack, "--format", "markdown").stdout
 
 
-def test_a_pack_of_format_1_and_one_with_no_labels():
-    assert "ci:build-jax" in labels('extends = "therock"').stdout
+def test_a_child_and_a_pack_with_no_labels():
+    assert "ci:build-jax" in labels('format = 2\nextends = "therock"').stdout
     assert "has no labels" in labels('format = 2\njobs.a.run = "true"').stdout
     assert json.loads(labels('format = 2\njobs.a.run = "true"', "--format", "json").stdout) == []

@@ -1,90 +1,20 @@
 """What `check` says of packs that load."""
 
 import re
-import shutil
 
 import pytest
 from support.running import ROOT, cli, write
 
-from control_plane import load_rules
-
-RELEASED = ROOT / "control_plane/pack/format1/packs"
 PARTS = """format = 2
 components.docs.paths = ["docs/**"]
 components.code.paths = ["src/**"]
 jobs.any.when.affected = ["docs", "code"]
-"""
-SETS = """jobs.any.keys = ["event"]
-jobs.a.keys = ["event"]
-paths.sets = { docs = ["docs/*"], code = ["src/*"] }
-jobs.any.decide = [{ action = "run", when = { changed = ["docs", "code"] } }, { action = "off" }]
 """
 
 
 def check(text, *arguments, status):
     write("pack/pack.toml", text)
     return cli("check", "--rules", "pack", *arguments, status=status).stdout
-
-
-def test_a_child_that_drops_a_row_key_which_the_outputs_read():
-    keys = list(load_rules(RELEASED / "therock").jobs["build_pytorch"].cells)
-    keys.remove("test_amdgpu_families")
-    text = f'extends = "therock"\njobs.build_pytorch.keys = {keys}'
-    write("pack/pack.toml", text)
-    assert "unknown fact 'test_amdgpu_families'" in cli("check", "--rules", "pack", status=2).stderr
-    text += "\njobs.test_pytorch.drop = []"  # Then only the outputs miss the key.
-    assert "read the key test_amdgpu_families of build_pytorch" in check(text, status=1)
-
-
-def test_a_copy_that_renames_a_fact_which_the_outputs_read(tmp_path):
-    for file in shutil.copytree(RELEASED / "therock", tmp_path / "copy").glob("*.toml"):
-        file.write_text(file.read_text().replace("cmake_preset", "preset"))
-    assert "read the fact cmake_preset, which this pack lacks" in cli("check", "--rules", "copy", status=1).stdout
-
-
-def test_a_child_whose_skip_replaces_the_inherited_ones():
-    text = 'extends = "therock"\n[[skip]]\nwhen = { fork = true }'
-    assert "warning: pack/pack.toml:2: This list replaces the inherited skip rules" in check(text, status=0)
-    check(text, "--strict", status=1)
-
-
-@pytest.mark.parametrize(
-    ("key", "rule"),
-    [
-        ("jobs.build_jax.decide", 'action = "off"'),
-        ("per_run.test_type", 'value = "full"'),
-        ("catalog.default", 'why = "x"'),
-        ("reuse.mode", 'value = "off"'),
-    ],
-)
-def test_any_list_that_replaces_inherited_rules(key, rule):
-    text = f'extends = "therock"\n{key} = [{{ when = {{ event = "schedule" }}, {rule} }}, {{ {rule} }}]'
-    assert f"This list replaces the inherited {key} rules" in check(text, "--strict", status=1)
-    assert "replaces the inherited" not in check(text.replace(f"{{ {rule} }}]", '"..."]'), status=0)
-
-
-def test_a_plain_value_replaces_inherited_rules_with_no_warning():
-    check('extends = "therock"\nper_run.test_type = "full"\nper_run.jax_pythons = ["3.13"]', "--strict", status=0)
-
-
-@pytest.mark.parametrize("other", ["", "forbid", "off", "prebuilt", "require"])
-@pytest.mark.parametrize("needs", ["[]", '["a"]'])
-def test_a_decide_that_nothing_turns_off(other, needs):
-    rules = '{ action = "run", when = { event = "push" } },'
-    rules += f'{{ action = "{other}", when = {{ fork = true }} }},' * bool(other)
-    text = f'jobs.docs = {{ keys = ["event"], needs = {needs}, decide = [{rules} LAST] }}\njobs.a.keys = ["event"]'
-    assert "warning: pack/pack.toml:1: No entry turns docs off" in check(text.replace("LAST", ""), status=0)
-    check(text.replace("LAST", '{ action = "off" }'), "--strict", status=0)
-
-
-@pytest.mark.parametrize("parent", ["therock", "starter", "rocm-libraries"])
-def test_the_note_on_format_1_does_not_fail(parent):
-    assert check(f'extends = "{parent}"', "--strict", status=0).startswith("note: ")
-
-
-@pytest.mark.parametrize("pack", ["therock", "starter", "rocm-libraries"])
-def test_a_copy_of_a_released_pack_passes(pack):
-    cli("check", "--rules", RELEASED / pack, "--strict")
 
 
 @pytest.mark.parametrize("pack", sorted(path.name for path in (ROOT / "rules").iterdir()))
@@ -134,16 +64,14 @@ def test_a_narrow_rule_may_come_first_and_a_child_may_override():
         PARTS + 'jobs.a = { when.changed = "code", unless.changed = "docs" }',
         PARTS + 'jobs.a.switch.off = [{ when.changed = "docs" }]',
         PARTS + 'jobs.a = { matrix.part = "components", drop = [{ when.changed = "{part}" }] }',
-        SETS + 'jobs.a.decide = [{ action = "run", unless = { changed = "docs" } }, { action = "off" }]',
     ],
 )
 def test_a_rule_that_skips_work_in_doubt(text):
     assert "if the diff is unknown or if the pack or the workflow itself changed" in check(text, status=1)
 
 
-@pytest.mark.parametrize("start", [PARTS, SETS])
-def test_known_paths_are_not_enough_when_the_workflow_changed(start):
-    found = check(start + 'skip = [{ when = { changed = "docs", paths_known = true } }]', status=1)
+def test_known_paths_are_not_enough_when_the_workflow_changed():
+    found = check(PARTS + 'skip = [{ when = { changed = "docs", paths_known = true } }]', status=1)
     assert "matches, and if the pack or the workflow itself changed" in found
     options = ("--rules", "pack", "--workflow", "ci.yml", "--changed", ".github/workflows/ci.yml", "--format", "json")
     assert '"run"' not in cli("plan", *options).stdout
@@ -156,7 +84,6 @@ def test_known_paths_are_not_enough_when_the_workflow_changed(start):
         PARTS + 'skip = [{ when = { changed = "docs", unowned_change = false } }]',
         PARTS + 'facts.only = { when.changed = "docs", unless.changed = "code" }\nskip = [{ when.only = true }]',
         PARTS + 'jobs.a = { matrix.part = "components", drop = [{ unless.affected = "{part}" }] }',
-        SETS + 'jobs.a.decide = [{ action = "run", when.changed = "code" }, { action = "off", when.changed = "docs" }]',
     ],
 )
 def test_rules_that_run_more_in_doubt_pass(text):
@@ -195,11 +122,10 @@ def test_what_nothing_reads(declared, reader, name):
     check(f"{PARTS}{declared}\n{reader}", "--strict", status=0)
 
 
-def test_what_nothing_reads_in_format_1_and_in_a_parent():
-    text = 'inputs.mode = {}\nlabels.go = {}\nper_run.size = "big"\npaths.sets.web = ["web/*"]'
-    found = check(f'{text}\njobs.a.keys = ["event"]', status=0)
-    assert [name for name in ("input mode", "label go", "fact size", "component web") if name not in found] == []
-    write("child/pack.toml", 'extends = "../pack"')
+def test_a_child_does_not_answer_for_what_nothing_reads_in_its_parent():
+    write("pack/pack.toml", 'format = 2\ninputs.mode = ""\nlabels.go = ""\nfacts.size = "big"\njobs.a = {}')
+    cli("check", "--rules", "pack", "--strict", status=1)
+    write("child/pack.toml", 'format = 2\nextends = "../pack"')
     cli("check", "--rules", "child", "--strict")
 
 
@@ -224,15 +150,6 @@ def test_a_fact_that_only_an_error_reads_needs_no_fixture():
     write("pack/fixtures/a.json", {"event": "push"})
     check(text, "--strict", status=0)
     assert "no fixture reaches this rule: tag is bad" in check(text + 'outputs.bad = "{bad}"', "--strict", status=1)
-
-
-def test_a_format_1_line_is_reached_by_the_input_that_names_it():
-    text = 'inputs.which = { type = "lines", job = "a" }\n'
-    text += 'jobs.a = { keys = ["line"], lines = { x = {}, y = { when = [] } } }'
-    write("pack/fixtures/a.json", {"event": "push"})
-    assert "no fixture reaches" in check(text, "--strict", status=1)
-    write("pack/fixtures/b.json", {"event": "push", "inputs": {"which": "y"}})
-    check(text, "--strict", status=0)
 
 
 @pytest.mark.parametrize(
@@ -286,13 +203,3 @@ def test_rules_in_a_subfolder_are_named():
     write("pack/cases/a.toml", 'event = "push"')
     said = check('format = 2\njobs.a.run = "a"', "--strict", status=1)
     assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
-
-
-@pytest.mark.parametrize("text", ['jobs.a.run = "a"', "fromat = 2", "[jobs.a]\nformat = 2"])
-@pytest.mark.parametrize("command", ["check", "plan"])
-def test_a_folder_of_rules_that_is_passed_over_is_named(text, command):
-    write("ci-rules/pack.toml", text)
-    said = cli(command).stderr
-    assert said.startswith("warning: the pack therock is used, and not ./ci-rules")
-    assert "Put format = 2 at the top" in said
-    assert cli(command, "--rules", "starter").stderr == ""

@@ -3,13 +3,13 @@
 import re
 
 import pytest
-from support.running import ROOT, RULES, cli, outcome, running, write
+from support.running import RULES, cli, outcome, running, write
 
-from control_plane import InputError, load_rules
+from control_plane import InputError
 from control_plane.report.summary import error_summary, summary
 
 CI, ASAN = {"workflow": "multi_arch_ci.yml"}, {"workflow": "multi_arch_ci_asan.yml"}
-FORMAT_1 = ROOT / "control_plane/pack/format1/packs/therock"
+
 PACK = """format = 2
 labels = { docs = "Build the docs", big = "Also build on the big machine" }
 facts.wants_docs.when = { labels = "docs" }
@@ -90,7 +90,6 @@ def test_a_skipped_run_is_one_sentence_and_how_to_force_it(labels, more, advice)
     assert folded.startswith("<details><summary>This run's facts")
 
 
-@pytest.mark.parametrize("rules", [RULES, load_rules(FORMAT_1)], ids=["format 2", "format 1"])
 @pytest.mark.parametrize(
     ("labels", "more"),
     [
@@ -102,7 +101,8 @@ def test_a_skipped_run_is_one_sentence_and_how_to_force_it(labels, more, advice)
         ([], {"paths": ["external-builds/pytorch/a"], "job_pruning": True}),
     ],
 )
-def test_each_label_that_is_offered_works_by_itself(rules, labels, more):
+def test_each_label_that_is_offered_works_by_itself(labels, more):
+    rules = RULES
     hints, plans = outcome(*labels, rules=rules, **more).hints, {}
     for toggles in filter(None, {*hints.groups.values(), *hints.gaps.values()}):
         plans[toggles] = outcome(*{*labels} ^ {*toggles}, rules=rules, **more)

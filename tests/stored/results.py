@@ -1,12 +1,7 @@
 """What a stored pack must keep giving for a fixture, and the recorder of it.
 
-Each folder of `format1/` is a pack with `fixtures.jsonl` and, line for line, `results.jsonl`. The results are those of
-release 9b5959d. To record a pack that you add, run this file with that release's Python:
-
-    PYTHONPATH=tests RELEASE/.venv/bin/python tests/stored/results.py tests/stored/format1/NAME
-
-`format2/` has the same layout. Until that format is released, or when a built-in pack's policy changes on purpose,
-record it again with this checkout, and read the difference before you commit it:
+Each folder of `format2/` is a pack with `fixtures.jsonl` and, line for line, `results.jsonl`. When a result changes on
+purpose, record them again, and read the difference before you commit it:
 
     PYTHONPATH=tests .venv/bin/python tests/stored/results.py tests/stored/format2/*
 """
@@ -38,13 +33,13 @@ def results(folder):
             found.append({"refused": True})
         else:
             same_work_as = fingerprints.setdefault(outputs["plan_fingerprint"], number)
-            more = _since_format2(json.loads(outputs["plan"]), outputs) if folder.parent.name == "format2" else {}
+            more = _components_and_costs(json.loads(outputs["plan"]), outputs)
             found.append({"same_work_as": same_work_as} | _result(outputs) | more)
     return found
 
 
-def _since_format2(plan, outputs):
-    """What the first release's plans did not have. Notes for people are taken out of the outputs."""
+def _components_and_costs(plan, outputs):
+    """Return what the plan says of components, costs and the gate. Notes are taken out of the outputs."""
     for name in [name for name in outputs if name.endswith("_note")]:
         del outputs[name]
     found = {key: plan[key] for key in ("changed_components", "affected_components", "platform_jobs")}

@@ -4,8 +4,8 @@ from control_plane import Facts, load_rules, plan
 from support.running import write
 
 
-def pack(text, folder="pack", *, version=2):
-    write(f"{folder}/pack.toml", f"format = {version}\n{text}")
+def pack(text, folder="pack"):
+    write(f"{folder}/pack.toml", f"format = 2\n{text}")
     return load_rules(folder)
 
 

@@ -58,7 +58,7 @@ def random_jobs(rng):
     return Data(components=components, jobs=jobs)
 
 
-def jobs_in_format_2(model):
+def jobs_pack(model):
     def job(name, own):
         switch = {key: label for key in ("off", "prebuilt", "on") if (label := getattr(own, key))}
         row = {"id": ("{id}/" if own.source else "") + f"{{{name}_item}}"}
@@ -84,33 +84,6 @@ def jobs_in_format_2(model):
     }
 
 
-def jobs_in_format_1(model):
-    def job(name, own):
-        labelled = (("forbid", own.off), ("prebuilt", own.prebuilt), ("require", own.on))
-        decide = [{"action": action, "when": {"labels": label}} for action, label in labelled if label]
-        uses = {own.uses[0]: {"consumes": {f"{name}_url": own.uses[1]}}} if own.uses else {}
-        dropped = [{"when": {"line": own.dropped[0]}, "unless": {"changed": own.dropped[1]}}] if own.dropped else []
-        return {
-            "needs": own.needs,
-            "decide": decide + [{"action": own.default}] * (own.default != "on"),
-            "rows_from": own.source or "",
-            "lines": {item: uses.get(item, {}) for item in own.items},
-            "drop": dropped,
-            "per_row": {
-                f"{name}_id": (f"{{{own.source}_id}}/" if own.source else "") + "{line}",
-                "id": f"{{{name}_id}}",
-            },
-            "keys": ["id", f"{name}_id", *[f"{name}_url"] * bool(uses)],
-            "produces": {name: {"url": "https://example.com/{run_id}"}},
-        }
-
-    return {
-        "labels": {label: {} for label in LABELS},
-        "paths": {"sets": {name: [f"{name}/*"] for name in model.components}},
-        "jobs": {name: job(name, own) for name, own in model.jobs.items()},
-    }
-
-
 # Components and stages
 
 
@@ -132,7 +105,7 @@ def random_graph(rng):
     return Data(components=components, stages=stages, needs=needs)
 
 
-def graph_in_format_2(model):
+def graph_pack(model):
     loops = {"build": {"stage": "stages"}}
     return {
         "format": 2,

@@ -80,9 +80,7 @@ def why_component(evaluation: Evaluation, name: str) -> str:
 
 
 def owner_of(run: Run, name: str) -> Owner | None:
-    return next(
-        (owner for owner in (*run.program.paths.owners, *run.program.paths.watchers) if owner.name == name), None
-    )
+    return next((owner for owner in run.program.paths.owners if owner.name == name), None)
 
 
 def last_match(patterns: Sequence[Pattern], path: str) -> Pattern | None:

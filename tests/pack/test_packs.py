@@ -1,4 +1,4 @@
-"""What each part of rules format 2 means."""
+"""What each part of the rules means."""
 
 import json
 import subprocess
@@ -249,11 +249,9 @@ def test_replace_drops_what_is_inherited():
     assert planned(rules, labels=["stop"], event="pull_request").jobs["a"].matrix == [{"level": "flat"}]
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_the_skip_rules_of_two_files_join(version):
+def test_the_skip_rules_of_two_files_join():
     write("pack/more.toml", '[[skip]]\nwhen = { event = "push" }')
-    job = "jobs.a = {}" if version == 2 else 'jobs.a.keys = ["sha"]'
-    rules = pack(f'{job}\n[[skip]]\nwhen = {{ event = "schedule" }}', version=version)
+    rules = pack('jobs.a = {}\n[[skip]]\nwhen = { event = "schedule" }')
     assert [running(planned(rules, event=event)) for event in ("push", "schedule", "release")] == [set(), set(), {"a"}]
 
 
