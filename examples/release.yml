@@ -200,6 +200,8 @@ jobs:
           AMDGPU_TARGETS: ${{ matrix.amdgpu_targets }} # For the compiler.
           TAR_URL: ${{ matrix.tar_url }}
           ROCM_PACKAGE_FIND_LINKS_URL: ${{ matrix.rocm_package_find_links_url }}
+          # A channel is a PEP 503 index, in which the script's `pip --find-links` alone would find no wheel.
+          PIP_EXTRA_INDEX_URL: ${{ matrix.rocm_package_find_links_url }}
           UPLOAD_SUBDIR: ${{ matrix.upload_subdir }}
           RELEASE_TYPE: ${{ inputs.release_type }}
 
@@ -245,9 +247,11 @@ jobs:
         env:
           TAR_URL: ${{ matrix.tar_url }}
           ROCM_PACKAGE_FIND_LINKS_URL: ${{ matrix.rocm_package_find_links_url }}
+          PIP_EXTRA_INDEX_URL: ${{ matrix.rocm_package_find_links_url }}
+      # The address is a page of wheels or a PEP 503 index, and each of the two options reads only one kind.
       - name: Install JAX by version
         run: >-
-          .venv/bin/pip install --find-links "$WHEELS_URL" "jax==$JAX_VERSION"
+          .venv/bin/pip install --find-links "$WHEELS_URL" --extra-index-url "$WHEELS_URL" "jax==$JAX_VERSION"
           "jax-rocm${ROCM_VERSION%%.*}-plugin==$JAX_PLUGIN_VERSION" "jax-rocm${ROCM_VERSION%%.*}-pjrt==$JAX_PLUGIN_VERSION"
         env:
           WHEELS_URL: ${{ matrix.wheel_find_links_url }}

@@ -12,7 +12,7 @@ from urllib.parse import urljoin, urlsplit
 import requests
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-from control_plane.clients.http import fetch
+from control_plane.clients.http import UNTRUSTED, fetch, is_timeout, is_untrusted, new_session
 from control_plane.errors import InputError, ServiceError, clip
 from control_plane.model.base import complaints
 from control_plane.model.key_paths import dotted
@@ -21,6 +21,8 @@ TIMEOUT_SECONDS = 15
 MAX_WAIT_SECONDS = 5
 MAX_PAGES = 200
 MAX_REDIRECTS = 3
+PAGE_SIZE = 100
+JOBS_PAGE_SIZE = 50  # A larger page of a large run's jobs can answer 502.
 RETRY_SECONDS = (0.1, 0.5)  # The pause before each further try of a read.
 WRITE_SECONDS = 1  # GitHub asks for this pause between writes.
 _HEADERS = {
@@ -66,9 +68,9 @@ class GitHub:
         self.url = (environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
         if not re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w./-]*)?", self.url):
             raise InputError("GITHUB_API_URL must be an http or https address, such as https://api.github.com")
-        self._session, self._next_write = requests.Session(), 0.0
+        self._session = new_session()
+        self._next_write = 0.0
         self._session.headers.update(_HEADERS | ({"Authorization": f"token {self._token}"} if self._token else {}))
-        self._session.auth = lambda request: request  # Without one, requests would send what ~/.netrc holds.
 
     def get(self, model: type[A], path: str, **query: Any) -> A:
         return model.read(self._send("GET", path, query, None)[1], path)
@@ -83,7 +85,8 @@ class GitHub:
 
     def pages(self, model: type[A], path: str, key: str = "", /, **query: Any) -> Iterator[A]:
         """Every item of a list, which lies under `key` if the answer is an object."""
-        url, parameters, count = path, {"per_page": 100, **query}, 0
+        size = JOBS_PAGE_SIZE if key == "jobs" else PAGE_SIZE
+        url, parameters, count = path, {"per_page": size, **query}, 0
         for _ in range(MAX_PAGES):
             response, data = self._send("GET", url, parameters, None)
             items = (data.get(key) if isinstance(data, dict) else None) if key else data
@@ -127,8 +130,9 @@ class GitHub:
         except (ValueError, RecursionError):
             raise ServiceError(f"GitHub's answer to {request} cannot be read") from None
         except OSError as error:
-            slow = isinstance(error, requests.Timeout) or "timed out" in str(error)
-            cause = "timed out" if slow else "was refused or dropped"
+            if is_untrusted(error):
+                raise ServiceError(f"GitHub at {self.url} cannot be reached ({UNTRUSTED})") from None
+            cause = "timed out" if is_timeout(error) else "was refused or dropped"
             raise ServiceError(f"the connection to GitHub at {self.url} {cause} during {request}") from None
 
     def _follow(self, method: str, url: str, query: dict[str, Any], body: Any) -> requests.Response:

@@ -1,9 +1,13 @@
 """Plain HTTP reads with time-outs and bounded retries. Messages never show a URL's query."""
 
+import ssl
 import time
 from dataclasses import dataclass
+from typing import Any
 
 import requests
+import urllib3
+from requests.adapters import HTTPAdapter
 
 from control_plane.clients.deadline import within
 from control_plane.common.escaping import hide_queries
@@ -11,18 +15,57 @@ from control_plane.errors import ServiceError
 
 ATTEMPTS = 3
 MAX_BYTES = 64 * 2**20
+UNTRUSTED = "its certificate is not trusted; if a private authority signed it, name its PEM file in SSL_CERT_FILE"
+_HINTS = {
+    403: ", which from S3 means missing or forbidden: it hides missing files from those who may not list the "
+    "bucket. Check the upload, the bucket's policy and any signature's expiry",
+    404: ": nothing is there. Check the address and the upload",
+    416: ": the file is empty",
+}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Page:
     url: str
     content_type: str
     body: bytes
 
 
+class _SystemTrust(HTTPAdapter):
+    """Trusts the authorities of the system, SSL_CERT_FILE and SSL_CERT_DIR. requests adds its own to them."""
+
+    _context: ssl.SSLContext | None = None
+
+    def build_connection_pool_key_attributes(self, request: Any, verify: Any, cert: Any = None) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(request, verify, cert)
+        if self._context is None:
+            self._context = ssl.create_default_context()
+        return host, {**pool, "ssl_context": self._context}
+
+
+def new_session() -> requests.Session:
+    """Make the session that every client sends its requests through."""
+    session = requests.Session()
+    session.mount("https://", _SystemTrust())
+    session.auth = lambda request: request  # Without one, requests would send what ~/.netrc holds.
+    return session
+
+
+def is_untrusted(error: Exception) -> bool:
+    """Say whether a request failed because the server's certificate could not be verified."""
+    return isinstance(error, requests.exceptions.SSLError) and "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+def is_timeout(error: Exception) -> bool:
+    """Say whether a request failed because the server was too slow."""
+    return isinstance(error, requests.Timeout) or "timed out" in str(error)
+
+
 def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: bool = False) -> Page:
-    """`first_byte` probes with a ranged GET, because a URL presigned for GET refuses HEAD."""
-    headers = {"Accept": accept} | ({"Range": "bytes=0-0"} if first_byte else {})
+    """Read a page. `first_byte` probes with a ranged GET, because a URL presigned for GET refuses HEAD."""
+    headers = {"Accept": accept}
+    if first_byte:
+        headers |= {"Range": "bytes=0-0", "Accept-Encoding": "identity"}
     attempt = 1  # Not urllib3's Retry: that stops at the headers, so a page that is cut short would get one try.
     while True:
         try:
@@ -38,30 +81,34 @@ def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: boo
 def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) -> Page:
     shown = hide_queries(url)
     try:
-        # An auth that does nothing keeps requests from sending what ~/.netrc holds.
-        with requests.get(url, headers=headers, timeout=timeout, stream=True, auth=lambda r: r) as response:
-            if (status := response.status_code) not in (200, 206):
+        with new_session() as session, session.get(url, headers=headers, timeout=timeout, stream=True) as response:
+            status = response.status_code
+            if status not in (200, 206):
                 raise ServiceError(f"{shown} answered {status}{_HINTS.get(status, '')}", status)
-            body = bytearray()
-            for chunk in response.iter_content(1 if first_byte else 2**16):
-                body += chunk
-                if first_byte:
-                    break
-                if len(body) > MAX_BYTES:
-                    raise ServiceError(f"{shown} is larger than {MAX_BYTES // 2**20} MiB", status)
-            if first_byte and not body:
-                raise ServiceError(f"{shown} answered {status}{_HINTS[416]}", status)
-            return Page(response.url, response.headers.get("Content-Type", "").lower(), bytes(body))
-    except (OSError, ValueError) as error:
+            body = _first_byte(response, shown) if first_byte else _whole_body(response, shown)
+            return Page(url=response.url, content_type=response.headers.get("Content-Type", "").lower(), body=body)
+    except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
         # The library's own message quotes the query.
-        slow = isinstance(error, requests.Timeout) or "timed out" in str(error)
-        cause = f"no answer within {timeout:g} seconds" if slow else type(error).__name__
+        cause = type(error).__name__
+        if is_untrusted(error):
+            cause = UNTRUSTED
+        elif is_timeout(error):
+            cause = f"no answer within {timeout:g} seconds"
         raise ServiceError(f"{shown} cannot be reached ({cause})") from None
 
 
-_HINTS = {
-    403: ", which from S3 means missing or forbidden: it hides missing files from those who may not list the "
-    "bucket. Check the upload, the bucket's policy and any signature's expiry",
-    404: ": nothing is there. Check the address and the upload",
-    416: ": the file is empty",
-}
+def _first_byte(response: requests.Response, shown: str) -> bytes:
+    # A store sends a file that was uploaded gzip-encoded as it is, and one byte of that decodes to nothing.
+    byte = response.raw.read(1, decode_content=False)
+    if not byte:
+        raise ServiceError(f"{shown} answered {response.status_code}{_HINTS[416]}", response.status_code)
+    return byte
+
+
+def _whole_body(response: requests.Response, shown: str) -> bytes:
+    body = bytearray()
+    for chunk in response.iter_content(2**16):
+        body += chunk
+        if len(body) > MAX_BYTES:
+            raise ServiceError(f"{shown} is larger than {MAX_BYTES // 2**20} MiB", response.status_code)
+    return bytes(body)

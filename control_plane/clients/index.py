@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from html.parser import HTMLParser
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
@@ -18,6 +18,9 @@ from control_plane.errors import ServiceError, clip
 
 MAX_PROJECT_PAGES = 50
 _ACCEPT = "application/vnd.pypi.simple.v1+json, application/vnd.pypi.simple.v1+html;q=0.5, text/html;q=0.4"
+# In a wheel's local version, a `-` that stands for the `+` of a ROCm version would read as the start of a build tag.
+_HYPHEN_BEFORE_COMMIT = re.compile(r"(\+[\w.]*\.dev\d+)-(?=[0-9a-f]{7,40}-)")
+_HYPHEN_BEFORE_WORD = re.compile(r"(\+[\w.]+)-(?=[a-z][\w.]*(?:-[^-]+){3}\.whl$)")
 _PIP_READS = ("text/html", "application/vnd.pypi.simple.v1+html", "application/vnd.pypi.simple.v1+json")
 
 
@@ -37,8 +40,9 @@ class _Listing:
     projects: dict[str, str] = field(default_factory=dict)  # Name to URL.
 
     def add(self, filename: str, url: str, requires_python: str | None, *, yanked: bool) -> None:
-        if not self.as_pip:  # A `-` between a dev version and its commit would read as the start of a build tag.
-            filename = re.sub(r"(\+[\w.]*\.dev\d+)-([0-9a-f]{7,40}-)", r"\1.\2", filename)
+        if not self.as_pip:
+            filename = _HYPHEN_BEFORE_COMMIT.sub(r"\1.", filename)
+            filename = _HYPHEN_BEFORE_WORD.sub(r"\1.", filename)
         try:
             if filename.endswith(".whl"):
                 name, version, _, tags = parse_wheel_filename(filename)
@@ -47,7 +51,15 @@ class _Listing:
         except ValueError:
             return  # Pages link to much else.
         if not yanked:
-            self.files.append(Distribution(name, version, tags, requires_python or "", url))
+            self.files.append(Distribution(name, version, tags, requires_python or "", _as_pip_asks(url)))
+
+
+def _as_pip_asks(link: str) -> str:
+    """Encode what a link's path left bare, as pip does. S3 reads a bare `+` as a space."""
+    parts = urlsplit(link)
+    pieces = re.split("(@|%2[Ff])", parts.path)  # To encode or decode these two would change the path's meaning.
+    pieces[::2] = [quote(unquote(piece)) for piece in pieces[::2]]
+    return parts._replace(path="".join(pieces)).geturl()
 
 
 def matches(name: str, patterns: Sequence[str]) -> bool:

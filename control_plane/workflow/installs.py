@@ -15,7 +15,7 @@ from packaging.version import Version
 from control_plane.clients.index import Distribution, matches
 from control_plane.errors import clip
 from control_plane.model.plan import Row
-from control_plane.model.program import Artifact
+from control_plane.model.program import Artifact, Job
 from control_plane.model.values import text
 
 _PLATFORM_TAGS = {
@@ -24,6 +24,8 @@ _PLATFORM_TAGS = {
     "windows x86_64": ("win_amd64",),
     "windows arm64": ("win_arm64",),
 }
+_ARM = re.compile("arm64|aarch64", re.IGNORECASE)
+_ARM_RUNNER = re.compile("aarch64|(?<![a-z])arm(?![a-z])|arm64", re.IGNORECASE)  # GitHub's own end in -arm.
 
 
 class NotInstallable(Exception):
@@ -38,9 +40,12 @@ class Machine:
     python: str
 
     @classmethod
-    def of(cls, row: Row, default_platform: str) -> Self:
-        arm = any(re.search("arm64|aarch64", text(cell), re.IGNORECASE) for cell in row.values())
-        platform = f"{text(row.get('platform') or default_platform).lower()} {'arm64' if arm else 'x86_64'}"
+    def of(cls, job: Job, row: Row, default_platform: str) -> Self:
+        """Work out the machine from a row's values and its runner."""
+        runner = text(row.get(job.runner_key, job.runner))
+        is_arm = _ARM_RUNNER.search(runner) or any(_ARM.search(text(cell)) for cell in row.values())
+        system = text(row.get("platform") or default_platform).lower()
+        platform = f"{system} {'arm64' if is_arm else 'x86_64'}"
         python = text(row.get("python_version", ""))
         return cls(
             platform if platform in _PLATFORM_TAGS else "",

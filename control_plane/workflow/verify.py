@@ -9,7 +9,7 @@ from control_plane.common.escaping import hide_queries
 from control_plane.errors import ServiceError
 from control_plane.model.catalog import PLATFORMS
 from control_plane.model.plan import Row
-from control_plane.model.program import Artifact, Program
+from control_plane.model.program import Artifact, Job, Program
 from control_plane.model.values import text
 from control_plane.workflow.installs import Machine, NotInstallable, files_to_install, project_patterns
 
@@ -18,8 +18,9 @@ MAX_PROBES_AT_ONCE = 32
 
 def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -> dict[str, list[str]]:
     """Each problem, with the names of the rows that it stops."""
+    job = rules.jobs[group]
     users: dict[str, list[tuple[Artifact, Row]]] = defaultdict(list)
-    for key, name in rules.jobs[group].consumed.items():
+    for key, name in job.consumed.items():
         for row in rows:
             if row.get(key):
                 users[text(row[key])].append((rules.artifacts[name], row))
@@ -27,13 +28,15 @@ def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -
     declared = (name for name, record in rules.catalogs[PLATFORMS].records.items() if record.at)
     platform = next(declared, "")
     with ThreadPoolExecutor(MAX_PROBES_AT_ONCE) as pool:
-        for found in pool.map(lambda url: _probe(url, users[url], platform, timeout), users):
+        for found in pool.map(lambda url: _probe(url, job, users[url], platform, timeout), users):
             for message, row in found:
-                problems[message].append(rules.jobs[group].row_name(row))
+                problems[message].append(job.row_name(row))
     return problems
 
 
-def _probe(url: str, users: list[tuple[Artifact, Row]], platform: str, timeout: float) -> list[tuple[str, Row]]:
+def _probe(
+    url: str, job: Job, users: list[tuple[Artifact, Row]], platform: str, timeout: float
+) -> list[tuple[str, Row]]:
     patterns = [p for artifact, _ in users if artifact.is_index for p in project_patterns(artifact)]
     if not patterns:
         problem = _file_problem(url, timeout)
@@ -46,7 +49,7 @@ def _probe(url: str, users: list[tuple[Artifact, Row]], platform: str, timeout: 
     downloads: dict[str, list[Row]] = defaultdict(list)
     for artifact, row in users:
         try:
-            for file in files_to_install(artifact, row, Machine.of(row, platform), files):
+            for file in files_to_install(artifact, row, Machine.of(job, row, platform), files):
                 downloads[file.url].append(row)
         except NotInstallable as error:
             problems.append((f"{hide_queries(url)} {error}", row))

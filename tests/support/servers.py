@@ -1,5 +1,6 @@
 """HTTP servers on loopback."""
 
+import ssl
 import threading
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -11,6 +12,8 @@ DROP = "drop the connection"
 
 class Server:
     """Subclasses give `answer(method, path, query, headers, body)`: (status, headers, bytes) or DROP."""
+
+    certificate = None  # A PEM file with a key and its certificate. With one, the server speaks TLS.
 
     def __enter__(self):
         owner = self
@@ -39,6 +42,11 @@ class Server:
 
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if self.certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(self.certificate)
+            self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
+            self.url = self.url.replace("http:", "https:")
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         return self
 

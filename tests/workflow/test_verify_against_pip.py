@@ -1,15 +1,18 @@
 """`chain --verify` and real pip judge the same indexes, on loopback."""
 
+import gzip
 import io
 import json
+import os
 import subprocess
 import sys
 import zipfile
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import pytest
-from support.running import cli, plan, write
-from support.servers import links
+import yaml
+from support.running import ROOT, cli, plan, write
+from support.servers import Site, links
 
 from control_plane import load_rules
 
@@ -108,13 +111,11 @@ def test_jax_wheels(site, files, problem):
     assert pip_installs("--find-links", url, *JAX) == (not problem)
 
 
-@pytest.mark.parametrize("version", [1, 2])
-def test_libraries_are_required_and_may_be_those_of_one_family(site, version):
-    pack = write("pack/pack.toml", f'format = {version}\nextends = "therock"').parent
+def test_libraries_are_required_and_may_be_those_of_one_family(site):
     url = publish(site, META | CORE | wheel("rocm_sdk_libraries_gfx94x_dcgpu"))
-    verify("build_jax", "", pack, rocm_package_find_links_url=url)
+    verify("build_jax", "", rocm_package_find_links_url=url)
     publish(site, META | CORE)
-    verify("build_jax", "does not offer rocm-sdk-libraries", pack, rocm_package_find_links_url=url)
+    verify("build_jax", "does not offer rocm-sdk-libraries", rocm_package_find_links_url=url)
 
 
 def test_how_a_page_is_written_and_served(site):
@@ -145,14 +146,96 @@ def test_a_json_index_has_each_file_on_its_own_projects_page(site, core_page, pr
 
 def test_a_final_star_stands_for_each_listed_project(site):
     text = """
+        format = 2
         extends = "therock"
-        jobs.build_rocm_python.produces.rocm_packages.packages = ["rocm*"]
-        jobs.build_jax.produces.jax_wheels.packages = ["jax*"]
+        jobs.build_rocm_python.produces.rocm_packages.packages."rocm*" = "rocm_version"
+        jobs.build_jax.produces.jax_wheels.packages."jax*" = "jax_plugin_version"
     """
     pack = write("pack/pack.toml", text).parent
     url = publish(site, WHOLE | plugin() | PJRT | wheel("jax", "0.11.1"))
     verify("test_jax", "", pack, rocm_package_find_links_url=url, jax_wheel_find_links_url=url)
-    publish(site, META | LIBRARIES | wheel("rocm_sdk_core", OLD))
-    verify("build_jax", "does not offer rocm-sdk-core at", pack, rocm_package_find_links_url=url)
-    publish(site, PJRT)
-    verify("build_jax", "does not offer rocm* at", pack, rocm_package_find_links_url=url)
+    publish(site, WHOLE | wheel("rocm_profiler", OLD))
+    verify("build_jax", "does not offer rocm-profiler at", pack, rocm_package_find_links_url=url)
+
+
+def test_a_link_with_a_bare_plus_is_asked_for_as_pip_asks(site):
+    url = publish(site, WHOLE)  # Like S3, the site has nothing under a path with a bare +.
+    site.pages["/"] = links(*map(unquote, WHOLE))
+    assert "+" in site.pages["/"]
+    both_judge(url, "")
+
+
+class GzipStore(Site):
+    """Sends gzip-encoded what the client accepts so, and a .gz file always. A range is one of the encoded bytes."""
+
+    def answer(self, method, path, query, headers, body):
+        status, own, data = super().answer(method, path, query, headers, body)
+        if "gzip" in headers["Accept-Encoding"] or path.endswith(".gz"):
+            own, data = own | {"Content-Encoding": "gzip"}, gzip.compress(data)
+        if status == 200 and headers["Range"] == "bytes=0-0":
+            return 206, own | {"Content-Range": f"bytes 0-0/{len(data)}"}, data[:1]
+        return status, own, data
+
+
+def test_a_gzip_encoded_file_is_not_taken_for_an_empty_one():
+    with GzipStore() as store:
+        both_judge(publish(store, WHOLE), "")
+        store.pages["/rocm.tar.gz"] = "a tarball"
+        verify("build_jax", "", jax_refs="0.9.1", jax_tar_url=f"{store.url}/rocm.tar.gz")
+        assert "/rocm.tar.gz" in store.requests
+
+
+@pytest.mark.parametrize(
+    ("runner", "machine"),
+    [("ubuntu-24.04-arm", "aarch64"), ("linux-arm64-large", "aarch64"), ("build-farm", "x86_64"), ("warm", "x86_64")],
+)
+def test_a_row_needs_the_wheels_of_its_runners_processor(site, runner, machine):
+    pack = write("pack/pack.toml", f'format = 2\nextends = "therock"\njobs.build_jax.row.runs_on = "{runner}"').parent
+    for built_for in ("aarch64", "x86_64"):
+        tag = f"py3-none-linux_{built_for}"
+        url = publish(site, META | wheel("rocm_sdk_core", tag=tag) | wheel("rocm_sdk_libraries", tag=tag))
+        problem = "" if built_for == machine else "for another Python or platform"
+        verify("build_jax", problem, pack, rocm_package_find_links_url=url)
+
+
+def publish_as(site, style, files):
+    if style == "page":
+        return publish(site, files, "/wheels")
+    projects = {name: name.partition("-")[0].replace("_", "-") for name in files}
+    for name, project in projects.items():
+        publish(site, {name: files[name]}, f"/wheels/{project}")
+    site.pages["/wheels/"] = links(*(f"{project}/" for project in projects.values()))
+    return f"{site.url}/wheels/"
+
+
+def run_release_step(site, job, command, row, script=None):
+    """Run the step of the release example that holds `command`. Its pip only downloads, and PyPI is empty."""
+    steps = yaml.safe_load((ROOT / "examples/release.yml").read_text())["jobs"][job]["steps"]
+    (step,) = (step for step in steps if command in step.get("run", ""))
+    cells = {name: value.removeprefix("${{ matrix.").removesuffix(" }}") for name, value in step["env"].items()}
+    environ = {name: row.get(cell, "") for name, cell in cells.items()}
+    environ |= {"ROCM_VERSION": NEW, "PIP_CONFIG_FILE": "/dev/null", "PIP_INDEX_URL": f"{site.url}/pypi/"}
+    options = "--disable-pip-version-check --no-cache-dir --only-binary=:all: --python-version=3.12"
+    download = f'exec "{sys.executable}" -m pip download {options} --platform=linux_x86_64 --dest=downloads "$@"'
+    write(".venv/bin/pip", f"#!/bin/sh\nshift\n{download}\n").chmod(0o755)
+    done = subprocess.run(["/bin/sh", "-c", script or step["run"]], env=environ, capture_output=True, timeout=60)
+    assert done.returncode == 0, done.stderr
+    return {quote(name) for name in os.listdir("downloads")}
+
+
+@pytest.mark.parametrize("style", ["page", "PEP 503"])
+def test_the_release_example_installs_jax_from_either_kind_of_address(site, style):
+    files = plugin() | PJRT | wheel("jax", "0.11.1")
+    row = {
+        "wheel_find_links_url": publish_as(site, style, files),
+        "jax_version": "0.11.1",
+        "jax_plugin_version": PLUGIN,
+    }
+    assert run_release_step(site, "test_jax", "pip install", row) == files.keys()
+
+
+@pytest.mark.parametrize(("job", "command"), [("build_jax", "ci/build_jax"), ("test_jax", "ci/install_rocm")])
+def test_the_release_examples_scripts_find_rocm_in_a_channel(site, job, command):
+    row = {"rocm_package_find_links_url": publish_as(site, "PEP 503", WHOLE)}
+    script = f'.venv/bin/pip install --find-links "$ROCM_PACKAGE_FIND_LINKS_URL" "{ROCM}"'
+    assert run_release_step(site, job, command, row, script) == WHOLE.keys()
