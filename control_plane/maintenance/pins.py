@@ -35,18 +35,24 @@ class Python:
 
 
 def built_for(version: Version) -> str:
-    """The ROCm version in a local version, in which `+` has become `.`."""
-    found = re.fullmatch(r"(?:dev)?rocm(\d.*)", version.local or "")
+    """Return the ROCm version in a local version, in which `+` has become `.`. A commit may come before it."""
+    found = re.search(r"(?:^|\.)(?:dev)?rocm(\d.*)", version.local or "")
     return found[1] if found else ""
+
+
+def _is_built_for(version: Version, rocm: str) -> bool:
+    """Say whether a version was built for this ROCm. The package's own commit may also come last."""
+    return re.fullmatch(rf"{re.escape(rocm)}(\.git[0-9a-f]{{7,40}})?", built_for(version)) is not None
 
 
 def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Python) -> Version:
     wanted = built_for(Version(f"0+rocm{str(rocm).replace('+', '.')}"))
     usable = {file.version for file in files if python.installs(file)}
-    if found := [version for version in usable if built_for(version) == wanted]:
+    found = [version for version in usable if _is_built_for(version, wanted)]
+    if found:
         return max(found, key=lambda version: (not version.is_prerelease, version))
     message = f"no Linux wheel of {package} for Python {python.name} was built for ROCm {rocm}"
-    if any(built_for(file.version) == wanted for file in files):
+    if any(_is_built_for(file.version, wanted) for file in files):
         message += ", though the index has that build for another Python or platform"
     offered = {built_for(version) for version in usable or {file.version for file in files}} - {""}
     if not offered:

@@ -1,46 +1,35 @@
 """Which release assets and dated releases are past their age. Pure."""
 
 import datetime
-import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 from pydantic import AwareDatetime, Field
 
 from control_plane.clients.github import Answer
-from control_plane.model.base import Model
+from control_plane.errors import InputError
+from control_plane.maintenance.asset_names import is_build, is_pointer, series_of, wheel_version
+from control_plane.model.base import Model, parse
 from control_plane.model.values import regex
 
-# Checksums, signatures, listings and notes: files that describe a build.
-_NOT_A_BUILD = re.compile(
-    r"(^|[._-])((sha\d*|md5|b2|b3|blake\w*|check)(sums?)?|readme|license|changelog)$"
-    r"|\.(asc|sig|minisig|sigstore|pem|crt|metadata|jsonl?|ya?ml|xml|html?|md|txt|log|spdx|sbom)$"
-)
-_WHEEL = re.compile(r"(?P<project>[^-]+)-(?P<version>[^-+]+)[^-]*(?:-\d+(?P<build>[^-]*))?(?P<tags>(?:-[^-]+){3})\.whl")
-# A word of a file's name that changes from build to build: a hash, or part of a version or a date.
-_MARKS = "v|r|a|b|rc|pre|dev|post|alpha|beta|build|rev|run"
-_CHANGING_WORD = re.compile(rf"(g|git)?[0-9a-f]{{7,}}|({_MARKS})?\d+([a-z]{{1,5}}\d+)*z?|rc|dev|alpha|beta|v|")
 _ONE_BUILD = datetime.timedelta(hours=12)  # How far apart the uploads of one build may be.
 
 
 class Retention(Model):
     """One table under `retention` in the pack."""
 
-    rolling_tag: str
-    dated_tags: str  # A regular expression for the whole tag.
-    days: int = Field(ge=1, le=36500)
+    rolling_tag: str = ""
+    dated_tags: str = ""  # A regular expression for the whole tag.
+    days: int = Field(ge=1, le=36500, strict=True)
 
 
-class Release(Answer):
-    id: int
-    tag_name: str
-    draft: bool = False
-    created_at: AwareDatetime  # The date of the tagged commit, which can be far older than the release.
-    published_at: AwareDatetime | None = None
-
-    @property
-    def time(self) -> datetime.datetime:
-        return self.published_at or self.created_at
+def read_retention(name: str, table: Mapping[str, object]) -> Retention:
+    rule = parse(Retention, table, f"retention.{name}")
+    if not rule.rolling_tag and not rule.dated_tags:
+        raise InputError(f"retention.{name} covers no release. Give it rolling_tag, dated_tags or both.")
+    return rule
 
 
 class Asset(Answer):
@@ -60,80 +49,108 @@ class Asset(Answer):
         return self.state == "uploaded" and self.size != 0
 
     @property
-    def named_as_build(self) -> bool:
-        return not _NOT_A_BUILD.search(self.name.lower())
-
-    @property
     def usable(self) -> bool:
-        return self.whole and self.named_as_build
+        return self.whole and is_build(self.name)
+
+    @cached_property
+    def series(self) -> str:
+        return series_of(self.name)
+
+
+class Release(Answer):
+    id: int
+    tag_name: str
+    draft: bool = False
+    created_at: AwareDatetime  # The date of the tagged commit, which can be far older than the release.
+    published_at: AwareDatetime | None = None
+    assets: list[Asset]
 
     @property
-    def series(self) -> str:
-        """What the name has in common with other builds of the same thing: all but versions, dates and hashes."""
-        name = self.name.lower()
-        if name.endswith(".whl"):
-            wheel = _WHEEL.fullmatch(name)
-            return f"{wheel['project']}-{_lasting(wheel['build'] or '')}{wheel['tags']}.whl" if wheel else ".whl"
-        return _lasting(name)
+    def time(self) -> datetime.datetime:
+        return self.published_at or self.created_at
+
+    @property
+    def last_touched(self) -> datetime.datetime:
+        return max([self.time, *(asset.time for asset in self.assets)])
 
 
-def _lasting(name: str) -> str:
-    """A number that is part of a word, as in `arm64` or `cp312`, names a platform and stays."""
-    words = re.split(r"[^a-z0-9]", re.sub(r"\d+(\.\d+)+", ".0", name.replace("x86_64", "x64")))
-    return " ".join(re.sub(r"\d{6,}", "", word) for word in words if not _CHANGING_WORD.fullmatch(word))
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """Releases that the same tables cover."""
+
+    table: str  # The one that keeps them longest.
+    is_rolling: bool
+    releases: Sequence[Release]
 
 
-def places(releases: Sequence[Release], rules: Mapping[str, Retention]) -> list[tuple[str, bool, list[Release]]]:
-    """Groups releases by the tables that cover them.
-
-    Each group comes with the name of the table that keeps it longest, and whether it is a rolling release.
-    """
-    groups = defaultdict(list)
+def groups_of(releases: Sequence[Release], rules: Mapping[str, Retention]) -> list[Group]:
+    """Group releases by the tables that cover them."""
+    covered = defaultdict(list)
     for release in {release.id: release for release in releases if not release.draft}.values():
         # One table's pattern may match another's rolling tag.
         rolling = [name for name, rule in rules.items() if rule.rolling_tag == release.tag_name]
         dated = [name for name, rule in rules.items() if regex(rule.dated_tags).fullmatch(release.tag_name)]
         if rolling or dated:
-            groups[tuple(rolling or dated), bool(rolling)].append(release)
+            covered[tuple(rolling or dated), bool(rolling)].append(release)
     return [
-        (max(names, key=lambda name: rules[name].days), rolling, group) for (names, rolling), group in groups.items()
+        Group(table=max(names, key=lambda name: rules[name].days), is_rolling=is_rolling, releases=own)
+        for (names, is_rolling), own in covered.items()
     ]
 
 
 def old_assets(assets: Sequence[Asset], cutoff: datetime.datetime) -> list[Asset]:
-    """The newest build of each series stays, with the files named after it, such as checksums."""
+    """Return the files of a rolling release that can go."""
+    names = {asset.name for asset in assets}
+    # A checksum or a signature shares the fate of the file that it is named after.
+    alone = [asset for asset in assets if asset.usable or names.isdisjoint(_stems(asset.name))]
+    kept = {asset.name for asset in _assets_in_use(alone)}
+    return [asset for asset in assets if asset.time < cutoff and kept.isdisjoint([asset.name, *_stems(asset.name)])]
+
+
+def _stems(name: str) -> list[str]:
+    """List the names that this one adds suffixes to: `a` and `a.zip` for `a.zip.sig`."""
+    return [name[:index] for index, character in enumerate(name) if character == "."]
+
+
+def _assets_in_use(assets: Sequence[Asset]) -> list[Asset]:
+    """Return the newest file of each series with the rest of its build, and the builds that pointers may name."""
     ordered = sorted(assets, key=lambda asset: (asset.time, asset.id))
-    newest = {ordered[index].series: ordered[index] for index in _newest_builds([[asset] for asset in ordered])}
-    kept = tuple(f"{asset.name}." for asset in assets if _same_build(asset, newest.get(asset.series)))
-    return [asset for asset in assets if asset.time < cutoff and not f"{asset.name}.".startswith(kept)]
+    newest = {asset.series: asset for asset in ordered if asset.whole}
+    if not newest:
+        return ordered[-1:]
+    kept = [asset for asset in ordered if asset.series in newest and _same_build(asset, newest[asset.series])]
+    # latest.yml may name an older build than beta.yml does. Each is uploaded with the build that it names.
+    pointer_times = {asset.time for asset in newest.values() if is_pointer(asset.name)}
+    builds = (asset for asset in ordered if asset.usable)
+    return kept + [build for build in builds if any(abs(build.time - time) < _ONE_BUILD for time in pointer_times)]
 
 
-def old_releases(
-    releases: Sequence[Release], assets: Mapping[int, Sequence[Asset]], cutoff: datetime.datetime
-) -> list[Release]:
-    """`assets` holds each release's files, by its id. A release is as old as the last thing that was added to it."""
-    touched = {release.id: max([release.time, *(asset.time for asset in assets[release.id])]) for release in releases}
+def _same_build(asset: Asset, newest: Asset) -> bool:
+    """Say whether two files of a series came together. They may differ in a number that names a platform."""
+    same_version = wheel_version(asset.name) == wheel_version(newest.name)
+    return asset.whole and same_version and newest.time - asset.time < _ONE_BUILD
+
+
+def old_releases(releases: Sequence[Release], cutoff: datetime.datetime) -> list[Release]:
+    """Return the dated releases that can go. A release is as old as the last thing that was added to it."""
     published = sorted(releases, key=lambda release: (release.time, release.tag_name))
     # A late upload may be the newest build or a repair of an old one, so the newest by either order stays.
-    orders = (published, sorted(published, key=lambda release: touched[release.id]))
-    kept = {order[index].id for order in orders for index in _newest_builds([assets[each.id] for each in order])}
-    return [release for release in published if touched[release.id] < cutoff and release.id not in kept]
+    touched = sorted(published, key=lambda release: release.last_touched)
+    kept = _with_newest_builds(published) | _with_newest_builds(touched)
+    return [release for release in published if release.last_touched < cutoff and release.id not in kept]
 
 
-def _newest_builds(uploads: Sequence[Sequence[Asset]]) -> set[int]:
-    """The positions of the uploads to keep, which are given oldest first.
+def _with_newest_builds(releases: Sequence[Release]) -> set[int]:
+    """Return the ids of the releases to keep, which are given oldest first.
 
     Nothing says which file is the product, so the newest of each series stays: an archive of logs, or a build for
     another platform, never takes the place of the last build. With no usable build, the nearest thing to one stays.
     """
-    newest = {asset.series: index for index, upload in enumerate(uploads) for asset in upload if asset.usable}
-    ranks = [((asset.whole, asset.named_as_build), index) for index, upload in enumerate(uploads) for asset in upload]
-    return set(newest.values()) or ({max(ranks, default=(None, len(uploads) - 1))[1]} if uploads else set())
+    newest = {asset.series: release.id for release in releases for asset in release.assets if asset.usable}
+    if newest:
+        return set(newest.values())
+    return {max(reversed(releases), key=_nearness_to_a_build).id}
 
 
-def _same_build(asset: Asset, newest: Asset | None) -> bool:
-    """A number that looks like a version may name a platform, as in `ubuntu-24.04`. Only a wheel's name says which."""
-    if newest is None or asset == newest:
-        return asset == newest
-    versions = {wheel and wheel["version"] for wheel in (_WHEEL.fullmatch(file.name) for file in (asset, newest))}
-    return asset.usable and len(versions) == 1 and newest.time - asset.time < _ONE_BUILD
+def _nearness_to_a_build(release: Release) -> tuple[bool, ...]:
+    return max(((asset.whole, is_build(asset.name)) for asset in release.assets), default=())

@@ -1,12 +1,17 @@
 """`pin` and `prune` as processes, against servers on loopback."""
 
+import datetime
 import json
 from urllib.parse import quote
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support.github import ago, error
 from support.running import cli, write
 from support.servers import DROP
+
+from control_plane.maintenance.retention import Asset, old_assets
 
 REPO = "acme/wheels"
 
@@ -91,6 +96,27 @@ def test_a_dev_builds_commit_may_follow_a_hyphen(site):
     assert pin(index, "7.1.0.dev0+abcdef1") == "3+devrocm7.1.0.dev0.abcdef1"
 
 
+@pytest.mark.parametrize(
+    ("in_name", "rocm", "pinned"),
+    [
+        ("2.13.0+git5d41f0aa.devrocm7.1.0.dev0.89553ce", "7.1.0.dev0+89553ce", ""),
+        (
+            "2.13.0+git5d41f0aa.devrocm7.1.0.dev0-89553ce",
+            "7.1.0.dev0+89553ce",
+            "2.13.0+git5d41f0aa.devrocm7.1.0.dev0.89553ce",
+        ),
+        ("3.5.1+gitbfeb0668.rocm7.1.0", "7.1.0", ""),
+        ("2.8.0+rocm7.1.0.git245bf6ed", "7.1.0", ""),
+        ("2.9+rocm7.1.0a20260801-bkc.20260822", "7.1.0a20260801+bkc.20260822", "2.9+rocm7.1.0a20260801.bkc.20260822"),
+        ("2.9+rocm7.1.0-20260822", "7.1.0", "2.9+rocm7.1.0"),  # That is a build tag.
+    ],
+)
+def test_a_local_version_may_hold_more_than_the_rocm_version(site, in_name, rocm, pinned):
+    others = ["9+git5d41f0aa.rocm7.1.0.1", "9+git5d41f0aa.devrocm7.1.0.dev0.abcdef1", "9+norocm7.1.0"]
+    index = publish(site, "flat", [wheel(version) for version in (in_name, *others)])
+    assert pin(index, rocm) == (pinned or in_name)
+
+
 def test_the_nearest_versions_are_the_neighbours(site):
     index = publish(site, "flat", [wheel(f"1+rocm7.1.0a2026{day}") for day in ("0122", "0522", "0821", "0823", "1122")])
     assert "Nearest on offer: 7.1.0a20260821, 7.1.0a20260823, " in pin(index, "7.1.0a20260822", status=1)
@@ -102,8 +128,8 @@ def test_a_wholly_yanked_project_is_not_an_unreachable_index(site):
 
 
 def test_a_channel_is_looked_up_in_the_pack(site):
-    write("pack/pack.toml", f'extends = "therock"\nper_run.nightly_host = {{ url = "{site.url}" }}')
-    site.pages["/whl-multi-arch/torch/"] = f'<a href="{wheel("2.9+rocm7.0.0", name="torch")}">x</a>'
+    write("pack/pack.toml", f'format = 2\nextends = "therock"\nrelease_types.nightly.packages = "{site.url}/whl/"')
+    site.pages["/whl/torch/"] = f'<a href="{wheel("2.9+rocm7.0.0", name="torch")}">x</a>'
     assert pin("nightly", "7.0.0", package="torch", env={"CONTROL_PLANE_RULES": "pack"}) == "2.9+rocm7.0.0"
 
 
@@ -185,25 +211,47 @@ def left(github):
 
 
 @pytest.mark.parametrize(
-    ("newer", "stays"),
+    ("newer", "stays_in"),
     [
-        (("30.whl.sha256", 30), False),
-        (("SHA256SUMS", 30), False),
-        (("30.whl.asc", 30), False),
-        (("index.html", 1), True),
-        (("empty.whl", 30, {"size": 0}), False),
-        (("broken.whl", 30, {"state": "open"}), False),
-        (("logs.tar.gz", 30), True),
+        (("30.whl.sha256", 30), ["rolling"]),
+        (("SHA256SUMS", 30), ["rolling"]),
+        (("30.whl.asc", 30), ["rolling"]),
+        (("index.html", 1), ["rolling", "dated"]),
+        (("empty.whl", 30, {"size": 0}), []),
+        (("broken.whl", 30, {"state": "open"}), []),
+        (("logs.tar.gz", 30), ["rolling", "dated"]),
     ],
 )
-def test_no_other_file_takes_the_place_of_the_last_wheel(github, newer, stays):
+def test_no_other_file_takes_the_place_of_the_last_wheel(github, newer, stays_in):
     repo, (name, age, *_) = github.repos[REPO], newer
     release(repo, "te-rocm-wheels", 400, [90, ("90.whl.sha256", 90), 60, ("60.whl.sha256", 60), newer])
     for number, (days, assets) in enumerate([(90, [90]), (60, [60]), (age, [newer]), (25, [])]):
         release(repo, dated(number), days, assets)
     prune(github, "--apply")
-    expected = {"te-rocm-wheels": ["60.whl", "60.whl.sha256", *[name] * stays], dated(1): ["60.whl"]}
-    assert left(github) == expected | ({dated(2): [name]} if stays else {})
+    expected = {"te-rocm-wheels": ["60.whl", "60.whl.sha256"], dated(1): ["60.whl"]}
+    if "rolling" in stays_in:
+        expected["te-rocm-wheels"].append(name)
+    if "dated" in stays_in:
+        expected[dated(2)] = [name]
+    assert left(github) == expected
+
+
+@pytest.mark.parametrize("name", ["latest-mac.yml", "appcast.xml", "SHA256SUMS", "index.html", "latest.json.sig"])
+def test_the_file_that_points_to_the_last_build_stays(github, name):
+    old = [("app-1.0-mac.zip", 60), ("app-1.0-mac.zip.sig", 60), ("notes-1.0.md", 60)]
+    last = [("app-1.1-mac.zip", 30), ("notes-1.1.md", 30), (name, 30)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, old + last)
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": [name for name, _ in last]}
+
+
+def test_a_build_that_a_pointer_may_name_stays_beside_a_newer_one(github):
+    stable = [("app-1.1-mac.zip", 40.01), ("app-1.1-mac.zip.sha256", 40), ("latest-mac.yml", 40)]
+    beta = [("app-1.2-beta.2-mac.zip", 1), ("beta-mac.yml", 1)]
+    gone = [("app-1.0-mac.zip", 60), ("app-1.2-beta.1-mac.zip", 30)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, gone + stable + beta)
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": [name for name, _ in stable + beta]}
 
 
 def test_every_wheel_of_the_newest_build_stays(github):
@@ -225,7 +273,14 @@ def test_every_wheel_of_the_newest_build_stays(github):
         ("app-2026-01-01-linux.tar.gz", "app-2026-01-02-linux.tar.gz", "app-2026-01-02-macos.tar.gz"),
         ("app-build7-x86_64.zip", "app-build8-x86_64.zip", "app-build8-x86.zip"),
         ("sdk-gfx942-7.1.0a20260101.tgz", "sdk-gfx942-7.2.0.dev0+g12ab34c.tgz", "sdk-gfx950-7.2.0.tgz"),
-        (wheel("0.9rc1+abc", name="core"), wheel("1.0", name="core"), wheel("0.3", name="plugin")),
+        (wheel("0.9rc1+g12ab34c.d20260101", name="core"), wheel("1.0", name="core"), wheel("0.3", name="plugin")),
+        (wheel("0.3.0+rocm7.2"), wheel("0.4.0+rocm7.2"), wheel("0.5.0+cu129")),
+        (wheel("1+rocm7.1.0a20260101"), wheel("2+git5d41f0aa.rocm7.1.1"), wheel("2+rocm7.2.0")),
+        (wheel("1+devrocm7.1.0.dev0.89553ce"), wheel("1+devrocm7.1.0.dev0.4b7e5b7"), wheel("2")),
+        (wheel("1+cpu"), wheel("2+cpu"), wheel("3")),
+        ("app-1.0+rocm7.1.tar.gz", "app-1.1+rocm7.1.tar.gz", "app-1.2+rocm7.2.tar.gz"),
+        ("app-1.0-py3.11.zip", "app-v1.1-py3.11.zip", "app-v1.1-py3.12.zip"),
+        ("app_1.0_ubuntu-22.04.deb", "app_1.1_ubuntu-22.04.deb", "app_1.2_ubuntu-24.04.deb"),
         (wheel("1-1.mi355"), wheel("2-2.mi355"), wheel("2-2.mi300")),
         (wheel("1"), wheel("2"), wheel("3", "cp313-cp313-win_amd64")),
     ],
@@ -240,8 +295,8 @@ def test_only_a_later_build_of_the_same_thing_takes_the_place_of_a_build(github,
 
 
 def test_files_that_differ_in_a_number_and_arrive_together_are_one_build(github):
-    last = ["app-ubuntu-22.04.deb", "app-ubuntu-24.04.deb", wheel("2+cpu"), wheel("2+rocm7")]
-    assets = [("app-ubuntu-20.04.deb", 60), (wheel("1"), 40), *((name, 40 - n / 100) for n, name in enumerate(last))]
+    last = ["app-mint-21.deb", "app-mint-22.deb", wheel("2+1"), wheel("2+2")]
+    assets = [("app-mint-20.deb", 60), (wheel("1"), 40), *((name, 40 - n / 100) for n, name in enumerate(last))]
     release(github.repos[REPO], "te-rocm-wheels", 400, assets)
     prune(github, "--apply")
     assert left(github) == {"te-rocm-wheels": last}
@@ -261,7 +316,7 @@ def test_where_tables_overlap_the_longest_age_holds_and_each_keeps_its_newest(gi
         'retention.short = { rolling_tag = "n", dated_tags = "n-.*", days = 21 }',
         'retention.long = { rolling_tag = "n", dated_tags = "n-lts-.*", days = 365 }',
     ]
-    write("pack/pack.toml", "\n".join(['extends = "therock"', *tables[::order]]))
+    write("pack/pack.toml", "\n".join(["format = 2", 'extends = "therock"', *tables[::order]]))
     release(github.repos[REPO], "n", 500, [400, 100, 1])
     for tag, days in {"n-lts-1": 400, "n-lts-2": 100, "n-lts-3": 30, "n-1": 90, "n-2": 60}.items():
         release(github.repos[REPO], tag, days, [days])
@@ -295,7 +350,7 @@ def test_a_redirect_that_leads_nowhere_is_not_done(github, site, status, where):
 
 def test_no_table_deletes_any_tables_rolling_release(github):
     table = 'retention.all = { rolling_tag = "te-all", dated_tags = "te-.*", days = 1 }'
-    write("pack/pack.toml", f'extends = "therock"\n{table}')
+    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{table}')
     for tag, days in (("te-rocm-wheels", 400), ("te-all", 400), ("te-old", 300), ("te-new", 200)):
         release(github.repos[REPO], tag, days)
     prune(github, "--apply", "--rules", "pack")
@@ -317,3 +372,57 @@ def test_prune_deletes_nothing_if_a_page_cannot_be_read(github):
     github.before = lambda number, *_: error(500, "down") if number > 1 else None
     prune(github, "--apply", status=1)
     assert github.writes == []
+
+
+def test_many_releases_take_few_requests(github):
+    for number in range(300):
+        release(github.repos[REPO], dated(number), 30 + number, [30 + number])
+    assert len(json.loads(prune(github, "--format", "json").stdout)["steps"]) == 299
+    assert len(github.requests) == 10
+
+
+@pytest.mark.parametrize(
+    ("covers", "expected"),
+    [
+        ('rolling_tag = "n"', {"n": ["1.whl"], "n-1": ["60.whl"], "n-2": ["30.whl"]}),
+        ('dated_tags = "n-.*"', {"n": ["60.whl", "1.whl"], "n-2": ["30.whl"]}),
+    ],
+)
+def test_a_table_may_cover_one_kind_of_release(github, covers, expected):
+    write("pack/pack.toml", f'format = 2\njobs.a.run = "a"\nretention.n = {{ {covers}, days = 21 }}')
+    for tag, assets in {"n": [60, 1], "n-1": [60], "n-2": [30]}.items():
+        release(github.repos[REPO], tag, assets[0], assets)
+    prune(github, "--apply", "--rules", "pack")
+    assert left(github) == expected
+
+
+@pytest.mark.parametrize(
+    ("table", "named"),
+    [("days = 21", "rolling_tag"), ('rolling_tag = "n"', "days"), ('rolling_tag = "n", days = true', "days")],
+)
+def test_a_table_that_cannot_be_followed_deletes_nothing(github, table, named):
+    write("pack/pack.toml", f'format = 2\njobs.a.run = "a"\nretention.n = {{ {table} }}')
+    assert named in prune(github, "--apply", "--rules", "pack", status=2).stderr
+    assert github.requests == []
+
+
+FILES = st.tuples(
+    st.sampled_from(["app-{}-mac.zip", "app-{}-mac.zip.sig", "latest.yml", wheel("{}+rocm7.1"), wheel("{}+cu129")]),
+    st.integers(1, 5),
+    st.integers(0, 100),
+)
+
+
+@given(st.lists(FILES, max_size=12))
+def test_pruning_keeps_the_newest_of_each_kind_and_leaves_nothing_for_a_second_run(files):
+    now = datetime.datetime(2026, 8, 22, tzinfo=datetime.UTC)
+    cutoff = now - datetime.timedelta(days=21)
+    uploads = {kind.format(version): (kind, now - datetime.timedelta(days=age)) for kind, version, age in files}
+    assets = [Asset(id=index, name=name, created_at=time) for index, (name, (_, time)) in enumerate(uploads.items())]
+    gone = old_assets(assets, cutoff)
+    kept = [asset for asset in assets if asset not in gone]
+    assert all(asset.time < cutoff for asset in gone)
+    for kind in {kind for kind, _ in uploads.values() if not kind.endswith(".sig")}:
+        newest = max(time for own, time in uploads.values() if own == kind)
+        assert (kind, newest) in [uploads[asset.name] for asset in kept]
+    assert [asset for asset in old_assets(kept, cutoff) if asset.usable] == []

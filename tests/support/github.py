@@ -413,7 +413,7 @@ def run_jobs(server, repo, run_id):
 
 @route("GET", "/releases", key="")
 def releases(server, repo):
-    return [{key: value for key, value in release.items() if key != "assets"} for release in repo.releases]
+    return repo.releases
 
 
 @route("GET", "/releases/assets/{asset_id}")
@@ -427,11 +427,6 @@ def get_asset(server, repo, asset_id):
 def delete_asset(server, repo, asset_id):
     asset = get_asset(server, repo, asset_id)
     next(release for release in repo.releases if asset in release["assets"])["assets"].remove(asset)
-
-
-@route("GET", "/releases/{release_id}/assets", key="")
-def assets(server, repo, release_id):
-    return next(release["assets"] for release in repo.releases if release["id"] == int(release_id))
 
 
 @route("DELETE", "/releases/{release_id}", 204)

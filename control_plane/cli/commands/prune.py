@@ -2,14 +2,25 @@
 
 import datetime
 from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub
 from control_plane.errors import InputError, ServiceError
-from control_plane.maintenance.retention import Asset, Release, Retention, old_assets, old_releases, places
+from control_plane.maintenance.retention import Release, Retention, groups_of, old_assets, old_releases, read_retention
 from control_plane.maintenance.steps import Report
-from control_plane.model.base import parse
+
+RELEASES_PER_PAGE = 30  # Each comes with all its assets, so a page of 100 can be too slow.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Deletion:
+    path: str
+    table: str
+    action: str
+    description: str
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -17,23 +28,15 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    tables = options.rules(args).retention
-    if not (rules := {name: parse(Retention, table, f"retention.{name}") for name, table in tables.items()}):
+    rules = {name: read_retention(name, table) for name, table in options.rules(args).retention.items()}
+    if not rules:
         raise InputError("the pack has no [retention] table, so there is nothing to prune; add one")
-    api, url = connect(args), f"/repos/{args.repo}/releases"
-    report, now = Report(args.apply), datetime.datetime.now(datetime.UTC)
+    api = connect(args)
+    report = Report(args.apply)
     # Everything is listed before anything is deleted, since deleting shifts the pages.
-    doomed = {}
-    for name, rolling, releases in places(list(api.pages(Release, url)), rules):
-        cutoff = now - datetime.timedelta(days=rules[name].days)
-        assets = {release.id: list(api.pages(Asset, f"{url}/{release.id}/assets")) for release in releases}
-        for asset in old_assets(assets[releases[0].id], cutoff) if rolling else ():
-            what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {releases[0].tag_name}"
-            doomed[f"{url}/assets/{asset.id}"] = (name, "delete-asset", args.repo, what)
-        for release in () if rolling else old_releases(releases, assets, cutoff):
-            what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
-            doomed[f"{url}/{release.id}"] = (name, "delete-release", args.repo, what)
-    entries = {path: report.plan(*step) for path, step in doomed.items()}
+    entries = {}
+    for deletion in _deletions(api, f"/repos/{args.repo}/releases", rules):
+        entries[deletion.path] = report.plan(deletion.table, deletion.action, args.repo, deletion.description)
     for path, entry in entries.items() if args.apply else ():
         try:
             _delete(api, path)
@@ -43,6 +46,24 @@ def run(args: Namespace) -> int:
             report.errors.append(f"{error}; it is safe to run prune again")
             break
     return report.finish(args.format)
+
+
+def _deletions(api: GitHub, url: str, rules: Mapping[str, Retention]) -> Iterator[_Deletion]:
+    now = datetime.datetime.now(datetime.UTC)
+    for group in groups_of(list(api.pages(Release, url, per_page=RELEASES_PER_PAGE)), rules):
+        cutoff = now - datetime.timedelta(days=rules[group.table].days)
+        if group.is_rolling:
+            release = group.releases[0]
+            for asset in old_assets(release.assets, cutoff):
+                what = f"delete the asset {asset.name} ({asset.time:%Y-%m-%d}) of {release.tag_name}"
+                path = f"{url}/assets/{asset.id}"
+                yield _Deletion(path=path, table=group.table, action="delete-asset", description=what)
+        else:
+            for release in old_releases(group.releases, cutoff):
+                what = f"delete the release {release.tag_name} ({release.time:%Y-%m-%d})"
+                yield _Deletion(
+                    path=f"{url}/{release.id}", table=group.table, action="delete-release", description=what
+                )
 
 
 def _delete(api: GitHub, path: str) -> None:
