@@ -1,5 +1,6 @@
 """Failures that are shown as a message and an exit status, never as a traceback."""
 
+import errno
 from collections.abc import Iterable
 from functools import lru_cache
 
@@ -32,6 +33,18 @@ class ServiceError(ControlPlaneError):
 
 class CutOff(ServiceError):
     """A list is longer than the server will give."""
+
+
+def system_error(failure: str, error: OSError) -> ControlPlaneError:
+    """Explain why the system refused a file. `failure` says what could not be done, such as "cannot write X"."""
+    message = f"{failure}: {error.strerror or error}"
+    if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return ControlPlaneError(f"{message}; free some disk space, and try again")
+    if error.errno in (errno.EACCES, errno.EPERM, errno.EROFS):
+        return InputError(f"{message}; check the permissions, or use another place")
+    if error.errno in (errno.ENOENT, errno.ENOTDIR, errno.EISDIR, errno.ELOOP, errno.ENAMETOOLONG):
+        return InputError(f"{message}; check the path")
+    return ControlPlaneError(f"{message}; check the machine, and try again")
 
 
 def clip(text: str, length: int = 200) -> str:

@@ -6,9 +6,9 @@ import io
 import os
 import sys
 from contextlib import suppress
-from typing import NoReturn
+from typing import NoReturn, TextIO
 
-from control_plane.errors import ControlPlaneError
+from control_plane.errors import ControlPlaneError, InputError, system_error
 
 
 def setup_step() -> NoReturn:
@@ -34,39 +34,79 @@ def _launch(module: str) -> int:
     # Most of a run is start-up. pydantic's search for plug-ins and garbage collection buy nothing here.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.set_threshold(200_000)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    sys.stdout = _in_utf8(sys.stdout)
+    sys.stderr = _in_utf8(sys.stderr)
     status = exit_status(module, sys.argv[1:])
+    _flush_or_discard(sys.stdout)
+    _flush_or_discard(sys.stderr)
     gc.freeze()  # Nothing is worth collecting on the way out.
     return status
 
 
-def exit_status(module: str, arguments: list[str]) -> int:
-    """Runs the module's `main`, and turns any failure into a message."""
+def _in_utf8(stream: TextIO | None) -> TextIO:
+    """Wrap a standard stream so that it writes the same bytes on every machine. A pipe on Windows would be cp1252."""
+    if stream is None:  # The caller closed it.
+        return io.StringIO()
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    return io.TextIOWrapper(
+        stream.buffer,
+        encoding="utf-8",
+        errors="backslashreplace",
+        newline="\n",
+        line_buffering=stream.line_buffering,
+        write_through=stream.write_through,
+    )
+
+
+def _flush_or_discard(stream: TextIO) -> None:
+    """Drop what a broken stream still holds. Python would fail on it again at exit, and change the status."""
     try:
-        status: int = importlib.import_module(module).main(arguments)
-        sys.stdout.flush()
+        stream.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def exit_status(module: str, arguments: list[str]) -> int:
+    """Run the module's `main`, and turn any failure into a message."""
+    try:
+        return _run(module, arguments)
     except ControlPlaneError as error:
-        status = _report(error)
+        failure = error
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or the exit would fail to flush it again.
-        status = 141  # As after SIGPIPE. The verdict is not known, so it must not read as a pass.
+        return 141  # As after SIGPIPE. The verdict is not known, so it must not read as a pass.
     except KeyboardInterrupt:
-        status = 130
+        return 130
+    except OSError as error:
+        subject = error.filename or "a file or the standard output"
+        failure = system_error(f"cannot use {subject}", error)
+    except MemoryError:
+        failure = InputError("the input is too large for the memory that is free; split it, or allow more memory")
     except Exception as error:
         if os.environ.get("CONTROL_PLANE_DEBUG"):
             raise
         cause = f"a fault in control-plane ({type(error).__name__}: {error})"
-        status = _report(ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details"))
+        failure = ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details")
+    _report(failure)
+    return failure.exit_status
+
+
+def _run(module: str, arguments: list[str]) -> int:
+    try:
+        status: int = importlib.import_module(module).main(arguments)
+    except SystemExit as stop:  # As after --help.
+        status = int(stop.code or 0)
+    sys.stdout.flush()
     return status
 
 
-def _report(error: ControlPlaneError) -> int:
+def _report(error: ControlPlaneError) -> None:
     from control_plane.common.escaping import annotation, log_line
 
     with suppress(OSError):
         sys.stdout.flush()
     in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     for line in error.args:
-        print(annotation("error", line) if in_actions else f"error: {log_line(line)}", file=sys.stderr, flush=True)
-    return error.exit_status
+        message = annotation("error", line) if in_actions else f"error: {log_line(line)}"
+        with suppress(OSError):  # The exit status is then all that can be given.
+            print(message, file=sys.stderr, flush=True)

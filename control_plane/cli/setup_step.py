@@ -56,8 +56,8 @@ def _plan_run(environ: Mapping[str, str]) -> Evaluation:
     outputs |= {"plan_changed": text(changed), "idle": text(bool(worker))}
     outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environ, notes)
     heading = to_markdown(notes, NOTES_BYTES) + "\n" if worker else ""
-    write_step_files(environ, summary=heading + summary(evaluation), outputs=outputs)
-    sys.stdout.write(to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings))
+    log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
+    write_step_files(environ, summary=heading + summary(evaluation), outputs=outputs, log=log)
     return evaluation
 
 
@@ -103,8 +103,8 @@ def _shadow(
 
     report = shadow_report(read_other_outputs(other), ours, evaluation.context.settings.catalogs)
     outputs = _record(run, evaluation, "shadow", environ, report)
-    write_step_files(environ, summary=f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}", outputs=outputs)
-    sys.stdout.write(to_text([*report, "", *screen(evaluation)]))
+    markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
+    write_step_files(environ, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))
 
 
 def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> bool:
@@ -148,5 +148,5 @@ def _plan_without_failing() -> None:
 
 
 def _try_summary(markdown: str) -> None:
-    with suppress(InputError):  # That the summary cannot be written may be the very error.
+    with suppress(ControlPlaneError):  # That the summary cannot be written may be the very error.
         write_step_files(os.environ, summary=markdown)

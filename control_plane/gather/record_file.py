@@ -76,7 +76,11 @@ def write_record(evaluation: "Evaluation", name: RecordName, folder: str, enviro
         text = json.dumps(_without_secrets(record, tokens), separators=(",", ":"))
     path = Path(folder, name.unique(), FILE).absolute()
     path.parent.mkdir(parents=True)
-    path.write_text(text, "ascii")
+    try:
+        path.write_text(text, "ascii")
+    except OSError:
+        path.unlink(missing_ok=True)  # On a full disk, the step's outputs need the room more.
+        raise
     return {"record_name": path.parent.name, "record_path": str(path)}
 
 

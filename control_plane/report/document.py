@@ -174,7 +174,8 @@ def to_text(document: Document) -> str:
 
 def show(document: Document) -> None:
     """Prints to standard output: in colour and fitted to the width on a terminal, plainly elsewhere."""
-    if not (sys.stdout.encoding or "utf").lower().startswith("utf"):  # As in a pipe on Windows.
+    console_encoding = sys.__stdout__.encoding if sys.__stdout__ else "utf-8"
+    if not console_encoding.lower().startswith("utf"):  # As in a pipe on Windows.
         sys.stdout.write(to_text(document).translate(_IN_ASCII))
         return
     if not sys.stdout.isatty() or os.environ.get("GITHUB_ACTIONS") == "true":  # act gives its steps a terminal.

@@ -1,13 +1,14 @@
 """Step outputs, annotations and the files that the Actions runner reads them from."""
 
 import json
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from control_plane.common.escaping import annotation
-from control_plane.errors import InputError
+from control_plane.errors import InputError, system_error
 
 if TYPE_CHECKING:
     from control_plane.planning.planner import Evaluation
@@ -52,22 +53,38 @@ def annotations(level: str, messages: Sequence[str]) -> str:
 
 
 def write_step_files(
-    environ: Mapping[str, str], *, summary: str = "", outputs: Mapping[str, str] | None = None
+    environ: Mapping[str, str], *, summary: str = "", outputs: Mapping[str, str] | None = None, log: str = ""
 ) -> None:
-    """Opens both files before it writes either, and writes the outputs last, in one piece."""
-    texts = {"GITHUB_STEP_SUMMARY": summary, "GITHUB_OUTPUT": "".join(map(_entry, (outputs or {}).items()))}
-    variable = ""
+    """Append the summary and the outputs, and print the log. If any of that fails, both files are left as they were."""
+    entries = "".join(_entry(output) for output in (outputs or {}).items())
+    with _appended(environ, "GITHUB_STEP_SUMMARY", summary), _appended(environ, "GITHUB_OUTPUT", entries):
+        if log:
+            print(log, end="", flush=True)
+
+
+@contextmanager
+def _appended(environ: Mapping[str, str], variable: str, text: str) -> Iterator[None]:
+    """Append text to the file that a variable names, and take it out again if that or the block fails."""
+    path = environ.get(variable)
+    if not text or not path:
+        yield
+        return
+    size_before = os.path.getsize(path) if os.path.isfile(path) else 0
     try:
-        with ExitStack() as stack:
-            files = {}
-            for variable, text in texts.items():
-                if text and environ.get(variable):
-                    files[variable] = stack.enter_context(open(environ[variable], "ab"))
-            for variable, file in files.items():
-                file.write(texts[variable].encode(errors="replace"))
-                file.flush()
+        _append(path, text, variable)
+        yield
+    except BaseException:
+        with suppress(OSError):
+            os.truncate(path, size_before)
+        raise
+
+
+def _append(path: str, text: str, variable: str) -> None:
+    try:
+        with open(path, "ab") as file:
+            file.write(text.encode(errors="replace"))
     except OSError as error:
-        raise InputError(f"cannot write {variable} ({environ[variable]}): {error.strerror}; check the path") from None
+        raise system_error(f"cannot write {variable} ({path})", error) from None
 
 
 def _entry(output: tuple[str, str]) -> str:
