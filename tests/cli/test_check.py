@@ -1,8 +1,7 @@
 """`check`: workflows against the rules, and drift from the checkout."""
 
 import pytest
-import yaml
-from support.running import ROOT, cli, execute, write
+from support.running import ROOT, cli, write
 
 SETUP = """
 on: push
@@ -171,16 +170,3 @@ def test_drift_from_the_topology(workspace):
         "comm-libs is built from rocm-libraries",
     ):
         assert part in text
-
-
-def test_the_patch_for_therock_applies_and_gives_the_planner_the_prerelease_number():
-    patch = ROOT / "examples/setup_multi_arch.patch"
-    # A stand-in for TheRock's file: a step around the lines that the patch expects, and a comment after them.
-    expected = [line[1:] for line in patch.read_text().partition("\n@@")[2].split("\n")[1:] if line[:1] in (" ", "-")]
-    head = ["on: workflow_call", "jobs:", "  setup:", "    steps:", "      - id: configure", "        env:"]
-    path = write(".github/workflows/setup_multi_arch.yml", "\n".join([*head, *expected, "# More steps.\n"]))
-    execute(["git", "apply", patch])
-    step = yaml.safe_load(path.read_text())["jobs"]["setup"]["steps"][0]
-    assert "run" not in step
-    assert step["env"]["PRERELEASE_VERSION"] == "${{ inputs.prerelease_version }}"
-    assert "0 problems, 0 warnings" in cli("check", "--workflows", path.parent).stdout

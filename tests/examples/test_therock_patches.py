@@ -1,0 +1,94 @@
+"""What can be told of the patches for TheRock without a checkout of it. examples/therock/trial runs them."""
+
+import itertools
+import re
+import textwrap
+from collections import defaultdict
+
+import pytest
+import yaml
+from support.running import ROOT, RULES, cli, execute
+
+SERIES = sorted((ROOT / "examples/therock").glob("*.patch"))
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+PIN = "your-org/control-plane@" + "0" * 40
+
+
+def added_text(patches=SERIES):
+    """Return the lines that the patches add, by file."""
+    added, path = defaultdict(str), ""
+    for patch in patches:
+        for line in patch.read_text().splitlines(keepends=True):
+            if line.startswith("+++ b/"):
+                path = line.removeprefix("+++ b/").strip()
+            elif line.startswith("+"):
+                added[path] += line[1:]
+    return added
+
+
+def added_workflow_text():
+    return "\n".join(text for path, text in added_text().items() if path.startswith(".github/workflows/"))
+
+
+def action_inputs():
+    """Return the `with` of each added step that runs the Action."""
+    blocks = re.findall(rf"uses: {PIN}\n +with:\n((?: {{10}}.*\n)+)", added_workflow_text())
+    return [yaml.safe_load(textwrap.dedent(block)) for block in blocks]
+
+
+def test_the_series_has_the_names_that_warnings_cite():
+    assert [patch.stem for patch in SERIES] == ["1-switch-over", "2-jax-from-tarballs", "3-savings-and-gate", "4-bumps"]
+
+
+@pytest.mark.parametrize("patch", SERIES, ids=lambda patch: patch.stem)
+def test_git_reads_every_hunk_and_therock_has_its_credit(patch):
+    counts = [line.split("\t") for line in execute(["git", "apply", "--numstat", patch]).stdout.splitlines()]
+    added = {path: text.count("\n") for path, text in added_text([patch]).items()}
+    assert {path: int(lines) for lines, _, path in counts if lines != "0"} == added
+    assert "Advanced Micro Devices" in patch.read_text().partition("\ndiff --git")[0]
+
+
+def test_the_action_is_given_only_inputs_and_options_that_exist():
+    steps = action_inputs()
+    assert {step["command"] for step in steps} == {"chain", "gate", "bump"}
+    for step in steps:
+        assert step.keys() <= ACTION["inputs"].keys()
+        known = re.findall(r"--[\w-]+", cli(step["command"], "--help").stdout)
+        assert set(re.findall(r"--[\w-]+", step["args"])) <= set(known)
+
+
+def test_only_outputs_that_the_action_declares_are_read():
+    names = set(re.findall(r"steps\.(?:configure|chain)\.outputs\.(\w+)", added_workflow_text()))
+    # The job that configures JAX tests has a step `configure` too.
+    assert {"plan", "idle", "matrix"} <= names - {"enabled"} <= ACTION["outputs"].keys()
+
+
+def test_the_setup_step_gains_only_variables_that_the_planner_reads():
+    variables = re.findall(r"(?m)^ +([A-Z_]+): \$\{\{ inputs", added_text()[".github/workflows/setup_multi_arch.yml"])
+    assert variables == ["PRERELEASE_VERSION", "BUILD_STAGES", "JOB_PRUNING"]
+    assert {name.lower() for name in variables} <= RULES.inputs.keys()
+
+
+def test_the_plan_reaches_no_shell_and_no_variable():
+    keys = set()
+    for line_before, line in itertools.pairwise(added_workflow_text().splitlines()):
+        if re.search(r"\$\{\{ (inputs\.plan|toJSON\(needs\)|needs\.setup\.outputs\.plan) ", line):
+            key = line.split(":")[0].strip()
+            keys.add(key)
+            assert key != "run" or "shell: cp {0} " in line_before
+    assert keys == {"plan", "producers", "needs", "run"}
+
+
+def test_every_stage_of_the_pack_can_be_skipped_on_each_of_its_platforms():
+    for platform, name in {"linux": "portable_linux", "windows": "windows"}.items():
+        text = added_text()[f".github/workflows/multi_arch_build_{name}.yml"]
+        guarded = re.findall(r"!contains\(inputs\.skip_stages, '([\w-]+)'\)", text)
+        assert sorted(guarded) == sorted(RULES.stages.on(platform))
+    # `contains` matches parts of a text.
+    stages = list(RULES.stages.records)
+    assert [(short, long) for short in stages for long in stages if short != long and short in long] == []
+
+
+def test_the_bump_workflow_selects_the_submodules_that_the_pack_bumps():
+    script = added_text()["build_tools/github_actions/select_submodules_to_bump.py"]
+    assert sorted(re.findall(r'path="([^"]+)"', script)) == sorted(RULES.bump)
