@@ -7,8 +7,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from control_plane.errors import ControlPlaneError, InputError
-from control_plane.gather.actions import API_SECONDS, ActionsRun, has_token, read_run
+from control_plane.gather.actions import ActionsRun, read_run
 from control_plane.gather.rules import chosen_rules
+from control_plane.gather.run_api import API_SECONDS, has_token
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text

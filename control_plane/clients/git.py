@@ -3,7 +3,7 @@
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,11 +11,16 @@ from control_plane.errors import ServiceError, clip
 
 TIMEOUT_SECONDS = 60
 GITLINK = "160000"
+# git runs this in a shell, where printf is built in. So the token is in no process's arguments.
+_CREDENTIAL_HELPER = r"""!answer() {
+  if [ "$1" = get ]; then printf 'username=x-access-token\npassword=%s\n' "$CONTROL_PLANE_GIT_TOKEN"; fi
+}; answer"""
 
 
 class Commit(NamedTuple):
     sha: str
     parents: list[str]
+    subject: str = ""
 
 
 class Diff(NamedTuple):
@@ -66,17 +71,34 @@ def is_sha(text: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text)) and bool(text.strip("0"))
 
 
+def _credentials(environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+    """Return the options and variables with which git gives a run's token to that run's server, and to no other.
+
+    git asks a helper only when a server demands credentials, and picks it by that server's address, after redirects.
+    """
+    server = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/")
+    token = environ.get("GITHUB_TOKEN", "").strip()
+    if not re.fullmatch(r"https?://[\w.\[\]:-]+", server) or not re.fullmatch(r"[!-~]+", token):
+        return [], {}
+    setting = f"credential.{server}.helper"
+    # The empty value turns the machine's own helpers off, since they would store the token.
+    return ["-c", f"{setting}=", "-c", f"{setting}={_CREDENTIAL_HELPER}"], {"CONTROL_PLANE_GIT_TOKEN": token}
+
+
 class Git:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, environ: Mapping[str, str] | None = None) -> None:
+        """With a run's `environ`, git can fetch from that run's repository even if it is private."""
         self._root = root
+        # Every command gets these, because in a partial clone any of them may fetch.
+        self._options, self._variables = _credentials(environ or {})
 
     def run(self, *arguments: str, stdin: str = "") -> str:
         try:
             done = subprocess.run(
-                ["git", "-C", str(self._root), *arguments],
+                ["git", "-C", str(self._root), *self._options, *arguments],
                 input=stdin.encode(errors="replace"),
                 capture_output=True,
-                env=os.environ | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
+                env=os.environ | self._variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
                 timeout=TIMEOUT_SECONDS,
             )
         except subprocess.TimeoutExpired:
@@ -93,10 +115,12 @@ class Git:
     def commit(self, name: str) -> Commit | None:
         """A commit with its true parents, which a shallow clone hides from other commands."""
         answer = self.run("cat-file", "--batch", stdin=f"{name}^{{commit}}\n") if name.isprintable() else ""
-        header, *lines = answer.partition("\n\n")[0].split("\n")
+        fields, _, message = answer.partition("\n\n")
+        header, *lines = fields.split("\n")
         if not re.fullmatch(r"[0-9a-f]+ commit \d+", header):
             return None
-        return Commit(header.split()[0], [line[7:] for line in lines if line.startswith("parent ")])
+        parents = [line.removeprefix("parent ") for line in lines if line.startswith("parent ")]
+        return Commit(header.split()[0], parents, message.partition("\n")[0])
 
     def diff(self, base: str, head: str) -> Diff:
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)
@@ -124,8 +148,24 @@ class Git:
     def is_shallow(self) -> bool:
         return self.run("rev-parse", "--is-shallow-repository").strip() == "true"
 
+    def branch_tip(self, branch: str) -> str:
+        """Return the commit at which the clone last saw a branch, or empty text if it lacks that branch."""
+        for name in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
+            commit = self.commit(name)
+            if commit:
+                return commit.sha
+        return ""
+
     def ensure(self, sha: str) -> None:
-        """Fetches a missing commit, leaving a full clone full."""
+        """Fetch a commit if the clone lacks it."""
         if self.commit(sha) is None:
-            depth = ["--depth=1"] if self.is_shallow() else []
-            self.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *depth, "origin", sha)
+            self._fetch(sha, depth=1)
+
+    def fetch_branch(self, branch: str, *, depth: int) -> str:
+        """Fetch a branch as it is now, and return its tip."""
+        self._fetch(f"refs/heads/{branch}", depth=depth)
+        return self.run("rev-parse", "FETCH_HEAD").strip()
+
+    def _fetch(self, name: str, *, depth: int) -> None:
+        limit = [f"--depth={depth}"] if self.is_shallow() else []  # A full clone stays full.
+        self.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *limit, "origin", name)

@@ -1,24 +1,21 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
-from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, unknown
+from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
+from control_plane.gather.merge_commit import refuse_stale_merge
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
+from control_plane.gather.run_api import RunApi, has_token
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, RunFacts
 from control_plane.model.program import Program
-from control_plane.planning.settings import caller_of, names_folders
-
-if TYPE_CHECKING:
-    from control_plane.clients.github import GitHub
-
-T = TypeVar("T")
-API_SECONDS = 60
+from control_plane.planning.settings import call_of, caller_of, names_folders
 
 
 class ActionsRun(NamedTuple):
@@ -31,10 +28,6 @@ class ActionsRun(NamedTuple):
 
 def today() -> str:
     return datetime.datetime.now(datetime.UTC).date().isoformat()
-
-
-def has_token(environ: Mapping[str, str]) -> bool:
-    return bool(environ.get("GITHUB_TOKEN", "").strip())
 
 
 def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
@@ -53,7 +46,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "date": today(),
     }
     facts = RunFacts(event).changing("the Actions environment", **given)
-    reader = _Reader(rules, environ, facts, payload, Git(root))
+    reader = _Reader(rules, environ, facts, payload, Git(root, environ))
     head = reader.head()
     found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
     base = ""
@@ -66,6 +59,8 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
     if is_rerun and event in PULL_REQUEST_EVENTS:
         facts = facts.changing(labels=reader.current_labels())
+    if event == "merge_group":
+        facts = facts.changing(**reader.queue_labels())
     facts = facts._replace(**found, warnings=reader.warnings)
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
     facts = checkout.complete(facts, warn_of_gaps=True)
@@ -95,6 +90,8 @@ class _Reader:
     def __init__(self, rules: Program, environ: Mapping[str, str], facts: RunFacts, payload: Payload, git: Git) -> None:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
         self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
+        self._api = RunApi(environ, self._repository)
+        self._event_sha = environ.get("GITHUB_SHA", "")
         self._no_head = "the repository has no commit"
         self._caller = ""
         self.warnings: list[str] = []
@@ -107,13 +104,13 @@ class _Reader:
             return None
 
     def stand_in_sha(self) -> str:
-        sha = self._environ.get("GITHUB_SHA", "")
         fix = "if the checkout is in a subfolder, start the step there or give the Action's `path` input"
         self.warnings.append(f"the checked-out commit is unknown ({self._no_head}), so GITHUB_SHA stands in; {fix}")
-        return sha if is_sha(sha) else NO_COMMIT
+        return self._event_sha if is_sha(self._event_sha) else NO_COMMIT
 
     def diff(self, head: Commit | None) -> Diff | None:
         try:
+            self._refuse_stale_merge(head)
             return self._push_diff(head) if self._event == "push" else self._diff(self._payload, head)
         except ServiceError as error:
             self.warnings.append(f"{UNKNOWN_DIFF}: {error}")
@@ -125,17 +122,31 @@ class _Reader:
         found: dict[str, object] = {} if is_running else {"workflow": ""}
         if self._event not in DIFF_EVENTS:
             return found
+        if is_running and call_of(self._rules, self._facts).ref in ("", self._event_sha):
+            with suppress(ServiceError):  # A doubt leaves the paths as they are: they do not come from the merge.
+                self._refuse_stale_merge(None)
         try:
             if not is_running:
                 raise ServiceError(f"the {self._event} is that of {self._repository}")
             return (self._push_diff(None) if self._event == "push" else self._diff(self._payload, None)).as_facts()
-        except ControlPlaneError as error:
+        except ServiceError as error:
             found["paths_cut_off"] = isinstance(error, CutOff)
             named = not found["paths_cut_off"] and names_folders(self._rules, self._facts)
             if not named or has_token(self._environ):
                 instead = "the folders that it names count" if named else "all of it counts"
                 self.warnings.append(f"the changed paths of {caller} are unknown, so {instead} as changed: {error}")
             return found
+
+    def _refuse_stale_merge(self, head: Commit | None) -> None:
+        """Refuse a run whose jobs would test another change. Without `head`, ask the API for the run's commit."""
+        if self._event != "pull_request":
+            return
+        git = self._git if head else None
+        if head is None and is_sha(self._event_sha):
+            with suppress(ServiceError):
+                head = self._api.commit(self._event_sha)
+        if head:
+            refuse_stale_merge(head, self._payload, self._event_sha, self._api, git)
 
     def _push_diff(self, head: Commit | None) -> Diff:
         payload = self._payload
@@ -159,8 +170,8 @@ class _Reader:
         if not facts.workflow or not facts.base_ref:
             raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
         try:
-            commits = self._ask(self._api_passed_commits)
-        except ControlPlaneError as error:
+            commits = self._api.passed_commits(facts)
+        except ServiceError as error:
             raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
         for sha in commits:
             if sha not in (head, self._payload.head_sha) and not self._git.is_ancestor(head, sha):
@@ -169,11 +180,10 @@ class _Reader:
 
     def _diff(self, payload: Payload, head: Commit | None) -> Diff:
         if self._caller:
-            return self._ask(lambda api: self._api_diff(api, payload))
-        event_sha = self._environ.get("GITHUB_SHA", "")
+            return self._api.caller_diff(self._event, payload)
         own, cause = None, self._no_head
         try:
-            own = head and event_diff(self._git, self._event, payload, head, event_sha)
+            own = head and event_diff(self._git, self._event, payload, head, self._event_sha)
         except ServiceError as error:
             cause = str(error)
         if own and own.whole:
@@ -181,39 +191,24 @@ class _Reader:
         if own:
             cause = "the clone lacks the merge queue's base branch (use fetch-depth: 0)"
         try:
-            asked = self._ask(lambda api: self._api_diff(api, payload))
-        except ControlPlaneError as error:
+            asked = self._api.diff(self._event, payload, self._rules.paths.submodules)
+        except ServiceError as error:
             raise ServiceError(f"{cause}; {error}") from None
         return own if own and {*own.paths} == {*asked.paths} else asked
 
     def current_labels(self) -> list[str]:
         try:
-            return self._ask(self._api_labels)
-        except ControlPlaneError as error:
+            return self._api.labels(self._payload.number)
+        except ServiceError as error:
             self.warnings.append(f"this re-run uses the labels of the first attempt, which may be stale: {error}")
             return self._payload.labels
 
-    def _api_diff(self, api: "GitHub", payload: Payload) -> Diff:
-        from control_plane.gather.github_changes import api_diff, caller_diff
-
-        if self._caller:
-            return caller_diff(api, self._repository, self._event, payload)
-        return api_diff(api, self._repository, self._event, payload, self._rules.paths.submodules)
-
-    def _api_passed_commits(self, api: "GitHub") -> list[str]:
-        from control_plane.gather.pushes import passed_commits
-
-        return passed_commits(api, self._repository, self._facts)
-
-    def _api_labels(self, api: "GitHub") -> list[str]:
-        from control_plane.gather.github_changes import labels
-
-        return labels(api, self._repository, self._payload.number)
-
-    def _ask(self, question: "Callable[[GitHub], T]") -> T:
-        if not has_token(self._environ):
-            raise ServiceError("there is no GITHUB_TOKEN to ask the API with")
-        from control_plane.clients.deadline import within
-        from control_plane.clients.github import GitHub
-
-        return within(API_SECONDS, "asking GitHub", lambda: question(GitHub(self._environ)))
+    def queue_labels(self) -> dict[str, Any]:
+        """Return the facts about the labels of a merge group's pull requests, which its payload lacks."""
+        if not self._rules.labels:
+            return {}
+        try:
+            return {"labels": self._api.queued_labels(self._payload)}
+        except ServiceError as error:
+            self.warnings.append(f"the labels of the queued pull requests are unknown: {error}")
+            return {}

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pydantic import ConfigDict
 
-from control_plane.clients.git import Diff, is_sha
+from control_plane.clients.git import Commit, Diff, is_sha
 from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.payload import Payload
@@ -42,6 +42,14 @@ class _PullRequest(Answer):
     changed_files: int = 0
 
 
+class _Parent(Answer):
+    sha: str
+
+
+class _Commit(Answer):
+    parents: list[_Parent]
+
+
 class Whole(Answer):
     model_config = ConfigDict(extra="allow")
 
@@ -53,6 +61,15 @@ def labels(api: GitHub, repository: str, number: int) -> list[str]:
 def compare(api: GitHub, repository: str, base: str, head: str) -> Comparison:
     # The files all come with the first page, so one commit a page is enough.
     return api.get(Comparison, f"/repos/{repository}/compare/{quote(base)}...{quote(head)}", per_page=1)
+
+
+def is_ancestor(api: GitHub, repository: str, older: str, newer: str) -> bool:
+    return compare(api, repository, older, newer).status in ("ahead", "identical")
+
+
+def commit(api: GitHub, repository: str, sha: str) -> Commit:
+    answer = api.get(_Commit, f"/repos/{repository}/git/commits/{sha}")
+    return Commit(sha, [parent.sha for parent in answer.parents])
 
 
 def compared_files(comparison: Comparison) -> list[File]:

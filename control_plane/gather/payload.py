@@ -30,6 +30,10 @@ class Payload(NamedTuple):
     head_sha: str = ""
     source: str = ""  # The repository that a pull request comes from.
     may_be_idle: bool = False  # The event is about a pull request, and brings it no new code.
+    closed: bool = False  # The pull request is closed or merged.
+    retargeted: bool = False  # This event changed the pull request's base branch.
+    old_base_sha: str = ""  # The base commit before that change.
+    queue_branch: str = ""  # The branch that a merge queue made for the group.
 
     def as_facts(self) -> dict[str, Any]:
         names = ("labels", "repository", "fork", "draft", "actor", "tag", "head_ref", "base_ref")
@@ -87,16 +91,21 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
         payload = _with_pull_request(payload, fields)
     if section == "pull_request":
         labels: list[Any] = get("pull_request.labels", [])
+        retargeted = bool(get("changes.base", {}))
         payload = payload._replace(
             labels=[_Fields(label, where).get("name", "") for label in labels],
             label=get("label.name", ""),
-            may_be_idle=payload.action not in _NEW_CODE and not get("changes.base", {}),
+            may_be_idle=payload.action not in _NEW_CODE and not retargeted,
+            closed=payload.action == "closed" or get("pull_request.state", "") == "closed",
+            retargeted=retargeted,
+            old_base_sha=get("changes.base.sha.from", ""),
         )
     elif event == "merge_group":
         payload = payload._replace(
             base_ref=get("merge_group.base_ref", "").removeprefix("refs/heads/"),
             base_sha=get("merge_group.base_sha", ""),
             head_sha=get("merge_group.head_sha", ""),
+            queue_branch=get("merge_group.head_ref", "").removeprefix("refs/heads/"),
         )
     elif event == "push":
         branch = name_under("refs/heads/", get("ref", ""))
