@@ -38,6 +38,7 @@ class PastRun(Answer):
 class PastJob(Answer):
     name: str
     conclusion: str | None
+    labels: list[str] = []  # Those of its `runs-on`.
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
 
@@ -58,13 +59,15 @@ class _Commit(Answer):
     sha: str
 
 
-class _Branch(Answer):
+class _Head(Answer):
     ref: str
+    sha: str
 
 
 class _PullRequest(Answer):
     number: int
-    head: _Branch
+    head: _Head
+    created_at: AwareDatetime
 
 
 class PastRuns:
@@ -127,12 +130,20 @@ class PastRuns:
         except InputError:
             return {}
 
+    def _pull_request_number(self, run: PastRun) -> int:
+        """Find the run's pull request by its branch. Neither the run nor its commit lists that of a fork."""
+        if run.head_repository is None:
+            raise UnknownFacts("its fork has been deleted")
+        owner = run.head_repository.full_name.partition("/")[0]
+        found = self._api.pages(_PullRequest, f"{self._url}/pulls", state="all", head=f"{owner}:{run.head_branch}")
+        # A branch's name may be used again, as `main` and `patch-1` are in forks.
+        pulls = [pull for pull in found if pull.head.ref == run.head_branch and pull.created_at <= run.created_at]
+        if not pulls:
+            raise UnknownFacts("no pull request is from its branch any more")
+        return max(pulls, key=lambda pull: (pull.head.sha == run.head_sha, pull.created_at)).number
+
     def _pull_request(self, run: PastRun) -> dict[str, Any]:
-        # The run's own list of pull requests is empty once they are closed.
-        pulls = self._api.pages(_PullRequest, f"{self._url}/commits/{quote(run.head_sha, safe='')}/pulls")
-        number = next((pull.number for pull in pulls if pull.head.ref == run.head_branch), None)
-        if number is None:
-            raise UnknownFacts("no pull request has its commit any more")
+        number = self._pull_request_number(run)
         if number not in self._pull_requests:
             reference = f"{self._repository}#{number}"
             self._pull_requests[number] = pull_request_facts(reference, self._rules, self._environ)

@@ -6,6 +6,8 @@ from statistics import median
 
 from control_plane.gather.past_runs import PastJob
 from control_plane.maintenance.job_names import has_other_shards, match, planned_jobs
+from control_plane.maintenance.timings_file import job_of
+from control_plane.planning.estimate import exact_word
 from control_plane.planning.planner import Evaluation
 
 
@@ -22,10 +24,11 @@ class Timings:
     def add(self, evaluation: Evaluation, jobs: Sequence[PastJob]) -> None:
         """Learns from one run, given its plan and its real jobs."""
         jobs = [job for job in jobs if job.conclusion != "skipped"]
-        names, planned = [self._renamed(job.name) for job in jobs], planned_jobs(evaluation)
-        matched = match(names, planned, evaluation.program.platforms)
+        renamed = [job.model_copy(update={"name": self._renamed(job.name)}) for job in jobs]
+        planned = planned_jobs(evaluation)
+        matched = match(renamed, planned, evaluation.program.platforms)
         # Other shards mean that the run was planned otherwise, for example before a label was added.
-        doubted = {job.group for index, job in matched.items() if has_other_shards(names[index], job)}
+        doubted = {job.group for index, job in matched.items() if has_other_shards(renamed[index].name, job)}
         self.left_out.update(f"{group} had other shards than its plan has today" for group in doubted)
         self._planned.update((job.group, job.name) for job in planned)
         for index, job in enumerate(jobs):
@@ -44,8 +47,16 @@ class Timings:
         return name
 
     def minutes(self) -> dict[tuple[str, str], float]:
-        """By group and name."""
-        return {job: round(median(samples), 1) for job, samples in self._samples.items()}
+        """Return each job's median, by its group and the key that it takes in the pack."""
+        orders = {(group, " ".join(name.lower().split())) for group, name in self._planned}
+        alike = Counter(job_of(group, name) for group, name in orders)
+        found = {}
+        for (group, name), samples in self._samples.items():
+            words = name.lower().split()
+            # A plain key fits its words in any order, so "x86 arm" would price "arm x86", and "arm arm" both.
+            needs_order = alike[job_of(group, name)] > 1 or len(set(words)) < len(words)
+            found[group, exact_word(name) if needs_order else name] = round(median(samples), 1)
+        return found
 
     def unseen(self) -> list[tuple[str, str]]:
         """The planned jobs of which no run gave a duration."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from control_plane.common.files import parse_toml, read_text
@@ -9,16 +10,22 @@ from control_plane.errors import InputError
 from control_plane.model.program import Program
 from control_plane.pack.compile import compile_pack
 from control_plane.pack.folders import File, built_in_packs, read_folder, with_parents
+from control_plane.planning.estimate import IN_ORDER, exact_word
 
 NAME = "timings.toml"
 MARK = "# Written by `control-plane timings`."
 _HEADER = f"{MARK} Each figure is the median, in minutes, of jobs that succeeded.\n"
 
 Job = tuple[str, frozenset[str]]  # A group, and the words of a name in any order and case.
+Entry = tuple[str, str, float]  # A group, a key and its minutes.
 
 
 def job_of(group: str, name: str) -> Job:
     return group, frozenset(name.lower().split()) - {"*"}
+
+
+def _in_any_order(group: str, key: str) -> Job:
+    return job_of(group, key.replace(IN_ORDER, " "))
 
 
 class TimingsFile:
@@ -28,6 +35,9 @@ class TimingsFile:
         own = read_folder(self._folder, [])
         self._others = [file for file in own if file.path != self.path or not self._is_ours()]
         self._earlier = [file for file in own if file not in self._others]
+        self._by_hand = {
+            job_of(group, key): file.path.name for file in self._others for group, key, _ in _entries(file)
+        }
 
     def _is_ours(self) -> bool:
         return not self.path.is_symlink() and self.path.is_file() and read_text(self.path).startswith(MARK)
@@ -44,23 +54,33 @@ class TimingsFile:
         if any(file.data.keys() - {"minutes"} for file in self._earlier):
             raise InputError(f"{self.path} holds more than `minutes`. Move the rest to another file of the pack.")
 
-    def set_by_hand(self) -> dict[Job, str]:
-        """A pack cannot set a key twice, so these are not learned. Each is given with its file."""
-        return {job_of(group, name): file.path.name for file in self._others for group, name, _ in _entries(file)}
+    def set_by_hand_in(self, group: str, key: str) -> str:
+        """Name the other file of the pack that measures this job, if one does. Such a job is not learned."""
+        return self._by_hand.get(job_of(group, key)) or self._by_hand.get(_in_any_order(group, key), "")
 
     def text(self, learned: Mapping[tuple[str, str], float]) -> str:
-        """The file with these minutes, by group and name. It keeps what it knew of jobs that were not seen again."""
+        """Return the file with these minutes, by group and key. It keeps what it knew of jobs not seen again."""
         # A child replaces its parent's entry only under the very same key.
         parents = [file for file in with_parents(self._others, built_in_packs()) if file.depth]
-        spelling = {job_of(group, name): name for file in parents for group, name, _ in _entries(file)}
-        entries = [entry for file in self._earlier for entry in _entries(file)]
-        entries += ((group, name, minutes) for (group, name), minutes in learned.items())
-        latest = {job_of(group, name): (name, minutes) for group, name, minutes in entries}
-        groups: dict[str, list[str]] = {}
-        for job in latest.keys() - self.set_by_hand().keys():
-            name, minutes = latest[job]
-            groups.setdefault(job[0], []).append(f"{_quoted(spelling.get(job, name or '*'))} = {minutes:g}\n")
-        return _HEADER + "".join(f"\n[minutes.{group}]\n{''.join(sorted(groups[group]))}" for group in sorted(groups))
+        spelling = {job_of(group, key): key for file in parents for group, key, _ in _entries(file)}
+        lines: dict[str, list[str]] = defaultdict(list)
+        for group, key, minutes in self._merged(learned):
+            if not self.set_by_hand_in(group, key):
+                written = spelling.get(job_of(group, key), key or "*")
+                lines[group].append(f"{_quoted(written)} = {minutes:g}\n")
+        return _HEADER + "".join(f"\n[minutes.{group}]\n{''.join(sorted(lines[group]))}" for group in sorted(lines))
+
+    def _merged(self, learned: Mapping[tuple[str, str], float]) -> list[Entry]:
+        """Join the learned entries with the earlier ones that they do not replace."""
+        earlier = {job_of(*entry[:2]): entry for file in self._earlier for entry in _entries(file)}
+        latest = {}
+        for (group, key), minutes in learned.items():
+            if len(key.split()) > 1 and job_of(group, exact_word(key)) in earlier:
+                key = exact_word(key)  # An earlier run had the same words in another order, though these had not.
+            latest[job_of(group, key)] = group, key, minutes
+        for group, key in learned:
+            earlier.pop(_in_any_order(group, key), None)
+        return list((earlier | latest).values())
 
     def write(self, text: str) -> None:
         """Only a file with which the pack loads is written, and in one step."""
@@ -77,7 +97,7 @@ class TimingsFile:
                 draft.unlink()
 
 
-def _entries(file: File) -> Iterator[tuple[str, str, float]]:
+def _entries(file: File) -> Iterator[Entry]:
     for group, table in file.data.get("minutes", {}).items():
         for name, minutes in table.items() if isinstance(table, dict) else [("*", table)]:
             yield group, name, minutes

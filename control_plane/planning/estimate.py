@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from control_plane.common.word_index import WordIndex
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
 from control_plane.model.phases import Context, Decision, Row, Targets, Work
@@ -11,6 +12,8 @@ from control_plane.model.program import Duration, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
 from control_plane.planning.scope import Scopes
+
+IN_ORDER = ">"  # Joins the words of a duration's key that fits one name only.
 
 
 class Total(NamedTuple):
@@ -68,33 +71,49 @@ def estimate(
             cells = {key: row.cells[key] if key in row.cells else scopes.of_row(row)[job.cells[key]] for key in keys}
             name, runner = job.row_name(cells), text(cells.get(job.runner_key, job.runner))
             parts = as_list(scopes.of_row(row).table(job.starts) or ()) if job.starts else ({},)
-            work = tuple(own for part in parts if (own := _work(group, name, runner, part, prices)).jobs)
+            lasting_name = job.row_name(row.cells)
+            started = (_work(group, name, lasting_name, runner, part, prices) for part in parts)
+            work = tuple(own for own in started if own.jobs)
             costs[row] = RowCost(work, add_up(map(_total, work)), max((w.minutes or 0 for w in work), default=0))
     return costs
 
 
-def _work(group: str, row_name: str, runner: str, part: Mapping[str, Any], prices: "_Prices") -> Work:
-    name, shards = f"{row_name} {text(part.get('name', ''))}".strip(), text(part.get("shards", 1))
+def _work(
+    group: str, row_name: str, lasting_name: str, runner: str, part: Mapping[str, Any], prices: "_Prices"
+) -> Work:
+    """Price one part of a row. `lasting_name` is the row's name without what differs by run, such as a commit."""
+    part_name = text(part.get("name", ""))
+    name = f"{row_name} {part_name}".strip()
+    shards = text(part.get("shards", 1))
     if not (shards.isascii() and shards.isdigit() and len(shards) < 7):
         raise InputError(f"In jobs.{group}.starts, shards must be a whole number, not {clip(shards, 40)!r}.")
-    price = prices.find(name)
+    price = prices.find(name, f"{lasting_name} {part_name}")
     minutes, assumed = (price.minutes, price.assumed) if price else (None, False)
     return Work(name, text(part.get("runs_on", runner)), int(shards), minutes, assumed)
 
 
+def exact_word(name: str) -> str:
+    """Return the one word that stands for a whole name in its order, as `x86>arm` does for "x86 arm"."""
+    return IN_ORDER.join(name.lower().split())
+
+
 class _Prices:
-    """A group's durations, filed by one word of each so that a look-up tries few."""
+    """A group's durations."""
 
     def __init__(self, durations: Iterable[Duration]) -> None:
-        self._by_word: dict[str, list[Duration]] = {}
+        self._index: WordIndex[Duration] = WordIndex()
         for duration in durations:
-            self._by_word.setdefault(max(sorted(duration.words), key=len, default=""), []).append(duration)
+            self._index.add(duration.words, duration)
 
-    def find(self, name: str) -> Duration | None:
-        """Of those whose words are all in the name: the most exact, then a measured one, then the longest."""
-        words = {"", *name.lower().split()}
-        fitting = (price for word in words for price in self._by_word.get(word, ()) if price.words <= words)
-        return max(fitting, key=lambda price: (len(price.words), not price.assumed, price.minutes), default=None)
+    def find(self, name: str, lasting_name: str) -> Duration | None:
+        """Return the most exact duration that fits the name, then a measured one, then the longest."""
+        words = set(name.lower().split())
+        in_order = {exact_word(lasting_name)} - words
+
+        def rank(price: Duration) -> tuple[bool, int, bool, float]:
+            return bool(price.words & in_order), len(price.words), not price.assumed, price.minutes
+
+        return max(self._index.within(words | in_order), key=rank, default=None)
 
 
 def _total(work: Work) -> Total:

@@ -15,6 +15,7 @@ from packaging.version import Version
 from control_plane.clients.index import Distribution, matches
 from control_plane.errors import clip
 from control_plane.model.plan import Row
+from control_plane.model.processors import names_arm
 from control_plane.model.program import Artifact, Job
 from control_plane.model.values import text
 
@@ -25,7 +26,6 @@ _PLATFORM_TAGS = {
     "windows arm64": ("win_arm64",),
 }
 _ARM = re.compile("arm64|aarch64", re.IGNORECASE)
-_ARM_RUNNER = re.compile("aarch64|(?<![a-z])arm(?![a-z])|arm64", re.IGNORECASE)  # GitHub's own end in -arm.
 
 
 class NotInstallable(Exception):
@@ -43,7 +43,7 @@ class Machine:
     def of(cls, job: Job, row: Row, default_platform: str) -> Self:
         """Work out the machine from a row's values and its runner."""
         runner = text(row.get(job.runner_key, job.runner))
-        is_arm = _ARM_RUNNER.search(runner) or any(_ARM.search(text(cell)) for cell in row.values())
+        is_arm = names_arm(runner) or any(_ARM.search(text(cell)) for cell in row.values())
         system = text(row.get("platform") or default_platform).lower()
         platform = f"{system} {'arm64' if is_arm else 'x86_64'}"
         python = text(row.get("python_version", ""))
@@ -74,7 +74,7 @@ class Machine:
 
 
 def project_patterns(artifact: Artifact) -> list[str]:
-    return [re.sub(r"\+$", "*", entry) for entry in artifact.packages or ["*"]]
+    return [re.sub(r"\+$", "*", entry) for entry in artifact.packages]
 
 
 def files_to_install(
@@ -85,20 +85,19 @@ def files_to_install(
     An entry that ends in `*` stands for every such project that the index lists, which may be none. One that ends
     in `+` is the same, but needs at least one.
     """
-    if not artifact.is_index or not (artifact.packages or artifact.version_key):
+    if not artifact.packages:
         return []
     wanted = _wanted_version(artifact, row)
-    patterns = artifact.packages or ["*"]
     chosen: list[Distribution] = []
-    for entry, pattern in zip(patterns, project_patterns(artifact), strict=True):
+    for entry, pattern in zip(artifact.packages, project_patterns(artifact), strict=True):
         offered = [file for file in files if matches(file.name, [pattern])]
         if offered or not entry.endswith("*"):
             chosen.append(_choose(pattern, offered, wanted, machine))
-        if artifact.packages and pattern.endswith("*"):
+        if pattern.endswith("*"):
             for name in sorted({file.name for file in offered}):
                 own = [file for file in offered if file.name == name]
                 chosen.append(_choose(name, own, _version_beside(own, wanted), machine))
-    return list(dict.fromkeys(chosen)) or [_choose(" or ".join(patterns), [], wanted, machine)]
+    return list(dict.fromkeys(chosen)) or [_choose(" or ".join(artifact.packages), [], wanted, machine)]
 
 
 def _wanted_version(artifact: Artifact, row: Row) -> Version | None:

@@ -37,7 +37,7 @@ def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -
 def _probe(
     url: str, job: Job, users: list[tuple[Artifact, Row]], platform: str, timeout: float
 ) -> list[tuple[str, Row]]:
-    patterns = [p for artifact, _ in users if artifact.is_index for p in project_patterns(artifact)]
+    patterns = sorted({pattern for artifact, _ in users for pattern in project_patterns(artifact)})
     if not patterns:
         problem = _file_problem(url, timeout)
         return [(problem, row) for _, row in users if problem]

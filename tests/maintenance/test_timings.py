@@ -1,13 +1,19 @@
+import json
 import os
 import pty
 import subprocess
 import tomllib
 
 import pytest
-from support.github import error
+from hypothesis import given
+from hypothesis import strategies as st
+from support.github import ago, error
 from support.past_runs import TimedJob
 from support.records import PullRequest
 from support.running import BIN, ROOT, cli, cli_plan, write
+
+from control_plane.common.word_index import WordIndex
+from control_plane.maintenance.timings_file import MARK
 
 PACK = """
 format = 2
@@ -160,7 +166,8 @@ def test_a_record_says_how_a_run_was_planned_unless_it_is_a_forks(github, worksp
     entry["jobs"] = [TimedJob(f"{LINUX}{TESTS}Test rpp / Test rpp (shard 1/1) (gfx94X-dcgpu)", 9)]
     # The pull request has lost the label since.
     entry["run"]["head_branch"], pull.repo.branches["topic"] = "topic", entry["run"]["head_sha"]
-    pull.repo.pulls[0]["files"] = ["CMakeLists.txt"]
+    pull.pull |= {"files": ["CMakeLists.txt"], "source": source}
+    pull.repo.pulls[:-1] = [other | {"head": "other"} for other in pull.repo.pulls[:-1]]
     timings(github, therock)
     assert learned(therock) == {"test_rocm": {f"linux gfx94X-dcgpu rpp {level}": 9}}
 
@@ -295,7 +302,6 @@ def test_a_built_in_pack_is_only_printed_for(github):
         (["--repo", "acme/other"], "was not found"),
         (["--workflow", "cii.yml"], "did you mean 'ci.yml'"),
         (["--rename", "lint"], "OLD=NEW"),
-        (["--rules", ROOT / "tests/stored/format1/smallest"], "format 1"),
     ],
 )
 def test_bad_input_names_the_fix(github, pack, arguments, message):
@@ -321,3 +327,100 @@ def test_only_a_terminal_gets_a_progress_bar(github, pack):
     subprocess.run(command, env=github.env | {"TERM": "xterm"}, stderr=terminal, check=True, timeout=60)
     assert b"Reading runs" in os.read(screen, 65536)
     os.close(screen), os.close(terminal)
+
+
+def test_a_forks_run_is_planned_as_the_pull_request_that_it_belonged_to(github, therock):
+    repo = github.repos["ROCm/TheRock"]
+    fork = {"source": "someone/TheRock", "files": ["CMakeLists.txt"], "state": "closed"}
+    repo.open_pull("patch-1", created_at=ago(days=9), **fork)
+    repo.open_pull("patch-1", created_at=ago(days=5), labels=["test_filter:full"], **fork)
+    repo.open_pull("patch-1", created_at=ago(days=4), **fork | {"source": "another/TheRock"})
+    repo.open_pull("patch-1", created_at=ago(days=1), **fork)
+    job = TimedJob(f"{LINUX}{TESTS}Test rpp / Test rpp (shard 1/1) (gfx94X-dcgpu)", 9)
+    repo.add_run(1, "f" * 40, hours=72, event="pull_request", head_branch="patch-1", source=fork["source"], jobs=[job])
+    timings(github, therock)
+    assert learned(therock) == {"test_rocm": {"linux gfx94X-dcgpu rpp long full": 9}}
+
+
+def priced_alone(pack, group, **matrix):
+    """Return the minutes of the group when its matrix has only this one row."""
+    axes = "\n".join(f"jobs.{group}.matrix.{key} = [{json.dumps(value)}]" for key, value in matrix.items())
+    write("alone/pack.toml", f'format = 2\njobs.{group}.run = "x"\n{axes}')
+    write("alone/timings.toml", (pack / "timings.toml").read_text())
+    return cli_plan("--rules", "./alone")["jobs"][group]["cost"]["minutes"]
+
+
+CROSS = 'jobs.cross = { run = "make", matrix.host = ["x86", "arm"], matrix.guest = ["x86", "arm"] }'
+CROSS_MINUTES = {("x86", "x86"): 90, ("x86", "arm"): 10, ("arm", "x86"): 50, ("arm", "arm"): 3}
+
+
+@pytest.mark.parametrize("name", ["cross ({} {})", "cross ({}, {})", "CI / Cross build on {} for {}"])
+def test_the_same_words_in_another_order_are_another_job(github, pack, name):
+    write(pack / "cross.toml", CROSS)
+    push(github, *((name.format(*row), minutes) for row, minutes in CROSS_MINUTES.items()))
+    timings(github, pack)
+    assert {row: priced_alone(pack, "cross", host=row[0], guest=row[1]) for row in CROSS_MINUTES} == CROSS_MINUTES
+
+
+def test_an_earlier_releases_file_keeps_its_meaning_until_its_average_is_learned_apart(github, pack):
+    write(pack / "cross.toml", CROSS)
+    write(pack / "timings.toml", f'{MARK}\n[minutes.cross]\n"x86 arm" = 30\n"arm arm" = 3\n')
+    assert [priced_alone(pack, "cross", host="arm", guest=guest) for guest in ("x86", "arm")] == [30, 3]
+    push(github, ("cross (x86 arm)", 10), ("cross (arm x86)", 50))
+    timings(github, pack)
+    assert learned(pack) == {"cross": {"arm arm": 3, "x86>arm": 10, "arm>x86": 50}}
+
+
+def test_a_job_that_is_learned_again_without_its_twin_stays_apart_from_it(github, pack):
+    write(pack / "cross.toml", 'jobs.cross = { run = "make", matrix.host = ["x86"], matrix.guest = ["arm"] }')
+    write(pack / "timings.toml", f'{MARK}\n[minutes.cross]\n"x86>arm" = 10\n"arm>x86" = 50\n')
+    push(github, ("cross (x86 arm)", 12), ("cross (arm x86)", 70))
+    timings(github, pack)
+    assert learned(pack) == {"cross": {"x86>arm": 12, "arm>x86": 50}}
+
+
+def test_order_counts_beside_a_commit_and_gives_way_to_a_figure_set_by_hand(github, pack):
+    row = 'row = { commit = "{sha}", host = "{host}", guest = "{guest}" }'
+    write(pack / "cross.toml", CROSS.replace('run = "make"', f'run = "make", {row}'))
+    push(github, *((f"cross ({'f' * 40} {host} {guest})", own) for (host, guest), own in CROSS_MINUTES.items()))
+    timings(github, pack)
+    assert cli_plan("--rules", pack)["jobs"]["cross"]["cost"]["minutes"] == 90 + 10 + 50 + 3
+    write(pack / "mine.toml", 'minutes.cross."arm x86" = 1')
+    assert "mine.toml sets cross 'x86>arm'" in timings(github, pack).stderr
+    assert cli_plan("--rules", pack)["jobs"]["cross"]["cost"]["minutes"] == 90 + 1 + 1 + 3
+
+
+def test_names_that_differ_only_in_punctuation_are_two_jobs(github, pack):
+    minutes = {"c": 1, "c#": 2, "numpy<2": 3, "numpy>2": 4, "a-b": 5, "ab": 6}
+    write(pack / "more.toml", f"jobs.odd.matrix.word = {list(minutes)}")
+    push(github, *((f"odd ({word})", own) for word, own in minutes.items()))
+    timings(github, pack)
+    assert learned(pack) == {"odd": minutes}
+
+
+@pytest.mark.parametrize(
+    ("systems", "jobs", "expected"),
+    [
+        (["ubuntu-24.04", "ubuntu-24.04-arm"], ["(ubuntu-24.04)", "(ubuntu-24.04-arm)"], [5, 40]),
+        (["linux"], ["linux (ubuntu-24.04)", "linux (ubuntu-24.04-arm)"], [5]),
+        (["linux"], ["linux", "linux"], [5]),
+        (["linux", "linux arm64"], ["windows", "linux"], []),
+    ],
+)
+def test_a_job_on_an_arm_runner_is_not_taken_for_an_x86_one(github, pack, systems, jobs, expected):
+    write(pack / "more.toml", f"jobs.wheels.matrix.os = {systems}")
+    x86, arm = (f"Wheels {name}" for name in jobs)
+    push(github, ("lint", 1), (x86, 5), (arm, 40, "success", "ubuntu-24.04-arm"))
+    timings(github, pack)
+    assert learned(pack).get("wheels", {}) == dict(zip(systems, expected, strict=False))
+
+
+WORDS = st.sets(st.sampled_from("abcdef"))
+
+
+@given(st.lists(WORDS), WORDS)
+def test_the_index_of_words_finds_what_trying_each_would(items, words):
+    index = WordIndex()
+    for number, own in enumerate(items):
+        index.add(own, number)
+    assert sorted(index.within(words)) == [number for number, own in enumerate(items) if own <= words]

@@ -14,6 +14,7 @@ from support import openapi
 from support.servers import Server
 
 BOT = "bump-bot"
+LONG_AGO = "2020-01-01T00:00:00Z"
 ROUTES = []
 
 
@@ -177,6 +178,7 @@ class FakeGitHub(Server):
         source = pull.get("source", self.name)
         return {
             **{key: pull[key] for key in ("number", "title", "state")},
+            "created_at": pull.get("created_at", LONG_AGO),
             "user": {"login": pull["author"]},
             "labels": [{"name": label} for label in pull["labels"]],
             "head": {
@@ -308,7 +310,7 @@ def pulls(server, repo):
     found = (
         pull
         for pull in reversed(repo.pulls)
-        if pull["state"] == server.query["state"]
+        if server.query["state"] in ("all", pull["state"])
         and head in ("", pull["head"])
         and owner in ("", pull.get("source", server.name).partition("/")[0])
         and server.query.get("base") in (None, pull["base"])

@@ -1,4 +1,4 @@
-"""What the fake GitHub needs for `timings`: workflows, jobs with times, and the pull requests of a commit."""
+"""What the fake GitHub needs for `timings`: workflows, and jobs with their times and runners."""
 
 import datetime
 
@@ -11,9 +11,10 @@ START = datetime.datetime(2026, 8, 22, tzinfo=datetime.UTC)
 class TimedJob(tuple):
     """A name and a conclusion, as the fake's other jobs are, that also knows how long it took."""
 
-    def __new__(cls, name, minutes, conclusion="success"):
+    def __new__(cls, name, minutes, conclusion="success", runner="ubuntu-24.04"):
         job = super().__new__(cls, (name, conclusion))
-        job.times = {
+        job.details = {
+            "labels": [runner],
             "started_at": START.isoformat(),
             "completed_at": (START + datetime.timedelta(minutes=minutes)).isoformat(),
         }
@@ -25,16 +26,13 @@ def workflows(server, repo):
     return [{"path": f".github/workflows/{name}"} for name in sorted({entry["workflow"] for entry in repo.runs})]
 
 
-@route("GET", "/commits/{commit_sha}/pulls", key="")
-def pulls_of_commit(server, repo, sha):
-    return [server.show_pull(repo, pull) for pull in repo.pulls if repo.branches.get(pull["head"]) == sha]
-
-
 @route("GET", "/actions/runs/{run_id}/jobs", key="jobs")
 def timed_jobs(server, repo, run_id):
+    if int(server.query["per_page"]) > 50 and len(repo.run(run_id)["jobs"]) > 50:
+        raise github.Refusal(502, "Server Error")
     jobs = next(entry["jobs"] for entry in repo.runs if entry["run"]["id"] == int(run_id))
     plain = github.run_jobs(server, repo, run_id)
-    return [shown | getattr(job, "times", {}) for job, shown in zip(jobs, plain, strict=True)]
+    return [shown | getattr(job, "details", {}) for job, shown in zip(jobs, plain, strict=True)]
 
 
 # The first route that fits answers, and this one only adds to the plain one.

@@ -17,7 +17,7 @@ from control_plane.errors import ControlPlaneError, InputError, ServiceError, cl
 from control_plane.gather.fixtures import to_fixture
 from control_plane.gather.past_runs import PastRun, PastRuns, UnknownFacts
 from control_plane.maintenance.timings import Timings
-from control_plane.maintenance.timings_file import TimingsFile, job_of
+from control_plane.maintenance.timings_file import TimingsFile
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
 
@@ -62,7 +62,7 @@ def run(args: Namespace) -> int:
         print(file.text(learned), end="")
         return 0
     file.write(file.text(learned))
-    count = len({job_of(*job) for job in learned} - file.set_by_hand().keys())
+    count = sum(not file.set_by_hand_in(group, key) for group, key in learned)
     print(log_line(f"Read {_runs(len(runs))} of {repository}. Durations written to {file.path}: {count}."))
     return 0
 
@@ -114,9 +114,9 @@ def _notes(timings: Timings, file: TimingsFile) -> Iterator[str]:
         names = [name or group for _, name in jobs]
         more = f" and {len(names) - MAX_UNSEEN} more" if len(names) > MAX_UNSEEN else ""
         yield f"No successful job was found for {group}: {', '.join(names[:MAX_UNSEEN])}{more}"
-    by_hand = file.set_by_hand()
     for (group, name), minutes in sorted(timings.minutes().items()):
-        if where := by_hand.get(job_of(group, name)):
+        where = file.set_by_hand_in(group, name)
+        if where:
             yield f"{where} sets {group} {name or '*'!r}, and that stays. Remove it there to use {minutes:g} minutes."
     for old in timings.unused_renames:
         yield f"warning: no job's name has {old!r} in it, so that --rename did nothing"
