@@ -3,6 +3,7 @@
 import os
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ from control_plane.errors import InputError, clip
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
 from control_plane.gather.rules import chosen_rules
-from control_plane.gather.started import check_workflow, started_workflows, workflow_notes
+from control_plane.gather.started import Workflows, check_workflow, workflow_notes
+from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Evaluation, Planner
@@ -75,14 +77,48 @@ def overrides(args: Namespace) -> dict[str, Any]:
 class DryRun:
     """Plans fixtures with one pack, and with whatever the current folder holds of a checkout."""
 
-    def __init__(self, rules: Program, root: Path = Path()) -> None:
+    def __init__(self, rules: Program, root: Path | None = None) -> None:
+        root = root or _checkout_root(rules)
         self.rules, self.planner, self.checkout = rules, Planner(rules), Checkout(rules, root)
+        self.workflows = Workflows(rules, root)
+
+    def started(self, fixture: Fixture) -> list[str]:
+        """Return the workflows that a real run of the fixture would be in. One that was recorded keeps its own."""
+        if fixture.checkout is not None or not self.workflows.are_at_home:
+            return []
+        return self.workflows.started(fixture.plain())
 
     def evaluate(self, fixture: Fixture, where: str = "", trace: Trace | None = None) -> Evaluation:
+        """Plan a fixture just as it is stated."""
         try:
             return self.planner.evaluate(self.checkout.complete(fixture.plain()), trace)
         except InputError as error:
             raise InputError(f"{where}: {error}" if where else str(error)) from None
+
+
+def _checkout_root(rules: Program) -> Path:
+    """Return the repository's root, as a real run has it, unless the current folder has files that the pack reads."""
+    if any(os.path.exists(name) for name in (WORKFLOW_FOLDER, *(value.file for value in rules.checkout.values()))):
+        return Path()
+    repository = enclosing_repository(Path())
+    return Path(os.path.relpath(repository)) if repository else Path()
+
+
+def in_main_workflow(fixture: Fixture, started: list[str]) -> Fixture:
+    return fixture.model_copy(update={"workflow": started[0]}) if started else fixture
+
+
+def other_workflows_note(event: str, started: list[str]) -> str:
+    """Return a sentence that names the workflows which were not planned, or empty text if there are none."""
+    if len(started) < 2:
+        return ""
+    verb = "can also start" if event == "workflow_dispatch" else "also starts"
+    return f"This is the plan of {started[0]}. A {event} {verb} {', '.join(started[1:])}; choose with --workflow."
+
+
+def print_note(note: str) -> None:
+    if note:
+        print(log_line(f"note: {note}"), file=sys.stderr)
 
 
 def fixtures_or_flags(names: list[str], pack: Program, given: dict[str, Any]) -> list[tuple[str, Fixture]]:
@@ -91,18 +127,25 @@ def fixtures_or_flags(names: list[str], pack: Program, given: dict[str, Any]) ->
     return [("", to_fixture("the options", {"event": "pull_request"}, pack, given))]
 
 
-def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evaluation]:
+@dataclass(frozen=True, kw_only=True)
+class PlannedRun:
+    """The one run that `plan` or `explain` was asked about."""
+
+    dry_run: DryRun
+    evaluation: Evaluation
+    started: list[str]  # All the workflows that its event starts, if none was named. The first was planned.
+
+
+def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
     if sum(source is not None for source in (args.fixture, args.pr, args.run, args.base)) > 1:
         raise InputError("give only one of a fixture, --pr, --run and --base")
-    pack, given, root = rules(args), overrides(args), Path()
+    pack, given, root = rules(args), overrides(args), None
     if args.run is not None:
         return _plan_recorded(args.run, pack, given, trace)
     if args.pr is not None:
         from control_plane.gather.pull_request import pull_request_facts
 
-        fixture = to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given)
-        workflow = next(iter(started_workflows(pack, fixture.plain())), fixture.workflow)
-        found = [("", fixture.model_copy(update={"workflow": workflow}))]
+        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given))]
     elif args.base is not None:
         from control_plane.gather.history import branch_facts
 
@@ -112,15 +155,21 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> tuple[DryRun, Evalu
         found = fixtures_or_flags([args.fixture] if args.fixture else [], pack, given)
     if len(found) > 1:
         raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
-    for note in workflow_notes(pack, found[0][1].plain()) if args.workflow else ():
-        print(log_line(f"note: {note}"), file=sys.stderr)
+    where, fixture = found[0]
+    if args.workflow:
+        for note in workflow_notes(pack, fixture.plain()):
+            print_note(note)
     dry_run = DryRun(pack, root)
-    return dry_run, dry_run.evaluate(found[0][1], found[0][0], trace)
+    # A real pull request starts real workflows, wherever it is planned from.
+    started = dry_run.workflows.started(fixture.plain()) if args.pr else dry_run.started(fixture)
+    has_no_workflow = not started and not fixture.workflow and fixture.checkout is None
+    if has_no_workflow and pack.workflows and dry_run.workflows.are_at_home:
+        print_note(f"this {fixture.event} starts no workflow that the rules describe, so the plan has every job group")
+    evaluation = dry_run.evaluate(in_main_workflow(fixture, started), where, trace)
+    return PlannedRun(dry_run=dry_run, evaluation=evaluation, started=started)
 
 
-def _plan_recorded(
-    reference: str, pack: Program, given: dict[str, Any], trace: Trace | None
-) -> tuple[DryRun, Evaluation]:
+def _plan_recorded(reference: str, pack: Program, given: dict[str, Any], trace: Trace | None) -> PlannedRun:
     """Plans a real run's facts with today's rules, and says on standard error how that compares with the run."""
     from control_plane.gather.recorded_run import recorded_run
 
@@ -129,4 +178,4 @@ def _plan_recorded(
     evaluation = dry_run.evaluate(to_fixture(f"the record of {run.name}", run.facts, pack, given), run.name, trace)
     if not given:
         sys.stderr.writelines(f"{log_line(f'note: {note}')}\n" for note in run.about_plan(evaluation.plan))
-    return dry_run, evaluation
+    return PlannedRun(dry_run=dry_run, evaluation=evaluation, started=[])

@@ -8,10 +8,10 @@ from control_plane.cli.options import DryRun
 from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
 from control_plane.gather.fixtures import Fixture
-from control_plane.gather.started import started_workflows
 from control_plane.pack.load import load_rules
 from control_plane.planning.memory import key_of
 from control_plane.planning.planner import Evaluation
+from control_plane.planning.settings import caller_of
 from control_plane.report.diff import Side
 from control_plane.report.rule_changes import RuleChanges
 from control_plane.report.written_rules import quick_trace
@@ -19,10 +19,18 @@ from control_plane.report.written_rules import quick_trace
 _RUN_MARKS = {"run_id", "sha", "short_sha", "date", "yyyymmdd"}
 
 
+def _started(dry_run: DryRun, fixture: Fixture) -> list[str]:
+    """Return the workflows to compare. Away from any checkout, they are still those that the pack gives the event."""
+    facts = fixture.plain()
+    if not dry_run.workflows.are_at_home and caller_of(dry_run.rules, facts):
+        return []
+    return dry_run.workflows.started(facts)
+
+
 class Sides:
     """Another pack is the side called after. A git ref is the side called before, since it came first."""
 
-    def __init__(self, own: DryRun, against: str | None, root: Path = Path()) -> None:
+    def __init__(self, own: DryRun, against: str | None, root: Path | None = None) -> None:
         self.before = self.after = own
         self.own_side, self.names = 0, ("", "")
         name = own.rules.origin.folders[0].resolve().name
@@ -38,7 +46,7 @@ class Sides:
 
     def by_workflow(self, old: Fixture, new: Fixture, where: str) -> dict[str, tuple[Side, Side]]:
         """A pair of plans for each workflow that the event starts, or one pair under an empty name."""
-        started = [started_workflows(self.before.rules, old.plain()), started_workflows(self.after.rules, new.plain())]
+        started = [_started(self.before, old), _started(self.after, new)]
         # A pack that describes no workflow stands for all of them at once, and cannot be compared with just one.
         if not all(started) and not (any(started) and self._differ_in_triggers(old, new)):
             return {"": self.plans(old, new, where)}

@@ -1,7 +1,6 @@
 """Facts that come from files in the checkout."""
 
 import os
-import re
 from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +8,13 @@ from typing import Any
 
 from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import enclosing_repository
-from control_plane.common.files import read_data
-from control_plane.errors import InputError, clip
+from control_plane.errors import InputError
+from control_plane.gather.checkout_values import read_values
 from control_plane.gather.pack_paths import pack_paths
+from control_plane.gather.workflows import action_file, entries, reachable, read_workflow
 from control_plane.model.facts import RunFacts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
-
-
-def action_file(folder: Path) -> Path | None:
-    return next((folder / name for name in ACTION_FILES if os.path.isfile(folder / name)), None)
 
 
 class Checkout:
@@ -44,6 +40,8 @@ class Checkout:
                 warnings += found.pop("warnings", ())
             if facts.workflows is None:
                 found["workflows"] = self.workflows(facts.changed_paths or (), warnings, facts.workflow)
+            if facts.workflow_jobs is None:
+                found["workflow_jobs"] = self._jobs_of(facts.workflow)
             if not facts.pack_paths:
                 found["pack_paths"] = self._pack_paths + self._deleted_rule_files(facts)
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
@@ -62,6 +60,14 @@ class Checkout:
         except InputError as error:
             warnings.append(f"every changed workflow counts as relevant, because one cannot be read: {error}")
             return sorted({*touched, *self._rules.paths.known_workflows})
+
+    def _jobs_of(self, workflow: str) -> list[str] | None:
+        """Return the ids of a workflow's jobs, if the pack has a group for which it must have one."""
+        described = self._rules.workflows.get(workflow)
+        if described is None or not self._rules.groups_needing_a_job(described):
+            return None
+        document = read_workflow(self.root, workflow)
+        return list(entries(document, "jobs")) if document else None
 
     def _has_workflows(self, running: str) -> bool:
         return self._has_entry or (bool(running) and os.path.isfile(self.root / WORKFLOW_FOLDER / running))
@@ -85,8 +91,6 @@ class Checkout:
 
     def _reachable(self, running: str) -> list[str]:
         if running not in self._reached:
-            from control_plane.gather.workflows import reachable
-
             paths = self._rules.paths
             starts = [*paths.entry_workflows, *(() if self._has_entry else paths.known_workflows), running]
             self._reached[running] = reachable(self.root, filter(None, starts))
@@ -117,20 +121,4 @@ class Checkout:
 
     @cached_property
     def _values(self) -> dict[str, str]:
-        return _read_values(self._rules, self.root, self._gaps)
-
-
-def _read_values(rules: Program, root: Path, warnings: list[str]) -> dict[str, str]:
-    paths = {spec.file: root / spec.file for spec in rules.checkout.values()}
-    files = {name: read_data(path) for name, path in paths.items() if path.is_file()}
-    values = {}
-    for name, spec in rules.checkout.items():
-        value = files.get(spec.file)
-        for key in spec.key.split("."):
-            value = value.get(key) if isinstance(value, dict) else None
-        if value in (None, "") and spec.default:
-            warnings.append(f"the checkout has no {spec.key} in {spec.file}, so {spec.default} is assumed")
-        if isinstance(value, dict | list | float) or not re.fullmatch(r"[\w.+~/:@-]*", str(value), re.ASCII):
-            raise InputError(f"{spec.file}: {spec.key} must be one word of text, not {clip(repr(value), 60)}")
-        values[name] = spec.default if value in (None, "") else str(value)
-    return values
+        return read_values(self._rules, self.root, self._gaps)

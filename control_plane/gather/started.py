@@ -1,21 +1,77 @@
-"""Which of a pack's workflows a dry run stands for."""
+"""Finds the workflows that a dry run's event starts, so that it plans what a real run would."""
 
 import os
+from functools import cached_property
 from pathlib import Path
 
 from control_plane.errors import InputError, nearest, unknown
-from control_plane.model.facts import DIFF_EVENTS, RunFacts
+from control_plane.gather.triggers import Triggers, declared_triggers, file_triggers, planning_workflows
+from control_plane.gather.workflows import read_workflow
+from control_plane.model.facts import RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
-from control_plane.planning.settings import caller_of
+from control_plane.pack.folders import built_in_packs
+from control_plane.planning.settings import caller_of, fixed_inputs
 
 
-def started_workflows(program: Program, facts: RunFacts) -> list[str]:
-    """Those that the event starts. There are none if the facts are those of one particular run."""
-    # Inputs of a schedule or a dispatch come from one workflow, which may be one that the pack does not describe.
-    if facts.workflow or (facts.inputs and facts.event not in DIFF_EVENTS) or caller_of(program, facts):
-        return []
-    return [name for name, workflow in program.workflows.items() if facts.event in workflow.on]
+class Workflows:
+    """The workflows that plan with one pack: those that it describes or, if it has none, those of the checkout."""
+
+    def __init__(self, program: Program, root: Path) -> None:
+        self._program, self._root = program, root
+
+    @property
+    def are_at_home(self) -> bool:
+        """Tell whether they are this folder's. Away from its repository, a built-in pack stands for no workflow."""
+        return not self._program.workflows or bool(self._here)
+
+    def started(self, facts: RunFacts) -> list[str]:
+        """Return those that the event starts, the main one first. Facts that name a workflow start no other."""
+        if facts.workflow:
+            return []
+        is_call = bool(caller_of(self._program, facts))
+        known = [name for name in self._triggers if self._is_callers(name) == is_call]
+        # A child pack inherits its parent's workflows, which its own repository need not have.
+        usable = [name for name in known if name in self._here] or known
+        names = [name for name in usable if facts.event in self._triggers[name].events]
+        if facts.event == "workflow_dispatch":
+            return [name for name in names if self._can_be_given(name, facts)]
+        # A dry run's branch may be a guess, such as HEAD~3, so one that no filter takes rules nothing out.
+        return [name for name in names if self._triggers[name].take(facts)] or names
+
+    @cached_property
+    def _here(self) -> set[str]:
+        """Return the described workflows whose file the checkout has, or that the user's own pack declares."""
+        found = set()
+        for name, workflow in self._program.workflows.items():
+            folder = self._program.origin.folders[workflow.pack].resolve()
+            is_built_in = folder.is_relative_to(built_in_packs().resolve())
+            if not is_built_in or os.path.isfile(self._root / WORKFLOW_FOLDER / name):
+                found.add(name)
+        return found
+
+    def _is_callers(self, name: str) -> bool:
+        return name in self._program.workflows and self._program.workflows[name].is_callers
+
+    def _can_be_given(self, name: str, facts: RunFacts) -> bool:
+        """Tell whether a dispatch with these inputs can be one of this workflow. A release's, say, is not CI's."""
+        form = self._triggers[name].dispatch_inputs
+        if form is None:
+            return not facts.inputs
+        fixed = fixed_inputs(self._program, name, facts.event) if name in self._program.workflows else {}
+        return all(key in form or fixed.get(key) == value for key, value in facts.inputs.items())
+
+    @cached_property
+    def _triggers(self) -> dict[str, Triggers]:
+        """Return each workflow's triggers. Its file knows them best, and the pack where there is no file."""
+        found = {}
+        for name in self._program.workflows or planning_workflows(self._program, self._root):
+            triggers = file_triggers(read_workflow(self._root, name))
+            if triggers is None and name in self._program.workflows:
+                triggers = declared_triggers(self._program.workflows[name].on)
+            if triggers is not None:
+                found[name] = triggers
+        return found
 
 
 def workflow_notes(program: Program, facts: RunFacts) -> list[str]:

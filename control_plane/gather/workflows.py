@@ -1,5 +1,6 @@
 """Reads GitHub Actions workflow files."""
 
+import os
 import posixpath
 import re
 from collections.abc import Iterable
@@ -10,8 +11,7 @@ import yaml
 
 from control_plane.common.files import MAX_NESTING, read_text
 from control_plane.errors import InputError
-from control_plane.gather.checkout import action_file
-from control_plane.model.paths import ROOT_ACTION, WORKFLOW_FOLDER
+from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER
 
 MAX_WORKFLOW_BYTES = 2**20
 # The base loader keeps every scalar as text, so `on:` is not read as true, nor 3.10 as 3.1.
@@ -32,6 +32,19 @@ def parse_yaml(text: str, where: str) -> yaml.Node | None:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise InputError(f"{where}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from None
     return node
+
+
+def read_workflow(root: Path, name: str) -> yaml.Node | None:
+    """Return a workflow of the checkout, or None if it is missing or so broken that GitHub would not start it."""
+    path = root / WORKFLOW_FOLDER / name
+    try:
+        return parse_yaml(read_text(path), str(path))
+    except InputError:
+        return None
+
+
+def action_file(folder: Path) -> Path | None:
+    return next((folder / name for name in ACTION_FILES if os.path.isfile(folder / name)), None)
 
 
 def entries(node: Any, *path: str) -> dict[str, yaml.Node]:

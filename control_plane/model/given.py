@@ -33,6 +33,7 @@ PLAN_FACTS = {
     "plan.running": "The job groups that have rows",
     "plan.enabled": "The job groups that nothing turned off or pruned, even if they have no rows",
     "plan.platforms": "The platforms that have a target and are not pruned",
+    "plan.prunable": "The job groups of which pruning removes rows, or would if it were on",
     "plan.prebuilt": "The stages that are copied from the baseline",
     "plan.baseline": "The run id of the baseline",
     "plan.baseline_repository": "The repository that ran it",

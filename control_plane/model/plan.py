@@ -96,5 +96,6 @@ class Plan(Part):
     affected_components: list[str] = []
     workflow: str = ""
     platform_jobs: dict[str, str] = {}  # For each platform, the workflow's one job that stands for all its groups.
+    platform_groups: list[str] = []  # The groups that those jobs run. Empty means all.
     gate_fails: str = ""  # Why the gate must fail, although nothing was planned.
     cost: RunCost | None = None

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
 from control_plane.model.expressions import Expression, Fact, Rule, Table
+from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.graph import Graph
 from control_plane.model.paths import Paths
 from control_plane.model.values import Value, text
@@ -34,11 +35,13 @@ def spellings(labels: Mapping[str, Label], catalogs: Mapping[str, Catalog]) -> t
 
 
 class CheckoutValue(NamedTuple):
-    """A fact that is read from a JSON or TOML file in the checkout."""
+    """A fact that is read from a file in the checkout, at a key or by a regular expression."""
 
     file: str
-    key: str
+    key: str = ""
     default: str = ""
+    extract: str = ""  # In place of `key`. The fact is then the list of all that this matches.
+    is_flag: bool = False  # The fact only says whether there is such a key or match.
 
 
 class Selection(NamedTuple):
@@ -141,6 +144,7 @@ class Job(NamedTuple):
     runner_key: str = "runs_on"
     runner: str = ""  # That of every row, if rows have no `runner_key`.
     featured: bool = False  # The views show the URLs that its rows build from.
+    shown: Mapping[str, str] = {}  # By heading, the row keys whose values the views list.
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
     steps: Mapping[str, Any] = {}  # How a generated workflow runs it, as the pack wrote that.
 
@@ -180,6 +184,9 @@ class Workflow(NamedTuple):
     inputs: Mapping[str, Table] = {}
     jobs: tuple[str, ...] | None = None  # None means all.
     platform_jobs: Mapping[str, str] = {}  # For each platform, the one job that stands for all its groups.
+    platform_groups: tuple[str, ...] = ()  # The groups that those jobs run. Empty means all.
+    pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
+    is_callers: bool = False  # It belongs to a repository that calls this one.
 
 
 class Bump(NamedTuple):
@@ -269,6 +276,21 @@ class Program(NamedTuple):
     @property
     def components(self) -> Catalog:
         return self.catalogs[COMPONENTS]
+
+    def started_beside(self, name: str, event: str) -> list[Workflow]:
+        """Return the other workflows of the same pack that an event starts together with this one."""
+        if name not in self.workflows or event not in DIFF_EVENTS:
+            return []
+        own = self.workflows[name]
+        others = (other for other in self.workflows.values() if other is not own and other.pack == own.pack)
+        return [other for other in others if event in other.on and other.is_callers == own.is_callers]
+
+    def groups_needing_a_job(self, workflow: Workflow) -> list[str]:
+        """Return the workflow's groups that its platform jobs do not run."""
+        if not workflow.platform_groups:
+            return []
+        present = self.jobs if workflow.jobs is None else workflow.jobs
+        return [group for group in present if group not in workflow.platform_groups]
 
     def producers(self) -> Graph[str]:
         """Each job group, with the groups that it needs in any run."""

@@ -73,6 +73,7 @@ class Facts(Model):
     sha: str = NO_COMMIT
     date: str = "1970-01-01"
     workflow: str = ""  # The file name of the running workflow.
+    workflow_jobs: list[str] | None = None  # The ids of its jobs, where the plan needs to know them.
     pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
     changed_submodules: list[str] | None = None
     workflows: list[str] | None = None

@@ -7,11 +7,12 @@ from control_plane.model.catalog import TARGETS, Catalog, Setting
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref
 from control_plane.model.given import RUN_FACTS, checkout_slot, input_slot, label_slot
 from control_plane.model.program import CheckoutValue, Label, spellings
+from control_plane.pack.conditions import checked_regex
 from control_plane.pack.matrix import check_name
 from control_plane.pack.names import Names, kind_of, private_name
 from control_plane.pack.node import Node
 from control_plane.pack.schema import ENTRY
-from control_plane.pack.symbols import Symbols
+from control_plane.pack.symbols import BOOLEAN, Symbols
 from control_plane.pack.values import value
 
 _RESERVED = ("item", "plan", "verified", "satisfies")
@@ -59,15 +60,30 @@ def _fact_nodes(facts: Node) -> Iterator[tuple[str, Node]]:
 
 def _define(names: Names, name: str, slot: str, node: Node, checkout: dict[str, CheckoutValue]) -> None:
     if node.is_table and "file" in node.value:
-        node = node.own()
-        for other in node.section(ENTRY).keys() - {"file", "pick", "value"}:
-            node[other].fail("An entry with `file` may have only `pick` and `value` besides. Remove this key.")
-        key = node.required("pick", "the dotted key to read from the file.").text()
-        checkout[name] = CheckoutValue(node["file"].text(), key, node["value"].text())
-        names.symbols.define(
-            slot, name, RUN, (Entry(Ref(names.symbols.give(checkout_slot(name), name, RUN))),), node.at
-        )
+        checkout[name] = _checkout_value(node.own())
+        kind = BOOLEAN if checkout[name].is_flag else Kind(is_list=bool(checkout[name].extract))
+        given = names.symbols.give(checkout_slot(name), name, RUN, kind)
+        names.symbols.define(slot, name, RUN, (Entry(Ref(given)),), node.at, kind)
         return
     inner = names.inner()
     compiled = value(inner, node)
     names.symbols.define(slot, name, inner.needed, compiled.table, node.at, compiled.kind)
+
+
+def _checkout_value(node: Node) -> CheckoutValue:
+    """Compile an entry with `file`."""
+    for other in node.section(ENTRY).keys() - {"file", "pick", "extract", "value", "as"}:
+        node[other].fail("An entry with `file` may have `pick` or `extract`, and `value` or `as`. Remove this key.")
+    if node["pick"] and node["extract"]:
+        node["extract"].fail("A file is read at `pick` or by `extract`. Keep one of them.")
+    if not node["extract"]:
+        node.required("pick", "the dotted key to read from the file.")
+    if node["as"] and (node["as"].text() != "boolean" or node["value"]):
+        node["as"].fail('With `file`, it can only be "boolean", and there is then no `value`.')
+    return CheckoutValue(
+        file=node["file"].text(),
+        key=node["pick"].text(),
+        default=node["value"].text(),
+        extract=checked_regex(node["extract"]),
+        is_flag=bool(node["as"]),
+    )

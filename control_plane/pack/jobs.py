@@ -124,6 +124,7 @@ class _JobReader:
             runner_key=runner_key,
             runner=runner,
             featured=bool(self._uses) and not source,
+            shown={title: key.choice("row key", cells) for title, key in node["summary"].table().items()},
             starts=self._starts(),
             steps=read_steps(node, cells),
         )

@@ -126,7 +126,8 @@ class Names:
         if name not in PLAN_FACTS:
             node.fail(unknown("fact", name, PLAN_FACTS))
         groups = Kind(values=frozenset(self.jobs), is_list=True)
-        kinds = {"plan.running": groups, "plan.enabled": groups, "plan.platforms": Kind(PLATFORMS, is_list=True)}
+        kinds = dict.fromkeys(("plan.running", "plan.enabled", "plan.prunable"), groups)
+        kinds["plan.platforms"] = Kind(PLATFORMS, is_list=True)
         return self._from_plan(name, kinds.get(name, ANYTHING))
 
     def _from_plan(self, name: str, kind: Kind) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from control_plane.errors import clip, unknown
-from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, Catalog
+from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, Catalog, Setting
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS, REPOSITORY
 from control_plane.model.paths import ACTION_FILES, Owner, Paths, Pattern
@@ -111,7 +111,9 @@ def read_bumps(node: Node) -> dict[str, Bump]:
     return bumps
 
 
-def read_workflows(names: Names, node: Node, inputs: Collection[str], jobs: Collection[str]) -> dict[str, Workflow]:
+def read_workflows(
+    names: Names, node: Node, inputs: Mapping[str, Setting], jobs: Collection[str]
+) -> dict[str, Workflow]:
     only_event, workflows = Names(names.symbols, {"event": "event"}, RUN), {}
     for name, item in node.table().items():
         if not regex(r"[\w.-]+\.ya?ml").fullmatch(name):
@@ -119,6 +121,8 @@ def read_workflows(names: Names, node: Node, inputs: Collection[str], jobs: Coll
         item.section(WORKFLOW)
         _check_names(item["inputs"], "input", inputs)
         _check_names(item["platform_jobs"], "platform", names.symbols.catalogs[PLATFORMS].records)
+        if item["platform_groups"] and not item["platform_jobs"]:
+            item["platform_groups"].fail("It says what the jobs in `platform_jobs` run. Add that key, or remove this.")
         if item["on"].is_table:
             _check_names(item["on"], "event", EVENTS)
             on = {event: own.value for event, own in item["on"].table().items()}
@@ -130,6 +134,9 @@ def read_workflows(names: Names, node: Node, inputs: Collection[str], jobs: Coll
             inputs={key: value(only_event, own, ("optional",)).table for key, own in item["inputs"].table().items()},
             jobs=_groups(item["jobs"], jobs) if item["jobs"] else None,
             platform_jobs={platform: job.text() for platform, job in item["platform_jobs"].table().items()},
+            platform_groups=tuple(group.choice("job group", jobs) for group in item["platform_groups"].added()),
+            pack=max(file.depth for file, _ in item.layers),
+            is_callers=any(inputs[key].type == "caller" for key in item["inputs"].table()),
         )
     return workflows
 

@@ -86,7 +86,7 @@ ENTRY = Section(
         "value": Key("any", "Text, a boolean, a whole number or a list. `{name}` in text is replaced by that fact."),
         "json": Key("{value}", "A JSON object with these members, for an output."),
         "artifact": Key("text", "In a row: the URL of this artifact. The job group that produces it is then needed."),
-        "file": Key("text", "In a fact: a JSON or TOML file of the checkout, read at `pick`. `value` is the default."),
+        "file": Key("text", "In a fact: a [file of the checkout](concepts.md#facts-from-files) to read."),
         "from": Key("texts", "A list, catalog or list fact to go through. `item` is the current one."),
         "follow": Key("texts", "Go through the records that the items list under these keys, in place of the items."),
         "against": Key("texts", "The same the other way: the records that list an item under these keys."),
@@ -205,6 +205,7 @@ JOB = Section(
         "container": Key("any", "An image, or GitHub's `container` table. `{key}` stands for a key of the row."),
         "permissions": Key("any", "What its token may do besides reading the repository, as GitHub spells it."),
         "timeout_minutes": Key("any", "The time limit of each row: a number, or `{key}` for a key of the row."),
+        "summary": Key("{text}", "Headings for the summary and the text plan, each with the row key to list under it."),
         "probe": Key("boolean", "Before its rows start, check that the URLs of their artifacts can be downloaded."),
     },
 )
@@ -261,6 +262,7 @@ WORKFLOW = Section(
         "inputs": Key("{value}", "The inputs that it sets. They may depend on `event`."),
         "jobs": Key("texts", "The job groups that it has; by default all. `!NAME` stands for all but that one."),
         "platform_jobs": Key("{text}", "For each platform, the one job that stands for all of its groups, for `gate`."),
+        "platform_groups": Key("texts", "The groups that those jobs run; by default all. Any other needs its own job."),
         "calls": Key("texts", "The workflows that it reaches through `uses`, for dry runs with no checkout."),
     },
 )

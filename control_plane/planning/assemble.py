@@ -77,6 +77,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, n
         "affected_components": results.impact.affected,
         "workflow": workflow,
         "platform_jobs": program.workflows[workflow].platform_jobs if workflow else {},
+        "platform_groups": program.workflows[workflow].platform_groups if workflow else (),
         "gate_fails": str(policy.skip.reason) if policy.skip and policy.fails_gate else "",
         "cost": _run_cost(cost),
     }
@@ -89,7 +90,19 @@ def pack_notes(results: Results, cells: Cells, context: Context) -> list[str]:
 
 def warnings_of(results: Results) -> list[str]:
     of_rules = (*results.context.settings.warnings, *results.finished.warnings, *results.outline.warnings)
-    return [*results.facts.warnings, *dict.fromkeys(of_rules), *results.reused.warnings]
+    return [*results.facts.warnings, *dict.fromkeys(of_rules), *results.reused.warnings, *_jobless(results)]
+
+
+def _jobless(results: Results) -> list[str]:
+    """Warn of each group that is planned to run, and that neither a platform job nor a job of its own runs."""
+    name, job_ids = results.context.settings.workflow, results.facts.workflow_jobs
+    if not name or job_ids is None:
+        return []
+    return [
+        f"nothing runs {group}, so the gate fails: add a job of that name to {name}, and to the gate's needs"
+        for group in results.program.groups_needing_a_job(results.program.workflows[name])
+        if results.reused.jobs[group].rows and group not in job_ids
+    ]
 
 
 def _decision(decision: Decision) -> dict[str, Any]:
@@ -174,6 +187,7 @@ def _plan_facts(results: Results, cells: Cells, platform: str) -> dict[str, Valu
             g for g, j in reused.jobs.items() if (j.action != "skip" or j.lacks_rows) and g not in emptied
         ),
         "plan.platforms": tuple(p for p in results.outline.targets.platforms if p in has or p not in had),
+        "plan.prunable": tuple(dict.fromkeys(row.group for row in here(results.pruned.rows))),
         "plan.prebuilt": tuple(name for name, s in stages.items() if s.action != "run" or platform in s.prebuilt_on),
         "plan.baseline": reused.run_id,
         "plan.baseline_repository": reused.repository,

@@ -130,7 +130,7 @@ class _Expansion:
     def _tell(self, drop: Drop, row: Row, scope: Scope) -> None:
         reason = scope.reason(drop.rule)
         self._dropped.append(Dropped(reason, drop.rule.at, row.platform, row.target, row.stage))
-        if drop.tell in ("note", "warning"):
+        if drop.tell == "note":
             self._notes.append(f"left out: {reason}")
         if drop.tell == "warning":
             self._warned_of.append(str(reason))

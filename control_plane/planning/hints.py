@@ -12,7 +12,7 @@ from control_plane.model import reasons
 from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import Rule, Test
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.model.given import input_slot, label_slot
+from control_plane.model.given import checkout_slot, input_slot, label_slot
 from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Job, Program, Switch
 from control_plane.planning.context import context as read_context
@@ -248,7 +248,7 @@ def _never(results: Results) -> Iterator[str]:
     """The groups that are skipped for a reason that nobody who starts such a run can change."""
     program, facts = results.program, results.facts
     run = Scopes(program, results.context, results.outline.targets.selected).run
-    fixed = {"event", "workflow", "repository", "caller", "tag"}
+    fixed = {"event", "workflow", "repository", "caller", "tag", *map(checkout_slot, program.checkout)}
     if facts.event != "workflow_dispatch":
         fixed.update(input_slot(name) for name in program.inputs if name not in facts.inputs)
     if facts.event not in PULL_REQUEST_EVENTS:

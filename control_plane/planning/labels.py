@@ -107,8 +107,10 @@ class LabelReader:
             message = f"{where}in the label {clip(name, 80)!r}, what follows {prefix} must match {setting.pattern}"
         if message and not label.warn_if_unknown:
             raise InputError(message)
-        self.warnings += [message] * bool(message)
-        self._collected.append((label.fact, options.get(value, value), platform))
+        if message:  # The value is left out, or a slip would narrow the run to something that does not exist.
+            self.warnings.append(message)
+        else:
+            self._collected.append((label.fact, options.get(value, value), platform))
 
     def _add_target(self, label: Label, name: str, word: str) -> bool:
         platforms = self._program.platforms

@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
-from control_plane.model.expressions import PLATFORM, RUN, Ref, Table
+from control_plane.model.expressions import PLATFORM, RUN, Ref, Rule, Table
+from control_plane.model.given import input_slot
 from control_plane.model.phases import Context, Decision, Policy, ReuseSettings, Targets
 from control_plane.model.program import Notice, Program, Reuse
 from control_plane.model.reasons import because
@@ -24,9 +25,20 @@ def read_policy(program: Program, context: Context, targets: Targets, trace: Tra
     pruning, pruning_at = _mode(run, program.pruning, "pruning", PRUNING_MODES) if program.pruning else ("off", "")
     skip = next((skip for skip in program.skips if run.applies(skip.rule)), None)
     decision = skip and Decision("skip", run.reason(skip.rule), skip.rule.at)
-    if decision and (opt_ins := context.settings.labels.opt_ins):
+    opt_ins = context.settings.labels.opt_ins
+    if skip and decision and opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
         scopes.warnings.append(f"everything is skipped ({decision.reason}), which overrides {', '.join(opt_ins)}")
     return Policy(decision, bool(skip and skip.fails_gate), pruning, pruning_at, reuse, scopes.warned())
+
+
+def _leaves_it_to_another_workflow(program: Program, context: Context, rule: Rule) -> bool:
+    """Tell whether a skip is this workflow's alone, while the event starts another that the labels can be meant for."""
+    workflow = context.settings.workflow
+    if not program.started_beside(workflow, text(context.values["event"])):
+        return False
+    particular = {"workflow", *map(input_slot, program.workflows[workflow].inputs)}
+    slots = [test.slot for test in rule.tests()]
+    return any(slot in particular or program.facts[slot].reads & particular for slot in slots)
 
 
 def raise_notices(notices: Iterable[Notice], scopes: Scopes, targets: Targets) -> None:

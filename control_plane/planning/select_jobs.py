@@ -8,7 +8,9 @@ from control_plane.model.phases import JOB, Candidates, Context, Decision, Row, 
 from control_plane.model.program import Program, State
 from control_plane.model.reasons import Reason, because
 from control_plane.model.trace import Trace
+from control_plane.model.values import text
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
+from control_plane.planning.losses import Loss, loss_warnings
 from control_plane.planning.scope import Scopes
 
 _ON_REQUEST = ("off", "on-demand", "unaffected")
@@ -27,13 +29,14 @@ def select_jobs(
     states = _states(scopes, context.settings.workflow)
     selection = _JobSelection(program, targets, rows, states)
     decisions = selection.decide()
-    return Selected(decisions, (*scopes.warned(), *selection.warnings))
+    return Selected(decisions, (*scopes.warned(), *selection.warnings, *loss_warnings(selection.losses)))
 
 
 def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str]]:
     """What the pack says of each group by itself, with the reason and the rule's place."""
     program, producers = scopes.program, scopes.program.producers().edges
     present = program.workflows[workflow].jobs if workflow else None
+    neighbours = program.started_beside(workflow, text(scopes.run["event"]))
     states: dict[str, tuple[State, Reason, str]] = {}
     for group, job in program.jobs.items():
         followed = job.rows_from or " and ".join(producers[group])
@@ -46,7 +49,8 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
         if is_idle and not _has_own_sources(program, group):
             state, reason, at = "unaffected", _skipped(producers[group][0], states[producers[group][0]][1]), at
         if present is not None and group not in present and state != "forbidden":
-            if state == "required":
+            runs_elsewhere = any(other.jobs is None or group in other.jobs for other in neighbours)
+            if state == "required" and not runs_elsewhere:
                 scopes.warnings.append(f"{group} is asked for ({reason}), but {workflow} has no job for it")
             state, reason, at = "forbidden", because(reasons.NOT_IN_WORKFLOW, workflow), program.workflows[workflow].at
         states[group] = state, reason, at
@@ -81,6 +85,7 @@ class _JobSelection:
         self._possible: dict[tuple[str, bool], list[Row]] = {}
         self._pulled: set[str] = set()
         self.warnings: list[str] = []
+        self.losses: list[Loss] = []
 
     def decide(self) -> dict[str, Decision]:
         # Consumers come first in each pass, so that a pull reaches all the way up.
@@ -169,7 +174,7 @@ class _JobSelection:
         decision = decisions[group]
         for producer in self._missing(group):
             decision = decision._replace(notes=(*decision.notes, f"left out the rows that need {producer}"))
-            self.warnings.append(f"{group} lost the rows that need {producer}; {self._cause(producer, decisions)}")
+            self.losses.append(Loss(group=group, cause=self._cause(producer, decisions), rows_needing=producer))
         return decision
 
     def _without_rows(self, group: str, decisions: Mapping[str, Decision]) -> Decision:
@@ -179,7 +184,7 @@ class _JobSelection:
             lacks_rows = all(decisions[producer].lacks_rows for producer in missing)
             reason = self._cause(missing[0], decisions)
             if state in ("required", "on") and missing[0] != self._jobs[group].rows_from and not lacks_rows:
-                self.warnings.append(f"{group} is on but cannot run, because {reason}")
+                self.losses.append(Loss(group=group, cause=reason))
             return Decision("skip", reason, decisions[missing[0]].at, lacks_rows=lacks_rows)
         reason, at = self._why_empty(group)
         if state == "required":

@@ -64,8 +64,8 @@ def read_settings(program: Program, request: Request) -> Settings:
             raise InputError(unknown("input", name, program.inputs))
     call = read_call(program.inputs, _with_defaults(program, request.inputs))
     caller = call.repository
-    workflow = request.workflow if request.workflow in program.workflows and not caller else ""
-    given = {**_fixed_inputs(program, workflow, request.event), **request.inputs}
+    workflow = _described_workflow(program, request.workflow, caller)
+    given = {**fixed_inputs(program, workflow, request.event), **request.inputs}
     texts = _with_projects(program, _with_defaults(program, given), call)
 
     warnings: list[str] = []
@@ -92,6 +92,12 @@ def read_settings(program: Program, request: Request) -> Settings:
     )
 
 
+def _described_workflow(program: Program, name: str, caller: str) -> str:
+    """Return the running workflow's name if the pack describes it. A caller's may be named like one of ours."""
+    workflow = program.workflows.get(name)
+    return name if workflow and workflow.is_callers == bool(caller) else ""
+
+
 def _with_defaults(program: Program, given: Mapping[str, str]) -> dict[str, str]:
     return {name: given.get(name) or text(setting.default) for name, setting in program.inputs.items()}
 
@@ -102,7 +108,7 @@ def _with_projects(program: Program, texts: dict[str, str], call: Call) -> dict[
     return texts | {name: f"{texts[name]},{call.projects}" for name in inputs}
 
 
-def _fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
+def fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
     """What the running workflow sets. The compiler lets these read the event alone."""
     if not workflow:
         return {}
@@ -146,4 +152,13 @@ def _checkout(program: Program, found: Mapping[str, str], warnings: list[str]) -
     warnings += (
         f"checkout: {unknown('value', name, program.checkout)}" for name in found if name not in program.checkout
     )
-    return {checkout_slot(name): found.get(name, value.default) for name, value in program.checkout.items()}
+    values: dict[str, Value] = {}
+    for name, source in program.checkout.items():
+        stated = found.get(name, source.default)
+        if source.is_flag:
+            values[checkout_slot(name)] = stated == "true"
+        elif source.extract:
+            values[checkout_slot(name)] = tuple(filter(None, stated.split(",")))
+        else:
+            values[checkout_slot(name)] = stated
+    return values

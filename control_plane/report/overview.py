@@ -188,3 +188,15 @@ def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], lis
             for key in row.producers:
                 found.setdefault(group, {}).setdefault((key, text(cells[key])), []).append(job.row_name(cells))
     return found
+
+
+def shown_values(evaluation: Evaluation) -> dict[str, dict[str, list[str]]]:
+    """For each heading that a running group asks for, return the names of its rows by their value."""
+    found: dict[str, dict[str, list[str]]] = {}
+    for group, job in evaluation.program.jobs.items():
+        for heading, key in job.shown.items():
+            for row in evaluation.reused.jobs[group].rows:
+                cells = evaluation.cells[row]
+                names = found.setdefault(heading, {}).setdefault(text(cells[key]), [])
+                names.append(job.row_name(cells))
+    return found

@@ -7,6 +7,7 @@ from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import Block, Bullets, Document, Heading, count, duration, first
 
 _URLS_ON_SCREEN = 6
+_VALUES_ON_SCREEN = 24
 
 
 def screen(evaluation: Evaluation) -> Document:
@@ -28,7 +29,7 @@ def screen(evaluation: Evaluation) -> Document:
     ]:
         blocks += ["", *scope]
     urls = _urls(evaluation)
-    return [*blocks, *_longest_path(evaluation, in_brief=len(urls) > 3), *urls]
+    return [*blocks, *_longest_path(evaluation, in_brief=len(urls) > 3), *urls, *_shown_values(evaluation)]
 
 
 def _outputs(evaluation: Evaluation) -> list[str]:
@@ -54,4 +55,12 @@ def _urls(evaluation: Evaluation) -> list[Block]:
             blocks.append(f"  {', '.join(first(names, 2))}    {url or '(unknown)'}")
         if len(urls) > _URLS_ON_SCREEN:
             blocks.append(f"  and {count(len(urls) - _URLS_ON_SCREEN, 'more URL')}; --format json has them all")
+    return blocks
+
+
+def _shown_values(evaluation: Evaluation) -> list[Block]:
+    blocks: list[Block] = []
+    for heading, rows_by_value in overview.shown_values(evaluation).items():
+        lines = [f"{', '.join(first(names, 2))}    {value or '(none)'}" for value, names in rows_by_value.items()]
+        blocks += [Heading(heading), *(f"  {line}" for line in first(lines, _VALUES_ON_SCREEN))]
     return blocks

@@ -90,6 +90,10 @@ def _details(evaluation: Evaluation) -> list[Fold]:
             Fold(f"What {group} builds from", [Table(("rows", "key", "URL"), _url_rows(urls))])
             for group, urls in overview.featured_urls(evaluation).items()
         ),
+        *(
+            Fold(heading, [Table(("rows", "value"), [(", ".join(names), value) for value, names in values.items()])])
+            for heading, values in overview.shown_values(evaluation).items()
+        ),
         Fold("Outputs", [Table(("output", "value"), [(name, clip(value, 300)) for name, value in outputs.items()])]),
         Fold("More notes, on baselines and on rows that were left out", [Bullets(first(notes, 60))]),
     ]

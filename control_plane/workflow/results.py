@@ -56,7 +56,7 @@ def shares(plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]) 
         own = [p for p, name in plan.platform_jobs.items() if name == job]
         for group, given in mapped.get(job) or [("" if own else job, "")]:
             for platform in [given] if given else own or [""]:
-                for name in [group] if group else plan.jobs:
+                for name in [group] if group else plan.platform_groups or plan.jobs:
                     if name in found and _has_work(plan.jobs[name], platform, is_named=bool(group)):
                         found[name].append(Share(job, platform))
     return found

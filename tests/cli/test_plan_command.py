@@ -246,3 +246,17 @@ def test_several_paths_in_one_option_are_pointed_out():
     assert "counts as one path" in cli("plan", "--changed", "a.c,b.md").stderr
     assert "##[" not in cli("plan", "--changed", "a.c,##[error]b").stderr
     assert "each path by itself" in cli("plan", "--changed", "a.c\nb.md", status=2).stderr
+
+
+@pytest.mark.parametrize("content", ['{"name": "app"}', '{"event": "push", "description": "mine"}', "not JSON", "[]"])
+def test_save_replaces_no_file_that_it_did_not_write(content):
+    path = write("package.json", content)
+    assert "Choose another name" in cli("plan", "--save", path, status=2).stderr
+    assert path.read_text() == content
+
+
+def test_save_replaces_what_it_wrote_before():
+    path = write("run.json", "")
+    for event in ("push", "schedule"):
+        cli("plan", "--event", event, "--save", path)
+    assert json.loads(path.read_text())["event"] == "schedule"

@@ -21,6 +21,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    dry_run, evaluation = options.plan_one(args, Trace())
-    show(explain(Run(dry_run.planner, evaluation, all_rules=args.all), args.subject))
+    planned = options.plan_one(args, Trace())
+    show(explain(Run(planned.dry_run.planner, planned.evaluation, all_rules=args.all), args.subject))
+    options.print_note(options.other_workflows_note(planned.evaluation.facts.event, planned.started))
     return 0

@@ -29,7 +29,7 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if bool(args.files) == bool(args.commits):
         raise InputError("give either a JSON Lines file or --commits RANGE")
-    root, given = Path(), options.overrides(args)
+    root, given = None, options.overrides(args)
     if args.commits:
         from control_plane.gather.history import commit_facts, repository_root
 
@@ -38,7 +38,7 @@ def run(args: Namespace) -> int:
     else:
         records = [record for name in fixture_files(args.files) for record in read_records(name)]
     dry_run = options.DryRun(options.rules(args), root)
-    fixtures = ((where, to_fixture(where, data, dry_run.rules, given)) for where, data in _with_progress(records))
+    fixtures = _in_main_workflows(dry_run, _with_progress(records), given)
     if args.against:
         _compare(args, dry_run, fixtures, root)
     elif args.format == "jsonl":
@@ -51,7 +51,23 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _compare(args: Namespace, dry_run: options.DryRun, fixtures: Iterable[tuple[str, Fixture]], root: Path) -> None:
+def _in_main_workflows(
+    dry_run: options.DryRun, records: Iterable[tuple[str, Any]], given: dict[str, Any]
+) -> Iterator[tuple[str, Fixture]]:
+    """Yield each fixture in the main workflow that its event starts, and name the other workflows once."""
+    notes = set()
+    for where, data in records:
+        fixture = to_fixture(where, data, dry_run.rules, given)
+        started = dry_run.started(fixture)
+        notes.add(options.other_workflows_note(fixture.event, started))
+        yield where, options.in_main_workflow(fixture, started)
+    for note in sorted(notes):
+        options.print_note(note)
+
+
+def _compare(
+    args: Namespace, dry_run: options.DryRun, fixtures: Iterable[tuple[str, Fixture]], root: Path | None
+) -> None:
     """The totals and each line's `plan` are those of --rules, whichever side that is."""
     from dataclasses import asdict
 

@@ -1,0 +1,44 @@
+"""Facts that a pack reads from files of the checkout."""
+
+import pytest
+from support.running import cli, cli_plan, write
+
+
+def fact(entry, status=0):
+    write("ci-rules/pack.toml", f'format = 2\nfacts.x = {entry}\njobs.a.row.x = "{{x}}"')
+    if status:
+        return cli("plan", status=status).stderr
+    return cli_plan()["jobs"]["a"]["matrix"][0]["x"]
+
+
+@pytest.mark.parametrize(
+    ("entry", "value"),
+    [
+        ('{ file = "a.yml", pick = "on.python" }', "3.10"),
+        ('{ file = "a.yml", pick = "on.missing", value = "3.9" }', "3.9"),
+        ('{ file = "a.yml", pick = "on", as = "boolean" }', True),
+        ('{ file = "a.yml", pick = "on.missing", as = "boolean" }', False),
+        ('{ file = "gone.yml", pick = "on", as = "boolean" }', False),
+        ("""{ file = "targets.cmake", extract = 'add\\((\\w+)' }""", "x86,arm"),
+        ('{ file = "targets.cmake", extract = "riscv", as = "boolean" }', False),
+    ],
+)
+def test_a_value_a_flag_and_a_list(entry, value):
+    write("a.yml", "\ufeffon:\r\n  python: 3.10\r\n")
+    write("targets.cmake", "add(x86)\nadd(arm)\nadd(x86)\n")
+    assert fact(entry) == value
+
+
+@pytest.mark.parametrize(
+    ("entry", "message"),
+    [
+        ('{ file = "a.yml", pick = "on" }', "must be one word of text, not a table or a list"),
+        ('{ file = "a.yml", extract = "on: .*" }', "must be one word of text"),
+        ('{ file = "a.yml", pick = "on", extract = "x" }', "Keep one of them"),
+        ('{ file = "a.yml", pick = "on", as = "json" }', 'can only be "boolean"'),
+        ('{ file = "a.yml" }', "pick"),
+    ],
+)
+def test_what_cannot_be_a_fact_is_refused(entry, message):
+    write("a.yml", "on: { python: 3.10 }")
+    assert message in fact(entry, status=2)
