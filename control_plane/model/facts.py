@@ -49,6 +49,7 @@ class RunFacts(NamedTuple):
 
     event: str
     labels: list[str] = []
+    labels_unknown: bool = False  # Those of a merge group's pull requests could not be read.
     changed_paths: list[str] | None = None
     added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
     deleted_paths: list[str] | None = None

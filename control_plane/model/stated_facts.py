@@ -57,6 +57,7 @@ class Facts(Model):
     schema_version: Literal[1] = 1
     event: str = Field(json_schema_extra={"examples": list(EVENTS)})
     labels: list[str] = Field(default=[], max_length=MAX_LABELS)
+    labels_unknown: bool = False  # Those of a merge group's pull requests could not be read.
     changed_paths: list[str] | None = Field(default=None, max_length=MAX_PATHS)
     added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
     deleted_paths: list[str] | None = None

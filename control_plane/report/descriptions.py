@@ -18,6 +18,7 @@ DESCRIPTIONS = {
         "schema_version": "The version of this format.",
         "event": "The GitHub event that started the run.",
         "labels": "The pull request's labels: a list, or one comma-separated text.",
+        "labels_unknown": "Whether the labels of a merge group's pull requests could not be read.",
         "changed_paths": "The paths that changed. If it is absent they are unknown, which widens the run.",
         "added_paths": "Those of `changed_paths` that are new.",
         "deleted_paths": "Those of `changed_paths` that are gone. A rename is one added and one deleted path.",
