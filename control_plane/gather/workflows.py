@@ -9,25 +9,19 @@ from typing import Any
 
 import yaml
 
+from control_plane.actions.yaml_nodes import compose
 from control_plane.common.files import MAX_NESTING, read_text
 from control_plane.errors import InputError
 from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER
 
 MAX_WORKFLOW_BYTES = 2**20
-# The base loader keeps every scalar as text, so `on:` is not read as true, nor 3.10 as 3.1.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 def parse_yaml(text: str, where: str) -> yaml.Node | None:
     try:
         if len(text) > MAX_WORKFLOW_BYTES:
             raise InputError(f"{where}: larger than 1 MiB; split it")
-        depth = 0
-        for event in yaml.parse(text, _LOADER):  # The C composer recurses without a limit.
-            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if depth > MAX_NESTING:
-                raise InputError(f"{where}: nested more than {MAX_NESTING} levels deep; flatten it")
-        node: yaml.Node | None = yaml.compose(text, _LOADER)
+        node = compose(text, where, max_nesting=MAX_NESTING)
     except yaml.YAMLError as error:
         mark, problem = getattr(error, "problem_mark", None), getattr(error, "problem", error)
         raise InputError(f"{where}:{mark.line + 1 if mark else 1}: not valid YAML: {problem}") from None
