@@ -3,23 +3,37 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from pydantic import ValidationError, ValidationInfo, ValidatorFunctionWrapHandler, field_validator
 
-from control_plane.common.files import parse_json, parse_toml, read_text
+from control_plane.common.files import (
+    check_json_size,
+    has_more_values,
+    parse_json,
+    parse_toml,
+    read_text,
+    within_memory,
+)
 from control_plane.errors import InputError, clip, nearest, suggestion, unknown
 from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
 from control_plane.model.base import parse
+from control_plane.model.facts import MAX_LABELS, MAX_PATHS
 from control_plane.model.phases import Action
 from control_plane.model.plan import Row
 from control_plane.model.program import Program
 from control_plane.model.stated_facts import Facts
 
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
+MAX_FIXTURES = 100_000  # In one file.
+MAX_KEYS = 1000
+MAX_OTHER_VALUES = 100_000  # In one fixture, besides its paths. pydantic keeps a message for each wrong one.
 _STATUS_KEYS = ("added_paths", "deleted_paths")
+_PATH_KEYS = ("changed_paths", *_STATUS_KEYS, "changed_submodules")
+_BASELINE_PATH_KEYS = ("changed_paths", "caller_paths")
 # Stored fixtures may hold notes under keys that look like these, such as `author`.
 _NEWER_EXPECTATIONS = ("expect_no_rows", "expect_outputs", "expect_warnings")
 _NEVER_MISTYPED = {"actor", "tag", "draft", "pack_paths", *_NEWER_EXPECTATIONS, *_STATUS_KEYS}
@@ -82,50 +96,91 @@ def fixture_files(names: list[str]) -> list[str]:
 
 
 def read_records(name: str) -> list[tuple[str, Any]]:
-    """Each fixture in a file, unparsed, with its place."""
-    text, suffix = read_text(name, "fixture"), Path(name).suffix.lower()
-    if not text.strip():
+    """Return each fixture in a file, unchecked, with its place."""
+    text = read_text(name, "fixture")
+    with within_memory(name):
+        return _split(text, name)
+
+
+def _split(text: str, name: str) -> list[tuple[str, Any]]:
+    suffix = Path(name).suffix.lower()
+    first = next(_lines(text), (0, ""))[1].strip()
+    if not first:
         raise InputError(f'{name}: it is empty; a fixture needs at least {{"event": "pull_request"}}')
-    if suffix == ".toml" or (suffix not in SUFFIXES and text.lstrip()[0] not in "{["):
+    if suffix == ".toml" or (suffix not in SUFFIXES and first[0] not in "{["):
         return [(name, parse_toml(text, name))]
-    lines = [(number, line) for number, line in enumerate(text.split("\n"), 1) if line.strip()]
-    first = lines[0][1].strip()
-    if first.startswith("{") and first != "{" and (suffix in (".jsonl", ".ndjson") or _is_json(first, len(lines))):
-        # Joining files leaves each one's byte order mark at the start of a line.
-        return [(f"{name}:{n}", parse_json(line.lstrip("\ufeff"), name, n)) for n, line in lines]
-    data = parse_json(text, name)
-    if data == []:
+    check_json_size(text, name)
+    if _is_json_lines(text, first, suffix):
+        lines = list(islice(_lines(text), MAX_FIXTURES + 1))
+        _check_count(lines, name)
+        fixtures = []
+        for number, line in lines:
+            # Joining files leaves each one's byte order mark at the start of a line.
+            data = parse_json(line.lstrip("\ufeff"), name, number, lists_paths=True)
+            fixtures.append((f"{name}:{number}", data))
+        return fixtures
+    data = parse_json(text, name, lists_paths=True)
+    if not isinstance(data, list):
+        return [(name, data)]
+    if not data:
         raise InputError(f"{name}: the list holds no fixture; add one")
-    return [(f"{name}[{n}]", item) for n, item in enumerate(data)] if isinstance(data, list) else [(name, data)]
+    _check_count(data, name)
+    return [(f"{name}[{index}]", item) for index, item in enumerate(data)]
 
 
-def _is_json(line: str, lines: int) -> bool:
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    """Yield the number and the text of each line that is not blank."""
+    number, position = 1, 0
+    for found in re.finditer(r"\S.*", text):
+        number += text.count("\n", position, found.start())
+        position = found.start()
+        line_start = text.rfind("\n", 0, position) + 1  # So that errors give the right column.
+        yield number, text[line_start : found.end()]
+
+
+def _is_json_lines(text: str, first: str, suffix: str) -> bool:
+    if not first.startswith("{") or first == "{":
+        return False
+    if suffix in (".jsonl", ".ndjson"):
+        return True
+    if len(list(islice(_lines(text), 2))) < 2:
+        return False
     try:
-        return lines > 1 and isinstance(json.loads(line), dict)
+        return isinstance(json.loads(first), dict)
     except (ValueError, RecursionError):
         return False
+
+
+def _check_count(fixtures: list[Any], name: str) -> None:
+    if len(fixtures) > MAX_FIXTURES:
+        raise InputError(f"{name}: more than {MAX_FIXTURES:,} fixtures; split it")
 
 
 def to_fixture(where: str, data: Any, rules: Program, overrides: dict[str, Any]) -> Fixture:
     if not isinstance(data, dict):
         raise InputError(f'{where}: a fixture must be an object such as {{"event": "pull_request"}}')
     fields = _lower_keys(where, data)
+    from_github = None
     if "event" not in fields:
-        fields = from_payload(where, data, rules, overrides.get("event", "")) or from_gh(where, fields) or fields
-    fields = {key: value for key, value in fields.items() if value is not None}
+        from_github = from_payload(where, data, rules, overrides.get("event", "")) or from_gh(where, fields)
+    fields = {key: value for key, value in (from_github or fields).items() if value is not None}
+    _check_size(where, fields)
     _drop_unknown_keys(where, fields)
     if isinstance(inputs := fields.get("inputs", {}), dict):
         overrides = overrides | {"inputs": _lower_keys(f"{where}: inputs", inputs) | overrides.get("inputs", {})}
     if "changed_paths" in overrides:
-        fields = {key: value for key, value in fields.items() if key not in ("changed_submodules", *_STATUS_KEYS)}
+        fields = {key: value for key, value in fields.items() if key not in _PATH_KEYS}
     fields = {"id": Path(where).stem if where.endswith(SUFFIXES) else where, "date": today()} | fields | overrides
     if isinstance(labels := fields.get("labels"), str):
-        fields["labels"] = re.split(r"[,;\n]", labels)
+        fields["labels"] = re.split(r"[,;\n]", labels, maxsplit=MAX_LABELS)
     elif isinstance(labels, list):
         fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
-    for key in ("changed_paths", *_STATUS_KEYS):
+    # Whatever takes its paths from git or the API states both of these keys. People hardly ever type both.
+    is_recorded = "changed_submodules" in fields and "sha" in fields
+    is_typed = "changed_paths" in overrides or not (is_recorded or from_github)
+    for key in _PATH_KEYS:
         if key in fields:
-            fields[key] = _tidy_paths(where, key, fields[key], "changed_submodules" in fields)
+            fields[key] = _tidy_paths(where, key, fields[key], is_typed=is_typed)
     fixture = parse(Fixture, fields, where)
     statuses = {*(fixture.added_paths or ()), *(fixture.deleted_paths or ())}
     if statuses and (strays := statuses.difference(fixture.changed_paths or ())):
@@ -133,7 +188,32 @@ def to_fixture(where: str, data: Any, rules: Program, overrides: dict[str, Any])
     return fixture
 
 
+def _check_size(where: str, fields: dict[str, Any]) -> None:
+    others = _without_paths(where, fields, _PATH_KEYS)
+    baselines = others.get("baselines")
+    if isinstance(baselines, list):
+        others["baselines"] = [_without_paths(where, baseline, _BASELINE_PATH_KEYS) for baseline in baselines]
+    if has_more_values(others, MAX_OTHER_VALUES):
+        raise InputError(f"{where}: more than {MAX_OTHER_VALUES:,} values besides its paths; remove some")
+
+
+def _without_paths(where: str, data: Any, keys: tuple[str, ...]) -> Any:
+    """Return an object without its lists of paths, once those are known to be within the limit."""
+    if not isinstance(data, dict):
+        return data
+    others = dict(data)
+    for key in keys:
+        paths = data.get(key)
+        if isinstance(paths, list) and {*map(type, paths)} <= {str}:
+            if len(paths) > MAX_PATHS:
+                raise InputError(f"{where}: {key} has more than {MAX_PATHS:,} paths; leave it out, so that all count")
+            del others[key]
+    return others
+
+
 def _lower_keys(where: str, data: dict[str, Any]) -> dict[str, Any]:
+    if len(data) > MAX_KEYS:
+        raise InputError(f"{where}: more than {MAX_KEYS:,} keys; remove some")
     lowered = {key.strip().lower().replace("-", "_"): value for key, value in data.items()}
     if len(lowered) < len(data):
         raise InputError(f"{where}: two keys differ only in their spelling; keep one")
@@ -164,7 +244,8 @@ def unknown_expectations(data: dict[str, Any]) -> list[str]:
 _SYNONYMS = {"paths": "changed_paths", "files": "changed_paths", "changed": "changed_paths", "env": "inputs"}
 
 
-def _tidy_paths(where: str, key: str, paths: Any, from_git: bool) -> Any:
+def _tidy_paths(where: str, key: str, paths: Any, *, is_typed: bool) -> Any:
+    """Spell paths as git does. In those that git gave, a backslash or a space is a part of the name."""
     if not isinstance(paths, list) or {*map(type, paths)} - {str}:
         if isinstance(paths, str):
             raise InputError(f'{where}: {key} must be a list, such as ["a.py", "b.py"], not one text')
@@ -173,14 +254,23 @@ def _tidy_paths(where: str, key: str, paths: Any, from_git: bool) -> Any:
     joined = "/".join(["", *paths, ""])
     if not any(sign in joined for sign in _UNTIDY):
         return paths
-    if not from_git and (garbled := next((p for p in paths if re.search("[\b\f]|\\S\\s*[\t\r\n]\\s*\\S", p)), "")):
+    tidy = []
+    for path in paths:
+        spelt = _as_meant(where, path) if is_typed else path
+        parts = [part for part in spelt.split("/") if part not in ("", ".")]
+        if ".." in parts:
+            raise InputError(f"{where}: write the path {clip(spelt)!r} from the repository's root, without ..")
+        if parts:
+            tidy.append("/".join(parts))
+    return tidy
+
+
+def _as_meant(where: str, typed: str) -> str:
+    path = typed.strip()
+    if re.search("[\b\f]", typed) or re.search("[\t\r\n]", path):
         fix = r"give each path by itself, with / or \\ between folders, since a single \ starts an escape"
-        raise InputError(f"{where}: the path {clip(garbled)!r} holds a control character; {fix}")
-    parts = (path.strip().replace("\\", "/").split("/") for path in paths)
-    tidy = ["/".join(part for part in path if part not in ("", ".")) for path in parts]
-    if outside := next((path for path in tidy if ".." in path.split("/")), ""):
-        raise InputError(f"{where}: write the path {clip(outside)!r} from the repository's root, without ..")
-    return [path for path in tidy if path]
+        raise InputError(f"{where}: the path {clip(typed)!r} holds a control character; {fix}")
+    return path.replace("\\", "/")
 
 
 def read_fixtures(names: list[str], rules: Program, overrides: dict[str, Any]) -> Iterator[tuple[str, Fixture]]:

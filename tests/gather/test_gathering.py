@@ -13,6 +13,7 @@ from support.workspace import HOME
 CODE, DOCS = {"core/new.c": "int new;"}, {"README.md": "new"}
 WORKFLOWS = ".github/workflows/"
 RUNNING = {"GITHUB_WORKFLOW_REF": f"{HOME}/{WORKFLOWS}ci.yml@refs/heads/a@b.yml"}
+CHILD = 'format = 2\nextends = "starter"\n'
 STATUSES = ("added_paths", "deleted_paths")
 
 
@@ -153,7 +154,7 @@ def test_the_checkout_is_the_repository_that_the_step_starts_in(workspace):
 
 @pytest.mark.parametrize("rules", ["./ci-rules", "repository/ci-rules"])
 def test_the_actions_path_input(workspace, rules):
-    workspace.commit({"ci-rules/pack.toml": 'extends = "starter"'})
+    workspace.commit({"ci-rules/pack.toml": CHILD})
     environ = workspace.environment("pull_request", workspace.pull_request(DOCS), GITHUB_WORKSPACE=workspace.folder)
     inputs = {"COMMAND": "plan", "ARGS": "", "RULES": rules, "PATH": "repository"}
     environ |= {f"CONTROL_PLANE_{name}": value for name, value in inputs.items()}
@@ -236,7 +237,8 @@ def test_an_action_at_the_root_is_followed(workspace, path, action):
 
 
 def test_the_folders_of_the_pack_and_its_parents_are_recorded(workspace):
-    workspace.commit({"ci/own/pack.toml": 'extends = "../link"', "ci/base/pack.toml": 'extends = "starter"'})
+    workspace.commit({"ci/own/pack.toml": 'format = 2\nextends = "../link"'})
+    workspace.commit({"ci/base/pack.toml": CHILD})
     os.symlink("base", workspace.root / "ci/link")
     real = workspace.configure("schedule", {}, cwd=workspace.root, CONTROL_PLANE_RULES="ci/own").facts
     dry = saved("--rules", "../ci/own", cwd=workspace.root / "core")
@@ -244,7 +246,7 @@ def test_the_folders_of_the_pack_and_its_parents_are_recorded(workspace):
 
 
 def test_a_pack_at_the_root_is_its_files_with_those_that_the_change_deletes(workspace):
-    workspace.commit({"pack.toml": 'extends = "starter"', "more.toml": "", "BUILD_TOPOLOGY.toml": None})
+    workspace.commit({"pack.toml": CHILD, "more.toml": "", "BUILD_TOPOLOGY.toml": None})
     payload = workspace.pull_request({"more.toml": None, **DOCS})
     run = workspace.configure("pull_request", payload, cwd=workspace.root, CONTROL_PLANE_RULES=".")
     assert run.facts["pack_paths"] == ["pack.toml", "more.toml"]
@@ -278,8 +280,8 @@ def test_what_the_running_workflow_calls_is_never_ignored(workspace, path, actio
 
 @pytest.mark.parametrize("folder", ["ci-rules", "."])
 def test_a_pack_cannot_ignore_a_change_to_itself(workspace, folder):
-    workspace.commit({f"{folder}/pack.toml": 'extends = "starter"\n', "BUILD_TOPOLOGY.toml": None})
-    payload = workspace.pull_request({f"{folder}/pack.toml": 'extends = "starter"\npaths.ignore = ["*.toml"]\n'})
+    workspace.commit({f"{folder}/pack.toml": CHILD, "BUILD_TOPOLOGY.toml": None})
+    payload = workspace.pull_request({f"{folder}/pack.toml": f'{CHILD}ignore = ["*.toml"]\n'})
     run = workspace.configure("pull_request", payload, cwd=workspace.root, CONTROL_PLANE_RULES=folder)
     dry = cli_plan("--base", "main", "--rules", folder, cwd=workspace.root)
     assert run.outputs["build"] == dry["jobs"]["build"]["action"] == "run"

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 from support.github import error
 from support.records import PullRequest
-from support.running import cli, write
+from support.running import cli, cli_plan, write
 from support.workspace import HOME
 
 from control_plane.gather import records
 
 RUN = 19876543210
 NAME = f"{HOME}#{RUN}"
+IGNORES_DOCS = 'format = 2\nignore = ["docs/**", "*.md"]\njobs.build = { when.relevant_change = true, run = "make" }'
 
 
 @pytest.fixture
@@ -129,3 +130,22 @@ def test_the_downloads_signature_stays_out_of_errors(pull, github, site):
     redirect = (302, {"Location": f"{site.url}/gone?sig=hush"}, b"")
     github.before = lambda _, __, path: redirect if path.endswith("/zip") else None
     assert "/gone?HIDDEN answered 404" in replan(github, status=1).stderr
+
+
+@pytest.mark.parametrize("name", ["docs\\a.c", " docs/a.c", "a.md ", "docs\\..\\a.c"])
+def test_a_recorded_path_is_planned_again_as_git_spelt_it(workspace, github, name):
+    rules = {"CONTROL_PLANE_RULES": write("pack/pack.toml", IGNORES_DOCS).parent.absolute()}
+    pull = PullRequest(workspace, github)
+    pull.payload = workspace.pull_request({name: "x"})
+    run = pull.start(RUN, "opened", **rules)
+    assert run.outputs["build"] == "run"
+    assert json.loads(replan(github, **rules).stdout) == run.plan
+    assert cli_plan(write("run.json", run.facts), env=rules) == run.plan
+    assert cli_plan("--base", "main", cwd=workspace.root, env=rules)["jobs"]["build"]["action"] == "run"
+
+
+@pytest.mark.parametrize("more", [{}, {"changed_submodules": []}, {"sha": "a" * 40}])
+def test_a_path_that_is_typed_on_windows_is_still_understood(more):
+    write("pack/pack.toml", IGNORES_DOCS)
+    fixture = write("f.json", {"event": "push", "changed_paths": [".\\docs\\a.c", "a.md "]} | more)
+    assert cli_plan(fixture, "--rules=./pack")["jobs"]["build"]["action"] == "skip"
