@@ -19,7 +19,7 @@ from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "action/requirements.txt"
-PLANNING = ("packaging", "pydantic", "pyyaml", "requests", "tomli")
+PLANNING = ("packaging", "pydantic", "pyyaml", "regex", "requests", "tomli")
 UNUSED = "charset-normalizer"  # requests guesses a page's encoding with it, and control-plane reads only bytes.
 NO_WARNING = "ignore:Unable to find acceptable character detection"  # What requests says without it.
 SLOWEST = "pydantic-core"  # pip reads its list of files for as long as all else takes, so it gets a pip of its own.
@@ -35,7 +35,7 @@ def packages_for(command: str, arguments: list[str], needs: str) -> Collection[s
     if command in ("plan", "workflow"):  # A setup job runs both, so they share one installation.
         return PLANNING
     if command == "chain":
-        return ["packaging", "pydantic", "tomli", *["requests"] * ("--verify" in arguments)]
+        return ["packaging", "pydantic", "regex", "tomli", *["requests"] * ("--verify" in arguments)]
     if command == "gate":
         return ["pydantic", *["requests"] * may_be_idle(needs)]
     return None

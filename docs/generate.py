@@ -5,7 +5,7 @@ from pathlib import Path
 
 from control_plane import load_rules
 from control_plane.common import files
-from control_plane.model import facts
+from control_plane.model import facts, timed_regex
 from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.given import PLAN_FACTS, RUN_FACTS
 from control_plane.model.program import Program
@@ -46,7 +46,11 @@ LIMITS = {
     "A chain of facts, stages, job groups or `like`": f"{symbols.MAX_DEPTH} links",
     "`extends`": f"{folders.MAX_EXTENDS} packs deep",
     "A pattern": f"{patterns.MAX_LENGTH:,} characters, and {patterns.MAX_ALTERNATIVES:,} alternatives in braces",
-    "The parts of a pattern, between `**`, that have `?` or `+`": f"{patterns.MAX_LOOSE_WILDCARDS} wildcards",
+    "The time of regular expressions and patterns": (
+        f"{timed_regex.SECONDS_FOR_A_TEXT * 1000:g} ms for a text and {timed_regex.SECONDS_FOR_A_CHARACTER * 1e6:g} µs "
+        f"for each of its characters, with {timed_regex.SPARE_SECONDS:g} s to spare, of processor time"
+    ),
+    "The counts in a regular expression, such as `(a{3}){5}`": f"{timed_regex.MAX_REPEATS:,} when multiplied",
     "A file": f"{files.MAX_BYTES // 2**20} MiB, nested {files.MAX_NESTING} deep",
     "Changed paths": f"{facts.MAX_PATHS:,}",
     "Labels": f"{facts.MAX_LABELS:,}, of {facts.MAX_LABEL_LENGTH:,} characters each",

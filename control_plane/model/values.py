@@ -4,10 +4,11 @@ import re
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlsplit
 
-from control_plane.errors import InputError
+if TYPE_CHECKING:
+    from control_plane.model.timed_regex import TimedRegex
 
 
 class Url(str):
@@ -62,13 +63,18 @@ def as_list(value: Value) -> tuple[Any, ...]:
     return value if isinstance(value, tuple) else (text(value),) if value != "" else ()
 
 
+class PathRegex(str):
+    """A regular expression that was made from a path pattern."""
+
+    path_pattern = ""
+
+
 @lru_cache(maxsize=4096)
-def regex(pattern: str) -> re.Pattern[str]:
-    """Compiled on first use, since most runs need few of a pack's regular expressions."""
-    try:
-        return re.compile(pattern, re.ASCII)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise InputError(f"The regular expression {pattern!r} is broken: {error}. Correct it.") from None
+def regex(pattern: str) -> "TimedRegex":
+    """Compile a regular expression on its first use. Every one that a user wrote must come through here."""
+    from control_plane.model.timed_regex import TimedRegex  # The Action does not install its library for `gate`.
+
+    return TimedRegex(pattern, pattern.path_pattern if isinstance(pattern, PathRegex) else "")
 
 
 def web_url(address: str) -> Url:

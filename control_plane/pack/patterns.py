@@ -4,11 +4,10 @@ import re
 from itertools import pairwise
 
 from control_plane.model.paths import Pattern
-from control_plane.model.values import regex
+from control_plane.model.values import PathRegex, regex
 
 MAX_LENGTH = 1000
 MAX_ALTERNATIVES = 1000
-MAX_LOOSE_WILDCARDS = 4  # In the parts of a pattern that have ? or +, where each multiplies the time taken.
 
 _SPECIAL = frozenset("*?+[]{}\\()|^$ ")
 _TOKEN = r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|."
@@ -83,7 +82,20 @@ def _general(text: str, body: str, negated: bool) -> Pattern:
     folder = "".join(literal).rpartition("/")[0]
     # Of the text between wildcards, a / beside ** and the character before ? or + may be absent.
     plain = "" if "\\" in body else max(regex(r"\*\*/|\[[^\]]*\]\??|.[?+]+|\*").split(body), key=len)
-    return Pattern(text, "", folder and f"{folder}/", "", _regex(tokens), _reach(tokens), negated, plain.strip("?+"))
+    return Pattern(
+        text,
+        folder=folder and f"{folder}/",
+        regex=_made_from(text, _regex(tokens)),
+        reach=_made_from(text, _reach(tokens)),
+        negated=negated,
+        needle=plain.strip("?+"),
+    )
+
+
+def _made_from(path_pattern: str, expression: str) -> PathRegex:
+    made = PathRegex(expression)
+    made.path_pattern = path_pattern
+    return made
 
 
 def _literal_length(tokens: list[str]) -> int:
@@ -116,9 +128,6 @@ def _regex(tokens: list[str]) -> str:
             pieces.append([".*?", *token[2:]])
         else:
             pieces[-1].append(token)
-    loose = [token for piece in pieces if _is_loose(piece) for token in piece]
-    if sum(token in ("*", "?", "+") or ".*" in token for token in loose) > MAX_LOOSE_WILDCARDS:
-        raise ValueError(f"It has more than {MAX_LOOSE_WILDCARDS} wildcards around a ? or +. Use {{a,b}} instead.")
     parts = [piece[0] + _within_names(piece[1:]) for piece in pieces]
     middle = [part if _is_loose(piece) else f"(?>{part})" for piece, part in zip(pieces, parts, strict=True)][1:-1]
     return rf"(?s:{''.join([parts[0], *middle, *parts[1:][-1:]])})\Z"

@@ -39,7 +39,7 @@ def test_the_gate_installs_pydantic_alone_and_only_once(step, tmp_path):
 def test_chain_installs_in_the_jobs_own_folder_if_the_tool_cache_cannot_be_written(step, tmp_path):
     write(tmp_path / "cache", "a file")
     assert json.loads(step("chain").stdout)["action"] == "run"
-    assert installed(tmp_path / "temp") == PYDANTIC | {"packaging", "tomli"}
+    assert installed(tmp_path / "temp") == PYDANTIC | {"packaging", "regex", "tomli"}
 
 
 def test_a_wheel_that_was_changed_is_refused_and_nothing_is_kept(step, wheels, tmp_path):
