@@ -16,6 +16,7 @@ Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a 
 
 class Adapter:
     inputs: tuple[str, ...] = ()  # Those of the pack's inputs that it reads itself.
+    files: tuple[str, ...] = ()  # Those of the checkout that `checkout_facts` reads.
 
     def __init__(self, program: Program, root: Path) -> None:
         """`root` is the checkout, which may hold nothing of the project."""

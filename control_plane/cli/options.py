@@ -59,13 +59,18 @@ def split_labels(given: list[str] | None) -> list[str]:
     return [label for option in given or () for label in option.split(",")]
 
 
-def overrides(args: Namespace) -> dict[str, Any]:
+def given_inputs(args: Namespace) -> dict[str, str]:
     inputs = {}
     for option in args.input or ():
         name, equals, value = option.partition("=")
         if not equals:
             raise InputError(f"--input {clip(option, 80)!r} has no value; write NAME=VALUE")
         inputs[name] = value
+    return inputs
+
+
+def overrides(args: Namespace) -> dict[str, Any]:
+    inputs = given_inputs(args)
     if joined := next((path for path in args.changed or () if "," in path), ""):
         message = f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several"
         print(log_line(message), file=sys.stderr)

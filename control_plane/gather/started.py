@@ -17,8 +17,10 @@ from control_plane.planning.settings import caller_of, fixed_inputs
 class Workflows:
     """The workflows that plan with one pack: those that it describes or, if it has none, those of the checkout."""
 
-    def __init__(self, program: Program, root: Path) -> None:
+    def __init__(self, program: Program, root: Path, *, pack_root: Path | None = None) -> None:
+        """`pack_root` is the checkout that holds the pack, where `root` has only a copy of some files."""
         self._program, self._root = program, root
+        self._pack_root = pack_root or root
 
     @property
     def are_at_home(self) -> bool:
@@ -37,7 +39,16 @@ class Workflows:
         if facts.event == "workflow_dispatch":
             return [name for name in names if self._can_be_given(name, facts)]
         # A dry run's branch may be a guess, such as HEAD~3, so one that no filter takes rules nothing out.
-        return [name for name in names if self._triggers[name].take(facts)] or names
+        return [name for name in names if self.take(name, facts)] or names
+
+    def take(self, name: str, facts: RunFacts) -> bool:
+        """Tell whether a workflow's triggers let the run through."""
+        return self._triggers[name].take(facts)
+
+    @property
+    def are_known(self) -> bool:
+        """Tell whether any workflow is known to plan with the pack."""
+        return bool(self._triggers)
 
     @cached_property
     def _here(self) -> set[str]:
@@ -65,7 +76,7 @@ class Workflows:
     def _triggers(self) -> dict[str, Triggers]:
         """Return each workflow's triggers. Its file knows them best, and the pack where there is no file."""
         found = {}
-        for name in self._program.workflows or planning_workflows(self._program, self._root):
+        for name in self._program.workflows or planning_workflows(self._program, self._root, self._pack_root):
             triggers = file_triggers(read_workflow(self._root, name))
             if triggers is None and name in self._program.workflows:
                 triggers = declared_triggers(self._program.workflows[name].on)

@@ -11,41 +11,63 @@ import yaml
 
 from control_plane.gather.rules import OWN_PACK
 from control_plane.gather.workflows import called_file, child, entries, items, read_workflow, scalar
-from control_plane.model.facts import DIFF_EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS, RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER, Pattern
 from control_plane.model.program import Program
 from control_plane.pack.patterns import compile_pattern
 from control_plane.planning.matching import PatternList
 
-_FILTERS = ("branches", "branches-ignore", "tags", "tags-ignore")
+_REF_FILTERS = ("branches", "branches-ignore", "tags", "tags-ignore")
+_FILTERS = (*_REF_FILTERS, "paths", "paths-ignore", "types")
+_NEW_PULL_REQUEST = {"opened", "synchronize", "labeled"}  # What happens to a pull request that waits for its checks.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Triggers:
     """The `on` of one workflow."""
 
-    events: Mapping[str, Mapping[str, list[str]]]  # Each with its filters of branches and tags.
+    events: Mapping[str, Mapping[str, list[str]]]  # Each with its filters.
     dispatch_inputs: frozenset[str] | None = None  # What its form offers, if that is known.
 
     def take(self, facts: RunFacts) -> bool:
-        """Tell whether the event's filters let the run's branch or tag through."""
-        filters = self.events[facts.event]
-        kind, name = ("tags", facts.tag) if facts.tag else ("branches", facts.base_ref)
-        if not filters:
-            return True
-        if kind in filters:
-            return not name or _is_listed(name, filters[kind])
-        if f"{kind}-ignore" in filters:
-            return not name or not _is_listed(name, filters[f"{kind}-ignore"])
-        return False  # It filters only the other kind, and so does not run for this one.
+        """Tell whether the event starts the workflow, and its filters let the run through."""
+        filters = self.events.get(facts.event)
+        if filters is None:
+            return False
+        if facts.event in PULL_REQUEST_EVENTS and _NEW_PULL_REQUEST.isdisjoint(filters.get("types", ["opened"])):
+            return False
+        return _takes_ref(filters, facts) and _takes_paths(filters, facts)
+
+
+def _takes_ref(filters: Mapping[str, list[str]], facts: RunFacts) -> bool:
+    kind, name = ("tags", facts.tag) if facts.tag else ("branches", facts.base_ref)
+    if kind in filters:
+        return not name or _is_listed(name, filters[kind])
+    if f"{kind}-ignore" in filters:
+        return not name or not _is_listed(name, filters[f"{kind}-ignore"])
+    # If it filters only the other kind, it does not run for this one.
+    return filters.keys().isdisjoint(_REF_FILTERS)
+
+
+def _takes_paths(filters: Mapping[str, list[str]], facts: RunFacts) -> bool:
+    if facts.tag or not facts.changed_paths:
+        return True
+    if "paths" in filters:
+        return bool(_patterns(filters["paths"]).select(facts.changed_paths))
+    ignored = _patterns(filters.get("paths-ignore", [])).select(facts.changed_paths)
+    return not ignored.issuperset(facts.changed_paths)
 
 
 def _is_listed(name: str, texts: list[str]) -> bool:
+    return bool(_patterns(texts).select([name]))
+
+
+def _patterns(texts: list[str]) -> PatternList:
     patterns: list[Pattern] = []
     for text in texts:
         with suppress(ValueError):
             patterns += compile_pattern(text)
-    return bool(PatternList(patterns).select([name]))
+    return PatternList(patterns)
 
 
 def declared_triggers(on: Mapping[str, Any]) -> Triggers:
@@ -78,12 +100,12 @@ def _texts(node: yaml.Node | None) -> list[str]:
     return list(filter(None, texts))
 
 
-def planning_workflows(program: Program, root: Path) -> list[str]:
+def planning_workflows(program: Program, root: Path, pack_root: Path) -> list[str]:
     """Return the checkout's workflows that run the planner with this pack, by themselves or through one they call."""
     folder = root / WORKFLOW_FOLDER
     files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     documents = {name: read_workflow(root, name) for name in files if name.endswith((".yml", ".yaml"))}
-    planners = {name for name, document in documents.items() if _plans_with(program, root, document)}
+    planners = {name for name, document in documents.items() if _plans_with(program, pack_root, document)}
     found = []
     for name, document in documents.items():
         called = {called_file(scalar(job, "uses")) for job in entries(document, "jobs").values()}

@@ -1,14 +1,14 @@
 """Finds and moves the places where an upstream's CI pins this repository, leaving all else as it is."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 
 import yaml
 
-from control_plane.errors import ControlPlaneError
+from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.workflows import child, entries, items, scalar
-from control_plane.model.base import Model
+from control_plane.model.base import Model, parse
 
 _COMMIT = re.compile("(?<![0-9a-zA-Z])[0-9a-fA-F]{7,40}(?![0-9a-zA-Z])")
 _FALLBACKS = re.compile(r"\$\{\{\s*((?:[\w.-]+\s*\|\|\s*)*(?:[\w.-]+|'[^']*'))\s*\}\}")  # ${{ a || b || 'c' }}
@@ -22,6 +22,14 @@ class BackReference(Model):
     commit_key: str = ""
     run_id_key: str = ""
     workflow: str = ""
+
+
+def read_back_reference(path: str, table: Mapping[str, object]) -> BackReference:
+    where = f"submodules.{path}.back_reference"
+    spec = parse(BackReference, table, where)
+    if spec.run_id_key and not (spec.commit_key and spec.workflow):
+        raise InputError(f"{where} has run_id_key, which also needs commit_key and workflow. Add them.")
+    return spec
 
 
 @dataclass(frozen=True)

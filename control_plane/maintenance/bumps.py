@@ -1,8 +1,11 @@
 """What should be open for one submodule: a bump here, and a back-reference upstream."""
 
+import datetime
 import fnmatch
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 from control_plane.errors import ControlPlaneError, ServiceError, clip
 from control_plane.maintenance.back_reference import (
@@ -13,81 +16,111 @@ from control_plane.maintenance.back_reference import (
     move_pins,
     pinned_commits,
 )
-from control_plane.maintenance.proposals import Proposal, State
-from control_plane.maintenance.repository import PullRequest, Repository, Series
+from control_plane.maintenance.bump_body import BumpSummary
+from control_plane.maintenance.bump_plans import BumpPlanner
+from control_plane.maintenance.proposals import Branch, Description, Proposal, State
+from control_plane.maintenance.repository import Comparison, PullRequest, Relation, Repository, Series
+from control_plane.model.bump_branches import bump_branch
 from control_plane.model.facts import RunFacts
-from control_plane.planning.labels import bump_branch
-from control_plane.planning.planner import Planner
-from control_plane.report.coverage import target_table
-from control_plane.report.document import to_markdown
-from control_plane.report.overview import group_table, opening
 
-BODY_BYTES = 60_000
+# A run may be deleted, never start, or stay queued for good. After this long, a back-reference goes on without it.
+MAX_WAIT_FOR_RUN = datetime.timedelta(days=2)
 PinnedFiles = dict[str, tuple[str, list[Pin]]]  # Each file's text and pins, by its path.
 
 
-@dataclass
+@dataclass(frozen=True, kw_only=True)
 class Submodule:
     path: str
-    planner: Planner
+    planner: BumpPlanner
     home: Repository
     upstream: Repository
     server_url: str
     date: str
 
     def bump(self) -> tuple[Repository, State]:
-        spec, home = self.planner.program.bump[self.path], self.home
-        base = home.default_branch()
-        tip = home.tip(base)
-        pin, latest = home.gitlink(self.path, tip), self.upstream.tip(spec.branch)
-        state = State(
-            home.name, None, spec.labels, why_stale=f"Closing: `{base}` now pins {pin[:7]}, so this bump is stale."
-        )
-        relation = self.upstream.relation(pin, latest)
-        if relation in ("identical", "behind"):
-            state.notes.append(f"the pin {pin[:7]} is {'current' if relation == 'identical' else 'ahead of upstream'}")
+        """Read what is open for this submodule in the home repository, and work out what should be."""
+        spec = self.planner.program.bump[self.path]
+        base = self.home.default_branch()
+        tip = self.home.tip(base)
+        pin = self.home.gitlink(self.path, tip)
+        if not pin:
+            raise ServiceError(f"{self.path} is not a submodule of {self.home.name}; correct the pack")
+        latest = self.upstream.tip(spec.branch)
+        comparison = self.upstream.compare(pin, latest)
+        state = State(self.home.name, None, spec.labels)
+        if comparison.relation == Relation.IDENTICAL:
+            state.notes.append(f"the pin {pin[:7]} is current")
+        elif comparison.relation == Relation.BEHIND:
+            state.notes.append(f"the pin {pin[:7]} is ahead of upstream")
         else:
-            branch, title = bump_branch(self.path, latest), f"Bump {self.path} from {pin[:7]} to {latest[:7]}"
-            gitlink = {"path": self.path, "mode": "160000", "type": "commit", "sha": latest}
-            body = self._body(pin, latest, branch, base, diverged=relation == "diverged")
-            state.wanted = Proposal(branch, title, body, base, tip, [gitlink])
+            state.wanted = Proposal(
+                branch=bump_branch(self.path, latest),
+                title=f"Bump {self.path} from {pin[:7]} to {latest[:7]}",
+                describe=cache(partial(self._describe, base, tip, pin, latest, comparison)),
+                base=base,
+                parent=tip,
+                tree=[{"path": self.path, "mode": "160000", "type": "commit", "sha": latest}],
+            )
+        why_stale = partial(self._why_stale, base, pin, latest)
+        series = Series(bump_branch(self.path, ""), base, tip, why_stale, self._moves_only_the_pin)
+        return self.home, self.home.observe(state, series)
 
-        def is_stale(pull: PullRequest, start: str) -> bool:
-            if named := re.fullmatch(r"Bump \S+ from ([0-9a-f]{7}) to [0-9a-f]{7}", pull.title):
-                return named[1] != pin[:7]
-            return bool(start) and home.gitlink(self.path, start) != pin
+    def _why_stale(self, base: str, pin: str, latest: str, pull: PullRequest, branch: Branch) -> str:
+        """Say why a bump's pull request should be closed, or return empty text."""
+        titled = re.fullmatch(r"Bump .+ from ([0-9a-f]{7}) to [0-9a-f]{7}", pull.title)
+        if titled:
+            pin_has_moved = titled[1] != pin[:7]
+        else:
+            pin_has_moved = bool(branch.start) and self.home.gitlink(self.path, branch.start) != pin
+        if pin_has_moved:
+            return f"Closing: `{base}` now pins {pin[:7]}, so this bump is stale."
+        if not branch.own:
+            return ""
+        # To merge it would pin a commit that upstream no longer keeps.
+        proposed = self.home.gitlink(self.path, branch.tip)
+        if self.upstream.relation(proposed, latest) not in (Relation.IDENTICAL, Relation.AHEAD):
+            return f"Closing: {proposed[:7]} is no longer on upstream's branch."
+        return ""
 
-        def is_untouched(branch: str, _start: str, end: str, paths: list[str]) -> bool:
-            return paths == [self.path] and branch == bump_branch(self.path, home.gitlink(self.path, end))
+    def _moves_only_the_pin(self, branch: str, _start: str, end: str, paths: Sequence[str]) -> bool:
+        return list(paths) == [self.path] and branch == bump_branch(self.path, self.home.gitlink(self.path, end))
 
-        return home, home.observe(state, Series(bump_branch(self.path, ""), base, tip, is_stale, is_untouched))
-
-    def _body(self, pin: str, latest: str, branch: str, base: str, *, diverged: bool) -> str:
+    def _describe(self, base: str, tip: str, pin: str, latest: str, comparison: Comparison) -> Description:
         facts = RunFacts("pull_request").changing(
             changed_paths=[self.path],
             changed_submodules=[self.path],
+            labels=list(self.planner.program.bump[self.path].labels),
             repository=self.home.name,
-            head_ref=branch,
+            head_ref=bump_branch(self.path, latest),
             base_ref=base,
             date=self.date,
         )
-        evaluation = self.planner.evaluate(facts)
-        link = f"{self.server_url}/{self.upstream.name}/compare/{pin}...{latest}"
-        caution = "\n\nThe present pin is not on that branch: check that none of its commits is lost." * diverged
-        plan = to_markdown([opening(evaluation), target_table(evaluation), group_table(evaluation)], BODY_BYTES)
-        purpose = f"Bumps `{self.path}` to the tip of its upstream branch: [{pin[:7]}...{latest[:7]}]({link})."
-        return f"{purpose}{caution}\n\n{plan}"
+        try:
+            runs, why_unplanned = self.planner.runs(self.home, tip, facts), ""
+        except ControlPlaneError as error:  # The bump is worth having without its figures.
+            runs, why_unplanned = [], str(error)
+        if self.upstream.is_private and not self.home.is_private:
+            comparison = replace(comparison, commits=())  # Anyone can read the body, and the log with the preview.
+        summary = BumpSummary(
+            path=self.path,
+            upstream_url=f"{self.server_url}/{self.upstream.name}",
+            pin=pin,
+            latest=latest,
+            comparison=comparison,
+            runs=runs,
+            why_unplanned=why_unplanned,
+        )
+        return summary.describe()
 
     def back_reference(self, spec: BackReference) -> tuple[Repository, State]:
+        """Read what is open upstream to point back at the home repository, and work out what should be."""
         home, upstream = self.home, self.upstream
         base = self.planner.program.bump[self.path].branch
         newest = home.tip(home.default_branch())
         commit, tip = home.last_change(self.path, newest), upstream.tip(base)
         files = self._pinned_files(spec, tip)
         behind = self._behind(files, commit)
-        state = State(
-            upstream.name, None, why_stale=f"Closing: a later commit of {home.name} takes the place of this one."
-        )
+        state = State(upstream.name, None)
         prefix = bump_branch(home.name.partition("/")[2].lower(), "")
         if not behind:
             state.notes.append(f"{upstream.name} already points at {commit[:7]} or later")
@@ -104,14 +137,24 @@ class Submodule:
             state.notes += self._left_behind(files, tree, behind)
             link = f"[{commit[:7]}]({self.server_url}/{home.name}/commit/{commit})"
             body = f"Points CI at {link} of {home.name}, which has the bump of `{self.path}`. {remark}".strip()
-            state.wanted = Proposal(prefix + commit[:7], f"Update {home.name} to {commit[:7]}", body, base, tip, tree)
-        current = state.wanted.branch if state.wanted else ""
+            state.wanted = Proposal(
+                branch=prefix + commit[:7],
+                title=f"Update {home.name} to {commit[:7]}",
+                describe=partial(Description, body=body),
+                base=base,
+                parent=tip,
+                tree=tree,
+            )
 
-        def is_untouched(_branch: str, start: str, end: str, paths: list[str]) -> bool:
+        def why_stale(pull: PullRequest, _branch: Branch) -> str:
+            if state.wanted and pull.head.ref == state.wanted.branch:
+                return ""
+            return f"Closing: a later commit of {home.name} takes the place of this one."
+
+        def is_untouched(_branch: str, start: str, end: str, paths: Sequence[str]) -> bool:
             return bool(paths) and files.keys() >= {*paths} and self._only_pins_differ(spec, paths, start, end)
 
-        series = Series(prefix, base, tip, lambda pull, _: pull.head.ref != current, is_untouched)
-        return upstream, upstream.observe(state, series)
+        return upstream, upstream.observe(state, Series(prefix, base, tip, why_stale, is_untouched))
 
     def _edits(
         self, spec: BackReference, files: PinnedFiles, behind: set[str], commit: str, run_id: str | None
@@ -136,7 +179,7 @@ class Submodule:
             for line in lines_naming(text, behind)
         ]
 
-    def _only_pins_differ(self, spec: BackReference, paths: list[str], start: str, end: str) -> bool:
+    def _only_pins_differ(self, spec: BackReference, paths: Sequence[str], start: str, end: str) -> bool:
         def without_pins(path: str, text: str) -> str:
             return move_pins(text, dict.fromkeys(find_pins(text, path, commits, spec), ""), "0000-00-00")
 
@@ -158,22 +201,28 @@ class Submodule:
         return {value for value in sorted(pinned) if self._is_behind(value, commit)}
 
     def _is_behind(self, pinned: str, commit: str) -> bool:
-        try:
-            return not pinned or self.home.relation(commit, pinned) in ("behind", "diverged")
-        except ServiceError as error:
-            if error.status != 404:
-                raise
+        if not pinned:
+            return True
+        relation = self.home.relation(commit, pinned)
+        if relation == Relation.UNRELATED:
             where = f"{self.upstream.name} pins {clip(pinned, 60)}, which {self.home.name} does not have"
-            raise ControlPlaneError(f"{where}; correct that pin by hand") from None
+            raise ControlPlaneError(f"{where}; correct that pin by hand")
+        return relation in (Relation.BEHIND, Relation.DIVERGED)
 
     def _baseline(self, spec: BackReference, commit: str) -> tuple[str | None, str]:
-        """The id of a successful run of the commit; empty if none will come, None if one still may."""
+        """Return the id of a successful run of the commit, with a remark. It is None if one may still come."""
         runs = self.home.push_runs(spec.workflow, commit)
-        if good := [run.id for run in runs if (run.status, run.conclusion) == ("completed", "success")]:
-            return str(max(good)), f"Its baseline is run {max(good)}."
-        if not runs or any(run.status != "completed" for run in runs):
+        passed = [run.id for run in runs if (run.status, run.conclusion) == ("completed", "success")]
+        if passed:
+            return str(max(passed)), f"Its baseline is run {max(passed)}."
+        if runs:
+            awaited_since = [run.created_at for run in runs if run.status != "completed"]
+        else:
+            awaited_since = [self.home.date_of(commit)]
+        now = datetime.datetime.now(datetime.UTC)
+        if any(now - since < MAX_WAIT_FOR_RUN for since in awaited_since):
             return None, f"the back-reference waits for {spec.workflow} to finish on {commit[:7]}"
-        return "", "No run of that commit succeeded, so the baseline run id is emptied."
+        return "", "GitHub has no successful run of that commit, so the baseline run id is emptied."
 
     def _pinned_files(self, spec: BackReference, tip: str) -> PinnedFiles:
         files: PinnedFiles = {}

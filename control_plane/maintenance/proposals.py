@@ -4,20 +4,28 @@ Every step can be recognised afterwards from GitHub's state alone, so a run that
 is finished by the next.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 CLOSING_MARK = "<!-- control-plane: superseded -->"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    """What a pull request says, and the lines that show it beforehand."""
+
+    body: str
+    preview: Sequence[str] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
 class Proposal:
     """A pull request that should exist."""
 
     branch: str
     title: str  # Also the commit's message.
-    body: str
+    describe: Callable[[], Description]  # It may make requests, so it is called only for a pull request to open.
     base: str
     parent: str
     tree: Sequence[Mapping[str, str]]
@@ -28,7 +36,7 @@ class Pull:
     number: int
     branch: str
     own: bool
-    stale: bool = False
+    why_stale: str = ""  # Empty unless it is to be closed.
     labels: Sequence[str] = ()
     commented: bool = False
 
@@ -49,7 +57,6 @@ class State:
     pulls: list[Pull] = field(default_factory=list)
     branches: dict[str, Branch] = field(default_factory=dict)
     declined: int = 0  # A closed pull request that made the wanted proposal.
-    why_stale: str = ""
     notes: list[str] = field(default_factory=list)
 
 
@@ -60,6 +67,7 @@ class Step:
     branch: str
     number: int = 0  # Zero for the pull request that an earlier step opens.
     labels: Sequence[str] = ()
+    text: str = ""  # That of a comment.
 
 
 def steps(state: State) -> tuple[list[Step], list[str]]:
@@ -76,14 +84,15 @@ def _pull_steps(state: State, notes: list[str]) -> tuple[list[Step], set[str]]:
         name, branch = f"#{pull.number}", state.branches.get(pull.branch)
         if not pull.own:
             notes.append(f"{name} ({pull.branch}) was opened by someone else, and is left alone")
-        elif not pull.stale:
+        elif not pull.why_stale:
             notes.append(f"{name} ({pull.branch}) stays open")
             if missing := [label for label in state.labels if label.lower() not in map(str.lower, pull.labels)]:
                 todo.append(Step("label", f"label {name} {', '.join(missing)}", pull.branch, pull.number, missing))
         elif branch and not branch.own:
             notes.append(f"{name} is stale, but someone else has committed to {pull.branch}; both are left alone")
         else:
-            todo += [] if pull.commented else [Step("comment", f"say why {name} is closed", pull.branch, pull.number)]
+            if not pull.commented:
+                todo.append(Step("comment", f"say why {name} is closed", pull.branch, pull.number, text=pull.why_stale))
             todo.append(Step("close", f"close {name} ({pull.branch})", pull.branch, pull.number))
             continue
         in_use.add(pull.branch)

@@ -5,15 +5,12 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from control_plane.errors import InputError, clip, suggestion, unknown
+from control_plane.model.bump_branches import bump_branch
 from control_plane.model.catalog import TARGETS, Catalog, TargetNames, choices_of
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Labels
 from control_plane.model.program import Label, Program, spellings
 from control_plane.model.values import Value, regex
-
-
-def bump_branch(path: str, commit: str) -> str:
-    return f"bump-{path.replace('/', '-')}-{commit[:7]}"
 
 
 def bumped_submodule(program: Program, branch: str) -> str:

@@ -6,80 +6,18 @@ import json
 from contextlib import suppress
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from support import openapi
-from support.github import BOT, error
-from support.running import ROOT, RULES, cli, write
+from support.bumps import ACTION, GDB, LIBRARIES, SYSTEMS, WORKFLOW, World, action_text, open_pulls, workflow_text
+from support.github import BOT, ago, error, is_valid_ref
+from support.running import ROOT, RULES, cli_plan, write
 from support.servers import DROP
 from support.workspace import HOME
 
 from control_plane import ControlPlaneError
 from control_plane.cli.main import main
-
-SYSTEMS, LIBRARIES, GDB = "rocm-systems", "rocm-libraries", "debug-tools/rocgdb/source"
-ACTION, WORKFLOW = ".github/actions/ci-env/action.yml", ".github/workflows/therock-ci.yml"
-
-
-def action_text(commit, run_id):
-    return (
-        "# Größe: the pins\r\noutputs:\r\n"
-        f"  therock-ref:\r\n    value: {commit}  # keep me\r\n"
-        f"  baseline-run-id:\r\n    value: '{run_id}'\r\n  other:\r\n    value: '11'\r\n"
-    )
-
-
-def workflow_text(commit):
-    return f"""jobs:
-  call:
-    uses: ROCm/TheRock/.github/workflows/setup.yml@{commit} # pinned
-  build:
-    steps:
-      - uses: actions/checkout@{"c" * 40}
-        with:
-          ref: "{commit}"
-          repository: ROCm/TheRock
-      - uses: actions/checkout@v5
-        with: {{ repository: ROCm/other, ref: {"d" * 40} }}
-      - uses: ROCm/TheRock/.github/actions/x@main
-"""
-
-
-class World:
-    """Every pin is current, in both directions."""
-
-    def __init__(self, github):
-        self.github = github
-        self.pins = {path: self.upstream(path).commit(spec.branch, {"name": path}) for path, spec in RULES.bump.items()}
-        files = {path: ["gitlink", sha] for path, sha in self.pins.items()}
-        self.first = self.home.commit("main", files | {"README.md": "x"})
-        self.upstream(SYSTEMS).commit("develop", {WORKFLOW: workflow_text(self.first)})
-        self.upstream(LIBRARIES).commit("develop", {ACTION: action_text(self.first, 11)})
-
-    @property
-    def home(self):
-        return self.github.repos[HOME]
-
-    def upstream(self, path):
-        return self.github.repos[RULES.bump[path].upstream]
-
-    def advance(self, path):
-        return self.upstream(path).commit(RULES.bump[path].branch, {}, message=f"{len(self.upstream(path).commits)}")
-
-    def land(self, *paths):
-        """Moves main's pins to their upstreams' tips, in one commit."""
-        tips = {path: ["gitlink", self.upstream(path).branches[RULES.bump[path].branch]] for path in paths}
-        return self.home.commit("main", tips)
-
-    def bump(self, *arguments, apply=True, status=0, env=None):
-        self.github.requests.clear()
-        command = ["bump", *arguments, "--repo", HOME, *["--apply"] * apply]
-        return cli(*command, status=status, env=self.github.env | (env or {}))
-
-    def state(self):
-        return {name: (repo.branches, repo.pulls) for name, repo in self.github.repos.items()}
-
-
-def open_pulls(repo):
-    return [pull for pull in repo.pulls if pull["state"] == "open"]
+from control_plane.model.bump_branches import bump_branch
 
 
 @pytest.fixture
@@ -104,7 +42,7 @@ def test_a_bump_changes_only_the_gitlink_and_shows_its_plan(world):
     )
     assert pull["labels"] == ["ci:asan", "ci:build-jax", "ci:run-all-archs"]
     assert f"https://github.com/ROCm/rocm-systems/compare/{pin}...{tip}" in pull["body"]
-    assert "| build_jax | 🟢 run | 17 |" in pull["body"]
+    assert "| build_jax | 🟢 run |" in pull["body"]
     assert world.home.tree(pull["head"]) == world.home.tree("main") | {SYSTEMS: ["gitlink", tip]}
     assert world.home.history(pull["head"])[1] == world.first
 
@@ -446,7 +384,7 @@ def test_finding_no_pin_is_an_error_that_stops_nothing_else(world):
     del world.github.repos["ROCm/rocgdb"]
     errors = world.bump(status=1).stderr
     assert "rocm-systems: found no pin of ROCm/TheRock" in errors
-    assert f"{GDB}: GitHub answered 404" in errors
+    assert f"{GDB}: ROCm/rocgdb has no branch amd-staging" in errors
     assert len(open_pulls(world.home)) == 2
 
 
@@ -478,6 +416,141 @@ def test_tokens_and_authors(world):
     for _ in range(2):
         text = world.bump(SYSTEMS, "--author", "bumper[bot]", env={"ROCM_SYSTEMS_TOKEN": "its-own"}).stdout
     assert ("stays open" in text, world.github.tokens) == (True, {"token its-own"})
+
+
+@given(st.text(" .~^:?*[\\/@{#%é\t\x7fa", min_size=1, max_size=8))
+def test_git_accepts_the_branch_of_any_path_and_a_name_that_it_always_accepted_stays(path):
+    branch = bump_branch(path, "1234567")
+    assert is_valid_ref(f"refs/heads/{branch}")
+    plain = f"bump-{path.replace('/', '-')}-1234567"
+    assert (branch == plain) == is_valid_ref(f"refs/heads/{plain}")
+
+
+@pytest.mark.parametrize(
+    ("path", "spelt"),
+    [("Third Party/lib", "Third-Party-lib"), ("deps/c#[1]", "deps-c#-1]"), ("größe/50%", "größe-50%")],
+)
+def test_a_submodule_at_any_path_is_bumped_and_later_closed(world, path, spelt):
+    submodule = f'submodules."{path}" = {{ repository = "ROCm/mesa-fork", branch = "main", labels = ["slow"] }}'
+    write(
+        "pack/pack.toml",
+        f'format = 2\nlabels.slow = "Slow"\njobs.a = {{ run = "a", when.labels = "slow" }}\n{submodule}',
+    )
+    upstream = world.github.repos["ROCm/mesa-fork"]
+    world.home.commit("main", {path: ["gitlink", upstream.branches["main"]]})
+    tip = upstream.commit("main", {"x": "x"})
+    world.bump(path, "--rules", "pack")
+    assert [pull["head"] for pull in open_pulls(world.home)] == [f"bump-{spelt}-{tip[:7]}"]
+    # The first run starts before the label arrives, and knows it from the branch.
+    first_run = write("run.json", {"event": "pull_request", "head_ref": world.home.pulls[0]["head"]})
+    assert cli_plan(first_run, "--rules", "pack")["jobs"]["a"]["action"] == "run"
+    world.home.commit("main", {path: ["gitlink", tip]})
+    world.bump(path, "--rules", "pack")
+    assert (open_pulls(world.home), list(world.home.branches)) == ([], ["main"])
+
+
+@pytest.mark.parametrize("keeps_old_commits", [True, False])
+def test_after_upstream_is_rewritten_the_bump_warns_and_replaces_the_one_to_a_lost_commit(world, keeps_old_commits):
+    upstream = world.upstream(GDB)
+    lost = world.advance(GDB)
+    world.bump(GDB)
+    upstream.branches.clear()
+    if not keeps_old_commits:
+        upstream.commits.clear()
+    tip = world.advance(GDB)
+    assert "probably rewritten" in world.bump(GDB, apply=False).stdout
+    world.bump(GDB)
+    old, new = world.home.pulls
+    assert old["state"] == "closed"
+    assert f"{lost[:7]} is no longer on upstream's branch" in old["comments"][0]
+    assert world.home.tree(new["head"])[GDB] == ["gitlink", tip]
+    assert "probably rewritten" in new["body"]
+    assert "Nothing to do." in world.bump(GDB).stdout
+
+
+def test_a_branch_with_a_history_of_its_own_or_without_the_submodule_is_left_alone(world):
+    world.home.commit("bump-debug-tools-rocgdb-source-1111111", {"x": "x"}, author=BOT)
+    world.home.commit("bump-debug-tools-rocgdb-source-2222222", {GDB: None}, parent=world.first, author=BOT)
+    assert world.bump(GDB).stdout.count("is left alone") == 2
+    assert world.github.writes == []
+
+
+def test_a_path_that_is_no_submodule_names_the_fix(world):
+    world.home.commit("main", {GDB: None})
+    assert f"{GDB} is not a submodule of ROCm/TheRock; correct the pack" in world.bump(GDB, status=1).stderr
+
+
+@pytest.mark.parametrize("queued", [False, True], ids=["deleted", "queued for good"])
+@pytest.mark.parametrize(("hours", "waits"), [(1, True), (72, False)])
+def test_a_back_reference_does_not_wait_for_ever(world, queued, hours, waits):
+    commit, upstream = world.land(LIBRARIES), world.upstream(LIBRARIES)
+    world.home.commits[commit]["date"] = ago(hours=hours)
+    if queued:
+        world.home.add_run(22, commit, hours=hours, status="queued", conclusion=None)
+    assert ("waits for" in world.bump(LIBRARIES).stdout) == waits
+    proposed = [upstream.tree(pull["head"])[ACTION] for pull in upstream.pulls]
+    assert proposed == ([] if waits else [action_text(commit, "")])
+
+
+def test_a_label_that_the_token_may_not_create_keeps_no_other_off(world):
+    world.home.labels = ["ci:run-all-archs", "ci:asan"]
+    errors = world.bump(SYSTEMS, status=1).stderr
+    assert "#1 lacks ci:build-jax" in errors
+    assert "issues: write" in errors
+    assert world.home.pulls[0]["labels"] == ["ci:asan", "ci:run-all-archs"]
+    world.home.labels.append("ci:build-jax")
+    world.bump(SYSTEMS)
+    assert world.home.pulls[0]["labels"] == ["ci:asan", "ci:build-jax", "ci:run-all-archs"]
+
+
+THEROCKBOT = "therockbot@amd.com"
+APPS = {"systems-token": "systems-assistant[bot]", "libraries-token": "assistant-librarian[bot]"}
+
+
+@pytest.mark.parametrize("in_one_run", [True, False])
+def test_two_apps_commit_under_one_name_and_each_closes_its_own(world, in_one_run):
+    def bump():
+        name = ["--commit-as", f"therockbot <{THEROCKBOT}>"]
+        systems, libraries = (["--author", login] for login in APPS.values())
+        if in_one_run:
+            tokens = {"GITHUB_TOKEN": "systems-token", "ROCM_LIBRARIES_TOKEN": "libraries-token"}
+            world.bump(*systems, *libraries, *name, env=tokens)
+        else:
+            world.bump(SYSTEMS, GDB, *systems, *name, env={"GITHUB_TOKEN": "systems-token"})
+            world.bump(LIBRARIES, *libraries, *name, env={"GITHUB_TOKEN": "libraries-token"})
+
+    world.github.logins = APPS
+    world.advance(GDB)
+    bump()
+    systems, libraries = APPS.values()
+    authors = {pull["title"].split()[1]: pull["author"] for pull in world.home.pulls}
+    assert authors == {SYSTEMS: systems, GDB: systems, LIBRARIES: libraries}
+    made = [world.home.commits[world.home.branches[pull["head"]]] for pull in world.home.pulls]
+    assert {commit[role] for commit in made for role in ("author", "committer")} == {THEROCKBOT}
+    world.home.add_run(22, world.land(SYSTEMS, LIBRARIES, GDB))
+    bump()
+    assert (open_pulls(world.home), list(world.home.branches)) == ([], ["main"])
+    assert [world.upstream(path).pulls[0]["author"] for path in (SYSTEMS, LIBRARIES)] == [systems, libraries]
+
+
+@pytest.mark.parametrize(("committer", "state"), [(THEROCKBOT, "closed"), ("someone", "open")])
+def test_a_bump_that_therocks_script_made_is_taken_over_unless_it_was_amended(world, committer, state):
+    pin, tip = world.pins[GDB], world.advance(GDB)
+    branch, title = f"bump-debug-tools-rocgdb-source-{tip[:7]}", f"Bump {GDB} from {pin[:7]} to {tip[:7]}"
+    people = {"author": THEROCKBOT, "committer": committer}
+    world.home.commit(branch, {GDB: ["gitlink", tip]}, parent=world.first, message=title, **people)
+    pull = world.home.open_pull(branch, title)
+    world.land(GDB)
+    world.bump(GDB, "--commit-as", f"therockbot <{THEROCKBOT}>")
+    assert pull["state"] == state
+
+
+def test_bad_input_is_refused_before_any_request(world):
+    assert "'NAME <EMAIL>'" in world.bump("--commit-as", "therockbot", status=2).stderr
+    table = 'submodules.rocm-systems.back_reference.run_id_key = "a.b"'
+    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{table}')
+    assert "needs commit_key and workflow" in world.bump("--rules", "pack", status=2).stderr
+    assert world.github.requests == []
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])

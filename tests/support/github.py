@@ -6,8 +6,10 @@ import hashlib
 import io
 import json
 import re
+import subprocess
 import zipfile
 from collections import defaultdict
+from functools import cache
 from urllib.parse import unquote, urlencode
 
 from support import openapi
@@ -36,13 +38,15 @@ class Repo:
     def __init__(self):
         self.commits, self.trees, self.branches, self.pulls = {}, {}, {}, []
         self.runs, self.releases, self.default = [], [], "main"
+        self.private = False
+        self.labels = None  # The labels that it has, if the token may not create others.
         self.archives = []  # An artifact's id is its place in this list, counted from 1.
 
-    def store(self, tree, parents, message, author, committer=None, sha=None):
+    def store(self, tree, parents, message, author, committer=None, sha=None, date=None):
         self.trees[digest(tree)] = tree
         commit = {"tree": digest(tree), "parents": parents, "message": message}
         commit |= {"author": author, "committer": committer or author}
-        self.commits[sha := sha or digest(commit)] = commit
+        self.commits[sha := sha or digest(commit)] = commit | {"date": date or ago(minutes=1)}
         return sha
 
     def commit(self, branch, files, *, parent=None, message="change", author="maintainer", **more):
@@ -119,6 +123,7 @@ class FakeGitHub(Server):
         self.repos = defaultdict(Repo)
         self.requests, self.tokens, self.violations = [], set(), []
         self.login = BOT
+        self.logins = {}  # By token, where they differ from `login`.
         self.renamed = {}  # From a repository's old name to its present one.
         # Given (number, method, path), each may return a reply to send in place of the true one.
         self.before = self.after = lambda *_: None
@@ -138,6 +143,7 @@ class FakeGitHub(Server):
             return 200, {}, self.repos[found[1]].archives[int(found[2]) - 1]
         self.requests.append((method, path))
         self.tokens.add(headers.get("Authorization"))
+        self.login = self.logins.get(headers.get("Authorization", "").removeprefix("token "), self.login)
         request = (len(self.requests), method, path)
         if reply := self.before(*request):
             return reply
@@ -200,8 +206,13 @@ def error(status, message, **headers):
 
 def show_commit(repo, sha):
     commit = repo.commits[sha]
-    people = {role: {"login": commit[role]} for role in ("author", "committer")}
-    return {"sha": sha, "commit": {"message": commit["message"]}, **people}
+    shown = {"sha": sha, "commit": {"message": commit["message"]}}
+    for role in ("author", "committer"):
+        # A person is a login, or an address that belongs to no account.
+        has_account = "@" not in commit[role]
+        shown[role] = {"login": commit[role]} if has_account else None
+        shown["commit"][role] = {"email": f"{commit[role]}@users.example.com" if has_account else commit[role]}
+    return shown
 
 
 def show_ref(repo, branch):
@@ -217,7 +228,7 @@ def user(server, _):
 
 @route("GET", "")
 def repository(server, repo):
-    return {"full_name": server.name, "default_branch": repo.default}
+    return {"full_name": server.name, "default_branch": repo.default, "private": repo.private}
 
 
 @route("GET", "/git/ref/{ref}")
@@ -231,10 +242,17 @@ def matching_refs(server, repo, prefix):
     return [show_ref(repo, branch) for branch in sorted(repo.branches) if f"heads/{branch}".startswith(prefix)]
 
 
+@cache
+def is_valid_ref(ref):
+    return subprocess.run(["git", "check-ref-format", ref]).returncode == 0
+
+
 @route("POST", "/git/refs", 201)
 def create_ref(server, repo):
     if (branch := server.body["ref"].removeprefix("refs/heads/")) in repo.branches:
         raise Refusal(422, "Reference already exists")
+    if not is_valid_ref(server.body["ref"]):
+        raise Refusal(422, f"{server.body['ref']} is not a valid ref name.")
     repo.branches[branch] = repo.resolve(server.body["sha"])
     return show_ref(repo, branch)
 
@@ -250,7 +268,8 @@ def delete_ref(server, repo, ref):
 
 @route("GET", "/git/commits/{commit_sha}")
 def get_commit(server, repo, sha):
-    return {"sha": sha, "tree": {"sha": repo.commits[repo.resolve(sha)]["tree"]}}
+    commit = repo.commits[repo.resolve(sha)]
+    return {"sha": sha, "tree": {"sha": commit["tree"]}, "committer": {"date": commit["date"]}}
 
 
 @route("POST", "/git/trees", 201)
@@ -264,8 +283,11 @@ def create_tree(server, repo):
 
 @route("POST", "/git/commits", 201)
 def create_commit(server, repo):
-    body, signer = server.body, "web-flow" if server.login.endswith("[bot]") else None
-    return {"sha": repo.store(repo.trees[body["tree"]], body["parents"], body["message"], server.login, signer)}
+    body = server.body
+    author, committer = server.login, "web-flow" if server.login.endswith("[bot]") else None
+    if "author" in body:
+        author, committer = body["author"]["email"], body.get("committer", body["author"])["email"]
+    return {"sha": repo.store(repo.trees[body["tree"]], body["parents"], body["message"], author, committer)}
 
 
 @route("GET", "/contents/{path}")
@@ -293,12 +315,16 @@ def commits(server, repo):
 def compare(server, repo, ends):
     base, head = map(repo.history, ends.split("..."))
     ahead, behind = [sha for sha in head if sha not in base], [sha for sha in base if sha not in head]
+    if ahead == head:
+        raise Refusal(404, f"No common ancestor between {base[0]} and {head[0]}.")
     fork = head[len(ahead)]
+    oldest_first = ahead[::-1]
+    listed = oldest_first[: int(server.query["per_page"])] if "per_page" in server.query else oldest_first[-250:]
     old, new = repo.tree(fork), repo.tree(head[0])
     return {
         "status": ("identical", "ahead", "behind", "diverged")[bool(ahead) + 2 * bool(behind)],
         "total_commits": len(ahead),
-        "commits": [show_commit(repo, sha) for sha in reversed(ahead)][: int(server.query.get("per_page", 250))],
+        "commits": [show_commit(repo, sha) for sha in listed],
         "merge_base_commit": show_commit(repo, fork),
         "files": [{"filename": path} for path in sorted(old | new) if old.get(path) != new.get(path)][:300],
     }
@@ -324,6 +350,8 @@ def create_pull(server, repo):
     repo.resolve(body["head"])
     if any((p["head"], p["state"]) == (body["head"], "open") and "source" not in p for p in repo.pulls):
         raise Refusal(422, "A pull request already exists")
+    if len(body["body"]) > 65536:
+        raise Refusal(422, "body is too long (maximum is 65536 characters)")
     pull = repo.open_pull(body["head"], body["title"], base=body["base"], author=server.login, body=body["body"])
     return server.show_pull(repo, pull)
 
@@ -351,8 +379,17 @@ def labels(server, repo, number):
 
 @route("POST", "/issues/{issue_number}/labels")
 def add_labels(server, repo, number):
+    if repo.labels is not None and not set(server.body["labels"]) <= set(repo.labels):
+        raise Refusal(403, "You do not have permission to create labels on this repository.")
     repo.pull(number)["labels"] = sorted({*repo.pull(number)["labels"], *server.body["labels"]})
     return labels(server, repo, number)
+
+
+@route("GET", "/labels/{name}")
+def get_label(server, repo, name):
+    if repo.labels is not None and name not in repo.labels:
+        raise Refusal(404, "Not Found")
+    return {"name": name}
 
 
 @route("GET", "/issues/{issue_number}/comments", key="")

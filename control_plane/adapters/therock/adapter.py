@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.adapters.base import Adapter, Lacks
-from control_plane.adapters.therock.subprojects import checkout_needs
+from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_needs
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
 from control_plane.errors import ServiceError
 from control_plane.model.facts import RunFacts
@@ -16,6 +16,7 @@ from control_plane.planning.results import Results
 
 class ProjectAdapter(Adapter):
     inputs = ("ci_config_path",)
+    files = (FILE, ".gitmodules", GRAPH_FILE)
 
     @cached_property
     def _topology(self) -> Topology | None:

@@ -1,22 +1,24 @@
 """Compares submodule pins with their upstreams, and prints the pull requests to open, label and close."""
 
 import os
+import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub, RateLimited
-from control_plane.errors import ControlPlaneError, InputError, ServiceError, unknown
+from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
 from control_plane.gather.actions import today
-from control_plane.maintenance.back_reference import BackReference
+from control_plane.maintenance.back_reference import read_back_reference
+from control_plane.maintenance.bump_plans import BumpPlanner
 from control_plane.maintenance.bumps import Submodule
-from control_plane.maintenance.proposals import State, steps
-from control_plane.maintenance.repository import Repository
+from control_plane.maintenance.proposals import State, Step, steps
+from control_plane.maintenance.repository import Identity, Repository
 from control_plane.maintenance.steps import Report
-from control_plane.model.base import parse
-from control_plane.planning.planner import Planner
+from control_plane.model.program import Program
 
 
 class _Account(Answer):
@@ -27,20 +29,81 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "submodules", nargs="*", metavar="SUBMODULE", help="a submodule's path (default: all in the pack)"
     )
-    parser.add_argument("--author", metavar="LOGIN", help="with a GitHub App's token, the App's account: NAME[bot]")
+    parser.add_argument(
+        "--author",
+        action="append",
+        default=[],
+        metavar="LOGIN",
+        help="with a GitHub App's token, the App's account: NAME[bot]; repeat it for several Apps",
+    )
+    parser.add_argument(
+        "--commit-as", metavar="'NAME <EMAIL>'", help="the author of the commits (default: the token's account)"
+    )
+    parser.add_argument(
+        "--input",
+        action="append",
+        metavar="NAME=VALUE",
+        help="an input that the pull request's runs get from a repository variable; repeatable",
+    )
     add_write_options(parser)
 
 
 def run(args: Namespace) -> int:
     rules = options.rules(args)
     paths = _chosen(args.submodules, list(rules.bump))
-    references = {
-        path: parse(BackReference, spec, f"bump.{path}.back_reference")
-        for path in paths
-        if (spec := rules.bump[path].back_reference) is not None
-    }
-    clients: dict[str, GitHub] = {}
-    report, planner, authors = Report(args.apply), Planner(rules), dict[str, str]()
+    name, email = _commit_author(args.commit_as)
+    tables = {path: rules.bump[path].back_reference for path in paths}
+    references = {path: read_back_reference(path, table) for path, table in tables.items() if table is not None}
+    report = Report(args.apply)
+    planner = BumpPlanner(rules, options.given_inputs(args))
+    logins: dict[str, frozenset[str]] = {}  # By the variable that holds the token.
+    for path, api in _clients(args, rules, paths, report).items():
+        try:
+            if api.variable not in logins:
+                logins[api.variable] = _logins(api, args.author)
+        except ControlPlaneError as error:
+            report.errors.append(f"{path}: {error}")
+            continue
+        identity = Identity(logins=logins[api.variable], name=name, email=email)
+        submodule = Submodule(
+            path=path,
+            planner=planner,
+            home=Repository(api, args.repo, identity),
+            upstream=Repository(api, rules.bump[path].upstream, identity),
+            server_url=os.environ.get("GITHUB_SERVER_URL") or "https://github.com",
+            date=today(),
+        )
+        _reconcile(path, submodule.bump, report)
+        if path in references:
+            _reconcile(path, partial(submodule.back_reference, references[path]), report)
+    if not all(logins.values()):
+        report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
+    return report.finish(args.format)
+
+
+def _chosen(given: list[str], known: list[str]) -> list[str]:
+    if not known:
+        raise InputError("the pack has no submodule to bump; give one of its `submodules` a `branch`")
+    paths = list(dict.fromkeys(path.removeprefix("./").strip("/") for path in given))
+    for path in paths:
+        if path not in known:
+            raise InputError(unknown("submodule", path, known))
+    return paths or known
+
+
+def _commit_author(option: str | None) -> tuple[str, str]:
+    """Split --commit-as into a name and an address. Both are empty if it was not given."""
+    if option is None:
+        return "", ""
+    found = re.fullmatch(r"([^<>\n]+)<([^<>@\s]+@[^<>@\s]+)>", option.strip())
+    if not found:
+        raise InputError(f"--commit-as {clip(option, 80)!r}: write 'NAME <EMAIL>', in quotes")
+    return found[1].strip(), found[2]
+
+
+def _clients(args: Namespace, rules: Program, paths: Sequence[str], report: Report) -> dict[str, GitHub]:
+    """Connect with each submodule's token. One that lacks its token stops no other."""
+    clients = {}
     for path in paths:
         try:
             clients[path] = connect(args, rules.bump[path].token_variable)
@@ -48,64 +111,56 @@ def run(args: Namespace) -> int:
             if path == paths[-1] and not clients:
                 raise
             report.errors.append(f"{path}: {error}")
-    server = os.environ.get("GITHUB_SERVER_URL") or "https://github.com"
-    for path, api in clients.items():
-        try:
-            author = authors[api.variable] = authors.get(api.variable) or _account(api, args.author or "")
-        except ControlPlaneError as error:
-            report.errors.append(f"{path}: {error}")
-            continue
-        home, upstream = (Repository(api, name, author) for name in (args.repo, rules.bump[path].upstream))
-        submodule = Submodule(path, planner, home, upstream, server, today())
-        _reconcile(path, submodule.bump, report)
-        if path in references:
-            _reconcile(path, partial(submodule.back_reference, references[path]), report)
-    if "" in authors.values():
-        report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
-    return report.finish(args.format)
+    return clients
 
 
-def _chosen(given: list[str], known: list[str]) -> list[str]:
-    if not known:
-        raise InputError("the pack has no [bump] table; add one")
-    paths = list(dict.fromkeys(path.strip("/") for path in given))
-    for path in paths:
-        if path not in known:
-            raise InputError(unknown("submodule", path, known))
-    return paths or known
-
-
-def _account(api: GitHub, given: str) -> str:
-    """GitHub's word comes first, so that a wrong --author cannot claim someone else's branches."""
+def _logins(api: GitHub, given: Sequence[str]) -> frozenset[str]:
+    """Return bump's accounts. GitHub's word comes first, so that a wrong --author cannot claim others' branches."""
+    named = frozenset(login.lower() for login in given if login)
+    if not api.variable:
+        return named
     try:
-        return api.get(_Account, "/user").login if api.variable else given
+        return frozenset([api.get(_Account, "/user").login.lower()])
     except ServiceError as error:
         if error.status != 403 or isinstance(error, RateLimited):
             raise
-        if given:
-            return given
-        raise ServiceError(
-            f"GitHub does not say whose token {api.variable} is; give --author 'APP-NAME[bot]'"
-        ) from None
+    if not named:
+        raise ServiceError(f"GitHub does not say whose token {api.variable} is; give --author 'APP-NAME[bot]'")
+    return named
 
 
 def _reconcile(path: str, observe: Callable[[], tuple[Repository, State]], report: Report) -> None:
-    """A failure ends this series of pull requests only. The next run reads what it left, and goes on."""
+    """Bring one series of pull requests up to date. A failure ends that series only, and the next run goes on."""
     try:
         repository, state = observe()
         todo, notes = steps(state)
         report.notes += [f"{path}: {note}" for note in notes]
-        entries = [report.plan(path, step.action, state.repository, step.description) for step in todo]
-        opened, spared = 0, set()
-        for step, entry in zip(todo, entries, strict=True) if report.applying else ():
-            if step.branch in spared:
-                continue
-            if reason := repository.obstacle(step, state):
-                report.notes.append(f"{path}: the branch {step.branch} is left alone, because {reason}")
-                spared.add(step.branch)
-                continue
-            entry["status"] = "failed"
-            opened = repository.take(step, state, opened)
-            entry["status"] = "done"
+        entries = []
+        for step in todo:
+            entry = report.plan(path, step.action, state.repository, step.description)
+            if state.wanted and step.action == "open":
+                description = state.wanted.describe()
+                entry |= {"preview": description.preview, "body": description.body}
+            entries.append((step, entry))
+        if report.applying:
+            _take_steps(path, repository, state, entries, report)
     except ControlPlaneError as error:
         report.errors.append(f"{path}: {error}")
+
+
+def _take_steps(
+    path: str, repository: Repository, state: State, entries: Sequence[tuple[Step, dict[str, Any]]], report: Report
+) -> None:
+    opened = 0
+    spared = set()
+    for step, entry in entries:
+        if step.branch in spared:
+            continue
+        obstacle = repository.obstacle(step, state)
+        if obstacle:
+            report.notes.append(f"{path}: the branch {step.branch} is left alone, because {obstacle}")
+            spared.add(step.branch)
+            continue
+        entry["status"] = "failed"
+        opened = repository.take(step, state, opened)
+        entry["status"] = "done"
