@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn, TextIO
 
+from control_plane.common.secrets import forget_secrets, keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError, system_error
 
 
@@ -69,6 +70,8 @@ def _flush_or_discard(stream: TextIO) -> None:
 
 def exit_status(module: str, arguments: list[str]) -> int:
     """Run the module's `main`, and turn any failure into a message."""
+    forget_secrets()
+    keep_tokens_secret(os.environ)
     try:
         return _run(module, arguments)
     except ControlPlaneError as error:

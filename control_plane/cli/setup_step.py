@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.actions import ActionsRun, read_run
 from control_plane.gather.rules import chosen_rules
@@ -41,6 +42,7 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> "Plan":
 
 
 def _plan_run(environ: Mapping[str, str]) -> Evaluation:
+    keep_tokens_secret(environ)
     rules = chosen_rules("", environ)
     planner, run = Planner(rules), read_run(rules, environ)
     evaluation = planner.evaluate(run.facts)
@@ -90,7 +92,7 @@ def _record(
 
     name = RecordName(attempt_of(environ), role, work_id(evaluation.fingerprint, run.payload, environ))
     try:
-        return write_record(evaluation, name, folder, environ)
+        return write_record(evaluation, name, folder, stand_ins=list(run.withheld))
     except OSError as error:
         notes.append(f"warning: this run keeps no record, because {folder} cannot be written: {error.strerror}")
         return {}
@@ -102,7 +104,8 @@ def _shadow(
     """Reports how another script's outputs compare with ours, and gives the workflow nothing to act on."""
     from control_plane.report.shadow import read_other_outputs, shadow_report
 
-    report = shadow_report(read_other_outputs(other), ours, evaluation.context.settings.catalogs)
+    catalogs = evaluation.context.settings.catalogs
+    report = shadow_report(read_other_outputs(other), ours, catalogs, list(run.withheld.values()))
     outputs = _record(run, evaluation, "shadow", environ, report)
     markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
     write_step_files(environ, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))

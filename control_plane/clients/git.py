@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError, clip
 
 TIMEOUT_SECONDS = 60
@@ -107,8 +108,7 @@ class Git:
             raise ServiceError(f"git cannot be started: {error.strerror}") from None
         if done.returncode:
             lines = done.stderr.decode(errors="replace").strip().splitlines() or ["no answer"]
-            # A remote's address can hold a token.
-            cause = re.sub(r"//[^/@\s]*@", "//", lines[0].removeprefix("fatal: "))
+            cause = hide_secrets(lines[0].removeprefix("fatal: "))  # It becomes a warning, which is part of the plan.
             raise ServiceError(f"git {arguments[0]}: {clip(cause)}")
         return done.stdout.decode(errors="replace")
 

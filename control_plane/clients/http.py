@@ -10,7 +10,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from control_plane.clients.deadline import within
-from control_plane.common.escaping import hide_queries
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError
 
 ATTEMPTS = 3
@@ -69,7 +69,7 @@ def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: boo
     attempt = 1  # Not urllib3's Retry: that stops at the headers, so a page that is cut short would get one try.
     while True:
         try:
-            return within(3 * timeout, hide_queries(url), lambda: _get(url, headers, timeout, first_byte))
+            return within(3 * timeout, hide_secrets(url), lambda: _get(url, headers, timeout, first_byte))
         except ServiceError as error:
             lasting = error.status is not None and error.status < 500 and error.status not in (408, 429)
             if lasting or attempt == ATTEMPTS:
@@ -79,7 +79,7 @@ def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: boo
 
 
 def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) -> Page:
-    shown = hide_queries(url)
+    shown = hide_secrets(url)
     try:
         with new_session() as session, session.get(url, headers=headers, timeout=timeout, stream=True) as response:
             status = response.status_code

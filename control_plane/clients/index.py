@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel
 from packaging.version import Version
 
 from control_plane.clients.http import fetch
-from control_plane.common.escaping import hide_queries
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError, clip
 
 MAX_PROJECT_PAGES = 50
@@ -78,7 +78,7 @@ def distributions(
     names = sorted(name for name in listing.projects if matches(name, patterns))
     if len(names) > MAX_PROJECT_PAGES:
         raise ServiceError(
-            f"{hide_queries(url)} has more than {MAX_PROJECT_PAGES} projects that match {', '.join(patterns)}; "
+            f"{hide_secrets(url)} has more than {MAX_PROJECT_PAGES} projects that match {', '.join(patterns)}; "
             "name fewer in the artifact's `packages`"
         )
     for name in names:
@@ -111,7 +111,7 @@ def _read(url: str, timeout: float, as_pip: bool) -> _Listing:
     page, listing = fetch(url, timeout=timeout, accept=_ACCEPT), _Listing(as_pip)
     if as_pip and not page.content_type.startswith(_PIP_READS):
         raise ServiceError(
-            f"{hide_queries(url)} has the content type {clip(page.content_type, 60)!r}, which pip does not read; "
+            f"{hide_secrets(url)} has the content type {clip(page.content_type, 60)!r}, which pip does not read; "
             f"serve it as {_PIP_READS[0]}, or JSON as {_PIP_READS[2]}"
         )
     text = page.body.decode("utf-8-sig", errors="replace")
@@ -124,7 +124,7 @@ def _read(url: str, timeout: float, as_pip: bool) -> _Listing:
             raise ValueError
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError, AssertionError):
         fix = "give a PEP 503 or PEP 691 index, or a find-links page"
-        raise ServiceError(f"{hide_queries(url)} is malformed, or not a package index; {fix}") from None
+        raise ServiceError(f"{hide_secrets(url)} is malformed, or not a package index; {fix}") from None
     return listing
 
 

@@ -2,17 +2,15 @@
 
 import re
 
-
-def hide_queries(text: str) -> str:
-    """A URL's query can be a signature, which must not reach a log or a summary."""
-    return re.sub(r"(?i)(https?://[^\s?]*)\?[^\s\"]+", r"\1?HIDDEN", text) if "?" in text else text
+from control_plane.common.secrets import hide_secrets
 
 
 def one_line(text: str) -> str:
-    """Text with no line break, terminal escape or URL query in it."""
-    if not text.isprintable():
-        text = "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
-    return hide_queries(text)
+    """Return text with no secret, line break or terminal escape in it."""
+    text = hide_secrets(text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def log_line(text: str) -> str:

@@ -13,6 +13,7 @@ from control_plane.gather.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.merge_commit import refuse_stale_merge
 from control_plane.gather.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.gather.run_api import RunApi, has_token
+from control_plane.gather.secret_inputs import keep_inputs_secret, with_stand_ins
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, RunFacts
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of, names_folders
@@ -24,6 +25,7 @@ class ActionsRun(NamedTuple):
     base: str  # The commit that the changed paths are exactly relative to, or "".
     toggled_label: str  # The label whose coming or going started this run, or "".
     payload: Payload
+    withheld: dict[str, str]  # The true values of the inputs that have a stand-in in `facts`.
 
 
 def today() -> str:
@@ -45,7 +47,10 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
-    facts = RunFacts(event).changing("the Actions environment", **given)
+    stated = RunFacts(event).changing("the Actions environment", **given)
+    facts = with_stand_ins(rules, stated)
+    withheld = {name: value for name, value in stated.inputs.items() if value != facts.inputs[name]}
+    keep_inputs_secret(rules, stated.inputs)
     reader = _Reader(rules, environ, facts, payload, Git(root, environ))
     head = reader.head()
     found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
@@ -65,7 +70,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
-    return ActionsRun(facts, checkout, base, toggled.strip().lower(), payload)
+    return ActionsRun(facts, checkout, base, toggled.strip().lower(), payload, withheld)
 
 
 def _checkout_root(workspace: Path) -> Path:

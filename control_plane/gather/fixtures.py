@@ -20,6 +20,7 @@ from control_plane.common.files import (
 from control_plane.errors import InputError, clip, nearest, suggestion, unknown
 from control_plane.gather.actions import today
 from control_plane.gather.github_fixtures import from_gh, from_payload
+from control_plane.gather.secret_inputs import keep_inputs_secret
 from control_plane.model.base import parse
 from control_plane.model.facts import MAX_LABELS, MAX_PATHS
 from control_plane.model.phases import Action
@@ -182,6 +183,7 @@ def to_fixture(where: str, data: Any, rules: Program, overrides: dict[str, Any])
         if key in fields:
             fields[key] = _tidy_paths(where, key, fields[key], is_typed=is_typed)
     fixture = parse(Fixture, fields, where)
+    keep_inputs_secret(rules, fixture.inputs)
     statuses = {*(fixture.added_paths or ()), *(fixture.deleted_paths or ())}
     if statuses and (strays := statuses.difference(fixture.changed_paths or ())):
         raise InputError(f"{where}: {clip(min(strays))!r} is added or deleted, so list it in changed_paths too")

@@ -6,9 +6,8 @@ import re
 from collections.abc import Mapping
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
 
-from control_plane.common.escaping import hide_queries
 from control_plane.gather.payload import Payload
 
 if TYPE_CHECKING:
@@ -59,21 +58,20 @@ def rule_digests(rules: "Program") -> dict[str, str]:
     return {name: sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for name, path in files}
 
 
-def write_record(evaluation: "Evaluation", name: RecordName, folder: str, environ: Mapping[str, str]) -> dict[str, str]:
-    """Returns the step outputs that tell the Action what to upload. Raises OSError."""
+def write_record(evaluation: "Evaluation", name: RecordName, folder: str, *, stand_ins: list[str]) -> dict[str, str]:
+    """Write a run's record, and return the step outputs that tell the Action what to upload. Raise OSError."""
+    from control_plane.gather.secret_inputs import shown_data, shown_facts  # The gate reads names, and has no rules.
+
     record = {
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
         "variant": evaluation.outline.policy.reuse.variant,
         "copied_by_hand": bool(evaluation.reused.prebuilt) and not evaluation.reused.found,
-        "facts": evaluation.facts.as_fixture(),
-        "plan": evaluation.plan_data,
+        "stand_ins": stand_ins,
+        "facts": shown_facts(evaluation.program, evaluation.facts),
+        "plan": shown_data(evaluation.plan_data),
     }
     text = json.dumps(record, separators=(",", ":"))
-    # No mask applies to an artifact. A short value is no token, and would match ordinary words.
-    tokens = [value.strip() for key, value in environ.items() if key.endswith("TOKEN") and len(value.strip()) >= 8]
-    if any(sign in text for sign in ("?", "@", *tokens)):
-        text = json.dumps(_without_secrets(record, tokens), separators=(",", ":"))
     path = Path(folder, name.unique(), FILE).absolute()
     path.parent.mkdir(parents=True)
     try:
@@ -82,15 +80,3 @@ def write_record(evaluation: "Evaluation", name: RecordName, folder: str, enviro
         path.unlink(missing_ok=True)  # On a full disk, the step's outputs need the room more.
         raise
     return {"record_name": path.parent.name, "record_path": str(path)}
-
-
-def _without_secrets(value: Any, tokens: list[str]) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_secrets(item, tokens) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_secrets(item, tokens) for item in value]
-    if not isinstance(value, str):
-        return value
-    for token in tokens:
-        value = value.replace(token, "HIDDEN")
-    return hide_queries(re.sub(r"(?<=://)[^\s/?\"]+@", "HIDDEN@", value) if "@" in value else value)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from control_plane.clients.github import Answer, GitHub
+from control_plane.common.secrets import HIDDEN
 from control_plane.errors import InputError, ServiceError, clip, nearest
 from control_plane.gather.record_file import IDLE, SHADOW, rule_digests
 from control_plane.gather.records import Record, Stored, list_records, of_attempt, read_record
@@ -53,7 +54,11 @@ class RecordedRun(NamedTuple):
         else:
             pack = clip(next(iter(then), "").partition("/")[0], 80)
             how = f"altogether: it used the pack {pack!r}, which --rules can name"
-        return [*self.remarks, f"today's rules differ from those that planned {self.name}, {how}"]
+        notes = [*self.remarks, f"today's rules differ from those that planned {self.name}, {how}"]
+        if self.record.stand_ins:
+            names = clip(", ".join(self.record.stand_ins).upper(), 300)
+            notes.append(f"the record has only stand-ins for {names}; if today's rules use the values, give --input")
+        return notes
 
     def about_plan(self, plan: Plan) -> list[str]:
         """How a plan that is made today from the same facts differs from the recorded one."""
@@ -65,6 +70,8 @@ class RecordedRun(NamedTuple):
             for group in {**recorded.jobs, **plan.jobs}
             if (then := _state(recorded.jobs.get(group))) != (now := _state(plan.jobs.get(group)))
         ]
+        if not changes and HIDDEN in str(self.record.facts.get("inputs")):
+            return [f"the same groups run as in {self.name}, but the record lacks the secret parts of its inputs"]
         detail = "; ".join(changes[:20]) or "the same groups run, with other values in their rows or outputs"
         return [f"today's plan, shown here, is not the one that ran: {detail}"]
 

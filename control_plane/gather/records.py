@@ -43,6 +43,7 @@ class Record(Model):
     rules: dict[str, str]
     variant: str = ""
     copied_by_hand: bool = False
+    stand_ins: list[str] = []  # The inputs whose true values the record lacks, because its rules did not use them.
     facts: dict[str, Any]
     plan: Plan
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from control_plane.common.escaping import log_line, markdown
+from control_plane.common.secrets import hide_secrets
 
 _MAX_LINK = 1000
 _BAR_WIDTH = 20
@@ -135,7 +136,8 @@ def _markdown_cell(cell: Cell) -> str:
         return str(cell)
     if isinstance(cell, str):
         return f"{_ICONS[cell]} {cell}" if cell in _ICONS else markdown(cell)
-    if "?" in cell.url or len(cell.url) > _MAX_LINK or not cell.url.startswith(("http://", "https://")):
+    has_secret = hide_secrets(cell.url) != cell.url
+    if has_secret or len(cell.url) > _MAX_LINK or not cell.url.startswith(("http://", "https://")):
         return markdown(cell.url)[:_MAX_LINK]
     return f"[{markdown(cell.text)}]({quote(cell.url, safe=':/%+=,@')})"
 

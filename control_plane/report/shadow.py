@@ -1,11 +1,11 @@
 """Compares the planner's outputs with those of the script that it is to replace."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from control_plane.common.escaping import hide_queries
 from control_plane.common.files import parse_json
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
 from control_plane.model.values import Pool
@@ -14,7 +14,7 @@ from control_plane.report.document import Block, Heading, Table, count
 MAX_ROWS = 200
 _ABSENT = object()
 
-Difference = tuple[str, str, str]
+Difference = tuple[str, Any, Any]  # Where, their value and ours.
 
 
 def read_other_outputs(text: str) -> dict[str, str]:
@@ -29,19 +29,25 @@ def read_other_outputs(text: str) -> dict[str, str]:
     return {name: value if isinstance(value, str) else json.dumps(value) for name, value in outputs.items()}
 
 
-def shadow_report(theirs: Mapping[str, str], ours: Mapping[str, str], catalogs: Mapping[str, Catalog]) -> list[Block]:
-    """Runners are drawn from the pools in `catalogs` at random, so two of one pool are no difference."""
+def shadow_report(
+    theirs: Mapping[str, str], ours: Mapping[str, str], catalogs: Mapping[str, Catalog], withheld: Sequence[str]
+) -> list[Block]:
+    """Compare two sets of outputs, without showing the `withheld` values of inputs, which the old script did get.
+
+    Runners are drawn from the pools in `catalogs` at random, so two of one pool are no difference.
+    """
     pools = list(_pools(catalogs))
     differences = {
         name: list(_differences(name, _value(text), _value(ours[name]) if name in ours else _ABSENT, pools))
         for name, text in theirs.items()
     }
     rows = [row for found in differences.values() for row in found]
+    shown = [(where, _shown(old, withheld), _shown(new, ())) for where, old, new in rows[:MAX_ROWS]]
     differing, compared = sum(map(bool, differences.values())), count(len(theirs), "output")
     return [
         Heading(f"Shadow mode: {differing} of {compared} would differ" if rows else f"Shadow mode: {compared} agree"),
         "This run follows the old script. The plan below changes nothing.",
-        Table(("where", "old script", "control-plane"), rows[:MAX_ROWS]),
+        Table(("where", "old script", "control-plane"), shown),
         *([f"And {count(len(rows) - MAX_ROWS, 'more difference')}."] if len(rows) > MAX_ROWS else []),
     ]
 
@@ -72,8 +78,10 @@ def _differences(where: str, theirs: Any, ours: Any, pools: list[set[str]]) -> I
             pair = [side[index] if index < len(side) else _ABSENT for side in (theirs, ours)]
             yield from _differences(f"{where}[{index}]", pair[0], pair[1], pools)
     elif type(theirs) is not type(ours) or (theirs != ours and not any({theirs, ours} <= pool for pool in pools)):
-        yield clip(where), _shown(theirs), _shown(ours)
+        yield clip(where), theirs, ours
 
 
-def _shown(value: Any) -> str:
-    return "(absent)" if value is _ABSENT else clip(hide_queries(json.dumps(value, ensure_ascii=False)), 300)
+def _shown(value: Any, withheld: Sequence[str]) -> str:
+    if value is _ABSENT:
+        return "(absent)"
+    return clip(hide_secrets(json.dumps(value, ensure_ascii=False), withheld), 300)

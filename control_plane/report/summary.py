@@ -5,8 +5,9 @@ import re
 from collections.abc import Collection
 from typing import Any
 
-from control_plane.common.escaping import hide_queries, log_json
+from control_plane.common.escaping import log_json
 from control_plane.errors import ControlPlaneError, InputError, clip
+from control_plane.gather.secret_inputs import shown_facts
 from control_plane.model.values import text
 from control_plane.planning.assemble import links, stage_total
 from control_plane.planning.estimate import total_of
@@ -164,9 +165,7 @@ def _fixture(evaluation: Evaluation) -> Fold:
         parts = {name: getattr(facts, name) for name in ("changed_submodules", "added_paths", "deleted_paths")}
         kept: dict[str, Any] = {name: part and sorted({*few}.intersection(part)) for name, part in parts.items()}
         facts = facts._replace(**kept, changed_paths=few)
-    data = facts.as_fixture()
-    if "inputs" in data:
-        data["inputs"] = {name: hide_queries(value) for name, value in data["inputs"].items()}
+    data = shown_facts(evaluation.program, facts)
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
     return Fold(
         "This run's facts, as a fixture",

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping, Sequence
 
-from control_plane.common.escaping import hide_queries
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ControlPlaneError, InputError, unknown
 from control_plane.model.expressions import PLATFORM
 from control_plane.model.plan import JobGroupDecision, Plan, Row
@@ -94,7 +94,7 @@ def _matching_rows(
     if not matching:
         choices = [" ".join(f"{key}={text(row[key])}" for key in dict(wanted_cells)) for row in rows]
         listed = ", ".join(first([f"[{choice}]" for choice in dict.fromkeys(choices)], 20))
-        raise InputError(hide_queries(f"--row: no row of {group} matches. Its rows have {listed}."))
+        raise InputError(hide_secrets(f"--row: no row of {group} matches. Its rows have {listed}."))
     return matching
 
 

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from control_plane.clients.http import fetch
 from control_plane.clients.index import distributions
-from control_plane.common.escaping import hide_queries
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError
 from control_plane.model.catalog import PLATFORMS
 from control_plane.model.plan import Row
@@ -52,10 +52,10 @@ def _probe(
             for file in files_to_install(artifact, row, Machine.of(job, row, platform), files):
                 downloads[file.url].append(row)
         except NotInstallable as error:
-            problems.append((f"{hide_queries(url)} {error}", row))
+            problems.append((f"{hide_secrets(url)} {error}", row))
     with ThreadPoolExecutor(MAX_PROBES_AT_ONCE) as pool:
         for link, problem in zip(downloads, pool.map(lambda to: _file_problem(to, timeout), downloads), strict=True):
-            problems += [(f"a link on {hide_queries(url)} is broken: {problem}", r) for r in downloads[link] if problem]
+            problems += [(f"a link on {hide_secrets(url)} is broken: {problem}", r) for r in downloads[link] if problem]
     return problems
 
 

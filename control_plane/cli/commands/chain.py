@@ -6,7 +6,8 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
 from control_plane.cli.result_options import add_result_options
-from control_plane.common.escaping import hide_queries, log_json
+from control_plane.common.escaping import log_json
+from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.rules import chosen_rules
 from control_plane.report.outputs import check_size, group_outputs, write_step_files
@@ -68,5 +69,5 @@ def run(args: Namespace) -> int:
         outputs["stages"] = json.dumps(rows_by_stage(rules, group, decision.matrix), separators=(",", ":"))
     check_size(outputs)
     write_step_files(os.environ, outputs=outputs)
-    print(log_json(hide_queries(json.dumps(decision.model_dump(), indent=2))))
+    print(log_json(hide_secrets(json.dumps(decision.model_dump(), indent=2))))
     return 0

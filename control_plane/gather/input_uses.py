@@ -1,0 +1,89 @@
+"""Finds out how much of an input's value the rules can see."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, is_dataclass
+from typing import Any
+
+from control_plane.model.expressions import Edits, Entry, Ref, Test
+from control_plane.model.given import input_slot
+from control_plane.model.program import Program
+
+
+@dataclass(frozen=True, kw_only=True)
+class Questions:
+    """All that the rules ask of a value whose text they never use, besides whether it is set."""
+
+    literals: frozenset[str]  # They compare it with these.
+    extracts: tuple[str, ...]  # They take a part of it with these regular expressions.
+
+
+class InputUses:
+    """Every mention of a fact in a pack. A mention of a kind that is not known here counts as a use of its text."""
+
+    def __init__(self, rules: Program) -> None:
+        self._used_whole: set[str] = set()
+        self._literals: dict[str, set[str]] = defaultdict(set)
+        self._extracts: dict[str, set[str]] = defaultdict(set)
+        self._copies: dict[str, set[str]] = defaultdict(set)  # The facts that take a fact's value as it is.
+        for slot, fact in rules.facts.items():
+            self._visit(fact.lookup)
+            for entry in fact.table:
+                self._visit_entry(slot, entry)
+        self._visit(rules._replace(facts={}, names={}, catalogs={}))
+
+    def questions(self, name: str) -> Questions | None:
+        """Return what the rules ask of an input, or None if they use its text."""
+        slots = self._slots_holding(name)
+        if self._used_whole.intersection(slots):
+            return None
+        return Questions(
+            literals=self.literals(name),
+            extracts=tuple(pattern for slot in slots for pattern in self._extracts[slot]),
+        )
+
+    def literals(self, name: str) -> frozenset[str]:
+        """Return the texts with which the rules compare an input."""
+        return frozenset(literal for slot in self._slots_holding(name) for literal in self._literals[slot])
+
+    def _slots_holding(self, name: str) -> list[str]:
+        slots = [input_slot(name)]
+        for slot in slots:  # The list grows as copies of copies are found.
+            slots += self._copies[slot].difference(slots)
+        return slots
+
+    def _visit_entry(self, slot: str, entry: Entry) -> None:
+        if type(entry.value) is not Ref or entry.loop:
+            self._visit(entry)
+            return
+        source, edits = entry.value.slot, entry.edits
+        if edits is None:
+            self._copies[source].add(slot)
+        elif edits.extract and edits.pick is None and edits.join is None:
+            self._extracts[source].add(edits.extract)
+        elif edits != Edits(spelling="boolean"):
+            self._used_whole.add(source)
+        self._visit(entry._replace(value=""))
+
+    def _visit(self, part: Any) -> None:
+        if isinstance(part, str):
+            self._used_whole.add(part)
+        elif type(part) is Test:
+            self._visit_test(part)
+        elif isinstance(part, tuple | list | set | frozenset):
+            for item in filter(None, part):
+                self._visit(item)
+        elif isinstance(part, Mapping):
+            self._visit(list(part.values()))
+        elif is_dataclass(part):
+            self._visit([getattr(part, field.name) for field in fields(part)])
+
+    def _visit_test(self, test: Test) -> None:
+        if isinstance(test.wanted, bool):
+            return
+        options = test.wanted if type(test.wanted) is tuple else (test.wanted,)
+        if not test.is_version and all(isinstance(option, str) for option in options):
+            self._literals[test.slot].update(options)
+        else:
+            self._used_whole.add(test.slot)
+            self._visit(test.wanted)
