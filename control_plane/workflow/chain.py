@@ -1,17 +1,16 @@
 """Replaces the URLs that a plan expected with those that producers reported."""
 
-import json
 from collections.abc import Iterable, Mapping, Sequence
 
 from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ControlPlaneError, InputError, unknown
-from control_plane.model.expressions import PLATFORM
 from control_plane.model.plan import JobGroupDecision, Plan, Row
 from control_plane.model.program import Artifact, Job, Program
-from control_plane.model.values import text, web_url
+from control_plane.model.values import text
 from control_plane.report.document import first
+from control_plane.workflow.reported_urls import RowPlatforms, Source, reported_url
 from control_plane.workflow.reports import Report
-from control_plane.workflow.results import JobResult
+from control_plane.workflow.results import JobResult, Share
 from control_plane.workflow.rows import key_of
 
 WRONG_PACK = "give --rules the pack that made the plan"
@@ -22,13 +21,13 @@ def chain(
     plan: Plan,
     group: str,
     needs: Mapping[str, JobResult],
-    jobs: Mapping[str, list[str]],
+    shares: Mapping[str, list[Share]],
     legs: Mapping[str, list[Report]] | None = None,
     wanted_cells: Sequence[tuple[str, str]] = (),
 ) -> JobGroupDecision:
     """Return the group's decision with the reported URLs in its rows.
 
-    `jobs` has the jobs of each group, and `legs` what the rows of a producer's matrix reported. With
+    `shares` has the jobs of each group, and `legs` what the rows of a producer's matrix reported. With
     `wanted_cells`, only the rows that have all those keys and values are kept.
     """
     decision, job = plan.jobs[group], rules.jobs[group]
@@ -43,6 +42,7 @@ def chain(
     }
     producers = _producers_of_rows(rules, job, decision, kept) if wanted_cells else decision.needs
     rows = [dict(row) for row in decision.matrix]
+    platforms = RowPlatforms(rules, job, decision)
     problems: dict[str, list[str]] = {}
 
     def fail(message: str, indexes: Iterable[int]) -> None:
@@ -53,23 +53,23 @@ def chain(
     for producer in producers:
         prebuilt = producer in plan.jobs and plan.jobs[producer].action == "prebuilt"
         keys = [key for key in users if reported[key][0] == producer]
-        names = jobs.get(producer, [])
+        names = list(dict.fromkeys(share.job for share in shares.get(producer, [])))
         problem = _job_problem(producer, names, needs, may_skip=prebuilt)
         if not names and not prebuilt and (keys or producer == must_pass):
             problem = f"{producer} is not among this job's needs; add it, or give --map JOB={producer}"
         if problem:
             fail(problem, sorted({index for key in keys for index in users[key]}) or sorted(kept))
             continue
+        sources = _sources(rules, plan, producer, needs, shares, legs or {}) if keys else []
         for key in keys:
             artifact = reported[key][1]
-            reports = [report for name in names if (report := needs[name].output(artifact.output))]
             # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
-            for index in users[key] if reports or not prebuilt else ():
+            if prebuilt and not any(source.output(artifact.output) for source in sources):
+                continue
+            for index in users[key]:
+                row = rows[index]
                 try:
-                    if legs and producer in legs:
-                        own = _on_platform(rules, producer, legs[producer], _platforms(rules, plan, group, rows[index]))
-                        reports = _leg_reports(rules, artifact, own)
-                    rows[index][key] = _reported_url(artifact, rows[index], reports)
+                    row[key] = reported_url(artifact, row, platforms.of(row), _runner(job, row), sources)
                 except ValueError as error:
                     fail(f"{producer} {error}", [index])
     if problems:
@@ -112,29 +112,36 @@ def _producers_of_rows(rules: Program, job: Job, decision: JobGroupDecision, kep
     return [producer for producer in decision.needs if producer in used or producer not in artifact_producers]
 
 
-def _platforms(rules: Program, plan: Plan, group: str, row: Row) -> list[str]:
-    """The platforms that a row can be for. None are listed if it is for no particular one."""
-    key = key_of(rules, rules.jobs[group], PLATFORM)
-    return [text(row[key])] if key in row else plan.jobs[group].platforms
+def _sources(
+    rules: Program,
+    plan: Plan,
+    producer: str,
+    needs: Mapping[str, JobResult],
+    shares: Mapping[str, list[Share]],
+    legs: Mapping[str, list[Report]],
+) -> list[Source]:
+    """Return the producer's legs if they left reports, and otherwise its jobs."""
+    if producer not in legs:
+        return [
+            Source(output=needs[share.job].output, platforms=frozenset(filter(None, [share.platform])))
+            for share in shares.get(producer, [])
+        ]
+    job = rules.jobs[producer]
+    platforms = RowPlatforms(rules, job, plan.jobs[producer])
+    return [
+        Source(
+            output=leg.output,
+            platforms=platforms.of(leg.row),
+            row=leg.row,
+            name=job.row_name(leg.row),
+            runner=_runner(job, leg.row),
+        )
+        for leg in legs[producer]
+    ]
 
 
-def _on_platform(rules: Program, producer: str, legs: list[Report], platforms: list[str]) -> list[Report]:
-    """What was built for one platform never stands in for another's."""
-    key = key_of(rules, rules.jobs[producer], PLATFORM)
-    return [leg for leg in legs if not key or not platforms or leg.row.get(key) in platforms]
-
-
-def _leg_reports(rules: Program, artifact: Artifact, legs: list[Report]) -> list[str]:
-    """A leg whose row has the artifact's key may report a plain URL, which is then the entry for that key."""
-    reports = []
-    for leg in legs:
-        report, key = leg.output(artifact.output), text(leg.row.get(artifact.keyed_by, ""))
-        if not report and not artifact.keyed_by:
-            name = rules.jobs[artifact.producer].row_name(leg.row)
-            raise ValueError(f"[{name}] reported no {artifact.output}; write it to GITHUB_OUTPUT in that job")
-        if report:
-            reports.append(json.dumps({key: report}) if key and not report.startswith("{") else report)
-    return reports
+def _runner(job: Job, row: Row) -> str:
+    return text(row.get(job.runner_key, job.runner))
 
 
 def rows_by_stage(rules: Program, group: str, rows: list[Row]) -> dict[str, list[Row]]:
@@ -181,31 +188,3 @@ def _users(decision: JobGroupDecision, key: str, url_keys: list[str]) -> list[in
     """The rows that consume `key`. If the plan could not spell its URL, they are those with no URL at all."""
     rows = list(enumerate(decision.matrix))
     return [i for i, row in rows if row.get(key)] or [i for i, row in rows if not any(map(row.get, url_keys))]
-
-
-def _reported_url(artifact: Artifact, row: Row, reports: list[str]) -> str:
-    name = artifact.output
-    if not reports:
-        raise ValueError(f"reported no {name}; make it an output of that job")
-    if artifact.keyed_by:
-        wanted = [key for key in (text(row.get(artifact.keyed_by, "")), artifact.fallback) if key]
-        tables = [_table(report, name) for report in reports]
-        offers = ([table[key.lower()] for table in tables if table.get(key.lower())] for key in wanted)
-        if not (reports := next(filter(None, offers), [])):
-            raise ValueError(f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded")
-    if len(set(reports)) > 1:
-        raise ValueError(f"reports several {name} for this row; map one job to it, or tell them apart by `keyed_by`")
-    try:
-        return str(web_url(reports[0]))
-    except ValueError as error:
-        raise ValueError(f"reported a URL in {name} that cannot be used: {error}") from None
-
-
-def _table(report: str, name: str) -> dict[str, str]:
-    try:
-        table = json.loads(report)
-    except (ValueError, RecursionError):
-        table = None
-    if not isinstance(table, dict) or not all(isinstance(url, str | None) for url in table.values()):
-        raise ValueError(f"reported a {name} that is not a JSON object of URLs; correct that job")
-    return {key.lower(): (url or "").strip() for key, url in table.items()}

@@ -1,7 +1,7 @@
 """What can be said of a job group's rows without planning a run."""
 
 from control_plane.model.expressions import Entry, Ref
-from control_plane.model.program import Job, Program
+from control_plane.model.program import Axis, Job, Program
 
 
 def fixed_sizes(job: Job) -> list[int | None]:
@@ -12,6 +12,12 @@ def fixed_sizes(job: Job) -> list[int | None]:
 
 def has_one_row(job: Job) -> bool:
     return not job.rows_from and all(size == 1 for size in fixed_sizes(job))
+
+
+def all_axes(program: Program, job: Job) -> list[Axis]:
+    """Return the group's loops, after those of the group whose rows it goes through."""
+    inherited = all_axes(program, program.jobs[job.rows_from]) if job.rows_from else []
+    return [*inherited, *job.axes]
 
 
 def key_of(program: Program, job: Job, slot: str) -> str:

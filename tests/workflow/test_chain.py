@@ -188,8 +188,9 @@ def test_verify_refuses_a_half_uploaded_index_and_an_empty_file(store):
 
 
 def test_chain_refuses_a_plan_from_another_pack():
-    text = 'extends = "therock"\njobs.build_pytorch.keys = ["...", "url"]\n'
-    pack = write("pack/pack.toml", text + 'jobs.build_pytorch.consumes.url = "rocm_packages"').parent
+    text = 'format = 2\nextends = "therock"\n'
+    text += 'jobs.build_pytorch.row = { rocm_version = "1.0", url.artifact = "rocm_packages" }'
+    pack = write("pack/pack.toml", text).parent
     result = plan(rules=load_rules(pack))
     assert "the pack that made the plan" in chain(producers(), result=result, group="build_pytorch", status=2).stderr
     rows = chain(producers(), "--rules", pack, result=result, group="build_pytorch").rows
@@ -225,7 +226,8 @@ def test_a_prebuilt_producer_needs_no_job_unless_one_is_mapped():
 
 
 def test_a_copy_job_may_report_where_it_put_the_files():
-    text = 'extends = "therock"\njobs.build_rocm_python.decide = [{ action = "prebuilt", why = "copied" }]'
+    text = 'format = 2\nextends = "therock"\n'
+    text += 'jobs.build_rocm_python.switch.prebuilt = [{ why = "copied" }]'
     pack = write("pack/pack.toml", text).parent
     result = plan(rules=load_rules(pack), build_jax=True)
     assert urls(chain(producers(), "--rules", pack, result=result).rows) == ["https://example.com/index.html"]
@@ -310,3 +312,55 @@ def test_verify_probes_only_the_chosen_row(store):
 )
 def test_a_row_that_is_not_there_is_refused(cell, result, message):
     assert message in chain(producers(), "--row", cell, result=result, status=2).stderr
+
+
+TWO_PLATFORMS = """
+format = 2
+jobs.build.matrix = { arch = ["x86"], os = %(systems)s }
+jobs.build.row = { arch = "{arch}", runs_on = %(runner)s }
+jobs.build.produces.app = { url = "https://expected.example/", output = "url", keyed_by = "arch" }
+jobs.test.matrix = { arch = ["x86"], os = %(systems)s }
+jobs.test.row = { arch = "{arch}", runs_on = %(runner)s, url.artifact = "app" }
+"""
+CATALOG = 'platforms = { keys.runner = "", linux.runner = "linux-1", windows.runner = "windows-1" }\n'
+RUNNERS = {
+    "a key of the platform": (CATALOG, '"platforms"', '"{os.runner}"'),
+    "a template": (CATALOG, '"platforms"', '"{os}-1"'),
+    "a rule": (CATALOG, '"platforms"', '[{ when = { os = "windows" }, value = "windows-1" }, "linux-1"]'),
+    "an input": (CATALOG + 'inputs.size = "1"', '"platforms"', '"{os}-{size}"'),
+    "a plain loop": ("", '["linux", "windows"]', '"{os}-1"'),
+}
+
+
+def two_platforms(kind, reporting):
+    more, systems, runner = RUNNERS[kind]
+    pack = write("pack/pack.toml", TWO_PLATFORMS % {"systems": systems, "runner": runner} + more).parent
+    result = plan(rules=load_rules(pack))
+    for row in result.jobs["build"].matrix:
+        url = f"https://example.com/{row['runs_on']}" if row["runs_on"] in reporting else ""
+        report(f"build.{row['runs_on']}", row, url=url)
+    return {"result": result, "group": "test"}, ("--rules", pack, "--reports", "reports")
+
+
+@pytest.mark.parametrize("kind", RUNNERS)
+def test_one_platforms_build_never_stands_in_for_anothers(kind):
+    run, options = two_platforms(kind, reporting=["windows-1"])
+    errors = chain({"build": job()}, *options, **run, status=1).stderr
+    assert "test [x86 linux-1" in errors
+    assert "[x86 windows-1" not in errors
+
+
+@pytest.mark.parametrize("kind", ["a key of the platform", "a template", "a rule"])
+def test_a_rows_platform_is_told_by_its_runner(kind):
+    run, options = two_platforms(kind, reporting=["linux-1", "windows-1"])
+    rows = chain({"build": job()}, *options, **run).rows
+    assert [row["url"] for row in rows] == ["https://example.com/linux-1", "https://example.com/windows-1"]
+
+
+def test_a_job_that_is_mapped_to_a_platform_serves_that_one_only():
+    run, options = two_platforms("a template", reporting=[])
+    options = (*options[:2], "--map", "one=build@linux", "--map", "two=build@windows")
+    needs = {"one": job(url={"x86": "https://example.com/one"}), "two": job(url={"x86": "https://example.com/two"})}
+    rows = chain(needs, *options, **run).rows
+    assert [row["url"] for row in rows] == ["https://example.com/one", "https://example.com/two"]
+    assert "test [x86 linux-1" in chain(needs | {"one": job()}, *options, **run, status=1).stderr

@@ -14,7 +14,7 @@ from control_plane.report.outputs import check_size, group_outputs, write_step_f
 from control_plane.workflow.chain import WRONG_PACK, chain, row_failures, rows_by_stage
 from control_plane.workflow.read_results import read_needs, read_plan
 from control_plane.workflow.reports import read_reports
-from control_plane.workflow.results import NO_PLAN, jobs_by_group, known_groups
+from control_plane.workflow.results import NO_PLAN, known_groups, shares
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -58,7 +58,7 @@ def run(args: Namespace) -> int:
     if args.by_stage and not rules.jobs[group].stage:
         raise InputError(f"--by-stage: {group} builds no stages; leave this option out")
     legs = read_reports(args.reports, rules, plan) if args.reports else {}
-    decision = chain(rules, plan, group, needs, jobs_by_group(plan, needs, args.map), legs, args.row)
+    decision = chain(rules, plan, group, needs, shares(plan, needs, args.map), legs, args.row)
     if args.verify:
         from control_plane.workflow.verify import unusable_urls
 
