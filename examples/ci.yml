@@ -75,7 +75,7 @@ jobs:
           needs-file: control-plane-needs.json
 
   build_rocm_compiler-runtime:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row0.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm]
     if: >-
       !cancelled()
@@ -108,7 +108,7 @@ jobs:
         shell: bash
 
   build_rocm_wsl-rocdxg:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row1.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -140,7 +140,7 @@ jobs:
         shell: bash
 
   build_rocm_runtime-tests:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row2.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -172,7 +172,7 @@ jobs:
         shell: bash
 
   build_rocm_math-libs:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row3.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -204,7 +204,7 @@ jobs:
         shell: bash
 
   build_rocm_comm-libs:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row4.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -236,7 +236,7 @@ jobs:
         shell: bash
 
   build_rocm_cv-libs:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row5.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -268,7 +268,7 @@ jobs:
         shell: bash
 
   build_rocm_storage-libs:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row6.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -300,7 +300,7 @@ jobs:
         shell: bash
 
   build_rocm_debug-tools:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row7.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -332,7 +332,7 @@ jobs:
         shell: bash
 
   build_rocm_dctools-core:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row8.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -364,7 +364,7 @@ jobs:
         shell: bash
 
   build_rocm_profiler-apps:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row9.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -396,7 +396,7 @@ jobs:
         shell: bash
 
   build_rocm_media-libs:
-    name: build_rocm (${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})
+    name: "build_rocm (row10.${{ strategy.job-index }}: ${{ matrix.platform }} ${{ matrix.stage }} ${{ matrix.amdgpu_family }})"
     needs: [setup, chain_build_rocm, build_rocm_compiler-runtime]
     if: >-
       !cancelled()
@@ -501,7 +501,7 @@ jobs:
           path: control-plane-reports/${{ steps.row_report.outputs.name }}.json
           overwrite: true
 
-  # A ROCm tarball for each family, and a multiarch one
+  # A ROCm tarball for each family
   build_tarballs:
     name: build_tarballs (${{ matrix.platform }})
     needs: [setup, build_rocm]
@@ -596,7 +596,7 @@ jobs:
 
   # JAX wheels
   build_jax:
-    name: build_jax (${{ matrix.amdgpu_family }} ${{ matrix.jax_label }} ${{ matrix.python_version }})
+    name: "build_jax (row${{ strategy.job-index }}: ${{ matrix.amdgpu_family }} ${{ matrix.jax_label }} ${{ matrix.python_version }})"
     needs: [setup, build_rocm_python, build_tarballs, chain_build_jax]
     if: >-
       !cancelled()
@@ -681,7 +681,7 @@ jobs:
 
   # Each JAX build, on its own family or, if multiarch, on gfx94X-dcgpu
   test_jax:
-    name: test_jax (${{ matrix.amdgpu_family }} ${{ matrix.jax_label }} ${{ matrix.python_version }} ${{ matrix.test_subset }})
+    name: "test_jax (row${{ strategy.job-index }}: ${{ matrix.amdgpu_family }} ${{ matrix.jax_label }} ${{ matrix.python_version }} ${{ matrix.test_subset }})"
     needs: [setup, build_rocm_python, build_tarballs, build_jax, chain_test_jax]
     if: >-
       !cancelled()
@@ -738,7 +738,7 @@ jobs:
       - name: Test JAX
         run: ci/test_jax
 
-  # Require this check, and no other. It fails unless all that was planned succeeded.
+  # Require this check. It fails unless all that was planned succeeded.
   gate:
     needs:
       - setup

@@ -111,7 +111,7 @@ jobs:
           PATH="$RUNNER_TEMP/mamba/bin:$PATH" make tools
       - run: sudo --preserve-env=REQUIRE_E2E tests/e2e/run -q
 
-  # Require this check, and no other. It fails unless all that was planned succeeded.
+  # Require this check. It fails unless all that was planned succeeded.
   gate:
     needs: [setup, lint, unit, e2e]
     if: always()

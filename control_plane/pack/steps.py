@@ -1,8 +1,12 @@
 """Checks the keys that say how a generated workflow runs a job group, and spells row values as GitHub does."""
 
+import re
 from collections.abc import Collection
 from typing import Any
 
+from control_plane.actions.expressions import ANY_KEY, ExpressionError, Piece, as_template, pieces, references
+from control_plane.actions.pasting import Variables, is_event_text, is_script_input, pasted, pasted_through
+from control_plane.actions.variables import matters_on_windows, plain_variable, variable_for
 from control_plane.errors import nearest, unknown
 from control_plane.model.values import regex
 from control_plane.pack.node import Node
@@ -22,9 +26,8 @@ _SCOPES = (
 _NAME, _BAD_NAME = r"[A-Za-z_][\w-]*", "Name it with letters, digits, _ and -, starting with a letter."
 _ACTION = r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?"
 _WORKFLOW = r"\./\.github/workflows/[\w.-]+\.ya?ml|[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+\.ya?ml@[\w./-]+"
-_EXPRESSION = r"(?s)\$\{\{.*?\}\}"
-_UNTRUSTED = r"(?i)\b(matrix|needs|inputs|github\.event|github\.head_ref)\b"
-_PLACEHOLDER = r"(?s)\$\{\{.*?\}\}|\{\{|\}\}|(?<!\$)\{([A-Za-z_][\w.-]*)\}"
+_PLACEHOLDER = r"\{\{|\}\}|(?<!\$)\{([A-Za-z_][\w.-]*)\}"
+_CONTEXTS_OF_THE_RUN = ("matrix", "needs", "inputs")  # Their values may come from labels, paths or a form.
 
 
 def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
@@ -34,7 +37,9 @@ def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
         job[ways[1]].fail(f"The job has `{ways[0]}` as well, and can run in one way only. Keep one of them.")
     _check_fit(job, ways[0] if ways else "")
     keys = (*ways[:1], *_OF_A_CALL, *_OF_A_RUNNER, "permissions", "probe")
-    return {key: _READERS[key](job[key], row) for key in keys if job[key]}
+    read = {key: _READERS[key](job[key], row) for key in keys if job[key]}
+    _check_scripts(job, read, row)
+    return read
 
 
 def _check_fit(job: Node, way: str) -> None:
@@ -47,46 +52,75 @@ def _check_fit(job: Node, way: str) -> None:
 
 
 def _command(node: Node, row: Collection[str], *, is_shell: bool = True) -> str:
-    if not (command := node.text()).strip():
+    command = node.text()
+    if not command.strip():
         node.fail("The command is empty. Write one, such as `make test`.")
-    for expression in regex(_EXPRESSION).findall(command):
-        is_row_value = {*map(variable_for, row)} & {*regex(r"(?<![\w.])ENV\.(\w+)").findall(expression.upper())}
-        if is_row_value or regex(_UNTRUSTED).search(expression):
-            node.fail(
-                f"GitHub would paste {expression} into the script. Read it from a variable: "
-                "each row key is one, in upper case, and `env` can set others."
-            )
-    for key in regex(_PLACEHOLDER).findall(command) if is_shell else ():
+    for key in _placeholders(node, command) if is_shell else ():
         if key in row:
             node.fail(f'A command is not filled in. Write "${variable_for(key)}" in place of {{{key}}}.')
     return _checked(node, command, row)
 
 
-def variable_for(key: str) -> str:
-    """The environment variable of a row key. One that the system or the runner relies on gets ROW_ in front."""
-    name = key.upper().replace("-", "_")
-    taken = (
-        r"PATH|PATHEXT|CDPATH|HOME|USER|USERPROFILE|LOGNAME|SHELL|SHELLOPTS|COMSPEC|SYSTEMROOT|PWD|OLDPWD|IFS|ENV|"
-        r"CI|LANG|TERM|TZ|TMP|TEMP|TMPDIR|E?UID|GROUPS|PPID|RANDOM|SECONDS|HOSTNAME|PS\d|NODE_OPTIONS|NODE_PATH|"
-        r"PYTHONPATH|PYTHONHOME|\w+_PROXY|(BASH|CONTROL_PLANE_|LC_|LD_|DYLD_|GIT_(DIR|CONFIG|WORK|SSH|EXEC|INDEX)|"
-        r"GITHUB_|RUNNER_|ACTIONS_|INPUT_)\w*"
-    )
-    return f"ROW_{name}" if regex(taken).fullmatch(name) else name
+def _check_scripts(job: Node, read: dict[str, Any], row: Collection[str]) -> None:
+    """Refuse the job's scripts into which GitHub would paste text that the pack does not control."""
+    container = read.get("container")
+    of_container = container.get("env") if isinstance(container, dict) else None
+    of_job = [read.get("env", {}), of_container if isinstance(of_container, dict) else {}]
+    if "run" in read:
+        _check_script(job["run"], of_job, row)
+    for node in job["steps"].own_items() if "steps" in read else ():
+        variables = [node.value.get("env", {}), *of_job]
+        if node["run"]:
+            _check_script(node["run"], variables, row)
+        is_github_script = node["uses"].text().lower().startswith("actions/github-script@")
+        for name, item in node["with"].table().items():
+            if is_script_input(name) and type(item.value) is str:
+                _check_script(item, variables, row, is_surely_code=is_github_script)
+
+
+def _check_script(node: Node, variables: Variables, row: Collection[str], *, is_surely_code: bool = True) -> None:
+    names = [*map(variable_for, row), *filter(matters_on_windows, map(plain_variable, row))]
+    row_variables = {("env", name.lower()) for name in names}
+    for piece in _pieces(node, node.value):
+        if not piece.expression:
+            continue
+        reads_the_run = any(own[0] in _CONTEXTS_OF_THE_RUN or own in row_variables for own in pasted(piece.expression))
+        if (is_surely_code and reads_the_run) or any(map(is_event_text, pasted_through(piece.expression, variables))):
+            node.fail(
+                f"GitHub would paste {piece.source} into the script, where its text could run as code. Read it from "
+                'a variable, as in "$NAME": each row key is one, in upper case, and `env` can set others.'
+            )
+
+
+def _pieces(node: Node, text: str) -> list[Piece]:
+    try:
+        return pieces(text)
+    except ExpressionError as error:
+        node.fail(str(error))
+
+
+def _placeholders(node: Node, text: str) -> list[str]:
+    """Return the names that the text has in braces, outside its expressions."""
+    plain = (piece.source for piece in _pieces(node, text) if not piece.expression)
+    return [key for source in plain for key in regex(_PLACEHOLDER).findall(source) if key]
+
+
+def _is_one_expression(node: Node, value: Any) -> bool:
+    return type(value) is str and [bool(piece.expression) for piece in _pieces(node, value)] == [True]
 
 
 def _checked(node: Node, text: str, row: Collection[str]) -> str:
-    """GitHub reads an unknown key of the matrix as empty, so a misspelt one would pass unseen."""
-    if "${{" in regex(_EXPRESSION).sub("", text):
-        node.fail("An expression starts with ${{ and never ends. Close it with }}.")
-    for expression in regex(_EXPRESSION).findall(text):
-        for key in regex(r"(?<![\w.'-])matrix\.([\w-]+)").findall(expression):
-            if key.lower() not in map(str.lower, row):
-                node.fail(unknown("row key", key, row))
+    """Refuse a misspelt key of the matrix, which GitHub would read as empty."""
+    known = {ANY_KEY, *map(str.lower, row)}
+    for piece in _pieces(node, text):
+        for context, *keys in references(piece.expression) if piece.expression else ():
+            if context == "matrix" and keys and keys[0] not in known:
+                node.fail(unknown("row key", keys[0], row))
     return text
 
 
 def _filled(node: Node, row: Collection[str]) -> Any:
-    """A value in which `{key}` stands for that key of the row."""
+    """Return a value in which `{key}` stands for that key of the row, as GitHub spells that."""
     if node.is_table:
         return {key: _filled(item, row) for key, item in node.table().items()}
     if type(node.value) is list:
@@ -94,14 +128,17 @@ def _filled(node: Node, row: Collection[str]) -> Any:
     if type(node.value) is not str:
         return _scalar(node)
 
-    def spelt(found: Any) -> str:
-        if not (key := found[1]):
-            return str(found[0] if found[0][0] == "$" else found[0][0])
+    def spelt(found: re.Match[str]) -> str:
+        key = found[1]
+        if not key:
+            return found[0][0]  # A doubled brace stands for one.
         if key not in row:
             node.fail(f"{unknown('row key', key, row)} Add it to `row`, or double the braces to keep them.")
         return f"${{{{ matrix.{key} }}}}"
 
-    return regex(_PLACEHOLDER).sub(spelt, _checked(node, node.value, row))
+    parts = _pieces(node, _checked(node, node.value, row))
+    filled = "".join(own.source if own.expression else regex(_PLACEHOLDER).sub(spelt, own.source) for own in parts)
+    return _checked(node, filled, row)
 
 
 def _scalar(node: Node) -> Any:
@@ -149,9 +186,8 @@ def _check_step(step: Node, row: Collection[str]) -> None:
         step["uses"].fail("It must be OWNER/REPO@REF, ./FOLDER or docker://IMAGE.")
     if step["id"] and not regex(_NAME).fullmatch(step["id"].text()):
         step["id"].fail(_BAD_NAME)
-    if step["if"] and type(step["if"].value) is str and "${{" not in step["if"].value:
-        # GitHub reads it as an expression all the same.
-        _checked(step["if"], f"${{{{ {step['if'].value} }}}}", row)
+    if step["if"] and type(step["if"].value) is str:
+        _checked(step["if"], as_template(step["if"].value), row)
 
 
 def _check_step_values(step: Node, row: Collection[str]) -> None:
@@ -159,11 +195,13 @@ def _check_step_values(step: Node, row: Collection[str]) -> None:
         if name == "script" and step["uses"].text().startswith("actions/github-script@"):
             _command(item, row, is_shell=False)
         elif type(_scalar(item)) is str:
-            for key in {*regex(_PLACEHOLDER).findall(item.value)} & {*row}:
-                item.fail(f"A step is not filled in. Write ${{{{ matrix.{key} }}}} in place of {{{key}}}.")
+            for key in _placeholders(item, item.value):
+                if key in row:
+                    item.fail(f"A step is not filled in. Write ${{{{ matrix.{key} }}}} in place of {{{key}}}.")
     for key, kind, wanted in (("timeout-minutes", int, "a whole number"), ("continue-on-error", bool, "true or false")):
-        if step[key] and type(step[key].value) is not kind and not regex(_EXPRESSION).fullmatch(str(step[key].value)):
-            step[key].must_be(f"{wanted}, or an expression in ${{{{ }}}}")
+        node = step[key]
+        if node and type(node.value) is not kind and not _is_one_expression(node, node.value):
+            node.must_be(f"{wanted}, or an expression in ${{{{ }}}}")
 
 
 def _only(node: Node, noun: str, keys: Collection[str]) -> None:
@@ -196,7 +234,7 @@ def _container(node: Node, row: Collection[str]) -> Any:
 
 def _minutes(node: Node, row: Collection[str]) -> Any:
     minutes = _filled(node, row)
-    if (type(minutes) is int and minutes > 0) or (type(minutes) is str and regex(_EXPRESSION).fullmatch(minutes)):
+    if (type(minutes) is int and minutes > 0) or _is_one_expression(node, minutes):
         return minutes
     return node.must_be('a whole number above 0, or a row key such as "{minutes}"')
 

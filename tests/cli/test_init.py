@@ -72,10 +72,53 @@ def test_a_failure_leaves_nothing_behind():
     assert [path.name for path in Path().iterdir()] == [".github"]
 
 
+# Runs the command, and kills it as it is about to put a file of the repository in its place.
+KILLED = """
+import os, signal, sys
+from control_plane.cli.launch import command_line
+
+left = int(sys.argv.pop(1))
+
+def kill_in_time(event, arguments):
+    global left
+    if event == "os.rename" and str(arguments[1]).startswith(os.getcwd()):
+        left -= 1
+        if left < 0:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+sys.addaudithook(kill_in_time)
+command_line()
+"""
+
+
+@pytest.mark.parametrize("written", [0, 3, 8, 9])
+def test_a_second_init_finishes_one_that_was_killed(written):
+    for name in ("whole", "killed"):
+        execute(["git", "init", name])
+        write(f"{name}/core/a.c", "")
+    cli("init", "ci/rules", cwd="whole")
+    execute([sys.executable, "-c", KILLED, written, "init", "ci/rules"], cwd="killed", status=-9)
+    assert not Path("killed/ci/rules/pack.toml").exists()
+
+    cli("init", "ci/rules", cwd="killed")
+    whole, killed = (
+        {path.removeprefix(name): Path(path).read_bytes() for path in files(name) if "/.git/" not in path}
+        for name in ("whole", "killed")
+    )
+    assert killed == whole
+    assert "already holds pack.toml" in cli("init", "ci/rules", cwd="killed", status=2).stderr
+
+
+def test_it_names_the_check_to_require_when_another_workflow_has_a_gate():
+    write(".github/workflows/ci.yml", "on: pull_request\njobs: {gate: {}}")
+    assert "require the check `control-plane / gate`" in cli("init").stdout
+
+
 @pytest.mark.parametrize("pack", ["therock", "rocm-libraries"])
 def test_a_copied_pack_plans_as_the_built_in_one(pack):
     cli("init", "--rules", pack, "own")
-    copied, built_in = (cli_plan("--rules", name, "--label", "ci:build-jax") for name in ("./own", pack))
+    options = ("--workflow", "multi_arch_ci.yml", "--label", "ci:build-jax")
+    copied, built_in = (cli_plan("--rules", name, *options) for name in ("./own", pack))
     assert copied["fingerprint"] == built_in["fingerprint"]
     assert not Path(".github").exists()
     if pack == "therock":

@@ -1,10 +1,11 @@
 """Generated workflows of small packs, run by act."""
 
 import json
+import shutil
 import threading
 
 import pytest
-from support.act import ACTION, copy_workflows
+from support.act import ACTION
 from support.large import LARGEST, twins
 from support.running import ROOT, cli
 
@@ -65,15 +66,18 @@ def test_what_init_writes_is_green(act):
     ]
 
 
-def test_what_init_wrote_in_the_first_release_is_green_and_stops_on_plan_changed(act):
-    copy_workflows(ROOT / "tests/stored/workflows/starter", act.workspace.root)
-    pack = ROOT / "control_plane/pack/format1/packs/starter/pack.toml"
-    act.workspace.commit({"ci-rules/pack.toml": pack.read_text()})
-    payload = act.workspace.pull_request({"core/a.c": "a"}, labels=["bug"])
-    passed = ["setup", "build", "report", "chain", "test", "gate"]
-    assert act.run("pull_request", payload).jobs == dict.fromkeys(passed, "success")
-    labeled = payload | {"action": "labeled", "label": {"name": "bug"}}
-    assert act.run("pull_request", labeled).jobs == {"setup": "success"}
+def test_a_workflow_that_the_last_release_generated_is_green_with_todays_action(act):
+    shutil.copytree(ROOT / "tests/stored/workflows/c12e1bc/artifacts", act.workspace.root, dirs_exist_ok=True)
+    act.workspace.commit()
+    run = pull_request(act)
+    assert run.jobs == dict.fromkeys(["setup", "base", "extra", "build", "chain_test", "test", "gate"], "success")
+    assert ".github/workflows/ci.yml matches the rules" in run.printed
+    assert "test ubuntu-24.04-arm slow https://real.example/ubuntu-24.04-arm https://real.example/extra" in run.printed
+
+
+def test_a_pipeline_that_fails_anywhere_turns_the_gate_red(act):
+    adopt(act, 'format = 2\njobs.piped.steps = [{ run = "false | tee log" }]')
+    assert pull_request(act).jobs == {"setup": "success", "piped": "failure", "gate": "failure"}
 
 
 def test_a_stale_workflow_turns_its_own_gate_red(act):

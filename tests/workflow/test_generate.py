@@ -107,10 +107,9 @@ def test_a_pin_keeps_its_comment():
     assert "- uses: a/b@1234 # v1.2\n" in workflow(STEP % 'uses = "a/b@1234 # v1.2"').stdout
 
 
-def test_an_input_that_only_a_job_reads_is_kept_and_pull_request_target_is_warned_of():
+def test_an_input_that_only_a_job_reads_is_kept():
     pack = 'jobs.a = { run = "a", env.WHO = "${{ inputs.who }}" }\n'
     assert "who:" in workflow(ON.replace(LINT, pack) + "workflow_dispatch.inputs.who = {}").stdout
-    assert "without testing the pull request's code" in workflow(ON + "pull_request_target = {}").stderr
 
 
 def test_a_childs_way_to_run_replaces_its_parents():
@@ -160,7 +159,7 @@ REFUSED = {
     "The command is empty": 'jobs.a.run = " "',
     "would paste ${{ matrix.os }}": 'jobs.a = { matrix.os = ["x"], run = "make ${{ matrix.os }}" }',
     "would paste ${{ github.head_ref }}": 'jobs.a.steps = [{ run = "echo ${{ github.head_ref }}" }]',
-    'Write "$OS"': 'jobs.a = { matrix.os = ["x"], run = "make {os}" }',
+    'Write "$ROW_OS"': 'jobs.a = { matrix.os = ["x"], run = "make {os}" }',
     "never ends": 'jobs.a.run = "echo ${{ vars.A"',
     "unknown row key 'oss'": 'jobs.a = { matrix.os = ["x"], run = "a", env.A = "{oss}" }',
     "unknown row key 'so'": 'jobs.a = { matrix.os = ["x"], steps = [{ uses = "a/b@1", with.c = "${{ matrix.so }}" }] }',

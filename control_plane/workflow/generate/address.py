@@ -17,12 +17,11 @@ _ADDRESS = re.compile(r"\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./-]+", re.ASCII)
 _REPOSITORY = r"(?:[\w+]+://[^/]*github[^/]*/|[^/]*github[^/]*:)([\w.-]+/[\w.-]+?)"
 
 
-def choose_address(given: str | None, workflow: str = "") -> str:
+def choose_address(given: str | None, committed: str = "") -> str:
     """Without `given`, a workflow that was generated earlier keeps its address, whoever writes it again."""
     if given is not None and not _ADDRESS.fullmatch(given):
         raise InputError(f"--action {given!r}: write OWNER/REPO@COMMIT, or ./FOLDER for a copy in the repository")
-    found = re.search(r"^ +id: plan\n +uses: \"?([^\s\"]+)", workflow, re.MULTILINE)
-    kept = found[1] if found and _ADDRESS.fullmatch(found[1]) else ""
+    kept = committed if _ADDRESS.fullmatch(committed) else ""
     return given or kept or _installed_from() or UNKNOWN
 
 

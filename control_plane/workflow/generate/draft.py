@@ -79,7 +79,13 @@ def _components(root: Path, pack: Path) -> dict[str, str]:
     paths = listed or (
         [] if (root / ".git").exists() else [p.relative_to(root).as_posix() for p in root.glob("[!.]*/*")]
     )
-    starts = {PurePosixPath(path).parts[:2] for path in paths}
+    # What an interrupted `init` left is no part of the project.
+    own = [
+        path
+        for path in paths
+        if pack == root or not ((root / path).is_relative_to(pack) or root / path in pack.parents)
+    ]
+    starts = {PurePosixPath(path).parts[:2] for path in own}
     folders = _usable(root, pack, ("/".join(parts if parts[0] in _COLLECTIONS else parts[:1]) for parts in starts))
     if len(folders) > MAX_COMPONENTS:
         folders = _usable(root, pack, (parts[0] for parts in starts))[:MAX_COMPONENTS]

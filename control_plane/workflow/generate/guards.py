@@ -2,7 +2,7 @@
 
 from control_plane.model.expressions import Entry
 from control_plane.model.program import Job, Program, Use
-from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, Target
+from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, Target, is_always_needed, may_be_prebuilt
 from control_plane.workflow.generate.yaml_text import AllOf
 
 
@@ -10,8 +10,8 @@ def producers_of(target: Target, group: str) -> list[str]:
     """Those that this workflow has. A row may hold the URL of an artifact that only its source row asked for."""
     program = target.program
     makers = (program.artifacts[name].producer for name in program.jobs[group].consumed.values())
-    wanted = {*program.producers().edges[group], *makers}
-    return [name for name in target.groups if name in wanted]
+    wanted = {*target.producers.edges[group], *makers}
+    return sorted((name for name in wanted if name in target.groups), key=target.groups.__getitem__)
 
 
 def lacking_producers(target: Target, group: str) -> list[str]:
@@ -19,7 +19,7 @@ def lacking_producers(target: Target, group: str) -> list[str]:
     program, job = target.program, target.program.jobs[group]
     makers = (program.artifacts[use.artifact].producer for use in job.uses if _is_always_made(program, use))
     needed = dict.fromkeys(filter(None, (*job.needs, job.rows_from, *makers)))
-    return [name for name in needed if name not in target.groups and not _may_be_prebuilt(program, name)]
+    return [name for name in needed if name not in target.groups and not may_be_prebuilt(program.jobs[name])]
 
 
 def _is_always_made(program: Program, use: Use) -> bool:
@@ -45,7 +45,7 @@ def is_first(target: Target, group: str) -> bool:
 def guard(target: Target, group: str) -> AllOf:
     """The group is planned, and each producer that it needs in this run has done its part."""
     planned = (NOT_IDLE, f"{PLAN}.jobs.{group}.action == 'run'")
-    if _never_follows_a_skip(target, group):
+    if group not in target.may_follow_a_skip:
         return AllOf(planned)  # GitHub itself then asks that all its needs succeeded.
     done = (_is_done(target.program, group, producer) for producer in producers_of(target, group))
     return AllOf(("!cancelled()", succeeded(SETUP), *planned, *done))
@@ -57,27 +57,8 @@ def succeeded(job: str) -> str:
 
 def _is_done(program: Program, group: str, producer: str) -> str:
     ways = [succeeded(producer)]
-    if _may_be_prebuilt(program, producer):
+    if may_be_prebuilt(program.jobs[producer]):
         ways.append(f"{PLAN}.jobs.{producer}.action == 'prebuilt'")
-    if not _is_always_needed(program.jobs[group], producer):
+    if not is_always_needed(program.jobs[group], producer):
         ways.append(f"!contains({PLAN}.jobs.{group}.needs, '{producer}')")
     return f"({' || '.join(ways)})" if len(ways) > 1 else ways[0]
-
-
-def _is_always_needed(job: Job, producer: str) -> bool:
-    return producer == job.rows_from or (producer in job.needs and producer not in job.optional_needs)
-
-
-def _may_be_prebuilt(program: Program, group: str) -> bool:
-    job = program.jobs[group]
-    return bool(job.stage) or any(switch.state == "prebuilt" for switch in job.switches)
-
-
-def _never_follows_a_skip(target: Target, group: str) -> bool:
-    """A skip passes down the whole chain of needs, so this looks at every job above the group."""
-    program = target.program
-    return all(
-        _is_always_needed(program.jobs[name], producer) and not _may_be_prebuilt(program, producer)
-        for name in program.producers().closure([group])
-        for producer in program.producers().edges[name]
-    )

@@ -8,7 +8,8 @@ from control_plane.errors import InputError
 from control_plane.model.program import Job
 from control_plane.pack.steps import WAYS
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
-from control_plane.workflow.generate.body import NON_BLOCKING, REPORT_WRITER, reported_outputs, reports_by_leg
+from control_plane.workflow.generate.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
+from control_plane.workflow.generate.calls import Callees
 from control_plane.workflow.generate.guards import has_ordered_stages, lacking_producers
 from control_plane.workflow.generate.parts import Target, call_inputs
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
@@ -19,19 +20,16 @@ MAX_FILE_BYTES = 500_000
 MAX_CALLED = 50
 
 
-def check_groups(target: Target) -> None:
+def check_groups(target: Target, callees: Callees) -> None:
     jobs = {group: target.program.jobs[group] for group in target.groups}
     problems = [f"{job.at}: {problem}" for group, job in jobs.items() for problem in _problems(target, group, job)]
     if not jobs:
         problems.append(f"{target.name} has no job group. List some in its `jobs`.")
-    if calls := {group: job for group, job in jobs.items() if "uses" in job.steps}:
-        from control_plane.workflow.generate.calls import Callees
-
-        callees = Callees(target)
-        for group, job in calls.items():
-            problems += (f"{job.at}: {own}" for own in callees.problems(job, reported_outputs(target, group)))
-        if len(callees.seen) > MAX_CALLED:
-            problems.append(f"The jobs call {len(callees.seen)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
+    for group, job in jobs.items():
+        if "uses" in job.steps:
+            problems += (f"{job.at}: {own}" for own in callees.problems(job, target.reported_outputs[group]))
+    if len(callees.seen) > MAX_CALLED:
+        problems.append(f"The jobs call {len(callees.seen)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
     if problems:
         raise InputError(*problems)
 
@@ -55,7 +53,7 @@ def _problems(target: Target, group: str, job: Job) -> Iterator[str]:
 
 
 def _report_problems(target: Target, group: str, job: Job) -> Iterator[str]:
-    for output in reported_outputs(target, group):
+    for output in target.reported_outputs[group]:
         if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
             yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
         if output == "plan":
@@ -85,14 +83,18 @@ def _call_problems(target: Target, group: str, job: Job) -> Iterator[str]:
         yield f"GitHub cannot let a call fail, so the called workflow has to. Pass it {{{NON_BLOCKING}}} in `with`."
 
 
-def check_text(text: str, jobs: Mapping[str, Noted]) -> None:
+def check_conditions(jobs: Mapping[str, Noted]) -> None:
     for job_id, job in jobs.items():
         if isinstance(guard := job.value.get("if"), AllOf) and len(" && ".join(guard)) > MAX_EXPRESSION:
             raise InputError(
                 f"The condition of {job_id} would pass GitHub's limit of {MAX_EXPRESSION:,} characters. "
                 "Give that job group fewer producers."
             )
-    if (size := len(text.encode())) > MAX_FILE_BYTES:
+
+
+def check_size(text: str) -> None:
+    size = len(text.encode())
+    if size > MAX_FILE_BYTES:
         raise InputError(
             f"The workflow would take {size:,} bytes, and GitHub allows {MAX_FILE_BYTES:,}. "
             "Turn job groups that are alike into the rows of one."

@@ -1,31 +1,31 @@
 """When a generated workflow starts, and which of its runs give way to later ones."""
 
-import re
 from collections.abc import Mapping
 from typing import Any
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.events import trigger_problems
+from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
 from control_plane.workflow.generate.parts import Target, Yaml, expression
 from control_plane.workflow.generate.yaml_text import Noted
 
 DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": ["main", "master"]}}
 # Each of these can change the plan. `edited` is what a new base branch sends.
 PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "edited", "labeled", "unlabeled")
-_WITH_INPUTS = ("workflow_dispatch", "workflow_call")
+WITH_INPUTS = ("workflow_dispatch", "workflow_call")
 
 
-def _declared(target: Target) -> Mapping[str, Any]:
+def declared_triggers(target: Target) -> Mapping[str, Any]:
     return (target.entry and target.program.workflows[target.entry].on) or DEFAULT
 
 
 def has_pull_requests(target: Target) -> bool:
-    return any(event in PULL_REQUEST_EVENTS for event in _declared(target))
+    return any(event in PULL_REQUEST_EVENTS for event in declared_triggers(target))
 
 
 def triggers(target: Target) -> Yaml:
-    on = {event: _trigger(target, event, given) or None for event, given in _declared(target).items()}
+    on = {event: _trigger(target, event, given) or None for event, given in declared_triggers(target).items()}
     return on | {"merge_group": on.get("merge_group")} if has_pull_requests(target) else on
 
 
@@ -36,28 +36,22 @@ def _trigger(target: Target, event: str, given: Any) -> Any:
         own = given.get("types", [])
         types = (*PULL_REQUEST_TYPES, *(own if isinstance(own, list) else [own]))
         return given | {"types": list(dict.fromkeys(types))}
-    return _with_inputs(target, event, given) if event in _WITH_INPUTS else given
+    return _with_inputs(target, event, given) if event in WITH_INPUTS else given
 
 
 def _with_inputs(target: Target, event: str, given: Yaml) -> Yaml:
-    """An input that the pack has too takes its description from there."""
     entry, inputs = target.program.workflows[target.entry], given.get("inputs", {})
     if event == "workflow_call" and (entry.inputs or entry.jobs is not None):
         why = "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply."
         raise _refusal(target, event, f"{why} Remove those, or this trigger.")
-    jobs = str([(target.program.jobs[group].runner, target.program.jobs[group].steps) for group in target.groups])
+    read = inputs_read_by_jobs(target)
     for name in inputs:
-        is_read = re.search(rf"(?i)\binputs(\.{re.escape(name)}(?![\w-])|(?![.\w]))", jobs)
-        if not is_read and _pack_name(name) not in target.program.inputs:
+        if not is_read(name, read) and pack_name(name) not in target.program.inputs:
             why = f"No job reads inputs.{name}, and the pack would not either:"
             raise _refusal(target, event, f"{why} {unknown('input', name, target.program.inputs)}")
-    helps = {name: setting.help for name, setting in target.program.inputs.items()}
-    described = {name: {"description": helps.get(name) or name, "type": "string"} | inputs[name] for name in inputs}
-    return given | {"inputs": described} if inputs else given
-
-
-def _pack_name(name: str) -> str:
-    return name.lower().replace("-", "_")
+    if not inputs:
+        return given
+    return given | {"inputs": {name: form_input(target, event, name, own, read) for name, own in inputs.items()}}
 
 
 def _refusal(target: Target, event: str, *messages: str) -> InputError:
@@ -66,18 +60,9 @@ def _refusal(target: Target, event: str, *messages: str) -> InputError:
 
 def planner_inputs(target: Target) -> Yaml:
     """The variables that hand the workflow's inputs to the planner."""
-    names = (name for event in _WITH_INPUTS for name in _declared(target).get(event, {}).get("inputs", ()))
-    known = ((name, _pack_name(name)) for name in names)
+    names = (name for event in WITH_INPUTS for name in declared_triggers(target).get(event, {}).get("inputs", ()))
+    known = ((name, pack_name(name)) for name in names)
     return {own.upper(): expression(f"inputs.{name}") for name, own in known if own in target.program.inputs}
-
-
-def trigger_warnings(target: Target) -> list[str]:
-    if "pull_request_target" not in _declared(target):
-        return []
-    return [
-        "under pull_request_target a job checks out the default branch, so the gate can pass without testing the "
-        "pull request's code; use pull_request for jobs that build or test it"
-    ]
 
 
 def run_concurrency(target: Target) -> Noted | None:
@@ -96,4 +81,6 @@ def job_concurrency(target: Target, job: str, *, has_matrix: bool) -> Yaml | Non
     if not has_pull_requests(target):
         return None
     parts = [target.name, expression("github.event.pull_request.number || github.run_id"), job]
-    return {"group": "/".join(parts + [expression("strategy.job-index")] * has_matrix), "cancel-in-progress": True}
+    if has_matrix:
+        parts.append(expression("strategy.job-index"))
+    return {"group": "/".join(parts), "cancel-in-progress": True}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from control_plane.model.graph import Graph
-from control_plane.model.program import Job
 from control_plane.model.values import as_list
 from control_plane.workflow.generate.body import body, reports_by_leg
+from control_plane.workflow.generate.calls import Callees
 from control_plane.workflow.generate.guards import (
     guard,
     has_chain,
@@ -16,6 +16,7 @@ from control_plane.workflow.generate.guards import (
     producers_of,
     succeeded,
 )
+from control_plane.workflow.generate.leg_names import leg_name
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
     REPORTS,
@@ -34,20 +35,25 @@ from control_plane.workflow.generate.yaml_text import AllOf, Noted
 _NONE_FAILED = ("!contains(needs.*.result, 'failure')", "!contains(needs.*.result, 'cancelled')")
 
 
-def group_jobs(target: Target, group: str) -> Iterator[tuple[str, Noted]]:
-    """Each job with its id. The last has the group's name, and its result is the group's."""
+def group_jobs(target: Target, group: str, callees: Callees) -> Iterator[tuple[str, Noted]]:
+    """Yield each job with its id. The last has the group's name, and its result is the group's."""
     program, job = target.program, target.program.jobs[group]
-    needs, chain = [SETUP, *producers_of(target, group)], f"chain_{group}"
-    if not has_chain(program, job):
-        start = {"needs": needs, "if": guard(target, group)}
-        yield group, _work(target, group, group, start, _from_plan(group), is_first(target, group))
-        return
-    yield chain, _chain(target, group, needs)
-    if has_ordered_stages(program, job):
-        yield from _stage_jobs(target, group, chain)
+    needs = [SETUP, *producers_of(target, group)]
+    chain = f"chain_{group}"
+    work = body(target, group, callees)
+    if has_chain(program, job):
+        yield chain, _chain(target, group, needs)
+        if has_ordered_stages(program, job):
+            yield from _stage_jobs(target, group, chain, work)
+            return
+        start: Yaml = {"needs": [*needs, chain], "if": AllOf(("!cancelled()", succeeded(chain)))}
+        start |= _matrix(target, group, _from_chain(chain, "matrix", "[]"))
     else:
-        start = {"needs": [*needs, chain], "if": AllOf(("!cancelled()", succeeded(chain)))}
-        yield group, _work(target, group, group, start, _from_chain(chain, "matrix", "[]"), False)
+        start = {"needs": needs, "if": guard(target, group)} | _matrix(target, group, _from_plan(group))
+        if is_first(target, group):
+            start["concurrency"] = job_concurrency(target, group, has_matrix=bool(job.cells))
+    name = leg_name(program, group) if job.cells else ""  # GitHub's own name for a leg lists every value of the row.
+    yield group, Noted(without_empty({"name": name} | start | work), above=job.help)
 
 
 def _from_plan(group: str) -> str:
@@ -59,20 +65,10 @@ def _from_chain(chain: str, output: str, otherwise: str) -> str:
     return f"fromJSON({succeeded(chain)} && needs.{chain}.outputs.{output} || '{otherwise}')"
 
 
-def _work(target: Target, group: str, job_id: str, start: Yaml, rows: str, comes_first: bool) -> Noted:
-    job = target.program.jobs[group]
-    strategy = {"fail-fast": False, "matrix": {"include": expression(rows)}} if job.cells else None
-    concurrency = job_concurrency(target, job_id, has_matrix=bool(job.cells)) if comes_first else None
-    head = {"name": _name(group, job), **start, "strategy": strategy, "concurrency": concurrency}
-    return Noted(without_empty(head | body(target, group)), above=job.help if job_id == group else "")
-
-
-def _name(group: str, job: Job) -> str:
-    """GitHub's own name for a leg would list every value of the row."""
-    if not job.cells:
-        return ""
-    keys = job.named_by or list(job.cells)[:3]
-    return f"{group} ({' '.join(expression(f'matrix.{key}') for key in keys)})"
+def _matrix(target: Target, group: str, rows: str) -> Yaml:
+    if not target.program.jobs[group].cells:
+        return {}
+    return {"strategy": {"fail-fast": False, "matrix": {"include": expression(rows)}}}
 
 
 def _chain(target: Target, group: str, needs: list[str]) -> Noted:
@@ -84,8 +80,13 @@ def _chain(target: Target, group: str, needs: list[str]) -> Noted:
         {"uses": DOWNLOAD, "with": {"pattern": f"report.{maker}.*", "path": REPORTS, "merge-multiple": True}}
         for maker in legs
     )
-    arguments = [f"--reports {REPORTS}"] * bool(legs) + ["--verify"] * bool(job.steps.get("probe"))
-    arguments += ["--by-stage"] * has_ordered_stages(program, job)
+    arguments = []
+    if legs:
+        arguments.append(f"--reports {REPORTS}")
+    if job.steps.get("probe"):
+        arguments.append("--verify")
+    if has_ordered_stages(program, job):
+        arguments.append("--by-stage")
     inputs = {"command": "chain", "rules": target.rules, "job": group, "args": " ".join(arguments)}
     output = "stages" if has_ordered_stages(program, job) else "matrix"
     chain = {
@@ -101,20 +102,28 @@ def _chain(target: Target, group: str, needs: list[str]) -> Noted:
     return Noted(chain, above=f"Gives the rows of {group} {purpose}.")
 
 
-def _stage_jobs(target: Target, group: str, chain: str) -> Iterator[tuple[str, Noted]]:
+def _stage_jobs(target: Target, group: str, chain: str, work: Yaml) -> Iterator[tuple[str, Noted]]:
     """A matrix starts all its legs at once, so stages that are built on each other get a job each."""
     records = target.program.stages.records
     graph = Graph({name: as_list(record.values.get("needs", ())) for name, record in records.items()})
     ids = {name: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in graph.order()}
     started = ("!cancelled()", succeeded(chain), *_NONE_FAILED)
-    for stage, job_id in ids.items():
+    for number, (stage, job_id) in enumerate(ids.items()):
         # A stage that is copied or left out is skipped, and would hide a failure below it.
-        below = [ids[name] for name in ids if name != stage and name in graph.closure([stage])]
+        built_on = graph.closure([stage])
+        below = [ids[name] for name in ids if name != stage and name in built_on]
         key = "['{}']".format(stage.replace("'", "''"))
         has_rows = f"fromJSON(needs.{chain}.outputs.stages){key}"  # Not `!= null`, which act finds true of null.
-        start = {"needs": [SETUP, chain, *below], "if": AllOf((*started[: 4 if below else 2], has_rows))}
-        rows = f"{_from_chain(chain, 'stages', '{}')}{key}"
-        yield job_id, _work(target, group, job_id, start, rows, is_first(target, group) and not below)
+        conditions = started if below else ("!cancelled()", succeeded(chain))
+        head = {
+            "name": leg_name(target.program, group, number),
+            "needs": [SETUP, chain, *below],
+            "if": AllOf((*conditions, has_rows)),
+            **_matrix(target, group, _from_chain(chain, "stages", "{}") + key),
+        }
+        if is_first(target, group) and not below:
+            head["concurrency"] = job_concurrency(target, job_id, has_matrix=True)
+        yield job_id, Noted(without_empty(head | work))
     done = {
         "needs": [chain, *ids.values()],
         "if": AllOf(started),

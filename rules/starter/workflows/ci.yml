@@ -166,7 +166,7 @@ jobs:
       - run: echo "package $SHA"
         shell: bash
 
-  # Require this check, and no other. It fails unless all that was planned succeeded.
+  # Require this check. It fails unless all that was planned succeeded.
   gate:
     needs: [setup, build, chain_test, test, package]
     if: always()

@@ -1,0 +1,96 @@
+"""Describes a workflow's inputs, so that a run which leaves one alone gets the pack's default."""
+
+from collections.abc import Collection
+from typing import Any
+
+from control_plane.actions.expressions import ANY_KEY, references
+from control_plane.model.catalog import Setting
+from control_plane.model.facts import RunFacts
+from control_plane.model.given import input_slot
+from control_plane.model.values import text
+from control_plane.planning.settings import read_settings, request_of
+from control_plane.workflow.generate.leeway import Either, Wording, either
+from control_plane.workflow.generate.parts import Target, Yaml
+from control_plane.workflow.generate.written import job_expressions
+
+
+def pack_name(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def inputs_read_by_jobs(target: Target) -> set[str]:
+    """Return the names of the workflow's inputs that its jobs read themselves, or ANY_KEY if they may read all."""
+    names = set()
+    for group in target.groups:
+        for expression in job_expressions(target.program.jobs[group]):
+            for reference in references(expression):
+                context, *keys = reference[2:] if reference[:3] == ("github", "event", "inputs") else reference
+                if context == "inputs":
+                    names.add(keys[0] if keys else ANY_KEY)
+    return names
+
+
+def is_read(name: str, read: Collection[str]) -> bool:
+    return name.lower() in read or ANY_KEY in read
+
+
+def form_input(target: Target, event: str, name: str, given: Yaml, read: Collection[str]) -> Yaml | Either:
+    """Return one input of a trigger. What the pack's own input says fills in what `given` leaves out."""
+    setting = target.program.inputs.get(pack_name(name))
+    plain = {"description": Wording(written=(setting and setting.help) or name), "type": "string"} | given
+    if not setting or "default" in given:
+        return plain
+    default = _default(target, event, pack_name(name), setting)
+    if not default:
+        return plain
+    full = dict(plain)
+    # A caller, or a job that reads the input, would notice another type. The planner takes any.
+    if event == "workflow_dispatch" and "type" not in given and not is_read(name, read):
+        full |= _control(setting, default)
+    typed = _typed_default(full, default)
+    if typed is None:
+        return plain
+    full["default"] = typed
+    return either(full, plain) if _sent_untouched(plain, event) in ("", default) else full
+
+
+def _default(target: Target, event: str, name: str, setting: Setting) -> str:
+    """Return what the planner takes if the input is not given. The workflow's own `inputs` come first."""
+    if name not in target.program.workflows[target.entry].inputs:
+        return text(setting.default)
+    if setting.type not in ("text", "boolean", "number"):
+        return ""  # An empty box leaves it to the planner.
+    request = request_of(target.program, RunFacts(event=event, workflow=target.entry))
+    return text(read_settings(target.program, request).values[input_slot(name)])
+
+
+def _control(setting: Setting, default: str) -> Yaml:
+    if setting.type == "boolean":
+        return {"type": "boolean"}
+    if setting.type == "text" and default in setting.choices and not setting.pattern:
+        return {"type": "choice", "options": list(setting.choices)}
+    return {}
+
+
+def _typed_default(described: Yaml, default: str) -> Any:
+    """Return the default as the input's type wants it, or None if it cannot hold that value."""
+    match described["type"]:
+        case "boolean":
+            return {"true": True, "false": False}.get(default.lower())
+        case "number":
+            return int(default) if default.isdecimal() else None
+        case "choice":
+            return next((option for option in described["options"] if text(option).lower() == default.lower()), None)
+    return default
+
+
+def _sent_untouched(described: Yaml, event: str) -> str:
+    """Return what GitHub sends for an input that has no default. The planner takes empty text as not given."""
+    match described["type"]:
+        case "boolean":
+            return "false"
+        case "number" if event == "workflow_call":
+            return "0"
+        case "choice":
+            return text(described["options"][0])
+    return ""
