@@ -7,7 +7,7 @@ from collections import defaultdict
 
 import pytest
 import yaml
-from support.running import ROOT, RULES, cli, execute
+from support.running import ROOT, RULES, cli, cli_plan, execute
 
 SERIES = sorted((ROOT / "examples/therock").glob("*.patch"))
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -89,6 +89,20 @@ def test_every_stage_of_the_pack_can_be_skipped_on_each_of_its_platforms():
     assert [(short, long) for short in stages for long in stages if short != long and short in long] == []
 
 
-def test_the_bump_workflow_selects_the_submodules_that_the_pack_bumps():
+def test_the_bump_workflow_and_the_pack_give_each_submodule_the_same_app():
     script = added_text()["build_tools/github_actions/select_submodules_to_bump.py"]
-    assert sorted(re.findall(r'path="([^"]+)"', script)) == sorted(RULES.bump)
+    apps = re.findall(r'path="([^"]+)", app="(\w+)"', script)
+    in_workflow = {path: f"ROCM_{app.upper()}_TOKEN" for path, app in apps}
+    assert in_workflow == {path: submodule.token_variable for path, submodule in RULES.bump.items()}
+
+
+def test_the_pack_knows_what_each_new_file_affects():
+    text = "".join(patch.read_text() for patch in SERIES)
+    new_files = re.findall(r"(?m)^--- /dev/null\n\+\+\+ b/(.+)", text)
+    jax_runs = {}
+    for path in new_files:
+        result = cli_plan("--workflow", "multi_arch_ci.yml", "--input", "job_pruning=true", "--changed", path)
+        assert result["jobs"]["build_pytorch"]["action"] == "skip", f"no component lists {path}"
+        jax_runs[path] = result["jobs"]["build_jax"]["action"] == "run"
+    assert jax_runs == {path: "jax" in path and "/tests/" not in path for path in new_files}
+    assert any(jax_runs.values())

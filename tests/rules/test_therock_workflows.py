@@ -37,6 +37,24 @@ def test_with_its_patch_the_label_builds_jax_from_each_familys_tarball(workspace
     assert run.warnings == ""
 
 
+def test_the_cost_counts_the_jobs_that_the_patch_starts(workspace):
+    result = real_run(workspace, 2, "ci:build-jax").plan
+    assert result["jobs"]["build_tarballs"]["cost"]["jobs"] == 1
+    runners = result["cost"]["runners"]
+    # Each family has a "Find Tarball" job and a build. The multiarch wheels have only a build.
+    assert (runners["ubuntu-24.04"]["jobs"], runners["azure-linux-scale-rocm"]["jobs"]) == (4, 5)
+    assert runners["ubuntu-24.04"]["minutes"] == 4
+
+
+@pytest.mark.parametrize("labels", [[], ["ci:build-jax"]])
+def test_an_edit_to_what_only_the_label_runs_is_run_or_asks_for_the_label(workspace, labels):
+    edit = {"external-builds/jax/install_rocm_tarball.py": "changed"}
+    run = real_run(workspace, 3, *labels, files=edit, JOB_PRUNING="true")
+    assert (run.outputs["build_tarballs"] == "run") == bool(labels)
+    assert ("install_rocm_tarball.py; add the label ci:build-jax" in run.warnings) != bool(labels)
+    assert run.outputs["build_pytorch"] == "skip"
+
+
 def test_without_the_label_no_tarball_is_built(workspace):
     run = real_run(workspace, 3)
     assert (run.outputs["build_tarballs"], run.config["build_tarballs"]) == ("skip", False)
