@@ -50,6 +50,15 @@ class Workflows:
         """Tell whether any workflow is known to plan with the pack."""
         return bool(self._triggers)
 
+    def with_triggers(self) -> dict[str, Triggers]:
+        """Return the triggers of this repository's workflows, with those that plan and that the pack leaves out."""
+        found = {name: own for name, own in self._triggers.items() if name in self._here}
+        for name in planning_workflows(self._program, self._root):
+            triggers = file_triggers(read_workflow(self._root, name))
+            if triggers is not None:
+                found.setdefault(name, triggers)
+        return found
+
     @cached_property
     def _here(self) -> set[str]:
         """Return the described workflows whose file the checkout has, or that the user's own pack declares."""

@@ -207,14 +207,6 @@ class Duration(NamedTuple):
     assumed: bool
 
 
-class Finding(NamedTuple):
-    """Something that `check` reports about a pack that loads all the same."""
-
-    at: str
-    message: str
-    severity: Literal["problem", "warning", "note"] = "problem"
-
-
 class Origin(NamedTuple):
     """Where a pack came from."""
 

@@ -156,17 +156,3 @@ def test_a_childs_broken_value(text, status, message):
     write("pack/pack.toml", f'format = 2\nextends = "therock"\n{text}')
     done = cli("check", "--rules", "pack", status=status)
     assert message in done.stdout + done.stderr
-
-
-def test_drift_from_the_topology(workspace):
-    topology = workspace.root / "BUILD_TOPOLOGY.toml"
-    edited = topology.read_text().replace("comm = {}", 'comm = { source_sets = ["libraries"] }')
-    write(topology, edited.replace("debug-tools =", "new-tools =").replace(', type = "per-arch"', ""))
-    text = cli("check", cwd=workspace.root, status=1).stdout
-    for part in (
-        "debug-tools, which is gone",
-        "lacks the stage new-tools",
-        "per_target = false",
-        "comm-libs is built from rocm-libraries",
-    ):
-        assert part in text

@@ -16,25 +16,34 @@ from control_plane.report.outputs import plan_outputs
 T = TypeVar("T")
 
 
-def misses(fixture: Fixture, evaluation: Evaluation) -> Iterator[str]:
-    """Each expectation that is not met. One about a name that does not exist is bad input."""
-    plan, jobs = evaluation.plan, evaluation.program.jobs
+def misses(fixture: Fixture, evaluation: Evaluation) -> list[str]:
+    """Describe each expectation that is not met. One about a name that does not exist is bad input."""
+    plan = evaluation.plan
+    jobs = evaluation.program.jobs
+    found = []
     for name, action in fixture.expect.items():
-        if (decision := _named("job group", name, {**plan.stages, **plan.jobs})).action != action:
-            yield f"{name} should be {action}, but is {decision.action}: {decision.reason}"
+        decision = _named("job group", name, {**plan.stages, **plan.jobs})
+        if decision.action != action:
+            found.append(f"{name} should be {action}, but is {decision.action}: {decision.reason}")
     for name, expected in fixture.expect_rows.items():
-        yield from _missing_rows(name, _named("job group", name, jobs), _named("job group", name, plan.jobs), expected)
+        found += _missing_rows(name, _named("job group", name, jobs), _named("job group", name, plan.jobs), expected)
     for name, unwanted in fixture.expect_no_rows.items():
-        job, rows = _named("job group", name, jobs), _named("job group", name, plan.jobs).matrix
-        for cells in unwanted:
-            _check_keys(name, job, cells)
-            if found := next((row for row in rows if not _differing(cells, row)), None):
-                yield f"{name} should have no row with {_cells(cells)}, but has {_row(job, found, cells)}"
-    outputs = plan_outputs(evaluation) if fixture.expect_outputs else {}
-    for name, value in fixture.expect_outputs.items():
-        yield from _output_misses(name, value, _named("output", name, outputs))
+        found += _unwanted_rows(name, _named("job group", name, jobs), _named("job group", name, plan.jobs), unwanted)
+    if fixture.expect_outputs:
+        outputs = plan_outputs(evaluation)
+        for name, value in fixture.expect_outputs.items():
+            found += _output_misses(name, value, _named("output", name, outputs))
     if fixture.expect_warnings is not None:
-        yield from _warning_misses(fixture.expect_warnings, plan.warnings)
+        found += _warning_misses(fixture.expect_warnings, plan.warnings)
+    return found
+
+
+def _unwanted_rows(name: str, job: Job, decision: JobGroupDecision, unwanted: list[Row]) -> Iterator[str]:
+    for cells in unwanted:
+        _check_keys(name, job, cells)
+        matching = [row for row in decision.matrix if not _differing(cells, row)]
+        if matching:
+            yield f"{name} should have no row with {_cells(cells)}, but has {_row(job, matching[0], cells)}"
 
 
 def _warning_misses(expected: list[str], warnings: Sequence[str]) -> Iterator[str]:
@@ -69,7 +78,7 @@ def _cells(cells: Mapping[str, Any]) -> str:
 
 
 def _row(job: Job, row: Row, cells: Row) -> str:
-    """The cells that name a row, and those that were asked about."""
+    """Show the cells that name a row, and those that were asked about."""
     return _cells({key: row[key] for key in (*(job.named_by or list(job.cells)[:3]), *cells)})
 
 
@@ -106,7 +115,7 @@ def _output_misses(name: str, expected: Any, actual: str) -> Iterator[str]:
 
 
 def _differences(place: str, expected: Any, actual: Any) -> list[str]:
-    """An object needs the members that are given, and a list an item like each one given; [] is an empty list."""
+    """Compare JSON with a part of it. An object needs the given members, and a list an item like each given one."""
     if isinstance(expected, dict) and isinstance(actual, dict):
         found = [f"{place} has an {unknown('member', key, actual)}" for key in expected if key not in actual]
         shared = (key for key in expected if key in actual)
@@ -115,7 +124,8 @@ def _differences(place: str, expected: Any, actual: Any) -> list[str]:
         found = []
         for item in expected:
             tries = (_differences(f"{place}[{index}]", item, own) for index, own in enumerate(actual))
-            if nearest := min(tries, key=len):
+            nearest = min(tries, key=len)
+            if nearest:
                 found.append(f"{place} should have an item like {_shown(item)}; in the nearest, {'; '.join(nearest)}")
         return found
     if type(expected) is type(actual) and expected == actual:

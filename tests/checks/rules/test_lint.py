@@ -136,6 +136,7 @@ inputs.on = true
 error = [{ why = "no", when.tag = "bad" }]
 facts.size = [{ when.event = "push", value = "big" }, "small"]
 step_outputs.size = "{size}"
+workflows."ci.yml".on = ["push", "schedule"]
 jobs.a = { switch.default = "{on}", when.event = "schedule", drop = [{ why = "not on {event}", when.fork = true }] }
 """
     write("pack/fixtures/a.json", {"event": "push"})

@@ -1,49 +1,67 @@
-"""Path patterns that load but never match what their author meant."""
+"""Finds path patterns that load but never match what their author meant."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
+from control_plane.checks.findings import Finding
+from control_plane.checks.rules.subject import CheckedPack
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
 from control_plane.model.paths import Paths, Pattern
-from control_plane.model.program import Finding, Program
+from control_plane.model.program import Program
 from control_plane.pack.folders import built_in_packs
-from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.patterns import compile_pattern
 from control_plane.planning.matching import PatternList, lies_in, reaches_into
 
 
-def dead_patterns(program: Program, own: OwnFiles, files: Files) -> Iterator[Finding]:
-    """A pattern may wait for files to come, so it is a problem only if its spelling or the checkout shows a slip."""
-    tree, is_at_home = _Tree(files, program.paths), _lies_in_checkout(program, files)
-    for where, text, starts_work in _every_pattern(program):
-        if not (at := own.place_of(text, where)):
+@dataclass(frozen=True, kw_only=True)
+class _WrittenPattern:
+    at: str
+    text: str
+    starts_work: bool  # A match makes something run, as one in `ignore` or after ! does not.
+
+
+def check(pack: CheckedPack) -> Iterator[Finding]:
+    """Try each pattern. One may wait for files to come, so it is a problem only if the checkout shows a slip."""
+    tree = _Tree(pack.files, pack.program.paths)
+    is_at_home = _lies_in_checkout(pack.program, pack.files)
+    for pattern in dict.fromkeys(_every_pattern(pack.program)):
+        at = pack.own.place_of(pattern.text, pattern.at)
+        if not at:
             continue
-        subject, body = f"the pattern {clip(text)!r}", text
-        if any(pattern.negated for pattern in compile_pattern(text)):
-            body, starts_work = text.removeprefix("!"), False
+        subject = f"the pattern {clip(pattern.text)!r}"
+        body = pattern.text
+        starts_work = pattern.starts_work
+        if any(compiled.negated for compiled in compile_pattern(pattern.text)):
+            body = pattern.text.removeprefix("!")
+            starts_work = False
+
         if tree.first_match(body):
-            if starts_work and (path := tree.left_behind(text)):
-                advice = f"* does not cross a /, so nothing owns {clip(path)}; write {clip(text)}*"
-                yield Finding(at, f"{subject} matches too little: {advice}", "warning")
-        elif fix := tree.near_miss(body, starts_work):
-            yield Finding(at, f"{subject} never matches: {fix}")
+            unowned = starts_work and tree.left_behind(body)
+            if unowned:
+                advice = f"* does not cross a /, so nothing owns {clip(unowned)}; write {clip(body)}*"
+                yield pack.warning(at, f"{subject} matches too little: {advice}")
+            continue
+        fix = tree.near_miss(body, starts_work)
+        if fix:
+            yield pack.finding(at, f"{subject} never matches: {fix}")
         elif starts_work and is_at_home and not tree.may_match_in_submodule(body):
-            yield Finding(at, f"{subject} matches no file of the checkout; correct it, or remove it", "warning")
+            yield pack.warning(at, f"{subject} matches no file of the checkout; correct it, or remove it")
 
 
-def _every_pattern(program: Program) -> Iterable[tuple[str, str, bool]]:
-    """Each with its place, and whether a match starts work."""
-    paths = program.paths
-    found = [("ignore", pattern.text, False) for pattern in paths.ignore]
-    found += [(owner.at, pattern.text, True) for owner in paths.owners for pattern in owner.patterns]
-    return dict.fromkeys(found)
+def _every_pattern(program: Program) -> Iterator[_WrittenPattern]:
+    for pattern in program.paths.ignore:
+        yield _WrittenPattern(at="ignore", text=pattern.text, starts_work=False)
+    for owner in program.paths.owners:
+        for pattern in owner.patterns:
+            yield _WrittenPattern(at=owner.at, text=pattern.text, starts_work=True)
 
 
 def _lies_in_checkout(program: Program, files: Files) -> bool:
-    """A built-in pack is about another repository, wherever it is installed."""
+    """Tell whether the pack is this checkout's. A built-in one is for another repository, wherever it lies."""
     folder = program.origin.folders[0].resolve()
     if not files.root or folder.is_relative_to(built_in_packs().resolve()):
         return False
@@ -52,7 +70,7 @@ def _lies_in_checkout(program: Program, files: Files) -> bool:
 
 
 def _rewritings(pattern: str) -> Iterator[tuple[str, str]]:
-    """What a pattern means in a shell, in `.gitignore` or to fnmatch."""
+    """Yield what a pattern would mean in a shell, in `.gitignore` or to fnmatch, each with the advice to give."""
     one_star = r"(?<![*\\])\*(?!\*)"
     if "/" not in pattern.rstrip("/") and re.search(one_star, pattern):
         yield f"**/{pattern}", f"it matches at the repository's root only, so write **/{pattern}"
@@ -87,7 +105,7 @@ class _Tree:
         return min(PatternList(self._compiled(text)).select(self._paths), default="")
 
     def left_behind(self, text: str) -> str:
-        """A file of no owner in the subfolders of a folder whose own files `FOLDER/*` takes."""
+        """Return a file of no owner in the subfolders of a folder whose own files `FOLDER/*` takes."""
         if not text.endswith("/*"):
             return ""
         below = PatternList(self._compiled(f"{text}*")).select(self._unclaimed)
@@ -108,14 +126,17 @@ class _Tree:
         return {path.lower(): path for path in self._paths}
 
     def near_miss(self, text: str, starts_work: bool) -> str:
-        """The fix, if the checkout shows what a pattern that matches nothing was meant for."""
+        """Return the fix, if the checkout shows what a pattern that matches nothing was meant for."""
         patterns = self._compiled(text)
         if any(p.exact == folder or lies_in(p, folder) for p in patterns for folder in self._submodules):
             return ""
         for rewritten, fix in _rewritings(text):
-            if path := self.first_match(rewritten):
+            path = self.first_match(rewritten)
+            if path:
                 return f"{clip(fix)} to match {clip(path)}"
-        # Ignoring too little skips no work.
-        if starts_work and (found := PatternList(self._compiled(text.lower())).select(list(self._in_lower_case))):
+        if not starts_work:  # Ignoring too little skips no work.
+            return ""
+        found = PatternList(self._compiled(text.lower())).select(list(self._in_lower_case))
+        if found:
             return f"case matters, and the checkout has {clip(self._in_lower_case[min(found)])}"
         return ""

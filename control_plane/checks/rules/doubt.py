@@ -1,0 +1,82 @@
+"""Finds rules that skip work just when the planner knows least, since every component then counts as changed."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from control_plane.checks.findings import Finding
+from control_plane.checks.rules.subject import CheckedPack
+from control_plane.checks.rules.supposed import Answer, SupposedRun
+from control_plane.model.expressions import Condition, Rule
+from control_plane.model.program import Program
+from control_plane.report.written_rules import added_by_compiler
+
+_RUNNING_STATES = ("required", "on", "follows")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Choice:
+    """One of a list of rules, of which the first that applies decides whether some work is done."""
+
+    rule: Rule
+    keeps_work: bool
+
+
+def check(pack: CheckedPack) -> Iterator[Finding]:
+    doubts = {
+        "if the diff is unknown": _Doubt(pack.program, paths_known=False),
+        "if the pack or the workflow itself changed": _Doubt(pack.program, paths_known=True),
+    }
+    cases_by_place: dict[str, list[str]] = {}
+    for case, doubt in doubts.items():
+        places = [rule.at for choices in _lists_of_choices(pack.program) for rule in doubt.faulty(choices)]
+        for at in dict.fromkeys(places):
+            cases_by_place.setdefault(at, []).append(case)
+
+    fix = "test for the components that need the work instead, or add these paths to `ignore`"
+    added = added_by_compiler(pack.program)
+    for at, cases in cases_by_place.items():
+        if at not in added or at.endswith(".default"):
+            yield pack.finding(at, f"it removes work if any one path matches, and {' or '.join(cases)}; {fix}")
+
+
+def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
+    selection = program.selection
+    yield [_Choice(rule=skip.rule, keeps_work=False) for skip in program.skips]
+    yield [_Choice(rule=rule, keeps_work=False) for rule in selection.drop]
+    if selection.default is not None:
+        selecting = [_Choice(rule=rule, keeps_work=True) for rule in (*selection.default, *selection.add)]
+        yield [*selecting, _Choice(rule=Rule(""), keeps_work=False)]
+    for job in program.jobs.values():
+        yield [_Choice(rule=switch.rule, keeps_work=switch.state in _RUNNING_STATES) for switch in job.switches]
+        yield [_Choice(rule=drop.rule, keeps_work=False) for drop in job.drops]
+
+
+class _Doubt:
+    """Compares a run in which every component counts as changed with the same run in which none does."""
+
+    def __init__(self, program: Program, *, paths_known: bool) -> None:
+        shared = {"paths_known": paths_known, "relevant_change": True, "unowned_change": True}
+        self._all = SupposedRun(program, shared | {"changed": True, "affected": True})
+        self._none = SupposedRun(program, shared | {"changed": False, "affected": False})
+
+    def faulty(self, choices: Iterable[_Choice]) -> Iterator[Rule]:
+        """Yield the rules that remove work, or stop keeping it, because every component counts as changed."""
+        lapsed: list[Rule] = []
+        for choice in choices:
+            rule = choice.rule
+            answer = self._all.applies(rule)
+            if choice.keeps_work:
+                if answer is Answer.YES:
+                    return
+                if self._all.holds(rule.when) < self._none.holds(rule.when) or self._grows_likelier(rule.unless):
+                    lapsed.append(rule)
+            elif answer is not Answer.NO:
+                yield from lapsed
+                if self._grows_likelier(rule.when) or self._grows_less_likely(rule.unless):
+                    yield rule
+
+    def _grows_likelier(self, condition: Condition | None) -> bool:
+        return any(self._all.holds((clause,)) > self._none.holds((clause,)) for clause in condition or ())
+
+    def _grows_less_likely(self, condition: Condition) -> bool:
+        return any(self._all.holds((clause,)) < self._none.holds((clause,)) for clause in condition)

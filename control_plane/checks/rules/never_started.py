@@ -1,0 +1,140 @@
+"""Finds job groups that never run, because no workflow has both the group and the trigger that it waits for."""
+
+from collections.abc import Collection, Iterator, Mapping
+
+from control_plane.checks.findings import Finding
+from control_plane.checks.rules.subject import CheckedPack
+from control_plane.checks.rules.supposed import Answer, SupposedRun
+from control_plane.gather.triggers import Triggers, declared_triggers
+from control_plane.model.facts import EVENTS, PULL_REQUEST_EVENTS
+from control_plane.model.program import Job, Program, State
+from control_plane.workflow.generate import triggers as generated
+
+_EVENTS_WITH_LABELS = (*PULL_REQUEST_EVENTS, "merge_group")
+_EVENTS_WITHOUT_TAG = (*_EVENTS_WITH_LABELS, "schedule")
+_RUNS_BY_ITSELF = {"required", "on", "follows", "prebuilt"}
+_MAX_NAMED_EVENTS = 4
+
+
+def check(pack: CheckedPack) -> Iterator[Finding]:
+    program = pack.program
+    workflows = _workflows(pack)
+    if not workflows:
+        return
+    started: set[str] = set()
+    for name, triggers in workflows.items():
+        for given in _runs(program, name, triggers):
+            started |= _may_run(program, given, _groups_of(program, name))
+
+    # A group that no event at all would start is turned off on purpose.
+    wanted = _may_run(program, {}, program.jobs)
+    has_callers = any(setting.type == "caller" for setting in program.inputs.values())
+    for group, job in program.jobs.items():
+        if group in started or group not in wanted:
+            continue
+        if has_callers and not job.steps:
+            continue  # A workflow that another repository wrote may run it.
+        homes = [name for name in workflows if group in _groups_of(program, name)]
+        # A child may leave out what it inherits. It answers for the inherited jobs that its workflows do have.
+        if pack.own.has(job.at) or (homes and job.steps):
+            yield pack.finding(job.at, f"{group} never runs: {_cause(program, group, homes, workflows)}")
+
+
+def _workflows(pack: CheckedPack) -> dict[str, Triggers]:
+    """Return the triggers of each workflow that plans with the pack, or nothing if they cannot be known."""
+    if not pack.workflows.are_at_home:
+        return {}
+    found = pack.workflows.with_triggers()
+    if not found and any(job.steps for job in pack.program.jobs.values()):
+        return {"the generated workflow": declared_triggers(generated.DEFAULT)}
+    return found
+
+
+def _groups_of(program: Program, workflow: str) -> Collection[str]:
+    described = program.workflows.get(workflow)
+    if described is None or described.jobs is None:
+        return program.jobs
+    return described.jobs
+
+
+def _runs(program: Program, workflow: str, triggers: Triggers) -> Iterator[dict[str, str | bool]]:
+    """Yield what is known of each kind of run that the triggers start."""
+    events = dict(triggers.events)
+    described = program.workflows.get(workflow)
+    if described and "workflow_call" in described.on:
+        yield {}  # It sees its caller's event, which may be any.
+        return
+    is_generated = any(job.steps for job in program.jobs.values())
+    if is_generated and events.keys() & PULL_REQUEST_EVENTS:
+        events.setdefault("merge_group", {})
+
+    has_input_of_labels = any(setting.type == "labels" for setting in program.inputs.values())
+    for event, filters in events.items():
+        given: dict[str, str | bool] = {"event": event}
+        if described:
+            given["workflow"] = workflow
+        if event not in _EVENTS_WITH_LABELS and not has_input_of_labels:
+            given["labels"] = False
+        takes_branches = "branches" in filters or "branches-ignore" in filters
+        takes_tags = "tags" in filters or "tags-ignore" in filters
+        if event in _EVENTS_WITHOUT_TAG or (event == "push" and takes_branches and not takes_tags):
+            given["tag"] = ""
+
+        branches = filters.get("branches", [])
+        has_pattern = any(character in "*?+[!\\" for character in "".join(branches))
+        if branches and not has_pattern and not takes_tags and event in ("push", *PULL_REQUEST_EVENTS):
+            yield from (given | {"base_ref": branch} for branch in branches)
+        else:
+            yield given
+
+
+def _may_run(program: Program, given: Mapping[str, str | bool], present: Collection[str]) -> set[str]:
+    """Return those of the present groups that may run in a run with the given facts."""
+    run = SupposedRun(program, given)
+    if any(run.applies(skip.rule) is Answer.YES for skip in program.skips):
+        return set()
+
+    allowed: dict[str, set[State]] = {}
+    for group, job in program.jobs.items():  # Producers come first.
+        states = _possible_states(run, job) - {"forbidden"}
+        needed = {*job.needs, job.rows_from} - {*job.optional_needs, ""}
+        loses_every_row = any(run.applies(drop.rule) is Answer.YES for drop in job.drops)
+        is_blocked = loses_every_row or not needed <= allowed.keys()
+        if group in present and states and ("prebuilt" in states or not is_blocked):
+            allowed[group] = states
+
+    producers = program.producers().edges
+    running: set[str] = set()
+    asked_for: set[str] = set()
+    for group in reversed(allowed):
+        if allowed[group] & _RUNS_BY_ITSELF or group in asked_for:
+            running.add(group)
+            asked_for.update(producers[group])
+    return running
+
+
+def _possible_states(run: SupposedRun, job: Job) -> set[State]:
+    states: set[State] = set()
+    for switch in job.switches:
+        answer = run.applies(switch.rule)
+        if answer is not Answer.NO:
+            states.add(switch.state)
+        if answer is Answer.YES:
+            return states
+    return states | {"follows"}
+
+
+def _cause(program: Program, group: str, homes: list[str], workflows: Mapping[str, Triggers]) -> str:
+    """Say why the group never runs in the workflows that have it, and what to do."""
+    if not homes:
+        return f"it is in no workflow; add it to the `jobs` of {' or '.join(workflows)}"
+    where = " or ".join(homes)
+    if not any(group in _may_run(program, {}, _groups_of(program, name)) for name in homes):
+        return f"{where} lacks a group that it needs, or any that asks for it; add that to the workflow's `jobs`"
+
+    fix = "add that trigger to `on` in the pack's [workflows], and to the workflow's file"
+    events = [event for event in EVENTS if group in _may_run(program, {"event": event}, program.jobs)]
+    has_such_event = any(event in workflows[name].events for name in homes for event in events)
+    if events and not has_such_event and len(events) <= _MAX_NAMED_EVENTS:
+        return f"it waits for {' or '.join(events)}, which does not start {where}; {fix}"
+    return f"no trigger of {where} gives the event, branch, tag or label that it waits for; {fix}"

@@ -1,0 +1,41 @@
+"""Runs every check of the rules."""
+
+from control_plane.checks.findings import Check, Finding, run_checks
+from control_plane.checks.rules import (
+    dead_patterns,
+    doubt,
+    drift,
+    fixtures,
+    misspelt,
+    never_started,
+    never_true,
+    regular_expressions,
+    shadowed,
+    unconditional_skips,
+    unplannable_events,
+    unread,
+    unread_files,
+    version_constraints,
+)
+from control_plane.checks.rules.subject import CheckedPack
+
+CHECKS: tuple[Check[CheckedPack], ...] = (
+    shadowed.check,
+    regular_expressions.check,
+    version_constraints.check,
+    dead_patterns.check,
+    doubt.check,
+    unplannable_events.check,
+    never_started.check,
+    unread.check,
+    misspelt.check,
+    unconditional_skips.check,
+    never_true.check,
+    unread_files.check,
+    drift.check,
+    fixtures.check,
+)
+
+
+def check_rules(pack: CheckedPack) -> list[Finding]:
+    return run_checks(CHECKS, pack)
