@@ -20,10 +20,17 @@ from control_plane.actions.expressions import (
 Variables = Sequence[Mapping[str, Any]]  # The `env` tables that a step sees, its own first.
 
 _FUNCTIONS_THAT_KEEP_NO_TEXT = ("contains", "startswith", "endswith", "hashfiles")
-# GitHub makes these values of an event itself, as digits, a commit's hash or a boolean.
+# Wherever an event has these keys, they hold digits, a commit's hash, a boolean, or a name of plain characters.
 _HARMLESS_EVENT_KEYS = (
     *("id", "number", "run_attempt", "run_number", "draft", "merged", "fork"),
     *("sha", "head_sha", "base_sha", "merge_commit_sha", "before", "after"),
+    *("login", "full_name"),
+)
+# GitHub chooses these values of an event, or else someone who may write to the repository does.
+_TRUSTED_EVENT_VALUES = (
+    *("action", "schedule", "ref", "release.tag_name", "workflow_run.conclusion"),
+    *("repository.name", "repository.default_branch", "repository.html_url", "repository.clone_url"),
+    *("pull_request.base.ref", "pull_request.html_url", "merge_group.base_ref", "merge_group.head_ref"),
 )
 # Whoever starts the run chooses all the keys below these.
 _FREE_FORM_EVENT_KEYS = ("inputs", "client_payload", "deployment", ANY_KEY)
@@ -42,7 +49,7 @@ def is_event_text(reference: Reference) -> bool:
         return False
     if not keys or keys[0] in (ANY_KEY, "head_ref"):
         return True
-    if keys[0] != "event":
+    if keys[0] != "event" or ".".join(keys[1:]) in _TRUSTED_EVENT_VALUES:
         return False
     return keys[-1] not in _HARMLESS_EVENT_KEYS or keys[1] in _FREE_FORM_EVENT_KEYS
 

@@ -172,6 +172,22 @@ def test_an_old_file_fails_where_it_gives_a_wrong_result(repository, file, is_in
         check(CI)
 
 
+@pytest.mark.parametrize(
+    ("command", "status"),
+    [
+        ("; case $A in a|b) x;; c | d) y;; esac", 0),
+        ("; grep -E 'a|b' log", 0),
+        ("; case $A in a|b) x | tee log;; esac", 1),
+        ("; for a in $(x | y); do z; done", 1),
+    ],
+)
+def test_an_old_file_needs_pipefail_only_for_a_real_pipeline(command, status):
+    copy("containers")
+    for file in (PACK, CI):
+        edit(file, " || true", command)
+    check(status=status)
+
+
 def test_an_old_file_fails_where_it_lacks_the_projects_checkout():
     copy("containers")
     edit(PACK, 'submodules = true, path = "."', 'repository = "acme/data", path = "data"')

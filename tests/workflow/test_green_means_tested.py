@@ -300,6 +300,8 @@ def test_timings_finds_the_row_of_each_leg(last, first_name):
         'run = "lint ${{ fromJSON(toJSON(github)).head_ref }}"',
         "run = \"lint ${{ format('}}{0}', vars.A || github.head_ref) }}\"",
         'run = "lint ${{ github.event.client_payload.sha }}"',
+        'run = "lint ${{ github.event.pull_request.head.repo.default_branch }}"',
+        'run = "lint ${{ toJSON(github.event) }}"',
         'row.branch = "{head_ref}", env.B = "{branch}", run = "lint ${{ env.B }}"',
         'env.WHO = "${{ inputs.who }}", run = "lint ${{ env.WHO }}"',
     ],
@@ -315,6 +317,8 @@ def test_untrusted_text_is_not_pasted_into_a_script_however_it_is_spelt(job):
         f'env.A = "{TITLE}", steps = [{{ env.A = "fixed", run = "lint ${{{{ env.A }}}}" }}]',
         "run = \"lint ${{ contains(github.head_ref, 'matrix') && '--all' || '' }}\"",
         'run = "lint ${{ github.event.pull_request.number }} ${{ github.event_name }} ${{ vars.inputs }}"',
+        'env.A = "${{ github.event.repository.default_branch }} ${{ github.event.action }}", run = "lint ${{ env.A }}"',
+        'run = "lint ${{ github.event.pull_request.base.ref }} ${{ github.event.sender.login }}"',
         'matrix.n = ["1", "2"], env.A = "{n}", run = "lint ${{ env.A }}"',
     ],
 )

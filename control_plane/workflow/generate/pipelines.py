@@ -11,6 +11,7 @@ from control_plane.workflow.generate.runners import System
 # In a container the shell is sh. BusyBox's has the option, and an image whose sh lacks it nearly always has bash.
 # With neither, the step fails.
 _PIPEFAIL = '(set -o pipefail) 2>/dev/null || exec bash -e -o pipefail "$0"\nset -o pipefail\n'
+_CASE_PATTERNS = re.compile(r"(\bin\s|;;)\s*+[^();\n]{1,200}+\)")  # In `case $A in a|b)`, the bar is no pipe.
 
 
 def may_hide_a_failure(step: Yaml) -> bool:
@@ -44,7 +45,8 @@ def own_step(step: Yaml, systems: set[System], *, in_container: bool) -> Yaml:
 
 
 def _surely_has_a_pipeline(command: str) -> bool:
-    words = shlex.shlex(_without_expressions(command), punctuation_chars=True)
+    without_patterns = _CASE_PATTERNS.sub(" ", _without_expressions(command))
+    words = shlex.shlex(without_patterns, punctuation_chars=True)
     try:
         return "|" in words
     except ValueError:  # A quote is not closed, as in a here-document's text.
