@@ -1,35 +1,18 @@
 """Finds and moves the places where an upstream's CI pins this repository, leaving all else as it is."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 import yaml
 
-from control_plane.errors import ControlPlaneError, InputError
+from control_plane.errors import ControlPlaneError
 from control_plane.gather.workflows import child, entries, items, scalar
-from control_plane.model.base import Model, parse
+from control_plane.model.bumps import BackReference
 
 _COMMIT = re.compile("(?<![0-9a-zA-Z])[0-9a-fA-F]{7,40}(?![0-9a-zA-Z])")
 _FALLBACKS = re.compile(r"\$\{\{\s*((?:[\w.-]+\s*\|\|\s*)*(?:[\w.-]+|'[^']*'))\s*\}\}")  # ${{ a || b || 'c' }}
 _DATE_IN_COMMENT = re.compile(r"[^#\r\n]*#[^\r\n]*?(?<!\d)(\d{4}-\d\d-\d\d)(?!\d)")
-
-
-class BackReference(Model):
-    """The `back_reference` table of a submodule in the pack."""
-
-    files: list[str]  # A * may stand in the file's name.
-    commit_key: str = ""
-    run_id_key: str = ""
-    workflow: str = ""
-
-
-def read_back_reference(path: str, table: Mapping[str, object]) -> BackReference:
-    where = f"submodules.{path}.back_reference"
-    spec = parse(BackReference, table, where)
-    if spec.run_id_key and not (spec.commit_key and spec.workflow):
-        raise InputError(f"{where} has run_id_key, which also needs commit_key and workflow. Add them.")
-    return spec
 
 
 @dataclass(frozen=True)
@@ -58,7 +41,7 @@ def pinned_commits(text: str, where: str, names: Collection[str], spec: BackRefe
 def find_pins(text: str, where: str, commits: Collection[str], spec: BackReference) -> list[Pin]:
     """The pack's keys, and each of the commits wherever it stands outside a comment, since it means the same there."""
     root, keys = _parse(text, where), []
-    for kind, key in (("commit_key", spec.commit_key), ("run_id_key", spec.run_id_key)):
+    for kind, key in spec.keys.items():
         node = child(root, *key.split("."))
         if isinstance(node, yaml.ScalarNode) and "${{" not in node.value:
             start, end = node.start_mark.index, node.end_mark.index

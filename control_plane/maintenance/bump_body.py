@@ -95,7 +95,9 @@ class BumpSummary:
 def _workflow_line(run: Evaluation) -> str:
     workflow = run.facts.workflow
     sentence = opening(run).text
-    return f"{workflow}: {sentence}" if workflow and run.cells else sentence
+    if not workflow or f" in {workflow}:" in sentence:
+        return sentence
+    return f"{workflow}: {sentence}"
 
 
 def _details(run: Evaluation) -> list[Block]:

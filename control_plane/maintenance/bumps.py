@@ -9,7 +9,6 @@ from functools import cache, partial
 
 from control_plane.errors import ControlPlaneError, ServiceError, clip
 from control_plane.maintenance.back_reference import (
-    BackReference,
     Pin,
     find_pins,
     lines_naming,
@@ -20,7 +19,7 @@ from control_plane.maintenance.bump_body import BumpSummary
 from control_plane.maintenance.bump_plans import BumpPlanner
 from control_plane.maintenance.proposals import Branch, Description, Proposal, State
 from control_plane.maintenance.repository import Comparison, PullRequest, Relation, Repository, Series
-from control_plane.model.bump_branches import bump_branch
+from control_plane.model.bumps import BackReference, bump_branch
 from control_plane.model.facts import RunFacts
 
 # A run may be deleted, never start, or stay queued for good. After this long, a back-reference goes on without it.
@@ -241,7 +240,7 @@ class Submodule:
                     files[path] = text, []
         files |= {path: (text, find_pins(text, path, commits, spec)) for path, text in readable.items()}
         kinds = {pin.kind for _, pins in files.values() for pin in pins}
-        absent = [key for kind, key in spec if kind.endswith("_key") and key and kind not in kinds]
+        absent = [key for kind, key in spec.keys.items() if kind not in kinds]
         if absent or not kinds:
             what = " or ".join(absent) or f"pin of {self.home.name}"
             where = f"{', '.join(spec.files)} of {self.upstream.name}"

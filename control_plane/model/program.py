@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
 from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
@@ -196,7 +197,7 @@ class Bump(NamedTuple):
     branch: str
     labels: tuple[str, ...] = ()
     token_variable: str = ""
-    back_reference: Mapping[str, Any] | None = None  # Only `bump` reads it, and checks it then.
+    back_reference: BackReference | None = None
 
 
 class Duration(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from control_plane.errors import clip, unknown
+from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, Catalog, Setting
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS, REPOSITORY
@@ -99,16 +100,31 @@ def read_bumps(node: Node) -> dict[str, Bump]:
             for other in item.table().keys() - {"repository"}:
                 item[other].fail("It is for `control-plane bump`, which also needs the submodule's `branch`.")
             continue
-        pins = item["back_reference"].section(BACK_REFERENCE)
         bumps[folder] = Bump(
             upstream=item["repository"].text(),
             branch=item["branch"].text(),
             labels=tuple(label.text() for label in item["labels"].added()),
             token_variable=item["token_variable"].text(),
-            back_reference={key: list(own.texts()) if key == "files" else own.text() for key, own in pins.items()}
-            or None,
+            back_reference=_back_reference(item["back_reference"]),
         )
     return bumps
+
+
+def _back_reference(node: Node) -> BackReference | None:
+    if not node.section(BACK_REFERENCE):
+        return None
+    files = node.required("files", "the upstream's files in which to move pins.")
+    for pattern in files.texts():
+        if "*" in pattern.rpartition("/")[0]:
+            files.fail(f"{clip(pattern, 80)!r} has * in a folder's name. Name each folder; a file's name may hold *.")
+    if node["run_id_key"].text() and not (node["commit_key"].text() and node["workflow"].text()):
+        node["run_id_key"].fail("It also needs commit_key and workflow. Add them.")
+    return BackReference(
+        files=tuple(files.texts()),
+        commit_key=node["commit_key"].text(),
+        run_id_key=node["run_id_key"].text(),
+        workflow=node["workflow"].text(),
+    )
 
 
 def read_workflows(

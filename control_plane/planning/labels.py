@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 from control_plane.errors import InputError, clip, suggestion, unknown
-from control_plane.model.bump_branches import bump_branch
+from control_plane.model.bumps import bump_branch
 from control_plane.model.catalog import TARGETS, Catalog, TargetNames, choices_of
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Labels

@@ -11,13 +11,13 @@ from hypothesis import strategies as st
 from support import openapi
 from support.bumps import ACTION, GDB, LIBRARIES, SYSTEMS, WORKFLOW, World, action_text, open_pulls, workflow_text
 from support.github import BOT, ago, error, is_valid_ref
-from support.running import ROOT, RULES, cli_plan, write
+from support.running import ROOT, RULES, cli, cli_plan, write
 from support.servers import DROP
 from support.workspace import HOME
 
 from control_plane import ControlPlaneError
 from control_plane.cli.main import main
-from control_plane.model.bump_branches import bump_branch
+from control_plane.model.bumps import bump_branch
 
 
 @pytest.fixture
@@ -547,10 +547,21 @@ def test_a_bump_that_therocks_script_made_is_taken_over_unless_it_was_amended(wo
 
 def test_bad_input_is_refused_before_any_request(world):
     assert "'NAME <EMAIL>'" in world.bump("--commit-as", "therockbot", status=2).stderr
-    table = 'submodules.rocm-systems.back_reference.run_id_key = "a.b"'
-    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{table}')
-    assert "needs commit_key and workflow" in world.bump("--rules", "pack", status=2).stderr
     assert world.github.requests == []
+
+
+@pytest.mark.parametrize(
+    ("table", "problem"),
+    [
+        ('{ files = ["a.yml"], run_id_key = "a.b" }', "needs commit_key and workflow"),
+        ('{ commit_key = "a.b" }', "needs the key 'files'"),
+        ('{ files = [".github/actions/*/action.yml"] }', "Name each folder"),
+    ],
+)
+def test_a_back_reference_that_bump_cannot_follow_fails_the_check(table, problem):
+    submodule = f'submodules.lib = {{ repository = "acme/lib", branch = "main", back_reference = {table} }}'
+    write("pack/pack.toml", f'format = 2\njobs.a.run = "a"\n{submodule}')
+    assert problem in cli("check", "--rules", "pack", status=2).stderr
 
 
 @pytest.mark.parametrize("moment", ["before", "after"])

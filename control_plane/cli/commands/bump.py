@@ -12,7 +12,6 @@ from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
 from control_plane.gather.actions import today
-from control_plane.maintenance.back_reference import read_back_reference
 from control_plane.maintenance.bump_plans import BumpPlanner
 from control_plane.maintenance.bumps import Submodule
 from control_plane.maintenance.proposals import State, Step, steps
@@ -52,8 +51,6 @@ def run(args: Namespace) -> int:
     rules = options.rules(args)
     paths = _chosen(args.submodules, list(rules.bump))
     name, email = _commit_author(args.commit_as)
-    tables = {path: rules.bump[path].back_reference for path in paths}
-    references = {path: read_back_reference(path, table) for path, table in tables.items() if table is not None}
     report = Report(args.apply)
     planner = BumpPlanner(rules, options.given_inputs(args))
     logins: dict[str, frozenset[str]] = {}  # By the variable that holds the token.
@@ -74,8 +71,9 @@ def run(args: Namespace) -> int:
             date=today(),
         )
         _reconcile(path, submodule.bump, report)
-        if path in references:
-            _reconcile(path, partial(submodule.back_reference, references[path]), report)
+        back_reference = rules.bump[path].back_reference
+        if back_reference:
+            _reconcile(path, partial(submodule.back_reference, back_reference), report)
     if not all(logins.values()):
         report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
     return report.finish(args.format)
