@@ -36,6 +36,13 @@ def wheel_version(name: str) -> str:
     return wheel["version"] if wheel else ""
 
 
+def version_numbers(name: str) -> tuple[int, ...]:
+    """Return the numbers of the version in a name, such as (1, 2) for `app-1.2rc1.zip`. Empty if it has none."""
+    found = re.match(r"\d+(\.\d+)*", wheel_version(name))
+    found = found or re.search(r"\d+(\.\d+)+", _PLATFORM_RELEASE.sub("", name.lower()))
+    return tuple(map(int, found[0].split("."))) if found else ()
+
+
 def series_of(name: str) -> str:
     """Return what the name has in common with other builds of the same thing: all but versions, dates and hashes."""
     name = name.lower()

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime, Field
 
 from control_plane.clients.github import Answer
 from control_plane.errors import InputError
-from control_plane.maintenance.asset_names import is_build, is_pointer, series_of, wheel_version
+from control_plane.maintenance.asset_names import is_build, is_pointer, series_of, version_numbers, wheel_version
 from control_plane.model.base import Model, parse
 from control_plane.model.values import regex
 
@@ -55,6 +55,10 @@ class Asset(Answer):
     @cached_property
     def series(self) -> str:
         return series_of(self.name)
+
+    @cached_property
+    def version(self) -> tuple[int, ...]:
+        return version_numbers(self.name)
 
 
 class Release(Answer):
@@ -113,22 +117,45 @@ def _stems(name: str) -> list[str]:
 
 
 def _assets_in_use(assets: Sequence[Asset]) -> list[Asset]:
-    """Return the newest file of each series with the rest of its build, and the builds that pointers may name."""
+    """Return the last files of each series with the rest of their builds, and the builds that pointers may name."""
     ordered = sorted(assets, key=lambda asset: (asset.time, asset.id))
-    newest = {asset.series: asset for asset in ordered if asset.whole}
-    if not newest:
+    whole = [asset for asset in ordered if asset.whole]
+    if not whole:
         return ordered[-1:]
-    kept = [asset for asset in ordered if asset.series in newest and _same_build(asset, newest[asset.series])]
-    # latest.yml may name an older build than beta.yml does. Each is uploaded with the build that it names.
-    pointer_times = {asset.time for asset in newest.values() if is_pointer(asset.name)}
-    builds = (asset for asset in ordered if asset.usable)
-    return kept + [build for build in builds if any(abs(build.time - time) < _ONE_BUILD for time in pointer_times)]
+    last = _last_of_each_series(whole)
+    kept = [asset for asset in whole if any(_same_build(asset, own) for own in last[asset.series])]
+    builds = [asset for asset in whole if asset.usable]
+    pointer_times = {asset.time for own in last.values() for asset in own if is_pointer(asset.name)}
+    for time in pointer_times:
+        kept += _builds_pointed_to(builds, time)
+    return kept
+
+
+def _last_of_each_series(assets: Sequence[Asset]) -> dict[str, list[Asset]]:
+    """Return the newest file of each series, given oldest first. A backport leaves the highest version beside it."""
+    newest = {asset.series: asset for asset in assets}
+    highest = {asset.series: asset for asset in sorted(assets, key=lambda asset: asset.version)}
+    last = {series: [asset] for series, asset in newest.items()}
+    for series, asset in newest.items():
+        if asset.version and asset.version < highest[series].version:
+            last[series].append(highest[series])
+    return last
+
+
+def _builds_pointed_to(builds: Sequence[Asset], time: datetime.datetime) -> list[Asset]:
+    """Return the builds that a pointer of this time may name: those that came with it, and the last before them.
+
+    latest.yml may name an older build than beta.yml does, and may be uploaded days after it.
+    """
+    with_it = [build for build in builds if abs(build.time - time) < _ONE_BUILD]
+    until_then = {build.series: build for build in builds if build.time < time + _ONE_BUILD}
+    return [*with_it, *until_then.values()]
 
 
 def _same_build(asset: Asset, newest: Asset) -> bool:
     """Say whether two files of a series came together. They may differ in a number that names a platform."""
     same_version = wheel_version(asset.name) == wheel_version(newest.name)
-    return asset.whole and same_version and newest.time - asset.time < _ONE_BUILD
+    return same_version and abs(newest.time - asset.time) < _ONE_BUILD
 
 
 def old_releases(releases: Sequence[Release], cutoff: datetime.datetime) -> list[Release]:
@@ -146,9 +173,10 @@ def _with_newest_builds(releases: Sequence[Release]) -> set[int]:
     Nothing says which file is the product, so the newest of each series stays: an archive of logs, or a build for
     another platform, never takes the place of the last build. With no usable build, the nearest thing to one stays.
     """
-    newest = {asset.series: release.id for release in releases for asset in release.assets if asset.usable}
-    if newest:
-        return set(newest.values())
+    builds = [asset for release in releases for asset in release.assets if asset.usable]
+    holders = {asset.id: release.id for release in releases for asset in release.assets}
+    if builds:
+        return {holders[asset.id] for own in _last_of_each_series(builds).values() for asset in own}
     return {max(reversed(releases), key=_nearness_to_a_build).id}
 
 

@@ -254,6 +254,24 @@ def test_a_build_that_a_pointer_may_name_stays_beside_a_newer_one(github):
     assert left(github) == {"te-rocm-wheels": [name for name, _ in stable + beta]}
 
 
+def test_a_pointer_that_came_days_after_its_build_keeps_it(github):
+    kept = [("app-1.1-mac.zip", 45), ("latest-mac.yml", 40), ("app-1.2-beta.2-mac.zip", 1)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, [("app-1.0-mac.zip", 60), *kept])
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": [name for name, _ in kept]}
+
+
+@pytest.mark.parametrize("name", [wheel("{}+rocm7.2"), "app-v{}.tar.gz", "app-py3.12-{}.zip"])
+def test_a_backport_does_not_take_the_place_of_the_highest_version(github, name):
+    assets = [(name.format(version), age) for version, age in [("1.9.0", 60), ("1.10.0", 50), ("1.9.1", 40)]]
+    release(github.repos[REPO], "te-rocm-wheels", 400, assets)
+    for number, asset in enumerate(assets):
+        release(github.repos[REPO], dated(number), asset[1], [asset])
+    prune(github, "--apply")
+    highest, backport = name.format("1.10.0"), name.format("1.9.1")
+    assert left(github) == {"te-rocm-wheels": [highest, backport], dated(1): [highest], dated(2): [backport]}
+
+
 def test_every_wheel_of_the_newest_build_stays(github):
     last = [wheel("2.0", name="te"), wheel("2.0", name="te_jax"), wheel("2.0", "cp313-cp313-linux_x86_64", "te")]
     release(github.repos[REPO], "te-rocm-wheels", 400, [(wheel("1.0", name="te"), 60), *((name, 30) for name in last)])
