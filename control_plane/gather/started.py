@@ -53,7 +53,7 @@ class Workflows:
     def with_triggers(self) -> dict[str, Triggers]:
         """Return the triggers of this repository's workflows, with those that plan and that the pack leaves out."""
         found = {name: own for name, own in self._triggers.items() if name in self._here}
-        for name in planning_workflows(self._program, self._root):
+        for name in planning_workflows(self._program, self._root, self._pack_root):
             triggers = file_triggers(read_workflow(self._root, name))
             if triggers is not None:
                 found.setdefault(name, triggers)
