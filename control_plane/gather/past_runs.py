@@ -67,7 +67,18 @@ class _Head(Answer):
 class _PullRequest(Answer):
     number: int
     head: _Head
+    base: _Head
     created_at: AwareDatetime
+
+
+class _Label(Answer):
+    name: str
+
+
+class _IssueEvent(Answer):
+    event: str
+    created_at: AwareDatetime
+    label: _Label | None = None
 
 
 class PastRuns:
@@ -77,6 +88,7 @@ class PastRuns:
         self._repository, self._rules, self._environ = repository, rules, environ
         self._api, self._url = GitHub(environ), f"/repos/{repository}"
         self._pull_requests: dict[int, dict[str, Any]] = {}
+        self._events: dict[int, list[_IssueEvent]] = {}
 
     def workflows(self, named: Iterable[str]) -> list[str]:
         """The file names given, or else those of the pack's workflows that the repository has."""
@@ -130,7 +142,7 @@ class PastRuns:
         except InputError:
             return {}
 
-    def _pull_request_number(self, run: PastRun) -> int:
+    def _find_pull_request(self, run: PastRun) -> _PullRequest:
         """Find the run's pull request by its branch. Neither the run nor its commit lists that of a fork."""
         if run.head_repository is None:
             raise UnknownFacts("its fork has been deleted")
@@ -140,21 +152,43 @@ class PastRuns:
         pulls = [pull for pull in found if pull.head.ref == run.head_branch and pull.created_at <= run.created_at]
         if not pulls:
             raise UnknownFacts("no pull request is from its branch any more")
-        return max(pulls, key=lambda pull: (pull.head.sha == run.head_sha, pull.created_at)).number
+        return max(pulls, key=lambda pull: (pull.head.sha == run.head_sha, pull.created_at))
 
     def _pull_request(self, run: PastRun) -> dict[str, Any]:
-        number = self._pull_request_number(run)
-        if number not in self._pull_requests:
-            reference = f"{self._repository}#{number}"
-            self._pull_requests[number] = pull_request_facts(reference, self._rules, self._environ)
-        return self._pull_requests[number]
+        """Return the facts of the run's pull request, with the labels and the files that it had then."""
+        pull = self._find_pull_request(run)
+        if pull.number not in self._pull_requests:
+            reference = f"{self._repository}#{pull.number}"
+            self._pull_requests[pull.number] = pull_request_facts(reference, self._rules, self._environ)
+        today = self._pull_requests[pull.number]
+        facts = today | {"labels": self._labels_at(run.created_at, pull.number, today["labels"])}
+        if pull.head.sha == run.head_sha:
+            return facts
+        return facts | {"paths_cut_off": False, "warnings": []} | self._changes(pull.base.sha, run.head_sha)
+
+    def _labels_at(self, time: datetime.datetime, number: int, today: Iterable[str]) -> list[str]:
+        """Undo each change of a pull request's labels since that time."""
+        if number not in self._events:
+            self._events[number] = list(self._api.pages(_IssueEvent, f"{self._url}/issues/{number}/events"))
+        labels = {name.lower() for name in today}
+        for event in reversed(self._events[number]):
+            if event.label is None or event.created_at <= time:
+                continue
+            if event.event == "labeled":
+                labels.discard(event.label.name.lower())
+            elif event.event == "unlabeled":
+                labels.add(event.label.name.lower())
+        return sorted(labels)
 
     def _last_commit(self, run: PastRun) -> dict[str, Any]:
         commits = list(islice(self._api.pages(_Commit, f"{self._url}/commits", sha=run.head_sha, per_page=2), 2))
         if len(commits) < 2:
             return {}
+        return self._changes(commits[1].sha, run.head_sha)
+
+    def _changes(self, base: str, head: str) -> dict[str, Any]:
         try:
-            files = compared_files(compare(self._api, self._repository, commits[1].sha, run.head_sha))
+            files = compared_files(compare(self._api, self._repository, base, head))
         except CutOff as error:
             raise UnknownFacts(str(error)) from None
         return as_diff(files, self._rules.paths.submodules).as_facts()

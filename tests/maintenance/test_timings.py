@@ -337,9 +337,33 @@ def test_a_forks_run_is_planned_as_the_pull_request_that_it_belonged_to(github, 
     repo.open_pull("patch-1", created_at=ago(days=4), **fork | {"source": "another/TheRock"})
     repo.open_pull("patch-1", created_at=ago(days=1), **fork)
     job = TimedJob(f"{LINUX}{TESTS}Test rpp / Test rpp (shard 1/1) (gfx94X-dcgpu)", 9)
-    repo.add_run(1, "f" * 40, hours=72, event="pull_request", head_branch="patch-1", source=fork["source"], jobs=[job])
+    repo.add_run(1, "a" * 40, hours=72, event="pull_request", head_branch="patch-1", source=fork["source"], jobs=[job])
     timings(github, therock)
     assert learned(therock) == {"test_rocm": {"linux gfx94X-dcgpu rpp long full": 9}}
+
+
+def label_event(kind, name, hours):
+    return {"event": kind, "label": {"name": name, "color": "ffffff"}, "created_at": ago(hours=hours)}
+
+
+@pytest.mark.parametrize(
+    ("labels", "events", "level"),
+    [
+        (["test_filter:full"], [("labeled", 1)], "quick"),
+        (["test_filter:full"], [("labeled", 9)], "long full"),
+        ([], [("labeled", 9), ("unlabeled", 3), ("labeled", 2), ("unlabeled", 1)], "long full"),
+    ],
+)
+def test_a_run_with_no_record_is_planned_from_the_labels_and_files_of_its_time(github, therock, labels, events, level):
+    repo = github.repos["ROCm/TheRock"]
+    then = repo.commit("topic", {"CMakeLists.txt": "changed"}, parent=repo.commit("main", {}))
+    repo.commit("topic", {"rocm-libraries": ["gitlink", "b" * 40]})  # Today's files would raise the test level.
+    history = [label_event(kind, "test_filter:full", hours) for kind, hours in events]
+    repo.open_pull("topic", labels=labels, files=["CMakeLists.txt", "rocm-libraries"], events=history)
+    job = TimedJob(f"{LINUX}{TESTS}Test rpp / Test rpp (shard 1/1) (gfx94X-dcgpu)", 9)
+    repo.add_run(1, then, hours=5, event="pull_request", head_branch="topic", jobs=[job])
+    timings(github, therock)
+    assert learned(therock) == {"test_rocm": {f"linux gfx94X-dcgpu rpp {level}": 9}}
 
 
 def priced_alone(pack, group, **matrix):

@@ -192,7 +192,7 @@ class FakeGitHub(Server):
                 "sha": repo.branches.get(pull["head"], "a" * 40),
                 "repo": {"full_name": source},
             },
-            "base": {"ref": pull["base"], "repo": {"full_name": self.name}},
+            "base": {"ref": pull["base"], "sha": repo.branches.get(pull["base"], ""), "repo": {"full_name": self.name}},
         }
 
 

@@ -26,6 +26,11 @@ def workflows(server, repo):
     return [{"path": f".github/workflows/{name}"} for name in sorted({entry["workflow"] for entry in repo.runs})]
 
 
+@route("GET", "/issues/{issue_number}/events", key="")
+def issue_events(server, repo, number):
+    return repo.pull(number).get("events", [])
+
+
 @route("GET", "/actions/runs/{run_id}/jobs", key="jobs")
 def timed_jobs(server, repo, run_id):
     if int(server.query["per_page"]) > 50 and len(repo.run(run_id)["jobs"]) > 50:
