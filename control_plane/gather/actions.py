@@ -216,4 +216,4 @@ class _Reader:
             return {"labels": self._api.queued_labels(self._payload)}
         except ServiceError as error:
             self.warnings.append(f"the labels of the queued pull requests are unknown: {error}")
-            return {}
+            return {"labels_unknown": True}

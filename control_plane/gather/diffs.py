@@ -27,7 +27,7 @@ def _push(git: Git, payload: Payload, head: Commit, event_sha: str) -> Diff:
         raise ServiceError("the checkout is the commit before the push")
     git.ensure(payload.base_sha)
     diff = git.diff(payload.base_sha, head.sha)
-    if head.sha != payload.head_sha == event_sha:
+    if is_sha(event_sha) and head.sha != payload.head_sha == event_sha:
         # This job checked out another commit, but the jobs that do the work may well check out the pushed one.
         git.ensure(payload.head_sha)
         return diff.including(git.diff(payload.base_sha, payload.head_sha))
