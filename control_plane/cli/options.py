@@ -14,6 +14,8 @@ from control_plane.gather.checkout import Checkout
 from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
 from control_plane.gather.rules import chosen_rules
 from control_plane.gather.started import Workflows, check_workflow, workflow_notes
+from control_plane.gather.supposed import SupposedFacts
+from control_plane.model.facts import RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
@@ -86,17 +88,22 @@ class DryRun:
         root = root or _checkout_root(rules)
         self.rules, self.planner, self.checkout = rules, Planner(rules), Checkout(rules, root)
         self.workflows = Workflows(rules, root)
+        self._supposed = SupposedFacts(rules, root)
+
+    def facts(self, fixture: Fixture) -> RunFacts:
+        """Return a fixture's facts, with those that it leaves out although every real run has them."""
+        return self._supposed.added_to(fixture)
 
     def started(self, fixture: Fixture) -> list[str]:
         """Return the workflows that a real run of the fixture would be in. One that was recorded keeps its own."""
         if fixture.checkout is not None or not self.workflows.are_at_home:
             return []
-        return self.workflows.started(fixture.plain())
+        return self.workflows.started(self.facts(fixture))
 
     def evaluate(self, fixture: Fixture, where: str = "", trace: Trace | None = None) -> Evaluation:
-        """Plan a fixture just as it is stated."""
+        """Plan a fixture in the workflow that it names, if any."""
         try:
-            return self.planner.evaluate(self.checkout.complete(fixture.plain()), trace)
+            return self.planner.evaluate(self.checkout.complete(self.facts(fixture)), trace)
         except InputError as error:
             raise InputError(f"{where}: {error}" if where else str(error)) from None
 

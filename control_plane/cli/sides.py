@@ -21,7 +21,7 @@ _RUN_MARKS = {"run_id", "sha", "short_sha", "date", "yyyymmdd"}
 
 def _started(dry_run: DryRun, fixture: Fixture) -> list[str]:
     """Return the workflows to compare. Away from any checkout, they are still those that the pack gives the event."""
-    facts = fixture.plain()
+    facts = dry_run.facts(fixture)
     if not dry_run.workflows.are_at_home and caller_of(dry_run.rules, facts):
         return []
     return dry_run.workflows.started(facts)

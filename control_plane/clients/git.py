@@ -156,6 +156,34 @@ class Git:
                 return commit.sha
         return ""
 
+    def branch_named(self, name: str) -> str:
+        """Return the branch that a name such as origin/main stands for, or empty text if it is no branch."""
+        full_name = self._answer("rev-parse", "--verify", "--symbolic-full-name", "--end-of-options", name)
+        found = re.fullmatch(r"refs/(?:heads|remotes/[^/]+)/(.+)", full_name)
+        return found[1] if found else ""
+
+    def default_branch(self) -> str:
+        """Return the remote's default branch, else a branch with a usual name, else empty text."""
+        known = self._answer("symbolic-ref", "refs/remotes/origin/HEAD")
+        if known:
+            return known.removeprefix("refs/remotes/origin/")
+        usual = [f"refs/{place}/{name}" for name in ("main", "master") for place in ("heads", "remotes/origin")]
+        present = self._answer("for-each-ref", "--format=%(refname)", *usual).split()
+        return next((ref.rpartition("/")[2] for ref in usual if ref in present), "")
+
+    def origin_repository(self) -> str:
+        """Return the OWNER/NAME that the clone came from, or empty text if that is not on a server."""
+        address = self._answer("config", "--get", "remote.origin.url")
+        found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)([\w-][\w.-]*/[\w.-]+?)(?:\.git)?/?", address, re.ASCII)
+        return found[1] if found else ""
+
+    def _answer(self, *arguments: str) -> str:
+        """Return a command's output, or empty text if it fails, as it does outside a repository."""
+        try:
+            return self.run(*arguments).strip()
+        except ServiceError:
+            return ""
+
     def ensure(self, sha: str) -> None:
         """Fetch a commit if the clone lacks it."""
         if self.commit(sha) is None:

@@ -38,7 +38,7 @@ def from_payload(where: str, data: dict[str, Any], rules: Program, named_event: 
     if not event or (event == "workflow_dispatch" and "changed_paths" in data):
         return None
     payload = read_payload(event, data, where)
-    fields = payload.as_facts() | {"event": event}
+    fields = {name: value for name, value in payload.as_facts().items() if value != ""} | {"event": event}
     fields["sha"] = payload.head_sha if re.fullmatch("[0-9a-f]{40}", payload.head_sha) else None
     if event == "push" and not payload.tag:
         fields |= _pushed_paths(data)

@@ -1,6 +1,7 @@
 """Fixtures from the local repository: a branch, or a range of commits."""
 
 import datetime
+import re
 from pathlib import Path
 from typing import Any
 
@@ -39,11 +40,17 @@ def branch_facts(base: str) -> tuple[Path, dict[str, Any]]:
         "id": head.sha[:12],
         "event": "pull_request",
         "sha": head.sha,
-        "head_ref": current_branch(root),
-        "base_ref": base.removeprefix("origin/"),
+        "head_ref": current_branch(root) or None,
+        "base_ref": _base_branch(git, base) or None,
         **diff.as_facts(),
         "warnings": ["uncommitted changes are not part of this plan; commit them first"] if dirty else [],
     }
+
+
+def _base_branch(git: Git, base: str) -> str:
+    """Return the branch that `base` names, as release~2 does. A commit, a tag and HEAD~2 name none."""
+    name = re.split("[~^]", base, maxsplit=1)[0]
+    return "" if name in ("HEAD", "@") else git.branch_named(name)
 
 
 def commit_facts(root: Path, commits: str) -> list[dict[str, Any]]:

@@ -34,6 +34,7 @@ class Payload(NamedTuple):
     retargeted: bool = False  # This event changed the pull request's base branch.
     old_base_sha: str = ""  # The base commit before that change.
     queue_branch: str = ""  # The branch that a merge queue made for the group.
+    default_branch: str = ""
 
     def as_facts(self) -> dict[str, Any]:
         names = ("labels", "repository", "fork", "draft", "actor", "tag", "head_ref", "base_ref")
@@ -113,7 +114,7 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
     elif event == "workflow_run":
         source = get("workflow_run.head_repository.full_name", payload.repository)
         payload = payload._replace(fork=source.lower() != payload.repository.lower())
-    return payload._replace(tag=_tag(event, fields))
+    return payload._replace(tag=_tag(event, fields), default_branch=get("repository.default_branch", ""))
 
 
 def _with_pull_request(payload: Payload, fields: _Fields) -> Payload:

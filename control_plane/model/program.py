@@ -12,6 +12,8 @@ from control_plane.model.graph import Graph
 from control_plane.model.paths import Paths
 from control_plane.model.values import Value, text
 
+UNNAMED_REPOSITORY = "owner/repository"  # It stands in where a pack names none.
+
 
 class Label(NamedTuple):
     """A pull request label. A `*` at the end of its name stands for a value, which `setting` describes."""
@@ -231,7 +233,7 @@ class Program(NamedTuple):
     jobs: Mapping[str, Job]  # Each comes after its producers.
     paths: Paths
     names: Mapping[str, str] = {}  # The slot of each fact that a user can ask about by name.
-    repository: str = "owner/repository"
+    repository: str = UNNAMED_REPOSITORY
     adapter: str = ""
     inputs: Mapping[str, Setting] = {}
     labels: Mapping[str, Label] = {}

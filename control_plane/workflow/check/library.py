@@ -118,8 +118,6 @@ def _origin(path: Path) -> str:
     try:
         if git.run("rev-parse", "--show-prefix").strip() != ".github/workflows/":
             return ""
-        address = git.run("config", "--get", "remote.origin.url").strip()
     except ServiceError:
         return ""
-    found = re.fullmatch(r"(?:\w+://[^/]+/|[^/]+:)([\w.-]+/[\w.-]+?)(?:\.git)?/?", address)
-    return found[1] if found else ""
+    return git.origin_repository()

@@ -60,10 +60,9 @@ def drafted_files(root: Path, pack: Path, workflow: str) -> dict[str, str]:
 
 def _default_branch(root: Path) -> str:
     """Only a clone knows it. Elsewhere it is taken to be the current branch, unless a usual one is there."""
-    if known := _git(root, "symbolic-ref", "--short", "refs/remotes/origin/HEAD").strip():
-        return known.removeprefix("origin/")
-    usual = [f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in ("main", "master")]
-    return "" if _git(root, "for-each-ref", *usual) else _git(root, "symbolic-ref", "--short", "HEAD").strip()
+    if not (root / ".git").exists():
+        return ""
+    return Git(root).default_branch() or _git(root, "symbolic-ref", "--short", "HEAD").strip()
 
 
 def _git(root: Path, *arguments: str) -> str:
