@@ -41,7 +41,11 @@ PACK = Section(
             "What a push is compared with: the workflow's last successful run on the branch, or the commit before.",
             ("last-success", "before"),
         ),
-        "inputs": Key("{setting}", "Settings, each read from the environment variable of its name in upper case."),
+        "inputs": Key(
+            "{setting}",
+            "Settings, each read from the environment variable of its name in upper case. A name whose variable a "
+            "runner or shell sets, such as `os`, `lang` or `github_ref`, does not load.",
+        ),
         "labels": Key("{setting}", "Pull request labels. A `*` at the end of a name stands for a value."),
         "facts": Key("{value}", "Names for values."),
         "components": Key("{component}", "The parts of the repository: their paths, and what each needs."),

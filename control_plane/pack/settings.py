@@ -7,6 +7,7 @@ from control_plane.model.catalog import TARGETS, Catalog, Setting, choices_of
 from control_plane.model.program import Label
 from control_plane.model.values import regex, text
 from control_plane.pack.catalogs import read_setting
+from control_plane.pack.input_variables import check_input_variable
 from control_plane.pack.node import Node
 
 _INPUT_KEYS = ("help", "type", "default", "choices", "pattern", "platform")
@@ -19,6 +20,7 @@ def read_inputs(node: Node, catalogs: Mapping[str, Catalog], labels: Mapping[str
     for name, written in node.table().items():
         if not regex(r"[a-z][a-z0-9_]{0,89}").fullmatch(name):
             written.fail("Name an input with lower-case letters, digits and _, starting with a letter.")
+        check_input_variable(name, written)
         item = written.expanded("default")
         setting = read_setting(item, known, _INPUT_KEYS, _INPUT_TYPES)
         _check_key(item, setting, catalogs)
