@@ -6,30 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from pydantic import AwareDatetime, Field
+from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer
-from control_plane.errors import InputError
 from control_plane.maintenance.asset_names import is_build, is_pointer, series_of, version_numbers, wheel_version
-from control_plane.model.base import Model, parse
+from control_plane.model.retention import Retention
 from control_plane.model.values import regex
 
 _ONE_BUILD = datetime.timedelta(hours=12)  # How far apart the uploads of one build may be.
-
-
-class Retention(Model):
-    """One table under `retention` in the pack."""
-
-    rolling_tag: str = ""
-    dated_tags: str = ""  # A regular expression for the whole tag.
-    days: int = Field(ge=1, le=36500, strict=True)
-
-
-def read_retention(name: str, table: Mapping[str, object]) -> Retention:
-    rule = parse(Retention, table, f"retention.{name}")
-    if not rule.rolling_tag and not rule.dated_tags:
-        raise InputError(f"retention.{name} covers no release. Give it rolling_tag, dated_tags or both.")
-    return rule
 
 
 class Asset(Answer):

@@ -10,6 +10,7 @@ from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.graph import Graph
 from control_plane.model.paths import Paths
+from control_plane.model.retention import Retention
 from control_plane.model.values import Value, text
 
 UNNAMED_REPOSITORY = "owner/repository"  # It stands in where a pack names none.
@@ -252,7 +253,7 @@ class Program(NamedTuple):
     workflows: Mapping[str, Workflow] = {}
     durations: Mapping[str, tuple[Duration, ...]] = {}
     bump: Mapping[str, Bump] = {}
-    retention: Mapping[str, Any] = {}  # Only `prune` reads it, and checks it then.
+    retention: Mapping[str, Retention] = {}
     origin: Origin = Origin()
     reads: Reads = Reads()
 

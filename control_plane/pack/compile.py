@@ -1,11 +1,11 @@
 """Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
 from collections.abc import Iterator
-from typing import Any
 
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.expressions import RUN, TARGET
 from control_plane.model.program import Notice, Program, Selection, Skip
+from control_plane.model.retention import Retention
 from control_plane.pack.catalogs import read_catalogs
 from control_plane.pack.conditions import checked_regex, rule, rules
 from control_plane.pack.facts import declare_facts
@@ -20,6 +20,8 @@ from control_plane.pack.schema import PACK, RETENTION, RULE, SELECT, SKIP
 from control_plane.pack.settings import read_inputs, read_labels
 from control_plane.pack.symbols import slots_in, with_reads
 from control_plane.pack.watched import with_unprunable_jobs, with_watchers
+
+MAX_DAYS = 36_500
 
 
 def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
@@ -97,9 +99,19 @@ def _notices(names: Names, root: Node) -> Iterator[Notice]:
             yield Notice(rule(inner, node, RULE), inner.needed, key == "error")
 
 
-def _retention(node: Node) -> dict[str, Any]:
-    checked_regex(node["dated_tags"])
-    return {key: own.value for key, own in node.section(RETENTION).items()}
+def _retention(node: Node) -> Retention:
+    node.section(RETENTION)
+    days = node.required("days", "how long the releases are kept.")
+    if not 1 <= days.number() <= MAX_DAYS:
+        days.must_be(f"from 1 to {MAX_DAYS:,}")
+    retention = Retention(
+        rolling_tag=node["rolling_tag"].text(),
+        dated_tags=checked_regex(node["dated_tags"]),
+        days=days.number(),
+    )
+    if not retention.rolling_tag and not retention.dated_tags:
+        node.fail("It covers no release. Give it rolling_tag, dated_tags or both.")
+    return retention
 
 
 def _with_opt_ins(program: Program) -> Program:

@@ -47,7 +47,8 @@ class Node:
 
     def must_be(self, wanted: str) -> NoReturn:
         hint = " Put a version in quotes." if isinstance(self.value, float) else ""
-        self.fail(f"It must be {wanted}, not {clip(repr(self.value), 60)}.{hint}")
+        written = str(self.value).lower() if isinstance(self.value, bool) else repr(self.value)
+        self.fail(f"It must be {wanted}, not {clip(written, 60)}.{hint}")
 
     # Tables
 
@@ -117,6 +118,10 @@ class Node:
     def boolean(self) -> bool:
         value = self.value if self.layers else False
         return value if type(value) is bool else self.must_be("true or false")
+
+    def number(self) -> int:
+        value = self.value
+        return value if type(value) is int else self.must_be("a whole number")
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.own_items())

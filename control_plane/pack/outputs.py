@@ -59,6 +59,9 @@ def read_reuse(names: Names, root: Node) -> Reuse | None:
     settings = {key: (Entry(default),) for key, default in _REUSE_DEFAULTS.items()}
     for key in given.keys() & settings.keys():
         compiled = value(names.inner(RUN), given[key])
+        for limit in sorted(compiled.kind.values or ()) if key in ("max_age_hours", "commit_history") else ():
+            if limit and not limit.isdecimal():
+                given[key].fail(f"It must be a whole number, not {limit}.")
         settings[key] = compiled.table  # type: ignore[assignment]
         for name in (compiled.kind.values or frozenset()) - {*stages, ""} if key in ("stages", "rebuild") else ():
             given[key].fail(unknown("stage", name, stages))

@@ -154,6 +154,8 @@ def _gathered(names: Names, items: list[Node], allowed: Collection[str]) -> Comp
 def listed(names: Names, node: Node) -> tuple[Expression, Kind]:
     """What a loop goes through: a list, or the name of a fact, a catalog or, in `step_outputs`, a job group."""
     items: Expression
+    if type(node.value) not in (str, list):
+        node.must_be("a list, or the name of one")
     if type(node.value) is not str or "{" in node.value:
         items = expression(names, node)
     elif names.jobs and node.value in names.jobs:

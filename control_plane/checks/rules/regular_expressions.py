@@ -28,6 +28,3 @@ def _written(program: Program) -> Iterator[tuple[str, str]]:
         for entry in table:
             if entry.edits:
                 yield entry.rule.at if entry.rule else at, entry.edits.extract
-    for name, retention in program.retention.items():
-        if isinstance(retention, dict):
-            yield f"retention.{name}", str(retention.get("dated_tags", ""))

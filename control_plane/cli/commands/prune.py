@@ -9,8 +9,9 @@ from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub
 from control_plane.errors import InputError, ServiceError
-from control_plane.maintenance.retention import Release, Retention, groups_of, old_assets, old_releases, read_retention
+from control_plane.maintenance.retention import Release, groups_of, old_assets, old_releases
 from control_plane.maintenance.steps import Report
+from control_plane.model.retention import Retention
 
 RELEASES_PER_PAGE = 30  # Each comes with all its assets, so a page of 100 can be too slow.
 
@@ -28,7 +29,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    rules = {name: read_retention(name, table) for name, table in options.rules(args).retention.items()}
+    rules = options.rules(args).retention
     if not rules:
         raise InputError("the pack has no [retention] table, so there is nothing to prune; add one")
     api = connect(args)
