@@ -40,6 +40,10 @@ PLAN_FACTS = {
     "plan.baseline_found": "Whether stages are copied from a baseline that the planner found, not one given by hand",
 }
 
+# The planner reads a pack's facts of these names, for the summary.
+HEADLINE = "summary_headline"  # A few words for the opening sentence, such as "at test level quick".
+REMARKS = "summary_remarks"  # Whole sentences.
+
 CHANGED_FILES = "changed_files"  # A component's key, and the slot that holds it for all components.
 
 # These differ between most runs. Whatever reads one is left to the phase that finishes the rows.

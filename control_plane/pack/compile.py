@@ -12,6 +12,7 @@ from control_plane.pack.facts import declare_facts
 from control_plane.pack.folders import File, built_in_packs, with_parents
 from control_plane.pack.jobs import read_jobs
 from control_plane.pack.names import Names
+from control_plane.pack.new_names import check_new_names
 from control_plane.pack.node import Node, root_of
 from control_plane.pack.outputs import RESERVED_OUTPUTS, read_durations, read_links, read_mode, read_outputs, read_reuse
 from control_plane.pack.paths import read_affects, read_bumps, read_paths, read_workflows, repository
@@ -70,6 +71,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         bump=read_bumps(root["submodules"]),
         retention={name: _retention(node) for name, node in root["retention"].table().items()},
     )
+    check_new_names(root, program)
     return with_reads(with_unprunable_jobs(_with_opt_ins(program)), names.symbols), files
 
 

@@ -7,6 +7,7 @@ from control_plane.errors import InputError, clip, suggestion, unknown
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.pack.folders import File
 from control_plane.pack.schema import PACK, Section
+from control_plane.pack.slips import one_slip_from
 
 Layers = list[tuple[File, Any]]  # The child's come first.
 
@@ -149,12 +150,27 @@ def root_of(files: list[File]) -> Node:
 
         for item in Node(("replace",), [(file, file.data["replace"])]).own_items():
             path = key_path(item.text())
-            if not [parent for parent in files if parent.depth > file.depth and _remove(parent.data, path)]:
+            parents = [parent for parent in files if parent.depth > file.depth]
+            removed = [parent for parent in parents if _remove(parent.data, path)]
+            own = [other for other in files if other.depth == file.depth]
+            if not removed and not _is_new_lookalike(path, own, parents):
                 item.fail(f"No pack that this one extends has {item.text()!r}. Correct that key, or remove it.")
     return Node((), [(file, file.data) for file in files])
 
 
+def _is_new_lookalike(path: KeyPath, own: list[File], parents: list[File]) -> bool:
+    """Tell whether a pack defines the key, which resembles an inherited one. `replace` then says that it is no slip."""
+    if not path or not any(path[-1] in _table_at(file.data, path[:-1]) for file in own):
+        return False
+    return any(one_slip_from(str(path[-1]), _table_at(parent.data, path[:-1])) for parent in parents)
+
+
 def _remove(data: Any, path: KeyPath) -> bool:
-    for key in path[:-1]:
+    return bool(path) and _table_at(data, path[:-1]).pop(path[-1], None) is not None
+
+
+def _table_at(data: Any, path: KeyPath) -> dict[Any, Any]:
+    """Return the table at a path, or an empty one if there is none."""
+    for key in path:
         data = data.get(key) if isinstance(data, dict) else None
-    return bool(path) and isinstance(data, dict) and data.pop(path[-1], None) is not None
+    return data if isinstance(data, dict) else {}

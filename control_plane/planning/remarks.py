@@ -4,12 +4,10 @@ from typing import NamedTuple
 
 from control_plane.errors import InputError
 from control_plane.model.expressions import RUN
+from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.values import as_list, text
 from control_plane.planning.results import Results
 from control_plane.planning.scope import Scopes
-
-HEADLINE = "summary_headline"  # A few words for the opening sentence, such as "at test level quick".
-REMARKS = "summary_remarks"  # Whole sentences.
 
 
 class Remarks(NamedTuple):

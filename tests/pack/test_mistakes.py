@@ -223,6 +223,6 @@ jobs.a = { needs = "_prepare", matrix.size = "sizes", row.weight = "{size._weigh
 )
 def test_a_child_cannot_use_any_kind_of_private_name(text):
     pack(PARENT, "parent")
-    assert pack('extends = "../parent"\ncomponents.own.paths = "_hidden"').jobs
+    assert pack('extends = "../parent"\ncomponents.own = { paths = "_hidden", affects = "own" }\njobs.own = {}').jobs
     with pytest.raises(InputError, match=r"pack.toml:3: .* is private to the pack that defines it"):
         pack(f'extends = "../parent"\n{text}')

@@ -153,19 +153,10 @@ def test_a_fact_that_only_an_error_reads_needs_no_fixture():
     assert "no fixture reaches this rule: tag is bad" in check(text + 'outputs.bad = "{bad}"', "--strict", status=1)
 
 
-@pytest.mark.parametrize(
-    ("text", "meant"),
-    [
-        ("jobs.build_jx.switch.default = true", "build_jax"),
-        ('components.rocblass.needs = ["rocprim"]', "rocblas"),
-        ('step_outputs."{platform}_build_config".json.build_run_on = "x"', "build_runs_on"),
-        ('labels."ci:biuld-jax" = "Build JAX"', "ci:build-jax"),
-        ('facts.test_type = [{ when = { draft = true }, value = "ful" }]', "full"),
-    ],
-)
-def test_a_child_that_misspells_what_it_means_to_change(text, meant):
+def test_a_child_that_misspells_an_inherited_value():
+    text = 'facts.test_type = [{ when = { draft = true }, value = "quck" }]'
     found = check(f'format = 2\nextends = "therock"\n{text}', "--strict", status=1)
-    assert re.search(f"warning: pack/pack.toml:3: .* did you mean .*'{meant}'", found)
+    assert re.search("warning: pack/pack.toml:3: .* did you mean 'quick'", found)
 
 
 def test_a_childs_new_versions_and_models_are_not_slips():
