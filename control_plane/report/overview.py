@@ -135,6 +135,8 @@ def components(evaluation: Evaluation) -> list[str]:
     if not evaluation.program.paths.owners or not change.known:
         return []
     if cause := change.control or next(iter(change.unowned), ""):
+        if not evaluation.cells:
+            return []  # Where nothing runs, being affected decides nothing, and the opening gives the reason.
         others = f" and {count(len(change.unowned) - 1, 'other path')}" if len(change.unowned) > 1 else ""
         if change.control:
             return [f"Everything counts as affected, because {clip(cause)} changed, which defines this run."]
