@@ -9,6 +9,7 @@ from typing import Any
 from control_plane.model.given import plan_slot
 from control_plane.model.phases import Context, Decision, Finished, Row
 from control_plane.model.program import NOTE, Output
+from control_plane.model.trace import Trace
 from control_plane.model.values import Pool, Value, text
 from control_plane.planning.estimate import RunTotal, Total, total_of
 from control_plane.planning.finish import finish, output_text
@@ -153,13 +154,19 @@ def fingerprint(results: Results, identities: Mapping[Row, str], finished: Finis
     return sha256("\n".join(parts).encode()).hexdigest()
 
 
-def step_outputs(results: Results, cells: Cells) -> dict[str, str]:
+def step_outputs(results: Results, cells: Cells, trace: Trace | None = None) -> dict[str, str]:
     """The pack's outputs that read the finished plan."""
-    return _evaluate(results, results.context, cells, results.program.step_outputs, draws=True)
+    return _evaluate(results, results.context, cells, results.program.step_outputs, draws=True, trace=trace)
 
 
 def _evaluate(
-    results: Results, context: Context, cells: Cells, outputs: Mapping[str, Output], *, draws: bool
+    results: Results,
+    context: Context,
+    cells: Cells,
+    outputs: Mapping[str, Output],
+    *,
+    draws: bool,
+    trace: Trace | None = None,
 ) -> dict[str, str]:
     if not outputs:
         return {}
@@ -167,7 +174,7 @@ def _evaluate(
     by_platform = {p: {**values, **_plan_facts(results, cells, p)} for p, values in settings.platform_values.items()}
     values = ChainMap(_plan_facts(results, cells, ""), context.values)  # type: ignore[arg-type]
     seen = Context(settings._replace(platform_values=by_platform), values)
-    scopes = Scopes(results.program, seen, results.outline.targets.selected)
+    scopes = Scopes(results.program, seen, results.outline.targets.selected, trace)
     return {name: output_text(scopes, output, draws=draws) for name, output in outputs.items()}
 
 

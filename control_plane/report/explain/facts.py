@@ -8,7 +8,9 @@ from control_plane.model.trace import Check, Where
 from control_plane.model.values import Value
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block
-from control_plane.report.explain.checklist import deciding, labels_behind, section, shown, tried
+from control_plane.report.explain.causes import causes_of_fact, causes_section
+from control_plane.report.explain.checklist import section
+from control_plane.report.explain.evidence import deciding, labels_behind, shown, tried
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
@@ -35,6 +37,8 @@ def explain_fact(run: Run, name: str) -> Answer:
         where, names = places[0], listed([*map(place_name, places)], 4)
         words = with_reason(run, slot, where, shown(values[where]) if len(values) > 1 else "")
         summary.append(("On" if names else "Why", f"{names}: {words}" if names and words else words))
+        title = f"Where it comes from{names and f' on {names}'}"
+        details += causes_section(run, title, causes_of_fact(run, slot, where))
         details += section(run, f"Its rule{names and f' on {names}'}", _checks(run, slot, where))
     summary.append(("Defined", run.place(fact.at)))
     changes = what_would_change(run, question, Focus()) if values and fact.table else None

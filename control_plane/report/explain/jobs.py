@@ -10,7 +10,8 @@ from control_plane.model.values import as_list
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Bullets, Heading, Table, count
 from control_plane.report.explain.chains import chain
-from control_plane.report.explain.checklist import section, tried
+from control_plane.report.explain.checklist import section
+from control_plane.report.explain.evidence import tried
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change

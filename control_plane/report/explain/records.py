@@ -11,7 +11,8 @@ from control_plane.model.values import as_list, text
 from control_plane.planning.impact import chain_to
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Heading, Table, count
-from control_plane.report.explain.checklist import deciding, section, shown
+from control_plane.report.explain.checklist import section
+from control_plane.report.explain.evidence import deciding, shown
 from control_plane.report.explain.facts import alike, values_of, with_reason
 from control_plane.report.explain.jobs import reach, reason_lines, skip_rules, what_changed
 from control_plane.report.explain.moves import Focus

@@ -10,7 +10,8 @@ from control_plane.model.program import spellings
 from control_plane.model.values import as_list
 from control_plane.planning.assemble import warnings_of
 from control_plane.report.document import Block, Bullets, Heading, count, first
-from control_plane.report.explain.checklist import WHOLE_RUN, input_source, section, shown
+from control_plane.report.explain.checklist import section
+from control_plane.report.explain.evidence import WHOLE_RUN, input_source, shown
 from control_plane.report.explain.jobs import JOB_WORDS, stage_verdict
 from control_plane.report.explain.moves import Focus, Moves, declaration
 from control_plane.report.explain.run import Answer, Run, listed

@@ -15,6 +15,7 @@ from control_plane.report.explain.components import explain_component, explain_p
 from control_plane.report.explain.facts import explain_fact
 from control_plane.report.explain.jobs import explain_job, explain_stage
 from control_plane.report.explain.moves import declaration
+from control_plane.report.explain.outputs import explain_output
 from control_plane.report.explain.records import explain_record
 from control_plane.report.explain.run import Answer, Run, listed
 from control_plane.report.explain.settings import explain_input, explain_label
@@ -87,6 +88,7 @@ def _kinds(run: Run) -> list[Kind]:
         *records,
         Kind("input", ("input", "inputs"), program.inputs, explain_input),
         Kind("fact", ("fact", "facts"), facts, explain_fact),
+        Kind("output", ("output", "outputs"), [*program.outputs, *program.step_outputs], explain_output),
         Kind("workflow", ("workflow", "workflows"), program.workflows, explain_workflow),
         Kind("path", ("path",), dict.fromkeys(run.facts.changed_paths or ()), explain_path),
     ]
@@ -121,7 +123,7 @@ def _as_path(kinds: list[Kind], word: str) -> Subject:
         else f"Its job groups are {listed([*kinds[0].names], 20)}."
     )
     raise InputError(
-        f"The pack has no job group, stage, record, label, input or fact named {clip(word, 80)!r}. {hint} "
+        f"The pack has no job group, stage, record, label, input, fact or output named {clip(word, 80)!r}. {hint} "
         "For a file, put path: before its name."
     )
 

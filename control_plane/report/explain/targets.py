@@ -8,7 +8,8 @@ from control_plane.model.trace import Where
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.select_targets import replacing_input
 from control_plane.report.document import Block, Heading, Table, count
-from control_plane.report.explain.checklist import deciding, section, tried
+from control_plane.report.explain.checklist import section
+from control_plane.report.explain.evidence import deciding, tried
 from control_plane.report.explain.jobs import drop_checks, drop_reason, skip_rules
 from control_plane.report.explain.moves import Focus, declaration
 from control_plane.report.explain.run import Answer, Run, listed

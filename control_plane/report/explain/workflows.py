@@ -2,7 +2,7 @@
 
 from control_plane.model.given import input_slot
 from control_plane.report.document import Block, Heading
-from control_plane.report.explain.checklist import shown
+from control_plane.report.explain.evidence import shown
 from control_plane.report.explain.jobs import cost_words, reason_lines
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed
