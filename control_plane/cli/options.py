@@ -73,12 +73,20 @@ def given_inputs(args: Namespace) -> dict[str, str]:
 
 def overrides(args: Namespace) -> dict[str, Any]:
     inputs = given_inputs(args)
-    if joined := next((path for path in args.changed or () if "," in path), ""):
-        message = f"warning: {clip(joined, 80)!r} counts as one path; repeat --changed for several"
-        print(log_line(message), file=sys.stderr)
+    for path in args.changed or ():
+        _refuse_several_paths(path)
     found = {"event": args.event, "changed_paths": args.changed, "inputs": inputs, "workflow": args.workflow}
     found |= {"labels": split_labels(args.label), "assume_baseline": args.assume_baseline}
     return {key: value for key, value in found.items() if value}
+
+
+def _refuse_several_paths(path: str) -> None:
+    """Refuse a.c,b.md unless it is a file. Read as one path, it would match the patterns for b.md alone."""
+    if "," in path and not os.path.lexists((enclosing_repository(Path()) or Path()) / path):
+        raise InputError(
+            f"--changed: no file is named {clip(path, 80)!r}. Repeat --changed for several paths, "
+            "or list a name that has a comma in a fixture's changed_paths."
+        )
 
 
 class DryRun:

@@ -31,6 +31,7 @@ from control_plane.model.stated_facts import Facts
 SUFFIXES = (".json", ".jsonl", ".ndjson", ".toml")
 MAX_FIXTURES = 100_000  # In one file.
 MAX_KEYS = 1000
+MAX_PATH_LENGTH = 32_767  # No file system takes a longer one.
 MAX_OTHER_VALUES = 100_000  # In one fixture, besides its paths. pydantic keeps a message for each wrong one.
 _STATUS_KEYS = ("added_paths", "deleted_paths")
 _PATH_KEYS = ("changed_paths", *_STATUS_KEYS, "changed_submodules")
@@ -158,6 +159,10 @@ def _check_count(fixtures: list[Any], name: str) -> None:
 
 
 def to_fixture(where: str, data: Any, rules: Program, overrides: dict[str, Any]) -> Fixture:
+    """Check a file's data, or a fixture that was read before, with some keys replaced by `overrides`."""
+    was_read = isinstance(data, Fixture)
+    if was_read:
+        data = data.model_dump(exclude_unset=True)
     if not isinstance(data, dict):
         raise InputError(f'{where}: a fixture must be an object such as {{"event": "pull_request"}}')
     fields = _lower_keys(where, data)
@@ -178,7 +183,7 @@ def to_fixture(where: str, data: Any, rules: Program, overrides: dict[str, Any])
         fields["labels"] = [label.get("name") if isinstance(label, dict) else label for label in labels]
     # Whatever takes its paths from git or the API states both of these keys. People hardly ever type both.
     is_recorded = "changed_submodules" in fields and "sha" in fields
-    is_typed = "changed_paths" in overrides or not (is_recorded or from_github)
+    is_typed = "changed_paths" in overrides or not (is_recorded or from_github or was_read)
     for key in _PATH_KEYS:
         if key in fields:
             fields[key] = _tidy_paths(where, key, fields[key], is_typed=is_typed)
@@ -209,6 +214,8 @@ def _without_paths(where: str, data: Any, keys: tuple[str, ...]) -> Any:
         if isinstance(paths, list) and {*map(type, paths)} <= {str}:
             if len(paths) > MAX_PATHS:
                 raise InputError(f"{where}: {key} has more than {MAX_PATHS:,} paths; leave it out, so that all count")
+            if max(map(len, paths), default=0) > MAX_PATH_LENGTH:
+                raise InputError(f"{where}: {key} has a path of over {MAX_PATH_LENGTH:,} characters; list each apart")
             del others[key]
     return others
 

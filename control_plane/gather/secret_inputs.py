@@ -63,6 +63,8 @@ def keep_inputs_secret(rules: Program, inputs: Mapping[str, str]) -> None:
 def shown_facts(rules: Program, facts: RunFacts) -> dict[str, Any]:
     """Return a run's facts as a fixture that may be published."""
     fixture = with_stand_ins(rules, facts).as_fixture()
+    if facts.labels:  # A label can hold a URL, whose password is no more public than any other.
+        fixture["labels"] = [hide_secrets(label) if "://" in label else label for label in facts.labels]
     return {key: value if key in _PUBLIC_FACTS else shown_data(value) for key, value in fixture.items()}
 
 

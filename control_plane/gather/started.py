@@ -38,7 +38,7 @@ class Workflows:
         names = [name for name in usable if facts.event in self._triggers[name].events]
         if facts.event == "workflow_dispatch":
             return [name for name in names if self._can_be_given(name, facts)]
-        # A dry run's branch may be a guess, such as HEAD~3, so one that no filter takes rules nothing out.
+        # A dry run's branch may be a guess, so one that no filter takes rules nothing out.
         return [name for name in names if self.take(name, facts)] or names
 
     def take(self, name: str, facts: RunFacts) -> bool:

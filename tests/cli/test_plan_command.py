@@ -242,9 +242,10 @@ def test_what_could_be_misread_is_refused(text, message):
     assert message in cli("plan", write("f.json", f'{{"event": "push", {text}}}'), status=2).stderr
 
 
-def test_several_paths_in_one_option_are_pointed_out():
-    assert "counts as one path" in cli("plan", "--changed", "a.c,b.md").stderr
-    assert "##[" not in cli("plan", "--changed", "a.c,##[error]b").stderr
+def test_several_paths_in_one_option_are_refused_unless_they_name_a_file():
+    assert "Repeat --changed" in cli("plan", "--changed", "a.c,b.md", status=2).stderr
+    assert cli_plan("--changed", write("a,b.md", ""))["jobs"]["build_rocm"]["action"] == "skip"
+    assert "##[" not in cli("plan", "--changed", "a.c,##[error]b", status=2).stderr
     assert "each path by itself" in cli("plan", "--changed", "a.c\nb.md", status=2).stderr
 
 

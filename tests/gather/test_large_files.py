@@ -37,6 +37,7 @@ def small_limits(monkeypatch):
         ("f.json", PUSH | {"changed_paths": [None] * 200}, "more than 100 values besides its paths"),
         ("f.json", PUSH | {"expect_rows": {"changed_paths": ["a"] * 200}}, "more than 100 values besides its paths"),
         ("f.json", PUSH | {"changed_paths": ["a"] * 400}, "more than 300 paths"),
+        ("f.json", PUSH | {"changed_paths": ["a/" * 20_000]}, "a path of over 32,767 characters"),
         ("f.toml", f'event = "push"\nbaselines = {[*MANY]}', "more than 100 values besides its paths"),
     ],
     ids=lambda value: str(value)[:40],

@@ -149,3 +149,10 @@ def test_a_path_that_is_typed_on_windows_is_still_understood(more):
     write("pack/pack.toml", IGNORES_DOCS)
     fixture = write("f.json", {"event": "push", "changed_paths": [".\\docs\\a.c", "a.md "]} | more)
     assert cli_plan(fixture, "--rules=./pack")["jobs"]["build"]["action"] == "skip"
+
+
+def test_both_sides_of_a_diff_spell_a_path_from_github_alike():
+    write("pack/pack.toml", IGNORES_DOCS)
+    fixture = write("gh.json", {"labels": [], "files": [{"path": "docs\\a.c"}]})
+    compared = cli("diff", fixture, "--rules=./pack", "--against=./pack", "--format=json").stdout
+    assert json.loads(compared)["effects"] == []

@@ -51,7 +51,7 @@ def run(args: Namespace) -> int:
         absent -= set(fixture.labels)
         labels = [*(label for label in fixture.labels if label not in removed), *added]
         edits = {"labels": labels} | after_only
-        edited = to_fixture(where or "the options", fixture.model_dump(exclude_unset=True), sides.after.rules, edits)
+        edited = to_fixture(where or "the options", fixture, sides.after.rules, edits)
         comparison.add(fixture.id, sides.by_workflow(fixture, edited, where))
 
     before = sides.names[0] or (
