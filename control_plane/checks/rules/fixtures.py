@@ -23,7 +23,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
             yield Finding(place=written.place, message=message, severity=Severity.NOTE)
         trace = quick_trace(pack.program)
         try:
-            evaluation = planner.evaluate(pack.checkout.complete(written.fixture.plain()), trace)
+            evaluation = planner.evaluate(pack.checkout.complete(written.facts), trace)
             missed = misses(written.fixture, evaluation)
         except InputError as error:
             all_were_planned = False
@@ -41,7 +41,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
 def _failure(planner: Planner, written: WrittenFixture, error: InputError) -> Finding:
     """Tell a faulty fixture from one that fails only because the checkout has moved away from the pack."""
     try:
-        misses(written.fixture, planner.evaluate(written.fixture.plain()))
+        misses(written.fixture, planner.evaluate(written.facts))
     except InputError:
         return Finding(place=written.place, message=str(error), severity=Severity.BAD_INPUT)
     return Finding(place=written.place, message=f"it fits the pack, but not this checkout: {error}")

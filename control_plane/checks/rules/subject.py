@@ -9,6 +9,7 @@ from control_plane.clients.tracked_files import Files
 from control_plane.gather.checkout import Checkout
 from control_plane.gather.fixtures import Fixture
 from control_plane.gather.started import Workflows
+from control_plane.model.facts import RunFacts
 from control_plane.model.program import Program
 from control_plane.pack.own_files import OwnFiles
 from control_plane.pack.places import place
@@ -21,6 +22,7 @@ class WrittenFixture:
     place: str
     data: Any
     fixture: Fixture
+    facts: RunFacts  # The fixture's, with those that a dry run supposes.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,20 +55,21 @@ def _gather(program: Program, fixture_names: list[str]) -> CheckedPack:
         checkout=dry_run.checkout,
         files=checkout_files(),
         workflows=dry_run.workflows,
-        fixtures=_read_fixtures(program, fixture_names),
+        fixtures=_read_fixtures(dry_run, fixture_names),
         drift=dry_run.checkout.adapter.drift(),
     )
 
 
-def _read_fixtures(program: Program, names: list[str]) -> list[WrittenFixture]:
+def _read_fixtures(dry_run: options.DryRun, names: list[str]) -> list[WrittenFixture]:
     """Read the named fixtures or, with no names, the pack's own."""
-    own_folder = program.origin.folders[0] / "fixtures"
+    own_folder = dry_run.rules.origin.folders[0] / "fixtures"
     if not names and own_folder.is_dir():
         names = [str(own_folder)]
     fixtures = []
     for file in fixture_files(names):
         for place, data in read_records(file):
-            fixtures.append(WrittenFixture(place=place, data=data, fixture=to_fixture(place, data, program, {})))
+            fixture = to_fixture(place, data, dry_run.rules, {})
+            fixtures.append(WrittenFixture(place=place, data=data, fixture=fixture, facts=dry_run.facts(fixture)))
     return fixtures
 
 
