@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
-from control_plane.errors import ControlPlaneError, ServiceError, clip
+from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip
 from control_plane.maintenance.back_reference import (
     Pin,
     find_pins,
@@ -96,7 +96,7 @@ class Submodule:
         )
         try:
             runs, why_unplanned = self.planner.runs(self.home, tip, facts), ""
-        except ControlPlaneError as error:  # The bump is worth having without its figures.
+        except InputError as error:  # Asking again would not help, and the bump is worth having without its figures.
             runs, why_unplanned = [], str(error)
         if self.upstream.is_private and not self.home.is_private:
             comparison = replace(comparison, commits=())  # Anyone can read the body, and the log with the preview.

@@ -119,7 +119,7 @@ class _Comment(Answer):
     body: str = ""
 
 
-class _File(Answer):
+class _File(_Sha):
     encoding: str
     content: str
 
@@ -271,7 +271,8 @@ class Repository:
         if file is None:
             return None
         if file.encoding != "base64":
-            raise ServiceError(f"{path} in {self.name} is larger than the 1 MB that GitHub's API gives")
+            # A file of more than 1 MB comes without its content.
+            file = self._api.get(_File, f"{self._url}/git/blobs/{file.sha}")
         try:
             return base64.b64decode(file.content)
         except ValueError:

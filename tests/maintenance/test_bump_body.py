@@ -175,12 +175,28 @@ def test_a_private_upstreams_commits_are_not_published(world, home_is_private):
         assert ("unannounced" in text) == home_is_private
 
 
-@pytest.mark.parametrize("refused", [True, False], ids=["refused", "malformed"])
-def test_if_a_file_cannot_be_read_the_bump_says_so_and_states_no_figure(world, refused):
+def test_a_file_of_more_than_a_megabyte_is_read(world):
+    write("pack/pack.toml", PACK)
+    world.home.commit("main", {"ci/settings.json": json.dumps({"padding": "x" * 2**20, "size": "large"})})
+    world.advance(GDB)
+    assert figures(world.bump("--rules", "pack", apply=False).stdout)["ci.yml"] == (2, "")
+
+
+def test_if_github_fails_to_give_a_file_the_next_run_opens_the_bump_with_its_figures(world):
+    write("pack/pack.toml", PACK)
+    world.advance(GDB)
+    world.github.before = lambda _, method, path: error(502, "No") if path.endswith(".json") else None
+    assert "ci/settings.json" in world.bump("--rules", "pack", status=1).stderr
+    assert world.github.writes == []
+    world.github.before = lambda *_: None
+    world.bump("--rules", "pack")
+    assert "ci.yml" in figures(world.home.pulls[0]["body"])
+
+
+def test_if_a_file_is_malformed_the_bump_says_so_and_states_no_figure(world):
     write("pack/pack.toml", PACK)
     world.home.commit("main", {"ci/settings.json": "{"})
     world.advance(GDB)
-    world.github.before = lambda _, method, path: error(403, "No") if refused and path.endswith(".json") else None
     for text in preview_and_body(world, "--rules", "pack"):
         assert re.search(r"The jobs and hours are not known: .*ci/settings.json", text)
         assert (figures(text), "/tmp" in text) == ({}, False)

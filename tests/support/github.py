@@ -290,13 +290,23 @@ def create_commit(server, repo):
     return {"sha": repo.store(repo.trees[body["tree"]], body["parents"], body["message"], author, committer)}
 
 
+def show_blob(text):
+    return {"sha": digest(text), "encoding": "base64", "content": base64.encodebytes(text.encode()).decode()}
+
+
+@route("GET", "/git/blobs/{file_sha}")
+def blob(server, repo, sha):
+    return next(show_blob(item) for tree in repo.trees.values() for item in tree.values() if digest(item) == sha)
+
+
 @route("GET", "/contents/{path}")
 def contents(server, repo, path):
     tree = repo.tree(server.query["ref"])
     if isinstance(item := tree.get(path), list):
         return {"type": "submodule", "sha": item[1], "submodule_git_url": ""}
     if item is not None:
-        return {"type": "file", "encoding": "base64", "content": base64.encodebytes(item.encode()).decode()}
+        omitted = {"encoding": "none", "content": ""} if len(item) > 2**20 else {}
+        return {"type": "file"} | show_blob(item) | omitted
     if names := [name.rpartition("/")[2] for name in tree if name.rpartition("/")[0] == path]:
         return [{"type": "file", "name": name} for name in names]
     raise Refusal(404, "Not Found")
