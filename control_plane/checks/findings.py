@@ -24,7 +24,7 @@ class Finding:
     severity: Severity = Severity.PROBLEM
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}" if self.place else self.message
+        return f"{self.place}: {self.message}"
 
 
 Check = Callable[[Subject], Iterable[Finding]]

@@ -6,6 +6,8 @@ from argparse import ArgumentParser, Namespace
 from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.run import check_rules
 from control_plane.checks.rules.subject import CheckedPack, WrittenFixture
+from control_plane.checks.workflows.follow.library import Library
+from control_plane.checks.workflows.run import check_workflows
 from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.errors import InputError
@@ -35,13 +37,10 @@ def run(args: Namespace) -> int:
     checked = ["the rules", count(len(pack.fixtures), "fixture")]
 
     if args.workflows:
-        from control_plane.workflow.check.folder import check_workflows
-
+        library = Library(args.workflows, pack.program.repository)
         branch = args.branch or os.environ.get("GITHUB_BASE_REF") or os.environ.get("GITHUB_REF_NAME", "")
-        report = check_workflows(pack.program, args.workflows, branch, [written.fixture for written in pack.fixtures])
-        checked.append(count(report.workflows, "workflow"))
-        findings += [Finding(place="", message=text) for text in report.problems]
-        findings += [Finding(place="", message=text, severity=Severity.WARNING) for text in report.warnings]
+        findings += check_workflows(pack.program, library, branch, [written.fixture for written in pack.fixtures])
+        checked.append(count(len(library.workflows), "workflow"))
 
     checked += pack.drift
     return _report(findings, checked, strict=args.strict)

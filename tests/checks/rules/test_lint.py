@@ -195,3 +195,18 @@ def test_rules_in_a_subfolder_are_named():
     write("pack/cases/a.toml", 'event = "push"')
     said = check('format = 2\njobs.a.run = "a"', "--strict", status=1)
     assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
+
+
+@pytest.mark.parametrize(
+    ("text", "status", "message"),
+    [
+        ('inputs.package_suffix.pattern = "("', 2, "is broken"),
+        ('jax."0.11.1".python = "3.11+"\ninputs.build_jax.default = true', 1, "Cannot test python_version"),
+        ('retention.transformer_engine.dated_tags = "("', 2, "is broken"),
+        ('inputs.release_type.default = "weekly"', 2, "weekly"),
+    ],
+)
+def test_a_childs_broken_value(text, status, message):
+    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{text}')
+    done = cli("check", "--rules", "pack", status=status)
+    assert message in done.stdout + done.stderr

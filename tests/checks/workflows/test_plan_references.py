@@ -1,4 +1,4 @@
-"""`check`: workflows against the rules, and drift from the checkout."""
+"""`check --workflows` holds what workflows read and pass on to what the plan provides."""
 
 import pytest
 from support.running import ROOT, cli, write
@@ -125,7 +125,7 @@ def test_what_has_broken_nightlies_is_caught(old, new, message):
 
 
 def test_the_action_has_another_packs_groups_only_inside_the_plan():
-    job = "jobs:\n  setup:\n    outputs:\n      build: ${{ steps.s.outputs.build }}\n"
+    job = "on: push\njobs:\n  setup:\n    outputs:\n      build: ${{ steps.s.outputs.build }}\n"
     job += "    steps:\n      - id: s\n        "
     arguments = ("check", "--rules", "starter", "--workflows", "workflows")
     write("workflows/ci.yml", job + "run: configure_multi_arch_ci")
@@ -141,18 +141,3 @@ def test_main_is_no_ref_for_a_release_branch():
 def test_a_broken_workflow_is_bad_input():
     write("workflows/ci.yml", "jobs:\n  a: [")
     assert "ci.yml:3: not valid YAML" in cli("check", "--workflows", "workflows", status=2).stderr
-
-
-@pytest.mark.parametrize(
-    ("text", "status", "message"),
-    [
-        ('inputs.package_suffix.pattern = "("', 2, "is broken"),
-        ('jax."0.11.1".python = "3.11+"\ninputs.build_jax.default = true', 1, "Cannot test python_version"),
-        ('retention.transformer_engine.dated_tags = "("', 2, "is broken"),
-        ('inputs.release_type.default = "weekly"', 2, "weekly"),
-    ],
-)
-def test_a_childs_broken_value(text, status, message):
-    write("pack/pack.toml", f'format = 2\nextends = "therock"\n{text}')
-    done = cli("check", "--rules", "pack", status=status)
-    assert message in done.stdout + done.stderr

@@ -1,8 +1,8 @@
 """What the planner's outputs look like to a workflow, as the pack's compiled outputs say."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import PLATFORM, Condition, Entry, Expression, Ref, Rule, Table, Test
@@ -12,7 +12,8 @@ from control_plane.model.program import Program
 from control_plane.pack.outputs import RESERVED_OUTPUTS
 
 
-class Filled(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Filled:
     """The claim that a list has an item, or one that passes some conditions."""
 
     items: Expression
@@ -20,14 +21,21 @@ class Filled(NamedTuple):
     conditions: str = ""
 
 
-@dataclass(eq=False)
+class Kind(Enum):
+    OTHER = auto()
+    ACTION = auto()
+    FLAG = auto()  # The text true or false.
+    BOOLEAN = auto()
+
+
+@dataclass(eq=False, kw_only=True)
 class Shape:
-    """A value that the planner provides. A `flag` is the text true or false, and a `boolean` is a real one."""
+    """A value that the planner provides."""
 
     name: str
     fields: "dict[str, Shape] | None" = None  # None if anything may be inside.
     rows: list[str] | None = None  # The keys of each row, if it is a matrix.
-    kind: Literal["", "action", "flag", "boolean"] = ""
+    kind: Kind = Kind.OTHER
     group: str = ""  # The job group whose own matrix it is.
     filled_by: frozenset[Filled] = frozenset()  # It has rows if one of these holds.
     proves: frozenset[Filled] = frozenset()  # What holds if it is `run`, is true or has rows.
@@ -36,32 +44,36 @@ class Shape:
 
 
 def planner_outputs(program: Program) -> Shape:
-    outputs = {name: Shape(name, place=(name,)) for name in RESERVED_OUTPUTS}
+    outputs = {name: Shape(name=name, place=(name,)) for name in RESERVED_OUTPUTS}
     for name, output in {**program.outputs, **program.step_outputs}.items():
         outputs[name] = _Tree(program, output.platform).shape(output.table, (name,), frozenset())
     decisions = {}
     for group, job in program.jobs.items():
-        name, filled = f"{group}_matrix", frozenset([Filled(Ref(plan_slot(group)))])
-        outputs[group] = Shape(group, kind="action", proves=filled)
-        outputs[name] = Shape(name, rows=list(job.cells), group=group, filled_by=filled, proves=filled, place=(name,))
+        name = f"{group}_matrix"
+        filled = frozenset([Filled(items=Ref(plan_slot(group)))])
+        outputs[group] = Shape(name=group, kind=Kind.ACTION, proves=filled)
+        outputs[name] = Shape(
+            name=name, rows=list(job.cells), group=group, filled_by=filled, proves=filled, place=(name,)
+        )
         decisions[group] = _object(group, JobGroupDecision.model_fields, action=outputs[group], matrix=outputs[name])
-    outputs["plan"] = _object("plan", Plan.model_fields, jobs=Shape("plan.jobs", decisions))
-    return Shape("the planner", outputs)
+    outputs["plan"] = _object("plan", Plan.model_fields, jobs=Shape(name="plan.jobs", fields=decisions))
+    return Shape(name="the planner", fields=outputs)
 
 
 def _object(name: str, keys: Iterable[str], **known: Shape) -> Shape:
-    return Shape(name, {key: Shape(key) for key in keys} | known)
+    return Shape(name=name, fields={key: Shape(name=key) for key in keys} | known)
 
 
 class _Tree:
     """Reads the tables of one output."""
 
     def __init__(self, program: Program, platform: str) -> None:
-        self._program, self._platform = program, platform
+        self._program = program
+        self._platform = platform
 
     def shape(self, table: Table, place: tuple[str, ...], known: frozenset[Filled]) -> Shape:
-        """`known` is what holds wherever the object around this value exists."""
-        shape = Shape(place[-1], place=place)
+        """Return the shape of a table's value. `known` is what holds wherever the object around this value exists."""
+        shape = Shape(name=place[-1], place=place)
         objects = [entry for entry in table if entry.members is not None]
         if objects and table[0].loop:
             shape.rows = list({key: None for entry in objects for key, _ in entry.members or ()})
@@ -71,11 +83,13 @@ class _Tree:
         elif objects:
             shape.fields = self._members(objects, place, known)
         elif self._is_boolean(table):
-            shape.kind, shape.proves = "boolean" if place[1:] else "flag", self._proves(table)
+            is_inside_json = len(place) > 1
+            shape.kind = Kind.BOOLEAN if is_inside_json else Kind.FLAG
+            shape.proves = self._proves(table)
         return shape
 
     def _members(self, objects: list[Entry], place: tuple[str, ...], known: frozenset[Filled]) -> dict[str, Shape]:
-        """Where several entries give a member, only what is true of all of them counts."""
+        """Return the members' shapes. Where several entries give one, only what is true of all of them counts."""
         fields: dict[str, Shape] = {}
         for entry in objects:
             for key, table in entry.members or ():
@@ -93,34 +107,35 @@ class _Tree:
         return all(isinstance(entry.value, bool) or self._table_of(entry) for entry in table)
 
     def _table_of(self, entry: Entry) -> Table:
-        """That of the boolean fact which an entry only passes on."""
+        """If the entry only refers to a boolean fact, return that fact's table."""
         if entry.loop or entry.edits or not isinstance(entry.value, Ref):
             return ()
         table = self._program.facts[entry.value.slot].table
         return table if self._is_boolean(table) else ()
 
     def _proves(self, table: Table) -> frozenset[Filled]:
-        """What holds if the table's value is true or has items, whichever entry made it so."""
+        """Return what holds if the table's value is true or has items, whichever entry made it so."""
         ways = []
         for entry in table:
             if entry.loop:
                 claim = self._claim(entry)
-                ways.append(frozenset([claim, *self._with_wider(claim._replace(conditions=""))]))
+                ways.append(frozenset([claim, *self._with_wider(replace(claim, conditions=""))]))
             elif entry.value is not False:
                 ways.append(self._implied(entry.rule) | self._proves(self._table_of(entry)))
         return frozenset.intersection(*ways) if ways else frozenset()
 
     def _claim(self, entry: Entry) -> Filled:
         assert entry.loop is not None
-        loop, rule = entry.loop, entry.rule or Rule("")
+        loop = entry.loop
+        rule = entry.rule or Rule("")
         conditions = (rule.when, rule.unless, loop.follow, loop.backwards, loop.repeat)
         # Two loops over one list have a slot each for their item.
         spelt = repr(conditions).replace(f"'{loop.slot}'", "'item'").replace(f"'{loop.slot}.", "'item.")
-        return self._filled(loop.items)._replace(conditions=spelt if any(conditions) else "")
+        return replace(self._filled(loop.items), conditions=spelt if any(conditions) else "")
 
     def _filled(self, items: Expression) -> Filled:
         is_of_run = isinstance(items, Ref) and self._program.facts[items.slot].level != PLATFORM
-        return Filled(items, "" if is_of_run else self._platform)
+        return Filled(items=items, platform="" if is_of_run else self._platform)
 
     def _always_adds(self, entry: Entry) -> bool:
         claim = self._claim(entry)
@@ -132,7 +147,7 @@ class _Tree:
         return bool(lookup and not lookup.of and self._program.catalogs[lookup.catalog].on(claim.platform))
 
     def _implied(self, rule: Rule | None) -> frozenset[Filled]:
-        """What holds whenever the rule applies."""
+        """Return what holds whenever the rule applies."""
         clauses: Condition = (rule and rule.when) or ((),)
         each = [frozenset(claim for test in clause for claim in self._shown_by(test)) for clause in clauses]
         return frozenset.intersection(*each)
@@ -144,13 +159,15 @@ class _Tree:
             yield self._filled(Ref(test.slot))
             yield from self._proves(self._table_of(Entry(Ref(test.slot))))
         elif test.slot == plan_slot("plan.running", for_platform=here) and isinstance(test.wanted, str):
-            yield from self._with_wider(Filled(Ref(plan_slot(test.wanted, for_platform=here)), self._platform))
+            yield from self._with_wider(
+                Filled(items=Ref(plan_slot(test.wanted, for_platform=here)), platform=self._platform)
+            )
         elif test.slot == plan_slot("plan.platforms", for_platform=here) and has_targets:
-            yield Filled(Ref(TARGETS), self._platform)
+            yield Filled(items=Ref(TARGETS), platform=self._platform)
 
     def _with_wider(self, claim: Filled) -> Iterator[Filled]:
-        """A job group that has a row on one platform has one in the run."""
+        """Yield the claim and what follows from it: a group that has a row on one platform has one in the run."""
         yield claim
         for group in self._program.jobs:
             if claim.items == Ref(plan_slot(group, for_platform=True)):
-                yield Filled(Ref(plan_slot(group)))
+                yield Filled(items=Ref(plan_slot(group)))

@@ -31,6 +31,8 @@ jobs:
       test: ${{ steps.s.outputs.test }}
       tests: ${{ steps.s.outputs.tests }}
       any_test: ${{ steps.s.outputs.any_test }}
+      tested: ${{ fromJSON(steps.s.outputs.config).tested }}
+      tested_or_pushed: ${{ fromJSON(steps.s.outputs.config).tested || github.event_name == 'push' }}
     steps:
       - { id: s, run: configure_multi_arch_ci }
   b:
@@ -65,6 +67,11 @@ def check(guard, rows, status, key="os"):
         ("needs.a.outputs.test == 'run'", "@all"),
         ("needs.a.outputs.any_test == 'true'", TESTS),
         ("fromJSON(needs.a.outputs.any_test)", TESTS),
+        ("NEEDS['A'].outputs['test'] == 'RUN'", "@all"),
+        ("true && !(needs.a.outputs.test != 'run' || cancelled())", "@all"),
+        ("true && '[]' != needs.a.outputs.tests", TESTS),
+        ("fromJSON(needs.a.outputs.tests || '[]')[0]", TESTS),
+        ("needs.a.outputs.tested == 'true'", "@all"),
     ],
 )
 def test_a_test_that_proves_rows_guards_a_matrix(guard, rows):
@@ -81,6 +88,11 @@ def test_a_test_that_proves_rows_guards_a_matrix(guard, rows):
         ("@tested == false", "@all"),
         ("toJSON(@all) != '[]'", "@macs"),
         ("needs.a.outputs.any_test", TESTS),
+        ("needs.a.outputs.tested", "@all"),
+        ("needs.a.outputs.tested_or_pushed == 'true'", "@all"),
+        ("fromJSON(needs.a.outputs.tests)[0] == null", TESTS),
+        ("true && !needs.a.outputs.test == 'run'", "@all"),
+        ("${{ needs.a.outputs.test == 'run' }} && true", "@all"),
     ],
 )
 def test_any_other_test_does_not(guard, rows):
@@ -94,7 +106,7 @@ def test_members_and_row_keys_come_from_the_pack():
 
 def test_chain_has_stages_only_when_asked_for_them():
     step = "{ id: c, uses: acme/control-plane@v1, with: { command: chain, job: build_rocm, args: ARGS } }"
-    text = "jobs:\n  a:\n    outputs:\n      rows: ${{ steps.c.outputs.stages }}\n    steps:\n      - " + step
+    text = "on: push\njobs:\n  a:\n    outputs:\n      rows: ${{ steps.c.outputs.stages }}\n    steps:\n      - " + step
     write("w/ci.yml", text.replace("ARGS", "--by-stage"))
     cli("check", "--workflows", "w")
     write("w/ci.yml", text.replace("ARGS", "--verify"))

@@ -13,6 +13,7 @@ on:
       kind: { type: choice, options: [dev, nightly] }
       python: { type: choice, options: ["3.10", "3.12"] }
       full: { type: boolean }
+jobs: { work: { steps: [{ run: make }] } }
 """
 SETUP = """
   setup:
@@ -281,7 +282,9 @@ def test_a_long_circle_of_calls_that_doubles_a_value_ends():
     for number in range(300):
         call = f"  next:\n    uses: ./.github/workflows/{(number + 1) % 300}.yml\n"
         write(f"w/{number}.yml", RELEASE + call + "    with:\n      kind: ${{ inputs.kind }}${{ inputs.kind }}")
-    assert "301 workflows: 0 problems" in check(status=0)
+    text = check(status=1)
+    assert "301 workflows: 300 problems" in text
+    assert text.count("leads back to this workflow") == 300
 
 
 def test_every_folder_must_hold_a_workflow():

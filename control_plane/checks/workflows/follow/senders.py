@@ -3,15 +3,16 @@
 import re
 import shlex
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from getopt import GetoptError, gnu_getopt
 from itertools import pairwise, takewhile
-from typing import NamedTuple
 
 import yaml
 
+from control_plane.actions.expressions import Call, Text
+from control_plane.checks.workflows.follow.variables import own_variables
+from control_plane.checks.workflows.follow.written import UNKNOWN, lone_expression, readable_pieces, spell
 from control_plane.gather.workflows import child, scalar
-from control_plane.workflow.check.expressions import EXPRESSION, split
-from control_plane.workflow.check.variables import UNKNOWN, own_variables
 
 # Part of an action's name, and its inputs for the workflow and for what that is sent.
 _ACTIONS = {
@@ -21,12 +22,14 @@ _ACTIONS = {
 }
 _ENDPOINT = re.compile(r"repos/([^\s\"']{1,200}?)/actions/workflows/([^/\s]+)/dispatches")
 _FIELD_OPTIONS = ("-f", "-F", "--field", "--raw-field")
+_STRING_OR_PUNCTUATION = re.compile(r"""'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|[()\[\]{},]""")
 _MAX_COMMAND = 10_000  # Characters.
 
 Inputs = dict[str, str] | str
 
 
-class Dispatch(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Dispatch:
     """A request to start a workflow. Its texts may hold expressions."""
 
     node: yaml.Node
@@ -36,27 +39,31 @@ class Dispatch(NamedTuple):
 
 
 def find_dispatches(step: yaml.Node, variables: Collection[str]) -> Iterator[Dispatch]:
-    """`variables` are the names in the step's environment."""
+    """Yield the step's dispatches. `variables` are the names in the step's environment."""
     uses = scalar(step, "uses")
     for name, (workflow_key, inputs_key) in _ACTIONS.items():
         if name in uses:
             text = _Text(_without_format(scalar(step, "with", inputs_key).strip()) or "{}")
             repository = "/".join(filter(None, (scalar(step, "with", key) for key in ("owner", "repo"))))
             node = child(step, "with", inputs_key) or step
-            yield Dispatch(node, _elsewhere(repository), scalar(step, "with", workflow_key), text.inputs(text.plain))
-    if "github-script" in uses and (script := child(step, "with", "script")):
-        yield from _in_javascript(script)
-    if script := child(step, "run"):
+            workflow = scalar(step, "with", workflow_key)
+            inputs = text.inputs(text.plain)
+            yield Dispatch(node=node, repository=_elsewhere(repository), workflow=workflow, inputs=inputs)
+    javascript = child(step, "with", "script")
+    if "github-script" in uses and javascript:
+        yield from _in_javascript(javascript)
+    script = child(step, "run")
+    if script:
         yield from _in_shell(script, variables)
 
 
 def _without_format(payload: str) -> str:
-    """`format`'s text with each argument in its place, so that one unknown value does not hide the others."""
-    call = re.fullmatch(r"(?is)\$\{\{\s*format\(\s*'((?:[^']|'')*)'\s*,(.*)\)\s*\}\}", payload)
-    if not call or ",".join(parts := split(call[2], ",")) != call[2]:
-        return payload
-    arguments = {str(number): f"${{{{{part}}}}}" for number, part in enumerate(parts)}
-    return re.sub(r"\{(\d+)\}|([{}'])\2", lambda found: found[2] or arguments.get(found[1], UNKNOWN), call[1])
+    """Put each argument of a `format` in its place in the text, so that one unknown value does not hide the others."""
+    match lone_expression(payload):
+        case Call(function="format", arguments=(Text(value=template), *values)):
+            spelt = {str(number): "${{ " + spell(value) + " }}" for number, value in enumerate(values)}
+            return re.sub(r"\{(\d+)\}|([{}])\2", lambda found: found[2] or spelt.get(found[1], UNKNOWN), template)
+    return payload
 
 
 class _Text:
@@ -64,7 +71,9 @@ class _Text:
 
     def __init__(self, source: str) -> None:
         self._expressions: dict[str, str] = {}
-        self.plain = EXPRESSION.sub(lambda found: self.word_for(found[0]), source)
+        self.plain = ""
+        for piece in readable_pieces(source):
+            self.plain += self.word_for(piece.source) if piece.expression else piece.source
 
     def word_for(self, expression: str) -> str:
         word = f"__EXPRESSION_{len(self._expressions)}__"
@@ -75,10 +84,12 @@ class _Text:
         return re.sub(r"__EXPRESSION_\d+__", lambda found: self._expressions.get(found[0], found[0]), part)
 
     def value(self, source: str) -> str:
-        """A value of JSON or JavaScript. Code that computes one is not followed."""
-        if quoted := re.fullmatch(r"""'([^'\\]*)'|"([^"\\]*)"|`([^`\\$]*)`""", source):
+        """Read a value of JSON or JavaScript. Code that computes one is not followed."""
+        quoted = re.fullmatch(r"""'([^'\\]*)'|"([^"\\]*)"|`([^`\\$]*)`""", source)
+        if quoted:
             return self.restore("".join(filter(None, quoted.groups())))
-        if variable := re.fullmatch(r"process\.env\.(\w+)", source):
+        variable = re.fullmatch(r"process\.env\.(\w+)", source)
+        if variable:
             return f"${{{{ env.{variable[1]} }}}}"
         return self.restore(source) if re.fullmatch(r"true|false|[\d.]+|__EXPRESSION_\d+__", source) else UNKNOWN
 
@@ -88,16 +99,34 @@ class _Text:
 
 
 def _members(source: str) -> dict[str, str] | None:
-    """The source of each member of the JSON or JavaScript object that `source` starts with. None if it is not one."""
+    """Return the source of each member of the JSON or JavaScript object that `source` starts with, if it does."""
     if not source.startswith("{"):
         return None
     members = {}
-    for part in filter(None, map(str.strip, split(source[1:], ","))):
+    for part in filter(None, map(str.strip, _between_commas(source[1:]))):
         member = re.fullmatch(r"""(?s)(["']?)([\w.-]+)\1\s*(?::\s*(.*))?""", part)
         if not member or "__EXPRESSION_" in member[2]:
             return None
         members[member[2]] = member[3] or member[2]
     return members
+
+
+def _between_commas(source: str) -> list[str]:
+    """Cut JSON or JavaScript at the commas outside brackets and quotes, up to a bracket that closes nothing."""
+    parts: list[str] = []
+    depth = 0
+    start = 0
+    for token in _STRING_OR_PUNCTUATION.finditer(source):
+        if token[0] in ("(", "[", "{"):
+            depth += 1
+        elif token[0] in (")", "]", "}"):
+            depth -= 1
+        if depth < 0:
+            return [*parts, source[start : token.start()]]
+        if token[0] == "," and depth == 0:
+            parts.append(source[start : token.start()])
+            start = token.end()
+    return [*parts, source[start:]]
 
 
 def _elsewhere(repository: str) -> str:
@@ -109,17 +138,19 @@ def _in_javascript(node: yaml.Node) -> Iterator[Dispatch]:
     text = _Text(scalar(node))
     code = re.sub(r"(?m)(^|\s)//.*|\.\.\.context\.repo\b", "", text.plain)
     for call in re.finditer(r"createWorkflowDispatch\(\s*", code):
-        if members := _members(code[call.end() :]):
-            name = members.get("repo", "context.repo.repo")
-            repository = (
-                "" if name == "context.repo.repo" else f"{text.value(members.get('owner', ''))}/{text.value(name)}"
-            )
-            workflow, inputs = text.value(members.get("workflow_id", "")), text.inputs(members.get("inputs", "{}"))
-            yield Dispatch(node, _elsewhere(repository), workflow, inputs)
+        members = _members(code[call.end() :])
+        if not members:
+            continue
+        repository = ""
+        if members.get("repo", "context.repo.repo") != "context.repo.repo":
+            repository = f"{text.value(members.get('owner', ''))}/{text.value(members['repo'])}"
+        workflow = text.value(members.get("workflow_id", ""))
+        inputs = text.inputs(members.get("inputs", "{}"))
+        yield Dispatch(node=node, repository=_elsewhere(repository), workflow=workflow, inputs=inputs)
 
 
 def _with_variables(text: _Text, variables: Collection[str]) -> str:
-    """A shell script without its comments, and with a word for each variable and command substitution."""
+    """Return a shell script without its comments, and with a word for each variable and command substitution."""
     script = re.sub(r"(?m)^[ \t]*#.*", "", text.plain)
     values = {name: f"${{{{ env.{name} }}}}" for name in variables} | {"GITHUB_REPOSITORY": "${{ github.repository }}"}
     values |= own_variables(script, text.restore)
@@ -139,11 +170,12 @@ def _in_shell(node: yaml.Node, variables: Collection[str]) -> Iterator[Dispatch]
         found = _gh_workflow_run(words, body, text) if "workflow" in start[0] else _request(words, body, text)
         if found:
             repository, workflow, inputs = found
-            yield Dispatch(node, _elsewhere(text.restore(repository)), text.restore(workflow), inputs)
+            repository = _elsewhere(text.restore(repository))
+            yield Dispatch(node=node, repository=repository, workflow=text.restore(workflow), inputs=inputs)
 
 
 def _command(script: str) -> list[str]:
-    """The words of the command that `script` starts with."""
+    """Return the words of the command that `script` starts with."""
     lexer = shlex.shlex(script, posix=True, punctuation_chars=";&|<>()\n")
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t\r", True, ""
     try:
@@ -154,7 +186,7 @@ def _command(script: str) -> list[str]:
 
 
 def _standard_input(before: str, after: str) -> str:
-    """What a command reads from `echo`, a here-string or a here-document; "" if it reads something else."""
+    """Return what a command reads from `echo`, a here-string or a here-document; "" if it reads something else."""
     line, _, below = after.partition("\n")
     if "<<<" in line:
         return " ".join(_command(after.partition("<<<")[2])[:1])
@@ -167,7 +199,7 @@ def _standard_input(before: str, after: str) -> str:
 
 
 def _fields(options: list[tuple[str, str]], text: _Text) -> dict[str, str] | None:
-    """What `gh` is given as KEY=VALUE. None if a key is computed."""
+    """Return what `gh` is given as KEY=VALUE, or None if a key is computed."""
     fields = {}
     for option, field in options:
         key, _, value = field.partition("=")
@@ -184,20 +216,24 @@ def _gh_workflow_run(words: list[str], body: str, text: _Text) -> tuple[str, str
         return None
     if not names:
         return None
-    given, fields = dict(options), _fields(options, text)
+    given = dict(options)
+    fields = _fields(options, text)
     # A second name is a variable that holds further options.
-    inputs = text.inputs(body) if "--json" in given else UNKNOWN if fields is None or names[1:] else fields
+    inputs: Inputs = UNKNOWN if fields is None or names[1:] else fields
+    if "--json" in given:
+        inputs = text.inputs(body)
     return given.get("-R") or given.get("--repo", ""), names[0], inputs
 
 
 def _request(words: list[str], body: str, text: _Text) -> tuple[str, str, Inputs] | None:
-    """A call of GitHub's API with `gh api` or curl."""
+    """Read a call of GitHub's API with `gh api` or curl."""
     endpoint = next(filter(None, map(_ENDPOINT.search, words)), None)
     if endpoint is None:
         return None
     words = [part for word in words for part in (word.split("=", 1) if word.startswith("--") else [word])]
     options = [(option, value) for option, value in pairwise(words) if "=" in value]
-    if fields := _fields(options, text):
+    fields = _fields(options, text)
+    if fields:
         named = {key[7:-1]: value for key, value in fields.items() if re.fullmatch(r"inputs\[.+\]", key)}
         if "ref" in fields:
             return endpoint[1], endpoint[2], named

@@ -8,22 +8,23 @@ from typing import Any
 
 import yaml
 
+from control_plane.actions.expressions import Expression, as_template, reference_of, references
+from control_plane.checks.workflows.follow.library import Folder, Workflow, without_case
+from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS, Possible, fill, from_json, may_hold
+from control_plane.checks.workflows.follow.resolver import Resolver
+from control_plane.checks.workflows.follow.sample_plans import SamplePlans
+from control_plane.checks.workflows.follow.written import expressions_of, lone_expression
 from control_plane.gather.workflows import child, entries, items, scalar
-from control_plane.workflow.check.expressions import MAX_COMBINATIONS, Possible, fill, from_json, may_hold
-from control_plane.workflow.check.library import Folder, Workflow
-from control_plane.workflow.check.planner_step import PlannerSteps
-from control_plane.workflow.check.values import REFERENCE, Resolver, keys_of
 
 Row = dict[str, Any]
 
-_INPUT = re.compile(r"(?:github\.event\.)?inputs\.([\w-]+)")
 _NOT_AXES = ("include", "exclude")
 _MAX_CALLS = 10  # GitHub's limit for workflows that call each other.
 _MAX_NESTING = 3  # Of a matrix's values. It also bounds what YAML's aliases can repeat.
 
 
 def literal(node: yaml.Node | None, depth: int = 0) -> Any:
-    """A YAML value as GitHub reads it, with scalars as text. None if it is computed."""
+    """Return a YAML value as GitHub reads it, with scalars as text. None if it is computed."""
     if isinstance(node, yaml.ScalarNode):
         if not node.style and re.fullmatch(r"\d+\.\d+", node.value):  # A number, so 3.10 is 3.1.
             return node.value.rstrip("0").removesuffix(".")
@@ -38,17 +39,19 @@ def literal(node: yaml.Node | None, depth: int = 0) -> Any:
 class SentValues:
     """Follows values within the runs of one repository, the `home`."""
 
-    def __init__(self, resolver: Resolver, steps: PlannerSteps, home: Folder) -> None:
-        self._resolver, self._steps, self._home = resolver, steps, home
+    def __init__(self, resolver: Resolver, plans: SamplePlans, home: Folder) -> None:
+        self._resolver = resolver
+        self._plans = plans
+        self._home = home
         self._inputs: dict[tuple[Workflow, str], Possible] = {}
         self._calls_deep = 0
         self._rows: dict[tuple[Workflow, str], list[Row]] = {}
 
     def of(self, text: str, workflow: Workflow, job: str, step: yaml.Node | None = None) -> Possible:
-        """What `text` can be whenever the `if` of its job and step lets it be sent."""
+        """Return what `text` can be whenever the `if` of its job and step lets it be sent."""
         conditions = [scalar(workflow.jobs[job], "if"), scalar(step, "if")]
         # An input that is both tested and sent must have the same value in both places.
-        names = list(dict.fromkeys(name.lower() for name in _INPUT.findall(" ".join([text, *conditions]))))
+        names = _inputs_read_by([text, *map(as_template, conditions)])
         cases = product(self._matrix(workflow, job), *(self._input(workflow, name) for name in names))
         found: Possible = []
         for row, *inputs in islice(cases, MAX_COMBINATIONS):
@@ -59,23 +62,27 @@ class SentValues:
         return found
 
     def _lookup(
-        self, workflow: Workflow, job: str, env: Mapping[str, yaml.Node], known: dict[str, Row], reference: str
+        self, workflow: Workflow, job: str, env: Mapping[str, yaml.Node], known: dict[str, Row], expression: Expression
     ) -> Possible:
-        if found := _INPUT.fullmatch(reference):
-            name = found[1].lower()
-            return [known["inputs"][name]] if name in known["inputs"] else self._input(workflow, name)
-        if re.fullmatch(r"matrix(\.[\w-]+|\['[\w-]+'\])*", reference):
-            return [_inside(known, keys_of(reference))]
-        if reference.startswith("env.") and (node := env.get(reference.removeprefix("env."))):
-            return fill(scalar(node), partial(self._lookup, workflow, job, {}, known))
-        return self._planned(reference, workflow, job) if REFERENCE.fullmatch(reference) else [None]
+        match reference_of(expression):
+            case ("inputs", name) | ("github", "event", "inputs", name):
+                return [known["inputs"][name]] if name in known["inputs"] else self._input(workflow, name)
+            case ("matrix", *keys):
+                return [_inside(known["matrix"], keys)]
+            case ("env", name):
+                variables = without_case(env)
+                if name in variables:
+                    return fill(scalar(variables[name]), partial(self._lookup, workflow, job, {}, known))
+        return self._planned(expression, workflow, job)
 
-    def _planned(self, reference: str, workflow: Workflow, job: str) -> Possible:
-        shape = self._resolver.whole(reference, workflow, job)
-        return (self._steps.planned(workflow, shape.place) if shape and shape.place else []) or [None]
+    def _planned(self, expression: Expression | None, workflow: Workflow, job: str) -> Possible:
+        shape = self._resolver.follow(expression, workflow, job)
+        if shape is None or not shape.place:
+            return [None]
+        return self._plans.values_at(workflow, shape.place) or [None]
 
     def _input(self, workflow: Workflow, name: str) -> Possible:
-        """What the workflow's own form offers for an input, and what its callers pass."""
+        """Return what the workflow's own form offers for an input, and what its callers pass."""
         if self._calls_deep > _MAX_CALLS:
             return [None]
         if (workflow, name) not in self._inputs:
@@ -87,7 +94,7 @@ class SentValues:
                 found += [None, *map(scalar, items(declared, "options")), *filter(None, [scalar(declared, "default")])]
             for caller, job in workflow.callers:
                 if self._home in caller.homes():
-                    passed = {key.lower(): node for key, node in entries(caller.jobs[job], "with").items()}
+                    passed = without_case(entries(caller.jobs[job], "with"))
                     node = passed.get(name) or child(workflow.inputs("workflow_call").get(name), "default")
                     found += [value for value in self.of(scalar(node), caller, job) if value not in found]
             self._inputs[workflow, name] = found or [None]
@@ -95,7 +102,7 @@ class SentValues:
         return self._inputs[workflow, name]
 
     def _matrix(self, workflow: Workflow, job: str) -> list[Row]:
-        """The rows of a job's matrix; one empty row if it has none, or if they cannot be known."""
+        """Return the rows of a job's matrix; one empty row if it has none, or if they cannot be known."""
         if (workflow, job) not in self._rows:
             parts = entries(workflow.jobs[job], "strategy", "matrix")
             axes = {key: self._entries(node, workflow, job) for key, node in parts.items()}
@@ -107,10 +114,10 @@ class SentValues:
         return self._rows[workflow, job]
 
     def _entries(self, node: yaml.Node, workflow: Workflow, job: str) -> Possible:
-        """The entries of one list of a matrix."""
+        """Return the entries of one list of a matrix."""
         if not isinstance(node, yaml.ScalarNode):
             return [literal(item) for item in items(node)]
-        lists = self._planned(node.value, workflow, job)
+        lists = self._planned(lone_expression(node.value), workflow, job)
         if lists == [None]:
             lists = fill(node.value, partial(self._lookup, workflow, job, {}, {"matrix": {}, "inputs": {}}))
         lists = [from_json(found) for found in lists]
@@ -118,23 +125,31 @@ class SentValues:
         return list(unique.values()) or [None]
 
 
+def _inputs_read_by(templates: list[str]) -> list[str]:
+    names = []
+    for template in templates:
+        for expression in expressions_of(template):
+            for reference in references(expression):
+                if reference[:-1] in (("inputs",), ("github", "event", "inputs")):
+                    names.append(reference[-1])
+    return list(dict.fromkeys(names))
+
+
 def _inside(value: Any, keys: list[str]) -> Any:
     for key in keys:
-        value = (
-            {name.lower(): part for name, part in value.items()}.get(key.lower()) if isinstance(value, dict) else None
-        )
+        value = without_case(value).get(key) if isinstance(value, dict) else None
     return value
 
 
 def _matches(value: Any, pattern: Any) -> bool:
-    """Whether an entry of `exclude` removes this. One that is computed may."""
+    """Tell whether an entry of `exclude` removes this. One that is computed may."""
     if isinstance(pattern, dict) and isinstance(value, dict):
         return all(_matches(value.get(key), part) for key, part in pattern.items())
     return pattern is None or bool(value == pattern)
 
 
 def _with_included(rows: list[Row], include: list[Row]) -> Iterator[Row]:
-    """An entry of `include` extends each row that it agrees with, and is a row of its own if there is none."""
+    """Apply `include`: an entry extends each row that it agrees with, and is a row of its own if there is none."""
     extended = [dict(row) for row in rows]
     for entry in include:
         agreeing = [index for index, row in enumerate(rows) if all(row.get(k, v) == v for k, v in entry.items())]

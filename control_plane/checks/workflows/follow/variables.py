@@ -4,9 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable
 
-from control_plane.workflow.check.expressions import EXPRESSION
-
-UNKNOWN = "${{ unknown }}"
+from control_plane.actions.expressions import Call, Expression, Text
+from control_plane.checks.workflows.follow.written import UNKNOWN, readable_pieces, spell
 
 _SET = re.compile(
     r"(?m)(?:^|[;&]|\b(?:export|local|then|else|do)\b|\))[ \t]*(\w+)\+?="
@@ -22,7 +21,7 @@ _TEST = re.compile(r"\b(if|elif|case|switch|test|continue|break)\b|\[ ")
 
 
 def own_variables(script: str, restore: Callable[[str], str]) -> dict[str, str]:
-    """A variable is followed only if it is set once, to plain text or by a loop over plain words.
+    """Return what each variable can be. One is followed if it is set once, to plain text or by a loop over words.
 
     The script has a word in place of each expression, which `restore` turns back.
     """
@@ -39,13 +38,12 @@ def own_variables(script: str, restore: Callable[[str], str]) -> dict[str, str]:
 
 
 def _any_of(texts: list[str]) -> str:
-    """An expression that can come to each of the texts."""
-    operands = []
-    for text in texts:
-        if not (parts := EXPRESSION.split(text))[1:]:
-            operands.append(f"'{text}'")
-        else:
-            arguments = ", ".join(parts[1::2])
-            template = "".join(f"{{{index // 2}}}" if index % 2 else part for index, part in enumerate(parts))
-            operands.append(f"format('{template}', {arguments})")
-    return f"${{{{ {' || '.join(f'unknown && {operand}' for operand in operands)} || '' }}}}"
+    """Write an expression that can come to each of the texts."""
+    alternatives = [f"unknown && {spell(_as_expression(text))}" for text in texts]
+    return "${{ " + " || ".join(alternatives) + " || '' }}"
+
+
+def _as_expression(text: str) -> Expression:
+    parts = [piece.expression or Text(value=piece.source) for piece in readable_pieces(text)]
+    template = "".join(f"{{{number}}}" for number in range(len(parts)))
+    return Call(function="format", arguments=(Text(value=template), *parts))

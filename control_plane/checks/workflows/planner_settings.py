@@ -1,0 +1,72 @@
+"""Finds settings that are meant for the planner and do not reach it, or that it would refuse."""
+
+import re
+from collections.abc import Collection, Iterator
+
+import yaml
+
+from control_plane.checks.findings import Finding, Severity
+from control_plane.checks.workflows.follow.library import Workflow
+from control_plane.checks.workflows.follow.planner_steps import PlannerStep, planner_steps
+from control_plane.checks.workflows.subject import CheckedWorkflow
+from control_plane.common.files import read_text
+from control_plane.errors import InputError, nearest
+from control_plane.gather.workflows import child, entries, scalar
+from control_plane.model.stated_facts import Facts
+from control_plane.planning.planner import Planner
+
+_OWN_VARIABLES = ("CONTROL_PLANE_RULES", "CONTROL_PLANE_DEBUG", "GITHUB_TOKEN")
+# What the runner, git, Python and its installers read.
+_OTHERS_VARIABLES = re.compile(
+    r"(?i)(GITHUB|GH|GIT|RUNNER|ACTIONS|PIP|UV|SSL|LC)_\w+|PYTHON[A-Z]+|\w+_(PROXY|CA_BUNDLE|COLOR)|PATH|HOME|LANG|TZ|CI"
+)
+_MISSPELT = 0.8  # How alike two names must be for one to be a slip for the other.
+
+
+def check(checked: CheckedWorkflow) -> Iterator[Finding]:
+    known = [*map(str.upper, checked.rules.inputs), *_OWN_VARIABLES]
+    for step in planner_steps(checked.rules, checked.workflow):
+        is_therocks_script = "configure_multi_arch_ci.py" in scalar(step.node, "run")  # It reads more.
+        for name, node in _unread_variables(checked.workflow, step, known).items():
+            message = f"the planner does not read the variable {name}"
+            meant = nearest(name, known, _MISSPELT)
+            if meant:
+                yield checked.finding(node, f"{message}; did you mean {meant}?")
+            elif name in entries(step.node, "env") and not _OTHERS_VARIABLES.fullmatch(name) and not is_therocks_script:
+                yield checked.finding(node, f"{message}; remove it, or declare it in [inputs]", Severity.WARNING)
+        for name, node in entries(step.node, "with").items():
+            variable = name.upper().replace("-", "_")
+            if variable in known:
+                yield checked.finding(node, f"the Action has no input {name}; set {variable} in the step's `env`")
+        yield from _refused_values(checked, step)
+
+
+def _unread_variables(workflow: Workflow, step: PlannerStep, known: Collection[str]) -> dict[str, yaml.Node]:
+    """Return the step's variables that neither the planner nor the workflow's own text reads."""
+    script = child(step.node, "run") or step.node
+    set_in_script = re.findall(r"(?<!\S)([A-Z]\w*)=", scalar(script))
+    variables = {**dict.fromkeys(set_in_script, script), **step.env}
+    whole_file = read_text(workflow.path)
+    unread = {}
+    for name, node in variables.items():
+        readers = scalar(script) if name in entries(step.node, "env") else whole_file
+        if name not in known and not re.search(rf"(\$\{{?|env[.:]){re.escape(name)}\b", readers):
+            unread[name] = node
+    return unread
+
+
+def _refused_values(checked: CheckedWorkflow, step: PlannerStep) -> Iterator[Finding]:
+    inputs = checked.rules.inputs
+    planner = Planner(checked.rules)
+    overrides = {name: text for name, text in step.fixed_inputs.items() if inputs[name].type == "overrides"}
+    # Overrides that are only known in the run may add the targets or stages that a fixed input names.
+    has_unknown_overrides = any(inputs[name].type == "overrides" for name in step.varying_inputs)
+    may_add_names = has_unknown_overrides or "CI_CONFIG_PATH" in step.env
+    for name, text in step.fixed_inputs.items():
+        if may_add_names and inputs[name].catalog in ("targets", "stages"):
+            continue
+        try:
+            planner.evaluate(Facts(event="schedule", inputs=overrides | {name: text}))
+        except (InputError, ValueError) as error:
+            if str(error).startswith(f"{name.upper()}: "):
+                yield checked.finding(step.env[name.upper()], f"the planner would refuse {error}")
