@@ -6,12 +6,21 @@ from dataclasses import dataclass
 
 import yaml
 
+from control_plane.actions.expressions import (
+    Context,
+    Expression,
+    ExpressionError,
+    Index,
+    Logical,
+    Text,
+    pieces,
+    reference_of,
+)
 from control_plane.errors import ControlPlaneError
 from control_plane.gather.workflows import child, entries, items, scalar
 from control_plane.model.bumps import BackReference
 
 _COMMIT = re.compile("(?<![0-9a-zA-Z])[0-9a-fA-F]{7,40}(?![0-9a-zA-Z])")
-_FALLBACKS = re.compile(r"\$\{\{\s*((?:[\w.-]+\s*\|\|\s*)*(?:[\w.-]+|'[^']*'))\s*\}\}")  # ${{ a || b || 'c' }}
 _DATE_IN_COMMENT = re.compile(r"[^#\r\n]*#[^\r\n]*?(?<!\d)(\d{4}-\d\d-\d\d)(?!\d)")
 
 
@@ -86,20 +95,40 @@ def _jobs_and_steps(root: yaml.Node | None) -> Iterator[list[yaml.Node | None]]:
 
 
 def _usual_value(text: str, scopes: list[yaml.Node | None]) -> str:
-    """What a value comes to when no caller gives anything: itself, or the first variable, default or text in it."""
-    if not (expression := _FALLBACKS.fullmatch(text.strip())):
+    """Return what a value is when no caller gives anything: itself, or the first variable, default or text in it."""
+    operands = _fallbacks(text.strip())
+    if not operands:
         return text.strip()
-    for operand in map(str.strip, expression[1].split("||")):
-        context, _, name = operand.partition(".")
-        values = [operand.strip("'")] if operand.startswith("'") else []
-        if context == "env":
-            values = [scalar(scope, "env", name) for scope in scopes]
-        elif context == "inputs":
-            owners = (scopes[-1], *entries(scopes[-1], "on").values())
-            values = [scalar(owner, "inputs", name, "default") for owner in owners]
-        if value := next(filter(None, values), ""):
+    for operand in operands:
+        values = []
+        match operand:
+            case Text(value=value):
+                values = [value]
+            case Index(owner=Context(name="env"), key=Text(value=name)):
+                values = [scalar(scope, "env", name) for scope in scopes]
+            case Index(owner=Context(name="inputs"), key=Text(value=name)):
+                owners = (scopes[-1], *entries(scopes[-1], "on").values())
+                values = [scalar(owner, "inputs", name, "default") for owner in owners]
+        for value in filter(None, values):
             return value.strip()
     return ""
+
+
+def _fallbacks(text: str) -> tuple[Expression, ...]:
+    """Return the operands of a text such as `${{ a || b || 'c' }}`, or nothing if it has another form."""
+    try:
+        found = pieces(text)
+    except ExpressionError:
+        return ()
+    if len(found) != 1 or found[0].expression is None:
+        return ()
+    expression = found[0].expression
+    operands: tuple[Expression, ...] = (expression,)
+    if isinstance(expression, Logical) and expression.operator == "||":
+        operands = expression.operands
+    if all(isinstance(operand, Text) or reference_of(operand) for operand in operands):
+        return operands
+    return ()
 
 
 def move_pins(text: str, values: dict[Pin, str], date: str) -> str:
