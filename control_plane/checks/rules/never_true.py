@@ -1,12 +1,13 @@
 """Finds components that no change can touch, and conditions that no run can meet."""
 
+import os
 import re
 from collections.abc import Iterator
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.errors import clip, nearest
-from control_plane.model.paths import Pattern
+from control_plane.model.paths import WORKFLOW_FOLDER, Pattern
 from control_plane.planning.matching import PatternList
 from control_plane.report.written_rules import every_rule, options
 
@@ -29,7 +30,7 @@ def _ignored_components(pack: CheckedPack) -> Iterator[Finding]:
         paths = patterns.select(pack.files.paths) or patterns.select(made_up)
         if paths and paths == ignore.select(list(paths)):
             fix = f'add "!{clip(owner.patterns[0].text)}" to `ignore`'
-            yield pack.warning(owner.at, f"all the paths of {owner.name} are ignored, so no change touches it; {fix}")
+            yield pack.finding(owner.at, f"all the paths of {owner.name} are ignored, so no change touches it; {fix}")
 
 
 def _made_up_paths(pattern: Pattern) -> Iterator[str]:
@@ -49,8 +50,8 @@ def _conditions(pack: CheckedPack) -> Iterator[Finding]:
             for name in sorted(option for option in options(test) if isinstance(option, str)):
                 if test.slot == "changed" and name in pathless:
                     fix = "give it some, or test `affected`"
-                    yield pack.warning(rule.at, f"{name} has no paths, so no change touches it; {fix}")
+                    yield pack.finding(rule.at, f"{name} has no paths, so no change touches it; {fix}")
                 elif test.slot == "workflow" and name not in program.workflows:
                     meant = nearest(name, program.workflows)
-                    if meant:
-                        yield pack.warning(rule.at, f"the pack has no workflow {name}; did you mean {meant!r}?")
+                    if meant and not os.path.isfile(pack.checkout.root / WORKFLOW_FOLDER / name):
+                        yield pack.finding(rule.at, f"the pack has no workflow {name}; did you mean {meant!r}?")

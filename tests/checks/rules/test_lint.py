@@ -165,7 +165,7 @@ def test_a_childs_new_versions_and_models_are_not_slips():
 
 
 def test_a_skip_rule_with_no_condition():
-    assert "it skips every run" in check(PARTS + '[[skip]]\nwhy = "a draft"', "--strict", status=1)
+    assert "it skips every run" in check(PARTS + '[[skip]]\nwhy = "a draft"', status=1)
 
 
 @pytest.mark.parametrize(
@@ -178,7 +178,12 @@ def test_a_skip_rule_with_no_condition():
     ],
 )
 def test_a_condition_that_no_run_can_meet(text, message):
-    assert message in check(f'format = 2\n{text}\njobs.a.when.changed = "c"', "--strict", status=1)
+    assert message in check(f'format = 2\n{text}\njobs.a.when.changed = "c"', status=1)
+
+
+def test_a_condition_may_name_a_workflow_that_only_the_checkout_has():
+    write(".github/workflows/ci2.yml", "on: push")
+    check('format = 2\nworkflows."ci.yml".on = "push"\njobs.a.unless.workflow = "ci2.yml"', status=0)
 
 
 def test_a_component_with_some_ignored_paths_is_fine():
@@ -193,8 +198,10 @@ def test_rules_in_a_subfolder_are_named():
     write("pack/base/b.toml", "format = 2")
     write("pack/child/a.toml", 'extends = "therock"')
     write("pack/cases/a.toml", 'event = "push"')
-    said = check('format = 2\njobs.a.run = "a"', "--strict", status=1)
-    assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
+    write("pack/data/a.toml", "package.name = 'a'")
+    said = check('format = 2\njobs.a.run = "a"', status=1)
+    assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/data/a.toml"]
+    assert re.findall(r"problem: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
 
 
 @pytest.mark.parametrize(
