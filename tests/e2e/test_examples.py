@@ -51,7 +51,7 @@ class Runner:
     def release(self, workflow="release.yml", variables=None, **inputs):
         run_id = next(RUN_IDS)
         hosts = 'format = 2\nextends = "therock"\n'
-        hosts += f'per_run.nightly_host = {{ url = "{self.channels.url}/{run_id}/nightly" }}'
+        hosts += f'release_types.nightly.host = "{self.channels.url}/{run_id}/nightly"'
         variables = {"STAND_IN_BUCKET": "therock-nightly-artifacts", "GITHUB_RUN_ID": run_id} | (variables or {})
         variables["CONTROL_PLANE_RULES"] = write(self.workspace.folder / "pack/pack.toml", hosts).parent
         if workflow == "release.yml":

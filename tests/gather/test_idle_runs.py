@@ -232,6 +232,12 @@ def test_the_verdict_is_the_gates_and_not_the_runs(pull, idle):
     pull.gate(idle, "--name", "CI Summary")
 
 
+def test_the_gate_finds_its_twin_under_the_name_that_a_second_workflow_gives_it(pull, idle):
+    pull.finish(1)
+    pull.repo.run(1)["jobs"] = [("setup", "success"), ("docs / gate", "success")]
+    pull.gate(idle)
+
+
 def test_the_gate_follows_the_work_to_the_run_that_took_it_over(pull, idle):
     pull.finish(1, "cancelled")
     assert not pull.start(3).idle
