@@ -1,4 +1,4 @@
-"""Lists the files of the checkout that holds the current folder."""
+"""Lists the files of the checkout that holds a folder."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -13,9 +13,9 @@ class Files(NamedTuple):
     root: Path | None = None
 
 
-def checkout_files() -> Files:
+def checkout_files(folder: Path = Path()) -> Files:
     """Those that git tracks or would track; none outside a checkout."""
-    git, everywhere = Git(Path()), ("-z", "--full-name", "--", ":/")
+    git, everywhere = Git(folder), ("-z", "--full-name", "--", ":/")
     try:
         tracked = [entry.partition("\t") for entry in git.run("ls-files", "--stage", *everywhere).split("\0")[:-1]]
         new = git.run("ls-files", "--others", "--exclude-standard", *everywhere).split("\0")[:-1]

@@ -10,6 +10,7 @@ from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import enclosing_repository
 from control_plane.errors import InputError
 from control_plane.gather.checkout_values import read_values
+from control_plane.gather.component_files import component_files
 from control_plane.gather.pack_paths import pack_paths
 from control_plane.gather.workflows import action_file, entries, reachable, read_workflow
 from control_plane.model.facts import RunFacts
@@ -42,6 +43,8 @@ class Checkout:
                 found["workflows"] = self.workflows(facts.changed_paths or (), warnings, facts.workflow)
             if facts.workflow_jobs is None:
                 found["workflow_jobs"] = self._jobs_of(facts.workflow)
+            if facts.component_files is None:
+                found["component_files"] = self._component_files
             if not facts.pack_paths:
                 found["pack_paths"] = self._pack_paths + self._deleted_rule_files(facts)
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
@@ -114,6 +117,10 @@ class Checkout:
 
         present = at_root(self._pack_paths)
         return sorted(at_root(facts.changed_paths or ()) - present) if present else []
+
+    @cached_property
+    def _component_files(self) -> dict[str, list[str]] | None:
+        return component_files(self._rules, self.root)
 
     @cached_property
     def _own_formats(self) -> dict[str, Any]:

@@ -72,6 +72,7 @@ class RunFacts(NamedTuple):
     workflows: list[str] | None = None
     checkout: dict[str, str] | None = None
     stages: dict[str, Stage] | None = None
+    component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.
     component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
     overrides: dict[str, dict[str, dict[str, Any]]] = {}
     pools: "dict[str, dict[str, list[Runner]]]" = {}

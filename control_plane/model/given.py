@@ -52,6 +52,14 @@ PER_CHANGE = frozenset(
 ) | frozenset(("changed", "affected", "unowned_change", CHANGED_FILES))
 FROM_PATHS = frozenset(("changed", "affected", "unowned_change", "relevant_change", CHANGED_FILES))
 
+# What these say may be only supposed. Each has a second slot, with the other extreme of what it could be.
+DOUBTFUL_FACTS = FROM_PATHS | {"submodule_changed"}
+NO_DOUBT = ""
+
+
+def doubt_slot(name: str) -> str:
+    return f"doubt:{name}"
+
 
 def input_slot(name: str) -> str:
     return f"input:{name}"

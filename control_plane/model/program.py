@@ -79,6 +79,7 @@ class Notice(NamedTuple):
 # on-demand: it runs if a running group needs it.  unaffected: the same, and so do groups that only follow it.
 # off: it runs if a required group needs it.  forbidden: it never runs.  prebuilt: it counts as done.
 State = Literal["required", "on", "follows", "on-demand", "unaffected", "off", "forbidden", "prebuilt"]
+RUNNING_STATES = ("required", "on", "follows")
 
 
 class Switch(NamedTuple):
@@ -256,6 +257,7 @@ class Program(NamedTuple):
     retention: Mapping[str, Retention] = {}
     origin: Origin = Origin()
     reads: Reads = Reads()
+    reads_changed_files: bool = False
 
     @property
     def platforms(self) -> tuple[str, ...]:

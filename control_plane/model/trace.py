@@ -33,6 +33,7 @@ class Check(NamedTuple):
     applied: bool
     reason: str
     tests: tuple[TestResult, ...]
+    in_doubt: bool = False  # The tests say otherwise, but they rest on a supposition, and this answer keeps work.
 
 
 class Trace:

@@ -17,6 +17,16 @@ class Url(str):
     __slots__ = ()
 
 
+class JsonInput(dict[str, Any]):
+    """An input that is a JSON object. Rules `pick` its keys; as text it only says whether it is set."""
+
+    def __bool__(self) -> bool:
+        return True
+
+    def __str__(self) -> str:
+        return "true"
+
+
 class Pool:
     """Runners to draw from, each a `label` with a `count` or a `weight`. With no weight at all, it is empty."""
 
@@ -75,6 +85,15 @@ def regex(pattern: str) -> "TimedRegex":
     from control_plane.model.timed_regex import TimedRegex  # The Action does not install its library for `gate`.
 
     return TimedRegex(pattern, pattern.path_pattern if isinstance(pattern, PathRegex) else "")
+
+
+def extracted(pattern: str, source: str) -> str:
+    """Return the first match of a regular expression, or its first group if it has one; empty text without a match."""
+    expression = regex(pattern)
+    found = expression.search(source)
+    if found is None:
+        return ""
+    return found[1 if expression.groups else 0] or ""
 
 
 def web_url(address: str) -> Url:

@@ -18,7 +18,7 @@ from control_plane.model.expressions import (
     Test,
 )
 from control_plane.model.facts import EVENTS
-from control_plane.model.given import CHANGED_FILES, PER_CHANGE, RUN_FACTS, WEEKDAYS
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, PER_CHANGE, RUN_FACTS, WEEKDAYS, doubt_slot
 from control_plane.model.program import Program, Reads
 
 MAX_DEPTH = 50
@@ -142,6 +142,12 @@ def with_reads(program: Program, symbols: Symbols) -> Program:
         finish |= slots_in(job.notices) | {*job.cells.values()}
         named = (*(job.named_by or list(job.cells)[:3]), job.runner_key)
         estimate |= slots_in(job.starts) | {job.cells[key] for key in named if key in job.cells}
-    of_run = {*RUN_FACTS, CHANGED_FILES}
-    reads = Reads(*(tuple(sorted(symbols.reads(slots) & of_run)) for slots in (outline, finish, estimate)))
-    return program._replace(facts=symbols.facts, reads=reads)
+    reads = Reads(*(_of_run(symbols.reads(slots)) for slots in (outline, finish, estimate)))
+    reads_changed_files = any(CHANGED_FILES in fact.reads for fact in symbols.facts.values() if fact.lookup)
+    return program._replace(facts=symbols.facts, reads=reads, reads_changed_files=reads_changed_files)
+
+
+def _of_run(slots: frozenset[str]) -> tuple[str, ...]:
+    """Return those of the slots that each run gives, with the slots that hold the doubt about them."""
+    given = slots & {*RUN_FACTS, CHANGED_FILES}
+    return tuple(sorted({*given, *map(doubt_slot, given & DOUBTFUL_FACTS)}))

@@ -32,7 +32,7 @@ def for_any_run(results: Results) -> tuple[Context, Finished]:
 
 def identities(results: Results, finished: Finished) -> dict[Row, str]:
     """For each row that runs, a text that is equal when its work is."""
-    encode = json.JSONEncoder(default=str).encode
+    encode = json.JSONEncoder(default=str, sort_keys=True).encode
     return {row: encode(finished.cells[row]) for decision in results.reused.jobs.values() for row in decision.rows}
 
 
@@ -141,17 +141,26 @@ def _run_cost(cost: RunTotal) -> dict[str, Any]:
 
 
 def fingerprint(results: Results, identities: Mapping[Row, str], finished: Finished, context: Context) -> str:
-    """`context` and `finished` are those of `for_any_run`."""
+    """Return the hash of the plan's work. `context` and `finished` are those of `for_any_run`.
+
+    All is sorted, since the order of groups, keys and rows follows from the names of the pack's files.
+    """
     reused, policy = results.reused, results.outline.policy
-    parts = [reused.run_id if reused.prebuilt else "", *(f"{name}={s.action}" for name, s in reused.stages.items())]
+    outputs: dict[str, str] = {}
     if not policy.skip:
         counted = {name: output for name, output in results.program.step_outputs.items() if output.in_fingerprint}
-        more = _evaluate(results, context, finished.cells, counted, draws=False)
-        parts += (f"{name}={value!r}" for name, value in (*finished.outputs.items(), *more.items()))
-    parts += ["the gate fails"] * policy.fails_gate
-    for group, decision in reused.jobs.items():
-        parts += [f"{group}={decision.action}", *decision.needs, *sorted(identities[row] for row in decision.rows)]
-    return sha256("\n".join(parts).encode()).hexdigest()
+        outputs = {**finished.outputs, **_evaluate(results, context, finished.cells, counted, draws=False)}
+    work = {
+        "baseline": reused.run_id if reused.prebuilt else "",
+        "stages": {name: stage.action for name, stage in reused.stages.items()},
+        "outputs": outputs,
+        "fails_gate": policy.fails_gate,
+        "jobs": {
+            group: [job.action, sorted(job.needs), sorted(identities[row] for row in job.rows)]
+            for group, job in reused.jobs.items()
+        },
+    }
+    return sha256(json.dumps(work, sort_keys=True).encode()).hexdigest()
 
 
 def step_outputs(results: Results, cells: Cells, trace: Trace | None = None) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from control_plane.model.catalog import STAGES
 from control_plane.model.facts import DIFF_EVENTS, RunFacts
-from control_plane.model.given import CHANGED_FILES, input_slot
+from control_plane.model.given import input_slot
 from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER, Owner
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
@@ -38,7 +38,6 @@ class Classifier:
         self._folders |= self._owners.folders
         self._homes = tuple(f"{folder}/" for folder in self._paths.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
-        self._keeps_files = any(CHANGED_FILES in fact.reads for fact in program.facts.values() if fact.lookup)
 
     def classify(self, facts: RunFacts, settings: Settings) -> Change:
         """What the run's own change means."""
@@ -101,7 +100,7 @@ class Classifier:
         self._own(sorted(ignored & read), folders, diff, files)
         ignored.update(left_out)
         ignored -= {control, *read}
-        kept = files if self._keeps_files else {}
+        kept = files if self._program.reads_changed_files else {}
         return Change(
             known=True,
             relevant=min(present - ignored, default=""),

@@ -2,13 +2,13 @@
 
 import datetime
 
-from control_plane.model.facts import RunFacts
-from control_plane.model.given import CHANGED_FILES, WEEKDAYS
+from control_plane.model.catalog import COMPONENTS
+from control_plane.model.facts import DIFF_EVENTS, RunFacts
+from control_plane.model.file_list import FileList, all_files, changed_files
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, WEEKDAYS, doubt_slot
 from control_plane.model.phases import Change, Context, Impact, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import Value
-
-WHOLE_REPOSITORY = (".",)
 
 
 def context(program: Program, facts: RunFacts, settings: Settings, change: Change, impact: Impact) -> Context:
@@ -35,7 +35,44 @@ def context(program: Program, facts: RunFacts, settings: Settings, change: Chang
         "unowned_change": change.affects_everything,
         "changed": impact.changed,
         "affected": impact.affected,
-        # An empty list would have a job check no file at all, when any of them may have changed.
-        CHANGED_FILES: dict(change.files) if change.known and not change.control else WHOLE_REPOSITORY,
+        CHANGED_FILES: _file_lists(program, facts, settings, change),
     }
+    doubts = _doubts(facts, settings, change)
+    for name in DOUBTFUL_FACTS:
+        values[doubt_slot(name)] = doubts.get(name, NO_DOUBT)
     return Context(settings, values)
+
+
+def _file_lists(program: Program, facts: RunFacts, settings: Settings, change: Change) -> dict[str, FileList]:
+    """Return the changed files of each component, if the pack asks for any."""
+    if not program.reads_changed_files:
+        return {}
+    prefix = f"{change.submodule}/" if change.within_caller else ""
+    deleted = {prefix + path for path in facts.deleted_paths or ()}
+    lists = {}
+    for name in settings.catalogs[COMPONENTS].records:
+        paths = change.files.get(name, ())
+        if change.known and not change.control:
+            lists[name] = changed_files(paths, deleted)
+        elif facts.component_files is None:
+            lists[name] = all_files(None)
+        else:
+            lists[name] = all_files(sorted({*paths, *facts.component_files.get(name, ())}))
+    return lists
+
+
+def _doubts(facts: RunFacts, settings: Settings, change: Change) -> dict[str, Value]:
+    """Return, for each fact whose value is only supposed, the other extreme of what it could be."""
+    doubts: dict[str, Value] = {}
+    if change.affects_everything:
+        needed_by = settings.catalogs[COMPONENTS].graph(["needs"]).reversed()
+        doubts["affected"] = tuple(needed_by.closure(change.touched))
+    if change.control or not change.known:
+        doubts["unowned_change"] = False
+        doubts["changed"] = tuple(change.touched)
+        doubts[CHANGED_FILES] = False
+    if not change.known:
+        doubts["relevant_change"] = False
+    if not change.known and facts.event in DIFF_EVENTS:
+        doubts["submodule_changed"] = True
+    return doubts

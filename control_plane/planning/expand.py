@@ -10,7 +10,7 @@ from control_plane.model.phases import Candidates, Context, Dropped, Row, Target
 from control_plane.model.program import Drop, Job, Program
 from control_plane.model.reasons import because
 from control_plane.model.trace import Trace
-from control_plane.model.values import Value, as_list, text
+from control_plane.model.values import Value, text
 from control_plane.planning.scope import Scope, Scopes
 
 MAX_ROWS = 256  # GitHub's limit for a matrix.
@@ -78,8 +78,10 @@ class _Expansion:
             yield row
             return
         axis = self._job.axes[depth]
-        items = self._scopes.of_row(row).table(axis.table)
-        for item in as_list("" if items is None else items) or [""] * axis.optional:
+        items = self._scopes.of_row(row).loop_items(axis.table)
+        if not items and axis.optional:
+            items = ("",)
+        for item in items:
             self._steps[depth] += 1
             if self._steps[depth] > self._limit:
                 raise InputError(too_many_rows(self._group, f"more than {self._limit:,}"))
@@ -108,7 +110,7 @@ class _Expansion:
         """Gives a row its cells and its needs, unless a rule drops it."""
         job, scope = self._job, self._scopes.of_row(row)
         row.stage = text(scope[job.stage]) if job.stage else ""
-        if drop := next((drop for drop in job.drops if scope.applies(drop.rule)), None):
+        if drop := next((drop for drop in job.drops if scope.applies(drop.rule, if_in_doubt=False)), None):
             self._tell(drop, row, scope)
             return False
         kept = row.source.producers.items() if row.source else ()

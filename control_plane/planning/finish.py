@@ -3,6 +3,8 @@
 import json
 from collections.abc import Iterator, Mapping
 
+from control_plane.model.file_list import all_files
+from control_plane.model.given import CHANGED_FILES
 from control_plane.model.phases import Context, Decision, Finished, Row, Targets
 from control_plane.model.program import Output, Program
 from control_plane.model.trace import Trace
@@ -10,6 +12,9 @@ from control_plane.model.values import Pool, Value, text
 from control_plane.planning.expand import cell
 from control_plane.planning.policy import raise_notice, raise_notices
 from control_plane.planning.scope import Scopes
+
+# Many rows can repeat one list, and a row can merge many. No variable of a process may pass 128 KiB.
+MAX_FILE_LIST_CHARACTERS = 100_000
 
 
 def finish(
@@ -19,7 +24,34 @@ def finish(
     trace: Trace | None,
     context: Context,
 ) -> Finished:
-    """`jobs` is None for a run that is skipped, which has outputs and nothing else."""
+    """Finish the rows and outputs. `jobs` is None for a run that is skipped, which has outputs and nothing else."""
+    finished = _finish(program, targets, jobs, trace, context)
+    if program.reads_changed_files and _size_of_file_lists(program, finished) > MAX_FILE_LIST_CHARACTERS:
+        return _finish(program, targets, jobs, trace, _with_all_files(context))
+    return finished
+
+
+def _size_of_file_lists(program: Program, finished: Finished) -> int:
+    """Return the most characters that lists of changed files can take up in the rows and outputs."""
+    size = sum(map(len, finished.outputs.values()))
+    for row, cells in finished.cells.items():
+        for key, slot in program.jobs[row.group].cells.items():
+            if CHANGED_FILES in program.facts[slot].reads:
+                size += len(text(cells[key]))
+    return size
+
+
+def _with_all_files(context: Context) -> Context:
+    """Return the context in which each list of changed files that holds any stands for all files."""
+    lists = context.values[CHANGED_FILES]
+    assert isinstance(lists, dict)
+    short_lists = {name: files and all_files(files.find_paths()) for name, files in lists.items()}
+    return context._replace(values={**context.values, CHANGED_FILES: short_lists})
+
+
+def _finish(
+    program: Program, targets: Targets, jobs: Mapping[str, Decision] | None, trace: Trace | None, context: Context
+) -> Finished:
     scopes = Scopes(program, context, targets.selected, trace)
     outputs = {name: output_text(scopes, output, draws=True) for name, output in program.outputs.items()}
     cells: dict[Row, Mapping[str, Value]] = {}

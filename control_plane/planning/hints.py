@@ -128,7 +128,7 @@ class _Trials:
 
 
 def _switch(run: Scope, job: Job) -> Switch | None:
-    return next((switch for switch in job.switches if run.applies(switch.rule)), None)
+    return run.switch_of(job)
 
 
 def _labels_in(program: Program, rules: Iterable[Rule | None], *, through_facts: bool = True) -> list[str]:

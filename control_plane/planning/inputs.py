@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, TargetNames, choices_of
 from control_plane.model.facts import REPOSITORY
-from control_plane.model.values import Value, regex, web_url
+from control_plane.model.values import JsonInput, Value, regex, web_url
 
 _TRUE = ("true", "1", "yes", "on")
 _FALSE = ("false", "0", "no", "off")
@@ -75,7 +75,8 @@ class InputReader:
         if setting.type == "boolean":
             return bool(source) and _choose("boolean", source, (*_TRUE, *_FALSE)) in _TRUE
         if setting.type in JSON_EXAMPLES:
-            return source not in ("", "null")
+            data = json.loads(source or "null")  # `json_inputs` has refused anything else.
+            return False if data is None else JsonInput(data)
         if setting.type == "number":
             return source and _number(source)
         if setting.type == "text":

@@ -23,7 +23,7 @@ def read_policy(program: Program, context: Context, targets: Targets, trace: Tra
     raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
     reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings("off", because(reasons.NO_REUSE))
     pruning, pruning_at = _mode(run, program.pruning, "pruning", PRUNING_MODES) if program.pruning else ("off", "")
-    skip = next((skip for skip in program.skips if run.applies(skip.rule)), None)
+    skip = next((skip for skip in program.skips if run.applies(skip.rule, if_in_doubt=False)), None)
     decision = skip and Decision("skip", run.reason(skip.rule), skip.rule.at)
     opt_ins = context.settings.labels.opt_ins
     if skip and decision and opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
@@ -55,7 +55,7 @@ def raise_notices(notices: Iterable[Notice], scopes: Scopes, targets: Targets) -
 
 
 def raise_notice(notice: Notice, scope: Scope) -> None:
-    if scope.applies(notice.rule):
+    if scope.applies(notice.rule, if_in_doubt=False):
         if notice.is_error:
             raise InputError(str(scope.reason(notice.rule)))
         scope.scopes.warnings.append(str(scope.reason(notice.rule)))

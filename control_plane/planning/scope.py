@@ -1,8 +1,7 @@
 """Evaluates conditions and values for a run, a platform, a target or a row."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
-from urllib.parse import quote
 
 from control_plane.errors import InputError
 from control_plane.model.catalog import COMPONENTS, TARGETS
@@ -21,15 +20,20 @@ from control_plane.model.expressions import (
     Template,
     Test,
 )
+from control_plane.model.file_list import FileList, Paths, paths_of
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.phases import Context, Row
-from control_plane.model.program import Program
+from control_plane.model.program import RUNNING_STATES, Job, Program, Switch
 from control_plane.model.reasons import RULE, Reason
 from control_plane.model.trace import Check, TestResult, Trace, Where
-from control_plane.model.values import Url, Value, as_list, text
+from control_plane.model.values import JsonInput, Url, Value, as_list, text
 from control_plane.model.wording import describe_rule
+from control_plane.planning.doubt import Possibilities
 from control_plane.planning.edits import OBJECT_SIZE, Budget, edited, satisfies
+from control_plane.planning.urls import filled_url
+
+_MOST_GROWTH_IN_URL = 3  # A byte becomes %XX.
 
 
 class Scopes:
@@ -127,24 +131,26 @@ class Scope(dict[str, Value]):
         if not isinstance(name, str) or name not in catalog.records:
             return None
         if lookup.catalog == COMPONENTS and lookup.key == CHANGED_FILES:
-            files = self[CHANGED_FILES]
-            return files.get(name, ()) if isinstance(files, dict) else files
+            lists = self[CHANGED_FILES]
+            assert isinstance(lists, dict)
+            return lists.get(name)
         return catalog.value(name, lookup.key, platform)
 
     # Conditions
 
     def meets(self, test: Test) -> bool:
-        value, wanted = self[test.slot], test.wanted
-        if wanted is True or wanted is False:
-            return bool(value) is wanted
-        if type(wanted) is str and type(value) is str and not test.is_version:
-            return wanted == value
-        wanted = self.value(wanted)
+        return self.compare(test, self[test.slot], self.value(test.wanted))
+
+    def compare(self, test: Test, value: Value, wanted: Value) -> bool:
+        """Tell whether a test is met if its fact has this value."""
+        if isinstance(test.wanted, bool):
+            return bool(value) is test.wanted
         if test.is_version:
             return satisfies(self.scopes.facts[test.slot].name, text(value), text(wanted))
         if not isinstance(value, tuple):
             return text(value) in wanted if isinstance(wanted, tuple) else text(value) == text(wanted)
-        return not frozenset(wanted).isdisjoint(value) if isinstance(wanted, tuple) else text(wanted) in value
+        items = paths_of(value) or ()
+        return not frozenset(wanted).isdisjoint(items) if isinstance(wanted, tuple) else text(wanted) in items
 
     def holds(self, condition: Condition) -> bool:
         for clause in condition:
@@ -155,11 +161,22 @@ class Scope(dict[str, Value]):
                 return True
         return False
 
-    def applies(self, rule: Rule) -> bool:
-        return (rule.when is None or self.holds(rule.when)) and not (rule.unless and self.holds(rule.unless))
+    def applies(self, rule: Rule, *, if_in_doubt: bool | None = None) -> bool:
+        """Tell whether a rule applies. `if_in_doubt` is the answer that keeps work, for a rule that decides any."""
+        applied = (rule.when is None or self.holds(rule.when)) and not (rule.unless and self.holds(rule.unless))
+        if if_in_doubt is None or applied == if_in_doubt:
+            return applied
+        return if_in_doubt if Possibilities().is_in_doubt(self, rule) else applied
 
-    def first(self, rules: Iterable[Rule]) -> Rule | None:
-        return next(filter(self.applies, rules), None)
+    def first(self, rules: Iterable[Rule], *, if_in_doubt: bool) -> Rule | None:
+        return next((rule for rule in rules if self.applies(rule, if_in_doubt=if_in_doubt)), None)
+
+    def switch_of(self, job: Job) -> Switch | None:
+        """Return the first of a group's switches that applies."""
+        for switch in job.switches:
+            if self.applies(switch.rule, if_in_doubt=switch.state in RUNNING_STATES):
+                return switch
+        return None
 
     def reason(self, rule: Rule | None) -> Reason:
         """The rule's `why`, or else its condition in words."""
@@ -176,22 +193,26 @@ class Scope(dict[str, Value]):
         if kind is Template:
             return self._fill(expression)
         if kind is tuple:
-            items: list[str] = []
-            for item in map(self.value, expression):
-                items += self.scopes.budget.spend_on(item) if isinstance(item, tuple) else (text(item),)
-            return tuple(items)
+            return self._merged([self.value(item) for item in expression])
         return expression  # type: ignore[no-any-return]
 
+    def _merged(self, values: list[Value]) -> tuple[Any, ...]:
+        """Return one list with the items of each list among the values, and with each other value."""
+        lists = [self.scopes.budget.spend_on(value) if isinstance(value, tuple) else (text(value),) for value in values]
+        items = tuple(item for own in lists for item in own)
+        if any(isinstance(own, FileList) for own in lists):
+            return FileList(items, lambda: _merged_paths(lists))
+        return items
+
     def _fill(self, template: Template) -> str:
-        parts, is_url = list(template.parts), template.is_url
-        if is_url is None:
-            is_url = isinstance(self[parts[1]], Url)
-        for index in range(1, len(parts), 2):
-            value = self[parts[index]]
-            plain, is_encoded = text(value), is_url and not isinstance(value, Url)
-            self.scopes.budget.spend(3 * len(plain.encode(errors="replace")) if is_encoded else len(plain))
-            parts[index] = quote(plain) if is_encoded else plain
-        return Url("".join(parts)) if is_url else "".join(parts)
+        texts = template.parts[::2]
+        values = [self[slot] for slot in template.parts[1::2]]
+        is_url = isinstance(values[0], Url) if template.is_url is None else template.is_url
+        size = sum(len(text(value)) for value in values)
+        self.scopes.budget.spend(size * _MOST_GROWTH_IN_URL if is_url else size)
+        if is_url:
+            return filled_url(texts, values)
+        return texts[0] + "".join(text(value) + after for value, after in zip(values, texts[1:], strict=True))
 
     def table(self, table: Table) -> Value | None:
         """None if no entry applies, which only an optional table allows."""
@@ -199,8 +220,23 @@ class Scope(dict[str, Value]):
             return self._gather(table)
         for entry in table:
             if entry.rule is None or self.applies(entry.rule):
-                return self._edit(self._entry(entry), entry) if entry.edits else self._entry(entry)
+                return self.entry(entry)
         return None
+
+    def loop_items(self, table: Table) -> tuple[Any, ...]:
+        """Return the items of a matrix's loop. In doubt, it has those of every entry that could apply."""
+        if table[0].loop:
+            return as_list(self._gather(table, if_in_doubt=True))
+        chosen = self.table(table)
+        items = as_list("" if chosen is None else chosen)
+        if all(entry.rule is None and type(entry.value) is not Ref for entry in table):
+            return items
+        others = [item for value in Possibilities().choices(self, table) for item in as_list(value)]
+        return (*items, *dict.fromkeys(item for item in others if item not in items))
+
+    def entry(self, entry: Entry) -> Value:
+        """Return an entry's value, after its edits."""
+        return self._edit(self._entry(entry), entry)
 
     def deciding_rule(self, table: Table) -> Rule | None:
         """The rule of the entry that gives a table its value."""
@@ -212,33 +248,52 @@ class Scope(dict[str, Value]):
             return self.value(entry.value)
         self.scopes.budget.spend(OBJECT_SIZE)
         members = {name: self.table(table) for name, table in entry.members}
-        return {name: value for name, value in members.items() if value is not None}
+        present = {name: value for name, value in members.items() if value is not None}
+        return {name: True if isinstance(value, JsonInput) else value for name, value in present.items()}
 
     def _edit(self, value: Value, entry: Entry) -> Value:
-        return edited(value, entry.edits, self.value, self.scopes.budget) if entry.edits else value
+        if not entry.edits:
+            return value
+        return edited(value, entry.edits, self.value, self.scopes.budget, self.scopes.warnings)
 
-    def _gather(self, table: Table) -> Value:
-        """Every entry adds its items."""
-        found: list[Any] = []
-        for entry in table:
-            for view in self._views(entry):
-                if entry.rule is None or view.applies(entry.rule):
-                    value = view._entry(entry)
-                    if isinstance(value, tuple):
-                        found += self.scopes.budget.spend_on(value)
-                    else:
-                        found.append(value if isinstance(value, dict) else text(value))
+    def _gather(self, table: Table, *, if_in_doubt: bool | None = None) -> Value:
+        """Return the list to which every entry adds its items."""
+        sources = [self._items(entry) for entry in table]
+        values = self._gathered_values(table, sources, if_in_doubt)
         last = table[-1]
-        if last.members is None:
-            found = list(dict.fromkeys(filter(None, found)))
-        return self._edit(tuple(found), last)
+        if last.members is not None:
+            return self._edit(tuple(values), last)
+        merged = self._merged(values)
+        items = tuple(dict.fromkeys(filter(None, merged)))
+        if any(isinstance(source, FileList) for source in (*sources, merged)):
+            items = FileList(items, lambda: self._gathered_paths(table, sources, if_in_doubt))
+        return self._edit(items, last)
 
-    def _views(self, entry: Entry) -> Iterator["Scope"]:
+    def _gathered_values(self, table: Table, sources: Sequence[Sequence[Any]], if_in_doubt: bool | None) -> list[Value]:
+        return [
+            view._entry(entry)
+            for entry, items in zip(table, sources, strict=True)
+            for view in self._views(entry, items)
+            if entry.rule is None or view.applies(entry.rule, if_in_doubt=if_in_doubt)
+        ]
+
+    def _gathered_paths(self, table: Table, sources: list[tuple[Any, ...]], if_in_doubt: bool | None) -> Paths:
+        """Gather again, with each list of files replaced by all the paths that it stands for."""
+        whole_sources = []
+        for source in sources:
+            paths = paths_of(source)
+            if paths is None:
+                return None
+            whole_sources.append(paths)
+        values = self._gathered_values(table, whole_sources, if_in_doubt)
+        return _merged_paths([as_list(value) for value in values])
+
+    def _views(self, entry: Entry, items: Iterable[Any]) -> Iterator["Scope"]:
         """This scope, as it is for each item of a loop."""
         loop = entry.loop
         assert loop is not None
         platform = text(self[PLATFORM])
-        for item in self._items(loop, platform):
+        for item in items:
             if not loop.binds:
                 yield self.inner(loop.slot, {loop.slot: item})
                 continue
@@ -250,14 +305,26 @@ class Scope(dict[str, Value]):
                 view.levels[self.level] = type(self)(self.scopes, self.level, self.given, levels)
             yield view
 
-    def _items(self, loop: Loop, platform: str) -> Iterable[Any]:
+    def _items(self, entry: Entry) -> tuple[Any, ...]:
+        loop = entry.loop
+        assert loop is not None
         items = as_list(self.value(loop.items))
         self.scopes.budget.spend_on(items)
         if loop.follow:
-            order, graph = self.scopes.graph(loop, platform)
+            order, graph = self.scopes.graph(loop, text(self[PLATFORM]))
             reached = graph.closure(items) if loop.repeat else set(graph.neighbours(items))
             items = tuple(name for name in order if name in reached)
         return items
+
+
+def _merged_paths(lists: Iterable[tuple[Any, ...]]) -> Paths:
+    merged: list[str] = []
+    for items in lists:
+        paths = paths_of(items)
+        if paths is None:
+            return None
+        merged += paths
+    return merged
 
 
 class TracingScope(Scope):
@@ -278,14 +345,16 @@ class TracingScope(Scope):
             trace.values.setdefault(slot, {})[self._where()] = value
         return value
 
-    def applies(self, rule: Rule) -> bool:
-        applied, trace = super().applies(rule), self.scopes.trace
+    def applies(self, rule: Rule, *, if_in_doubt: bool | None = None) -> bool:
+        applied, trace = super().applies(rule, if_in_doubt=if_in_doubt), self.scopes.trace
         assert trace is not None
         trace.applied.update([rule.at] * applied)
         if trace.only is not None:
             return applied
         # A checklist shows every test, also those that the answer did not need.
-        check = Check(rule, self._where(), applied, str(self._quietly(self.reason, rule)), tuple(self._results(rule)))
+        reason = str(self._quietly(self.reason, rule))
+        is_overruled = applied != super().applies(rule)
+        check = Check(rule, self._where(), applied, reason, tuple(self._results(rule)), is_overruled)
         trace.checks.setdefault(rule.at, {})[check.where] = check
         return applied
 

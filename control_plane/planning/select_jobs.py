@@ -41,7 +41,7 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
     for group, job in program.jobs.items():
         followed = job.rows_from or " and ".join(producers[group])
         default = because(reasons.FOLLOWS, followed) if followed else because(reasons.ALWAYS)
-        switch = next((switch for switch in job.switches if scopes.run.applies(switch.rule)), None)
+        switch = scopes.run.switch_of(job)
         state, reason, at = (
             (switch.state, scopes.run.reason(switch.rule), switch.rule.at) if switch else ("follows", default, job.at)
         )

@@ -49,7 +49,7 @@ def _choose(scopes: Scopes, settings: Settings, platform: str) -> list[TargetCho
         )
     for target, choice in chosen.items():
         scope = scopes.at(platform, target)
-        if rule := scope.first(selection.drop):
+        if rule := scope.first(selection.drop, if_in_doubt=False):
             chosen[target] = choice._replace(selected=False, reason=scope.reason(rule), at=rule.at)
     if len({choice.name for choice in chosen.values()}) < len(chosen):
         raise InputError(f"Two {platform} targets have the same {selection.names[0]}. Rename one.")
@@ -66,7 +66,9 @@ def _candidates(
 
     def by_rules(rules: tuple[Rule, ...]) -> Iterator[tuple[str, Reason, str]]:
         for target in unnamed if rules else ():
-            if target not in chosen and (rule := (scope := scopes.at(platform, target)).first(rules)):
+            scope = scopes.at(platform, target)
+            rule = None if target in chosen else scope.first(rules, if_in_doubt=True)
+            if rule:
                 yield target, scope.reason(rule), rule.at
 
     if name := replacing_input(scopes.program, settings, platform):

@@ -41,6 +41,7 @@ DESCRIPTIONS = {
         "workflows": "The workflow files that CI reaches, and the folders of the local actions that they use.",
         "checkout": "The facts that were read from files of the checkout.",
         "stages": "The stages that were read from the checkout.",
+        "component_files": "Files of each component, from which names are extracted if all count as changed.",
         "component_needs": "Edges between components that the checkout has and the pack lacks.",
         "overrides": "Keys of targets that replace the pack's, by target and platform.",
         "pools": "Pools of runners that replace the pack's.",

@@ -23,8 +23,11 @@ MAX_ORIGINS = 4
 
 def section(run: Run, title: str, checks: Iterable[Check], *, needed: bool = False) -> list[Block]:
     """A heading and its rules. One that did not apply is shown on request, or if that is the answer (`needed`)."""
-    shown = (check for check in checks if run.all_rules or (check.tests and (check.applied or needed)))
-    lines = [line for check in shown for line in checklist(run, check)]
+    lines: list[str] = []
+    for check in checks:
+        matters = check.applied or check.in_doubt or needed
+        if run.all_rules or (check.tests and matters):
+            lines += checklist(run, check)
     return [Heading(title), *lines] if lines else []
 
 
@@ -33,8 +36,10 @@ def checklist(run: Run, check: Check) -> Iterator[str]:
     # Filled in, the reason of a rule that does not apply would be a false statement.
     words = check.reason if check.applied else why if isinstance(why, str) else ""
     verdict = "applies" if check.applied else "does not apply"
+    if check.in_doubt:
+        verdict += ", since the change is in doubt and doubt removes no work"
     yield "  " + run.placed(f"{verdict}: {words}" if words and why else verdict, check.rule.at)
-    for result in check.tests if run.all_rules or check.applied else obstacles(check):
+    for result in check.tests if run.all_rules or check.applied or check.in_doubt else obstacles(check):
         found = evidence(run, result, check.where)
         yield f"    {result.word:>6} [{'x' if result.met else ' '}] {asked(run, result)}{found and f'  <- {found}'}"
 
