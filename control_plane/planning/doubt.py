@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
-from control_plane.model.given import DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
 from control_plane.model.values import Value
 
 if TYPE_CHECKING:
@@ -22,13 +22,14 @@ class Possibilities:
     """Works out what conditions and facts could be, over all the changes that the run may really have."""
 
     def __init__(self) -> None:
-        self._known: dict[tuple[int, str], Values] = {}
+        # Each scope is kept beside its values, so that no other scope can take its id.
+        self._known: dict[tuple[int, str], tuple[Scope, Values]] = {}
 
     def is_in_doubt(self, scope: "Scope", rule: Rule) -> bool:
         """Tell whether the rule would apply for some of those changes, and not for others."""
-        reads = scope.scopes.facts
+        facts = scope.scopes.facts
         slots = [slot for test in rule.tests() for slot in (test.slot, *_slots_in(test.wanted))]
-        if all(reads[slot].reads.isdisjoint(DOUBTFUL_FACTS) for slot in slots):
+        if all(facts[slot].reads.isdisjoint(DOUBTFUL_FACTS) for slot in slots):
             return False
         return len(self._of_rule(scope, rule)) > 1
 
@@ -84,10 +85,10 @@ class Possibilities:
     def _of_expression(self, scope: "Scope", expression: Expression) -> Values:
         if type(expression) is Ref:
             return self._of_fact(scope, expression.slot)
-        for slot in _slots_in(expression):
-            if not self._is_sure(scope, slot):
-                return None
-        return [scope.value(expression)]
+        return [scope.value(expression)] if self._are_sure(scope, expression) else None
+
+    def _are_sure(self, scope: "Scope", expression: Expression) -> bool:
+        return all(self._is_sure(scope, slot) for slot in _slots_in(expression))
 
     def _is_sure(self, scope: "Scope", slot: str) -> bool:
         values = self._of_fact(scope, slot)
@@ -102,11 +103,30 @@ class Possibilities:
         if slot in DOUBTFUL_FACTS:
             # A test of a list that gives one answer for its two extremes gives that answer for all between them.
             return [scope[slot], given[doubt_slot(slot)]]
-        if not fact.table or fact.table[0].loop:
-            return None
         if (id(owner), slot) not in self._known:
-            self._known[id(owner), slot] = self._of_table(owner, fact.table)
-        return self._known[id(owner), slot]
+            self._known[id(owner), slot] = owner, self._of_own_fact(owner, slot)
+        return self._known[id(owner), slot][1]
+
+    def _of_own_fact(self, scope: "Scope", slot: str) -> Values:
+        fact = scope.scopes.facts[slot]
+        if fact.lookup:
+            is_sure = fact.lookup.key != CHANGED_FILES and self._is_sure(scope, fact.lookup.of)
+        elif fact.table[0].loop:
+            is_sure = all(self._adds_sure_items(scope, entry) for entry in fact.table)
+        else:
+            return self._of_table(scope, fact.table)
+        return [scope[slot]] if is_sure else None
+
+    def _adds_sure_items(self, scope: "Scope", entry: Entry) -> bool:
+        """Tell whether an entry adds the same items to a gathered list, whatever really changed."""
+        assert entry.loop is not None
+        if not self._are_sure(scope, entry.loop.items):
+            return False
+        for view in scope.views(entry, scope.items_of(entry)):
+            answers = self._of_rule(view, entry.rule) if entry.rule else {True}
+            if len(answers) > 1 or (True in answers and not self._are_sure(view, entry.value)):
+                return False
+        return True
 
     def _of_table(self, scope: "Scope", table: Table) -> Values:
         found: list[Value] = []

@@ -258,7 +258,7 @@ class Scope(dict[str, Value]):
 
     def _gather(self, table: Table, *, if_in_doubt: bool | None = None) -> Value:
         """Return the list to which every entry adds its items."""
-        sources = [self._items(entry) for entry in table]
+        sources = [self.items_of(entry) for entry in table]
         values = self._gathered_values(table, sources, if_in_doubt)
         last = table[-1]
         if last.members is not None:
@@ -273,7 +273,7 @@ class Scope(dict[str, Value]):
         return [
             view._entry(entry)
             for entry, items in zip(table, sources, strict=True)
-            for view in self._views(entry, items)
+            for view in self.views(entry, items)
             if entry.rule is None or view.applies(entry.rule, if_in_doubt=if_in_doubt)
         ]
 
@@ -288,7 +288,7 @@ class Scope(dict[str, Value]):
         values = self._gathered_values(table, whole_sources, if_in_doubt)
         return _merged_paths([as_list(value) for value in values])
 
-    def _views(self, entry: Entry, items: Iterable[Any]) -> Iterator["Scope"]:
+    def views(self, entry: Entry, items: Iterable[Any]) -> Iterator["Scope"]:
         """This scope, as it is for each item of a loop."""
         loop = entry.loop
         assert loop is not None
@@ -305,7 +305,8 @@ class Scope(dict[str, Value]):
                 view.levels[self.level] = type(self)(self.scopes, self.level, self.given, levels)
             yield view
 
-    def _items(self, entry: Entry) -> tuple[Any, ...]:
+    def items_of(self, entry: Entry) -> tuple[Any, ...]:
+        """Return the items that an entry's loop goes through."""
         loop = entry.loop
         assert loop is not None
         items = as_list(self.value(loop.items))

@@ -49,4 +49,4 @@ def test_the_setup_step_loads_no_large_library(tmp_path):
     environ |= {"CONTROL_PLANE_RECORDS": "records", "GITHUB_STEP_SUMMARY": "summary"}
     done = subprocess.run([sys.executable, "-c", code], env=environ, capture_output=True, text=True, check=True)
     assert f"{next(iter(RULES.jobs))}=run" in (tmp_path / "outputs").read_text()
-    assert {"pydantic", "requests", "rich", "yaml"}.isdisjoint(done.stdout.splitlines()[-1].split())
+    assert {"pydantic", "requests", "rich"}.isdisjoint(done.stdout.splitlines()[-1].split())

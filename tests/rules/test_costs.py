@@ -106,7 +106,7 @@ def test_the_ci_workflow_has_only_its_own_jobs():
         "build_transformer_engine",
     }
     assert result.jobs["build_jax"].cost.jobs == 1
-    assert any("build_tarballs" in warning for warning in result.warnings)
+    assert any("2-jax-from-tarballs.patch" in warning for warning in result.warnings)
 
 
 def test_a_dispatch_of_the_ci_workflow_builds_jax_unless_told_not_to():

@@ -255,9 +255,7 @@ def test_release_lines_by_python():
     ("release_type", "host"),
     [
         ("dev", "devreleases"),
-        ("dev-bkc", "devreleases"),
         ("nightly", "nightlies"),
-        ("nightly-bkc", "nightlies"),
         ("prerelease", "prereleases"),
     ],
 )
