@@ -146,8 +146,7 @@ def test_statuses_and_changed_files():
     assert (deleted.changed_components, deleted.affected_components) == ([], ["python", "new"])
     assert planned(rules, "gone.py").changed_components == ["python", "new"]  # Its status is unknown.
     assert rows(planned(rules), "lint", "files") == ["."]
-    with pytest.raises(InputError, match="GitHub's limit"):
-        plan_outputs(outcome(rules=rules, paths=[f"folder/{n:020}.py" for n in range(20_000)]))
+    assert rows(planned(rules, *(f"folder/{n:020}.py" for n in range(20_000))), "lint", "files") == ["."]
 
 
 def test_braces_urls_and_users_text():
