@@ -194,3 +194,10 @@ def test_a_framework(cook):
         assert {"build_vllm", "build_rocm_python"} <= running(plan(label, rules=rules, **less))
     supplied = plan(label, rules=rules, rocm_package_find_links_url="https://example.com/a/").jobs["build_vllm"]
     assert (supplied.needs, set(column(supplied, "find_links_url"))) == ([], {"https://example.com/a/"})
+
+
+@pytest.mark.parametrize("heading", ["Build JAX from this tarball URL", "Build JAX from last night's tarballs"])
+def test_jax_from_given_tarballs(heading):
+    own = [block for block in BLOCKS if block.heading == heading]
+    assert [block.language for block in own] == ["sh", "console"]
+    manual.follow(own)

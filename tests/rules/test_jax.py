@@ -140,7 +140,8 @@ def test_a_very_long_tarball_name_is_refused():
 
 def test_one_familys_tarball_for_all_warns():
     one = TARBALL.replace("{family}", "gfx94X-dcgpu")
-    assert "other families build from it" in plan(build_jax=True, jax_tar_url=one).warnings[0]
+    with pytest.raises(InputError, match="gfx110X-all cannot build from it"):
+        plan(build_jax=True, jax_tar_url=one)
     assert plan(build_jax=True, jax_tar_url=one, linux_amdgpu_families="gfx94x").warnings == []
     assert "no effect while JAX is off" in plan(jax_tar_url=one).warnings[0]
 

@@ -3,12 +3,12 @@
 from control_plane.checks.findings import Check, Finding, run_checks
 from control_plane.checks.rules import (
     dead_patterns,
-    doubt,
     drift,
     fixtures,
     misspelt,
     never_started,
     never_true,
+    one_path,
     regular_expressions,
     shadowed,
     unconditional_skips,
@@ -24,7 +24,7 @@ CHECKS: tuple[Check[CheckedPack], ...] = (
     regular_expressions.check,
     version_constraints.check,
     dead_patterns.check,
-    doubt.check,
+    one_path.check,
     unplannable_events.check,
     never_started.check,
     unread.check,

@@ -60,33 +60,27 @@ def test_a_narrow_rule_may_come_first_and_a_child_may_override():
         PARTS + 'skip = [{ when = [{ draft = true }, { affected = "docs", event = "push" }] }]',
         PARTS + 'facts.docs_changed.when.changed = "docs"\nskip = [{ when.docs_changed = true }]',
         PARTS + 'facts.no_docs.unless.changed = "docs"\njobs.a.when.no_docs = true',
+        PARTS + 'skip = [{ when = { changed = "docs", unowned_change = false } }]',
+        PARTS + 'skip = [{ when = { changed = "docs", paths_known = true } }]',
         PARTS + 'jobs.a.unless.changed = "docs"',
         PARTS + 'jobs.a = { when.changed = "code", unless.changed = "docs" }',
         PARTS + 'jobs.a.switch.off = [{ when.changed = "docs" }]',
         PARTS + 'jobs.a = { matrix.part = "components", drop = [{ when.changed = "{part}" }] }',
     ],
 )
-def test_a_rule_that_skips_work_in_doubt(text):
-    assert "if the diff is unknown or if the pack or the workflow itself changed" in check(text, status=1)
-
-
-def test_known_paths_are_not_enough_when_the_workflow_changed():
-    found = check(PARTS + 'skip = [{ when = { changed = "docs", paths_known = true } }]', status=1)
-    assert "matches, and if the pack or the workflow itself changed" in found
-    options = ("--rules", "pack", "--workflow", "ci.yml", "--changed", ".github/workflows/ci.yml", "--format", "json")
-    assert '"run"' not in cli("plan", *options).stdout
+def test_a_rule_that_removes_work_for_one_path(text):
+    assert "removes work when any one changed file matches" in check(text, status=1)
 
 
 @pytest.mark.parametrize(
     "text",
     [
         PARTS + 'skip = [{ when.changed = "docs", unless.changed = "code" }]',
-        PARTS + 'skip = [{ when = { changed = "docs", unowned_change = false } }]',
         PARTS + 'facts.only = { when.changed = "docs", unless.changed = "code" }\nskip = [{ when.only = true }]',
         PARTS + 'jobs.a = { matrix.part = "components", drop = [{ unless.affected = "{part}" }] }',
     ],
 )
-def test_rules_that_run_more_in_doubt_pass(text):
+def test_rules_that_run_more_for_a_wider_change_pass(text):
     check(text, "--strict", status=0)
 
 

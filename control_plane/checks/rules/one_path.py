@@ -1,4 +1,4 @@
-"""Finds rules that skip work just when the planner knows least, since every component then counts as changed."""
+"""Finds rules that remove work because one component changed, whatever else changed with it."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -7,10 +7,8 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
 from control_plane.model.expressions import Condition, Rule
-from control_plane.model.program import Program
+from control_plane.model.program import RUNNING_STATES, Program
 from control_plane.report.written_rules import added_by_compiler
-
-_RUNNING_STATES = ("required", "on", "follows")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,21 +20,16 @@ class _Choice:
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
-    doubts = {
-        "if the diff is unknown": _Doubt(pack.program, paths_known=False),
-        "if the pack or the workflow itself changed": _Doubt(pack.program, paths_known=True),
-    }
-    cases_by_place: dict[str, list[str]] = {}
-    for case, doubt in doubts.items():
-        places = [rule.at for choices in _lists_of_choices(pack.program) for rule in doubt.faulty(choices)]
-        for at in dict.fromkeys(places):
-            cases_by_place.setdefault(at, []).append(case)
-
-    fix = "test for the components that need the work instead, or add these paths to `ignore`"
+    comparison = _Comparison(pack.program)
+    places = [rule.at for choices in _lists_of_choices(pack.program) for rule in comparison.faulty(choices)]
     added = added_by_compiler(pack.program)
-    for at, cases in cases_by_place.items():
+    for at in dict.fromkeys(places):
         if at not in added or at.endswith(".default"):
-            yield pack.finding(at, f"it removes work if any one path matches, and {' or '.join(cases)}; {fix}")
+            yield pack.finding(
+                at,
+                "This rule removes work when any one changed file matches, even if others changed. "
+                "Test for the components that need the work instead, or add these paths to `ignore`.",
+            )
 
 
 def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
@@ -47,20 +40,20 @@ def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
         selecting = [_Choice(rule=rule, keeps_work=True) for rule in (*selection.default, *selection.add)]
         yield [*selecting, _Choice(rule=Rule(""), keeps_work=False)]
     for job in program.jobs.values():
-        yield [_Choice(rule=switch.rule, keeps_work=switch.state in _RUNNING_STATES) for switch in job.switches]
+        yield [_Choice(rule=switch.rule, keeps_work=switch.state in RUNNING_STATES) for switch in job.switches]
         yield [_Choice(rule=drop.rule, keeps_work=False) for drop in job.drops]
 
 
-class _Doubt:
-    """Compares a run in which every component counts as changed with the same run in which none does."""
+class _Comparison:
+    """Compares a run in which every component changed with the same run in which none did."""
 
-    def __init__(self, program: Program, *, paths_known: bool) -> None:
-        shared = {"paths_known": paths_known, "relevant_change": True, "unowned_change": True}
+    def __init__(self, program: Program) -> None:
+        shared = {"paths_known": True, "relevant_change": True, "unowned_change": False}
         self._all = SupposedRun(program, shared | {"changed": True, "affected": True})
         self._none = SupposedRun(program, shared | {"changed": False, "affected": False})
 
     def faulty(self, choices: Iterable[_Choice]) -> Iterator[Rule]:
-        """Yield the rules that remove work, or stop keeping it, because every component counts as changed."""
+        """Yield the rules that remove work, or stop keeping it, because more components changed."""
         lapsed: list[Rule] = []
         for choice in choices:
             rule = choice.rule
