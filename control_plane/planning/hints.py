@@ -14,13 +14,13 @@ from control_plane.model.expressions import Rule, Test
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.given import checkout_slot, input_slot, label_slot
 from control_plane.model.phases import Context, Policy, Targets
-from control_plane.model.program import Job, Program, Switch
+from control_plane.model.program import Program, Switch
 from control_plane.planning.context import context as read_context
 from control_plane.planning.expand import expand
 from control_plane.planning.policy import read_policy
 from control_plane.planning.prune import prune
 from control_plane.planning.results import Results
-from control_plane.planning.scope import Scope, Scopes
+from control_plane.planning.scope import Scopes
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import read_settings, request_of
@@ -76,6 +76,12 @@ class _Trials:
         self._made: dict[Toggles, _Trial | None] = {}
         idle = results.context.settings.labels.idle
         self.present = [label for label in results.facts.labels if label not in idle]
+        self.producers = self.program.producers()
+        self.consumers = self.producers.reversed()
+        self.switches_at: dict[str, list[tuple[str, Switch]]] = {}  # By the rule's place, each with its group.
+        for group, job in self.program.jobs.items():
+            for switch in job.switches:
+                self.switches_at.setdefault(switch.rule.at, []).append((group, switch))
 
     def may_go_on(self) -> bool:
         """Labels count on a pull request of this repository only."""
@@ -103,10 +109,10 @@ class _Trials:
         if self._rows >= MAX_ROWS or not (trial := self.start(toggles)) or trial.policy.skip:
             return []
         context, targets, policy = trial
-        switch = _switch(Scopes(self.program, context, targets.selected).run, self.program.jobs[groups[0]])
+        switch = Scopes(self.program, context, targets.selected).run.switch_of(self.program.jobs[groups[0]])
         if switch and switch.state == "forbidden":
             return []
-        needed = self.program.producers().closure([*groups, asker])
+        needed = self.producers.closure([*groups, asker])
         part = self.program._replace(jobs={name: job for name, job in self.program.jobs.items() if name in needed})
         try:
             rows = expand(part, context, targets, None)
@@ -125,10 +131,6 @@ class _Trials:
         except InputError:
             return None
         return set(_gaps(trial.context, targets))
-
-
-def _switch(run: Scope, job: Job) -> Switch | None:
-    return run.switch_of(job)
 
 
 def _labels_in(program: Program, rules: Iterable[Rule | None], *, through_facts: bool = True) -> list[str]:
@@ -176,30 +178,24 @@ def _for_groups(trials: _Trials, groups: list[str]) -> dict[str, Toggles]:
 
 def _group_labels(trials: _Trials, groups: list[str]) -> Iterable[tuple[str, str]]:
     """The labels worth trying, likeliest first, each with the group whose rules name it."""
-    program, producers = trials.program, trials.program.producers()
+    program = trials.program
     decision = trials.results.reused.jobs[groups[0]]
     # A group that runs on demand comes back with those that use it.
     on_demand = any(switch.state == "on-demand" for switch in program.jobs[groups[0]].switches)
-    users = producers.reversed().neighbours(groups[:1]) if on_demand else ()
-    askers = [*groups, *users, *(group for group, job in program.jobs.items() if _has_rule(job, decision.at))]
+    users = trials.consumers.neighbours(groups[:1]) if on_demand else ()
+    deciding = trials.switches_at.get(decision.at, [])
+    askers = [*groups, *users, *(group for group, _ in deciding)]
     found: dict[str, str] = {}
     if decision.reason.sentence == reasons.PRUNED:
         found |= dict.fromkeys(_labels_in(program, (entry.rule for entry in program.pruning)), groups[0])
     for asker in askers:
         for label in _labels_in(program, _asking(program.jobs[asker].switches)):
             found.setdefault(label, asker)
-    deciding = [
-        switch.rule for job in program.jobs.values() for switch in job.switches if switch.rule.at == decision.at
-    ]
-    named = _labels_in(program, deciding)
+    named = _labels_in(program, [switch.rule for _, switch in deciding])
     blamed = [label for label in trials.present if label in named]
     added = [(label, asker) for label, asker in found.items() if label not in trials.present]
     rest = [label for label in (*named, *trials.present) if label not in found]
     return dict.fromkeys([*added, *((label, groups[0]) for label in (*blamed, *rest))])
-
-
-def _has_rule(job: Job, at: str) -> bool:
-    return any(switch.rule.at == at for switch in job.switches)
 
 
 def _asking(switches: Iterable[Switch]) -> list[Rule]:
@@ -266,7 +262,7 @@ def _never(results: Results) -> Iterator[str]:
     present = program.workflows[workflow].jobs if workflow else None
     for group, decision in results.outline.jobs.items():
         job = program.jobs[group]
-        switch = _switch(run, job) if decision.action == "skip" else None
+        switch = run.switch_of(job) if decision.action == "skip" else None
         if switch and switch.state in ("off", "forbidden") and all(map(is_fixed, switch.rule.tests())):
             is_final = switch.state == "forbidden" and switch.rule.tests()
             if is_final or all(map(cannot_apply, _asking(job.switches[: job.switches.index(switch)]))):

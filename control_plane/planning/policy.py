@@ -55,7 +55,8 @@ def raise_notices(notices: Iterable[Notice], scopes: Scopes, targets: Targets) -
 
 
 def raise_notice(notice: Notice, scope: Scope) -> None:
-    if scope.applies(notice.rule, if_in_doubt=False):
+    # A warning removes no work, and may be about the doubt itself.
+    if scope.applies(notice.rule, if_in_doubt=False if notice.is_error else None):
         if notice.is_error:
             raise InputError(str(scope.reason(notice.rule)))
         scope.scopes.warnings.append(str(scope.reason(notice.rule)))
