@@ -61,6 +61,13 @@ def test_without_the_label_no_tarball_is_built(workspace):
     assert (len(run.config["jax_build_matrix"]), run.config["jax_tarball_matrix"]) == (1, [])
 
 
+@pytest.mark.parametrize("last_patch", [1, 3])
+def test_an_empty_list_of_jax_tests_binds_only_a_checkout_that_has_the_patches(workspace, last_patch):
+    config = real_run(workspace, last_patch, "test_runner:oem").config
+    assert config["jax_test_matrix"] == []
+    assert config.get("jax_tests_are_planned", False) == (last_patch == 3)
+
+
 def test_without_its_patch_the_label_names_the_patch_once(workspace):
     run = real_run(workspace, 1, "ci:build-jax")
     assert [row["amdgpu_family"] for row in run.plan["jobs"]["build_jax"]["matrix"]] == ["multiarch"]

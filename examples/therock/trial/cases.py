@@ -98,11 +98,15 @@ def no_label(trial: Trial) -> Findings:
     assert [test["has_pip_rocm"] for test in run.jax_tests] == [True]
     yield f"{len(run.jobs)} jobs, with the same names as before; no tarball; the gate passes"
 
-    # This is also how a release branch is built: with main's workflows, and its own scripts and rules.
-    mixed = trial.run(trial.pull_request(base=trial.main(patched_up_to=first)))
-    assert "jax_test_matrix" not in mixed.outputs["linux_build_config"]
-    assert (mixed.failed_jobs, mixed.gate, job_names(mixed)) == ([], "success", job_names(before))
-    yield "the same again when the patched workflows get a build config without the new keys"
+
+def older_branch(trial: Trial) -> Findings:
+    """The patched workflows build a checkout that has only the first patch, as they would a release branch."""
+    base = trial.main(patched_up_to=PATCHES[0].stem)
+    run = trial.run(trial.pull_request("ci:platform:linux", "ci:skip-pytorch", "test:rocblas", base=base))
+    assert (run.failed_jobs, run.gate) == ([], "success")
+    assert "rocblas" in component_runners(run, "gfx94X-dcgpu")
+    assert (len(run.jax_tests), len(run.started("test_native_linux_packages_install"))) == (1, 4)
+    yield "the component, JAX and install tests all ran; the gate passes"
 
 
 def docs_only(trial: Trial) -> Findings:
@@ -142,7 +146,7 @@ def _only_that_family_failed(run: Run, family: str, cause: str) -> Findings:
     errors = {line for line in run.log.splitlines() if line.startswith("[find_tarball]") and "build_jax [" in line}
     assert errors
     assert all(f"build_jax [{family} " in error and cause in error for error in errors), errors
-    yield "build_jax [" + min(errors).partition("build_jax [")[2]
+    yield "build_jax [" + min(errors).partition("build_jax [")[2].replace("%25", "%")  # An annotation escapes each %.
 
     others = [other for other in FAMILIES if other != family]
     assert sorted(tarball_builds(run)) == others
@@ -319,6 +323,7 @@ CASES = {
         failed_tarball,
         lost_tarball,
         second_patch,
+        older_branch,
         given_url,
         build_stages,
         pruning,
