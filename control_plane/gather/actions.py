@@ -16,7 +16,7 @@ from control_plane.gather.run_api import RunApi, has_token
 from control_plane.gather.secret_inputs import keep_inputs_secret, with_stand_ins
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, RunFacts
 from control_plane.model.program import Program
-from control_plane.planning.settings import call_of, caller_of, names_folders
+from control_plane.planning.settings import call_of, caller_of
 
 
 class ActionsRun(NamedTuple):
@@ -136,10 +136,7 @@ class _Reader:
             return (self._push_diff(None) if self._event == "push" else self._diff(self._payload, None)).as_facts()
         except ServiceError as error:
             found["paths_cut_off"] = isinstance(error, CutOff)
-            named = not found["paths_cut_off"] and names_folders(self._rules, self._facts)
-            if not named or has_token(self._environ):
-                instead = "the folders that it names count" if named else "all of it counts"
-                self.warnings.append(f"the changed paths of {caller} are unknown, so {instead} as changed: {error}")
+            self.warnings.append(f"the changed paths of {caller} are unknown, so all of it counts as changed: {error}")
             return found
 
     def _refuse_stale_merge(self, head: Commit | None) -> None:

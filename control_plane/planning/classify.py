@@ -62,7 +62,7 @@ class Classifier:
         has_diff = facts.event in DIFF_EVENTS
         paths = facts.changed_paths if has_diff else None
         named = [f for n, s in inputs.items() if s.type == "folders" for f in as_list(settings.values[input_slot(n)])]
-        if paths is None and facts.paths_cut_off:  # The caller may have taken its folders from the same list.
+        if has_diff and paths is None:  # Nothing says that the named folders hold the whole change.
             named = []
         # A path says more than the folder that holds it, so a named folder counts only if no path lies in it.
         first = {name: min(touching(paths or (), [name]), default="") for name in named}

@@ -18,7 +18,12 @@ def impact_graphs(program: Program, settings: Settings) -> dict[str, Graph[Node]
     for platform in program.platforms:
         edges: dict[Node, list[Node]] = {}
         stages = settings.catalogs[STAGES].on(platform)
-        for start, end in (*_component_edges(program, settings, platform), *_build_edges(program, settings, platform)):
+        pairs = [
+            *_component_edges(program, settings, platform),
+            *_build_edges(program, settings, platform),
+            *_unrefined_edges(program, settings, platform),
+        ]
+        for start, end in pairs:
             if end[0] not in (STAGE, REBUILD) or end[1] in stages:
                 edges.setdefault(start, []).append(end)
         edges[EVERYTHING] = [(JOB, group) for group in program.jobs] + [(STAGE, stage) for stage in stages]
@@ -54,6 +59,22 @@ def _build_edges(program: Program, settings: Settings, platform: str) -> Iterato
         for producer in producers:
             stage_by_stage = group in builders and producer in builders
             yield (RESULT, producer), (RESULT if stage_by_stage else JOB, group)
+
+
+def _unrefined_edges(program: Program, settings: Settings, platform: str) -> Iterator[tuple[Node, Node]]:
+    """Lead from a rebuilt stage to each that needs it, unless their components say which part of it is needed."""
+    components = settings.catalogs[COMPONENTS].graph(["needs"], platform)
+    members: dict[str, set[str]] = {}
+    for name in components.edges:
+        for kind, stage in program.affects.get(name, ()):
+            if kind == REBUILD:
+                members.setdefault(stage, set()).add(name)
+    stages = settings.catalogs[STAGES].graph(["needs"])
+    for stage, needs in stages.edges.items():
+        built_from = components.closure(members.get(stage, ()))
+        for need in stages.closure(needs):
+            if members.get(need, set()).isdisjoint(built_from):
+                yield (REBUILD, need), (STAGE, stage)
 
 
 def starts_of(program: Program, settings: Settings, change: Change) -> dict[Node, Reason]:
@@ -128,5 +149,5 @@ def cause(found: Impact, starts: Mapping[Node, Reason], node: Node) -> Reason:
         return reason
     if through := [name for kind, name in chain[1:] if kind in (COMPONENT, JOB)]:
         reason = because(reasons.THROUGH, reason, through[-1])
-    needed = [name for kind, name in chain if kind == STAGE and name != node[1]]
+    needed = [name for kind, name in chain if kind in (STAGE, REBUILD) and name != node[1]]
     return because(reasons.NEEDS_AFFECTED, needed[-1], reason) if needed else reason

@@ -12,6 +12,9 @@ from control_plane.model.reasons import Reason, because
 from control_plane.planning.baselines import BaselineSearch, Stages, Stale, Supply, baseline_name
 from control_plane.planning.select_jobs import running
 
+# These runs vouch for no change, so whoever starts them may copy any stage.
+EVENTS_THAT_COPY_AS_ASKED = ("workflow_dispatch", "schedule")
+
 
 class Build(NamedTuple):
     """The stages of one run, before any is copied."""
@@ -73,7 +76,7 @@ def reuse(
     supply = search.choose(facts) if search else Supply()
     possible = _without_companions(settings, build, supply.stages)
     applied = settings.mode == "apply" and bool(possible)
-    copied, warnings = (possible, []) if applied else _as_asked(settings, build, change, stale)
+    copied, warnings = (possible, []) if applied else _as_asked(settings, build, change, stale, facts.event)
     if search and settings.mode == "apply" and facts.baseline_error:
         warnings.append(f"every stage is rebuilt: {facts.baseline_error}")
     run_id = supply.run_id if applied else settings.run_id
@@ -125,19 +128,24 @@ def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -
     return _less(copied, dict.fromkeys(settings.rebuild, (busy, because(reasons.BUILT_WITH_OTHERS))))
 
 
-def _as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stale) -> tuple[Stages, list[str]]:
-    """The stages that were named by hand, and warnings about those that the change affects."""
+def _as_asked(
+    settings: ReuseSettings, build: Build, change: Change, stale: Stale, event: str
+) -> tuple[Stages, list[str]]:
+    """Return the stages named by hand that are copied, and warnings about those that the change affects."""
     asked: Stages = {n: build.catalog.records[n].platforms for n in settings.stages if n in build.catalog.records}
-    risky = [name for name in asked if name in stale] if change.known else []
-    if not change.within_caller:
-        warnings = [f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}"] if risky else []
+    risky = [name for name in asked if name in stale]
+    if event in EVENTS_THAT_COPY_AS_ASKED and not change.within_caller:
+        warnings = []
+        if risky and change.known:
+            warnings.append(f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}")
         kept = _without_companions(settings, build, asked)
-        if alone := [name for name in asked if kept.get(name) != asked[name]]:
+        alone = [name for name in asked if kept.get(name) != asked[name]]
+        if alone:
             warnings.append(
                 f"{', '.join(alone)}: copied as asked, although the stages that are built may fail with a copy"
             )
         return asked, warnings
-    # A caller's list is written once for all its changes, so it gives way to what this change may need.
+    # Any other list is written once for all changes, so it gives way to what this change may need.
     copied = _without_companions(settings, build, _less(asked, stale))
     lost = [name for name in asked if copied.get(name) != asked[name]]
     cause = stale[risky[0]][1] if risky else reasons.BUILT_WITH_OTHERS

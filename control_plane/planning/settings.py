@@ -52,12 +52,6 @@ def call_of(program: Program, facts: RunFacts) -> Call:
     return read_call(program.inputs, _with_defaults(program, facts.inputs))
 
 
-def names_folders(program: Program, facts: RunFacts) -> bool:
-    """Whether the caller says which of its folders changed."""
-    texts = _with_projects(program, _with_defaults(program, facts.inputs), call_of(program, facts))
-    return any(texts[name].strip(",; ") for name, setting in program.inputs.items() if setting.type == "folders")
-
-
 def read_settings(program: Program, request: Request) -> Settings:
     for name in request.inputs:
         if name not in program.inputs:

@@ -22,7 +22,7 @@ DESCRIPTIONS = {
         "changed_paths": "The paths that changed. If it is absent they are unknown, which widens the run.",
         "added_paths": "Those of `changed_paths` that are new.",
         "deleted_paths": "Those of `changed_paths` that are gone. A rename is one added and one deleted path.",
-        "paths_cut_off": "Whether there were too many paths to list. A caller's named folders then do not count.",
+        "paths_cut_off": "Whether there were too many paths to list.",
         "inputs": "The pack's inputs, in lower case.",
         "repository": "The repository, as `OWNER/NAME`; by default the pack's.",
         "fork": "Whether the pull request comes from a fork.",

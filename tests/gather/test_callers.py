@@ -174,13 +174,16 @@ def test_another_repositorys_event_says_nothing_about_the_caller(systems):
     "options",
     [{"CHANGED_PROJECTS": "projects/rccl"}, {"call": {"projects": "projects/rccl"}}, {"call": {"projects": [RCCL]}}],
 )
-def test_named_folders_stand_in_without_a_token(systems, options):
-    run = systems.pull_request(RCCL, GITHUB_TOKEN="", JOB_PRUNING="true", **options)
-    assert (run.tests, run.warnings, systems.github.requests) == (["test:rccl"], "", [])
+def test_named_folders_add_to_the_listed_paths(systems, options):
+    run = systems.pull_request("projects/rocjpeg/a.c", JOB_PRUNING="true", **options)
+    assert run.tests == ["test:rccl", "test:rocjpeg"]
 
 
-def test_with_neither_a_token_nor_folders_everything_runs(systems):
-    run = systems.pull_request(RCCL, GITHUB_TOKEN="", JOB_PRUNING="true")
+@pytest.mark.parametrize(
+    "options", [{}, {"CHANGED_PROJECTS": "projects/rccl"}, {"call": {"projects": "projects/rccl"}}]
+)
+def test_if_the_paths_cannot_be_listed_everything_runs_whatever_folders_are_named(systems, options):
+    run = systems.pull_request(RCCL, "shared/new/a.c", GITHUB_TOKEN="", JOB_PRUNING="true", **options)
     assert (run.tests, run.built, systems.github.requests) == ([], ALL, [])
     assert "there is no GITHUB_TOKEN" in run.warnings
 

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.packs import pack, planned
 from support.running import RULES, config, outcome, plan, running
 
 from control_plane.report.outputs import plan_outputs
@@ -89,11 +90,53 @@ def test_what_never_reuses_automatically():
     assert (STAGES - rebuilt(manual), manual.savings.baseline_run_id) == ({"comm-libs"}, "7")
 
 
-def test_copying_an_affected_stage_by_hand_warns():
-    assert (
-        "although math-libs/a changed"
-        in plan(paths=["math-libs/a"], prebuilt_stages="math-libs", baseline_run_id="7").warnings[0]
-    )
+BY_HAND = {"prebuilt_stages": "math-libs,comm-libs", "baseline_run_id": "7"}
+
+
+@pytest.mark.parametrize("event", ["pull_request", "pull_request_target", "push", "merge_group"])
+def test_a_stage_that_is_listed_by_hand_is_built_if_the_change_affects_it(event):
+    result = plan(event=event, paths=["math-libs/artifact-fft.toml"], **BY_HAND)
+    assert STAGES - rebuilt(result) == {"comm-libs"}
+    assert "math-libs: built although listed as prebuilt, because math-libs/artifact-fft" in result.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("event", "copied"),
+    [
+        ("workflow_dispatch", {"math-libs", "comm-libs"}),
+        ("schedule", {"math-libs", "comm-libs"}),
+        ("pull_request", set()),
+        ("push", set()),
+        ("issue_comment", set()),
+    ],
+)
+def test_without_a_diff_only_a_dispatch_or_a_schedule_copies_what_is_listed(event, copied):
+    result = plan(event=event, paths=None, linux_amdgpu_families="gfx94x", **BY_HAND)
+    assert STAGES - rebuilt(result) == copied
+
+
+IMAGE = """
+    reuse.mode = "apply"
+    stages = { app = {}, image.needs = "app", bundle.needs = "image", other = {} }
+    jobs.build.matrix.stage = "stages"
+    components.app = { paths = "app", stage = "app" }
+    components.helper = { paths = "helper", stage = "app" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "stages"),
+    [
+        ("", {"app", "image", "bundle"}),
+        ('components.docker = { paths = "docker", affects = "image" }', {"app", "image", "bundle"}),
+        ('components.docker = { paths = "docker", stage = "image" }', {"app", "image", "bundle"}),
+        ('components.docker = { paths = "docker", stage = "image", needs = "helper" }', {"app", "bundle"}),
+    ],
+)
+def test_a_stage_follows_what_it_needs_unless_its_components_need_only_another_part(more, stages):
+    result = planned(pack(IMAGE + more), "app/a.c", assume_baseline=True)
+    assert rebuilt(result) == stages
+    assert result.stages["bundle"].reason == "needs app, and app/a.c changed"
 
 
 def test_the_checkouts_topology_outranks_a_pack_that_lags():

@@ -172,7 +172,7 @@ def test_no_downstream_test(pruning):
 
 
 def test_changed_projects_stand_for_all_that_is_in_them():
-    result = saving(None, changed_projects="projects/rocprofiler-systems,projects/rocjpeg", **SYSTEMS)
+    result = saving([], changed_projects="projects/rocprofiler-systems,projects/rocjpeg", **SYSTEMS)
     assert (built(result), chosen(result)) == (
         {CORE, "profiler-apps", "media-libs"},
         {"rocprofiler-systems", "rocjpeg"},
@@ -183,7 +183,7 @@ def test_changed_projects_stand_for_all_that_is_in_them():
 @pytest.mark.parametrize("caller", [LIBRARIES, SYSTEMS])
 @pytest.mark.parametrize("folder", ["shared", "emulation", "dnn-providers", "projects/rocr-runtime"])
 def test_a_named_folder_runs_all_that_a_new_file_in_it_would(caller, folder):
-    whole, file = saving(None, changed_projects=folder, **caller), saving([f"{folder}/new/a.c"], **caller)
+    whole, file = saving([], changed_projects=folder, **caller), saving([f"{folder}/new/a.c"], **caller)
     assert built(whole) >= built(file)
     assert chosen(whole) == ALL or chosen(whole) >= chosen(file) != ALL
 

@@ -77,6 +77,18 @@ def plan_jobs(model, facts):
     }
 
 
+def needed_whole(model, components, stage):
+    """The stages that one needs at any depth, and of which its components need no component."""
+    needed = until_stable(
+        set(model.stages[stage].needs), lambda found: found.union(*(model.stages[name].needs for name in found))
+    )
+    used = until_stable(
+        {name for name, own in components.items() if stage in own.stage},
+        lambda found: found.union(*(components[name].needs for name in found)) & set(components),
+    )
+    return needed - {built_in for name in used for built_in in components[name].stage}
+
+
 def affected_on(model, facts, platform):
     """The stages to rebuild and the groups that are affected, on one platform."""
     stages = {name: own for name, own in model.stages.items() if platform in own.platforms}
@@ -89,8 +101,11 @@ def affected_on(model, facts, platform):
     named = {end for name in components for end in here[name].affects}
     if "build" in named or named & set(model.needs["build"]):
         named |= set(stages)
-    whole = until_stable(named & set(stages), lambda found: found | {n for n in stages if found & set(stages[n].needs)})
-    rebuilt = whole | {stage for name in components for stage in here[name].stage if stage in stages}
+    own = {stage for name in components for stage in here[name].stage if stage in stages}
+    named |= {stage for stage in stages if own & needed_whole(model, here, stage)}
+    needs = {name: {*stages[name].needs, *needed_whole(model, here, name)} for name in stages}
+    whole = until_stable(named & set(stages), lambda found: found | {name for name in stages if found & needs[name]})
+    rebuilt = whole | own
     groups = (named & set(model.needs)) | ({"build"} if rebuilt else set())
     return rebuilt, until_stable(
         groups, lambda found: found | {n for n, needs in model.needs.items() if found & set(needs)}
