@@ -167,7 +167,7 @@ def labels_and_inputs(program: Program) -> str:
             "# Labels and inputs of the `therock` pack\n\nGenerated from `rules/therock/` by `make docs`.\n",
             table(
                 "Labels",
-                "Labels count on pull requests only, in any case and order.",
+                "Labels count on pull requests and in merge queues, in any case and order.",
                 ["Label", "Effect", "Values"],
                 labels,
             ),

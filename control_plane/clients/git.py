@@ -12,6 +12,7 @@ from control_plane.errors import ServiceError, clip
 
 TIMEOUT_SECONDS = 60
 GITLINK = "160000"
+SYMLINK = "120000"
 # git runs this in a shell, where printf is built in. So the token is in no process's arguments.
 _CREDENTIAL_HELPER = r"""!answer() {
   if [ "$1" = get ]; then printf 'username=x-access-token\npassword=%s\n' "$CONTROL_PLANE_GIT_TOKEN"; fi
@@ -131,6 +132,19 @@ class Git:
         """The commit that a submodule points at, or "" if the folder is no submodule."""
         entry = self.run("ls-tree", "--full-tree", commit, "--", folder).split()
         return entry[2] if entry[:1] == [GITLINK] else ""
+
+    def links(self) -> dict[str, str]:
+        """Return each symbolic link that git tracks, with its target. A sparse checkout need not hold the link."""
+        listing = self.run("ls-files", "--stage", "-z", "--full-name", "--", ":/").split("\0")
+        entries = [entry.partition("\t") for entry in listing if entry.startswith(SYMLINK)]
+        if not entries:
+            return {}
+        blobs = "".join(f"{details.split()[1]}\n" for details, _, _ in entries)
+        answer = self.run("cat-file", "--batch=link %(objectname)", stdin=blobs)
+        targets = re.split(r"(?m)^link [0-9a-f]{40,64}\n", answer)[1:]
+        if len(targets) != len(entries):
+            raise ServiceError("git cat-file: the clone lacks the target of a symbolic link")
+        return {path: target.removesuffix("\n") for (_, _, path), target in zip(entries, targets, strict=True)}
 
     def merge_base(self, one: str, other: str) -> str:
         try:

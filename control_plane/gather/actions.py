@@ -67,7 +67,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     if event == "merge_group":
         facts = facts.changing(**reader.queue_labels())
     facts = facts._replace(**found, warnings=reader.warnings)
-    checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace)
+    checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=Git(root, environ))
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
     return ActionsRun(facts, checkout, base, toggled.strip().lower(), payload, withheld)

@@ -218,7 +218,7 @@ class _Lookup:
             if comparison.status != "ahead":
                 return baseline.model_copy(update={"ancestor": False})
             try:
-                paths = as_diff(compared_files(comparison), ()).paths
+                paths = self._checkout.links.widen(as_diff(compared_files(comparison), ()).paths)
             except CutOff:
                 return baseline
             self._read_workflows(paths)
@@ -233,7 +233,7 @@ class _Lookup:
             workflows = self._checkout.workflows(paths, problems)
             if problems:
                 raise ServiceError(problems[0])
-            self._facts = self._facts._replace(workflows=workflows)
+            self._facts = self._facts._replace(**workflows)
 
 
 def _as_baseline(run: WorkflowRun, variant: str, *, ancestor: bool) -> Baseline:

@@ -2,31 +2,39 @@
 
 import os
 from collections.abc import Iterable
-from functools import cached_property
+from contextlib import suppress
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
 from control_plane.adapters.base import adapter_for
-from control_plane.clients.git import enclosing_repository
-from control_plane.errors import InputError
+from control_plane.clients.git import Git, enclosing_repository
+from control_plane.errors import InputError, ServiceError
 from control_plane.gather.checkout_values import read_values
 from control_plane.gather.component_files import component_files
+from control_plane.gather.links import Links, links_on_disk
 from control_plane.gather.pack_paths import pack_paths
+from control_plane.gather.used_paths import used_paths
 from control_plane.gather.workflows import action_file, entries, reachable, read_workflow
 from control_plane.model.facts import RunFacts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
+from control_plane.planning.settings import caller_of
 
 
 class Checkout:
     """Each file is read once, and only if some facts need it."""
 
-    def __init__(self, rules: Program, root: Path, *, workflow: str = "", workspace: Path | None = None) -> None:
+    def __init__(
+        self, rules: Program, root: Path, *, workflow: str = "", workspace: Path | None = None, git: Git | None = None
+    ) -> None:
         """`workflow` is the running one, and `workspace` the folder that a real run's checkouts share."""
         self._rules, self.root, self.adapter = rules, root, adapter_for(rules, root)
         self._workflow, self._workspace = workflow, workspace
         self._gaps: list[str] = []
-        self._reached: dict[str, list[str]] = {}
+        self._git = git or Git(root)
+        self._reachable = cache(partial(reachable, root))
+        self._used_paths = cache(partial(used_paths, rules, root))
         self._actions = {"": ""}
 
     def complete(self, facts: RunFacts, *, warn_of_gaps: bool = False) -> RunFacts:
@@ -34,13 +42,17 @@ class Checkout:
         warnings = list(facts.warnings)
         found: dict[str, Any] = {}
         if facts.checkout is None:
+            if facts.changed_paths and not caller_of(self._rules, facts):
+                facts = facts._replace(**self.links.widen_change(facts))
             found["checkout"] = self._values
             warnings += self._gaps if warn_of_gaps else []
             if facts.stages is None:
                 found |= self._own_formats
                 warnings += found.pop("warnings", ())
             if facts.workflows is None:
-                found["workflows"] = self.workflows(facts.changed_paths or (), warnings, facts.workflow)
+                found |= self.workflows(facts.changed_paths or (), warnings, facts.workflow)
+            if not facts.used_paths:
+                found["used_paths"] = self._used_paths(facts.workflow or self._workflow)
             if facts.workflow_jobs is None:
                 found["workflow_jobs"] = self._jobs_of(facts.workflow)
             if facts.component_files is None:
@@ -50,19 +62,31 @@ class Checkout:
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
         return facts._replace(**found, warnings=warnings)
 
-    def workflows(self, changed: Iterable[str], warnings: list[str], running: str = "") -> list[str] | None:
-        """The workflows and local actions that CI runs, or None to use the pack's list.
-
-        They matter only if one changed.
-        """
+    def workflows(self, changed: Iterable[str], warnings: list[str], running: str = "") -> dict[str, Any]:
+        """Return the facts about the workflows and local actions that CI runs. They matter only if one changed."""
         running = running or self._workflow
-        if not self._has_workflows(running) or not (touched := self._touched(changed)):
-            return None
+        touched = self._touched(changed) if self._has_workflows(running) else set()
+        if not touched:
+            return {}
+        paths = self._rules.paths
+        starts = (*paths.entry_workflows, *(() if self._has_entry else paths.known_workflows), running)
         try:
-            return self._reachable(running)
+            reached = self._reachable(tuple(filter(None, starts)))
+            own = reached
+            if running in paths.entry_workflows and os.path.isfile(self.root / WORKFLOW_FOLDER / running):
+                own = self._reachable((running,))
         except InputError as error:
             warnings.append(f"every changed workflow counts as relevant, because one cannot be read: {error}")
-            return sorted({*touched, *self._rules.paths.known_workflows})
+            return {"workflows": sorted({*touched, *paths.known_workflows})}
+        return {"workflows": reached, "other_workflows": [name for name in reached if name not in own]}
+
+    @cached_property
+    def links(self) -> Links:
+        """Return the repository's symbolic links. Where git cannot list them, a real run looks at the files."""
+        if enclosing_repository(self.root):
+            with suppress(ServiceError):
+                return Links(self._git.links())
+        return Links(links_on_disk(self.root) if self._workspace else {})
 
     def _jobs_of(self, workflow: str) -> list[str] | None:
         """Return the ids of a workflow's jobs, if the pack has a group for which it must have one."""
@@ -91,13 +115,6 @@ class Checkout:
             outwards = ("/".join(parts[:end]) for end in range(len(parts), 0, -1))
             self._actions[folder] = next((f"{name}/" for name in outwards if action_file(self.root / name)), "")
         return self._actions[folder]
-
-    def _reachable(self, running: str) -> list[str]:
-        if running not in self._reached:
-            paths = self._rules.paths
-            starts = [*paths.entry_workflows, *(() if self._has_entry else paths.known_workflows), running]
-            self._reached[running] = reachable(self.root, filter(None, starts))
-        return self._reached[running]
 
     @cached_property
     def _has_entry(self) -> bool:

@@ -79,14 +79,39 @@ def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
         if (name := pending.pop()) in found:
             continue
         found.add(name)
-        path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
-        if path and path.is_file():
-            document = parse_yaml(read_text(path), str(path))
-            jobs = [*entries(document, "jobs").values(), child(document, "runs")]
-            pending += filter(None, (called_file(scalar(job, "uses")) for job in jobs))
-            for uses in {scalar(step, "uses").strip() for job in jobs for step in items(job, "steps")}:
-                pending += _action_folders(root, uses)
+        for job in jobs_of(read_used(root, name)):
+            pending += used_by(root, job)
     return sorted(found)
+
+
+def read_used(root: Path, name: str) -> yaml.Node | None:
+    """Return a workflow, or the file of an action's folder, or None if it is missing."""
+    path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
+    return parse_yaml(read_text(path), str(path)) if path and path.is_file() else None
+
+
+def jobs_of(document: yaml.Node | None) -> list[yaml.Node | None]:
+    """Return a workflow's jobs, or the part of an action that holds its steps."""
+    return [*entries(document, "jobs").values(), child(document, "runs")]
+
+
+def steps_of(job: yaml.Node | None) -> list[yaml.Node]:
+    """Return a job's steps, with those that are grouped under `parallel`."""
+    steps = items(job, "steps")
+    seen = set(map(id, steps))  # An alias can repeat a step many times.
+    for step in steps:
+        inner = [own for own in items(step, "parallel") if id(own) not in seen]
+        seen.update(map(id, inner))
+        steps += inner
+    return steps
+
+
+def used_by(root: Path, job: yaml.Node | None) -> list[str]:
+    """Return the workflow that a job calls and the local actions that its steps use, named as in `reachable`."""
+    names = [called_file(scalar(job, "uses"))]
+    for uses in {scalar(step, "uses").strip() for step in steps_of(job)}:
+        names += _action_folders(root, uses)
+    return list(filter(None, names))
 
 
 def _action_folders(root: Path, uses: str) -> list[str]:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
     from control_plane.model.stated_facts import Baseline, Runner
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
-DIFF_EVENTS = (*PULL_REQUEST_EVENTS, "push", "merge_group")
+MERGE_QUEUE = "merge_group"
+DIFF_EVENTS = (*PULL_REQUEST_EVENTS, "push", MERGE_QUEUE)
 EVENTS = (
     *DIFF_EVENTS,
     *("branch_protection_rule", "check_run", "check_suite", "create", "delete", "deployment", "deployment_status"),
@@ -70,6 +71,8 @@ class RunFacts(NamedTuple):
     pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
     changed_submodules: list[str] | None = None
     workflows: list[str] | None = None
+    other_workflows: list[str] = []  # Those of `workflows` that the running one does not reach.
+    used_paths: dict[str, list[str]] = {}  # By job group, the workflows, local actions and scripts that it runs.
     checkout: dict[str, str] | None = None
     stages: dict[str, Stage] | None = None
     component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.

@@ -9,6 +9,15 @@ ROOT_ACTION = "./"  # In a list of the folders of actions, the one at the root. 
 STATUSES = ("added", "modified", "deleted")
 
 
+def places_of(name: str) -> tuple[str, ...]:
+    """Return the repository's paths for a workflow's file name, or for a local action's folder, which ends in /."""
+    if name == ROOT_ACTION:
+        return ACTION_FILES
+    if name.endswith("/"):
+        return (name,)
+    return (WORKFLOW_FOLDER + name,)
+
+
 class Pattern(NamedTuple):
     """One pattern. It matches `exact`, and any path under `folder` that ends in `ending` and fits `regex`.
 
@@ -43,6 +52,8 @@ class Paths(NamedTuple):
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
+    run_files: tuple[str, ...] = ()  # Those whose facts decide the run as a whole, or go into its outputs.
+    idle_owners: frozenset[str] = frozenset()  # They lead to no job, so they answer for none of their paths.
     push_base: str = "last-success"
 
     def folder_of(self, repository: str) -> str:

@@ -28,6 +28,9 @@ class Labels(NamedTuple):
     opt_ins: tuple[str, ...] = ()
     idle: tuple[str, ...] = ()  # Those that the pack does not know.
     added: Mapping[tuple[str, str], str] = {}  # The label that adds each target on each platform.
+    switched_on: Mapping[
+        str, str
+    ] = {}  # In a merge queue, the groups that run for a label which otherwise does not count.
 
 
 class Settings(NamedTuple):
@@ -51,9 +54,10 @@ class Change(NamedTuple):
     relevant: str = ""
     ignored: str = ""
     submodule: str = ""
-    control: str = ""  # A path of the running workflow or of the pack in use.
+    control: str = ""  # A path that decides what the run does, such as its workflow or its pack.
     touched: Mapping[str, str] = {}  # By owner.
     sources: Mapping[str, str] = {}  # By stage.
+    used: Mapping[str, str] = {}  # By the job group that runs or reads the path.
     unowned: tuple[str, ...] = ()
     files: Mapping[str, tuple[str, ...]] = {}  # All the paths of each owner, if the pack asks for them.
     within_caller: bool = False  # The change is another repository's, and lies in the folder `submodule`.
@@ -66,7 +70,7 @@ class Change(NamedTuple):
     def deciding_paths(self) -> list[str]:
         """A few paths that give the same plan as all of them."""
         found = {self.relevant, self.ignored, self.submodule, *self.unowned[:1], *self.in_named_folders}
-        found.update(self.touched.values(), self.sources.values(), *self.files.values())
+        found.update(self.touched.values(), self.sources.values(), self.used.values(), *self.files.values())
         if self.within_caller:  # Its facts hold the paths as the caller has them.
             found = {path.removeprefix(f"{self.submodule}/") for path in found - {self.submodule}}
         return sorted({*found, self.control} - {""})
@@ -155,7 +159,7 @@ class Decision(NamedTuple):
     rows: tuple[Row, ...] = ()
     needs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
-    required: bool = False
+    required: bool = False  # Pruning leaves it alone.
     lacks_rows: bool = False  # It is on, but this run has nothing for it to do.
     prebuilt_on: tuple[str, ...] = ()  # The platforms on which a stage is copied.
 

@@ -135,6 +135,9 @@ class Job(NamedTuple):
     optional_needs: tuple[str, ...] = ()  # Those that it does without when the change gives them no rows.
     switches: tuple[Switch, ...] = ()
     is_prunable: bool = True
+    reads_labels: bool = False  # They can turn it on, or give it rows.
+    files: tuple[str, ...] = ()  # Those of the checkout that its facts are read from.
+    watched: frozenset[str] | None = frozenset()  # The components that decide its work. None: single files do.
     rows_from: str = ""
     axes: tuple[Axis, ...] = ()
     stage: str = ""  # The slot of a row's stage, if this group builds the stages.

@@ -78,6 +78,8 @@ class Facts(Model):
     pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
     changed_submodules: list[str] | None = None
     workflows: list[str] | None = None
+    other_workflows: list[str] = []  # Those of `workflows` that the running one does not reach.
+    used_paths: dict[str, list[str]] = {}  # By job group, the workflows, local actions and scripts that it runs.
     checkout: dict[str, str] | None = None
     stages: dict[str, Stage] | None = None
     component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.

@@ -15,12 +15,19 @@ from control_plane.pack.names import Names
 from control_plane.pack.new_names import check_new_names
 from control_plane.pack.node import Node, root_of
 from control_plane.pack.outputs import RESERVED_OUTPUTS, read_durations, read_links, read_mode, read_outputs, read_reuse
-from control_plane.pack.paths import read_affects, read_bumps, read_paths, read_workflows, repository
+from control_plane.pack.paths import (
+    harmless_components,
+    read_affects,
+    read_bumps,
+    read_paths,
+    read_workflows,
+    repository,
+)
 from control_plane.pack.private import check_private_names
 from control_plane.pack.schema import PACK, RETENTION, RULE, SELECT, SKIP
 from control_plane.pack.settings import read_inputs, read_labels
 from control_plane.pack.symbols import slots_in, with_reads
-from control_plane.pack.watched import with_unprunable_jobs, with_watchers
+from control_plane.pack.watched import with_idle_owners, with_unprunable_jobs, with_used_files, with_watchers
 
 MAX_DAYS = 36_500
 
@@ -44,6 +51,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         root["jobs"][group].fail(f"Another output is called {group}. Choose a different name.")
     if catalogs[STAGES].records and not any(job.stage for job in jobs.values()):
         root[STAGES].fail('No job group builds the stages. Give one the matrix { stage = "stages" }.')
+    declared = read_affects(root, catalogs, jobs)
     program = Program(
         facts={},
         catalogs=catalogs,
@@ -60,7 +68,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         skips=tuple(Skip(rule(names.inner(RUN), n, SKIP), n["fails_gate"].boolean()) for n in root["skip"].items()),
         notices=tuple(_notices(names, root)),
         artifacts=artifacts,
-        affects=with_watchers(read_affects(root, catalogs, jobs), jobs, names.symbols),
+        affects=with_watchers(declared, jobs, names.symbols),
         outputs=read_outputs(names, root["outputs"], jobs),
         step_outputs=read_outputs(Names(names.symbols, {}, TARGET, names, jobs), root["step_outputs"], jobs),
         links=read_links(names, root["links"]),
@@ -72,7 +80,10 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         retention={name: _retention(node) for name, node in root["retention"].table().items()},
     )
     check_new_names(root, program)
-    return with_reads(with_unprunable_jobs(_with_opt_ins(program)), names.symbols), files
+    program = with_unprunable_jobs(_with_opt_ins(program), declared, names.symbols)
+    program = with_idle_owners(program, declared, harmless_components(root), names.symbols)
+    program = with_used_files(program, names.symbols)
+    return with_reads(program, names.symbols), files
 
 
 def _selection(names: Names, node: Node) -> Selection:

@@ -94,7 +94,7 @@ class _Child:
         """Say how to put a name to use, or return empty text if it has an effect even when nothing mentions it."""
         program = self._program
         if table == (COMPONENTS,):
-            if name == KEYS or name in program.affects:
+            if name == KEYS or name in program.affects or self._root[COMPONENTS][name]["affects"]:
                 return ""
             if any(map(self._all_mentions.has_alone, _LISTS_OF_COMPONENTS)):
                 return ""

@@ -81,6 +81,12 @@ def read_affects(
     return found
 
 
+def harmless_components(root: Node) -> list[str]:
+    """Return the components that say, by `affects = []`, that no job depends on them."""
+    written = {name: node["affects"] for name, node in root[COMPONENTS].table().items() if node.is_table}
+    return [name for name, affects in written.items() if affects and not affects.added()]
+
+
 def _source(node: Node) -> str:
     node.section(SUBMODULE)
     return repository(node.required("repository", "where the submodule comes from, as OWNER/NAME."))

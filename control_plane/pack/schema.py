@@ -154,7 +154,10 @@ COMPONENT = Section(
         "status": Key("texts", "Only a file with one of these statuses touches it.", ("added", "modified", "deleted")),
         "needs": Key("texts", "The components that it is built from. A change to one of them affects it."),
         "stage": Key("texts", "The stages that build it. They are rebuilt when it is affected."),
-        "affects": Key("texts", "Stages and job groups that are affected with it, as is all that needs them."),
+        "affects": Key(
+            "texts",
+            "Stages and job groups that are affected with it, as is all that needs them. `[]` says that none is.",
+        ),
     },
 )
 STAGE = Section(

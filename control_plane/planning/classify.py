@@ -3,14 +3,14 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import compress, repeat
+from itertools import chain, compress, repeat
 from posixpath import normpath
 from typing import NamedTuple
 
 from control_plane.model.catalog import STAGES
 from control_plane.model.facts import DIFF_EVENTS, RunFacts
 from control_plane.model.given import input_slot
-from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER, Owner
+from control_plane.model.paths import WORKFLOW_FOLDER, Owner, places_of
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
@@ -86,12 +86,13 @@ class Classifier:
 
     def _sort(self, diff: Diff, facts: RunFacts, settings: Settings) -> Change:
         paths, present = list(diff.paths), set(diff.paths)
-        control = min(touching(paths, [*_controls(facts), *self._paths.job_files]), default="")
+        controls = touching(paths, [*_controls(facts), *self._paths.job_files, *self._paths.run_files])
+        used = self._used(paths, facts)
         submodules = present.intersection(diff.submodules)
         folders = submodules | (self._folders & present) | set(diff.folders)
         sources = _sources(present, folders, settings)
         ignored = self._ignored(paths, facts)
-        ignored -= {control, *(submodules if settings.caller else ())}
+        ignored -= {*controls, *chain(*used.values()), *(submodules if settings.caller else ())}
         ignored -= {folder for folder in folders if any(reaches_into(own, folder) for own in self._taken_back)}
         read = {path for found in sources.values() for path in found}
 
@@ -99,7 +100,9 @@ class Classifier:
         unowned, left_out = self._own([path for path in paths if path not in ignored], folders, diff, files)
         self._own(sorted(ignored & read), folders, diff, files)
         ignored.update(left_out)
-        ignored -= {control, *read}
+        ignored -= {*controls, *chain(*used.values()), *read}
+        control = min(controls or self._misplaced(used, files), default="")
+        elsewhere = self._of_other_workflows(unowned, facts, settings).difference(*used.values())
         kept = files if self._program.reads_changed_files else {}
         return Change(
             known=True,
@@ -109,21 +112,57 @@ class Classifier:
             control=control,
             touched=dict(sorted((name, min(found)) for name, found in files.items() if found)),
             sources={stage: found[0] for stage, found in sources.items()},
-            unowned=tuple(sorted(unowned)),
+            used={group: min(found) for group, found in used.items()},
+            unowned=tuple(sorted({*unowned} - elsewhere)),
             files={name: tuple(sorted(set(found))) for name, found in sorted(kept.items())},
         )
 
+    def _used(self, paths: list[str], facts: RunFacts) -> dict[str, list[str]]:
+        """Return, for each job group, the changed paths that it runs or that its facts are read from."""
+        used = {}
+        for group, job in self._program.jobs.items():
+            found = touching(paths, [*job.files, *facts.used_paths.get(group, ())])
+            if found:
+                used[group] = found
+        return used
+
+    def _misplaced(self, used: Mapping[str, list[str]], files: Mapping[str, list[str]]) -> list[str]:
+        """Return the paths that a group uses, and whose components would not make its rules give it all its work."""
+        owned = {name: set(files[name]) for name in files} if used else {}
+        misplaced = []
+        for group, paths in used.items():
+            watched = self._program.jobs[group].watched
+            for path in paths:
+                if watched is None or any(path not in owned.get(name, ()) for name in watched):
+                    misplaced.append(path)
+        return misplaced
+
     def _ignored(self, paths: list[str], facts: RunFacts) -> set[str]:
-        """What the running workflow uses is never ignored. Other workflows are, if the pack names its own."""
+        """Return the ignored paths. What the pack's workflows use is never among them.
+
+        If the pack names its workflows, any other is ignored unless a component lists it.
+        """
         entries, ignored = self._paths.entry_workflows, self._ignore.select(paths)
         workflows = list(compress(paths, map(str.startswith, paths, repeat(WORKFLOW_FOLDER))))
         if not workflows and not facts.workflows:
             return ignored
+        for hits, group in self._owners.group(workflows if entries else ()).items():
+            owners, _ = self._deciding(hits)
+            if not self._answering(owners):
+                ignored.update(group)
         called = self._paths.known_workflows if facts.workflows is None and entries else facts.workflows or ()
-        in_use = {WORKFLOW_FOLDER + name for name in (*entries, *called)}
-        in_use.update(touching(paths, [name for name in called if name.endswith("/") and name != ROOT_ACTION]))
-        in_use.update(ACTION_FILES if ROOT_ACTION in called else ())
-        return ignored.union(workflows if entries else ()) - in_use
+        return ignored - _parts_of(paths, [*entries, *called])
+
+    def _of_other_workflows(self, paths: list[str], facts: RunFacts, settings: Settings) -> set[str]:
+        """Return the paths that belong to the pack's other workflows alone, and so cannot affect this run."""
+        others = set(facts.other_workflows)
+        if facts.workflows is None and settings.workflow:
+            others = {*self._paths.entry_workflows} - {settings.workflow, *self._paths.known_workflows}
+        return _parts_of(paths, others) - _parts_of(paths, {*(facts.workflows or ())} - others)
+
+    def _answering(self, owners: list[Owner]) -> list[Owner]:
+        """Return the owners that lead to a job. A path with none of those is nobody's."""
+        return [owner for owner in owners if owner.name not in self._paths.idle_owners]
 
     def _own(
         self, paths: list[str], folders: set[str], diff: Diff, files: dict[str, list[str]]
@@ -132,12 +171,13 @@ class Classifier:
         unowned, left_out = list[str](), list[str]()
         for hits, group in self._owners.group([p for p in paths if p not in folders] if folders else paths).items():
             owners, claimed = self._deciding(hits)
+            answering = self._answering(owners)
             for owner in owners:
                 files.setdefault(owner.name, []).extend(_with_status(group, owner, diff))
             if not owners:
                 (left_out if claimed else unowned).extend(group)
-            elif all(owner.statuses for owner in owners):
-                unowned += set(group).difference(*(_with_status(group, owner, diff) for owner in owners))
+            elif all(owner.statuses for owner in answering):
+                unowned += set(group).difference(*(_with_status(group, owner, diff) for owner in answering))
         # Inside a submodule, a path of no owner could matter to anything that is built from that submodule.
         wide = {path: path for path in (folders.intersection(paths) if folders else ())}
         for path in [path for path in unowned if path.startswith(self._homes)]:
@@ -168,7 +208,9 @@ class Classifier:
         # The owners of a submodule's parts answer for all of it. Those of a folder inside it do not.
         parts_suffice = not folder.startswith(self._homes)
         named = parts_suffice and any(lies_in(pattern, folder) for _, pattern in parts)
-        return list({owner.name: owner for owner in (*whole, *(o for o, _ in parts))}.values()), bool(whole or named)
+        owners = list({owner.name: owner for owner in (*whole, *(o for o, _ in parts))}.values())
+        is_owned = bool(self._answering(whole)) or (named and self._answering(owners) == owners)
+        return owners, is_owned
 
 
 def touching(paths: Iterable[str], places: Collection[str]) -> list[str]:
@@ -178,6 +220,11 @@ def touching(paths: Iterable[str], places: Collection[str]) -> list[str]:
     names = {normpath(place) for place in places}
     exact, under = names | folders_of(names), tuple("" if name == "." else f"{name}/" for name in names)
     return [path for path in paths if path in exact or path.startswith(under)]
+
+
+def _parts_of(paths: list[str], names: Collection[str]) -> set[str]:
+    """Return the paths that are, or lie in, the named workflows and local actions."""
+    return set(touching(paths, [path for name in names for path in places_of(name)]))
 
 
 def _controls(facts: RunFacts) -> list[str]:

@@ -15,6 +15,7 @@ from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.given import checkout_slot, input_slot, label_slot
 from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Program, Switch
+from control_plane.planning.asked_for import with_asked_for
 from control_plane.planning.context import context as read_context
 from control_plane.planning.expand import expand
 from control_plane.planning.policy import read_policy
@@ -118,6 +119,8 @@ class _Trials:
             rows = expand(part, context, targets, None)
             self._rows += sum(len(own.rows) + len(own.dropped) for own in rows.values())
             jobs = select_jobs(part, context, targets, rows, None).jobs
+            if policy.pruning == "apply":
+                jobs = with_asked_for(part, context, targets, jobs)
         except InputError:
             return []
         kept = prune(part, policy, jobs, self.results.impact.jobs).jobs

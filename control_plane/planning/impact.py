@@ -88,6 +88,8 @@ def starts_of(program: Program, settings: Settings, change: Change) -> dict[Node
         starts[EVERYTHING] = path_changed(reasons.UNOWNED, change.unowned[0])
     for name, path in sorted(change.touched.items(), key=lambda item: item[1]):
         starts[COMPONENT, name] = path_changed(reasons.CHANGED, path)
+    for group, path in change.used.items():
+        starts[JOB, group] = path_changed(reasons.CHANGED, path)
     # Where components say which stage builds them, they also say what else a rebuilt stage affects.
     kind = (
         REBUILD if change.sources and any(k == REBUILD for ends in program.affects.values() for k, _ in ends) else STAGE

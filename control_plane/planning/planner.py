@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any
 from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import MERGE_QUEUE, RunFacts
 from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
-from control_plane.model.program import Program
+from control_plane.model.program import Program, spellings
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import Value
 from control_plane.planning import assemble
+from control_plane.planning.asked_for import judge_queue_labels, with_asked_for
 from control_plane.planning.baselines import Stale
 from control_plane.planning.classify import Classifier
 from control_plane.planning.context import context as read_context
@@ -32,7 +33,7 @@ from control_plane.planning.reuse import baseline_search, build_of, reuse
 from control_plane.planning.scope import Scopes
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
-from control_plane.planning.settings import read_settings, request_of
+from control_plane.planning.settings import Request, read_settings, request_of
 
 if TYPE_CHECKING:
     from control_plane.model import stated_facts
@@ -137,10 +138,31 @@ class Planner:
     def evaluate(self, given: "RunFacts | stated_facts.Facts", trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""
         facts = given if isinstance(given, RunFacts) else given.plain()
+        request = request_of(self.program, facts)
+        if facts.event == MERGE_QUEUE and (facts.labels or facts.labels_unknown):
+            return self._evaluate_queue(facts, request, trace)
+        return self._evaluate(facts, request, trace)
+
+    def _evaluate_queue(self, facts: RunFacts, request: Request, trace: Trace | None) -> Evaluation:
+        """Plan with the labels that only add work. If the labels are unknown, any of the pack's may be there."""
+        labels = spellings(self.program.labels, self.program.catalogs) if facts.labels_unknown else ()
+
+        def plan_with(tried: tuple[str, ...]) -> Evaluation:
+            return self._evaluate(facts, request._replace(labels=tried), None)
+
+        judge = partial(judge_queue_labels, dict.fromkeys([*facts.labels, *labels]), plan_with)
+        # A run is planned again once it has baselines, which say nothing about its labels.
+        _, judged = self._memory.recall("queue", (), judge, facts._replace(baselines=None, baseline_error=""))
+        request = request._replace(
+            labels=judged.counted, switched_on=tuple(judged.switched_on.items()), warnings=judged.warnings(facts)
+        )
+        return self._evaluate(facts, request, trace)
+
+    def _evaluate(self, facts: RunFacts, request: Request, trace: Trace | None) -> Evaluation:
         program, reads = self.program, self.program.reads
         memory = Memory() if trace else self._memory
 
-        known, settings = self._settings(facts)
+        known, settings = self._settings(request)
         change = self.classifier.classify(facts, settings)
         starts, found = self._impact(known, settings, change)
         context = read_context(program, facts, settings, change, found)
@@ -172,8 +194,7 @@ class Planner:
         evaluation.memory, evaluation.phases = memory, (filled, priced, kept)
         return evaluation
 
-    def _settings(self, facts: RunFacts) -> tuple[int, Settings]:
-        request = request_of(self.program, facts)
+    def _settings(self, request: Request) -> tuple[int, Settings]:
         key = (request.event, request.labels, request.workflow, *request.inputs.items())
         return self._memory.recall("settings", key, lambda: read_settings(self.program, request), request)
 
@@ -186,7 +207,7 @@ class Planner:
 
     def stale_after(self, facts: RunFacts, paths: Sequence[str]) -> Stale:
         """The stages that some paths since a baseline affect."""
-        known, settings = self._settings(facts)
+        known, settings = self._settings(request_of(self.program, facts))
         return _stale(*self._impact(known, settings, self.classifier.since_baseline(paths, facts, settings)))
 
 
@@ -200,7 +221,8 @@ def _outline(program: Program, trace: Trace | None, context: Context) -> Outline
     targets = report_targets(program, context, targets, trace)
     candidates = expand(program, context, targets, trace)
     selected: Selected = select_jobs(program, context, targets, candidates, trace)
-    return Outline(targets, policy, candidates, selected.jobs, policy.warnings + targets.warnings + selected.warnings)
+    jobs = selected.jobs if policy.pruning == "off" else with_asked_for(program, context, targets, selected.jobs)
+    return Outline(targets, policy, candidates, jobs, policy.warnings + targets.warnings + selected.warnings)
 
 
 def _stale(starts: Mapping[Node, Reason], found: Impact) -> Stale:

@@ -38,8 +38,7 @@ def _kept_rows(
     wanted = {group: set(affected.get(group, ())) for group in jobs}
     kept = {}
     for group, decision in reversed(list(jobs.items())):
-        stays = decision.required or not program.jobs[group].is_prunable
-        platforms = everywhere if stays else wanted[group]
+        platforms = everywhere if decision.required else wanted[group]
         kept[group] = {
             row: None for row in decision.rows if platforms and (not row.platform or row.platform in platforms)
         }

@@ -26,13 +26,13 @@ def select_jobs(
     program: Program, context: Context, targets: Targets, rows: Mapping[str, Candidates], trace: Trace | None
 ) -> Selected:
     scopes = Scopes(program, context, targets.selected, trace)
-    states = _states(scopes, context.settings.workflow)
+    states = _states(scopes, context.settings.workflow, context.settings.labels.switched_on)
     selection = _JobSelection(program, targets, rows, states)
     decisions = selection.decide()
     return Selected(decisions, (*scopes.warned(), *selection.warnings, *loss_warnings(selection.losses)))
 
 
-def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str]]:
+def _states(scopes: Scopes, workflow: str, switched_on: Mapping[str, str]) -> dict[str, tuple[State, Reason, str]]:
     """What the pack says of each group by itself, with the reason and the rule's place."""
     program, producers = scopes.program, scopes.program.producers().edges
     present = program.workflows[workflow].jobs if workflow else None
@@ -45,6 +45,8 @@ def _states(scopes: Scopes, workflow: str) -> dict[str, tuple[State, Reason, str
         state, reason, at = (
             (switch.state, scopes.run.reason(switch.rule), switch.rule.at) if switch else ("follows", default, job.at)
         )
+        if group in switched_on:
+            state, reason, at = "required", because(reasons.LABEL, switched_on[group]), job.at
         is_idle = state == "follows" and {states[p][0] for p in producers[group]} == {"unaffected"}
         if is_idle and not _has_own_sources(program, group):
             state, reason, at = "unaffected", _skipped(producers[group][0], states[producers[group][0]][1]), at
@@ -155,9 +157,8 @@ class _JobSelection:
             reason = because(reasons.NEEDED_THOUGH_OFF, askers, reason)
         elif state in _ON_REQUEST:
             reason = because(reasons.NEEDED, tuple(users))
-        return running(
-            Decision("run", reason, at, notes=self._candidates(group).notes, required=state == "required"), rows
-        )
+        required = state == "required" or (state not in _ON_REQUEST and not self._jobs[group].is_prunable)
+        return running(Decision("run", reason, at, notes=self._candidates(group).notes, required=required), rows)
 
     def _missing(self, group: str) -> list[str]:
         """The producers for lack of which a group that is on loses some rows, or all."""

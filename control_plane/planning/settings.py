@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import PULL_REQUEST_EVENTS, RunFacts, Stage
+from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, RunFacts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
@@ -32,13 +32,17 @@ class Request(NamedTuple):
     overrides: Mapping[str, Any]
     pools: Mapping[str, Mapping[str, list["Runner"]]]
     needs: Mapping[str, list[str]]
+    switched_on: tuple[tuple[str, str], ...] = ()  # As in `Labels`.
+    warnings: tuple[str, ...] = ()  # About the labels that were left out of it.
 
 
 def request_of(program: Program, facts: RunFacts) -> Request:
     # Labels reach a bump pull request after it opens. Only those who can push here can name such a branch.
     bumped = "" if facts.fork else bumped_submodule(program, facts.head_ref)
+    # In a merge queue, the planner adds each label once it has seen what that does.
+    labels = () if facts.event == MERGE_QUEUE else tuple(facts.labels)
     return Request(
-        *(facts.event, tuple(facts.labels), facts.inputs, facts.workflow, bumped),
+        *(facts.event, labels, facts.inputs, facts.workflow, bumped),
         *(facts.checkout, facts.stages, facts.overrides, facts.pools, facts.component_needs),
     )
 
@@ -62,7 +66,7 @@ def read_settings(program: Program, request: Request) -> Settings:
     given = {**fixed_inputs(program, workflow, request.event), **request.inputs}
     texts = _with_projects(program, _with_defaults(program, given), call)
 
-    warnings: list[str] = []
+    warnings = list(request.warnings)
     if caller and not program.paths.folder_of(caller):
         warnings.append(f"{caller} is not among the pack's submodules, so its call affects everything")
     catalogs = _catalogs(program, request, texts, warnings)
@@ -134,6 +138,8 @@ def _labels(
     for name, setting in program.inputs.items():
         for entry in as_list(values[input_slot(name)]) if setting.type == "labels" else ():
             reader.read_entry(entry, name.upper(), setting.choices, setting.platform)
+    if request.event == MERGE_QUEUE:
+        return reader.read(request.labels, ())._replace(switched_on=dict(request.switched_on))
     if request.event not in PULL_REQUEST_EVENTS:
         if request.labels:
             reader.warnings.append(f"labels are ignored: they count on pull requests, not on {request.event}")

@@ -39,6 +39,8 @@ DESCRIPTIONS = {
         "pack_paths": "The repository's files and folders that hold the pack. A folder ends in `/`.",
         "changed_submodules": "Those of `changed_paths` that are submodules, as git reported them.",
         "workflows": "The workflow files that CI reaches, and the folders of the local actions that they use.",
+        "other_workflows": "Those of `workflows` that the running workflow does not reach.",
+        "used_paths": "For each job group, the workflows, local actions and scripts that it runs.",
         "checkout": "The facts that were read from files of the checkout.",
         "stages": "The stages that were read from the checkout.",
         "component_files": "Files of each component, from which names are extracted if all count as changed.",

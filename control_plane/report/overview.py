@@ -140,7 +140,8 @@ def components(evaluation: Evaluation) -> list[str]:
         others = f" and {count(len(change.unowned) - 1, 'other path')}" if len(change.unowned) > 1 else ""
         if change.control:
             return [f"Everything counts as affected, because {clip(cause)} changed, which defines this run."]
-        owner = f"no component lists {'them' if others else 'it'}"
+        component = "component that leads to a job" if cause in change.touched.values() else "component"
+        owner = f"no {component} lists {'them' if others else 'it'}"
         return [f"Everything counts as affected, because {clip(cause)}{others} changed and {owner}."]
     if not impact.changed:
         return []

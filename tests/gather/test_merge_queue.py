@@ -42,6 +42,7 @@ def test_a_group_has_the_labels_of_its_own_and_earlier_entries(workspace, github
     run = Queue(workspace, github, ["a", "slow", "c", "later"], base).plan(place)
     assert run.facts["labels"] == labels
     assert "labels_unknown" not in run.facts
+    assert (run.plan["jobs"]["slow"]["action"] == "run") == ("slow" in labels)
     assert len([path for _, path in github.requests if path.endswith("/labels")]) == len(labels)
 
 
@@ -64,6 +65,7 @@ def test_labels_that_cannot_be_read_are_unknown(workspace, github, fault):
     run = queue.plan(-1, **{"GITHUB_TOKEN": ""} if fault == "no token" else {})
     assert "the labels of the queued pull requests are unknown" in run.warnings
     assert run.facts["labels_unknown"] is True
+    assert run.plan["jobs"]["slow"]["action"] == "run"
 
 
 def test_a_pack_without_labels_asks_for_none(workspace, github):

@@ -43,7 +43,7 @@ def test_ignore_comes_first_and_the_pack_itself_is_never_ignored():
 
 def test_a_producer_that_is_only_unaffected_runs_for_a_consumer_and_one_that_is_ruled_out_does_not():
     rules = pack("""
-        components = { lib.paths = "lib", app.paths = "app", docs.paths = "docs" }
+        components = { lib.paths = "lib", app.paths = "app", docs = { paths = "docs", affects = [] } }
         [jobs]
         lib.when = { affected = "lib" }
         app = { when = { affected = "app" }, needs = "lib" }

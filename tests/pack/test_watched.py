@@ -91,7 +91,7 @@ def test_an_affected_group_runs_though_the_change_gives_its_producer_no_rows():
     ],
 )
 def test_a_change_to_what_a_group_uses_runs_it(way, path):
-    parts = 'components = { api.paths = "api", ci.paths = [".github", "*.yml"] }'
+    parts = 'components = { api.paths = "api", ci = { paths = [".github", "*.yml"], affects = [] } }'
     rules = pack(f'{parts}\njobs.api = {{ when.affected = "api", {way} }}')
     assert (running(planned(rules, path)), running(planned(rules, ".github/CODEOWNERS"))) == ({"api"}, set())
 
@@ -100,3 +100,32 @@ def test_a_submodule_is_not_ignored_if_a_pattern_takes_part_of_it_back():
     rules = pack('ignore = ["vendor/**", "!vendor/lib/src/**"]\njobs.a.when.relevant_change = true')
     moves = {path: planned(rules, path, changed_submodules=[path]) for path in ("vendor/lib", "vendor/fonts")}
     assert {path for path, result in moves.items() if running(result)} == {"vendor/lib"}
+
+
+SERVED = """
+    components.server.paths = "server"
+    components.web.paths = "web"
+    jobs.server.when.affected = "server"
+    jobs.web.when.affected = "web"
+"""
+
+
+@pytest.mark.parametrize(
+    ("more", "groups"),
+    [
+        ('components.sever.paths = "proto"', {"server", "web"}),
+        ('components.sever = { paths = "proto", needs = "web" }', {"server", "web"}),
+        ('components.sever = { paths = "proto", affects = [] }', set()),
+        ('components.proto.paths = "proto"\ncomponents.server.needs = "proto"', {"server"}),
+        ('components.proto.paths = "proto"\njobs.each.matrix.c = "affected"', {"each"}),
+        ('components.proto.paths = "proto"\noutputs.proto.when.changed = "proto"', set()),
+    ],
+)
+@pytest.mark.parametrize("path", ["proto/a", "proto"])
+def test_paths_that_lead_to_no_job_are_nobodys(more, groups, path):
+    assert running(planned(pack(SERVED + more), path, changed_submodules=["proto"])) == groups
+
+
+def test_a_new_component_of_a_child_of_therock_that_leads_nowhere_prunes_nothing():
+    rules = pack('extends = "therock"\ncomponents.protocols.paths = "proto"')
+    assert {"build_rocm", "test_rocm"} <= running(plan(rules=rules, paths=["proto/a"], job_pruning=True))

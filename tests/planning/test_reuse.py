@@ -253,3 +253,9 @@ def test_no_stage_is_prebuilt_if_anything_that_it_reads_changed_since_the_baseli
     chosen = result.savings.baseline_run_id
     assert STAGES - rebuilt(result) == (sound(earlier[int(chosen)]) if chosen else set())
     assert bool(chosen) == any(map(sound, earlier))
+
+
+@pytest.mark.parametrize(("edited", "stages"), [("multi_arch_ci_asan.yml", set()), ("multi_arch_ci.yml", STAGES)])
+def test_an_edit_to_the_sanitizers_workflow_rebuilds_nothing_in_the_main_one(edited, stages):
+    facts = {"workflow": "multi_arch_ci.yml"}
+    assert rebuilt(plan(paths=[f".github/workflows/{edited}"], facts=facts, job_pruning=True)) == stages

@@ -90,8 +90,12 @@ def _meaning(alone: Run, path: str) -> tuple[str, list[str]]:
         words = f"it {belongs(alone, name, path)}" + (f", by the pattern {pattern.text}" if pattern else "")
         lines.append(alone.placed(words, owner.at if owner else ""))
     lines += (f"the stage {stage} is built from it" for stage in change.sources)
+    lines += (f"the job group {group} uses it" for group in change.used)
     if change.control:
-        return "affects everything", ["it is part of the running workflow or of the rules, which decide what runs"]
+        cause = "it is part of the running workflow or of the rules, or is used by them, and they decide what runs"
+        return "affects everything", [cause, *lines]
+    if change.unowned and change.touched:
+        return "affects everything", ["no component that has it leads to a job, so nothing can be ruled out", *lines]
     if change.unowned:
         return "affects everything", ["it is in no component and is not ignored, so nothing can be ruled out", *lines]
     if change.ignored and not change.touched.keys() & alone.program.components.records:

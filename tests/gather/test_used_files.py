@@ -1,0 +1,148 @@
+"""A job runs when a file that it uses changes, whoever owns that file."""
+
+import json
+
+import pytest
+from support.running import cli_plan, write
+from support.workspace import HOME
+
+PARTS = """
+format = 2
+components.api.paths = "api"
+components.web.paths = "web"
+components.ci.paths = [".github", "tools"]
+jobs.lint.when.affected = "ci"
+jobs.web.when.affected = "web"
+"""
+API = 'jobs.api.when.affected = "api"\n'
+WORKFLOWS = ".github/workflows/"
+INNER = ".github/actions/inner/main.js"
+CALLED = {
+    WORKFLOWS + "test.yml": "jobs: {a: {uses: ./.github/workflows/deep.yml}}",
+    WORKFLOWS + "deep.yml": "jobs: {a: {steps: [{parallel: [{uses: ./.github/actions/outer}]}]}}",
+    ".github/actions/outer/action.yml": "runs: {steps: [{uses: ./.github/actions/inner}, {run: sh tools/setup.sh}]}",
+    ".github/actions/inner/action.yml": "runs: {using: node24, main: main.js}",
+    INNER: "",
+    "tools/setup.sh": "",
+    "tools/versions.json": '{"python": "3.12"}',
+}
+
+
+def prepare(workspace, pack, files=None):
+    workspace.commit({"ci-rules/pack.toml": pack, **CALLED, **(files or {})})
+
+
+def run_with(workspace, change, workflow="ci.yml"):
+    """Return the groups that a pull request runs, and check that its facts replay to the same plan elsewhere."""
+    reference = f"{HOME}/{WORKFLOWS}{workflow}@refs/pull/7/merge"
+    run = workspace.configure("pull_request", workspace.pull_request(change), GITHUB_WORKFLOW_REF=reference)
+    assert cli_plan(write("run.json", run.facts), "--rules", workspace.root / "ci-rules") == run.plan
+    return groups_of(run.plan)
+
+
+def dry(workspace, path, *more):
+    return groups_of(cli_plan("--changed", path, *more, cwd=workspace.root))
+
+
+def groups_of(plan):
+    return {group for group, job in plan["jobs"].items() if job["action"] == "run"}
+
+
+@pytest.mark.parametrize(
+    ("job", "workflow"),
+    [
+        ('jobs.api.uses = "./.github/workflows/test.yml"', "jobs: {}"),
+        ('jobs.api.steps = [{ uses = "./.github/actions/outer" }]', "jobs: {}"),
+        ("", "jobs: {api: {uses: ./.github/workflows/test.yml}}"),
+        ("", "jobs: {check: {if: needs.setup.outputs.api == 'run', uses: ./.github/workflows/test.yml}}"),
+    ],
+)
+def test_a_job_runs_when_an_action_or_script_that_it_reaches_changes(workspace, job, workflow):
+    prepare(workspace, PARTS + API + job, {WORKFLOWS + "ci.yml": workflow})
+    assert "api" in run_with(workspace, {INNER: "changed"})
+    assert "api" in run_with(workspace, {"tools/setup.sh": None})
+    assert dry(workspace, ".github/CODEOWNERS", "--workflow", "ci.yml") == {"lint"}
+
+
+def test_a_file_of_the_component_that_a_job_asks_about_starts_nothing_else(workspace):
+    prepare(workspace, PARTS + API + 'jobs.api.run = "sh api/test.sh"', {"api/test.sh": ""})
+    assert dry(workspace, "api/test.sh") == {"api"}
+
+
+FACT = 'facts.python = { file = "./tools/versions.json", pick = "python" }\n'
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        API + 'jobs.api.row.python = "{python}"',
+        API + 'jobs.api.matrix.version = ["{python}"]',
+        API + 'outputs.python = "{python}"',
+        API + 'jobs.api.row.python = "{python}"\nignore = ["**.json"]',
+        'jobs.api = { needs = "web", row.python = "{python}" }',
+        'jobs.api.row.python = "{python}"\ncomponents.api.affects = "api"\npruning = "apply"',
+    ],
+)
+def test_a_job_runs_when_the_file_of_one_of_its_facts_changes(workspace, use):
+    prepare(workspace, PARTS + FACT + use)
+    assert "api" in dry(workspace, "tools/versions.json")
+    assert dry(workspace, "tools/other.txt") == {"lint"}
+
+
+def test_every_row_of_a_loop_over_components_runs_when_the_file_of_its_fact_changes(workspace):
+    prepare(workspace, PARTS + FACT + 'jobs.each = { matrix.c = "affected", row = { c = "{c}", python = "{python}" } }')
+    plan = cli_plan("--changed", "tools/versions.json", cwd=workspace.root)
+    assert [row["c"] for row in plan["jobs"]["each"]["matrix"]] == ["api", "web", "ci"]
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"web/schema.json": "../api/data/schema.json"},
+        {"web/data": "../api/data/"},
+        {"web/schema.json": "../tools/schema.json", "tools/schema.json": "../api/data/schema.json"},
+        {"web/schema.json": "../tools/data/schema.json", "tools/data": "../api/data"},
+        {"web/root": "..", "web/a": "b", "web/b": "a", "web/outside": "../../api"},
+    ],
+)
+def test_a_change_counts_wherever_a_link_leads_to_it(workspace, links):
+    for link, target in links.items():
+        (workspace.root / link).parent.mkdir(exist_ok=True)
+        (workspace.root / link).symlink_to(target)
+    prepare(workspace, PARTS + API, {"api/data/schema.json": "{}"})
+    assert {"api", "web"} <= run_with(workspace, {"api/data/schema.json": "[]"})
+    assert ("web" in dry(workspace, "api/main.py")) == ("web/root" in links)
+
+
+def test_a_link_counts_when_one_on_its_way_is_turned_and_when_the_checkout_is_sparse(workspace):
+    prepare(workspace, PARTS + API, {"web/index.js": ""})
+    (workspace.root / "web/schema.json").symlink_to("../tools/current/schema.json")
+    (workspace.root / "tools/current").symlink_to("v1")
+    workspace.commit()
+    workspace.git("sparse-checkout", "set", "ci-rules")
+    assert dry(workspace, "tools/current") == {"lint", "web"}
+
+
+NAMED = """
+format = 2
+skip = [{ when.relevant_change = false }]
+components.release.paths = ["release", ".github/workflows/release.yml"]
+components.api.paths = "api"
+jobs.release.when.changed = "release"
+jobs.api.when.affected = "api"
+workflows = { "ci.yml".on = ["pull_request"], "nightly.yml".on = ["schedule"] }
+"""
+
+
+def test_a_workflow_that_ci_does_not_call_touches_the_component_that_lists_it(workspace):
+    prepare(workspace, NAMED, {WORKFLOWS + "ci.yml": "on: pull_request"})
+    assert run_with(workspace, {WORKFLOWS + "release.yml": "on: release"}) == {"release"}
+    assert run_with(workspace, {WORKFLOWS + "stale.yml": "on: schedule"}) == set()
+
+
+@pytest.mark.parametrize(("jobs", "groups"), [({}, set()), ({"a": {"uses": f"./{WORKFLOWS}nightly.yml"}}, {"api"})])
+def test_another_workflow_of_the_pack_affects_this_run_only_if_it_is_called(workspace, jobs, groups):
+    nightly = "jobs: {a: {uses: ./.github/workflows/test.yml}}"
+    prepare(workspace, NAMED, {WORKFLOWS + "ci.yml": json.dumps({"jobs": jobs}), WORKFLOWS + "nightly.yml": nightly})
+    assert run_with(workspace, {WORKFLOWS + "nightly.yml": nightly + "\n"}) == groups
+    assert run_with(workspace, {INNER: "changed"}) == groups
