@@ -17,14 +17,14 @@ class Severity(StrEnum):
 
 @dataclass(frozen=True, kw_only=True)
 class Finding:
-    """One thing that a check found. Its place is a file, with a line where that is known."""
+    """One thing that a check found. Its place is a file and perhaps a line, or empty if the message names that."""
 
     place: str
     message: str
     severity: Severity = Severity.PROBLEM
 
     def __str__(self) -> str:
-        return f"{self.place}: {self.message}"
+        return f"{self.place}: {self.message}" if self.place else self.message
 
 
 Check = Callable[[Subject], Iterable[Finding]]

@@ -37,10 +37,13 @@ def run(args: Namespace) -> int:
     checked = ["the rules", count(len(pack.fixtures), "fixture")]
 
     if args.workflows:
-        library = Library(args.workflows, pack.program.repository)
         branch = args.branch or os.environ.get("GITHUB_BASE_REF") or os.environ.get("GITHUB_REF_NAME", "")
-        findings += check_workflows(pack.program, library, branch, [written.fixture for written in pack.fixtures])
-        checked.append(count(len(library.workflows), "workflow"))
+        try:
+            library = Library(args.workflows, pack.program.repository)
+            findings += check_workflows(pack.program, library, branch, [written.fixture for written in pack.fixtures])
+            checked.append(count(len(library.workflows), "workflow"))
+        except InputError as error:
+            findings.append(Finding(place="", message=str(error), severity=Severity.BAD_INPUT))
 
     checked += pack.drift
     return _report(findings, checked, strict=args.strict)

@@ -82,3 +82,11 @@ def test_a_local_action_is_the_planner_only_if_its_file_says_so(folder):
     check(text, status=0)
     write(f"./{folder}/action.yml", (ROOT / "action.yml").read_text())
     assert "the planner never provides this" in check(text, status=1)
+
+
+def test_a_file_that_is_not_yaml_hides_no_finding_about_the_rules():
+    write("w/ci.yml", "jobs: [")
+    write("pack/pack.toml", 'format = 2\njobs.a = {}\n[[skip]]\nwhy = "always"')
+    done = cli("check", "--rules", "pack", "--workflows", "w", status=2)
+    assert "not valid YAML" in done.stderr
+    assert "it skips every run" in done.stdout
