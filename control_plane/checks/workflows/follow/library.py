@@ -13,7 +13,7 @@ from control_plane.actions.expressions import as_template
 from control_plane.clients.git import Git
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, ServiceError
-from control_plane.gather.workflows import action_file, called_file, child, entries, items, parse_yaml, scalar
+from control_plane.gather.workflows import action_file, called_file, child, entries, items, parse_yaml, scalar, steps_of
 
 T = TypeVar("T")
 
@@ -93,7 +93,7 @@ class Workflow:
         return {job.lower(): job for job in self.jobs}
 
     def steps(self, job: str) -> list[yaml.Node]:
-        return _with_parallel(items(self.jobs[job], "steps"))
+        return steps_of(self.jobs[job])
 
     def env(self, job: str, step: yaml.Node | None) -> dict[str, yaml.Node]:
         """Return the variables that a step sees."""
@@ -126,11 +126,6 @@ class Workflow:
         """Return the repositories in which it can run. A called workflow runs in its caller's."""
         starters = [own for own in self.with_callers() if not own.callers or own.triggers() != ["workflow_call"]]
         return list(dict.fromkeys(starter.folder for starter in starters)) or [self.folder]
-
-
-def _with_parallel(steps: list[yaml.Node]) -> list[yaml.Node]:
-    """Return the steps, each followed by those that it groups under `parallel`."""
-    return [inner for step in steps for inner in (step, *_with_parallel(items(step, "parallel")))]
 
 
 def nodes_in(root: yaml.Node | None) -> Iterator[yaml.Node]:
