@@ -70,7 +70,6 @@ def reuse(
     search: BaselineSearch | None,
     facts: RunFacts,
 ) -> Reused:
-    unchecked = bool(search and not settings.automatic and facts.baseline_error)
     if search and not settings.automatic:
         stale, search = _with_drift(search, stale, facts), None
     supply = search.choose(facts) if search else Supply()
@@ -80,10 +79,6 @@ def reuse(
     if search and settings.mode == "apply" and facts.baseline_error:
         warnings.append(f"every stage is rebuilt: {facts.baseline_error}")
     run_id = supply.run_id if applied else settings.run_id
-    if unchecked:
-        warnings.append(
-            f"the stages copied from run {run_id} may lack the caller's later commits: {facts.baseline_error}"
-        )
     repository = (applied and supply.repository) or (settings.repository if run_id else "")
     origin = because(reasons.COPIED if applied else reasons.COPIED_AS_ASKED, baseline_name(run_id))
 
@@ -106,8 +101,13 @@ def reuse(
 
 
 def _with_drift(search: BaselineSearch, stale: Stale, facts: RunFacts) -> Stale:
-    """Adds the stages that the caller has changed since the run that was chosen by hand, if that was looked up."""
+    """Adds the stages that the caller has changed since the run that was chosen by hand, or may have."""
     merged = dict(stale)
+    if facts.baseline_error:
+        unknown = because(reasons.DRIFT_UNKNOWN, search.settings.run_id, facts.baseline_error)
+        for name, (platforms, _) in search.stale_after(facts, [search.folder]).items():
+            own, cause = merged.get(name, ((), unknown))
+            merged[name] = tuple(dict.fromkeys((*own, *platforms))), cause
     for baseline in (run for run in facts.baselines or () if run.run_id == search.settings.run_id):
         for name, (platforms, why) in search.stale_since(baseline, facts).items():
             own, cause = merged.get(name, ((), because(reasons.SINCE_BASELINE, baseline.run_id, why)))
@@ -148,8 +148,13 @@ def _as_asked(
     # Any other list is written once for all changes, so it gives way to what this change may need.
     copied = _without_companions(settings, build, _less(asked, stale))
     lost = [name for name in asked if copied.get(name) != asked[name]]
-    cause = stale[risky[0]][1] if risky else reasons.BUILT_WITH_OTHERS
-    return copied, [f"{', '.join(lost)}: built although listed as prebuilt, because {cause}"] if lost else []
+    causes: dict[object, list[str]] = {}
+    for name in lost:
+        cause = stale[name][1] if name in stale else reasons.BUILT_WITH_OTHERS
+        causes.setdefault(cause, []).append(name)
+    return copied, [
+        f"{', '.join(own)}: built although listed as prebuilt, because {why}" for why, own in causes.items()
+    ]
 
 
 def _why_rebuilt(settings: ReuseSettings, supply: Supply, name: str) -> Reason:

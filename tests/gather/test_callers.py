@@ -413,10 +413,10 @@ def test_an_unknown_change_may_be_in_any_listed_stage_of_the_caller(libraries):
     assert libraries.pull_request(BLAS, GITHUB_TOKEN="", **BY_HAND).built == {CORE, "math-libs", "cv-libs"}
 
 
-def test_a_listed_run_that_cannot_be_looked_up_is_used_with_a_warning(libraries):
+def test_if_the_listed_run_cannot_be_looked_up_no_stage_of_the_callers_is_copied(libraries):
     run = libraries.pull_request(BLAS, **BY_HAND)
-    assert (run.built, run.baseline) == ({CORE, "math-libs"}, (HOME, "11"))
-    assert "the stages copied from run 11 may lack the caller's later commits" in run.warnings
+    assert (run.built, run.baseline) == ({CORE, "math-libs", "cv-libs"}, (HOME, "11"))
+    assert "built although listed as prebuilt, because the caller's commits since run 11 are unknown" in run.warnings
 
 
 def test_a_dispatch_copies_what_a_person_lists(libraries):

@@ -1,6 +1,7 @@
 """A job runs when a file that it uses changes, whoever owns that file."""
 
 import json
+import shutil
 
 import pytest
 from support.running import cli_plan, write
@@ -146,3 +147,14 @@ def test_another_workflow_of_the_pack_affects_this_run_only_if_it_is_called(work
     prepare(workspace, NAMED, {WORKFLOWS + "ci.yml": json.dumps({"jobs": jobs}), WORKFLOWS + "nightly.yml": nightly})
     assert run_with(workspace, {WORKFLOWS + "nightly.yml": nightly + "\n"}) == groups
     assert run_with(workspace, {INNER: "changed"}) == groups
+
+
+def test_a_run_whose_checkout_came_without_git_finds_the_links_among_its_files(workspace, github):
+    prepare(workspace, PARTS + API, {"api/schema.json": "{}", "web/index.js": ""})
+    (workspace.root / "web/schema.json").symlink_to("../api/schema.json")
+    shutil.rmtree(workspace.root / ".git")
+    repo = github.repos[HOME]
+    before, after = repo.commit("main", {"a": "a"}), repo.commit("main", {"api/schema.json": "[]"})
+    write(workspace.root / "ci-rules/push.toml", 'push_base = "before"')
+    run = workspace.configure("push", {"ref": "refs/heads/main", "before": before, "after": after}, **github.env)
+    assert groups_of(run.plan) == {"api", "web"}
