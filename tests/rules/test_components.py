@@ -236,3 +236,9 @@ def test_adding_a_path_never_removes_work(paths, another):
         assert built(before, platform) <= built(after, platform)
         fewer, more = chosen(before, platform), chosen(after, platform)
         assert more == ALL or (fewer != ALL and fewer - NONE <= more)
+
+
+@pytest.mark.parametrize(("workflows", "runs"), [(None, False), ([], False), (["multi_arch_build_tarballs.yml"], True)])
+def test_the_workflow_that_builds_tarballs_is_relevant_only_where_ci_calls_it(workflows, runs):
+    result = plan(paths=[".github/workflows/multi_arch_build_tarballs.yml"], facts={"workflows": workflows})
+    assert (result.jobs["build_rocm"].action == "run") == runs
