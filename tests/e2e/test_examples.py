@@ -120,7 +120,8 @@ def test_a_failed_stage_stops_all_that_is_built_on_it(runner):
 
 
 def test_after_a_prebuilt_producer_a_missing_tarball_names_its_family_before_any_jax_job_starts(runner):
-    run = runner.pull_request("ci:build-jax", PREBUILT_STAGES="all", BASELINE_RUN_ID=7, STAND_IN_LOSE="gfx1151")
+    copying = {"PREBUILT_STAGES": "all", "BASELINE_RUN_ID": 7, "files": {"external-builds/jax/build.py": "a"}}
+    run = runner.pull_request("ci:build-jax", STAND_IN_LOSE="gfx1151", **copying)
     passed = dict.fromkeys(["setup", "build_rocm_python", "build_tarballs"], "success")
     assert run.jobs == passed | {"chain_build_jax": "failure", "gate": "failure"}
     assert run.said("build_tarballs", "baseline") == ["7"]

@@ -158,6 +158,8 @@ def test_a_stage_that_is_left_out_is_not_reused():
 
 def test_what_a_listed_stage_needs_is_listed_or_prebuilt():
     copied = {"build_stages": "math-libs", "prebuilt_stages": "compiler-runtime", "baseline_run_id": "9"}
+    assert stages(plan(**copied), "run") == ["compiler-runtime", "math-libs"]  # The change affects both.
+    copied["event"] = "schedule"
     assert (stages(plan(**copied), "run"), stages(plan(**copied), "prebuilt")) == (["math-libs"], ["compiler-runtime"])
     assert "compiler-runtime" not in config(**copied)["skip_stages"]
     for given in ({"build_stages": "math-libs"}, copied | {"stage_reuse_mode": "off"}):

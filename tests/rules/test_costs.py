@@ -91,7 +91,8 @@ def test_only_what_was_measured_is_shown_as_measured():
 
 
 def test_a_copied_stage_costs_nothing_and_shortens_the_run():
-    whole, copied = plan(), plan(prebuilt_stages="compiler-runtime", baseline_run_id="7")
+    whole = plan(event="schedule")
+    copied = plan(event="schedule", prebuilt_stages="compiler-runtime", baseline_run_id="7")
     assert copied.stages["compiler-runtime"].cost.jobs == 0
     assert copied.cost.minutes == pytest.approx(whole.cost.minutes - whole.stages["compiler-runtime"].cost.minutes)
     assert copied.cost.wall_minutes < whole.cost.wall_minutes

@@ -114,8 +114,8 @@ def test_unknown_labels_warn_with_a_suggestion_and_others_are_ignored():
     assert plan("documentation", "test:rocgdb").warnings == []
 
 
-def test_labels_count_on_pull_requests_only():
-    result = plan("ci:skip", event="merge_group")
+def test_labels_do_not_count_on_a_push():
+    result = plan("ci:skip", event="push")
     assert "build_rocm" in running(result)
     assert "labels are ignored" in result.warnings[0]
 
@@ -298,9 +298,9 @@ def test_stages():
     rows = plan().jobs["build_rocm"].matrix
     assert Counter(row["platform"] for row in rows) == {"linux": 14, "windows": 6}
     assert [row["amdgpu_family"] for row in rows if row["stage"] == "math-libs"][:4] == PRESUBMIT
-    manual = {"prebuilt_stages": "math-libs compiler-runtime", "baseline_run_id": "9"}
+    manual = {"prebuilt_stages": "math-libs compiler-runtime", "baseline_run_id": "9", "event": "schedule"}
     assert config(**manual)["prebuilt_stages"] == "math-libs,compiler-runtime"
-    assert plan(prebuilt_stages="all", baseline_run_id="9").jobs["build_rocm"].action == "prebuilt"
+    assert plan(**manual | {"prebuilt_stages": "all"}).jobs["build_rocm"].action == "prebuilt"
     assert config(**manual, stage_reuse_mode="off")["prebuilt_stages"] == ""
 
 

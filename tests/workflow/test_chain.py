@@ -15,7 +15,7 @@ PACKAGE = f"rocm_sdk_core-10.1.0.dev0%2B{SHA}-py3-none-linux_x86_64.whl"
 LIBRARIES = PACKAGE.replace("core", "libraries")
 META = f"rocm-10.1.0.dev0%2B{SHA}.tar.gz"
 JAX = plan("ci:build-jax")
-COPIED = plan("ci:build-jax", prebuilt_stages="all", baseline_run_id="1")
+COPIED = plan("ci:build-jax", paths=["external-builds/jax/a"], prebuilt_stages="all", baseline_run_id="1")
 
 
 def job(result="success", **outputs):

@@ -9,7 +9,7 @@ import pytest
 from support.running import BIN, cli, execute, plan, read_outputs, running, write
 
 JAX = plan("ci:build-jax")
-COPIED = plan("ci:build-jax", prebuilt_stages="all", baseline_run_id="1")
+COPIED = plan("ci:build-jax", paths=["external-builds/jax/a"], prebuilt_stages="all", baseline_run_id="1")
 IN_THEROCK = {"workflow": "multi_arch_ci.yml"}
 LINUX, WINDOWS = "linux_build_and_test", "windows_build_and_test"
 
@@ -34,7 +34,9 @@ def as_planned(result):
     return {group: job("success" if group in running(result) else "skipped") for group in result.jobs}
 
 
-@pytest.mark.parametrize("result", [JAX, plan(paths=["README.md"]), plan(prebuilt_stages="all", baseline_run_id="1")])
+@pytest.mark.parametrize(
+    "result", [JAX, plan(paths=["README.md"]), plan(event="schedule", prebuilt_stages="all", baseline_run_id="1")]
+)
 def test_the_gate_passes_what_went_as_planned(result):
     done = gate(result, as_planned(result) | {"helper": job("skipped")})
     assert "The gate passes" in done.stdout
