@@ -10,10 +10,12 @@ from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.given import PLAN_FACTS, RUN_FACTS
 from control_plane.model.program import Program
 from control_plane.model.values import as_list, text
-from control_plane.pack import folders, patterns, symbols
-from control_plane.pack.schema import RECORD, RULE, SECTIONS, Key, Section
-from control_plane.planning import edits, expand
-from control_plane.planning.inputs import JSON_EXAMPLES
+from control_plane.pack.compile import patterns, symbols
+from control_plane.pack.read import folders
+from control_plane.pack.read.schema import RECORD, RULE, SECTIONS, Key, Section
+from control_plane.planning import expand
+from control_plane.planning.evaluate import edits
+from control_plane.planning.request.inputs import JSON_EXAMPLES
 from control_plane.report.outputs import MAX_OUTPUT_CHARACTERS
 
 MAX_LISTED = 12

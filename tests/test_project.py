@@ -22,7 +22,7 @@ def test_a_built_wheel_plans_with_its_packs_outside_the_checkout(tmp_path):
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall("site")
     command, installed = [sys.executable, "-m", "control_plane"], {"PYTHONPATH": tmp_path / "site"}
     where = execute(
-        [sys.executable, "-c", "from control_plane.pack.folders import *; print(built_in_packs())"], env=installed
+        [sys.executable, "-c", "from control_plane.pack.read.folders import *; print(built_in_packs())"], env=installed
     )
     assert where.stdout.strip() == str(tmp_path / "site/control_plane/packs")
     assert "therock-dist-linux" in execute([*command, "plan", "--label", "ci:build-jax"], env=installed).stdout

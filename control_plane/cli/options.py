@@ -10,11 +10,11 @@ from typing import Any
 from control_plane.clients.git import enclosing_repository
 from control_plane.common.escaping import log_line
 from control_plane.errors import InputError, clip
-from control_plane.gather.checkout import Checkout
-from control_plane.gather.fixtures import Fixture, read_fixtures, to_fixture
+from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.checkout.started import Workflows, check_workflow, workflow_notes
+from control_plane.gather.fixtures.read import Fixture, read_fixtures, to_fixture
+from control_plane.gather.fixtures.supposed import SupposedFacts
 from control_plane.gather.rules import chosen_rules
-from control_plane.gather.started import Workflows, check_workflow, workflow_notes
-from control_plane.gather.supposed import SupposedFacts
 from control_plane.model.facts import RunFacts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
@@ -163,11 +163,11 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
     if args.run is not None:
         return _plan_recorded(args.run, pack, given, trace)
     if args.pr is not None:
-        from control_plane.gather.pull_request import pull_request_facts
+        from control_plane.gather.event.pull_request import pull_request_facts
 
         found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given))]
     elif args.base is not None:
-        from control_plane.gather.history import branch_facts
+        from control_plane.gather.fixtures.from_commits import branch_facts
 
         root, data = branch_facts(args.base)
         found = [("", to_fixture("--base", data, pack, given))]
@@ -191,7 +191,7 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
 
 def _plan_recorded(reference: str, pack: Program, given: dict[str, Any], trace: Trace | None) -> PlannedRun:
     """Plans a real run's facts with today's rules, and says on standard error how that compares with the run."""
-    from control_plane.gather.recorded_run import recorded_run
+    from control_plane.gather.history.recorded_run import recorded_run
 
     run, dry_run = recorded_run(reference, os.environ), DryRun(pack)
     sys.stderr.writelines(f"{log_line(f'note: {note}')}\n" for note in run.about_rules(pack))

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
-from control_plane.gather.actions import ActionsRun, read_run
+from control_plane.gather.event.actions import ActionsRun, read_run
+from control_plane.gather.event.run_api import API_SECONDS, has_token
 from control_plane.gather.rules import chosen_rules
-from control_plane.gather.run_api import API_SECONDS, has_token
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
@@ -19,7 +19,7 @@ from control_plane.report.plan_view import screen
 from control_plane.report.summary import summary
 
 if TYPE_CHECKING:
-    from control_plane.gather.record_file import Role
+    from control_plane.gather.history.record_file import Role
     from control_plane.model.plan import Plan
 
 RECORDS_VARIABLE = "CONTROL_PLANE_RECORDS"  # The folder to write the run's record in.
@@ -48,7 +48,7 @@ def _plan_run(environ: Mapping[str, str]) -> Evaluation:
     evaluation = planner.evaluate(run.facts)
     changed = _is_new_work(planner, run, evaluation)
     if evaluation.search and has_token(environ):
-        from control_plane.gather.baselines import with_baselines
+        from control_plane.gather.history.baselines import with_baselines
 
         evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environ))
     outputs = plan_outputs(evaluation)
@@ -71,7 +71,7 @@ def _worker(run: ActionsRun, fingerprint: str, environ: Mapping[str, str]) -> tu
     if not environ.get(RECORDS_VARIABLE):  # Where runs keep no records, there is nothing to look for.
         return None, []
     from control_plane.clients.deadline import within
-    from control_plane.gather.other_runs import RECORD_WAIT_SECONDS, OtherRuns
+    from control_plane.gather.history.other_runs import RECORD_WAIT_SECONDS, OtherRuns
 
     try:
         others = OtherRuns(fingerprint, run.payload, environ)
@@ -88,7 +88,7 @@ def _record(
     """Writes the run's record if one is wanted, and gives the outputs that say where. A failure only adds a note."""
     if not (folder := environ.get(RECORDS_VARIABLE)):
         return {}
-    from control_plane.gather.record_file import RecordName, attempt_of, work_id, write_record
+    from control_plane.gather.history.record_file import RecordName, attempt_of, work_id, write_record
 
     name = RecordName(attempt_of(environ), role, work_id(evaluation.fingerprint, run.payload, environ))
     try:

@@ -10,8 +10,8 @@ from control_plane.clients.git import Git, enclosing_repository
 from control_plane.common.files import parse_toml
 from control_plane.errors import InputError, ServiceError, clip, suggestion
 from control_plane.model.program import Program
-from control_plane.pack.folders import built_in_packs
 from control_plane.pack.load import load_rules
+from control_plane.pack.read.folders import built_in_packs
 
 
 def names_a_pack(name: str) -> bool:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from control_plane.clients.git import enclosing_repository
 from control_plane.model.program import Program
-from control_plane.pack.folders import toml_files
 from control_plane.pack.load import DEFAULT_PACK, load_rules
+from control_plane.pack.read.folders import toml_files
 
 OWN_PACK = "ci-rules"
 

@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 
 from control_plane.model.program import Origin, Program
-from control_plane.pack.compile import compile_pack
-from control_plane.pack.folders import built_in_packs, check_format, find_folder, read_folder
+from control_plane.pack.compile.program import compile_pack
+from control_plane.pack.read.folders import built_in_packs, check_format, find_folder, read_folder
 
 DEFAULT_PACK = "therock"
 

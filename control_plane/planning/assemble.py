@@ -12,9 +12,9 @@ from control_plane.model.program import NOTE, Output
 from control_plane.model.trace import Trace
 from control_plane.model.values import Pool, Value, text
 from control_plane.planning.estimate import RunTotal, Total, total_of
+from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.finish import finish, output_text
 from control_plane.planning.results import Results
-from control_plane.planning.scope import Scopes
 
 Cells = Mapping[Row, Mapping[str, Value]]
 

@@ -14,7 +14,15 @@ from control_plane.model.paths import WORKFLOW_FOLDER, Owner, places_of
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
-from control_plane.planning.matching import Hits, OwnerIndex, PatternList, folders_of, lies_in, matches, reaches_into
+from control_plane.planning.paths.matching import (
+    Hits,
+    OwnerIndex,
+    PatternList,
+    folders_of,
+    lies_in,
+    matches,
+    reaches_into,
+)
 
 
 class Diff(NamedTuple):

@@ -11,7 +11,7 @@ from control_plane.model.phases import Context, Decision, Row, Targets, Work
 from control_plane.model.program import Duration, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
-from control_plane.planning.scope import Scopes
+from control_plane.planning.evaluate.scope import Scopes
 
 IN_ORDER = ">"  # Joins the words of a duration's key that fits one name only.
 

@@ -11,7 +11,7 @@ from control_plane.model.program import Drop, Job, Program
 from control_plane.model.reasons import because
 from control_plane.model.trace import Trace
 from control_plane.model.values import Value, text
-from control_plane.planning.scope import Scope, Scopes
+from control_plane.planning.evaluate.scope import Scope, Scopes
 
 MAX_ROWS = 256  # GitHub's limit for a matrix.
 MAX_CANDIDATES = 20_000

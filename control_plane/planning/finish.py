@@ -9,9 +9,9 @@ from control_plane.model.phases import Context, Decision, Finished, Row, Targets
 from control_plane.model.program import Output, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import Pool, Value, text
+from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import cell
 from control_plane.planning.policy import raise_notice, raise_notices
-from control_plane.planning.scope import Scopes
 
 # Many rows can repeat one list, and a row can merge many. No variable of a process may pass 128 KiB.
 MAX_FILE_LIST_CHARACTERS = 100_000

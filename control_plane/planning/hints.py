@@ -17,11 +17,11 @@ from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Program, Switch
 from control_plane.planning.asked_for import with_asked_for
 from control_plane.planning.context import context as read_context
+from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
+from control_plane.planning.optimize.prune import prune
 from control_plane.planning.policy import read_policy
-from control_plane.planning.prune import prune
 from control_plane.planning.results import Results
-from control_plane.planning.scope import Scopes
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import read_settings, request_of

@@ -16,21 +16,21 @@ from control_plane.model.trace import Trace, Where
 from control_plane.model.values import Value
 from control_plane.planning import assemble
 from control_plane.planning.asked_for import judge_queue_labels, with_asked_for
-from control_plane.planning.baselines import Stale
 from control_plane.planning.classify import Classifier
 from control_plane.planning.context import context as read_context
 from control_plane.planning.estimate import RunTotal, estimate, run_total
+from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.hints import Hints, find_hints
 from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
 from control_plane.planning.memory import Memory
+from control_plane.planning.optimize.baselines import Stale
+from control_plane.planning.optimize.prune import prune
+from control_plane.planning.optimize.reuse import baseline_search, build_of, reuse
 from control_plane.planning.policy import read_policy
-from control_plane.planning.prune import prune
 from control_plane.planning.remarks import Remarks, remarks
 from control_plane.planning.results import Outline, Results
-from control_plane.planning.reuse import baseline_search, build_of, reuse
-from control_plane.planning.scope import Scopes
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import Request, read_settings, request_of

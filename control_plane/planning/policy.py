@@ -11,7 +11,7 @@ from control_plane.model.program import Notice, Program, Reuse
 from control_plane.model.reasons import because
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
-from control_plane.planning.scope import Scope, Scopes
+from control_plane.planning.evaluate.scope import Scope, Scopes
 
 PRUNING_MODES = ("apply", "report", "off")
 REUSE_MODES = ("apply", "report", "manual", "off")

@@ -20,8 +20,8 @@ from control_plane.model.phases import (
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace
-from control_plane.planning.baselines import BaselineSearch
 from control_plane.planning.estimate import Costs
+from control_plane.planning.optimize.baselines import BaselineSearch
 
 
 class Outline(NamedTuple):

@@ -9,9 +9,9 @@ from control_plane.model.program import Program, State
 from control_plane.model.reasons import Reason, because
 from control_plane.model.trace import Trace
 from control_plane.model.values import text
+from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
 from control_plane.planning.losses import Loss, loss_warnings
-from control_plane.planning.scope import Scopes
 
 _ON_REQUEST = ("off", "on-demand", "unaffected")
 

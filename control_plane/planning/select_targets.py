@@ -12,7 +12,7 @@ from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
-from control_plane.planning.scope import Scopes
+from control_plane.planning.evaluate.scope import Scopes
 
 
 def select_targets(program: Program, context: Context, trace: Trace | None) -> Targets:

@@ -10,10 +10,10 @@ from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import Value, as_list, text
-from control_plane.planning.catalogs import with_needs, with_overrides, with_pools, with_stages
-from control_plane.planning.inputs import Call, InputReader, json_inputs, read_call
-from control_plane.planning.labels import LabelReader, bumped_submodule
-from control_plane.planning.scope import Scopes
+from control_plane.planning.evaluate.scope import Scopes
+from control_plane.planning.request.catalogs import with_needs, with_overrides, with_pools, with_stages
+from control_plane.planning.request.inputs import Call, InputReader, json_inputs, read_call
+from control_plane.planning.request.labels import LabelReader, bumped_submodule
 
 if TYPE_CHECKING:
     from control_plane.model.stated_facts import Runner

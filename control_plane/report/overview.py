@@ -7,9 +7,9 @@ from control_plane.model import reasons
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.reasons import Reason
 from control_plane.model.values import text
-from control_plane.planning.baselines import baseline_name
 from control_plane.planning.estimate import Step, Total, total_of
 from control_plane.planning.hints import Toggles
+from control_plane.planning.optimize.baselines import baseline_name
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
 

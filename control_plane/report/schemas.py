@@ -5,9 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from control_plane.gather.fixtures import Fixture
+from control_plane.gather.fixtures.read import Fixture
 from control_plane.model.plan import Plan
-from control_plane.pack.schema import PACK, RECORD, SECTIONS, Key, Section
+from control_plane.pack.read.schema import PACK, RECORD, SECTIONS, Key, Section
 from control_plane.report.descriptions import DESCRIPTIONS
 
 Schema = dict[str, Any]

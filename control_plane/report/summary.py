@@ -7,7 +7,7 @@ from typing import Any
 
 from control_plane.common.escaping import log_json
 from control_plane.errors import ControlPlaneError, InputError, clip
-from control_plane.gather.secret_inputs import shown_facts
+from control_plane.gather.event.secret_inputs import shown_facts
 from control_plane.model.values import text
 from control_plane.planning.assemble import links, stage_total
 from control_plane.planning.estimate import total_of

@@ -6,7 +6,7 @@ from control_plane.model.expressions import Entry, Expression, Rule, Table, Test
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.program import Job, Notice, Program
 from control_plane.model.trace import Trace
-from control_plane.pack.symbols import slots_in
+from control_plane.pack.compile.symbols import slots_in
 
 
 def options(test: Test) -> set[Expression]:

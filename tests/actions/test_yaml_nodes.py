@@ -3,7 +3,7 @@
 import pytest
 
 from control_plane.errors import InputError
-from control_plane.gather.workflows import items, parse_yaml, scalar
+from control_plane.gather.checkout.workflows import items, parse_yaml, scalar
 
 
 def test_an_alias_means_the_latest_definition_of_its_anchor():

@@ -12,7 +12,7 @@ from support.store import ARTIFACTS, run_files, topology
 from support.workspace import HOME
 
 import control_plane
-from control_plane.gather import baselines
+from control_plane.gather.history import baselines
 
 BUCKET = "therock-ci-artifacts"
 STAGES = ["compiler-runtime", "math-libs", "comm-libs", "debug-tools"]

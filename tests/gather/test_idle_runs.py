@@ -5,7 +5,7 @@ from support.github import ago, error
 from support.records import PullRequest, upload
 from support.workspace import HOME
 
-from control_plane.gather import other_runs
+from control_plane.gather.history import other_runs
 
 FULL = ["test_filter:full"]
 

@@ -8,7 +8,7 @@ import pytest
 from support.running import BIN, cli, cli_plan, write
 
 from control_plane.common import files
-from control_plane.gather import fixtures
+from control_plane.gather.fixtures import read as fixtures
 
 PUSH = {"event": "push"}
 MANY = range(200)

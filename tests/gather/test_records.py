@@ -9,7 +9,7 @@ from support.records import PullRequest
 from support.running import cli, cli_plan, write
 from support.workspace import HOME
 
-from control_plane.gather import records
+from control_plane.gather.history import records
 
 RUN = 19876543210
 NAME = f"{HOME}#{RUN}"

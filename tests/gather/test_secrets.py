@@ -13,7 +13,7 @@ from support.workspace import HOME
 from control_plane import Facts, load_rules
 from control_plane.common.escaping import log_line
 from control_plane.errors import clip
-from control_plane.gather.secret_inputs import with_stand_ins
+from control_plane.gather.event.secret_inputs import with_stand_ins
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 

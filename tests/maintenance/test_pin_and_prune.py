@@ -11,7 +11,7 @@ from support.github import ago, error
 from support.running import cli, write
 from support.servers import DROP
 
-from control_plane.maintenance.retention import Asset, old_assets
+from control_plane.maintenance.releases.retention import Asset, old_assets
 
 REPO = "acme/wheels"
 

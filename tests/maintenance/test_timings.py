@@ -13,7 +13,7 @@ from support.records import PullRequest
 from support.running import BIN, ROOT, cli, cli_plan, write
 
 from control_plane.common.word_index import WordIndex
-from control_plane.maintenance.timings_file import MARK
+from control_plane.maintenance.timings.file import MARK
 
 PACK = """
 format = 2

@@ -11,8 +11,8 @@ from support.packs import pack, planned
 
 from control_plane import InputError
 from control_plane.model.paths import Owner
-from control_plane.pack.patterns import compile_pattern
-from control_plane.planning.matching import OwnerIndex, PatternList, matches, reaches_into
+from control_plane.pack.compile.patterns import compile_pattern
+from control_plane.planning.paths.matching import OwnerIndex, PatternList, matches, reaches_into
 
 
 def touches(patterns, path, **facts):

@@ -12,7 +12,7 @@ from support.running import write
 
 from control_plane import InputError, load_rules
 from control_plane.model.key_paths import dotted
-from control_plane.pack.schema import SECTIONS
+from control_plane.pack.read.schema import SECTIONS
 
 EVERY_KEY = tomllib.loads(Path(__file__).with_name("every_key.toml").read_text())
 DATE = datetime.date(2026, 1, 2)
@@ -31,7 +31,7 @@ WRONG = {
 @pytest.fixture
 def without_line_numbers(monkeypatch):
     """Finding the line of a mistake takes most of the time of a refusal."""
-    monkeypatch.setattr("control_plane.pack.places.line_in", lambda file, _: file)
+    monkeypatch.setattr("control_plane.pack.read.places.line_in", lambda file, _: file)
 
 
 def places(value, kind, path):

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from stored.results import read_lines, results
 
-from control_plane.pack.schema import RECORD, RULE, SECTIONS
+from control_plane.pack.read.schema import RECORD, RULE, SECTIONS
 
 HERE = Path(__file__).with_name("format2")
 

@@ -13,7 +13,7 @@ from support.act import ACTION
 from support.running import cli, cli_plan, execute, outcome, write
 
 from control_plane import load_rules
-from control_plane.maintenance.job_names import match, planned_jobs
+from control_plane.maintenance.timings.job_names import match, planned_jobs
 
 LINT = 'jobs.lint.run = "make lint"\n'
 TITLE = "${{ github.event.pull_request.title }}"

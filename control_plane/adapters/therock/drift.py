@@ -13,7 +13,7 @@ from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.phases import Impact
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
-from control_plane.planning.matching import PatternList
+from control_plane.planning.paths.matching import PatternList
 from control_plane.planning.planner import Planner
 
 _SETUP_WORKFLOW = "setup_multi_arch.yml"  # It runs before the stages, as the entry workflows' own steps do.

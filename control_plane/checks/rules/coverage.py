@@ -5,7 +5,7 @@ from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
-from control_plane.pack.own_files import OwnFiles
+from control_plane.pack.read.own_files import OwnFiles
 from control_plane.report.written_rules import (
     added_by_compiler,
     every_notice,

@@ -12,9 +12,9 @@ from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
 from control_plane.model.paths import Paths, Pattern
 from control_plane.model.program import Program
-from control_plane.pack.folders import built_in_packs
-from control_plane.pack.patterns import compile_pattern
-from control_plane.planning.matching import PatternList, lies_in, reaches_into
+from control_plane.pack.compile.patterns import compile_pattern
+from control_plane.pack.read.folders import built_in_packs
+from control_plane.planning.paths.matching import PatternList, lies_in, reaches_into
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
-from control_plane.gather.triggers import Triggers, declared_triggers
+from control_plane.gather.checkout.triggers import Triggers, declared_triggers
 from control_plane.model.facts import EVENTS, PULL_REQUEST_EVENTS
 from control_plane.model.program import Job, Program, State
 from control_plane.workflow.generate import triggers as generated

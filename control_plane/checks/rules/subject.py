@@ -6,13 +6,13 @@ from typing import Any
 
 from control_plane.checks.findings import Finding, Severity
 from control_plane.clients.tracked_files import Files
-from control_plane.gather.checkout import Checkout
-from control_plane.gather.fixtures import Fixture
-from control_plane.gather.started import Workflows
+from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.checkout.started import Workflows
+from control_plane.gather.fixtures.read import Fixture
 from control_plane.model.facts import RunFacts
 from control_plane.model.program import Program
-from control_plane.pack.own_files import OwnFiles
-from control_plane.pack.places import place
+from control_plane.pack.read.own_files import OwnFiles
+from control_plane.pack.read.places import place
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
-from control_plane.pack.symbols import slots_in
+from control_plane.pack.compile.symbols import slots_in
 from control_plane.report.written_rules import every_rule, every_table, options, slots_in_use
 
 _READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.

@@ -9,8 +9,8 @@ from control_plane.checks.rules.subject import CheckedPack
 from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError
 from control_plane.model.program import Program
-from control_plane.pack.folders import toml_files
-from control_plane.pack.schema import PACK
+from control_plane.pack.read.folders import toml_files
+from control_plane.pack.read.schema import PACK
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:

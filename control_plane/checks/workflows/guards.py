@@ -25,7 +25,7 @@ from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Kind, Shape
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.workflows import scalar
+from control_plane.gather.checkout.workflows import scalar
 
 _MAX_DEPTH = 10
 _OVERRIDING_FUNCTIONS = ("always", "cancelled", "failure")

@@ -8,7 +8,7 @@ import yaml
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.library import Library, Workflow
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.workflows import child, entries, scalar
+from control_plane.gather.checkout.workflows import child, entries, scalar
 
 _LEVELS = ("none", "read", "write")
 _EVERY_OTHER_SCOPE = "*"

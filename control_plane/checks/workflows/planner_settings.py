@@ -11,7 +11,7 @@ from control_plane.checks.workflows.follow.planner_steps import PlannerStep, pla
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, nearest
-from control_plane.gather.workflows import child, entries, scalar
+from control_plane.gather.checkout.workflows import child, entries, scalar
 from control_plane.model.stated_facts import Facts
 from control_plane.planning.planner import Planner
 

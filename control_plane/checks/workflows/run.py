@@ -19,7 +19,7 @@ from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sample_plans import SamplePlans
 from control_plane.checks.workflows.follow.sent import SentValues
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.history import current_branch
+from control_plane.gather.fixtures.from_commits import current_branch
 from control_plane.model.program import Program
 from control_plane.model.stated_facts import Facts
 

@@ -9,7 +9,7 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.library import needs_of, nodes_in
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
-from control_plane.gather.workflows import child, entries, scalar
+from control_plane.gather.checkout.workflows import child, entries, scalar
 
 
 def check(checked: CheckedWorkflow) -> Iterator[Finding]:

@@ -11,11 +11,11 @@ from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
-from control_plane.gather.actions import today
-from control_plane.maintenance.bump_plans import BumpPlanner
-from control_plane.maintenance.bumps import Submodule
-from control_plane.maintenance.proposals import State, Step, steps
-from control_plane.maintenance.repository import Identity, Repository
+from control_plane.gather.event.actions import today
+from control_plane.maintenance.bump.plans import BumpPlanner
+from control_plane.maintenance.bump.proposals import State, Step, steps
+from control_plane.maintenance.bump.repository import Identity, Repository
+from control_plane.maintenance.bump.wanted import Submodule
 from control_plane.maintenance.steps import Report
 from control_plane.model.program import Program
 

@@ -11,9 +11,9 @@ from control_plane.checks.workflows.run import check_workflows
 from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.errors import InputError
-from control_plane.gather.fixtures import fixture_files, read_records, to_fixture
+from control_plane.gather.fixtures.read import fixture_files, read_records, to_fixture
 from control_plane.model.program import Program
-from control_plane.pack.own_files import OwnFiles
+from control_plane.pack.read.own_files import OwnFiles
 from control_plane.report.document import count, first, show
 
 _MAX_LISTED = 15

@@ -15,7 +15,7 @@ from control_plane.cli import options
 from control_plane.cli.sides import Sides
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError, clip
-from control_plane.gather.fixtures import to_fixture
+from control_plane.gather.fixtures.read import to_fixture
 from control_plane.model.values import text
 from control_plane.report.comparison import Comparison
 from control_plane.report.document import show, to_markdown

@@ -55,8 +55,8 @@ def run(args: Namespace) -> int:
 
 
 def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
-    from control_plane.gather.other_runs import GATE, OtherRuns
-    from control_plane.gather.payload import load_payload
+    from control_plane.gather.event.payload import load_payload
+    from control_plane.gather.history.other_runs import GATE, OtherRuns
 
     environ = os.environ
     if not environ.get("GITHUB_TOKEN", "").strip():

@@ -11,8 +11,8 @@ from tempfile import TemporaryDirectory
 
 from control_plane.errors import InputError, unknown
 from control_plane.gather.rules import OWN_PACK
-from control_plane.pack.folders import built_in_packs
 from control_plane.pack.load import load_rules
+from control_plane.pack.read.folders import built_in_packs
 from control_plane.report.document import show
 from control_plane.workflow.generate.address import NO_ADDRESS, UNKNOWN, choose_address
 from control_plane.workflow.generate.committed import Committed, read_committed

@@ -8,7 +8,7 @@ from packaging.version import InvalidVersion, Version
 from control_plane.cli import options
 from control_plane.clients.index import project_files
 from control_plane.errors import InputError, clip
-from control_plane.maintenance.pins import Python, pin
+from control_plane.maintenance.releases.pins import Python, pin
 from control_plane.model.facts import RunFacts
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import text

@@ -9,7 +9,7 @@ from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub
 from control_plane.errors import InputError, ServiceError
-from control_plane.maintenance.retention import Release, groups_of, old_assets, old_releases
+from control_plane.maintenance.releases.retention import Release, groups_of, old_assets, old_releases
 from control_plane.maintenance.steps import Report
 from control_plane.model.retention import Retention
 

@@ -10,7 +10,7 @@ from typing import Any
 from control_plane.cli import options
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
-from control_plane.gather.fixtures import Fixture, fixture_files, read_records, to_fixture
+from control_plane.gather.fixtures.read import Fixture, fixture_files, read_records, to_fixture
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.replay import Tally
@@ -31,7 +31,7 @@ def run(args: Namespace) -> int:
         raise InputError("give either a JSON Lines file or --commits RANGE")
     root, given = None, options.overrides(args)
     if args.commits:
-        from control_plane.gather.history import commit_facts, repository_root
+        from control_plane.gather.fixtures.from_commits import commit_facts, repository_root
 
         root = repository_root("--commits")
         records = [(f"commit {data['id']}", data) for data in commit_facts(root, args.commits)]

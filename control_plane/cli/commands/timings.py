@@ -14,10 +14,10 @@ from control_plane.cli import options
 from control_plane.clients.github import RateLimited
 from control_plane.common.escaping import log_line
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip
-from control_plane.gather.fixtures import to_fixture
-from control_plane.gather.past_runs import PastRun, PastRuns, UnknownFacts
-from control_plane.maintenance.timings import Timings
-from control_plane.maintenance.timings_file import TimingsFile
+from control_plane.gather.fixtures.read import to_fixture
+from control_plane.gather.history.past_runs import PastRun, PastRuns, UnknownFacts
+from control_plane.maintenance.timings.collect import Timings
+from control_plane.maintenance.timings.file import TimingsFile
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
 

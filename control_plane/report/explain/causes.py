@@ -7,7 +7,7 @@ from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Table,
 from control_plane.model.given import CHANGED_FILES, checkout_slot, input_slot, label_slot
 from control_plane.model.trace import Check, TestResult, Where
 from control_plane.model.values import Value, as_list
-from control_plane.pack.symbols import slots_in
+from control_plane.pack.compile.symbols import slots_in
 from control_plane.report.document import Block, Heading, first
 from control_plane.report.explain.evidence import from_paths, input_source, labels_behind, obstacles, shown, tried
 from control_plane.report.explain.run import Run, listed

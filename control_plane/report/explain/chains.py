@@ -8,7 +8,7 @@ from control_plane.model.catalog import COMPONENTS
 from control_plane.model.paths import Owner, Pattern
 from control_plane.model.phases import COMPONENT, JOB, REBUILD, RESULT, STAGE, Node
 from control_plane.planning.impact import EVERYTHING, chain_to
-from control_plane.planning.matching import matches, reaches_into
+from control_plane.planning.paths.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.run import Run
 

@@ -8,7 +8,7 @@ from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.phases import COMPONENT, JOB, RESULT
 from control_plane.model.values import as_list
-from control_plane.pack.places import place_of_item
+from control_plane.pack.read.places import place_of_item
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Bullets, Heading, count
 from control_plane.report.explain.chains import belongs, last_match, owner_of, why_component

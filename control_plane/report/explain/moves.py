@@ -12,7 +12,7 @@ from control_plane.model.phases import COMPONENT, Node, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import as_list, text
 from control_plane.planning.impact import EVERYTHING, chain_to
-from control_plane.planning.matching import matches
+from control_plane.planning.paths.matching import matches
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count
 from control_plane.report.explain.chains import owner_of

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 from control_plane.errors import InputError
 from control_plane.model.trace import Trace, Where
-from control_plane.pack.folders import built_in_packs
-from control_plane.pack.places import place
+from control_plane.pack.read.folders import built_in_packs
+from control_plane.pack.read.places import place
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, first
 

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 
 from control_plane.clients.git import Git
 from control_plane.errors import ServiceError
-from control_plane.pack.folders import built_in_packs
+from control_plane.pack.read.folders import built_in_packs
 from control_plane.report.schemas import rules_schema
 
 SCHEMA = "rules.schema.json"

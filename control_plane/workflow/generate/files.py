@@ -7,7 +7,7 @@ from pathlib import Path
 from control_plane.clients.git import enclosing_repository
 from control_plane.errors import InputError, unknown
 from control_plane.model.program import Program
-from control_plane.pack.folders import built_in_packs
+from control_plane.pack.read.folders import built_in_packs
 
 DEFAULT_NAME = "ci.yml"
 FILE_NAME = re.compile(r"\w[\w.-]*\.ya?ml", re.ASCII)

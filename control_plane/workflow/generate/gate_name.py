@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from control_plane.errors import InputError
-from control_plane.gather.workflows import child, entries, items, scalar
+from control_plane.gather.checkout.workflows import child, entries, items, scalar
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed, read_committed

@@ -6,7 +6,7 @@ from math import prod
 
 from control_plane.errors import InputError
 from control_plane.model.program import Job
-from control_plane.pack.steps import WAYS
+from control_plane.pack.compile.steps import WAYS
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
 from control_plane.workflow.generate.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
 from control_plane.workflow.generate.calls import Callees

@@ -21,11 +21,11 @@ from control_plane.checks.workflows.follow.planner_steps import action_command, 
 from control_plane.checks.workflows.follow.shapes import Kind, Shape, planner_outputs
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
-from control_plane.gather.workflows import entries, scalar
+from control_plane.gather.checkout.workflows import entries, scalar
 from control_plane.model.program import Program
-from control_plane.pack.folders import built_in_packs
+from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
 from control_plane.pack.load import DEFAULT_PACK, load_rules
-from control_plane.pack.outputs import RESERVED_OUTPUTS
+from control_plane.pack.read.folders import built_in_packs
 
 _MAX_HOPS = 30
 _OF_CHAIN = ("action", "matrix", "stages")  # Outputs of the Action.

@@ -14,7 +14,7 @@ from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS, Pos
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sample_plans import SamplePlans
 from control_plane.checks.workflows.follow.written import expressions_of, lone_expression
-from control_plane.gather.workflows import child, entries, items, scalar
+from control_plane.gather.checkout.workflows import child, entries, items, scalar
 
 Row = dict[str, Any]
 

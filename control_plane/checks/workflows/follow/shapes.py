@@ -9,7 +9,7 @@ from control_plane.model.expressions import PLATFORM, Condition, Entry, Expressi
 from control_plane.model.given import plan_slot
 from control_plane.model.plan import JobGroupDecision, Plan
 from control_plane.model.program import Program
-from control_plane.pack.outputs import RESERVED_OUTPUTS
+from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,0 +1,1 @@
+"""Finds the paths that an event changed, from git or from GitHub."""

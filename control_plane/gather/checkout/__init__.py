@@ -1,0 +1,1 @@
+"""Gathers the facts that come from files of the checkout."""

@@ -1,0 +1,1 @@
+"""Looks up other runs, and the records that they left."""

@@ -1,0 +1,62 @@
+"""Finds out how a caller's sources in an earlier run differ from those that this run builds."""
+
+from collections.abc import Mapping
+from urllib.parse import quote
+
+from control_plane.clients.git import Git, is_sha
+from control_plane.clients.github import Answer, GitHub
+from control_plane.errors import CutOff, ServiceError
+from control_plane.gather.changes.github_changes import between
+from control_plane.gather.checkout.facts import Checkout
+from control_plane.planning.request.inputs import Call
+
+# These say how the caller calls. A run of the called project has the caller as a submodule, and never reads them.
+CALLING_FILES = (".github/workflows/", ".github/actions/")
+
+
+class _Content(Answer):
+    type: str
+    sha: str
+
+
+def built_commit(call: Call, environ: Mapping[str, str]) -> str:
+    """The caller's commit that this run builds. Empty for a branch, which may move before a job checks it out."""
+    is_running = environ.get("GITHUB_REPOSITORY", "").lower() == call.repository.lower()
+    ref = (call.ref or (environ.get("GITHUB_SHA", "") if is_running else "")).lower()
+    return ref if is_sha(ref) else ""
+
+
+class CallerSources:
+    """Compares other commits of the caller with the one that this run builds. None means that they cannot be."""
+
+    def __init__(self, api: GitHub, repository: str, commit: str, folder: str, checkout: Checkout) -> None:
+        self.repository, self.commit = repository, commit
+        self._api, self._folder, self._checkout = api, folder, checkout
+        self._paths: dict[str, list[str] | None] = {commit: []}
+
+    def since(self, commit: str) -> list[str] | None:
+        if not (self.commit and commit):
+            return None
+        if commit not in self._paths:
+            try:
+                self._paths[commit] = between(self._api, self.repository, commit, self.commit).paths
+            except ServiceError as error:
+                # GitHub answers 404 for a commit that is gone, and for two with no common history.
+                if not isinstance(error, CutOff) and error.status != 404:
+                    raise
+                self._paths[commit] = None
+        return self._paths[commit]
+
+    def since_pin(self, project: str, commit: str, *, as_checked_out: bool) -> list[str] | None:
+        """Since the commit that the called project pinned at one of its own, with the patches that it applies."""
+        if not self.commit:
+            return None
+        if as_checked_out:
+            pin = Git(self._checkout.root).pin("HEAD", self._folder)
+        else:
+            found = self._api.find(_Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
+            pin = found.sha if found and found.type == "submodule" else ""
+        paths, patched = self.since(pin), self._checkout.adapter.patched_paths(self.repository)
+        if paths is None or patched is None:
+            return None
+        return sorted(path for path in {*paths, *patched} if not path.startswith(CALLING_FILES))

@@ -1,0 +1,194 @@
+"""A workflow's finished runs: how long their jobs took, and the facts that they were planned from."""
+
+import datetime
+from collections.abc import Iterable, Mapping
+from itertools import islice
+from typing import Any
+from urllib.parse import quote
+
+from pydantic import AwareDatetime
+
+from control_plane.clients.github import Answer, GitHub
+from control_plane.errors import CutOff, InputError, ServiceError, unknown
+from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
+from control_plane.gather.event.pull_request import pull_request_facts
+from control_plane.gather.history.records import list_records, of_attempt, read_record
+from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.program import Program
+
+
+class UnknownFacts(Exception):
+    """What a run was planned from cannot be found out. The message says why."""
+
+
+class _Repository(Answer):
+    full_name: str
+
+
+class PastRun(Answer):
+    id: int
+    event: str
+    head_sha: str
+    head_branch: str | None
+    head_repository: _Repository | None
+    created_at: AwareDatetime
+
+
+class PastJob(Answer):
+    name: str
+    conclusion: str | None
+    labels: list[str] = []  # Those of its `runs-on`.
+    started_at: AwareDatetime | None = None
+    completed_at: AwareDatetime | None = None
+
+    @property
+    def minutes(self) -> float | None:
+        """None unless it succeeded, since a job that stopped early says nothing about how long the work takes."""
+        if self.conclusion != "success" or not self.started_at or not self.completed_at:
+            return None
+        minutes = (self.completed_at - self.started_at) / datetime.timedelta(minutes=1)
+        return minutes if minutes >= 0 else None
+
+
+class _Workflow(Answer):
+    path: str
+
+
+class _Commit(Answer):
+    sha: str
+
+
+class _Head(Answer):
+    ref: str
+    sha: str
+
+
+class _PullRequest(Answer):
+    number: int
+    head: _Head
+    base: _Head
+    created_at: AwareDatetime
+
+
+class _Label(Answer):
+    name: str
+
+
+class _IssueEvent(Answer):
+    event: str
+    created_at: AwareDatetime
+    label: _Label | None = None
+
+
+class PastRuns:
+    """Reads one repository's runs."""
+
+    def __init__(self, repository: str, rules: Program, environ: Mapping[str, str]) -> None:
+        self._repository, self._rules, self._environ = repository, rules, environ
+        self._api, self._url = GitHub(environ), f"/repos/{repository}"
+        self._pull_requests: dict[int, dict[str, Any]] = {}
+        self._events: dict[int, list[_IssueEvent]] = {}
+
+    def workflows(self, named: Iterable[str]) -> list[str]:
+        """The file names given, or else those of the pack's workflows that the repository has."""
+        try:
+            paths = [found.path for found in self._api.pages(_Workflow, f"{self._url}/actions/workflows", "workflows")]
+        except ServiceError as error:
+            if error.status != 404:
+                raise
+            raise InputError(f"{self._repository} was not found; check --repo, or set GITHUB_TOKEN") from None
+        present = [path.removeprefix(WORKFLOW_FOLDER) for path in paths if path.startswith(WORKFLOW_FOLDER)]
+        wanted = list(dict.fromkeys(name.removeprefix(WORKFLOW_FOLDER) for name in named))
+        for name in wanted:
+            if name not in present:
+                raise InputError(f"{self._repository}: {unknown('workflow', name, present)}")
+        if not (wanted := wanted or [name for name in self._rules.workflows if name in present]):
+            has = ", ".join(present) or "none"
+            raise InputError(f"Name the workflow that runs the pack with --workflow. {self._repository} has: {has}.")
+        return wanted
+
+    def newest(self, workflow: str, count: int) -> list[PastRun]:
+        path = f"{self._url}/actions/workflows/{quote(workflow, safe='')}/runs"
+        runs = self._api.pages(PastRun, path, "workflow_runs", status="completed", per_page=min(count, 100))
+        # A run that ends between two pages pushes another onto both.
+        return list({run.id: run for run in islice(runs, count)}.values())
+
+    def jobs(self, run: PastRun) -> list[PastJob]:
+        return list(self._api.pages(PastJob, f"{self._url}/actions/runs/{run.id}/jobs", "jobs"))
+
+    def facts(self, run: PastRun, workflow: str) -> dict[str, Any]:
+        """A job's name leaves out some of what sets its length, such as a test level, so the run is planned again."""
+        if recorded := self._recorded(run):
+            return recorded
+        facts = {"event": run.event, "workflow": workflow, "repository": self._repository, "sha": run.head_sha}
+        facts |= {"run_id": str(run.id), "date": run.created_at.isoformat()}
+        if run.event == "workflow_dispatch":
+            raise UnknownFacts("it has no record, and GitHub does not keep the inputs of a dispatch")
+        if run.event in PULL_REQUEST_EVENTS:
+            return self._pull_request(run) | facts
+        if run.event == "push":
+            return facts | {"base_ref": run.head_branch} | self._last_commit(run)
+        return facts
+
+    def _recorded(self, run: PastRun) -> dict[str, Any]:
+        """Empty if the run has no record to go by. GitHub gives one only to a token, and a fork's is not trusted."""
+        source = run.head_repository.full_name if run.head_repository else ""
+        if not self._api.variable or source.lower() != self._repository.lower():
+            return {}
+        records = of_attempt(list_records(self._api, self._repository, run.id))
+        try:
+            return read_record(self._api, self._repository, records[0], "its record").facts if records else {}
+        except InputError:
+            return {}
+
+    def _find_pull_request(self, run: PastRun) -> _PullRequest:
+        """Find the run's pull request by its branch. Neither the run nor its commit lists that of a fork."""
+        if run.head_repository is None:
+            raise UnknownFacts("its fork has been deleted")
+        owner = run.head_repository.full_name.partition("/")[0]
+        found = self._api.pages(_PullRequest, f"{self._url}/pulls", state="all", head=f"{owner}:{run.head_branch}")
+        # A branch's name may be used again, as `main` and `patch-1` are in forks.
+        pulls = [pull for pull in found if pull.head.ref == run.head_branch and pull.created_at <= run.created_at]
+        if not pulls:
+            raise UnknownFacts("no pull request is from its branch any more")
+        return max(pulls, key=lambda pull: (pull.head.sha == run.head_sha, pull.created_at))
+
+    def _pull_request(self, run: PastRun) -> dict[str, Any]:
+        """Return the facts of the run's pull request, with the labels and the files that it had then."""
+        pull = self._find_pull_request(run)
+        if pull.number not in self._pull_requests:
+            reference = f"{self._repository}#{pull.number}"
+            self._pull_requests[pull.number] = pull_request_facts(reference, self._rules, self._environ)
+        today = self._pull_requests[pull.number]
+        facts = today | {"labels": self._labels_at(run.created_at, pull.number, today["labels"])}
+        if pull.head.sha == run.head_sha:
+            return facts
+        return facts | {"paths_cut_off": False, "warnings": []} | self._changes(pull.base.sha, run.head_sha)
+
+    def _labels_at(self, time: datetime.datetime, number: int, today: Iterable[str]) -> list[str]:
+        """Undo each change of a pull request's labels since that time."""
+        if number not in self._events:
+            self._events[number] = list(self._api.pages(_IssueEvent, f"{self._url}/issues/{number}/events"))
+        labels = {name.lower() for name in today}
+        for event in reversed(self._events[number]):
+            if event.label is None or event.created_at <= time:
+                continue
+            if event.event == "labeled":
+                labels.discard(event.label.name.lower())
+            elif event.event == "unlabeled":
+                labels.add(event.label.name.lower())
+        return sorted(labels)
+
+    def _last_commit(self, run: PastRun) -> dict[str, Any]:
+        commits = list(islice(self._api.pages(_Commit, f"{self._url}/commits", sha=run.head_sha, per_page=2), 2))
+        if len(commits) < 2:
+            return {}
+        return self._changes(commits[1].sha, run.head_sha)
+
+    def _changes(self, base: str, head: str) -> dict[str, Any]:
+        try:
+            files = compared_files(compare(self._api, self._repository, base, head))
+        except CutOff as error:
+            raise UnknownFacts(str(error)) from None
+        return as_diff(files, self._rules.paths.submodules).as_facts()

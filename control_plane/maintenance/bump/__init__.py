@@ -1,0 +1,1 @@
+"""Keeps the pull requests that move submodules up to date."""

@@ -1,0 +1,1 @@
+"""Picks package versions, and the release files that are past their age."""

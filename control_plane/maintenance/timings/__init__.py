@@ -1,0 +1,1 @@
+"""Learns how long jobs take from past runs."""

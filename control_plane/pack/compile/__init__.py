@@ -1,0 +1,1 @@
+"""Compiles a pack's files into a program."""

@@ -1,0 +1,1 @@
+"""Reads a pack's files, and checks their keys."""

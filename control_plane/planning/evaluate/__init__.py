@@ -1,0 +1,1 @@
+"""Evaluates a pack's conditions and values."""

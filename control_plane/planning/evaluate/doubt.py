@@ -1,0 +1,150 @@
+"""Tells whether a rule's answer rests on a doubt about the change.
+
+With an unknown diff, or after an edit to the pack, every component counts as changed. A path that no component has
+makes every component count as affected. Such a supposition may add work, but must never remove any.
+"""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
+from control_plane.model.values import Value
+
+if TYPE_CHECKING:
+    from control_plane.planning.evaluate.scope import Scope
+
+Answers = set[bool]  # Those that a condition can have: both, if it is in doubt.
+Values = list[Value] | None  # Those that a fact can have; None if they cannot be listed.
+
+
+class Possibilities:
+    """Works out what conditions and facts could be, over all the changes that the run may really have."""
+
+    def __init__(self) -> None:
+        # Each scope is kept beside its values, so that no other scope can take its id.
+        self._known: dict[tuple[int, str], tuple[Scope, Values]] = {}
+
+    def is_in_doubt(self, scope: "Scope", rule: Rule) -> bool:
+        """Tell whether the rule would apply for some of those changes, and not for others."""
+        facts = scope.scopes.facts
+        slots = [slot for test in rule.tests() for slot in (test.slot, *_slots_in(test.wanted))]
+        if all(facts[slot].reads.isdisjoint(DOUBTFUL_FACTS) for slot in slots):
+            return False
+        return len(self._of_rule(scope, rule)) > 1
+
+    def choices(self, scope: "Scope", table: Table) -> Iterator[Value]:
+        """Yield the value of each entry of a table that could be the first to apply."""
+        for entry in self._entries(scope, table):
+            fact = scope.scopes.facts[entry.value.slot] if type(entry.value) is Ref else None
+            if fact and fact.table and not fact.table[0].loop and not entry.edits and fact.level in scope.levels:
+                yield from self.choices(scope.levels[fact.level], fact.table)
+            else:
+                yield scope.entry(entry)
+
+    def _entries(self, scope: "Scope", table: Table) -> Iterator[Entry]:
+        for entry in table:
+            answers = self._of_rule(scope, entry.rule) if entry.rule else {True}
+            if True in answers:
+                yield entry
+            if False not in answers:
+                return
+
+    def _of_rule(self, scope: "Scope", rule: Rule) -> Answers:
+        when = {True} if rule.when is None else self._of_condition(scope, rule.when)
+        if True not in when:
+            return when
+        unless = self._of_condition(scope, rule.unless)
+        return {holds and not excepted for holds in when for excepted in unless}
+
+    def _of_condition(self, scope: "Scope", condition: Condition) -> Answers:
+        answers = {False}
+        for clause in condition:
+            of_clause = self._of_clause(scope, clause)
+            if False not in of_clause:
+                return of_clause
+            answers |= of_clause
+        return answers
+
+    def _of_clause(self, scope: "Scope", clause: tuple[Test, ...]) -> Answers:
+        answers = {True}
+        for test in clause:
+            of_test = self._of_test(scope, test)
+            if True not in of_test:
+                return of_test
+            answers |= of_test
+        return answers
+
+    def _of_test(self, scope: "Scope", test: Test) -> Answers:
+        values = self._of_fact(scope, test.slot)
+        wanted_values = self._of_expression(scope, test.wanted)
+        if values is None or wanted_values is None:
+            return {True, False}
+        return {scope.compare(test, value, wanted) for value in values for wanted in wanted_values}
+
+    def _of_expression(self, scope: "Scope", expression: Expression) -> Values:
+        if type(expression) is Ref:
+            return self._of_fact(scope, expression.slot)
+        return [scope.value(expression)] if self._are_sure(scope, expression) else None
+
+    def _are_sure(self, scope: "Scope", expression: Expression) -> bool:
+        return all(self._is_sure(scope, slot) for slot in _slots_in(expression))
+
+    def _is_sure(self, scope: "Scope", slot: str) -> bool:
+        values = self._of_fact(scope, slot)
+        return values is not None and len(values) == 1
+
+    def _of_fact(self, scope: "Scope", slot: str) -> Values:
+        fact = scope.scopes.facts[slot]
+        owner = scope.levels.get(fact.level)
+        given = scope.scopes.run.given
+        if owner is None or all(given[doubt_slot(name)] == NO_DOUBT for name in fact.reads & DOUBTFUL_FACTS):
+            return [scope[slot]]
+        if slot in DOUBTFUL_FACTS:
+            # A test of a list that gives one answer for its two extremes gives that answer for all between them.
+            return [scope[slot], given[doubt_slot(slot)]]
+        if (id(owner), slot) not in self._known:
+            self._known[id(owner), slot] = owner, self._of_own_fact(owner, slot)
+        return self._known[id(owner), slot][1]
+
+    def _of_own_fact(self, scope: "Scope", slot: str) -> Values:
+        fact = scope.scopes.facts[slot]
+        if fact.lookup:
+            is_sure = fact.lookup.key != CHANGED_FILES and self._is_sure(scope, fact.lookup.of)
+        elif fact.table[0].loop:
+            is_sure = all(self._adds_sure_items(scope, entry) for entry in fact.table)
+        else:
+            return self._of_table(scope, fact.table)
+        return [scope[slot]] if is_sure else None
+
+    def _adds_sure_items(self, scope: "Scope", entry: Entry) -> bool:
+        """Tell whether an entry adds the same items to a gathered list, whatever really changed."""
+        assert entry.loop is not None
+        if not self._are_sure(scope, entry.loop.items):
+            return False
+        for view in scope.views(entry, scope.items_of(entry)):
+            answers = self._of_rule(view, entry.rule) if entry.rule else {True}
+            if len(answers) > 1 or (True in answers and not self._are_sure(view, entry.value)):
+                return False
+        return True
+
+    def _of_table(self, scope: "Scope", table: Table) -> Values:
+        found: list[Value] = []
+        for entry in self._entries(scope, table):
+            values = self._of_expression(scope, entry.value)
+            if values is None or (entry.edits and len(values) > 1):
+                return None
+            if entry.edits:
+                values = [scope.entry(entry)]
+            found += [value for value in values if value not in found]
+        return found or [""]
+
+
+def _slots_in(expression: Expression) -> list[str]:
+    if type(expression) is Ref:
+        return [expression.slot]
+    if type(expression) is Template:
+        return list(expression.parts[1::2])
+    if type(expression) is tuple:
+        return [slot for item in expression for slot in _slots_in(item)]
+    return []

@@ -1,0 +1,1 @@
+"""Decides which of the wanted work need not run."""

@@ -1,0 +1,1 @@
+"""Matches changed paths against a pack's patterns."""
