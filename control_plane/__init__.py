@@ -10,8 +10,8 @@ from control_plane.errors import ControlPlaneError, InputError
 
 if TYPE_CHECKING:
     from control_plane.cli.setup_step import configure_multi_arch_ci
+    from control_plane.model.facts import Facts
     from control_plane.model.plan import JobGroupDecision, Plan
-    from control_plane.model.stated_facts import Facts
     from control_plane.pack.load import load_rules
     from control_plane.planning.planner import plan
 
@@ -26,9 +26,9 @@ __all__ = [
     "plan",
 ]
 
-# Imported on first use, so that the setup step does not load pydantic.
+# Imported on first use, so that a command loads only what it needs.
 _HOMES = {
-    "Facts": "model.stated_facts",
+    "Facts": "model.facts",
     "JobGroupDecision": "model.plan",
     "Plan": "model.plan",
     "configure_multi_arch_ci": "cli.setup_step",

@@ -6,7 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
 from control_plane.planning.optimize.stores import stage_files
 from control_plane.planning.results import Results
@@ -26,7 +26,7 @@ class Adapter:
         """Facts that the checkout gives to every run, such as its stages. Its `warnings` join the run's."""
         return {}
 
-    def run_facts(self, facts: RunFacts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
+    def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
         """Facts from files that one run's inputs name."""
         return {}
 

@@ -15,7 +15,7 @@ from control_plane.gather.checkout.started import Workflows, check_workflow, wor
 from control_plane.gather.fixtures.read import Fixture, read_fixtures, to_fixture
 from control_plane.gather.fixtures.supposed import SupposedFacts
 from control_plane.gather.rules import chosen_rules
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
@@ -98,7 +98,7 @@ class DryRun:
         self.workflows = Workflows(rules, root)
         self._supposed = SupposedFacts(rules, root)
 
-    def facts(self, fixture: Fixture) -> RunFacts:
+    def facts(self, fixture: Fixture) -> Facts:
         """Return a fixture's facts, with those that it leaves out although every real run has them."""
         return self._supposed.added_to(fixture)
 
@@ -177,11 +177,11 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
         raise InputError(f"{args.fixture} holds {len(found)} fixtures; give one, or use `control-plane replay`")
     where, fixture = found[0]
     if args.workflow:
-        for note in workflow_notes(pack, fixture.plain()):
+        for note in workflow_notes(pack, fixture):
             print_note(note)
     dry_run = DryRun(pack, root)
     # A real pull request starts real workflows, wherever it is planned from.
-    started = dry_run.workflows.started(fixture.plain()) if args.pr else dry_run.started(fixture)
+    started = dry_run.workflows.started(fixture) if args.pr else dry_run.started(fixture)
     has_no_workflow = not started and not fixture.workflow and fixture.checkout is None
     if has_no_workflow and pack.workflows and dry_run.workflows.are_at_home:
         print_note(f"this {fixture.event} starts no workflow that the rules describe, so the plan has every job group")

@@ -90,7 +90,9 @@ def _record(
         return {}
     from control_plane.gather.history.record_file import RecordName, attempt_of, work_id, write_record
 
-    name = RecordName(attempt_of(environ), role, work_id(evaluation.fingerprint, run.payload, environ))
+    name = RecordName(
+        attempt=attempt_of(environ), role=role, work=work_id(evaluation.fingerprint, run.payload, environ)
+    )
     try:
         return write_record(evaluation, name, folder, stand_ins=list(run.withheld))
     except OSError as error:

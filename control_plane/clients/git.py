@@ -4,8 +4,9 @@ import os
 import re
 import subprocess
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError, clip
@@ -19,13 +20,15 @@ _CREDENTIAL_HELPER = r"""!answer() {
 }; answer"""
 
 
-class Commit(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Commit:
     sha: str
     parents: list[str]
     subject: str = ""
 
 
-class Diff(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Diff:
     paths: list[str]
     submodules: list[str]
     base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.
@@ -45,7 +48,8 @@ class Diff(NamedTuple):
         def both(ours: list[str] | None, theirs: list[str] | None) -> list[str] | None:
             return None if ours is None or theirs is None else sorted({*ours, *theirs})
 
-        return self._replace(
+        return replace(
+            self,
             paths=sorted({*self.paths, *other.paths}),
             submodules=sorted({*self.submodules, *other.submodules}),
             added=both(self.added, other.added),
@@ -56,9 +60,9 @@ class Diff(NamedTuple):
 def read_diff(entries: Sequence[tuple[str, str]], base: str = "") -> Diff:
     """Each entry is a header of `git diff-tree`, which starts with two modes and ends in a status, and a path."""
     return Diff(
-        [path for _, path in entries],
-        [path for header, path in entries if GITLINK in (header[1:7], header[8:14])],
-        base,
+        paths=[path for _, path in entries],
+        submodules=[path for header, path in entries if GITLINK in (header[1:7], header[8:14])],
+        base=base,
         added=[path for header, path in entries if header[-1] == "A"],
         deleted=[path for header, path in entries if header[-1] == "D"],
     )
@@ -121,7 +125,7 @@ class Git:
         if not re.fullmatch(r"[0-9a-f]+ commit \d+", header):
             return None
         parents = [line.removeprefix("parent ") for line in lines if line.startswith("parent ")]
-        return Commit(header.split()[0], parents, message.partition("\n")[0])
+        return Commit(sha=header.split()[0], parents=parents, subject=message.partition("\n")[0])
 
     def diff(self, base: str, head: str) -> Diff:
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)

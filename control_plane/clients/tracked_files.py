@@ -1,13 +1,14 @@
 """Lists the files of the checkout that holds a folder."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from control_plane.clients.git import GITLINK, Git
 from control_plane.errors import ServiceError
 
 
-class Files(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Files:
     paths: list[str]  # From the repository's root. A submodule is one path.
     submodules: list[str]
     root: Path | None = None
@@ -21,6 +22,8 @@ def checkout_files(folder: Path = Path()) -> Files:
         new = git.run("ls-files", "--others", "--exclude-standard", *everywhere).split("\0")[:-1]
         root = Path(git.run("rev-parse", "--show-toplevel").removesuffix("\n"))
     except ServiceError:
-        return Files([], [])
+        return Files(paths=[], submodules=[])
     submodules = [path for details, _, path in tracked if details.startswith(GITLINK)]
-    return Files([*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules, root)
+    return Files(
+        paths=[*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules=submodules, root=root
+    )

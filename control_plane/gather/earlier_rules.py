@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -38,7 +39,7 @@ def rules_at(ref: str, current: Program) -> tuple[Program, str]:
             cause = str(error).replace(f"{copy.top}{os.sep}", "")
             raise InputError(f"--against: the rules at {clip(ref, 80)} cannot be loaded: {cause}") from None
     # A change to the pack's files means the same on both sides.
-    return program._replace(origin=current.origin), commit.sha
+    return replace(program, origin=current.origin), commit.sha
 
 
 def _refs(root: Path) -> list[str]:

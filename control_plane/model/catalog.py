@@ -1,7 +1,8 @@
 """Catalogs: named records with declared keys. Inputs are declared in the same way as those keys."""
 
 from collections.abc import Collection, Iterable, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.graph import Graph
@@ -22,7 +23,8 @@ TYPE_OF = {str: "text", bool: "boolean", int: "number", list: "list", dict: "map
 _WRITTEN_AS = {"url": "text", "runners": "list"}
 
 
-class Setting(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Setting:
     """What an input, a label's `*` or a catalog's key may hold."""
 
     type: str = "text"
@@ -70,21 +72,23 @@ def _runner(given: Any) -> dict[str, Any]:
     return runner | ({"weight": float(runner["weight"])} if "weight" in runner else {})
 
 
-class Record(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Record:
     """One record. It exists on `platforms`, where `by_platform` may give some of its keys other values."""
 
     values: Mapping[str, Value]
     platforms: tuple[str, ...]
-    by_platform: Mapping[str, Mapping[str, Value]] = {}
+    by_platform: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
     at: str = ""
     only_when_named: bool = False
 
 
-class Catalog(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Catalog:
     """Records by name, and the keys that they may have."""
 
-    keys: Mapping[str, Setting] = {}
-    records: Mapping[str, Record] = {}
+    keys: Mapping[str, Setting] = field(default_factory=dict)
+    records: Mapping[str, Record] = field(default_factory=dict)
 
     def value(self, name: str, key: str, platform: str = "") -> Value:
         record = self.records[name]

@@ -4,19 +4,23 @@ The compiler gives every fact a *slot*: a name that is unique in the whole progr
 never the names that a pack wrote, so what is visible where has been settled before anything is evaluated.
 """
 
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from dataclasses import dataclass, is_dataclass
+from typing import Any
 
 # A fact's level says where it has one value. The facts of a row, or of a loop's item, have a level of their own.
 RUN, PLATFORM, TARGET = "run", "platform", "target"
 
 
-class Ref(NamedTuple):
+@dataclass(frozen=True)
+class Ref:
     """The value of one fact, with its type kept."""
 
     slot: str
 
 
-class Template(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Template:
     """Text with facts in it. `parts` has literal text at even positions and slots at odd ones."""
 
     parts: tuple[str, ...]
@@ -27,7 +31,8 @@ class Template(NamedTuple):
 Expression = Any
 
 
-class Test(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Test:
     """One comparison: the fact is, or holds, what is wanted. `true` and `false` ask whether it is set."""
 
     slot: str
@@ -39,7 +44,8 @@ class Test(NamedTuple):
 Condition = tuple[tuple[Test, ...], ...]
 
 
-class Rule(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Rule:
     """It applies if `when` holds, or is absent, and `unless` does not. `at` is its place in the pack."""
 
     at: str
@@ -51,7 +57,8 @@ class Rule(NamedTuple):
         return [test for clause in (*(self.when or ()), *self.unless) for test in clause]
 
 
-class Loop(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Loop:
     """What an entry with `from` goes through: a list, or the records that edges lead to from that list."""
 
     items: Expression
@@ -63,7 +70,8 @@ class Loop(NamedTuple):
     repeat: bool = False
 
 
-class Edits(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Edits:
     """What is done to a value once it is worked out, in this order."""
 
     pick: Expression = None
@@ -73,7 +81,8 @@ class Edits(NamedTuple):
     spelling: str = ""
 
 
-class Entry(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Entry:
     """One entry of a table. The first that applies gives the value; entries with a loop all add to a list."""
 
     value: Expression = ""
@@ -86,7 +95,8 @@ class Entry(NamedTuple):
 Table = tuple[Entry, ...]
 
 
-class Lookup(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Lookup:
     """A key of the record that the fact `of` names. With no `of`, it is the names of all the records."""
 
     catalog: str  # Empty if `of` holds a row.
@@ -94,7 +104,8 @@ class Lookup(NamedTuple):
     key: str = ""
 
 
-class Kind(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Kind:
     """What the compiler knows of a fact's values, which is how it catches a mistyped one."""
 
     catalog: str = ""  # The values name records of this catalog.
@@ -106,7 +117,8 @@ class Kind(NamedTuple):
 ANYTHING = Kind()
 
 
-class Fact(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Fact:
     """A name for a value. It comes from its table or its look-up; with neither, the run gives it."""
 
     name: str
@@ -116,3 +128,14 @@ class Fact(NamedTuple):
     table: Table = ()
     lookup: Lookup | None = None
     kind: Kind = ANYTHING
+
+
+def inner_parts(part: object) -> list[object]:
+    """Return the compiled pieces that one holds directly, such as a rule's conditions or a table's entries."""
+    if isinstance(part, tuple):
+        held: Iterable[object] = part
+    elif is_dataclass(part):
+        held = vars(part).values()
+    else:
+        return []
+    return [inner for inner in held if inner and not isinstance(inner, str)]

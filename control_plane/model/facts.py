@@ -1,19 +1,15 @@
-"""Everything that a plan depends on besides the rules.
-
-These are plain values, because importing pydantic would double the setup step's time. `stated_facts` has the same keys
-as a model, for facts that come from a file or a program.
-"""
+"""Everything that a plan depends on besides the rules."""
 
 import datetime
 import json
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, Literal, Self
+
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from control_plane.errors import InputError, clip, unknown
-
-if TYPE_CHECKING:
-    from control_plane.model.stated_facts import Baseline, Runner
+from control_plane.model.base import Model
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 MERGE_QUEUE = "merge_group"
@@ -33,84 +29,6 @@ MAX_LABELS = 1000
 MAX_LABEL_LENGTH = 1000
 MAX_PATHS = 2_000_000
 MAX_INPUT_LENGTH = 65_535
-
-
-class Stage(NamedTuple):
-    """A part of the build that can be copied from an earlier run."""
-
-    needs: list[str] = []
-    per_target: bool = False
-    platforms: list[str] = []
-    sources: list[str] = []
-    files: list[str] = []
-
-
-class RunFacts(NamedTuple):
-    """One run, as the planner sees it. docs/formats.md describes each key."""
-
-    event: str
-    labels: list[str] = []
-    labels_unknown: bool = False  # Those of a merge group's pull requests could not be read.
-    changed_paths: list[str] | None = None
-    added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
-    deleted_paths: list[str] | None = None
-    paths_cut_off: bool = False  # The paths are unknown because there were too many to list.
-    inputs: dict[str, Any] = {}
-    repository: str = ""
-    fork: bool = False
-    draft: bool = False
-    actor: str = ""
-    tag: str = ""
-    head_ref: str = ""
-    base_ref: str = ""
-    run_id: str = "0"
-    sha: str = NO_COMMIT
-    date: str = "1970-01-01"
-    workflow: str = ""  # The file name of the running workflow.
-    workflow_jobs: list[str] | None = None  # The ids of its jobs, where the plan needs to know them.
-    pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
-    changed_submodules: list[str] | None = None
-    workflows: list[str] | None = None
-    other_workflows: list[str] = []  # Those of `workflows` that the running one does not reach.
-    used_paths: dict[str, list[str]] = {}  # By job group, the workflows, local actions and scripts that it runs.
-    checkout: dict[str, str] | None = None
-    stages: dict[str, Stage] | None = None
-    component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.
-    component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
-    overrides: dict[str, dict[str, dict[str, Any]]] = {}
-    pools: "dict[str, dict[str, list[Runner]]]" = {}
-    baselines: "list[Baseline] | None" = None
-    baseline_error: str = ""
-    assume_baseline: bool = False
-    warnings: list[str] = []
-
-    def changing(self, where: str = "facts", /, **changes: Any) -> "RunFacts":
-        """A copy with some facts replaced, each in its usual form. `where` names their source in an error."""
-        for name in [name for name in changes if name in USUAL_FORMS]:
-            try:
-                changes[name] = USUAL_FORMS[name](changes[name])
-            except ValueError as error:
-                raise InputError(f"{where}: {name}: {error}") from None
-        return self._replace(**changes)
-
-    def as_fixture(self) -> dict[str, Any]:
-        """The facts that differ from their defaults, ready for JSON."""
-        data = _stated(self)
-        if self.stages:
-            data["stages"] = {name: _stated(stage) for name, stage in self.stages.items()}
-        if self.baselines:
-            data["baselines"] = [baseline.model_dump(exclude_defaults=True) for baseline in self.baselines]
-        if self.pools:
-            data["pools"] = {
-                platform: {name: [r.model_dump(exclude_defaults=True) for r in pool] for name, pool in pools.items()}
-                for platform, pools in self.pools.items()
-            }
-        return data
-
-
-def _stated(values: RunFacts | Stage) -> dict[str, Any]:
-    defaults = values._field_defaults
-    return {key: value for key, value in values._asdict().items() if key not in defaults or value != defaults[key]}
 
 
 def _event(event: str) -> str:
@@ -186,3 +104,109 @@ USUAL_FORMS: dict[str, Callable[[Any], Any]] = {
     "date": _utc_date,
     **dict.fromkeys(("head_ref", "base_ref", "actor", "tag"), _unicode),
 }
+
+
+class Runner(Model):
+    """A member of a pool. It weighs `count` if that is given, else `weight`."""
+
+    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
+
+    label: str = Field(min_length=1)
+    count: int | None = Field(default=None, ge=0)
+    weight: float | None = Field(default=None, ge=0)
+
+
+class Stage(Model):
+    """A part of the build that can be copied from an earlier run."""
+
+    model_config = ConfigDict(strict=True)
+
+    needs: list[str] = []
+    per_target: bool = False
+    platforms: list[str] = []
+    sources: list[str] = []
+    files: list[str] = []
+
+
+class Baseline(Model):
+    """What was found out about one earlier run. None stands for what could not be, or was not, listed."""
+
+    run_id: str
+    sha: str
+    event: str = "push"
+    repository: str
+    variant: str = ""
+    age_hours: float
+    ancestor: bool
+    changed_paths: list[str] | None = None
+    caller_paths: list[str] | None = None  # The caller's own paths that differ between that run and this one.
+    objection: str = ""  # What else the look-up found against it.
+    failed_stages: list[str] = []
+    missing: dict[str, dict[str, str]] = {}  # Platform to stage to a file that the store lacks.
+    stored: dict[str, dict[str, list[str]]] | None = None  # Platform to stage to targets.
+
+
+class Facts(Model):
+    """One run, as the planner sees it. docs/formats.md describes each key."""
+
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
+    schema_version: Literal[1] = 1
+    event: str = Field(json_schema_extra={"examples": list(EVENTS)})
+    labels: list[str] = Field(default=[], max_length=MAX_LABELS)
+    labels_unknown: bool = False  # Those of a merge group's pull requests could not be read.
+    changed_paths: list[str] | None = Field(default=None, max_length=MAX_PATHS)
+    added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
+    deleted_paths: list[str] | None = None
+    paths_cut_off: bool = False  # The paths are unknown because there were too many to list.
+    inputs: dict[str, Any] = {}
+    repository: str = ""
+    fork: bool = False
+    draft: bool = False
+    actor: str = ""
+    tag: str = ""
+    head_ref: str = ""
+    base_ref: str = ""
+    run_id: str = "0"
+    sha: str = NO_COMMIT
+    date: str = "1970-01-01"
+    workflow: str = ""  # The file name of the running workflow.
+    workflow_jobs: list[str] | None = None  # The ids of its jobs, where the plan needs to know them.
+    pack_paths: list[str] = []  # The files and folders of the repository that hold the pack in use.
+    changed_submodules: list[str] | None = None
+    workflows: list[str] | None = None
+    other_workflows: list[str] = []  # Those of `workflows` that the running one does not reach.
+    used_paths: dict[str, list[str]] = {}  # By job group, the workflows, local actions and scripts that it runs.
+    checkout: dict[str, str] | None = None
+    stages: dict[str, Stage] | None = None
+    component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.
+    component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
+    overrides: dict[str, dict[str, dict[str, Any]]] = {}
+    pools: dict[str, dict[str, list[Runner]]] = {}
+    baselines: list[Baseline] | None = None
+    baseline_error: str = ""
+    assume_baseline: bool = False
+    warnings: list[str] = []
+
+    @field_validator(*USUAL_FORMS.keys() - {"date"})
+    @classmethod
+    def _usual_form(cls, value: object, info: ValidationInfo) -> object:
+        return USUAL_FORMS[str(info.field_name)](value)
+
+    @field_validator("date", mode="before")  # TOML has dates of its own.
+    @classmethod
+    def _usual_date(cls, value: object) -> object:
+        return USUAL_FORMS["date"](value)
+
+    def changing(self, where: str = "facts", /, **changes: Any) -> Self:
+        """Return a copy with some facts replaced, each in its usual form. `where` names their source in an error."""
+        for name in [name for name in changes if name in USUAL_FORMS]:
+            try:
+                changes[name] = USUAL_FORMS[name](changes[name])
+            except ValueError as error:
+                raise InputError(f"{where}: {name}: {error}") from None
+        return self.model_copy(update=changes)
+
+    def as_fixture(self) -> dict[str, Any]:
+        """Return the facts that differ from their defaults, ready for JSON."""
+        return self.model_dump(include=set(Facts.model_fields), exclude_defaults=True)

@@ -1,7 +1,7 @@
 """Compiled path patterns, and what a pack says that paths mean."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
 WORKFLOW_FOLDER = ".github/workflows/"
 ACTION_FILES = ("action.yml", "action.yaml")
@@ -18,7 +18,8 @@ def places_of(name: str) -> tuple[str, ...]:
     return (WORKFLOW_FOLDER + name,)
 
 
-class Pattern(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Pattern:
     """One pattern. It matches `exact`, and any path under `folder` that ends in `ending` and fits `regex`.
 
     Most patterns name a file, a folder or an ending, and so need no regular expression.
@@ -34,7 +35,8 @@ class Pattern(NamedTuple):
     needle: str = ""  # Text that every match of `regex` holds. Looking for it is far quicker.
 
 
-class Owner(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Owner:
     """The paths of a component. Of its patterns, the last that matches a path decides."""
 
     name: str
@@ -43,12 +45,15 @@ class Owner(NamedTuple):
     statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
 
 
-class Paths(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Paths:
     """What changed paths mean."""
 
     ignore: tuple[Pattern, ...] = ()
     owners: tuple[Owner, ...] = ()
-    submodules: Mapping[str, str] = {}  # Each one's folder, and the repository that it comes from if that is known.
+    submodules: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Each one's folder, and the repository that it comes from if that is known.
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.

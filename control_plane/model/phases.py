@@ -1,7 +1,8 @@
 """What each phase of planning returns. Nothing changes one of these once it is made."""
 
 from collections.abc import Mapping
-from typing import Literal, NamedTuple
+from dataclasses import dataclass, field
+from typing import Literal
 
 from control_plane.model.catalog import Catalog, TargetNames
 from control_plane.model.graph import Closure
@@ -20,20 +21,24 @@ JOB = "job"  # The group's own steps, or what it needs.
 RESULT = "result"  # What the group leaves for others.
 
 
-class Labels(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Labels:
     """What the labels of a run say."""
 
     names: tuple[str, ...] = ()
     implied: tuple[str, ...] = ()  # Those that a bump branch stands for.
     opt_ins: tuple[str, ...] = ()
     idle: tuple[str, ...] = ()  # Those that the pack does not know.
-    added: Mapping[tuple[str, str], str] = {}  # The label that adds each target on each platform.
-    switched_on: Mapping[
-        str, str
-    ] = {}  # In a merge queue, the groups that run for a label which otherwise does not count.
+    added: Mapping[tuple[str, str], str] = field(
+        default_factory=dict
+    )  # The label that adds each target on each platform.
+    switched_on: Mapping[str, str] = field(
+        default_factory=dict
+    )  # In a merge queue, the groups that run for a label which otherwise does not count.
 
 
-class Settings(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Settings:
     """Inputs, labels and catalogs as they are for one run. They do not depend on what changed."""
 
     values: Mapping[str, Value]
@@ -47,7 +52,8 @@ class Settings(NamedTuple):
     warnings: Warnings
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Change:
     """What the changed paths mean. Each finding holds the first path, in sorted order, that shows it."""
 
     known: bool
@@ -55,11 +61,13 @@ class Change(NamedTuple):
     ignored: str = ""
     submodule: str = ""
     control: str = ""  # A path that decides what the run does, such as its workflow or its pack.
-    touched: Mapping[str, str] = {}  # By owner.
-    sources: Mapping[str, str] = {}  # By stage.
-    used: Mapping[str, str] = {}  # By the job group that runs or reads the path.
+    touched: Mapping[str, str] = field(default_factory=dict)  # By owner.
+    sources: Mapping[str, str] = field(default_factory=dict)  # By stage.
+    used: Mapping[str, str] = field(default_factory=dict)  # By the job group that runs or reads the path.
     unowned: tuple[str, ...] = ()
-    files: Mapping[str, tuple[str, ...]] = {}  # All the paths of each owner, if the pack asks for them.
+    files: Mapping[str, tuple[str, ...]] = field(
+        default_factory=dict
+    )  # All the paths of each owner, if the pack asks for them.
     within_caller: bool = False  # The change is another repository's, and lies in the folder `submodule`.
     in_named_folders: tuple[str, ...] = ()  # A path in each folder that the caller names as changed.
 
@@ -76,7 +84,8 @@ class Change(NamedTuple):
         return sorted({*found, self.control} - {""})
 
 
-class Impact(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Impact:
     """What a change can affect."""
 
     reached: Mapping[str, Closure[Node]]  # By platform.
@@ -86,14 +95,16 @@ class Impact(NamedTuple):
     jobs: Mapping[str, tuple[str, ...]]
 
 
-class Context(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Context:
     """Every fact that is given to the rules."""
 
     settings: Settings
     values: Mapping[str, Value]
 
 
-class TargetChoice(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class TargetChoice:
     """Whether one target is in the run on one platform, and why."""
 
     platform: str
@@ -102,11 +113,12 @@ class TargetChoice(NamedTuple):
     selected: bool
     reason: Reason
     at: str
-    facts: Mapping[str, str] = {}  # Those that the pack reports, and the reason for each.
-    reasons: Mapping[str, Reason] = {}
+    facts: Mapping[str, str] = field(default_factory=dict)  # Those that the pack reports, and the reason for each.
+    reasons: Mapping[str, Reason] = field(default_factory=dict)
 
 
-class Targets(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Targets:
     """The targets of a run."""
 
     choices: tuple[TargetChoice, ...]
@@ -129,7 +141,8 @@ class Row:
         self.producers: Mapping[str, str] = {}  # For each URL key, the group that makes it; empty if supplied.
 
 
-class Dropped(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Dropped:
     """A row that a rule removed."""
 
     reason: Reason
@@ -139,7 +152,8 @@ class Dropped(NamedTuple):
     stage: str
 
 
-class Candidates(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Candidates:
     """The rows that one group could have. Its warnings and its error count only if the group is wanted."""
 
     rows: tuple[Row, ...] = ()
@@ -150,7 +164,8 @@ class Candidates(NamedTuple):
     needs: tuple[str, ...] = ()  # The groups that every row needs in this run.
 
 
-class Decision(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Decision:
     """What one job group or stage does, why, and the place in the pack that decided it."""
 
     action: Action
@@ -164,7 +179,8 @@ class Decision(NamedTuple):
     prebuilt_on: tuple[str, ...] = ()  # The platforms on which a stage is copied.
 
 
-class ReuseSettings(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class ReuseSettings:
     """The pack's `reuse` section, worked out for one run."""
 
     mode: str
@@ -186,7 +202,8 @@ class ReuseSettings(NamedTuple):
         return self.mode in ("apply", "report") and not self.run_id
 
 
-class Policy(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Policy:
     """What the pack says of the run as a whole."""
 
     skip: Decision | None
@@ -197,14 +214,16 @@ class Policy(NamedTuple):
     warnings: Warnings
 
 
-class Selected(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Selected:
     """A decision for each job group."""
 
     jobs: Mapping[str, Decision]
     warnings: Warnings = ()
 
 
-class Finished(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Finished:
     """The whole cells of each row, and the pack's outputs and links."""
 
     cells: Mapping[Row, Mapping[str, Value]]
@@ -212,7 +231,8 @@ class Finished(NamedTuple):
     warnings: Warnings
 
 
-class Pruned(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Pruned:
     """The job groups after pruning, and what it removed or would remove."""
 
     jobs: Mapping[str, Decision]
@@ -220,7 +240,8 @@ class Pruned(NamedTuple):
     rows: tuple[Row, ...] = ()
 
 
-class Reused(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Reused:
     """The job groups and stages after reuse."""
 
     jobs: Mapping[str, Decision]
@@ -234,7 +255,8 @@ class Reused(NamedTuple):
     warnings: Warnings = ()
 
 
-class Work(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Work:
     """Some GitHub jobs that a row starts: one, or the shards of one test."""
 
     name: str

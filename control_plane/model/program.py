@@ -1,8 +1,9 @@
 """A compiled rule pack. Every name in it is resolved."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
@@ -16,7 +17,8 @@ from control_plane.model.values import Value, text
 UNNAMED_REPOSITORY = "owner/repository"  # It stands in where a pack names none.
 
 
-class Label(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Label:
     """A pull request label. A `*` at the end of its name stands for a value, which `setting` describes."""
 
     setting: Setting
@@ -38,7 +40,8 @@ def spellings(labels: Mapping[str, Label], catalogs: Mapping[str, Catalog]) -> t
     )
 
 
-class CheckoutValue(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class CheckoutValue:
     """A fact that is read from a file in the checkout, at a key or by a regular expression."""
 
     file: str
@@ -48,7 +51,8 @@ class CheckoutValue(NamedTuple):
     is_flag: bool = False  # The fact only says whether there is such a key or match.
 
 
-class Selection(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Selection:
     """Which targets a run takes."""
 
     noun: str = "target"
@@ -56,17 +60,21 @@ class Selection(NamedTuple):
     default: tuple[Rule, ...] | None = None
     add: tuple[Rule, ...] = ()
     drop: tuple[Rule, ...] = ()
-    report: Mapping[str, str] = {}  # The name and slot of each fact that the plan gives for a target.
+    report: Mapping[str, str] = field(
+        default_factory=dict
+    )  # The name and slot of each fact that the plan gives for a target.
 
 
-class Skip(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Skip:
     """A rule that skips the whole run."""
 
     rule: Rule
     fails_gate: bool = False
 
 
-class Notice(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Notice:
     """A warning or an error. Its rule is tried once for each run, platform or target, as `level` says."""
 
     rule: Rule
@@ -82,14 +90,16 @@ State = Literal["required", "on", "follows", "on-demand", "unaffected", "off", "
 RUNNING_STATES = ("required", "on", "follows")
 
 
-class Switch(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Switch:
     """Gives a job group its state. The first whose rule applies counts."""
 
     rule: Rule
     state: State
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Axis:
     """One loop of a matrix. An empty item makes the row without binding anything."""
 
     slot: str
@@ -97,14 +107,16 @@ class Axis(NamedTuple):
     optional: bool = False  # With no items, the row is still made once.
 
 
-class Drop(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Drop:
     """Removes the rows that its rule applies to, and says how the plan tells of them."""
 
     rule: Rule
     tell: Literal["if empty", "note", "warning"] = "if empty"
 
 
-class Artifact(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Artifact:
     """Something that a job group leaves at a URL for other groups."""
 
     producer: str
@@ -116,7 +128,8 @@ class Artifact(NamedTuple):
     version_key: str = ""
 
 
-class Use(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Use:
     """A row key that holds an artifact's URL. The slots say whether it does in a row, and if a user supplied one."""
 
     key: str
@@ -125,7 +138,8 @@ class Use(NamedTuple):
     supplied: str
 
 
-class Job(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Job:
     """A job group: whether it runs, and with which rows."""
 
     at: str
@@ -142,9 +156,11 @@ class Job(NamedTuple):
     axes: tuple[Axis, ...] = ()
     stage: str = ""  # The slot of a row's stage, if this group builds the stages.
     drops: tuple[Drop, ...] = ()
-    cells: Mapping[str, str] = {}  # Each row key, and its slot.
+    cells: Mapping[str, str] = field(default_factory=dict)  # Each row key, and its slot.
     uses: tuple[Use, ...] = ()
-    consumed: Mapping[str, str] = {}  # Row key to artifact, with the keys that are kept from `rows_from`.
+    consumed: Mapping[str, str] = field(
+        default_factory=dict
+    )  # Row key to artifact, with the keys that are kept from `rows_from`.
     verified_by: str = ""
     verified: str = ""  # The slot that says whether `verified_by` has a row for the same source row.
     notices: tuple[Notice, ...] = ()
@@ -152,9 +168,9 @@ class Job(NamedTuple):
     runner_key: str = "runs_on"
     runner: str = ""  # That of every row, if rows have no `runner_key`.
     featured: bool = False  # The views show the URLs that its rows build from.
-    shown: Mapping[str, str] = {}  # By heading, the row keys whose values the views list.
+    shown: Mapping[str, str] = field(default_factory=dict)  # By heading, the row keys whose values the views list.
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
-    steps: Mapping[str, Any] = {}  # How a generated workflow runs it, as the pack wrote that.
+    steps: Mapping[str, Any] = field(default_factory=dict)  # How a generated workflow runs it, as the pack wrote that.
 
     def row_name(self, row: Mapping[str, Value]) -> str:
         """The few cells that tell a row from its neighbours."""
@@ -165,7 +181,8 @@ class Job(NamedTuple):
 NOTE = "_note"  # The ending of a step output that is for people to read.
 
 
-class Output(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Output:
     """A step output. With a platform, its table sees that platform's facts."""
 
     table: Table
@@ -174,30 +191,35 @@ class Output(NamedTuple):
     in_fingerprint: bool = True
 
 
-class Reuse(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Reuse:
     """When stages may be copied, and where to look for a run to copy them from."""
 
     mode: Table
     settings: Mapping[str, Table]  # Those of the run.
     bucket_url: Expression = ""
     prefix: Expression = ""
-    files: Mapping[str, tuple[Expression, ...]] = {}  # By stage, for each target.
+    files: Mapping[str, tuple[Expression, ...]] = field(default_factory=dict)  # By stage, for each target.
 
 
-class Workflow(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Workflow:
     """An entry point: its triggers, the inputs that it fixes and the job groups that it has."""
 
     at: str
-    on: Mapping[str, Any] = {}
-    inputs: Mapping[str, Table] = {}
+    on: Mapping[str, Any] = field(default_factory=dict)
+    inputs: Mapping[str, Table] = field(default_factory=dict)
     jobs: tuple[str, ...] | None = None  # None means all.
-    platform_jobs: Mapping[str, str] = {}  # For each platform, the one job that stands for all its groups.
+    platform_jobs: Mapping[str, str] = field(
+        default_factory=dict
+    )  # For each platform, the one job that stands for all its groups.
     platform_groups: tuple[str, ...] = ()  # The groups that those jobs run. Empty means all.
     pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
     is_callers: bool = False  # It belongs to a repository that calls this one.
 
 
-class Bump(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Bump:
     """A submodule that `control-plane bump` keeps current."""
 
     upstream: str
@@ -207,7 +229,8 @@ class Bump(NamedTuple):
     back_reference: BackReference | None = None
 
 
-class Duration(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Duration:
     """The minutes of each job of a group whose name holds all these words."""
 
     words: frozenset[str]
@@ -215,14 +238,16 @@ class Duration(NamedTuple):
     assumed: bool
 
 
-class Origin(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Origin:
     """Where a pack came from."""
 
     folders: tuple[Path, ...] = ()  # Its own, and then those that it extends.
-    files: Mapping[str, Path] = {}  # By the short name that a rule's place starts with.
+    files: Mapping[str, Path] = field(default_factory=dict)  # By the short name that a rule's place starts with.
 
 
-class Reads(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Reads:
     """The given facts that each part of planning depends on. Runs that agree on them get the same result."""
 
     outline: tuple[str, ...] = ()  # Targets, rows and decisions.
@@ -230,34 +255,37 @@ class Reads(NamedTuple):
     estimate: tuple[str, ...] = ()
 
 
-class Program(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Program:
     """A compiled rule pack."""
 
     facts: Mapping[str, Fact]
     catalogs: Mapping[str, Catalog]
     jobs: Mapping[str, Job]  # Each comes after its producers.
     paths: Paths
-    names: Mapping[str, str] = {}  # The slot of each fact that a user can ask about by name.
+    names: Mapping[str, str] = field(default_factory=dict)  # The slot of each fact that a user can ask about by name.
     repository: str = UNNAMED_REPOSITORY
     adapter: str = ""
-    inputs: Mapping[str, Setting] = {}
-    labels: Mapping[str, Label] = {}
+    inputs: Mapping[str, Setting] = field(default_factory=dict)
+    labels: Mapping[str, Label] = field(default_factory=dict)
     label_prefixes: tuple[str, ...] = ()  # An unknown label that starts with one of these gets a warning.
-    checkout: Mapping[str, CheckoutValue] = {}
+    checkout: Mapping[str, CheckoutValue] = field(default_factory=dict)
     selection: Selection = Selection()
     skips: tuple[Skip, ...] = ()
     notices: tuple[Notice, ...] = ()
-    artifacts: Mapping[str, Artifact] = {}
-    affects: Mapping[str, tuple[tuple[str, str], ...]] = {}  # From an owner to nodes of the impact graph.
-    outputs: Mapping[str, Output] = {}
-    step_outputs: Mapping[str, Output] = {}
-    links: Mapping[str, Expression] = {}
+    artifacts: Mapping[str, Artifact] = field(default_factory=dict)
+    affects: Mapping[str, tuple[tuple[str, str], ...]] = field(
+        default_factory=dict
+    )  # From an owner to nodes of the impact graph.
+    outputs: Mapping[str, Output] = field(default_factory=dict)
+    step_outputs: Mapping[str, Output] = field(default_factory=dict)
+    links: Mapping[str, Expression] = field(default_factory=dict)
     reuse: Reuse | None = None
     pruning: Table = ()
-    workflows: Mapping[str, Workflow] = {}
-    durations: Mapping[str, tuple[Duration, ...]] = {}
-    bump: Mapping[str, Bump] = {}
-    retention: Mapping[str, Retention] = {}
+    workflows: Mapping[str, Workflow] = field(default_factory=dict)
+    durations: Mapping[str, tuple[Duration, ...]] = field(default_factory=dict)
+    bump: Mapping[str, Bump] = field(default_factory=dict)
+    retention: Mapping[str, Retention] = field(default_factory=dict)
     origin: Origin = Origin()
     reads: Reads = Reads()
     reads_changed_files: bool = False

@@ -1,11 +1,12 @@
 """Why something was decided. A reason stays data until a plan or a view spells it out."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.errors import clip
 
 
-class Reason(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Reason:
     """One of the sentences below, and what fills its gaps: text, lists of names, or other reasons."""
 
     sentence: str
@@ -18,11 +19,11 @@ class Reason(NamedTuple):
 
 
 def because(sentence: str, *details: object) -> Reason:
-    return Reason(sentence, details)
+    return Reason(sentence=sentence, details=details)
 
 
 def path_changed(sentence: str, path: str) -> Reason:
-    return Reason(sentence, (clip(path),))
+    return Reason(sentence=sentence, details=(clip(path),))
 
 
 # Rules and targets

@@ -1,13 +1,14 @@
 """What the planner noticed while it evaluated rules. Views read this, and evaluate nothing themselves."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.model.expressions import Rule, Test
 from control_plane.model.values import Value
 
 
-class Where(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Where:
     """The platform, target and row for which something was evaluated. Each is empty at the levels above it."""
 
     platform: str = ""
@@ -15,7 +16,8 @@ class Where(NamedTuple):
     row: tuple[str, ...] = ()
 
 
-class TestResult(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class TestResult:
     """One test of a rule. `word` leads it in a checklist: when, unless, and, or."""
 
     word: str
@@ -25,7 +27,8 @@ class TestResult(NamedTuple):
     met: bool
 
 
-class Check(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Check:
     """One rule, tried in one place."""
 
     rule: Rule
@@ -53,5 +56,5 @@ class Trace:
     def check(self, rule: Rule, where: Where) -> Check | None:
         """The rule as it was tried there or, failing that, at a level above."""
         tried = self.checks.get(rule.at, {})
-        places = (where, Where(where.platform, where.target), Where(where.platform), Where())
+        places = (where, Where(platform=where.platform, target=where.target), Where(platform=where.platform), Where())
         return next((tried[place] for place in places if place in tried), None)

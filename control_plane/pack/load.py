@@ -1,6 +1,7 @@
 """Loads a rule pack."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from control_plane.model.program import Origin, Program
@@ -17,4 +18,4 @@ def load_rules(name_or_folder: str | os.PathLike[str] = DEFAULT_PACK) -> Program
     check_format(folder, own_files)
     program, files = compile_pack(own_files)
     folders = tuple(dict.fromkeys(file.path.parent for file in files))
-    return program._replace(origin=Origin(folders, {file.name: file.path for file in files}))
+    return replace(program, origin=Origin(folders=folders, files={file.name: file.path for file in files}))

@@ -6,10 +6,10 @@ A label can reach a rule through any facts, so what it does cannot be read off t
 from collections import ChainMap
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from control_plane.errors import InputError, clip
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Context, Decision, Row, Targets
 from control_plane.model.program import Program
@@ -31,7 +31,7 @@ def with_asked_for(
     blanks: dict[str, Value] = {"labels": ()}
     for label in program.labels.values():
         blanks[label_slot(label.fact)] = "" if label.setting.type == "text" else ()
-    without = context._replace(values=ChainMap(blanks, context.values))  # type: ignore[arg-type]
+    without = replace(context, values=ChainMap(blanks, context.values))  # type: ignore[arg-type]
     unasked: set[Hashable] = set()
     with suppress(InputError):  # If there is no plan without the labels, they ask for all of this one.
         rows = expand(program, without, targets, None)
@@ -40,7 +40,7 @@ def with_asked_for(
     marked = dict(jobs)
     for group in doubtful:
         if not unasked.issuperset(map(_name_of, jobs[group].rows)):
-            marked[group] = jobs[group]._replace(required=True)
+            marked[group] = replace(jobs[group], required=True)
     return marked
 
 
@@ -88,7 +88,7 @@ class QueueLabels:
     switched_on: Mapping[str, str]  # Each group that runs for a label which does not count, with that label.
     passed_over: tuple[str, ...]
 
-    def warnings(self, facts: RunFacts) -> tuple[str, ...]:
+    def warnings(self, facts: Facts) -> tuple[str, ...]:
         """Say how the run differs from what its labels would give on a pull request."""
         if facts.labels_unknown:
             return ("the queued pull requests may have any label, so this run has all that a label can add",)

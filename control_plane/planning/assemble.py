@@ -3,6 +3,7 @@
 import json
 from collections import ChainMap
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from hashlib import sha256
 from typing import Any
 
@@ -21,7 +22,7 @@ Cells = Mapping[Row, Mapping[str, Value]]
 
 def for_any_run(results: Results) -> tuple[Context, Finished]:
     """The same run as if its id were 0, which is how the fingerprint and the draws stay free of the real one."""
-    context = results.context._replace(values={**results.context.values, "run_id": "0"})
+    context = replace(results.context, values={**results.context.values, "run_id": "0"})
     if results.facts.run_id == "0" or "run_id" not in results.program.reads.finish:
         return context, results.finished
     outline = results.outline
@@ -132,7 +133,7 @@ def stage_total(results: Results, stage: str) -> Total:
 
 
 def _cost(total: Total) -> dict[str, Any]:
-    return total.rounded()._asdict()
+    return dict(vars(total.rounded()))
 
 
 def _run_cost(cost: RunTotal) -> dict[str, Any]:
@@ -182,7 +183,7 @@ def _evaluate(
     settings = context.settings
     by_platform = {p: {**values, **_plan_facts(results, cells, p)} for p, values in settings.platform_values.items()}
     values = ChainMap(_plan_facts(results, cells, ""), context.values)  # type: ignore[arg-type]
-    seen = Context(settings._replace(platform_values=by_platform), values)
+    seen = Context(settings=replace(settings, platform_values=by_platform), values=values)
     scopes = Scopes(results.program, seen, results.outline.targets.selected, trace)
     return {name: output_text(scopes, output, draws=draws) for name, output in outputs.items()}
 

@@ -1,14 +1,14 @@
 """The phase that sorts changed paths: ignored, owned by components, or owned by none."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
 from itertools import chain, compress, repeat
 from posixpath import normpath
-from typing import NamedTuple
 
 from control_plane.model.catalog import STAGES
-from control_plane.model.facts import DIFF_EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.given import input_slot
 from control_plane.model.paths import WORKFLOW_FOLDER, Owner, places_of
 from control_plane.model.phases import Change, Settings
@@ -25,7 +25,8 @@ from control_plane.planning.paths.matching import (
 )
 
 
-class Diff(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Diff:
     """Changed paths as the rules see them."""
 
     paths: Sequence[str]
@@ -41,30 +42,36 @@ class Classifier:
         self._program, self._paths = program, program.paths
         self._ignore = PatternList(program.paths.ignore)
         self._owners = OwnerIndex(program.paths.owners)
-        self._taken_back = tuple(own._replace(negated=False) for own in program.paths.ignore if own.negated)
-        self._folders = OwnerIndex([Owner("", self._taken_back, "")]).folders
+        self._taken_back = tuple(replace(own, negated=False) for own in program.paths.ignore if own.negated)
+        self._folders = OwnerIndex([Owner(name="", patterns=self._taken_back, at="")]).folders
         self._folders |= self._owners.folders
         self._homes = tuple(f"{folder}/" for folder in self._paths.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
 
-    def classify(self, facts: RunFacts, settings: Settings) -> Change:
+    def classify(self, facts: Facts, settings: Settings) -> Change:
         """What the run's own change means."""
         if settings.caller:
             return self._call(facts, settings)
         if facts.changed_paths is None or facts.event not in DIFF_EVENTS:
             return Change(known=False)
         submodules = self._paths.submodules if facts.changed_submodules is None else facts.changed_submodules
-        return self._sort(Diff(facts.changed_paths, submodules, (), _statuses(facts, "")), facts, settings)
+        return self._sort(
+            Diff(paths=facts.changed_paths, submodules=submodules, folders=(), statuses=_statuses(facts, "")),
+            facts,
+            settings,
+        )
 
-    def since_baseline(self, paths: Sequence[str], facts: RunFacts, settings: Settings) -> Change:
+    def since_baseline(self, paths: Sequence[str], facts: Facts, settings: Settings) -> Change:
         """What the paths between a baseline and the run's base mean."""
-        return self._sort(Diff(paths, {*self._paths.submodules, *(facts.changed_submodules or ())}), facts, settings)
+        return self._sort(
+            Diff(paths=paths, submodules={*self._paths.submodules, *(facts.changed_submodules or ())}), facts, settings
+        )
 
     def caller_folder(self, caller: str) -> str:
         """Where the checkout holds a repository."""
         return self._paths.folder_of(caller) or caller.partition("/")[2].lower()
 
-    def _call(self, facts: RunFacts, settings: Settings) -> Change:
+    def _call(self, facts: Facts, settings: Settings) -> Change:
         """The caller's paths lie under its folder. If they are unknown, the whole submodule counts as moved."""
         folder, inputs = self.caller_folder(settings.caller), self._program.inputs
         has_diff = facts.event in DIFF_EVENTS
@@ -76,15 +83,21 @@ class Classifier:
         first = {name: min(touching(paths or (), [name]), default="") for name in named}
         whole = [f"{folder}/{name}" for name, path in first.items() if not path]
         if paths is None and not named:
-            diff = Diff([folder], [folder])
+            diff = Diff(paths=[folder], submodules=[folder])
         else:
             changed = [f"{folder}/{path}" for path in paths or ()]
             nested = [f"{folder}/{name}" for name in facts.changed_submodules or ()]
-            diff = Diff([*changed, *whole], (), [*nested, *whole], None if whole else _statuses(facts, f"{folder}/"))
+            diff = Diff(
+                paths=[*changed, *whole],
+                submodules=(),
+                folders=[*nested, *whole],
+                statuses=None if whole else _statuses(facts, f"{folder}/"),
+            )
         change = self._sort(diff, facts, settings)
         if not self._paths.folder_of(settings.caller):
-            change = change._replace(unowned=(folder,))  # A folder of that name may hold something else.
-        return change._replace(
+            change = replace(change, unowned=(folder,))  # A folder of that name may hold something else.
+        return replace(
+            change,
             relevant=change.relevant or folder,
             submodule=folder,
             control=min(touching(paths or (), _controls(facts)), default=""),
@@ -92,7 +105,7 @@ class Classifier:
             in_named_folders=tuple(f"{folder}/{path}" for path in first.values() if path),
         )
 
-    def _sort(self, diff: Diff, facts: RunFacts, settings: Settings) -> Change:
+    def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
         paths, present = list(diff.paths), set(diff.paths)
         controls = touching(paths, [*_controls(facts), *self._paths.job_files, *self._paths.run_files])
         used = self._used(paths, facts)
@@ -125,7 +138,7 @@ class Classifier:
             files={name: tuple(sorted(set(found))) for name, found in sorted(kept.items())},
         )
 
-    def _used(self, paths: list[str], facts: RunFacts) -> dict[str, list[str]]:
+    def _used(self, paths: list[str], facts: Facts) -> dict[str, list[str]]:
         """Return, for each job group, the changed paths that it runs or that its facts are read from."""
         used = {}
         for group, job in self._program.jobs.items():
@@ -145,7 +158,7 @@ class Classifier:
                     misplaced.append(path)
         return misplaced
 
-    def _ignored(self, paths: list[str], facts: RunFacts) -> set[str]:
+    def _ignored(self, paths: list[str], facts: Facts) -> set[str]:
         """Return the ignored paths. What the pack's workflows use is never among them.
 
         If the pack names its workflows, any other is ignored unless a component lists it.
@@ -161,7 +174,7 @@ class Classifier:
         called = self._paths.known_workflows if facts.workflows is None and entries else facts.workflows or ()
         return ignored - _parts_of(paths, [*entries, *called])
 
-    def _of_other_workflows(self, paths: list[str], facts: RunFacts, settings: Settings) -> set[str]:
+    def _of_other_workflows(self, paths: list[str], facts: Facts, settings: Settings) -> set[str]:
         """Return the paths that belong to the pack's other workflows alone, and so cannot affect this run."""
         others = set(facts.other_workflows)
         if facts.workflows is None and settings.workflow:
@@ -235,12 +248,12 @@ def _parts_of(paths: list[str], names: Collection[str]) -> set[str]:
     return set(touching(paths, [path for name in names for path in places_of(name)]))
 
 
-def _controls(facts: RunFacts) -> list[str]:
+def _controls(facts: Facts) -> list[str]:
     """The files and folders that decide what a run does: its workflow and its pack."""
     return [*facts.pack_paths, WORKFLOW_FOLDER + facts.workflow] if facts.workflow else facts.pack_paths
 
 
-def _statuses(facts: RunFacts, prefix: str) -> dict[str, str] | None:
+def _statuses(facts: Facts, prefix: str) -> dict[str, str] | None:
     if facts.added_paths is None and facts.deleted_paths is None:
         return None
     lists = {"added": facts.added_paths, "deleted": facts.deleted_paths}

@@ -3,7 +3,7 @@
 import datetime
 
 from control_plane.model.catalog import COMPONENTS
-from control_plane.model.facts import DIFF_EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.file_list import FileList, all_files, changed_files
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, WEEKDAYS, doubt_slot
 from control_plane.model.phases import Change, Context, Impact, Settings
@@ -11,7 +11,7 @@ from control_plane.model.program import Program
 from control_plane.model.values import Value
 
 
-def context(program: Program, facts: RunFacts, settings: Settings, change: Change, impact: Impact) -> Context:
+def context(program: Program, facts: Facts, settings: Settings, change: Change, impact: Impact) -> Context:
     repository = facts.repository or program.repository
     values: dict[str, Value] = {
         **settings.values,
@@ -40,10 +40,10 @@ def context(program: Program, facts: RunFacts, settings: Settings, change: Chang
     doubts = _doubts(facts, settings, change)
     for name in DOUBTFUL_FACTS:
         values[doubt_slot(name)] = doubts.get(name, NO_DOUBT)
-    return Context(settings, values)
+    return Context(settings=settings, values=values)
 
 
-def _file_lists(program: Program, facts: RunFacts, settings: Settings, change: Change) -> dict[str, FileList]:
+def _file_lists(program: Program, facts: Facts, settings: Settings, change: Change) -> dict[str, FileList]:
     """Return the changed files of each component, if the pack asks for any."""
     if not program.reads_changed_files:
         return {}
@@ -61,7 +61,7 @@ def _file_lists(program: Program, facts: RunFacts, settings: Settings, change: C
     return lists
 
 
-def _doubts(facts: RunFacts, settings: Settings, change: Change) -> dict[str, Value]:
+def _doubts(facts: Facts, settings: Settings, change: Change) -> dict[str, Value]:
     """Return, for each fact whose value is only supposed, the other extreme of what it could be."""
     doubts: dict[str, Value] = {}
     if change.affects_everything:

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import Any
 
 from control_plane.common.word_index import WordIndex
 from control_plane.errors import InputError, clip
@@ -16,7 +17,8 @@ from control_plane.planning.evaluate.scope import Scopes
 IN_ORDER = ">"  # Joins the words of a duration's key that fits one name only.
 
 
-class Total(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Total:
     """The sum of some work."""
 
     jobs: int = 0
@@ -24,13 +26,26 @@ class Total(NamedTuple):
     assumed_minutes: float = 0.0  # The part of `minutes` that nobody measured.
     unpriced_jobs: int = 0  # Jobs for which the pack has no duration at all.
 
+    def times(self, count: int) -> "Total":
+        """Return the total of doing this work so many times."""
+        return Total(
+            jobs=self.jobs * count,
+            minutes=self.minutes * count,
+            assumed_minutes=self.assumed_minutes * count,
+            unpriced_jobs=self.unpriced_jobs * count,
+        )
+
     def rounded(self) -> "Total":
         return Total(
-            self.jobs, round(float(self.minutes), 1), round(float(self.assumed_minutes), 1), self.unpriced_jobs
+            jobs=self.jobs,
+            minutes=round(float(self.minutes), 1),
+            assumed_minutes=round(float(self.assumed_minutes), 1),
+            unpriced_jobs=self.unpriced_jobs,
         )
 
 
-class RowCost(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class RowCost:
     work: tuple[Work, ...]
     total: Total
     longest: float
@@ -39,7 +54,8 @@ class RowCost(NamedTuple):
 Costs = Mapping[Row, RowCost]
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Step:
     """One job on the longest path through a run."""
 
     group: str
@@ -48,7 +64,8 @@ class Step(NamedTuple):
     minutes: float
 
 
-class RunTotal(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class RunTotal:
     """What a whole run costs."""
 
     total: Total
@@ -74,7 +91,9 @@ def estimate(
             lasting_name = job.row_name(row.cells)
             started = (_work(group, name, lasting_name, runner, part, prices) for part in parts)
             work = tuple(own for own in started if own.jobs)
-            costs[row] = RowCost(work, add_up(map(_total, work)), max((w.minutes or 0 for w in work), default=0))
+            costs[row] = RowCost(
+                work=work, total=add_up(map(_total, work)), longest=max((w.minutes or 0 for w in work), default=0)
+            )
     return costs
 
 
@@ -89,7 +108,7 @@ def _work(
         raise InputError(f"In jobs.{group}.starts, shards must be a whole number, not {clip(shards, 40)!r}.")
     price = prices.find(name, f"{lasting_name} {part_name}")
     minutes, assumed = (price.minutes, price.assumed) if price else (None, False)
-    return Work(name, text(part.get("runs_on", runner)), int(shards), minutes, assumed)
+    return Work(name=name, runner=text(part.get("runs_on", runner)), jobs=int(shards), minutes=minutes, assumed=assumed)
 
 
 def exact_word(name: str) -> str:
@@ -118,11 +137,23 @@ class _Prices:
 
 def _total(work: Work) -> Total:
     minutes = work.jobs * (work.minutes or 0)
-    return Total(work.jobs, minutes, minutes * work.assumed, work.jobs * (work.minutes is None))
+    return Total(
+        jobs=work.jobs,
+        minutes=minutes,
+        assumed_minutes=minutes * work.assumed,
+        unpriced_jobs=work.jobs * (work.minutes is None),
+    )
 
 
 def add_up(totals: Iterable[Total]) -> Total:
-    return Total(*map(sum, zip(*totals, strict=True)))
+    """Return the sum of some totals."""
+    parts = list(totals)
+    return Total(
+        jobs=sum(part.jobs for part in parts),
+        minutes=sum(part.minutes for part in parts),
+        assumed_minutes=sum(part.assumed_minutes for part in parts),
+        unpriced_jobs=sum(part.unpriced_jobs for part in parts),
+    )
 
 
 def total_of(rows: Iterable[Row], costs: Costs) -> Total:
@@ -133,14 +164,16 @@ def by_runner(rows: Iterable[Row], costs: Costs) -> dict[str, Total]:
     """A pool counts as one runner, named after all its members."""
     found: dict[str, list[Total]] = {}
     for work, times in Counter(work for row in rows for work in costs[row].work).items():
-        found.setdefault(work.runner, []).append(_total(work._replace(jobs=work.jobs * times)))
+        found.setdefault(work.runner, []).append(_total(replace(work, jobs=work.jobs * times)))
     return {runner: add_up(totals) for runner, totals in sorted(found.items())}
 
 
 def run_total(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> RunTotal:
     runners = by_runner((row for decision in jobs.values() for row in decision.rows), costs)
     total = add_up(runners.values()).rounded()
-    return RunTotal(total, runners, longest_path(jobs, stages, costs) if total.minutes else [])
+    return RunTotal(
+        total=total, runners=runners, longest_path=longest_path(jobs, stages, costs) if total.minutes else []
+    )
 
 
 def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:
@@ -156,7 +189,7 @@ def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) ->
             slowest = max(costs[row].work, key=lambda work: work.minutes or 0, default=None)
             paths[group][row] = [
                 *before,
-                Step(group, slowest.name if slowest else "", _end(before), costs[row].longest),
+                Step(group=group, name=slowest.name if slowest else "", start=_end(before), minutes=costs[row].longest),
             ]
     return max((path for rows in paths.values() for path in rows.values()), key=_end, default=[])
 

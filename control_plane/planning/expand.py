@@ -71,7 +71,13 @@ class _Expansion:
         if self._warned_of:
             self._scopes.warnings.append(f"{self._group}: left out: {'; '.join(dict.fromkeys(self._warned_of))}")
         notes = tuple(dict.fromkeys(self._notes))
-        return Candidates(tuple(rows), tuple(self._dropped), notes, self._scopes.warned(), needs=self._needs)
+        return Candidates(
+            rows=tuple(rows),
+            dropped=tuple(self._dropped),
+            notes=notes,
+            warnings=self._scopes.warned(),
+            needs=self._needs,
+        )
 
     def _loop(self, row: Row, depth: int) -> Iterator[Row]:
         if depth == len(self._job.axes):
@@ -103,7 +109,7 @@ class _Expansion:
             )
         if item not in allowed and slot == PLATFORM and not row.platform:
             reason = because(reasons.NO_TARGET_ON, self._scopes.program.selection.noun, item)
-            self._dropped.append(Dropped(reason, self._job.at, item, "", ""))
+            self._dropped.append(Dropped(reason=reason, at=self._job.at, platform=item, target="", stage=""))
         return Row(self._group, row.bound, row.source, place) if item in allowed else None
 
     def _complete(self, row: Row) -> bool:
@@ -131,7 +137,9 @@ class _Expansion:
 
     def _tell(self, drop: Drop, row: Row, scope: Scope) -> None:
         reason = scope.reason(drop.rule)
-        self._dropped.append(Dropped(reason, drop.rule.at, row.platform, row.target, row.stage))
+        self._dropped.append(
+            Dropped(reason=reason, at=drop.rule.at, platform=row.platform, target=row.target, stage=row.stage)
+        )
         if drop.tell == "note":
             self._notes.append(f"left out: {reason}")
         if drop.tell == "warning":

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 from control_plane.model.file_list import all_files
 from control_plane.model.given import CHANGED_FILES
@@ -46,7 +47,7 @@ def _with_all_files(context: Context) -> Context:
     lists = context.values[CHANGED_FILES]
     assert isinstance(lists, dict)
     short_lists = {name: files and all_files(files.find_paths()) for name, files in lists.items()}
-    return context._replace(values={**context.values, CHANGED_FILES: short_lists})
+    return replace(context, values={**context.values, CHANGED_FILES: short_lists})
 
 
 def _finish(
@@ -62,7 +63,7 @@ def _finish(
             for notice in job.notices:
                 raise_notice(notice, scopes.of_row(row))
             cells[row] = row.cells if len(row.cells) == len(job.cells) else _whole(row, job.cells, scopes)
-    return Finished(cells, outputs, scopes.warned())
+    return Finished(cells=cells, outputs=outputs, warnings=scopes.warned())
 
 
 def _rows_in_use(jobs: Mapping[str, Decision]) -> Iterator[Row]:

@@ -5,7 +5,7 @@ trying, and only the phases that decide that thing are run with them. A label th
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from control_plane.errors import InputError
 from control_plane.model import reasons
@@ -32,7 +32,8 @@ MAX_ROWS = 400  # The rows that all the trials together may work out.
 Toggles = tuple[str, ...]  # Labels to add or, where the pull request has them, to remove.
 
 
-class Gap(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Gap:
     """A target that is not selected on a platform or, with `fact`, one for which that reported fact is empty."""
 
     platform: str
@@ -40,7 +41,8 @@ class Gap(NamedTuple):
     fact: str = ""
 
 
-class Hints(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Hints:
     """What the author of a pull request can do about the work that it does not get."""
 
     run: Toggles  # For a run that is skipped.
@@ -49,7 +51,8 @@ class Hints(NamedTuple):
     never: frozenset[str]  # The job groups that do not apply to this event or workflow at all.
 
 
-class _Trial(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Trial:
     context: Context
     targets: Targets
     policy: Policy
@@ -58,7 +61,7 @@ class _Trial(NamedTuple):
 def find_hints(results: Results) -> Hints:
     trials = _Trials(results)
     if results.outline.policy.skip:
-        return Hints(_for_skipped_run(trials), {}, {}, frozenset())
+        return Hints(run=_for_skipped_run(trials), groups={}, gaps={}, never=frozenset())
     never = frozenset(_never(results))
     gaps = _for_gaps(trials)
     causes: dict[str, list[str]] = {}
@@ -66,7 +69,7 @@ def find_hints(results: Results) -> Hints:
         if decision.action == "skip" and group not in never:
             causes.setdefault(decision.at, []).append(group)
     groups = {group: toggles for alike in causes.values() for group, toggles in _for_groups(trials, alike).items()}
-    return Hints((), groups, gaps, never)
+    return Hints(run=(), groups=groups, gaps=gaps, never=never)
 
 
 class _Trials:
@@ -96,11 +99,13 @@ class _Trials:
         results, program, facts = self.results, self.program, self.results.facts
         if not self.may_go_on():
             return None
-        request = request_of(program, facts)._replace(labels=tuple(sorted({*facts.labels} ^ {*toggles})))
+        request = replace(request_of(program, facts), labels=tuple(sorted({*facts.labels} ^ {*toggles})))
         try:
             context = read_context(program, facts, read_settings(program, request), results.change, results.impact)
             targets = select_targets(program, context, None)
-            self._made[toggles] = _Trial(context, targets, read_policy(program, context, targets, None))
+            self._made[toggles] = _Trial(
+                context=context, targets=targets, policy=read_policy(program, context, targets, None)
+            )
         except InputError:
             self._made[toggles] = None
         return self._made[toggles]
@@ -109,12 +114,12 @@ class _Trials:
         """Those of the groups that would run. Only they, `asker` and their producers are planned."""
         if self._rows >= MAX_ROWS or not (trial := self.start(toggles)) or trial.policy.skip:
             return []
-        context, targets, policy = trial
+        context, targets, policy = trial.context, trial.targets, trial.policy
         switch = Scopes(self.program, context, targets.selected).run.switch_of(self.program.jobs[groups[0]])
         if switch and switch.state == "forbidden":
             return []
         needed = self.producers.closure([*groups, asker])
-        part = self.program._replace(jobs={name: job for name, job in self.program.jobs.items() if name in needed})
+        part = replace(self.program, jobs={name: job for name, job in self.program.jobs.items() if name in needed})
         try:
             rows = expand(part, context, targets, None)
             self._rows += sum(len(own.rows) + len(own.dropped) for own in rows.values())
@@ -208,9 +213,13 @@ def _asking(switches: Iterable[Switch]) -> list[Rule]:
 def _gaps(context: Context, targets: Targets) -> Iterator[Gap]:
     catalog = context.settings.catalogs[TARGETS]
     for platform, selected in targets.selected.items():
-        yield from (Gap(platform, target) for target in catalog.on(platform) if target not in selected)
+        yield from (Gap(platform=platform, target=target) for target in catalog.on(platform) if target not in selected)
     for choice in targets.choices:
-        yield from (Gap(choice.platform, choice.target, fact) for fact, value in choice.facts.items() if not value)
+        yield from (
+            Gap(platform=choice.platform, target=choice.target, fact=fact)
+            for fact, value in choice.facts.items()
+            if not value
+        )
 
 
 def _for_gaps(trials: _Trials) -> dict[Gap, Toggles]:
@@ -225,7 +234,7 @@ def _for_gaps(trials: _Trials) -> dict[Gap, Toggles]:
             labels = {gap: label for gap, label in labels.items() if label == pattern or label not in trials.present}
             left = trials.gaps(tuple(sorted({*labels.values()})), reported=bool(fact)) if labels else None
             for gap, label in labels.items():
-                if left is not None and not {gap, gap._replace(fact="")} & left:
+                if left is not None and not {gap, replace(gap, fact="")} & left:
                     found[gap] = (label,)
     return found
 
@@ -238,7 +247,7 @@ def _gap_labels(trials: _Trials, fact: str) -> list[str]:
         return [*list(starred)[:1], *trials.present, *(label for label in asking if label not in trials.present)]
     reported = program.facts[selection.report[fact]]
     read = [name for name, own in starred.items() if label_slot(own, for_platform=True) in reported.reads]
-    lifting = (rule._replace(when=None) for entry in reported.table if (rule := entry.rule))
+    lifting = (replace(rule, when=None) for entry in reported.table if (rule := entry.rule))
     giving = (entry.rule for entry in reported.table if entry.value)
     return [*reversed(read), *trials.present, *_labels_in(program, (*lifting, *giving), through_facts=False)]
 

@@ -1,6 +1,7 @@
 """Remembers what a phase returned, so that planning many changes does not repeat the same work."""
 
 from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import replace
 from itertools import count
 from typing import Any, TypeVar
 
@@ -43,7 +44,7 @@ class Memory:
             if found := results.get((key, slots, key_of(context.values, slots))):
                 return found[0], found[1]
         watched = _Watched(context.values)
-        result = work(context._replace(values=watched))
+        result = work(replace(context, values=watched))
         slots = tuple(slot for slot in reads if slot in watched.consulted)
         earlier[slots] = None
         return self.recall(phase, (key, slots, key_of(context.values, slots)), lambda: result)

@@ -2,14 +2,16 @@
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
-from control_plane.model.facts import MERGE_QUEUE, RunFacts
+from control_plane.model.facts import MERGE_QUEUE, Facts
 from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
+from control_plane.model.plan import Plan
 from control_plane.model.program import Program, spellings
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace, Where
@@ -35,16 +37,13 @@ from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import Request, read_settings, request_of
 
-if TYPE_CHECKING:
-    from control_plane.model import stated_facts
-    from control_plane.model.plan import Plan
 
-
-def plan(rules: Program, facts: "stated_facts.Facts") -> "Plan":
+def plan(rules: Program, facts: Facts) -> Plan:
     """Decides what a run does. The same rules and facts always give the same plan."""
     return Planner(rules).evaluate(facts).plan
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Evaluation(Results):
     """A run's results. The plan and the outputs are assembled from them when first asked for."""
 
@@ -52,9 +51,7 @@ class Evaluation(Results):
     phases: tuple[int, ...]  # The numbers in `memory` of the results that this run shares with others.
 
     @cached_property
-    def plan(self) -> "Plan":
-        from control_plane.model.plan import Plan  # It needs pydantic, so the setup step keeps to `plan_data`.
-
+    def plan(self) -> Plan:
         return Plan.model_validate(self.plan_data)
 
     @cached_property
@@ -135,30 +132,32 @@ class Planner:
     def __init__(self, program: Program) -> None:
         self.program, self.classifier, self._memory = program, Classifier(program), Memory()
 
-    def evaluate(self, given: "RunFacts | stated_facts.Facts", trace: Trace | None = None) -> Evaluation:
+    def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""
-        facts = given if isinstance(given, RunFacts) else given.plain()
         request = request_of(self.program, facts)
         if facts.event == MERGE_QUEUE and (facts.labels or facts.labels_unknown):
             return self._evaluate_queue(facts, request, trace)
         return self._evaluate(facts, request, trace)
 
-    def _evaluate_queue(self, facts: RunFacts, request: Request, trace: Trace | None) -> Evaluation:
+    def _evaluate_queue(self, facts: Facts, request: Request, trace: Trace | None) -> Evaluation:
         """Plan with the labels that only add work. If the labels are unknown, any of the pack's may be there."""
         labels = spellings(self.program.labels, self.program.catalogs) if facts.labels_unknown else ()
 
         def plan_with(tried: tuple[str, ...]) -> Evaluation:
-            return self._evaluate(facts, request._replace(labels=tried), None)
+            return self._evaluate(facts, replace(request, labels=tried), None)
 
         judge = partial(judge_queue_labels, dict.fromkeys([*facts.labels, *labels]), plan_with)
         # A run is planned again once it has baselines, which say nothing about its labels.
-        _, judged = self._memory.recall("queue", (), judge, facts._replace(baselines=None, baseline_error=""))
-        request = request._replace(
-            labels=judged.counted, switched_on=tuple(judged.switched_on.items()), warnings=judged.warnings(facts)
+        _, judged = self._memory.recall("queue", (), judge, facts.changing(baselines=None, baseline_error=""))
+        request = replace(
+            request,
+            labels=judged.counted,
+            switched_on=tuple(judged.switched_on.items()),
+            warnings=judged.warnings(facts),
         )
         return self._evaluate(facts, request, trace)
 
-    def _evaluate(self, facts: RunFacts, request: Request, trace: Trace | None) -> Evaluation:
+    def _evaluate(self, facts: Facts, request: Request, trace: Trace | None) -> Evaluation:
         program, reads = self.program, self.program.reads
         memory = Memory() if trace else self._memory
 
@@ -188,11 +187,23 @@ class Planner:
 
         if trace:
             _note_every_fact(program, context, outline, trace)
-        evaluation = Evaluation(
-            program, facts, context, change, starts, found, outline, finished, pruned, search, reused, costs, trace
+        return Evaluation(
+            program=program,
+            facts=facts,
+            context=context,
+            change=change,
+            starts=starts,
+            impact=found,
+            outline=outline,
+            finished=finished,
+            pruned=pruned,
+            search=search,
+            reused=reused,
+            costs=costs,
+            trace=trace,
+            memory=memory,
+            phases=(filled, priced, kept),
         )
-        evaluation.memory, evaluation.phases = memory, (filled, priced, kept)
-        return evaluation
 
     def _settings(self, request: Request) -> tuple[int, Settings]:
         key = (request.event, request.labels, request.workflow, *request.inputs.items())
@@ -205,7 +216,7 @@ class Planner:
         _, found = self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))
         return starts, found
 
-    def stale_after(self, facts: RunFacts, paths: Sequence[str]) -> Stale:
+    def stale_after(self, facts: Facts, paths: Sequence[str]) -> Stale:
         """The stages that some paths since a baseline affect."""
         known, settings = self._settings(request_of(self.program, facts))
         return _stale(*self._impact(known, settings, self.classifier.since_baseline(paths, facts, settings)))
@@ -216,13 +227,23 @@ def _outline(program: Program, trace: Trace | None, context: Context) -> Outline
     policy = read_policy(program, context, targets, trace)
     if policy.skip:
         return Outline(
-            targets, policy, {}, dict.fromkeys(program.jobs, policy.skip), targets.warnings + policy.warnings
+            targets=targets,
+            policy=policy,
+            candidates={},
+            jobs=dict.fromkeys(program.jobs, policy.skip),
+            warnings=targets.warnings + policy.warnings,
         )
     targets = report_targets(program, context, targets, trace)
     candidates = expand(program, context, targets, trace)
     selected: Selected = select_jobs(program, context, targets, candidates, trace)
     jobs = selected.jobs if policy.pruning == "off" else with_asked_for(program, context, targets, selected.jobs)
-    return Outline(targets, policy, candidates, jobs, policy.warnings + targets.warnings + selected.warnings)
+    return Outline(
+        targets=targets,
+        policy=policy,
+        candidates=candidates,
+        jobs=jobs,
+        warnings=policy.warnings + targets.warnings + selected.warnings,
+    )
 
 
 def _stale(starts: Mapping[Node, Reason], found: Impact) -> Stale:
@@ -238,7 +259,9 @@ def _note_every_fact(program: Program, context: Context, outline: Outline, trace
         TARGET: [(choice.platform, choice.target) for choice in outline.targets.choices],
     }
     for slot in program.names.values() if trace.only is None else trace.only:
-        for place in places.get(program.facts[slot].level, ()):
+        for platform, target in places.get(program.facts[slot].level, ()):
             with suppress(InputError):
-                trace.values.setdefault(slot, {})[Where(*place)] = scopes.at(*place)[slot]
+                trace.values.setdefault(slot, {})[Where(platform=platform, target=target)] = scopes.at(
+                    platform, target
+                )[slot]
     trace.applied, trace.applied_anywhere = reached, trace.applied

@@ -21,14 +21,21 @@ def read_policy(program: Program, context: Context, targets: Targets, trace: Tra
     scopes = Scopes(program, context, targets.selected, trace)
     run = scopes.run
     raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
-    reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings("off", because(reasons.NO_REUSE))
+    reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings(mode="off", why=because(reasons.NO_REUSE))
     pruning, pruning_at = _mode(run, program.pruning, "pruning", PRUNING_MODES) if program.pruning else ("off", "")
     skip = next((skip for skip in program.skips if run.applies(skip.rule, if_in_doubt=False)), None)
-    decision = skip and Decision("skip", run.reason(skip.rule), skip.rule.at)
+    decision = Decision(action="skip", reason=run.reason(skip.rule), at=skip.rule.at) if skip else None
     opt_ins = context.settings.labels.opt_ins
     if skip and decision and opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
         scopes.warnings.append(f"everything is skipped ({decision.reason}), which overrides {', '.join(opt_ins)}")
-    return Policy(decision, bool(skip and skip.fails_gate), pruning, pruning_at, reuse, scopes.warned())
+    return Policy(
+        skip=decision,
+        fails_gate=bool(skip and skip.fails_gate),
+        pruning=pruning,
+        pruning_at=pruning_at,
+        reuse=reuse,
+        warnings=scopes.warned(),
+    )
 
 
 def _leaves_it_to_another_workflow(program: Program, context: Context, rule: Rule) -> bool:
@@ -86,7 +93,16 @@ def _reuse(reuse: Reuse, run: Scope) -> ReuseSettings:
     limits = {key: texts.pop(key) for key in ("max_age_hours", "commit_history")}
     if not all(map(_is_number, limits.values())):
         raise InputError("reuse.max_age_hours and reuse.commit_history must be whole numbers")
-    return ReuseSettings(mode, why, at, stages, rebuild, **texts, **{key: int(n) for key, n in limits.items()})  # type: ignore[arg-type]
+    return ReuseSettings(
+        mode=mode,
+        why=why,
+        at=at,
+        stages=stages,
+        rebuild=rebuild,
+        max_age_hours=int(limits["max_age_hours"]),
+        commit_history=int(limits["commit_history"]),
+        **texts,
+    )
 
 
 def _is_number(word: str) -> bool:

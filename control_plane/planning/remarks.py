@@ -1,6 +1,6 @@
 """What a pack says about a run in its own words, through two facts with fixed names."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.errors import InputError
 from control_plane.model.expressions import RUN
@@ -10,13 +10,14 @@ from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.results import Results
 
 
-class Remarks(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Remarks:
     headline: str
     sentences: list[str]
 
 
 def remarks(results: Results) -> Remarks:
-    return Remarks(" ".join(_said(results, HEADLINE)), _said(results, REMARKS))
+    return Remarks(headline=" ".join(_said(results, HEADLINE)), sentences=_said(results, REMARKS))
 
 
 def _said(results: Results, fact: str) -> list[str]:

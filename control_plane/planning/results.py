@@ -1,9 +1,9 @@
 """The results of all the phases for one run, side by side."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import (
     Candidates,
     Change,
@@ -24,7 +24,8 @@ from control_plane.planning.estimate import Costs
 from control_plane.planning.optimize.baselines import BaselineSearch
 
 
-class Outline(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Outline:
     """What a run would do with neither pruning nor reuse. Runs that differ only in their paths and ids share it."""
 
     targets: Targets
@@ -34,9 +35,10 @@ class Outline(NamedTuple):
     warnings: tuple[str, ...]
 
 
-class Results(NamedTuple):
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Results:
     program: Program
-    facts: RunFacts
+    facts: Facts
     context: Context
     change: Change
     starts: Mapping[Node, Reason]  # What the changed paths touch themselves.

@@ -1,6 +1,7 @@
 """The phase that decides each job group: consumers pull in producers, and a missing producer removes what needs it."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from control_plane.errors import InputError
 from control_plane.model import reasons
@@ -19,7 +20,7 @@ _ON_REQUEST = ("off", "on-demand", "unaffected")
 def running(decision: Decision, rows: Iterable[Row]) -> Decision:
     """The decision with these rows, and the producers that they need."""
     rows = tuple(rows)
-    return decision._replace(rows=rows, needs=tuple(sorted({name for row in rows for name in row.needs})))
+    return replace(decision, rows=rows, needs=tuple(sorted({name for row in rows for name in row.needs})))
 
 
 def select_jobs(
@@ -29,7 +30,7 @@ def select_jobs(
     states = _states(scopes, context.settings.workflow, context.settings.labels.switched_on)
     selection = _JobSelection(program, targets, rows, states)
     decisions = selection.decide()
-    return Selected(decisions, (*scopes.warned(), *selection.warnings, *loss_warnings(selection.losses)))
+    return Selected(jobs=decisions, warnings=(*scopes.warned(), *selection.warnings, *loss_warnings(selection.losses)))
 
 
 def _states(scopes: Scopes, workflow: str, switched_on: Mapping[str, str]) -> dict[str, tuple[State, Reason, str]]:
@@ -147,18 +148,20 @@ class _JobSelection:
     def _decision(self, group: str, users: list[str]) -> Decision:
         state, reason, at = self._reasons[group]
         if state == "prebuilt":
-            return Decision("prebuilt", reason, at)
+            return Decision(action="prebuilt", reason=reason, at=at)
         if state == "forbidden" or (state in _ON_REQUEST and not users):
-            return Decision("skip", reason, at)
+            return Decision(action="skip", reason=reason, at=at)
         if not (rows := self._rows(group)):
-            return Decision("skip", reason, at, lacks_rows=True)
+            return Decision(action="skip", reason=reason, at=at, lacks_rows=True)
         if state == "off":
             askers = tuple(user for user in users if user in self._pulled or self._state[user] == "required")
             reason = because(reasons.NEEDED_THOUGH_OFF, askers, reason)
         elif state in _ON_REQUEST:
             reason = because(reasons.NEEDED, tuple(users))
         required = state == "required" or (state not in _ON_REQUEST and not self._jobs[group].is_prunable)
-        return running(Decision("run", reason, at, notes=self._candidates(group).notes, required=required), rows)
+        return running(
+            Decision(action="run", reason=reason, at=at, notes=self._candidates(group).notes, required=required), rows
+        )
 
     def _missing(self, group: str) -> list[str]:
         """The producers for lack of which a group that is on loses some rows, or all."""
@@ -174,7 +177,7 @@ class _JobSelection:
     def _with_lost_rows(self, group: str, decisions: Mapping[str, Decision]) -> Decision:
         decision = decisions[group]
         for producer in self._missing(group):
-            decision = decision._replace(notes=(*decision.notes, f"left out the rows that need {producer}"))
+            decision = replace(decision, notes=(*decision.notes, f"left out the rows that need {producer}"))
             self.losses.append(Loss(group=group, cause=self._cause(producer, decisions), rows_needing=producer))
         return decision
 
@@ -186,11 +189,11 @@ class _JobSelection:
             reason = self._cause(missing[0], decisions)
             if state in ("required", "on") and missing[0] != self._jobs[group].rows_from and not lacks_rows:
                 self.losses.append(Loss(group=group, cause=reason))
-            return Decision("skip", reason, decisions[missing[0]].at, lacks_rows=lacks_rows)
+            return Decision(action="skip", reason=reason, at=decisions[missing[0]].at, lacks_rows=lacks_rows)
         reason, at = self._why_empty(group)
         if state == "required":
             self.warnings.append(f"{group} was asked for but has no rows: {reason}")
-        return Decision("skip", reason, at, notes=self._candidates(group).notes, lacks_rows=True)
+        return Decision(action="skip", reason=reason, at=at, notes=self._candidates(group).notes, lacks_rows=True)
 
     def _why_empty(self, group: str) -> tuple[Reason, str]:
         job, dropped = self._jobs[group], self._candidates(group).dropped

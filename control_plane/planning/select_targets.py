@@ -1,6 +1,7 @@
 """The phase that chooses the targets of each platform."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
@@ -20,7 +21,7 @@ def select_targets(program: Program, context: Context, trace: Trace | None) -> T
     choices = [choice for platform in program.platforms for choice in _choose(scopes, settings, platform)]
     selected = {p: tuple(c.target for c in choices if c.selected and c.platform == p) for p in program.platforms}
     platforms = tuple(p for p in program.platforms if selected[p] or not settings.catalogs[TARGETS].records)
-    return Targets(tuple(choices), selected, platforms, scopes.warned())
+    return Targets(choices=tuple(choices), selected=selected, platforms=platforms, warnings=scopes.warned())
 
 
 def report_targets(program: Program, context: Context, targets: Targets, trace: Trace | None) -> Targets:
@@ -28,7 +29,7 @@ def report_targets(program: Program, context: Context, targets: Targets, trace: 
     scopes = Scopes(program, context, targets.selected, trace)
     choices = tuple(_with_report(scopes, choice) if choice.selected else choice for choice in targets.choices)
     warnings = (*targets.warnings, *scopes.warned(), *_idle_choices(program, context.settings, targets))
-    return targets._replace(choices=choices, warnings=warnings)
+    return replace(targets, choices=choices, warnings=warnings)
 
 
 def replacing_input(program: Program, settings: Settings, platform: str) -> str:
@@ -45,12 +46,20 @@ def _choose(scopes: Scopes, settings: Settings, platform: str) -> list[TargetCho
     chosen: dict[str, TargetChoice] = {}
     for target, reason, at in _candidates(scopes, settings, platform, chosen):
         chosen.setdefault(
-            target, TargetChoice(platform, target, settings.names.name(target, platform), True, reason, at)
+            target,
+            TargetChoice(
+                platform=platform,
+                target=target,
+                name=settings.names.name(target, platform),
+                selected=True,
+                reason=reason,
+                at=at,
+            ),
         )
     for target, choice in chosen.items():
         scope = scopes.at(platform, target)
         if rule := scope.first(selection.drop, if_in_doubt=False):
-            chosen[target] = choice._replace(selected=False, reason=scope.reason(rule), at=rule.at)
+            chosen[target] = replace(choice, selected=False, reason=scope.reason(rule), at=rule.at)
     if len({choice.name for choice in chosen.values()}) < len(chosen):
         raise InputError(f"Two {platform} targets have the same {selection.names[0]}. Rename one.")
     return list(chosen.values())
@@ -88,7 +97,8 @@ def _candidates(
 def _with_report(scopes: Scopes, choice: TargetChoice) -> TargetChoice:
     scope, report = scopes.at(choice.platform, choice.target), scopes.program.selection.report
     tables = {name: scopes.facts[slot].table for name, slot in report.items()}
-    return choice._replace(
+    return replace(
+        choice,
         facts={name: text(scope[slot]) for name, slot in report.items()},
         reasons={name: scope.reason(scope.deciding_rule(table)) for name, table in tables.items() if table},
     )

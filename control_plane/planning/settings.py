@@ -1,11 +1,12 @@
 """The phase that reads a run's inputs and labels, and its changes to the catalogs."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, RunFacts, Stage
+from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings
 from control_plane.model.program import Program
@@ -16,10 +17,11 @@ from control_plane.planning.request.inputs import Call, InputReader, json_inputs
 from control_plane.planning.request.labels import LabelReader, bumped_submodule
 
 if TYPE_CHECKING:
-    from control_plane.model.stated_facts import Runner
+    from control_plane.model.facts import Runner
 
 
-class Request(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Request:
     """All that this phase may know of a run. Equal requests get equal settings."""
 
     event: str
@@ -36,23 +38,31 @@ class Request(NamedTuple):
     warnings: tuple[str, ...] = ()  # About the labels that were left out of it.
 
 
-def request_of(program: Program, facts: RunFacts) -> Request:
+def request_of(program: Program, facts: Facts) -> Request:
     # Labels reach a bump pull request after it opens. Only those who can push here can name such a branch.
     bumped = "" if facts.fork else bumped_submodule(program, facts.head_ref)
     # In a merge queue, the planner adds each label once it has seen what that does.
     labels = () if facts.event == MERGE_QUEUE else tuple(facts.labels)
     return Request(
-        *(facts.event, labels, facts.inputs, facts.workflow, bumped),
-        *(facts.checkout, facts.stages, facts.overrides, facts.pools, facts.component_needs),
+        event=facts.event,
+        labels=labels,
+        inputs=facts.inputs,
+        workflow=facts.workflow,
+        bumped=bumped,
+        checkout=facts.checkout,
+        stages=facts.stages,
+        overrides=facts.overrides,
+        pools=facts.pools,
+        needs=facts.component_needs,
     )
 
 
-def caller_of(program: Program, facts: RunFacts) -> str:
+def caller_of(program: Program, facts: Facts) -> str:
     """The other repository that asked for this run, or empty text."""
     return call_of(program, facts).repository
 
 
-def call_of(program: Program, facts: RunFacts) -> Call:
+def call_of(program: Program, facts: Facts) -> Call:
     return read_call(program.inputs, _with_defaults(program, facts.inputs))
 
 
@@ -111,8 +121,18 @@ def fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
     if not workflow:
         return {}
     names = TargetNames(Catalog(), (), "")
-    nothing = Settings({}, {}, program.catalogs, names, Labels(), frozenset(), "", "", ())
-    scope = Scopes(program, Context(nothing, {"event": event})).run
+    nothing = Settings(
+        values={},
+        platform_values={},
+        catalogs=program.catalogs,
+        names=names,
+        labels=Labels(),
+        given_inputs=frozenset(),
+        caller="",
+        workflow="",
+        warnings=(),
+    )
+    scope = Scopes(program, Context(settings=nothing, values={"event": event})).run
     values = {name: scope.table(table) for name, table in program.workflows[workflow].inputs.items()}
     return {name: text(value) for name, value in values.items() if value is not None}
 
@@ -139,7 +159,7 @@ def _labels(
         for entry in as_list(values[input_slot(name)]) if setting.type == "labels" else ():
             reader.read_entry(entry, name.upper(), setting.choices, setting.platform)
     if request.event == MERGE_QUEUE:
-        return reader.read(request.labels, ())._replace(switched_on=dict(request.switched_on))
+        return replace(reader.read(request.labels, ()), switched_on=dict(request.switched_on))
     if request.event not in PULL_REQUEST_EVENTS:
         if request.labels:
             reader.warnings.append(f"labels are ignored: they count on pull requests, not on {request.event}")

@@ -35,7 +35,12 @@ class Comparison:
         for pair in (pair for pair in pairs.values() if not any(isinstance(side, str) for side in pair)):
             for index, side in enumerate(pair):
                 if isinstance(side, Evaluation) and (cost := side.plan.cost):
-                    own = Total(cost.jobs, cost.minutes, cost.assumed_minutes, cost.unpriced_jobs)
+                    own = Total(
+                        jobs=cost.jobs,
+                        minutes=cost.minutes,
+                        assumed_minutes=cost.assumed_minutes,
+                        unpriced_jobs=cost.unpriced_jobs,
+                    )
                     self.totals[index] = add_up([self.totals[index], own])
                     self.wall_minutes[index] = max(self.wall_minutes[index], cost.wall_minutes)
         self.workflows |= dict.fromkeys(pairs)
@@ -49,7 +54,7 @@ class Comparison:
         return sorted(self.by_effect.items(), key=lambda item: -len(item[1]))
 
     def cost(self) -> dict[str, dict[str, Any]]:
-        sides = ({key: round(value, 1) for key, value in total._asdict().items()} for total in self.totals)
+        sides = ({key: round(value, 1) for key, value in vars(total).items()} for total in self.totals)
         return dict(zip(("before", "after"), sides, strict=True))
 
     def report(self, before: str, after: str, notes: Sequence[str] = ()) -> list[Block]:

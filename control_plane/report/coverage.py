@@ -98,7 +98,7 @@ def _gaps(evaluation: Evaluation) -> Iterator[str]:
     choices = {(choice.platform, choice.target): choice for choice in evaluation.outline.targets.choices}
     alike: dict[tuple[str, str, str], dict[Gap, str]] = {}
     for gap, toggles in sorted(evaluation.hints.gaps.items(), key=lambda item: not item[0].fact):
-        choice, label = choices.get(gap[:2]), "".join(toggles)
+        choice, label = choices.get((gap.platform, gap.target)), "".join(toggles)
         if choice is None and not label:
             continue  # It was never in this run, and no label brings it in.
         reason = choice and (choice.reasons.get(gap.fact) if gap.fact else choice.reason)
@@ -107,11 +107,14 @@ def _gaps(evaluation: Evaluation) -> Iterator[str]:
         kind = "*" if gap.target.lower() in label and label not in evaluation.facts.labels else label
         alike.setdefault((gap.fact, why, kind), {})[gap] = label
     for (fact, why, _), labels in alike.items():
-        names, own = _named(evaluation, [gap[:2] for gap in labels]), list(dict.fromkeys(filter(None, labels.values())))
+        names, own = (
+            _named(evaluation, [(gap.platform, gap.target) for gap in labels]),
+            list(dict.fromkeys(filter(None, labels.values()))),
+        )
         what = f"No {fact.replace('_', ' ')} for {names}" if fact else names
         if len(own) < 2:
             yield _line(what, why, instruction(evaluation, tuple(own)))
-        elif fact or any(gap[:2] in choices for gap in labels):
+        elif fact or any((gap.platform, gap.target) in choices for gap in labels):
             yield _line(what, why, f"add the label for each that you want: {', '.join(first(own, _MAX_NAMES))}")
         else:
             noun = evaluation.program.selection.noun

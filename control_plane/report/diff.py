@@ -48,7 +48,11 @@ def effects(before: Side, after: Side, workflow: str = "") -> list[Effect]:
     else:
         left, right = ("does not start" if side is None else "starts" for side in (before, after))
         found = [
-            _costing(Effect("workflow", workflow, left, right), before and before.plan.cost, after and after.plan.cost)
+            _costing(
+                Effect("workflow", workflow, left, right),
+                before.plan.cost if before else None,
+                after.plan.cost if after else None,
+            )
         ]
     return [replace(effect, workflow=workflow) for effect in found] if workflow else found
 

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 from urllib.parse import quote
 
 from control_plane.common.escaping import log_line, markdown
@@ -16,17 +16,20 @@ _STYLES = {"run": "green", "pass": "green", "skip": "dim", "prebuilt": "cyan", "
 _ICONS = {"run": "🟢", "pass": "✅", "skip": "⚪", "prebuilt": "📦", "FAIL": "❌"}
 
 
-class Heading(NamedTuple):
+@dataclass(frozen=True)
+class Heading:
     text: str
 
 
-class Lead(NamedTuple):
+@dataclass(frozen=True)
+class Lead:
     """The sentence that a report opens with."""
 
     text: str
 
 
-class Bar(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Bar:
     """A cell of a chart. The numbers are shares of its width."""
 
     length: float
@@ -40,7 +43,8 @@ class Bar(NamedTuple):
         return bar.ljust(round(self.whole * _BAR_WIDTH), "░")
 
 
-class Link(NamedTuple):
+@dataclass(frozen=True)
+class Link:
     text: str
     url: str
 
@@ -48,7 +52,8 @@ class Link(NamedTuple):
 Cell = str | Link | Bar
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     headers: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
@@ -57,16 +62,19 @@ class Table(NamedTuple):
         return Table([self.headers[index] for index in kept], [[row[index] for index in kept] for row in self.rows])
 
 
-class Bullets(NamedTuple):
+@dataclass(frozen=True)
+class Bullets:
     items: Sequence[str]
 
 
-class Code(NamedTuple):
+@dataclass(frozen=True)
+class Code:
     language: str
     text: str
 
 
-class Fold(NamedTuple):
+@dataclass(frozen=True)
+class Fold:
     title: str
     blocks: "Document"
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.errors import clip
 from control_plane.model.catalog import choices_of
@@ -17,7 +17,8 @@ MAX_DESCRIPTION = 100
 GREEN, RED, BLUE, PURPLE, GREY = "0e8a16", "d93f0b", "1d76db", "5319e7", "bfc5cc"
 
 
-class GitHubLabel(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class GitHubLabel:
     """The body of GitHub's request that creates a label."""
 
     name: str
@@ -75,8 +76,11 @@ def _effects(program: Program, name: str) -> dict[str, list[str]]:
     """What the skip rules and switches that require the label do."""
     rules = [("skip", "everything", skip.rule) for skip in program.skips]
     for group, job in program.jobs.items():
-        for rule, state in job.switches:
-            rules += [("skip" if state in ("off", "forbidden") else "run", group, rule)] * (state != "unaffected")
+        for switch in job.switches:
+            if switch.state in ("off", "forbidden"):
+                rules.append(("skip", group, switch.rule))
+            elif switch.state != "unaffected":
+                rules.append(("run", group, switch.rule))
     found: dict[str, list[str]] = {}
     for verb, thing, rule in rules:
         tests = (test for clause in rule.when or () for test in clause)
@@ -96,7 +100,7 @@ def github_labels(program: Program) -> tuple[list[GitHubLabel], list[str]]:
             warnings.append(f"the help of {clip(name, 80)} is cut to GitHub's {MAX_DESCRIPTION} characters")
         color = _color(program, name)
         for spelt in _spellings(program, name, warnings):
-            labels.setdefault(spelt, GitHubLabel(spelt, color, clip(words, MAX_DESCRIPTION)))
+            labels.setdefault(spelt, GitHubLabel(name=spelt, color=color, description=clip(words, MAX_DESCRIPTION)))
     return list(labels.values()), warnings
 
 

@@ -29,7 +29,7 @@ _FOR_AUTHORS = {
 
 def plainly(reason: Reason) -> str:
     details = tuple(plainly(detail) if isinstance(detail, Reason) else detail for detail in reason.details)
-    return str(Reason(_FOR_AUTHORS.get(reason.sentence, reason.sentence), details))
+    return str(Reason(sentence=_FOR_AUTHORS.get(reason.sentence, reason.sentence), details=details))
 
 
 def instruction(evaluation: Evaluation, toggles: Toggles) -> str:
@@ -122,7 +122,7 @@ def timeline(steps: list[Step]) -> Table:
         [
             clip(f"{step.group} {step.name}".strip()),
             duration(step.minutes),
-            Bar(step.minutes / whole, step.start / whole),
+            Bar(length=step.minutes / whole, start=step.start / whole),
         ]
         for step in steps
     ]

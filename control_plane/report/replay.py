@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Mapping
 
 from control_plane.errors import InputError
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import Decision, Row
 from control_plane.planning.estimate import Costs, Total, add_up, by_runner, total_of
 from control_plane.planning.planner import Evaluation
@@ -28,13 +28,13 @@ class _Shared:
 
 
 def _times(total: Total, times: int) -> Total:
-    return Total._make(value * times for value in total)
+    return total.times(times)
 
 
 class Tally:
     """`evaluate` plans the few further runs that show what running everything would cost."""
 
-    def __init__(self, evaluate: Callable[[RunFacts], Evaluation]) -> None:
+    def __init__(self, evaluate: Callable[[Facts], Evaluation]) -> None:
         self._evaluate = evaluate
         self.plans = self.active = 0
         self.actions: dict[str, Counter[str]] = defaultdict(Counter)
@@ -122,7 +122,7 @@ class Tally:
         if (key := (id(settings), bool(submodule), facts.draft)) not in self._widest:
             # Unknown paths affect everything, but would hide that a submodule moved. A change to the rules does not.
             paths = [submodule, _RULE_FILE] if submodule and not settings.caller else None
-            widest = facts._replace(changed_paths=paths, pack_paths=[_RULE_FILE], added_paths=None, deleted_paths=None)
+            widest = facts.changing(changed_paths=paths, pack_paths=[_RULE_FILE], added_paths=None, deleted_paths=None)
             try:
                 wide = self._evaluate(widest)
                 totals = {group: total_of(job.rows, wide.costs) for group, job in wide.outline.jobs.items()}
@@ -169,7 +169,7 @@ class Tally:
             own, whole = self.groups[group], self.everything[group]
             cells = [group, f"{seen['run']:,}", f"{seen['prebuilt']:,}" * bool(seen["prebuilt"]), f"{own.jobs:,}"]
             cells += [hours(own.minutes), hours(whole.minutes)] if in_hours else ["", f"{whole.jobs:,}"]
-            rows.append([*cells, Bar(_size(own, in_hours) / scale, whole=_size(whole, in_hours) / scale)])
+            rows.append([*cells, Bar(length=_size(own, in_hours) / scale, whole=_size(whole, in_hours) / scale)])
         headers = ("job group", "runs", "prebuilt", "jobs", "hours", "everything", "")
         return Table(headers, rows).without_empty_columns()
 
@@ -181,7 +181,7 @@ class Tally:
         rows: list[list[Cell]] = [
             [
                 hours(own[3]) if in_hours else f"{own[2]:,.1f}",
-                Bar(own[measure] / scale),
+                Bar(length=own[measure] / scale),
                 f"{own[0]:,}",
                 f"{own[1]:,}",
                 path,

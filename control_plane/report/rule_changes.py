@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import is_dataclass
 from typing import Any
 
 from control_plane.model.expressions import Rule
@@ -59,7 +60,7 @@ class RuleChanges:
 def _parts(program: Program) -> dict[str, Any]:
     """The pack in pieces that have a name which its author would know."""
     parts: dict[str, Any] = {}
-    for field, value in program._asdict().items():
+    for field, value in vars(program).items():
         if field == "catalogs":
             for name, catalog in value.items():
                 parts |= {f"{name}.keys": catalog.keys} | {f"{name}.{key}": r for key, r in catalog.records.items()}
@@ -77,8 +78,8 @@ def _parts(program: Program) -> dict[str, Any]:
 
 def _plain(part: Any) -> Hashable:
     """A value that is equal for equal rules, wherever they are written."""
-    if hasattr(part, "_asdict"):
-        return tuple(_plain(value) for key, value in part._asdict().items() if key != "at")
+    if is_dataclass(part):
+        return tuple(_plain(value) for key, value in vars(part).items() if key != "at")
     if isinstance(part, Mapping):
         return tuple((key, _plain(value)) for key, value in part.items())
     if isinstance(part, tuple | list):
@@ -94,8 +95,8 @@ def _rules(part: Any, name: str = "") -> Iterator[Rule]:
         return
     if isinstance(part, Rule):
         yield from [part] * bool(part.tests())
-    elif hasattr(part, "_asdict") or isinstance(part, Mapping):
-        for key, value in (part if isinstance(part, Mapping) else part._asdict()).items():
+    elif is_dataclass(part) or isinstance(part, Mapping):
+        for key, value in (part if isinstance(part, Mapping) else vars(part)).items():
             yield from _rules(value, "" if isinstance(part, Mapping) else key)
     elif isinstance(part, tuple):
         for item in part:

@@ -164,7 +164,7 @@ def _fixture(evaluation: Evaluation) -> Fold:
         advice += f". Of {len(paths):,} changed paths it keeps the {len(few)} that decide the plan."
         parts = {name: getattr(facts, name) for name in ("changed_submodules", "added_paths", "deleted_paths")}
         kept: dict[str, Any] = {name: part and sorted({*few}.intersection(part)) for name, part in parts.items()}
-        facts = facts._replace(**kept, changed_paths=few)
+        facts = facts.changing(**kept, changed_paths=few)
     data = shown_facts(evaluation.program, facts)
     lines = (f"  {json.dumps(key)}: {json.dumps(value)}" for key, value in data.items())
     return Fold(

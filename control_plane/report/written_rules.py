@@ -35,7 +35,7 @@ def _later_tables(program: Program) -> list[Table]:
     urls = [*program.links.values()]
     if reuse := program.reuse:
         urls += [reuse.bucket_url, reuse.prefix, *reuse.files.values()]
-    return [*tables, *((Entry(url),) for url in urls)]
+    return [*tables, *((Entry(value=url),) for url in urls)]
 
 
 def every_table(program: Program) -> Iterator[tuple[str, Table]]:

@@ -2,7 +2,8 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -32,7 +33,8 @@ class JobResult(Model):
         return value.strip() if isinstance(value, str) else "" if value is None else json.dumps(value)
 
 
-class Share(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Share:
     """A job that does a group's work on one platform or, if none is named, on all."""
 
     job: str
@@ -58,7 +60,7 @@ def shares(plan: Plan, needs: Mapping[str, JobResult], mappings: Sequence[str]) 
             for platform in [given] if given else own or [""]:
                 for name in [group] if group else plan.platform_groups or plan.jobs:
                     if name in found and _has_work(plan.jobs[name], platform, is_named=bool(group)):
-                        found[name].append(Share(job, platform))
+                        found[name].append(Share(job=job, platform=platform))
     return found
 
 

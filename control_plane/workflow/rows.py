@@ -6,7 +6,7 @@ from control_plane.model.program import Axis, Job, Program
 
 def fixed_sizes(job: Job) -> list[int | None]:
     """How many items each loop has, or None where that depends on the run."""
-    lists = (axis.table[0].value if axis.table == (Entry(axis.table[0].value),) else None for axis in job.axes)
+    lists = (axis.table[0].value if axis.table == (Entry(value=axis.table[0].value),) else None for axis in job.axes)
     return [len(items) if type(items) is tuple else None for items in lists]
 
 
@@ -25,7 +25,7 @@ def key_of(program: Program, job: Job, slot: str) -> str:
 
     def leads_there(own: str) -> bool:
         table = program.facts[own].table if own in program.facts else ()
-        source = table[0].value if table and table == (Entry(table[0].value),) else None
+        source = table[0].value if table and table == (Entry(value=table[0].value),) else None
         return own == slot or (isinstance(source, Ref) and leads_there(source.slot))
 
     return next((key for key, own in job.cells.items() if leads_there(own)), "")

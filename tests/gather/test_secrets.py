@@ -213,7 +213,7 @@ def test_a_stand_in_never_changes_the_plan(kind, use):
 
     @given(st.text("ab,", max_size=4))
     def check(value):
-        facts = Facts(event="push", base_ref="ab", inputs={"word": value}).plain()
+        facts = Facts(event="push", base_ref="ab", inputs={"word": value})
         assert plan_outputs(planner.evaluate(with_stand_ins(rules, facts))) == plan_outputs(planner.evaluate(facts))
 
     check()

@@ -144,7 +144,7 @@ def test_the_indexes_agree_with_trying_each_pattern(texts, candidates):
     patterns = list(filter(None, map(compiled, texts)))
     hits = {path: {n for n, pattern in enumerate(patterns) if matches(pattern, path)} for path in candidates}
     assert PatternList(patterns).select(candidates) == {path for path in candidates if hits[path]}
-    groups = OwnerIndex([Owner("a", tuple(patterns), "")]).group(candidates)
+    groups = OwnerIndex([Owner(name="a", patterns=tuple(patterns), at="")]).group(candidates)
     assert {path: set(found) for found, own in groups.items() for path in own} == hits
 
 

@@ -6,7 +6,7 @@ import pytest
 from support import random_packs, reference
 from support.random_packs import PLATFORMS, loaded, random_run
 
-from control_plane import plan
+from control_plane import Facts, plan
 from control_plane.planning.planner import Planner
 
 SEEDS = range(8)
@@ -65,6 +65,8 @@ def test_the_fingerprint_tells_baselines_apart():
     stored = {platform: {stage: [] for stage in model.stages} for platform in PLATFORMS}
     run = {"sha": "a" * 40, "repository": "owner/repository", "age_hours": 1, "ancestor": True, "changed_paths": []}
     facts = random_run(random.Random(0), []).changing(changed_paths=[])
-    plans = [plan(rules, facts.changing(baselines=[run | {"run_id": n, "stored": stored}])) for n in "122"]
+    plans = [
+        plan(rules, Facts(**facts.as_fixture() | {"baselines": [run | {"run_id": n, "stored": stored}]})) for n in "122"
+    ]
     assert [result.jobs["build"].action for result in plans] == ["prebuilt"] * 3
     assert plans[0].fingerprint != plans[1].fingerprint == plans[2].fingerprint

@@ -10,7 +10,7 @@ from control_plane.adapters.base import Adapter, Lacks
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_needs
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
 from control_plane.errors import ServiceError
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.planning.results import Results
 
 
@@ -31,7 +31,7 @@ class ProjectAdapter(Adapter):
             facts |= {"component_needs": needs, "warnings": warnings}
         return facts
 
-    def run_facts(self, facts: RunFacts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
+    def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
         if (folder := facts.inputs.get("ci_config_path")) is None:
             return {}
         from control_plane.adapters.therock.runners import runner_facts

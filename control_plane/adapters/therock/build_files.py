@@ -3,9 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join, normpath
-from typing import NamedTuple
 
 TESTS_FILE = "build_tools/github_actions/fetch_test_configurations.py"
 
@@ -13,12 +13,14 @@ _IMPORT_FOLDERS = ("build_tools", "build_tools/github_actions")
 _SOURCE_FOLDER = r'EXTERNAL_SOURCE_DIR\s+"?\$\{THEROCK_ROCM_(LIBRARIES|SYSTEMS)_SOURCE_DIR\}/([\w./-]+)'
 
 
-class Declaration(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Declaration:
     subproject: str
     source: str  # Its folder, if that lies in rocm-libraries or rocm-systems.
 
 
-class Provision(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Provision:
     artifact: str
     descriptor: str
     subprojects: list[str]
@@ -46,14 +48,14 @@ def code_of(root: Path, file: str) -> str:
 def declarations(code: str) -> Iterator[Declaration]:
     for name, arguments in _calls("therock_cmake_subproject_declare", code):
         source = re.search(_SOURCE_FOLDER, arguments)
-        yield Declaration(name.lower(), f"rocm-{source[1].lower()}/{source[2]}" if source else "")
+        yield Declaration(subproject=name.lower(), source=f"rocm-{source[1].lower()}/{source[2]}" if source else "")
 
 
 def provisions(code: str) -> Iterator[Provision]:
     for name, arguments in _calls("therock_provide_artifact", code):
         descriptor = re.search(r"DESCRIPTOR\s+([\w./-]+)", arguments)
         members = arguments.partition("SUBPROJECT_DEPS")[2].lower().split()
-        yield Provision(name, descriptor[1] if descriptor else "", members)
+        yield Provision(artifact=name, descriptor=descriptor[1] if descriptor else "", subprojects=members)
 
 
 def hooked_subproject(file: str) -> str:

@@ -1,6 +1,7 @@
 """Finds where a pack has fallen behind a TheRock checkout."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from posixpath import dirname, join, normpath
 
@@ -8,7 +9,7 @@ from control_plane.adapters.therock import build_files
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, Needs, lacking_edges, read_needs, subprojects
 from control_plane.adapters.therock.topology import FILE, Topology
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.phases import Impact
 from control_plane.model.program import Program
@@ -22,8 +23,8 @@ _SETUP_WORKFLOW = "setup_multi_arch.yml"  # It runs before the stages, as the en
 def find_drift(program: Program, root: Path, topology: Topology) -> dict[str, list[str]]:
     """The differences, by the file that shows them."""
     # The checkout's paths are TheRock's own, even for a pack that names a caller by default.
-    calls = {name: own._replace(default="") for name, own in program.inputs.items() if own.type == "caller"}
-    planner = Planner(program._replace(inputs={**program.inputs, **calls}))
+    calls = {name: replace(own, default="") for name, own in program.inputs.items() if own.type == "caller"}
+    planner = Planner(replace(program, inputs={**program.inputs, **calls}))
     found = {FILE: _topology_drift(planner, topology)}
     if not subprojects(program.components):
         return found
@@ -53,7 +54,7 @@ def _topology_drift(planner: Planner, topology: Topology) -> list[str]:
         found += [f"the stage {name} does not make {file}, which is in its files" for file in named if file not in made]
         # A stage clones a set whole, and may use only part of it.
         for paths in dict.fromkeys(map(tuple, topology.source_sets[name])):
-            if name not in planner.stale_after(RunFacts(event="push"), paths):
+            if name not in planner.stale_after(Facts(event="push"), paths):
                 source = " or ".join(paths)
                 found.append(f"the stage {name} is built from {source}, and the pack does not say that this affects it")
     shared = [name for name in topology.stages if name in stages.records]
@@ -96,7 +97,7 @@ class _BuildDrift:
 
     def _impact(self, path: str) -> Impact:
         if path not in self._impacts:
-            self._impacts[path] = self._planner.evaluate(RunFacts(event="push", changed_paths=[path])).impact
+            self._impacts[path] = self._planner.evaluate(Facts(event="push", changed_paths=[path])).impact
         return self._impacts[path]
 
     def _declared(self, file: str, code: str) -> Iterator[str]:
@@ -106,7 +107,8 @@ class _BuildDrift:
                 yield f"the pack lacks the subproject {name}"
             elif name not in self._impact(file).affected:
                 yield f"it configures {name}, and the pack does not say that it affects that subproject"
-        for name, source in declared:
+        for declaration in declared:
+            name, source = declaration.subproject, declaration.source
             if source and name in self._components.records and not self._owns(name, f"{source}/CMakeLists.txt"):
                 yield f"the subproject {name} is built from {source}, which is not in its paths"
 
@@ -115,7 +117,8 @@ class _BuildDrift:
         return any(PatternList(owner.patterns).select([path]) for owner in owners)
 
     def _provided(self, file: str, code: str) -> Iterator[str]:
-        for artifact, descriptor, members in build_files.provisions(code):
+        for provision in build_files.provisions(code):
+            artifact, descriptor, members = provision.artifact, provision.descriptor, provision.subprojects
             if not (stage := self._stage_of.get(artifact)):
                 continue
             if descriptor and stage not in self._impact(path := normpath(join(dirname(file), descriptor))).stages:

@@ -8,14 +8,13 @@ from control_plane.common.files import read_data
 from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.catalog import PLATFORMS, TargetNames, pool_key
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts, Runner
 from control_plane.model.program import Program
-from control_plane.model.stated_facts import Runner
 
 _RUNNER_FILES = ("runner-config-v2.json", "runner-config.json")
 
 
-def runner_facts(rules: Program, facts: RunFacts, root: Path, warnings: list[str]) -> dict[str, Any]:
+def runner_facts(rules: Program, facts: Facts, root: Path, warnings: list[str]) -> dict[str, Any]:
     """The folder's contents take the place of its name, so that the run can be replayed without it."""
     inputs = dict(facts.inputs)
     folder = root / inputs.pop("ci_config_path")

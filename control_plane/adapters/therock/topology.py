@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from control_plane.clients.git import Git
 from control_plane.common.files import read_data
@@ -15,14 +16,16 @@ from control_plane.model.values import as_list
 FILE = "BUILD_TOPOLOGY.toml"
 
 
-class Artifact(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Artifact:
     name: str
     per_target: bool
     platforms: list[str]
     is_test: bool
 
 
-class Topology(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Topology:
     stages: dict[str, Stage]
     artifacts: dict[str, list[Artifact]]  # By stage.
     source_sets: dict[str, list[list[str]]]  # By stage, the submodules of each set that it clones.
@@ -47,7 +50,7 @@ def checkout_stages(topology: Topology, known: Catalog) -> dict[str, Stage]:
     for name, stage in topology.stages.items():
         if record := known.records.get(name):
             needs = [other for other in stages if other in (*as_list(known.value(name, "needs")), *stage.needs)]
-            stages[name] = stage._replace(platforms=list(record.platforms), needs=needs)
+            stages[name] = stage.model_copy(update={"platforms": list(record.platforms), "needs": needs})
     return stages
 
 
@@ -58,7 +61,7 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Seque
     made_in = {name: stage_of.get(artifact.get("artifact_group")) for name, artifact in artifacts.items()}
     tests = {name for name in artifacts if name.endswith("tests")}
     tests |= {name for artifact in artifacts.values() for name in artifact.get("test_artifacts", ())}
-    topology = Topology({}, {}, {})
+    topology = Topology(stages={}, artifacts={}, source_sets={})
     for name, stage in listed.items():
         if not re.fullmatch(r"[\w.-]+", name):
             raise ValueError(name)
@@ -69,7 +72,10 @@ def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Seque
         sets = [source_sets.get(key, {}) for group in own_groups for key in group.get("source_sets", ())]
         made = [
             Artifact(
-                key, artifact.get("type") == "target-specific", _platforms(artifact, groups, platforms), key in tests
+                name=key,
+                per_target=artifact.get("type") == "target-specific",
+                platforms=_platforms(artifact, groups, platforms),
+                is_test=key in tests,
             )
             for key, artifact in own.items()
         ]

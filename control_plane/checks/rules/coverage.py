@@ -1,5 +1,7 @@
 """Collects the rules that fixtures reach, to find those that none does."""
 
+from dataclasses import replace
+
 from control_plane.model.expressions import Expression, Ref, Rule, Template
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
@@ -28,7 +30,7 @@ class Coverage:
         self._later = {entry.rule.at for slot in named for entry in program.facts[slot].table if entry.rule}
         # A fact that only an [[error]] reads may well be empty in every run that can be planned.
         warnings = tuple(notice for notice in program.notices if not notice.is_error)
-        self._traced = read_by_planning(program._replace(notices=warnings)) | named
+        self._traced = read_by_planning(replace(program, notices=warnings)) | named
 
     def add(self, trace: Trace) -> None:
         self._reached |= trace.applied | (self._later & trace.applied_anywhere)

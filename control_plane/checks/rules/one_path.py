@@ -38,7 +38,7 @@ def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
     yield [_Choice(rule=rule, keeps_work=False) for rule in selection.drop]
     if selection.default is not None:
         selecting = [_Choice(rule=rule, keeps_work=True) for rule in (*selection.default, *selection.add)]
-        yield [*selecting, _Choice(rule=Rule(""), keeps_work=False)]
+        yield [*selecting, _Choice(rule=Rule(at=""), keeps_work=False)]
     for job in program.jobs.values():
         yield [_Choice(rule=switch.rule, keeps_work=switch.state in RUNNING_STATES) for switch in job.switches]
         yield [_Choice(rule=drop.rule, keeps_work=False) for drop in job.drops]

@@ -9,7 +9,7 @@ from control_plane.clients.tracked_files import Files
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.started import Workflows
 from control_plane.gather.fixtures.read import Fixture
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
 from control_plane.pack.read.own_files import OwnFiles
 from control_plane.pack.read.places import place
@@ -22,7 +22,7 @@ class WrittenFixture:
     place: str
     data: Any
     fixture: Fixture
-    facts: RunFacts  # The fixture's, with those that a dry run supposes.
+    facts: Facts  # The fixture's, with those that a dry run supposes.
 
 
 @dataclass(frozen=True, kw_only=True)

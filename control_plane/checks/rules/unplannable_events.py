@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.errors import InputError
-from control_plane.model.facts import DIFF_EVENTS, EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Planner
@@ -22,7 +22,7 @@ def check(pack: CheckedPack) -> Iterable[Finding]:
     refusals = {notice.rule.at for notice in every_notice(pack.program) if notice.is_error}
     by_failure: dict[str, Finding] = {}
     for event, workflow in dict.fromkeys(_plain_runs(pack.program)):
-        facts = RunFacts(event=event, workflow=workflow)
+        facts = Facts(event=event, workflow=workflow)
         failure = _failure(planner, facts)
         if not failure:
             continue
@@ -60,7 +60,7 @@ def _plain_runs(program: Program) -> Iterator[tuple[str, str]]:
         yield unnamed[0], ""  # It stands for all the events that no rule names.
 
 
-def _failure(planner: Planner, facts: RunFacts, trace: Trace | None = None) -> str:
+def _failure(planner: Planner, facts: Facts, trace: Trace | None = None) -> str:
     """Return why the run cannot be planned, or empty text if it can."""
     try:
         plan_outputs(planner.evaluate(facts, trace))

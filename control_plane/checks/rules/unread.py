@@ -1,6 +1,7 @@
 """Finds inputs, labels, facts and components that a pack declares and nothing reads."""
 
 from collections.abc import Collection, Iterator
+from dataclasses import replace
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
@@ -95,7 +96,7 @@ class _Reading:
 
     def _named_in_tests(self, *slots: str) -> set[str] | None:
         """Return the items of these lists that rules test for, or None if something may read any item."""
-        values = [entry._replace(rule=None, members=None) for entry in self._entries]
+        values = [replace(entry, rule=None, members=None) for entry in self._entries]
         read_whole = slots_in((*values, *(test.wanted for test in self._tests)))
         named = {option for test in self._tests if test.slot in slots for option in options(test)}
         if read_whole.intersection(slots) or not all(isinstance(option, str) for option in named):

@@ -12,7 +12,7 @@ from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, nearest
 from control_plane.gather.checkout.workflows import child, entries, scalar
-from control_plane.model.stated_facts import Facts
+from control_plane.model.facts import Facts
 from control_plane.planning.planner import Planner
 
 _OWN_VARIABLES = ("CONTROL_PLANE_RULES", "CONTROL_PLANE_DEBUG", "GITHUB_TOKEN")

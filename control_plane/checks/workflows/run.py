@@ -20,8 +20,8 @@ from control_plane.checks.workflows.follow.sample_plans import SamplePlans
 from control_plane.checks.workflows.follow.sent import SentValues
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.gather.fixtures.from_commits import current_branch
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
-from control_plane.model.stated_facts import Facts
 
 CHECKS: tuple[Check[CheckedWorkflow], ...] = (
     structure.check,

@@ -65,7 +65,8 @@ def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     others = OtherRuns(plan.fingerprint, payload, environ, args.name or environ.get("GITHUB_JOB") or GATE)
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
     try:
-        run_id, problem = others.verdict(args.wait)
+        verdict = others.verdict(args.wait)
+        run_id, problem = verdict.run_id, verdict.problem
     except ControlPlaneError as error:
         run_id, problem = None, str(error)
     return Finding("all", "idle", f"run {run_id}" if run_id else "no run", problem, "the gate of that run passed")

@@ -3,6 +3,7 @@
 import json
 import sys
 from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
 
 from control_plane.cli import options
 from control_plane.common.escaping import log_json, log_line
@@ -20,7 +21,7 @@ def run(args: Namespace) -> int:
         labels, warnings = github_labels(program)
         for warning in warnings:
             print(log_line(f"warning: {warning}"), file=sys.stderr)
-        print(log_json(json.dumps([label._asdict() for label in labels], indent=2)))
+        print(log_json(json.dumps([asdict(label) for label in labels], indent=2)))
     elif args.format == "markdown":
         print(to_markdown(labels_document(program), sys.maxsize), end="")
     else:

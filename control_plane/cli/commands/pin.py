@@ -9,7 +9,7 @@ from control_plane.cli import options
 from control_plane.clients.index import project_files
 from control_plane.errors import InputError, clip
 from control_plane.maintenance.releases.pins import Python, pin
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import text
 from control_plane.pack.load import load_rules
@@ -46,7 +46,7 @@ def _index_url(args: Namespace) -> str:
     rules = options.rules(args)
     rules = rules if _INDEX_INPUT in rules.inputs and "supplied_packages" in rules.names else load_rules()
     try:
-        facts = RunFacts(event="workflow_dispatch").changing(inputs={_INDEX_INPUT: args.index.strip() or "''"})
+        facts = Facts(event="workflow_dispatch").changing(inputs={_INDEX_INPUT: args.index.strip() or "''"})
         Planner(rules).evaluate(facts, trace := Trace())
         return text(trace.values[rules.names["supplied_packages"]][Where()])
     except InputError as error:

@@ -10,7 +10,7 @@ from control_plane.cli import options
 from control_plane.common.escaping import log_json
 from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
@@ -54,7 +54,7 @@ def run(args: Namespace) -> int:
 
 def _other_plans(planned: options.PlannedRun) -> list[Evaluation]:
     facts = planned.evaluation.facts
-    return [planned.dry_run.planner.evaluate(facts._replace(workflow=name)) for name in planned.started[1:]]
+    return [planned.dry_run.planner.evaluate(facts.changing(workflow=name)) for name in planned.started[1:]]
 
 
 def _show(evaluation: Evaluation, others: list[Evaluation], note: str) -> None:
@@ -82,7 +82,7 @@ def _was_saved(path: Path) -> bool:
         data = parse_json(read_text(path), str(path))
     except InputError:
         return path.stat().st_size == 0
-    return isinstance(data, dict) and {"event", "expect", "checkout"} <= data.keys() <= {"expect", *RunFacts._fields}
+    return isinstance(data, dict) and {"event", "expect", "checkout"} <= data.keys() <= {"expect", *Facts.model_fields}
 
 
 def _save(path: Path, text: str) -> None:

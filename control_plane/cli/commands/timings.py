@@ -68,7 +68,7 @@ def run(args: Namespace) -> int:
 
 
 def _repository(args: Namespace, rules: Program) -> str:
-    if args.repo is None and rules.repository == Program._field_defaults["repository"]:
+    if args.repo is None and rules.repository == Program.repository:
         raise InputError("The pack names no repository. Give one with --repo OWNER/NAME.")
     repository: str = rules.repository if args.repo is None else args.repo
     if not re.fullmatch(REPOSITORY, repository, re.ASCII):

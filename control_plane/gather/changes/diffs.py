@@ -1,5 +1,7 @@
 """Finds the changed paths of an event in the checkout."""
 
+from dataclasses import replace
+
 from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.errors import ServiceError
 from control_plane.gather.event.payload import Payload
@@ -47,10 +49,10 @@ def _pull_request_branch(git: Git, event: str, payload: Payload, head: Commit) -
     if tip == head.sha:
         return diff
     if event == "pull_request_target":
-        return diff._replace(base="")
+        return replace(diff, base="")
     # A branch that is checked out by name may have moved since the event, and the checkout is what gets built.
     checked_out = git.diff(_fork_point(git, payload, head.sha), head.sha)
-    return diff.including(checked_out)._replace(base="")
+    return replace(diff.including(checked_out), base="")
 
 
 def _fork_point(git: Git, payload: Payload, tip: str) -> str:
@@ -76,7 +78,7 @@ def _merge_group(git: Git, payload: Payload, head: Commit) -> Diff:
     try:
         base = git.merge_base(git.branch_tip(payload.base_ref), head.sha)
     except ServiceError:
-        return _since_previous_entry(git, payload, head)._replace(whole=False)
+        return replace(_since_previous_entry(git, payload, head), whole=False)
     if base == head.sha:  # The group has been merged since.
         return _since_previous_entry(git, payload, head)
     return git.diff(base, head.sha)

@@ -1,6 +1,7 @@
 """Changed paths and labels from the API. A list that may be cut off is an error, never a short list."""
 
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from urllib.parse import quote
 
 from pydantic import ConfigDict
@@ -69,7 +70,7 @@ def is_ancestor(api: GitHub, repository: str, older: str, newer: str) -> bool:
 
 def commit(api: GitHub, repository: str, sha: str) -> Commit:
     answer = api.get(_Commit, f"/repos/{repository}/git/commits/{sha}")
-    return Commit(sha, [parent.sha for parent in answer.parents])
+    return Commit(sha=sha, parents=[parent.sha for parent in answer.parents])
 
 
 def compared_files(comparison: Comparison) -> list[File]:
@@ -91,9 +92,9 @@ def as_diff(files: Iterable[File], submodules: Collection[str]) -> Diff:
             added.add(file.filename)
         if file.status in ("removed", "renamed"):
             deleted.add(file.previous_filename or file.filename)
-    diff = Diff(sorted(paths), sorted(gitlinks | paths.intersection(submodules)))
+    diff = Diff(paths=sorted(paths), submodules=sorted(gitlinks | paths.intersection(submodules)))
     # A file that takes the name of a renamed one is a change to that path, as it is in git.
-    return diff._replace(added=sorted(added - deleted), deleted=sorted(deleted - added)) if has_statuses else diff
+    return replace(diff, added=sorted(added - deleted), deleted=sorted(deleted - added)) if has_statuses else diff
 
 
 def api_diff(api: GitHub, repository: str, event: str, payload: Payload, submodules: Collection[str]) -> Diff:
@@ -131,7 +132,7 @@ def between(api: GitHub, repository: str, old: str, new: str, submodules: Collec
         return as_diff(files, submodules)
     # A comparison starts at the merge base, and a force push also undoes what came after that.
     undone = compared_files(compare(api, repository, new, old))
-    return as_diff([*files, *undone], submodules)._replace(added=None, deleted=None)
+    return replace(as_diff([*files, *undone], submodules), added=None, deleted=None)
 
 
 def _pull_request_files(api: GitHub, repository: str, payload: Payload) -> list[File]:

@@ -6,7 +6,7 @@ from pydantic import AwareDatetime
 
 from control_plane.clients.git import is_sha
 from control_plane.clients.github import Answer, GitHub
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 
 
 class _Repository(Answer):
@@ -27,7 +27,7 @@ class _Runs(Answer):
     workflow_runs: list[_Run]
 
 
-def passed_commits(api: GitHub, repository: str, facts: RunFacts) -> list[str]:
+def passed_commits(api: GitHub, repository: str, facts: Facts) -> list[str]:
     """Newest first, among the last 100 pushes. Other events do not count, since they may plan other work."""
     path = f"/repos/{repository}/actions/workflows/{quote(facts.workflow, safe='')}/runs"
     runs = api.get(_Runs, path, branch=facts.base_ref, event="push", per_page=100).workflow_runs

@@ -16,7 +16,7 @@ from control_plane.gather.checkout.pack_paths import pack_paths
 from control_plane.gather.checkout.values import read_values
 from control_plane.gather.checkout.workflows import action_file, entries, reachable, read_workflow
 from control_plane.gather.used_paths import used_paths
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.planning.settings import caller_of
@@ -37,13 +37,13 @@ class Checkout:
         self._used_paths = cache(partial(used_paths, rules, root))
         self._actions = {"": ""}
 
-    def complete(self, facts: RunFacts, *, warn_of_gaps: bool = False) -> RunFacts:
+    def complete(self, facts: Facts, *, warn_of_gaps: bool = False) -> Facts:
         """Adds what the checkout holds, unless the facts already record one."""
         warnings = list(facts.warnings)
         found: dict[str, Any] = {}
         if facts.checkout is None:
             if facts.changed_paths and not caller_of(self._rules, facts):
-                facts = facts._replace(**self.links.widen_change(facts))
+                facts = facts.changing(**self.links.widen_change(facts))
             found["checkout"] = self._values
             warnings += self._gaps if warn_of_gaps else []
             if facts.stages is None:
@@ -60,7 +60,7 @@ class Checkout:
             if not facts.pack_paths:
                 found["pack_paths"] = self._pack_paths + self._deleted_rule_files(facts)
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
-        return facts._replace(**found, warnings=warnings)
+        return facts.changing(**found, warnings=warnings)
 
     def workflows(self, changed: Iterable[str], warnings: list[str], running: str = "") -> dict[str, Any]:
         """Return the facts about the workflows and local actions that CI runs. They matter only if one changed."""
@@ -126,7 +126,7 @@ class Checkout:
         repository = self.root if self._workspace else enclosing_repository(self.root) or self.root
         return pack_paths(self._rules.origin, repository.resolve())
 
-    def _deleted_rule_files(self, facts: RunFacts) -> list[str]:
+    def _deleted_rule_files(self, facts: Facts) -> list[str]:
         """A pack at the repository's root is listed file by file, which would miss one that the change deletes."""
 
         def at_root(paths: Iterable[str]) -> set[str]:

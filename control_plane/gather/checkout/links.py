@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 
 
 class Links:
@@ -31,7 +31,7 @@ class Links:
             found |= dict.fromkeys(self._other_names(path))
         return list(found)
 
-    def widen_change(self, facts: RunFacts) -> dict[str, Any]:
+    def widen_change(self, facts: Facts) -> dict[str, Any]:
         """Return the lists of a run's changed paths, each with the other names of its paths."""
         names = ("changed_paths", "added_paths", "deleted_paths", "changed_submodules")
         return {name: self.widen(getattr(facts, name)) for name in names if getattr(facts, name)}

@@ -7,7 +7,7 @@ from pathlib import Path
 from control_plane.errors import InputError, nearest, unknown
 from control_plane.gather.checkout.triggers import Triggers, declared_triggers, file_triggers, planning_workflows
 from control_plane.gather.checkout.workflows import read_workflow
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import built_in_packs
@@ -27,7 +27,7 @@ class Workflows:
         """Tell whether they are this folder's. Away from its repository, a built-in pack stands for no workflow."""
         return not self._program.workflows or bool(self._here)
 
-    def started(self, facts: RunFacts) -> list[str]:
+    def started(self, facts: Facts) -> list[str]:
         """Return those that the event starts, the main one first. Facts that name a workflow start no other."""
         if facts.workflow:
             return []
@@ -41,7 +41,7 @@ class Workflows:
         # A dry run's branch may be a guess, so one that no filter takes rules nothing out.
         return [name for name in names if self.take(name, facts)] or names
 
-    def take(self, name: str, facts: RunFacts) -> bool:
+    def take(self, name: str, facts: Facts) -> bool:
         """Tell whether a workflow's triggers let the run through."""
         return self._triggers[name].take(facts)
 
@@ -73,7 +73,7 @@ class Workflows:
     def _is_callers(self, name: str) -> bool:
         return name in self._program.workflows and self._program.workflows[name].is_callers
 
-    def _can_be_given(self, name: str, facts: RunFacts) -> bool:
+    def _can_be_given(self, name: str, facts: Facts) -> bool:
         """Tell whether a dispatch with these inputs can be one of this workflow. A release's, say, is not CI's."""
         form = self._triggers[name].dispatch_inputs
         if form is None:
@@ -94,7 +94,7 @@ class Workflows:
         return found
 
 
-def workflow_notes(program: Program, facts: RunFacts) -> list[str]:
+def workflow_notes(program: Program, facts: Facts) -> list[str]:
     """Why the plan of a dry run that names a workflow may not be what that workflow does."""
     if not facts.workflow or not program.workflows:
         return []

@@ -11,7 +11,7 @@ import yaml
 
 from control_plane.gather.checkout.workflows import called_file, child, entries, items, read_workflow, scalar
 from control_plane.gather.rules import OWN_PACK
-from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.paths import WORKFLOW_FOLDER, Pattern
 from control_plane.model.program import Program
 from control_plane.pack.compile.patterns import compile_pattern
@@ -29,7 +29,7 @@ class Triggers:
     events: Mapping[str, Mapping[str, list[str]]]  # Each with its filters.
     dispatch_inputs: frozenset[str] | None = None  # What its form offers, if that is known.
 
-    def take(self, facts: RunFacts) -> bool:
+    def take(self, facts: Facts) -> bool:
         """Tell whether the event starts the workflow, and its filters let the run through."""
         filters = self.events.get(facts.event)
         if filters is None:
@@ -39,7 +39,7 @@ class Triggers:
         return _takes_ref(filters, facts) and _takes_paths(filters, facts)
 
 
-def _takes_ref(filters: Mapping[str, list[str]], facts: RunFacts) -> bool:
+def _takes_ref(filters: Mapping[str, list[str]], facts: Facts) -> bool:
     kind, name = ("tags", facts.tag) if facts.tag else ("branches", facts.base_ref)
     if kind in filters:
         return not name or _is_listed(name, filters[kind])
@@ -49,7 +49,7 @@ def _takes_ref(filters: Mapping[str, list[str]], facts: RunFacts) -> bool:
     return filters.keys().isdisjoint(_REF_FILTERS)
 
 
-def _takes_paths(filters: Mapping[str, list[str]], facts: RunFacts) -> bool:
+def _takes_paths(filters: Mapping[str, list[str]], facts: Facts) -> bool:
     if facts.tag or not facts.changed_paths:
         return True
     if "paths" in filters:

@@ -3,8 +3,9 @@
 import datetime
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
@@ -14,13 +15,14 @@ from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.gather.event.run_api import RunApi, has_token
 from control_plane.gather.event.secret_inputs import keep_inputs_secret, with_stand_ins
-from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, RunFacts
+from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of
 
 
-class ActionsRun(NamedTuple):
-    facts: RunFacts
+@dataclass(frozen=True, kw_only=True)
+class ActionsRun:
+    facts: Facts
     checkout: Checkout
     base: str  # The commit that the changed paths are exactly relative to, or "".
     toggled_label: str  # The label whose coming or going started this run, or "".
@@ -47,7 +49,7 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         "run_id": environ.get("GITHUB_RUN_ID") or "0",
         "date": today(),
     }
-    stated = RunFacts(event).changing("the Actions environment", **given)
+    stated = Facts(event=event).changing("the Actions environment", **given)
     facts = with_stand_ins(rules, stated)
     withheld = {name: value for name, value in stated.inputs.items() if value != facts.inputs[name]}
     keep_inputs_secret(rules, stated.inputs)
@@ -66,11 +68,18 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
         facts = facts.changing(labels=reader.current_labels())
     if event == "merge_group":
         facts = facts.changing(**reader.queue_labels())
-    facts = facts._replace(**found, warnings=reader.warnings)
+    facts = facts.changing(**found, warnings=reader.warnings)
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=Git(root, environ))
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
-    return ActionsRun(facts, checkout, base, toggled.strip().lower(), payload, withheld)
+    return ActionsRun(
+        facts=facts,
+        checkout=checkout,
+        base=base,
+        toggled_label=toggled.strip().lower(),
+        payload=payload,
+        withheld=withheld,
+    )
 
 
 def _checkout_root(workspace: Path) -> Path:
@@ -92,7 +101,7 @@ def _event(environ: Mapping[str, str]) -> str:
 class _Reader:
     """Look-ups that can fail. A failure widens the run and leaves a warning."""
 
-    def __init__(self, rules: Program, environ: Mapping[str, str], facts: RunFacts, payload: Payload, git: Git) -> None:
+    def __init__(self, rules: Program, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
         self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
         self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
         self._api = RunApi(environ, self._repository)
@@ -165,7 +174,7 @@ class _Reader:
         passed = self._last_success(head.sha if head else payload.head_sha)
         if passed == payload.base_sha:
             return diff
-        return diff.including(self._diff(payload._replace(base_sha=passed), head))
+        return diff.including(self._diff(replace(payload, base_sha=passed), head))
 
     def _last_success(self, head: str) -> str:
         facts = self._facts

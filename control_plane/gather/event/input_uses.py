@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 from control_plane.model.expressions import Edits, Entry, Ref, Test
@@ -30,7 +30,7 @@ class InputUses:
             self._visit(fact.lookup)
             for entry in fact.table:
                 self._visit_entry(slot, entry)
-        self._visit(rules._replace(facts={}, names={}, catalogs={}))
+        self._visit(replace(rules, facts={}, names={}, catalogs={}))
 
     def questions(self, name: str) -> Questions | None:
         """Return what the rules ask of an input, or None if they use its text."""
@@ -63,7 +63,7 @@ class InputUses:
             self._extracts[source].add(edits.extract)
         elif edits != Edits(spelling="boolean"):
             self._used_whole.add(source)
-        self._visit(entry._replace(value=""))
+        self._visit(replace(entry, value=""))
 
     def _visit(self, part: Any) -> None:
         if isinstance(part, str):

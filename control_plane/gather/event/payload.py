@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, TypeVar
 
 from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError
@@ -13,12 +14,13 @@ _NEW_CODE = ("", "opened", "reopened", "synchronize", "closed")
 _KINDS = {str: "text", int: "a number", list: "a list", dict: "an object", bool: "true or false"}
 
 
-class Payload(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Payload:
     repository: str = ""
     action: str = ""
     label: str = ""  # The one that this event added or removed.
     number: int = 0
-    labels: list[str] = []
+    labels: list[str] = field(default_factory=list)
     fork: bool = False
     draft: bool = False
     actor: str = ""
@@ -41,7 +43,8 @@ class Payload(NamedTuple):
         return {name: getattr(self, name) for name in names}
 
 
-class _Fields(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Fields:
     data: Any
     where: str
 
@@ -82,9 +85,11 @@ def load_payload(event: str, environ: Mapping[str, str]) -> Payload:
 def read_payload(event: str, data: Any, where: str) -> Payload:
     if not isinstance(data, dict):
         raise InputError(f"{where}: an event payload must be a JSON object")
-    fields = _Fields(data, where)
+    fields = _Fields(data=data, where=where)
     get = fields.get
-    payload = Payload(get("repository.full_name", ""), get("action", ""), actor=get("sender.login", ""))
+    payload = Payload(
+        repository=get("repository.full_name", ""), action=get("action", ""), actor=get("sender.login", "")
+    )
     section = "pull_request" if event in PULL_REQUEST_EVENTS else event
     if section in ("pull_request", "merge_group") and not isinstance(data.get(section), dict):
         raise InputError(f"{where}: it has no {section} object; give the payload of a {event} event")
@@ -93,8 +98,9 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
     if section == "pull_request":
         labels: list[Any] = get("pull_request.labels", [])
         retargeted = bool(get("changes.base", {}))
-        payload = payload._replace(
-            labels=[_Fields(label, where).get("name", "") for label in labels],
+        payload = replace(
+            payload,
+            labels=[_Fields(data=label, where=where).get("name", "") for label in labels],
             label=get("label.name", ""),
             may_be_idle=payload.action not in _NEW_CODE and not retargeted,
             closed=payload.action == "closed" or get("pull_request.state", "") == "closed",
@@ -102,7 +108,8 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
             old_base_sha=get("changes.base.sha.from", ""),
         )
     elif event == "merge_group":
-        payload = payload._replace(
+        payload = replace(
+            payload,
             base_ref=get("merge_group.base_ref", "").removeprefix("refs/heads/"),
             base_sha=get("merge_group.base_sha", ""),
             head_sha=get("merge_group.head_sha", ""),
@@ -110,18 +117,19 @@ def read_payload(event: str, data: Any, where: str) -> Payload:
         )
     elif event == "push":
         branch = name_under("refs/heads/", get("ref", ""))
-        payload = payload._replace(base_ref=branch, base_sha=get("before", ""), head_sha=get("after", ""))
+        payload = replace(payload, base_ref=branch, base_sha=get("before", ""), head_sha=get("after", ""))
     elif event == "workflow_run":
         source = get("workflow_run.head_repository.full_name", payload.repository)
-        payload = payload._replace(fork=source.lower() != payload.repository.lower())
-    return payload._replace(tag=_tag(event, fields), default_branch=get("repository.default_branch", ""))
+        payload = replace(payload, fork=source.lower() != payload.repository.lower())
+    return replace(payload, tag=_tag(event, fields), default_branch=get("repository.default_branch", ""))
 
 
 def _with_pull_request(payload: Payload, fields: _Fields) -> Payload:
     get = fields.get
     repository = get("pull_request.base.repo.full_name", payload.repository)
     source = get("pull_request.head.repo.full_name", "")  # It is null once a fork is deleted.
-    return payload._replace(
+    return replace(
+        payload,
         number=get("pull_request.number", 0) or get("number", 0),
         changed_files=get("pull_request.changed_files", 0),
         draft=get("pull_request.draft", False),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from control_plane.clients.github import GitHub
@@ -30,7 +31,7 @@ def pull_request_facts(reference: str, rules: Program, environ: Mapping[str, str
         raise ServiceError(str(error)) from None
     if not payload.head_sha:
         raise ServiceError(f"GitHub's answer for {repository}#{number} has a missing or malformed field: head.sha")
-    payload = payload._replace(number=number)
+    payload = replace(payload, number=number)
     facts: dict[str, Any] = {
         "id": f"{repository}#{number}",
         "event": "pull_request",

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeVar
 from control_plane.clients.git import Commit, Diff
 from control_plane.errors import InputError, ServiceError
 from control_plane.gather.event.payload import Payload
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 
 if TYPE_CHECKING:
     from control_plane.clients.github import GitHub
@@ -53,7 +53,7 @@ class RunApi:
 
         return self._ask(lambda api: is_ancestor(api, self._repository, older, newer))
 
-    def passed_commits(self, facts: RunFacts) -> list[str]:
+    def passed_commits(self, facts: Facts) -> list[str]:
         self._need_token()
         from control_plane.gather.changes.pushes import passed_commits
 

@@ -15,7 +15,7 @@ from control_plane.common.secrets import HIDDEN, hide_secrets, is_secret_name, k
 from control_plane.errors import InputError
 from control_plane.gather.event.input_uses import InputUses, Questions
 from control_plane.model.catalog import Catalog, Setting, TargetNames
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import Action
 from control_plane.model.program import Program
 from control_plane.model.values import as_list, regex, text
@@ -32,7 +32,7 @@ _PUBLIC_FACTS = (
 )
 
 
-def with_stand_ins(rules: Program, facts: RunFacts) -> RunFacts:
+def with_stand_ins(rules: Program, facts: Facts) -> Facts:
     """Return facts that give the same plan, without the inputs' values that the plan can do without."""
     free = [name for name, value in facts.inputs.items() if _may_be_secret(rules.inputs.get(name), value)]
     if not free:
@@ -44,7 +44,7 @@ def with_stand_ins(rules: Program, facts: RunFacts) -> RunFacts:
         questions = uses.questions(name)
         if questions and name not in read_by_adapter:
             inputs[name] = _stand_in(name, rules.inputs[name], inputs[name], questions)
-    return facts._replace(inputs=inputs)
+    return facts.changing(inputs=inputs)
 
 
 def keep_inputs_secret(rules: Program, inputs: Mapping[str, str]) -> None:
@@ -60,7 +60,7 @@ def keep_inputs_secret(rules: Program, inputs: Mapping[str, str]) -> None:
                 keep_secret(value)
 
 
-def shown_facts(rules: Program, facts: RunFacts) -> dict[str, Any]:
+def shown_facts(rules: Program, facts: Facts) -> dict[str, Any]:
     """Return a run's facts as a fixture that may be published."""
     fixture = with_stand_ins(rules, facts).as_fixture()
     if facts.labels:  # A label can hold a URL, whose password is no more public than any other.

@@ -15,8 +15,7 @@ from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.history.baseline_contents import Contents
 from control_plane.gather.history.callers import CALLING_FILES, CallerSources, built_commit
 from control_plane.gather.history.records import Built, recorded_build
-from control_plane.model.facts import RunFacts
-from control_plane.model.stated_facts import Baseline
+from control_plane.model.facts import Baseline, Facts
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
 
@@ -57,7 +56,7 @@ class _Commit(Answer):
 
 def with_baselines(
     planner: Planner, run: Evaluation, base: str, checkout: Checkout, environ: Mapping[str, str]
-) -> RunFacts:
+) -> Facts:
     """Never fails: whatever goes wrong becomes `baseline_error`, which means a full build."""
     facts = run.facts
     try:
@@ -65,9 +64,9 @@ def with_baselines(
             raise ServiceError("git did not give the diff's exact base; check out the commit with fetch-depth: 2")
         return within(DEADLINE_SECONDS, "looking for a baseline", _Lookup(environ, planner, run, base, checkout).search)
     except ControlPlaneError as error:
-        return facts._replace(baseline_error=str(error))
+        return facts.changing(baseline_error=str(error))
     except Exception as error:
-        return facts._replace(baseline_error=f"the look-up failed with {type(error).__name__}")
+        return facts.changing(baseline_error=f"the look-up failed with {type(error).__name__}")
 
 
 class _Lookup:
@@ -86,7 +85,7 @@ class _Lookup:
         self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, checkout)
         self._best = 0
 
-    def search(self) -> RunFacts:
+    def search(self) -> Facts:
         settings = self._settings
         if not settings.automatic:
             found = self._chosen_by_hand()
@@ -98,7 +97,7 @@ class _Lookup:
                 runs = self._runs(settings.repository, settings.workflow, settings.branch)
                 candidates = self._candidates(settings.repository, runs, self._base, settings.workflow_variant)
                 found += self._examine(candidates, are_callers=False)
-        return self._facts._replace(baselines=found)
+        return self._facts.changing(baselines=found)
 
     def _chosen_by_hand(self) -> list[Baseline]:
         """That run is never passed over. All that matters is what the caller has changed since."""
@@ -137,7 +136,7 @@ class _Lookup:
                 raise
             return []
         # The name of a caller's workflow says nothing, so a run with no record built what the pack does by default.
-        variant = self._planner.evaluate(RunFacts(event="push")).outline.policy.reuse.variant
+        variant = self._planner.evaluate(Facts(event="push")).outline.policy.reuse.variant
         return self._candidates(caller.repository, runs, caller.commit, variant)
 
     def _examine(self, candidates: list[tuple[WorkflowRun, Baseline]], *, are_callers: bool) -> list[Baseline]:
@@ -233,7 +232,7 @@ class _Lookup:
             workflows = self._checkout.workflows(paths, problems)
             if problems:
                 raise ServiceError(problems[0])
-            self._facts = self._facts._replace(**workflows)
+            self._facts = self._facts.changing(**workflows)
 
 
 def _as_baseline(run: WorkflowRun, variant: str, *, ancestor: bool) -> Baseline:

@@ -6,8 +6,8 @@ never rely on each other or wait for each other.
 
 import time
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
 from urllib.parse import quote
 
 from pydantic import AwareDatetime
@@ -61,7 +61,8 @@ class _Job(Answer):
         return self.name == name or self.name.endswith(f" / {name}")
 
 
-class Verdict(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Verdict:
     """What an idle run's gate repeats. With no problem, it passes."""
 
     run_id: int | None
@@ -129,18 +130,26 @@ class OtherRuns:
                 if failures == MAX_FAILURES or error.status in (401, 403):
                     raise
         problem = f"after {minutes:g} minutes, {state}; re-run this job when the work is done"
-        return Verdict(run.id if run else None, problem)
+        return Verdict(run_id=run.id if run else None, problem=problem)
 
     def _verdict_of(self, run: Run | None) -> Verdict:
         redo = "re-run all jobs of this run to do the work here"
         if run is None:
-            return Verdict(None, f"the run that had this work was cancelled, planned anew or lost its record; {redo}")
+            return Verdict(
+                run_id=None,
+                problem=f"the run that had this work was cancelled, planned anew or lost its record; {redo}",
+            )
         results = {job.conclusion for job in self._jobs(run) if job.is_named(self._gate)}
         if results == {"success"}:
-            return Verdict(run.id)
+            return Verdict(run_id=run.id)
         if results <= {"skipped"}:
-            return Verdict(run.id, f"run {run.id} ran no job named {self._gate}; give its name with --name, or {redo}")
-        return Verdict(run.id, f"the gate of run {run.id} failed; when a re-run of that run passes, re-run this job")
+            return Verdict(
+                run_id=run.id,
+                problem=f"run {run.id} ran no job named {self._gate}; give its name with --name, or {redo}",
+            )
+        return Verdict(
+            run_id=run.id, problem=f"the gate of run {run.id} failed; when a re-run of that run passes, re-run this job"
+        )
 
     def _runs(self) -> list[Run]:
         """The last to start comes first. GitHub's word for where the code came from keeps other forks' runs out."""

@@ -4,9 +4,10 @@ import json
 import os
 import re
 from collections.abc import Mapping
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
 from control_plane.gather.event.payload import Payload
 
@@ -24,7 +25,8 @@ _PREFIX = "control-plane-record"
 _NAME = re.compile(rf"{_PREFIX}-([0-9]{{1,6}})-([a-z]+)-([0-9a-f]{{32}})-[0-9a-f]+")
 
 
-class RecordName(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class RecordName:
     """What a record's name says, so that runs can be compared without a download for each."""
 
     attempt: int
@@ -34,7 +36,7 @@ class RecordName(NamedTuple):
     @classmethod
     def read(cls, name: str) -> "RecordName | None":
         found = _NAME.fullmatch(name)
-        return cls(int(found[1]), found[2], found[3]) if found else None
+        return cls(attempt=int(found[1]), role=found[2], work=found[3]) if found else None
 
     def unique(self) -> str:
         """The random end keeps two planner steps of one run apart."""

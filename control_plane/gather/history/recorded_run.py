@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from control_plane.clients.github import Answer, GitHub
 from control_plane.common.secrets import HIDDEN
@@ -34,7 +35,8 @@ class _Runs(Answer):
     workflow_runs: list[_Run]
 
 
-class RecordedRun(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class RecordedRun:
     name: str
     record: Record
     remarks: list[str]
@@ -104,7 +106,7 @@ def recorded_run(reference: str, environ: Mapping[str, str]) -> RecordedRun:
         if api.variable or error.status not in (401, 403):
             raise
         raise InputError(f"GitHub gives the record of {name} only to a token; set GITHUB_TOKEN") from None
-    return RecordedRun(name, record, _remarks(records, f"{repository}/actions/runs/{run_id}"))
+    return RecordedRun(name=name, record=record, remarks=_remarks(records, f"{repository}/actions/runs/{run_id}"))
 
 
 def _chosen(records: list[Stored], reference: re.Match[str]) -> list[Stored]:

@@ -4,7 +4,8 @@ import io
 import json
 import zipfile
 import zlib
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from pydantic import ConfigDict
 
@@ -26,7 +27,8 @@ class _Artifact(Answer):
     expired: bool
 
 
-class Stored(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Stored:
     """A record that a run has, before it is downloaded."""
 
     name: RecordName
@@ -51,7 +53,11 @@ class Record(Model):
 def list_records(api: GitHub, repository: str, run_id: int) -> list[Stored]:
     """In the order of their upload."""
     artifacts = api.pages(_Artifact, f"/repos/{repository}/actions/runs/{run_id}/artifacts", "artifacts")
-    found = [Stored(name, a.id, a.size_in_bytes, a.expired) for a in artifacts if (name := RecordName.read(a.name))]
+    found = [
+        Stored(name=name, id=a.id, size=a.size_in_bytes, expired=a.expired)
+        for a in artifacts
+        if (name := RecordName.read(a.name))
+    ]
     return sorted(found, key=lambda stored: stored.id)
 
 
@@ -99,7 +105,8 @@ def _too_large(where: str) -> InputError:
     return InputError(f"{where} is too large to read: the limit is {MAX_BYTES // 2**20} MiB")
 
 
-class Built(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Built:
     """What a run's records say that it built."""
 
     variant: str
@@ -122,17 +129,17 @@ def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
     if not found:
         return None
     if len(found) > MAX_RECORDS:
-        return Built("unknown (it has too many records)")
+        return Built(variant="unknown (it has too many records)")
     try:
         # Every attempt and every planner step of a run stores its files under the same run id, so all count.
         records = [read_record(api, repository, stored, "its record") for stored in found]
     except InputError:
-        return Built("unknown (its record cannot be read)")
+        return Built(variant="unknown (its record cannot be read)")
     if any(record.facts.get("fork") for record in records):
-        return Built("unknown (its record is a fork's)")
+        return Built(variant="unknown (its record is a fork's)")
     return Built(
-        clip(" and ".join(sorted({record.variant for record in records})), 80),
-        frozenset(str(record.facts.get("sha")) for record in records),
-        any(record.copied_by_hand for record in records),
-        tuple(own if isinstance(own := record.facts.get("inputs"), dict) else {} for record in records),
+        variant=clip(" and ".join(sorted({record.variant for record in records})), 80),
+        commits=frozenset(str(record.facts.get("sha")) for record in records),
+        copied_by_hand=any(record.copied_by_hand for record in records),
+        inputs=tuple(own if isinstance(own := record.facts.get("inputs"), dict) else {} for record in records),
     )

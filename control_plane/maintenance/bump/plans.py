@@ -12,7 +12,7 @@ from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.pack_paths import pack_paths
 from control_plane.gather.checkout.started import Workflows
 from control_plane.maintenance.bump.repository import Repository
-from control_plane.model.facts import PULL_REQUEST_EVENTS, RunFacts
+from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.planning.planner import Evaluation, Planner
@@ -27,15 +27,15 @@ class BumpPlanner:
         self._planner = Planner(program)
         self._files: dict[tuple[str, str], bytes | None] = {}  # By commit and path. None if there is no such file.
         self._pack_repository = (enclosing_repository(Path()) or Path()).resolve()
-        facts = RunFacts("pull_request").changing("--input", inputs=inputs)
+        facts = Facts(event="pull_request").changing("--input", inputs=inputs)
         read_settings(program, request_of(program, facts))  # Refuses a bad input before anything is written.
         self._inputs = facts.inputs
 
-    def runs(self, home: Repository, commit: str, facts: RunFacts) -> list[Evaluation]:
+    def runs(self, home: Repository, commit: str, facts: Facts) -> list[Evaluation]:
         """Plan each workflow that the pull request starts, as it would be on top of `commit`."""
         # The pack may lie in the very submodule that moves.
         own_paths = pack_paths(self.program.origin, self._pack_repository)
-        facts = facts._replace(inputs=self._inputs, pack_paths=own_paths)
+        facts = facts.changing(inputs=self._inputs, pack_paths=own_paths)
         with tempfile.TemporaryDirectory() as folder:
             self._copy_files(home, commit, Path(folder))
             checkout = Checkout(self.program, Path(folder))
@@ -44,18 +44,18 @@ class BumpPlanner:
             except InputError as error:
                 raise InputError(str(error).replace(folder + os.sep, "")) from None
 
-    def _started(self, root: Path, facts: RunFacts) -> list[RunFacts]:
+    def _started(self, root: Path, facts: Facts) -> list[Facts]:
         """Return the facts of each run that the pull request starts."""
         workflows = Workflows(self.program, root, pack_root=self._pack_repository)
         if not workflows.are_known:
             return [facts]
-        runs: dict[str, RunFacts] = {}
+        runs: dict[str, Facts] = {}
         for event in PULL_REQUEST_EVENTS:
-            run = facts._replace(event=event)
+            run = facts.changing(event=event)
             for name in workflows.started(run):
                 # Here the branch and the paths are no guess, so a workflow that filters them out does not start.
                 if workflows.take(name, run):
-                    runs.setdefault(name, run._replace(workflow=name))
+                    runs.setdefault(name, run.changing(workflow=name))
         return list(runs.values())
 
     def _copy_files(self, home: Repository, commit: str, folder: Path) -> None:

@@ -20,7 +20,7 @@ from control_plane.maintenance.bump.plans import BumpPlanner
 from control_plane.maintenance.bump.proposals import Branch, Description, Proposal, State
 from control_plane.maintenance.bump.repository import Comparison, PullRequest, Relation, Repository, Series
 from control_plane.model.bumps import BackReference, bump_branch
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 
 # A run may be deleted, never start, or stay queued for good. After this long, a back-reference goes on without it.
 MAX_WAIT_FOR_RUN = datetime.timedelta(days=2)
@@ -85,7 +85,7 @@ class Submodule:
         return list(paths) == [self.path] and branch == bump_branch(self.path, self.home.gitlink(self.path, end))
 
     def _describe(self, base: str, tip: str, pin: str, latest: str, comparison: Comparison) -> Description:
-        facts = RunFacts("pull_request").changing(
+        facts = Facts(event="pull_request").changing(
             changed_paths=[self.path],
             changed_submodules=[self.path],
             labels=list(self.planner.program.bump[self.path].labels),

@@ -85,7 +85,12 @@ class TimingsFile:
     def write(self, text: str) -> None:
         """Only a file with which the pack loads is written, and in one step."""
         self.check_writable()
-        compile_pack([*self._others, File(f"{self._folder.name}/{NAME}", self.path, parse_toml(text, NAME), 0)])
+        compile_pack(
+            [
+                *self._others,
+                File(name=f"{self._folder.name}/{NAME}", path=self.path, data=parse_toml(text, NAME), depth=0),
+            ]
+        )
         draft = self._folder / f".{NAME}.{os.getpid()}"
         try:
             draft.write_text(text, encoding="utf-8", newline="\n")

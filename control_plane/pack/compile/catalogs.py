@@ -1,6 +1,7 @@
 """Compiles catalogs, and the settings that declare their keys."""
 
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from typing import Any
 
 from control_plane.errors import suggestion, unknown
@@ -26,17 +27,21 @@ from control_plane.pack.read.schema import COMPONENT, PACK, RECORD, SETTING, STA
 
 KEYS = "keys"
 _BUILT_IN = (PLATFORMS, TARGETS, STAGES, COMPONENTS)
-_LIST = Setting("list", ())
+_LIST = Setting(type="list", default=())
 OWN_KEYS = {
     COMPONENTS: {
         "paths": _LIST,
-        "status": _LIST._replace(choices=STATUSES),
-        "needs": _LIST._replace(catalog=COMPONENTS),
-        "stage": _LIST._replace(catalog=STAGES),
+        "status": replace(_LIST, choices=STATUSES),
+        "needs": replace(_LIST, catalog=COMPONENTS),
+        "stage": replace(_LIST, catalog=STAGES),
         "affects": _LIST,
         CHANGED_FILES: _LIST,
     },
-    STAGES: {"needs": _LIST._replace(catalog=STAGES), "per_target": Setting("boolean", False), "files": _LIST},
+    STAGES: {
+        "needs": replace(_LIST, catalog=STAGES),
+        "per_target": Setting(type="boolean", default=False),
+        "files": _LIST,
+    },
 }
 _ADDED_TO = ("paths", "needs", "affects", "files")  # A child adds to these, and replaces the value of any other key.
 _EMPTY: dict[str, Value] = {"list": (), "map": {}, "runners": Pool()}
@@ -56,7 +61,9 @@ def read_catalogs(root: Node) -> dict[str, Catalog]:
     known: Known = {**tables, PLATFORMS: tables[PLATFORMS] or ["linux"]}
     catalogs = {name: _Reader(name, node, known).catalog(tables[name]) for name, node in nodes.items()}
     if not tables[PLATFORMS]:
-        catalogs[PLATFORMS] = Catalog(catalogs[PLATFORMS].keys, {"linux": Record({}, ("linux",))})
+        catalogs[PLATFORMS] = Catalog(
+            keys=catalogs[PLATFORMS].keys, records={"linux": Record(values={}, platforms=("linux",))}
+        )
     in_order(catalogs[STAGES].graph(["needs"]), nodes[STAGES], "stages")
     return catalogs
 
@@ -84,11 +91,14 @@ def read_setting(node: Node, known: Known, keys: Collection[str], types: Collect
     if type(default) not in TYPE_OF:
         given["default"].must_be("text, a whole number, true, false, a list or a table")
     setting = Setting(
-        node["type"].choice("type", types) or TYPE_OF[type(default)], default, node.at, node["help"].text()
+        type=node["type"].choice("type", types) or TYPE_OF[type(default)],
+        default=default,
+        at=node.at,
+        help=node["help"].text(),
     )
     if "pattern" in given or "platform" in given:
         platform = node["platform"].choice("platform", known[PLATFORMS])
-        setting = setting._replace(pattern=checked_regex(node["pattern"]), platform=platform)
+        setting = replace(setting, pattern=checked_regex(node["pattern"]), platform=platform)
     return _with_choices(setting, given["choices"], known) if "choices" in given else setting
 
 
@@ -97,10 +107,10 @@ def _with_choices(setting: Setting, node: Node, known: Known) -> Setting:
         catalog, _, key = node.text().partition(".")
         if catalog not in known:
             node.fail(f"{unknown('catalog', catalog, known)} For values of your own, write a list.")
-        return setting._replace(catalog=catalog, catalog_key=key)
+        return replace(setting, catalog=catalog, catalog_key=key)
     if not (items := [item for item in node.added() if item.path != node.path]):
         node.fail("It must be a catalog's name, or a list with some values in it.")
-    return setting._replace(choices=tuple(dict.fromkeys(item.text() for item in items)))
+    return replace(setting, choices=tuple(dict.fromkeys(item.text() for item in items)))
 
 
 class _Reader:
@@ -122,7 +132,7 @@ class _Reader:
         if setting.catalog_key:
             node["choices"].fail("A key's choices are a list or a whole catalog.")
         default = self._checked(setting, node["default"]) if node["default"] else _EMPTY.get(setting.type, "")
-        return setting._replace(default=default)
+        return replace(setting, default=default)
 
     def catalog(self, table: dict[str, Node]) -> Catalog:
         likes = ((name, node["like"]) for name, node in table.items())
@@ -131,7 +141,8 @@ class _Reader:
         for name in in_order(Graph({own[0]: [] for own in liked.values()} | liked), self._node, "records"):
             records[name] = self._record(table[name], records[liked[name][0]] if name in liked else None)
         return Catalog(
-            self._keys, {name: records.get(name) or self._record(node, None) for name, node in table.items()}
+            keys=self._keys,
+            records={name: records.get(name) or self._record(node, None) for name, node in table.items()},
         )
 
     def _record(self, node: Node, like: Record | None) -> Record:
@@ -157,7 +168,7 @@ class _Reader:
             # In the same way, what a child sets for all platforms wins over what its parent sets for a single one.
             kept = {k: v for k, v in own.items() if k not in table or table[platform][k].depth <= table[k].depth}
             by_platform[platform] = by_platform.get(platform, {}) | kept
-        record = Record(values, platforms, by_platform, node.at, named)
+        record = Record(values=values, platforms=platforms, by_platform=by_platform, at=node.at, only_when_named=named)
         self._check_required(record, node)
         return record
 
@@ -183,7 +194,7 @@ class _Reader:
 
     def _no_such_key(self, key: str) -> str:
         section = {COMPONENTS: COMPONENT, STAGES: STAGE}.get(
-            self._name, RECORD._replace(noun=f"record of {self._name}")
+            self._name, replace(RECORD, noun=f"record of {self._name}")
         )
         keys = [*section.keys, *(key for key in self._keys if key not in self._own)]
         return f"{unknown_key(section, key, keys)} Declare a new one under [{self._name}.keys]."

@@ -37,7 +37,7 @@ def template(names: Names, node: Node, source: str, *, may_be_url: bool = False)
         return Url(parts[0]) if is_url else parts[0]
     if len(parts) == 3 and not parts[0] and not parts[2]:
         return Ref(parts[1])
-    return Template(tuple(parts), None if may_be_url and not parts[0] else is_url)
+    return Template(parts=tuple(parts), is_url=None if may_be_url and not parts[0] else is_url)
 
 
 def expression(names: Names, node: Node, *, may_be_url: bool = False) -> Expression:
@@ -77,13 +77,13 @@ def _tests(names: Names, node: Node, prefix: str) -> Iterator[Test]:
     """TOML reads `target.tier = "x"` as a table in a table, so those are flattened again."""
     for key, item in node.table().items():
         if key == SATISFIES and prefix:
-            yield Test(names.resolve(prefix[:-1], item), _constraint(names, item), is_version=True)
+            yield Test(slot=names.resolve(prefix[:-1], item), wanted=_constraint(names, item), is_version=True)
         elif item.is_table and item.value:
             yield from _tests(names, item, f"{prefix}{key}.")
         else:
             slot, wanted = names.resolve(prefix + key, item), expression(names, item)
             _check_wanted(names, item, slot, wanted)
-            yield Test(slot, text(wanted) if type(wanted) is int else wanted)
+            yield Test(slot=slot, wanted=text(wanted) if type(wanted) is int else wanted)
 
 
 def _constraint(names: Names, node: Node) -> Expression:

@@ -63,7 +63,7 @@ def _define(names: Names, name: str, slot: str, node: Node, checkout: dict[str, 
         checkout[name] = _checkout_value(node.own())
         kind = BOOLEAN if checkout[name].is_flag else Kind(is_list=bool(checkout[name].extract))
         given = names.symbols.give(checkout_slot(name), name, RUN, kind)
-        names.symbols.define(slot, name, RUN, (Entry(Ref(given)),), node.at, kind)
+        names.symbols.define(slot, name, RUN, (Entry(value=Ref(given)),), node.at, kind)
         return
     inner = names.inner()
     compiled = value(inner, node)

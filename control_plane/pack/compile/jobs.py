@@ -1,8 +1,8 @@
 """Compiles job groups: their rows, and the artifacts that they produce and use."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Ref, Rule, Table, Test
 from control_plane.model.given import FROM_PATHS
@@ -22,7 +22,8 @@ from control_plane.pack.read.schema import ARTIFACT, ENTRY, JOB
 _STARTS_KEYS = ("name", "shards", "runs_on")
 
 
-class _Shared(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class _Shared:
     """What the groups of one pack share while they are compiled."""
 
     names: Names
@@ -34,7 +35,7 @@ class _Shared(NamedTuple):
 
 
 def read_jobs(names: Names, node: Node) -> tuple[dict[str, Job], dict[str, Artifact]]:
-    shared = _Shared(names, node.table(), {}, {}, {}, {})
+    shared = _Shared(names=names, nodes=node.table(), artifacts={}, artifact_nodes={}, jobs={}, row_names={})
     for group, job in shared.nodes.items():
         check_name(group, job, "a job group")
         job.section(JOB)
@@ -58,7 +59,15 @@ def _artifact(group: str, node: Node) -> Artifact:
         node["packages"].fail("All the packages of one artifact must take their version from the same row key.")
     key, fallback = (*keyed_by, "", "")[:2]
     version_key = next(iter(packages.values()), "")
-    return Artifact(group, bool(packages), node["output"].text(), key, fallback, tuple(packages), version_key)
+    return Artifact(
+        producer=group,
+        is_index=bool(packages),
+        output=node["output"].text(),
+        keyed_by=key,
+        fallback=fallback,
+        packages=tuple(packages),
+        version_key=version_key,
+    )
 
 
 def _source(shared: _Shared, job: Node) -> str:
@@ -99,7 +108,11 @@ class _JobReader:
         runner_key, runner = self._runner(cells)
         self._check_loops(cells)
         names = self._shared.row_names[self._group] = self._names
-        notices = [Notice(r, self._level, key == "error") for key in ("error", "warn") for r in rules(names, node[key])]
+        notices = [
+            Notice(rule=r, level=self._level, is_error=key == "error")
+            for key in ("error", "warn")
+            for r in rules(names, node[key])
+        ]
         needs = tuple(dict.fromkeys(item.text() for item in node["needs"].added()))
         switches = read_switches(self._shared.names.inner(RUN), node)
         has_own_paths = any(switch.state == "unaffected" for switch in switches)
@@ -177,20 +190,24 @@ class _JobReader:
             node.fail("`chain` has to find an artifact's URL in the row, so its key cannot start with _.")
         name, define = node["artifact"].text(), self._symbols.define
         artifact = self._shared.artifact_nodes[name]
-        applies = define(f"{slot}:applies", key, self._level, (Entry(True, rule(names, node)), Entry(False)))
-        given = value(names, artifact["supplied"]).table if artifact["supplied"] else (Entry(""),)
+        applies = define(
+            f"{slot}:applies", key, self._level, (Entry(value=True, rule=rule(names, node)), Entry(value=False))
+        )
+        given = value(names, artifact["supplied"]).table if artifact["supplied"] else (Entry(value=""),)
         supplied = define(f"{slot}:supplied", f"the supplied {name}", self._level, given)
-        self._uses[key] = Use(key, name, applies, supplied)
-        unused = Entry("", Rule("", unless=((Test(applies, True),),)))
-        instead = Entry(Ref(supplied), Rule("", when=((Test(supplied, True),),)))
-        return Compiled((unused, instead, *value(names, artifact["url"]).table), ANYTHING)
+        self._uses[key] = Use(key=key, artifact=name, applies=applies, supplied=supplied)
+        unused = Entry(value="", rule=Rule(at="", unless=((Test(slot=applies, wanted=True),),)))
+        instead = Entry(value=Ref(supplied), rule=Rule(at="", when=((Test(slot=supplied, wanted=True),),)))
+        return Compiled(table=(unused, instead, *value(names, artifact["url"]).table), kind=ANYTHING)
 
     def _consumed(self, cells: Mapping[str, str], source: Job | None) -> dict[str, str]:
         """A key that is copied from the source row stays that artifact's URL."""
         consumed = {}
         for key in source.consumed.keys() & cells.keys() if source else ():
             assert source is not None
-            if cells[key] == source.cells[key] or self._symbols[cells[key]].table == (Entry(Ref(source.cells[key])),):
+            if cells[key] == source.cells[key] or self._symbols[cells[key]].table == (
+                Entry(value=Ref(source.cells[key])),
+            ):
                 consumed[key] = source.consumed[key]
         for key, use in self._uses.items():
             artifact, consumed[key] = self._shared.artifacts[use.artifact], use.artifact
@@ -203,8 +220,8 @@ class _JobReader:
         if not (node := self._node["runs_on"]):
             return "runs_on", ""
         is_githubs = type(node.value) is str and "${{" in node.value  # Such as ${{ vars.RUNNER }}.
-        table = (Entry(as_written(node, cells)),) if is_githubs else value(self._names, node).table
-        plain = table[0].value if table == (Entry(table[0].value),) else None
+        table = (Entry(value=as_written(node, cells)),) if is_githubs else value(self._names, node).table
+        plain = table[0].value if table == (Entry(value=table[0].value),) else None
         if type(plain) is tuple and all(type(label) is str for label in plain):
             plain = ",".join(plain)
         if isinstance(plain, str) and "runs_on" not in cells:
@@ -230,5 +247,5 @@ class _JobReader:
 def _drop(own: Rule) -> Drop:
     """A reason with a fact in it is about particular rows, and so worth a note. One about versions gets a warning."""
     if any(test.is_version for test in own.tests()):
-        return Drop(own, "warning")
-    return Drop(own, "if empty" if isinstance(own.why, str) else "note")
+        return Drop(rule=own, tell="warning")
+    return Drop(rule=own, tell="if empty" if isinstance(own.why, str) else "note")

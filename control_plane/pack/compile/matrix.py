@@ -1,6 +1,7 @@
 """Compiles a job group's matrix into axes."""
 
 from collections import Counter
+from dataclasses import replace
 
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, STAGES, TARGETS
@@ -61,16 +62,16 @@ class Matrix:
         inner = self.names.inner(deeper(self.names.level, PLATFORM))
         if type(node.value) is str:
             items, kind = listed(inner, node)
-            compiled = Compiled((Entry(items),), kind)
+            compiled = Compiled(table=(Entry(value=items),), kind=kind)
         else:
             compiled = value(inner, node, ("optional",))
         binds = self._binds(name, node, compiled.kind)
         is_stage = compiled.kind.catalog == STAGES and not self.stage
         if binds != PLATFORM and (binds == TARGET or inner.needed != RUN or is_stage):
             self._add_platforms()
-        kind = compiled.kind._replace(is_list=False)
+        kind = replace(compiled.kind, is_list=False)
         slot = binds or self._symbols.give(f"{self._level}:loop:{name}", name, self._level, kind, node.at)
-        self.axes.append(Axis(slot, compiled.table, compiled.optional))
+        self.axes.append(Axis(slot=slot, table=compiled.table, optional=compiled.optional))
         self.names.level = deeper(self.names.level, binds or RUN)
         self.slots[private_name(name, node.depth)] = slot
         self.cells |= {} if name.startswith("_") else {name: slot}
@@ -92,13 +93,17 @@ class Matrix:
     def _add_platforms(self) -> None:
         """Targets and stages belong to a platform, so a loop over them also loops over the platforms."""
         if self.names.level == RUN:
-            self.axes.append(Axis(PLATFORM, (Entry(tuple(self._symbols.catalogs[PLATFORMS].records)),)))
+            self.axes.append(
+                Axis(slot=PLATFORM, table=(Entry(value=tuple(self._symbols.catalogs[PLATFORMS].records)),))
+            )
             self.names.level = PLATFORM
 
     def _add_stage_targets(self, node: Node) -> None:
         """A stage with `per_target` has a row for each target. In the other rows, the target's facts are empty."""
         per_target = self.names.inner(slots={"stage": self.stage}).resolve("stage.per_target", node)
-        wanted = Rule(node.at, when=((Test(per_target, True),),))
-        self.axes.append(Axis(TARGET, (Entry(Ref(TARGETS), wanted), Entry(())), optional=True))
+        wanted = Rule(at=node.at, when=((Test(slot=per_target, wanted=True),),))
+        self.axes.append(
+            Axis(slot=TARGET, table=(Entry(value=Ref(TARGETS), rule=wanted), Entry(value=())), optional=True)
+        )
         self.names.level = TARGET
         self.cells |= {TARGET: TARGET} if self._symbols.catalogs[TARGETS].records else {}

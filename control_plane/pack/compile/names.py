@@ -33,7 +33,7 @@ def kind_of(setting: Setting) -> Kind:
         return BOOLEAN
     values = frozenset(setting.choices) if setting.choices and setting.type in ("text", "list") else None
     is_list = setting.type in ("list", "labels", "folders")
-    return Kind("" if setting.catalog_key else setting.catalog, values, is_list)
+    return Kind(catalog="" if setting.catalog_key else setting.catalog, values=values, is_list=is_list)
 
 
 class Names:
@@ -99,14 +99,16 @@ class Names:
             if keys[0] not in catalog.records:
                 node.fail(unknown(f"record of {first}", keys[0], catalog.records))
             record = f"{first}.{keys[0]}"
-            return self.symbols.define(f"record:{record}", record, RUN, (Entry(keys[0]),), kind=Kind(first)), keys[1:]
+            return self.symbols.define(
+                f"record:{record}", record, RUN, (Entry(value=keys[0]),), kind=Kind(catalog=first)
+            ), keys[1:]
         return slot or (self._records(first) if catalog else self._missing(first, node)), keys
 
     def _records(self, catalog: str) -> str:
         """The slot that lists a catalog's records. If some exist on few platforms, it lists those of the platform."""
         level = PLATFORM if self.differs_by_platform(catalog) and self.level != RUN else RUN
         slot = f"catalog:{catalog}@{level}"
-        return self.symbols.look_up(slot, catalog, level, Lookup(catalog), Kind(catalog, is_list=True))
+        return self.symbols.look_up(slot, catalog, level, Lookup(catalog=catalog), Kind(catalog=catalog, is_list=True))
 
     def differs_by_platform(self, catalog: str, key: str = "") -> bool:
         """Whether a key does or, with no key, whether the records that exist do."""
@@ -127,7 +129,7 @@ class Names:
             node.fail(unknown("fact", name, PLAN_FACTS))
         groups = Kind(values=frozenset(self.jobs), is_list=True)
         kinds = dict.fromkeys(("plan.running", "plan.enabled", "plan.prunable"), groups)
-        kinds["plan.platforms"] = Kind(PLATFORMS, is_list=True)
+        kinds["plan.platforms"] = Kind(catalog=PLATFORMS, is_list=True)
         return self._from_plan(name, kinds.get(name, ANYTHING))
 
     def _from_plan(self, name: str, kind: Kind) -> str:
@@ -152,14 +154,14 @@ class Names:
         if level not in (PLATFORM, TARGET) and self.differs_by_platform(kind.catalog, key):
             self.need(PLATFORM, name, node)
             level = PLATFORM if level == RUN else level
-        return self.symbols.look_up(slot, name, level, Lookup(kind.catalog, of, key), kind_of(keys[key]))
+        return self.symbols.look_up(slot, name, level, Lookup(catalog=kind.catalog, of=of, key=key), kind_of(keys[key]))
 
     def _cell(self, of: str, key: str, group: str, node: Node) -> str:
         cells = (self.jobs or {})[group].cells
         if key not in cells:
             node.fail(unknown(f"row key of {group}", key, cells))
         kind = self.symbols[cells[key]].kind
-        level, lookup = self.symbols[of].level, Lookup("", of, key)
+        level, lookup = self.symbols[of].level, Lookup(catalog="", of=of, key=key)
         return self.symbols.look_up(f"{of}.{key}", f"item.{key}", level, lookup, ANYTHING if kind.is_list else kind)
 
     def _missing(self, name: str, node: Node) -> str:

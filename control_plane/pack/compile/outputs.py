@@ -33,7 +33,7 @@ def read_outputs(names: Names, node: Node, jobs: Collection[str]) -> dict[str, O
             check_name(name := spelling.replace("{platform}", platform), item, "an output")
             if name in taken or name in outputs:
                 item.fail(f"Another output is called {name}. Choose a different name.")
-            outputs[name] = Output(table, item.at, platform, in_fingerprint=not name.endswith(NOTE))
+            outputs[name] = Output(table=table, at=item.at, platform=platform, in_fingerprint=not name.endswith(NOTE))
     return outputs
 
 
@@ -56,7 +56,7 @@ def read_reuse(names: Names, root: Node) -> Reuse | None:
         return None
     given, stages = node.section(REUSE), names.symbols.catalogs[STAGES].records
     mode = node.required("mode", "apply, report, manual or off.")
-    settings = {key: (Entry(default),) for key, default in _REUSE_DEFAULTS.items()}
+    settings = {key: (Entry(value=default),) for key, default in _REUSE_DEFAULTS.items()}
     for key in given.keys() & settings.keys():
         compiled = value(names.inner(RUN), given[key])
         for limit in sorted(compiled.kind.values or ()) if key in ("max_age_hours", "commit_history") else ():
@@ -77,7 +77,9 @@ def read_reuse(names: Names, root: Node) -> Reuse | None:
         for stage, own in stages.items()
     }
     modes = read_mode(names, mode, ("apply", "report", "manual", "off"))
-    return Reuse(modes, settings, of_platform("bucket_url"), of_platform("prefix"), files)
+    return Reuse(
+        mode=modes, settings=settings, bucket_url=of_platform("bucket_url"), prefix=of_platform("prefix"), files=files
+    )
 
 
 def read_durations(root: Node, jobs: Collection[str]) -> Mapping[str, tuple[Duration, ...]]:
@@ -90,5 +92,7 @@ def read_durations(root: Node, jobs: Collection[str]) -> Mapping[str, tuple[Dura
             for words, item in node.expanded("*").table().items():
                 if type(minutes := item.value) not in (int, float) or not 0 <= minutes < 1_000_000:
                     item.fail("It must be a number of minutes, from 0 up. Put a name that has a dot in it in quotes.")
-                found.setdefault(group, []).append(Duration(frozenset(words.lower().split()) - {"*"}, minutes, assumed))
+                found.setdefault(group, []).append(
+                    Duration(words=frozenset(words.lower().split()) - {"*"}, minutes=minutes, assumed=assumed)
+                )
     return {group: tuple(durations) for group, durations in found.items()}

@@ -24,7 +24,9 @@ def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
     for name, record in components.records.items():
         if texts := as_list(record.values.get("paths", ())):
             patterns = _patterns(texts, root, (COMPONENTS, name, "paths"))
-            owners.append(Owner(name, patterns, record.at, as_list(record.values.get("status", ()))))
+            owners.append(
+                Owner(name=name, patterns=patterns, at=record.at, statuses=as_list(record.values.get("status", ())))
+            )
     workflows = root["workflows"].table()
     return Paths(
         ignore=_patterns([item.text() for item in root["ignore"].added()], root, ("ignore",)),

@@ -38,14 +38,14 @@ def _simple(text: str, body: str, negated: bool) -> Pattern | None:
     """A name, a folder or an ending. These are most patterns, and need no regular expression."""
     name = body.removesuffix("/**") if body.endswith("/**") else body.removesuffix("/")
     if _is_plain(name):
-        return Pattern(text, name if name == body else "", f"{name}/", negated=negated)
+        return Pattern(text=text, exact=name if name == body else "", folder=f"{name}/", negated=negated)
     if body == "**":
-        return Pattern(text, folder="", negated=negated)
+        return Pattern(text=text, folder="", negated=negated)
     for start in ("**/*", "**"):
         if body.startswith(start) and _is_plain(ending := body[len(start) :]) and "/" not in ending:
-            return Pattern(text, folder="", ending=ending, negated=negated)
+            return Pattern(text=text, folder="", ending=ending, negated=negated)
     if body.startswith("**/") and _is_plain(body[3:]):
-        return Pattern(text, body[3:], "", body[2:], negated=negated)
+        return Pattern(text=text, exact=body[3:], folder="", ending=body[2:], negated=negated)
     return None
 
 
@@ -78,12 +78,12 @@ def _general(text: str, body: str, negated: bool) -> Pattern:
         raise ValueError(f"Its {stray} has no partner. Write \\{stray} for a plain one.")
     literal = [token.removeprefix("\\") for token in tokens[: _literal_length(tokens)]]
     if len(literal) == len(tokens):
-        return Pattern(text, "".join(literal), "".join(literal) + "/", negated=negated)
+        return Pattern(text=text, exact="".join(literal), folder="".join(literal) + "/", negated=negated)
     folder = "".join(literal).rpartition("/")[0]
     # Of the text between wildcards, a / beside ** and the character before ? or + may be absent.
     plain = "" if "\\" in body else max(regex(r"\*\*/|\[[^\]]*\]\??|.[?+]+|\*").split(body), key=len)
     return Pattern(
-        text,
+        text=text,
         folder=folder and f"{folder}/",
         regex=_made_from(text, _regex(tokens)),
         reach=_made_from(text, _reach(tokens)),

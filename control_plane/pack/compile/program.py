@@ -1,6 +1,7 @@
 """Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.expressions import RUN, TARGET
@@ -65,14 +66,17 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         jobs=jobs,
         paths=read_paths(root, catalogs[COMPONENTS], jobs.values()),
         names={name.partition("#")[0]: slot for name, slot in names.slots.items()},
-        repository=repository(root["repository"]) or Program._field_defaults["repository"],
+        repository=repository(root["repository"]) or Program.repository,
         adapter=root["adapter"].text(),
         inputs=inputs,
         labels=labels,
         label_prefixes=tuple({name[: name.index(":") + 1]: None for name in labels if ":" in name}),
         checkout=checkout,
         selection=_selection(names, root["select"]),
-        skips=tuple(Skip(rule(names.inner(RUN), n, SKIP), n["fails_gate"].boolean()) for n in root["skip"].items()),
+        skips=tuple(
+            Skip(rule=rule(names.inner(RUN), n, SKIP), fails_gate=n["fails_gate"].boolean())
+            for n in root["skip"].items()
+        ),
         notices=tuple(_notices(names, root)),
         artifacts=artifacts,
         affects=with_watchers(declared, jobs, names.symbols),
@@ -116,7 +120,7 @@ def _notices(names: Names, root: Node) -> Iterator[Notice]:
     for key in ("error", "warn"):
         for node in root[key].items():
             inner = names.inner()
-            yield Notice(rule(inner, node, RULE), inner.needed, key == "error")
+            yield Notice(rule=rule(inner, node, RULE), level=inner.needed, is_error=key == "error")
 
 
 def _retention(node: Node) -> Retention:
@@ -141,5 +145,5 @@ def _with_opt_ins(program: Program) -> Program:
     clauses += [clause for skip in program.skips for clause in skip.rule.unless]
     wanted = [test.wanted for clause in clauses for test in clause if test.slot == "labels"]
     asked = {name for own in wanted for name in (own if type(own) is tuple else [own])}
-    labels = {name: label._replace(opt_in=label.opt_in or name in asked) for name, label in program.labels.items()}
-    return program._replace(labels=labels)
+    labels = {name: replace(label, opt_in=label.opt_in or name in asked) for name, label in program.labels.items()}
+    return replace(program, labels=labels)

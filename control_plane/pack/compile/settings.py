@@ -1,6 +1,7 @@
 """Compiles inputs and labels."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from control_plane.errors import unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, choices_of
@@ -33,7 +34,7 @@ def read_inputs(node: Node, catalogs: Mapping[str, Catalog], labels: Mapping[str
             other.fail(f"An input of the type {setting.type} has no use for it. Remove it, or change the type.")
         # A URL may hold the names in braces that its pattern spells out, for the rules to replace.
         placeholders = tuple(regex(_PLACEHOLDERS).findall(setting.pattern)) if setting.pattern else ()
-        inputs[name] = setting._replace(default=_default(item["default"], setting, catalogs), placeholders=placeholders)
+        inputs[name] = replace(setting, default=_default(item["default"], setting, catalogs), placeholders=placeholders)
     return inputs
 
 
@@ -62,9 +63,14 @@ def read_labels(node: Node, catalogs: Mapping[str, Catalog]) -> dict[str, Label]
             written.fail("Write a label in lower case, with a * only at its end.")
         item, is_starred = written.expanded("help"), name.endswith("*")
         keys = ("help", "type", "choices", "pattern", "fact", "unknown") if is_starred else ("help",)
-        setting = read_setting(item, known, keys, ("list", "text"))._replace(type=item["type"].text("list"))
+        setting = replace(read_setting(item, known, keys, ("list", "text")), type=item["type"].text("list"))
         _check_key(item, setting, catalogs)
-        labels[name] = label = Label(setting, item["fact"].text(), is_starred, item["unknown"].text() == "warn")
+        labels[name] = label = Label(
+            setting=setting,
+            fact=item["fact"].text(),
+            opt_in=is_starred,
+            warn_if_unknown=item["unknown"].text() == "warn",
+        )
         if is_starred and not label.fact and not label.adds_target:
             item.fail('A label that ends in * needs a `fact` to hold what follows, or choices = "targets".')
     return labels

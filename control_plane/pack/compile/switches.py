@@ -1,5 +1,7 @@
 """Compiles what turns a job group on and off: its `switch` and its own condition."""
 
+from dataclasses import replace
+
 from control_plane.model.expressions import Condition, Expression, Ref, Rule, Template, Test
 from control_plane.model.given import FROM_PATHS, input_slot
 from control_plane.model.program import State, Switch
@@ -18,21 +20,27 @@ _STATES: dict[str, State] = {"off": "forbidden", "prebuilt": "prebuilt", "on": "
 def read_switches(names: Names, job: Node) -> tuple[Switch, ...]:
     node = job["switch"]
     node.section(SWITCH)
-    switches = [Switch(_rule(names, item), state) for key, state in _STATES.items() for item in node[key].items()]
+    switches = [
+        Switch(rule=_rule(names, item), state=state) for key, state in _STATES.items() for item in node[key].items()
+    ]
     own, on_demand = rule(names, job), job["on_demand"].boolean()
     condition = job["when"] or job["unless"]
     # A group that only labels ask for is off without them.
     exceptions, default = _default(names, node["default"], bool(condition) or on_demand or not node["on"])
-    switches += [Switch(exception, "off") for exception in exceptions]
+    switches += [Switch(rule=exception, state="off") for exception in exceptions]
     if default is not True:
         switches.append(_off(names, node, default))
     if condition:
-        return (*switches, Switch(own._replace(at=condition.at), "on"), *_otherwise(names.symbols, own, on_demand))
+        return (
+            *switches,
+            Switch(rule=replace(own, at=condition.at), state="on"),
+            *_otherwise(names.symbols, own, on_demand),
+        )
     if on_demand:
-        return (*switches, Switch(own._replace(why=own.why or "nothing in this run needs it"), "on-demand"))
+        return (*switches, Switch(rule=replace(own, why=own.why or "nothing in this run needs it"), state="on-demand"))
     if isinstance(default, Ref):
-        return (*switches, Switch(own._replace(why=own.why or f"{_spelt(names, default)} is true"), "on"))
-    return (*switches, Switch(own, "follows")) if own.why else tuple(switches)
+        return (*switches, Switch(rule=replace(own, why=own.why or f"{_spelt(names, default)} is true"), state="on"))
+    return (*switches, Switch(rule=own, state="follows")) if own.why else tuple(switches)
 
 
 def _rule(names: Names, node: Node) -> Rule:
@@ -40,7 +48,7 @@ def _rule(names: Names, node: Node) -> Rule:
     if node.is_table:
         return rule(names, node, RULE)
     label = node.choice("label", sorted(known_values(names, names.symbols["labels"]) or ()))
-    return Rule(node.at, when=((Test("labels", label),),))
+    return Rule(at=node.at, when=((Test(slot="labels", wanted=label),),))
 
 
 def _default(names: Names, node: Node, unsaid: bool) -> tuple[list[Rule], bool | Ref]:
@@ -63,9 +71,9 @@ def _off(names: Names, switch: Node, default: bool | Ref) -> Switch:
     labels = " or ".join(item.value for item in switch["on"].items() if not item.is_table)
     at = (switch["default"] or switch).at
     if not isinstance(default, Ref):
-        return Switch(Rule(at, "off by default" + f"; add the label {labels}" * bool(labels)), "off")
+        return Switch(rule=Rule(at=at, why="off by default" + f"; add the label {labels}" * bool(labels)), state="off")
     why = f"{_spelt(names, default)} is false" + f"; set it, or add the label {labels}" * bool(labels)
-    return Switch(Rule(at, why, ((Test(default.slot, False),),)), "off")
+    return Switch(rule=Rule(at=at, why=why, when=((Test(slot=default.slot, wanted=False),),)), state="off")
 
 
 def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
@@ -80,12 +88,17 @@ def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
     condition = describe_rule(own, symbols.facts, lambda wanted: _shown(symbols, wanted))
     why = f"it runs {'' if own.when is None else 'only if '}{condition}"
     if on_demand:
-        return [Switch(Rule(f"{own.at}.on_demand", f"nothing in this run needs it, and otherwise {why}"), "on-demand")]
-    switches = [Switch(Rule(own.at, why), "forbidden")]
+        return [
+            Switch(
+                rule=Rule(at=f"{own.at}.on_demand", why=f"nothing in this run needs it, and otherwise {why}"),
+                state="on-demand",
+            )
+        ]
+    switches = [Switch(rule=Rule(at=own.at, why=why), state="forbidden")]
     if any(map(is_about_paths, own.tests())):
         unless = tuple(clause for clause in own.unless if not any(map(is_about_paths, clause)))
         when = None if own.when is None else other_tests(own.when)
-        switches.insert(0, Switch(Rule(own.at, why, when, unless), "unaffected"))
+        switches.insert(0, Switch(rule=Rule(at=own.at, why=why, when=when, unless=unless), state="unaffected"))
     return switches
 
 

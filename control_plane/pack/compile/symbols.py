@@ -1,6 +1,7 @@
 """The facts of a program while it is being compiled, and what each of them reads."""
 
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, TARGETS, Catalog
@@ -16,6 +17,7 @@ from control_plane.model.expressions import (
     Table,
     Template,
     Test,
+    inner_parts,
 )
 from control_plane.model.facts import EVENTS
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, PER_CHANGE, RUN_FACTS, WEEKDAYS, doubt_slot
@@ -28,8 +30,8 @@ _GIVEN_KINDS = {
     "event": Kind(values=frozenset(EVENTS)),
     "weekday": Kind(values=frozenset(WEEKDAYS)),
     "labels": Kind(is_list=True),
-    "changed": Kind(COMPONENTS, is_list=True),
-    "affected": Kind(COMPONENTS, is_list=True),
+    "changed": Kind(catalog=COMPONENTS, is_list=True),
+    "affected": Kind(catalog=COMPONENTS, is_list=True),
     **dict.fromkeys(
         ("draft", "fork", "paths_known", "relevant_change", "submodule_changed", "unowned_change"), BOOLEAN
     ),
@@ -54,13 +56,13 @@ class Symbols:
         self._depths: dict[str, int] = {}
         for name in (*RUN_FACTS, CHANGED_FILES):
             self.give(name, name, RUN, _GIVEN_KINDS.get(name, ANYTHING))
-        self.give(PLATFORM, PLATFORM, PLATFORM, Kind(PLATFORMS))
-        self.give(TARGETS, TARGETS, PLATFORM, Kind(TARGETS, is_list=True))
-        self.give(TARGET, TARGET, TARGET, Kind(TARGETS))
+        self.give(PLATFORM, PLATFORM, PLATFORM, Kind(catalog=PLATFORMS))
+        self.give(TARGETS, TARGETS, PLATFORM, Kind(catalog=TARGETS, is_list=True))
+        self.give(TARGET, TARGET, TARGET, Kind(catalog=TARGETS))
 
     def give(self, slot: str, name: str, level: str, kind: Kind = ANYTHING, at: str = "") -> str:
         """A fact whose value comes from the run or from a loop."""
-        self.facts[slot] = Fact(name, level, frozenset([slot]), at, kind=kind)
+        self.facts[slot] = Fact(name=name, level=level, reads=frozenset([slot]), at=at, kind=kind)
         return slot
 
     def declare(self, slot: str, define: Callable[[], object]) -> str:
@@ -70,7 +72,9 @@ class Symbols:
 
     def define(self, slot: str, name: str, level: str, table: Table, at: str = "", kind: Kind = ANYTHING) -> str:
         used = slots_in(table)
-        self.facts[slot] = Fact(name, level, self.reads(used), at, table, None, kind)
+        self.facts[slot] = Fact(
+            name=name, level=level, reads=self.reads(used), at=at, table=table, lookup=None, kind=kind
+        )
         self._depths[slot] = 1 + max(map(self.depth, used), default=0)
         return slot
 
@@ -83,7 +87,7 @@ class Symbols:
             reads = self[lookup.of].reads if lookup.of else frozenset()
             if (lookup.catalog, lookup.key) == (COMPONENTS, CHANGED_FILES):
                 reads |= {CHANGED_FILES}
-            self.facts[slot] = Fact(name, level, reads, lookup=lookup, kind=kind)
+            self.facts[slot] = Fact(name=name, level=level, reads=reads, lookup=lookup, kind=kind)
             self._depths[slot] = self.depth(lookup.of)
         return slot
 
@@ -122,8 +126,8 @@ def slots_in(part: Any) -> set[str]:
         elif kind is Test:
             found.add(item.slot)
             pending.append(item.wanted)
-        elif isinstance(item, tuple):
-            pending += [inner for inner in item if inner and isinstance(inner, tuple)]
+        else:
+            pending += inner_parts(item)
     return found
 
 
@@ -142,9 +146,13 @@ def with_reads(program: Program, symbols: Symbols) -> Program:
         finish |= slots_in(job.notices) | {*job.cells.values()}
         named = (*(job.named_by or list(job.cells)[:3]), job.runner_key)
         estimate |= slots_in(job.starts) | {job.cells[key] for key in named if key in job.cells}
-    reads = Reads(*(_of_run(symbols.reads(slots)) for slots in (outline, finish, estimate)))
+    reads = Reads(
+        outline=_of_run(symbols.reads(outline)),
+        finish=_of_run(symbols.reads(finish)),
+        estimate=_of_run(symbols.reads(estimate)),
+    )
     reads_changed_files = any(CHANGED_FILES in fact.reads for fact in symbols.facts.values() if fact.lookup)
-    return program._replace(facts=symbols.facts, reads=reads, reads_changed_files=reads_changed_files)
+    return replace(program, facts=symbols.facts, reads=reads, reads_changed_files=reads_changed_files)
 
 
 def _of_run(slots: frozenset[str]) -> tuple[str, ...]:

@@ -1,7 +1,7 @@
 """Compiles values: a plain one, a table of entries of which the first that applies counts, or a gathered list."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, TARGETS
@@ -36,7 +36,8 @@ _PLACES = {
 _ALL_OR_NONE = "Either all entries have `from` and add to one list, or none has."
 
 
-class Compiled(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Compiled:
     table: Table
     kind: Kind
     optional: bool = False
@@ -46,7 +47,7 @@ def value(names: Names, node: Node, allowed: Collection[str] = ()) -> Compiled:
     """`allowed` are those of the keys `json` and `optional` that mean something in this place."""
     if len(node.layers) == 1 and type(node.value) is str:
         plain = template(names, node, node.value, may_be_url=True)
-        return Compiled((Entry(plain),), _kind(names, plain))
+        return Compiled(table=(Entry(value=plain),), kind=_kind(names, plain))
     items = entry_nodes(node)
     if items[0]["from"]:
         return _gathered(names, items, allowed)
@@ -65,7 +66,7 @@ def value(names: Names, node: Node, allowed: Collection[str] = ()) -> Compiled:
     if not optional and not _is_default(compiled[-1][0]):
         items[-1].fail("The last entry is the default. Add one that has neither `when` nor `unless`.")
     kind = _either(names, [*(kind for _, kind in compiled), *inherited])
-    return Compiled(tuple(entry for entry, _ in compiled), kind, optional)
+    return Compiled(table=tuple(entry for entry, _ in compiled), kind=kind, optional=optional)
 
 
 def entry_nodes(node: Node) -> list[Node]:
@@ -98,13 +99,13 @@ def _keys(node: Node, allowed: Collection[str]) -> dict[str, Node]:
 def _choice(names: Names, node: Node, allowed: Collection[str], *, is_last: bool) -> list[tuple[Entry, Kind]]:
     if not node.is_table:
         plain = expression(names, node, may_be_url=True)
-        return [(Entry(plain), _kind(names, plain))]
+        return [(Entry(value=plain), _kind(names, plain))]
     keys = _keys(node, allowed)
     if "from" in keys:
         node.fail(f"{_ALL_OR_NONE} Move this one to a fact of its own.")
     if keys.keys() <= _RULE_KEYS and keys.keys() & {"when", "unless"} and isinstance(node.path[-1], str):
         # A flag. A child's adds to its parent's: it is true if either is.
-        return [(Entry(True, rule(names, node)), BOOLEAN), *[(Entry(False), BOOLEAN)] * is_last]
+        return [(Entry(value=True, rule=rule(names, node)), BOOLEAN), *[(Entry(value=False), BOOLEAN)] * is_last]
     if not keys.keys() & {"value", "json"}:
         node.fail('It needs a `value`. Write value = "" for an empty one.')
     return [_entry(names, node, keys, "")]
@@ -117,7 +118,7 @@ def _entry(names: Names, node: Node, keys: dict[str, Node], default: Expression)
         return Entry(rule=own, members=members), ANYTHING
     plain = expression(names, keys["value"], may_be_url=True) if "value" in keys else default
     if not keys.keys() & _EDIT_KEYS:
-        return Entry(plain, own), _kind(names, plain)
+        return Entry(value=plain, rule=own), _kind(names, plain)
     replace = node["replace"].table()
     if "" in replace:
         replace[""].fail("Give the text to replace.")
@@ -128,7 +129,7 @@ def _entry(names: Names, node: Node, keys: dict[str, Node], default: Expression)
         replace=tuple((old, template(names, new, new.text())) for old, new in replace.items()),
         spelling=node["as"].text(),
     )
-    return Entry(plain, own, edits=edits), BOOLEAN if edits.spelling == "boolean" else ANYTHING
+    return Entry(value=plain, rule=own, edits=edits), BOOLEAN if edits.spelling == "boolean" else ANYTHING
 
 
 def _gathered(names: Names, items: list[Node], allowed: Collection[str]) -> Compiled:
@@ -145,10 +146,10 @@ def _gathered(names: Names, items: list[Node], allowed: Collection[str]) -> Comp
         entry, kind = _entry(inner, node, keys, Ref(loop.slot))
         # The loop itself provides the level that it goes through.
         names.need(shallower(inner.needed, {"": TARGET, TARGET: PLATFORM, PLATFORM: RUN}[loop.binds]), "item", node)
-        compiled.append((entry._replace(loop=loop), kind))
+        compiled.append((replace(entry, loop=loop), kind))
     last, optional = compiled[-1], any(item["optional"].boolean() for item in items)
-    kind = last[1] if last[0].edits else _either(names, [kind for _, kind in compiled])._replace(is_list=True)
-    return Compiled(tuple(entry for entry, _ in compiled), kind, optional)
+    kind = last[1] if last[0].edits else replace(_either(names, [kind for _, kind in compiled]), is_list=True)
+    return Compiled(table=tuple(entry for entry, _ in compiled), kind=kind, optional=optional)
 
 
 def listed(names: Names, node: Node) -> tuple[Expression, Kind]:
@@ -162,7 +163,7 @@ def listed(names: Names, node: Node) -> tuple[Expression, Kind]:
         items = Ref(names.rows(node.value))
     else:
         items = Ref(names.resolve(node.value, node))
-    return items, _kind(names, items)._replace(is_list=False)
+    return items, replace(_kind(names, items), is_list=False)
 
 
 def _loop(names: Names, node: Node) -> tuple[Loop, Names]:
@@ -173,13 +174,21 @@ def _loop(names: Names, node: Node) -> tuple[Loop, Names]:
     if node["repeat"] and not edges:
         node["repeat"].fail("It needs `follow` or `against`, which says which edges to take.")
     if edges:
-        kind = Kind(_walked_catalog(names, edges, kind))
+        kind = Kind(catalog=_walked_catalog(names, edges, kind))
     binds = {PLATFORMS: PLATFORM, TARGETS: TARGET}.get(kind.catalog, "")
     if binds == TARGET:
         names.need(PLATFORM, TARGETS, node["from"])
     slot = f"item:{len(names.symbols.facts)}"
     names.symbols.give(slot, "item", slot, kind)
-    loop = Loop(items, slot, binds, kind.catalog, edges.texts(), bool(node["against"]), node["repeat"].boolean())
+    loop = Loop(
+        items=items,
+        slot=slot,
+        binds=binds,
+        catalog=kind.catalog,
+        follow=edges.texts(),
+        backwards=bool(node["against"]),
+        repeat=node["repeat"].boolean(),
+    )
     return loop, names.inner(binds, {"item": slot})
 
 
@@ -201,7 +210,7 @@ def _kind(names: Names, plain: Expression) -> Kind:
     if type(plain) is Ref:
         return names.symbols[plain.slot].kind
     if type(plain) is tuple:
-        return _either(names, [_kind(names, item) for item in plain])._replace(is_list=True)
+        return replace(_either(names, [_kind(names, item) for item in plain]), is_list=True)
     return Kind(values=frozenset([text(plain)])) if isinstance(plain, str | int) else ANYTHING
 
 
@@ -214,6 +223,10 @@ def _either(names: Names, kinds: list[Kind]) -> Kind:
         return Kind(is_list=is_list)
     values = frozenset[str]().union(*(kind.values or () for kind in kinds if not kind.catalog))
     if not catalogs:
-        return Kind("", values, is_list)
+        return Kind(catalog="", values=values, is_list=is_list)
     records = frozenset(names.symbols.catalogs[catalog := catalogs.pop()].records)
-    return Kind(catalog, None, is_list) if values - {""} <= records else Kind("", values | records, is_list)
+    return (
+        Kind(catalog=catalog, values=None, is_list=is_list)
+        if values - {""} <= records
+        else Kind(catalog="", values=values | records, is_list=is_list)
+    )

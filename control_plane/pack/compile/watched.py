@@ -1,11 +1,12 @@
 """Finds the components and files that each job group depends on, so that a change to one never leaves it out."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from posixpath import normpath
 from typing import Any
 
 from control_plane.model.catalog import COMPONENTS
-from control_plane.model.expressions import Ref, Template, Test
+from control_plane.model.expressions import Ref, Template, Test, inner_parts
 from control_plane.model.given import CHANGED_FILES, checkout_slot, label_slot
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.phases import JOB, REBUILD, RESULT, STAGE, Node
@@ -43,11 +44,12 @@ def with_unprunable_jobs(program: Program, declared: Mapping[str, tuple[Node, ..
     jobs = {}
     for group, job in program.jobs.items():
         reads = symbols.reads(slots_in((job.switches, job.axes, job.drops)))
-        jobs[group] = job._replace(
+        jobs[group] = replace(
+            job,
             is_prunable=group in reached and not _asked_about(job.switches, symbols),
             reads_labels=not reads.isdisjoint(of_labels),
         )
-    return program._replace(jobs=jobs)
+    return replace(program, jobs=jobs)
 
 
 def with_idle_owners(
@@ -67,7 +69,7 @@ def with_idle_owners(
     if not leading:
         return program  # No component decides anything.
     live = {*program.components.graph(["needs"]).closure(leading), *harmless}
-    return program._replace(paths=program.paths._replace(idle_owners=frozenset(program.components.records) - live))
+    return replace(program, paths=replace(program.paths, idle_owners=frozenset(program.components.records) - live))
 
 
 def with_used_files(program: Program, symbols: Symbols) -> Program:
@@ -80,9 +82,9 @@ def with_used_files(program: Program, symbols: Symbols) -> Program:
         inherited = [jobs[producer].watched for producer in producers[group]]
         if None not in inherited and CHANGED_FILES not in symbols.reads(slots_in(work)):
             watched = frozenset(_asked_about(work, symbols)).union(*filter(None, inherited))
-        jobs[group] = job._replace(files=_files_read(program, work, symbols), watched=watched)
+        jobs[group] = replace(job, files=_files_read(program, work, symbols), watched=watched)
     of_run = (program.selection, program.skips, *program.outputs.values(), *program.step_outputs.values())
-    return program._replace(jobs=jobs, paths=program.paths._replace(run_files=_files_read(program, of_run, symbols)))
+    return replace(program, jobs=jobs, paths=replace(program.paths, run_files=_files_read(program, of_run, symbols)))
 
 
 def _work_of(job: Job) -> tuple[Any, ...]:
@@ -111,11 +113,11 @@ def _asked_about(part: Any, symbols: Symbols, *, whole_lists: bool = True) -> li
             names += named
         elif type(item) in (Test, Ref):
             slots = (item.slot,)
-            pending += item[1:]
+            pending += inner_parts(item)
         elif type(item) is Template:
             slots = item.parts[1::2]
-        elif isinstance(item, tuple):
-            pending += [inner for inner in item if inner and isinstance(inner, tuple)]
+        else:
+            pending += inner_parts(item)
         for slot in (slot for slot in slots if slot not in seen and symbols[slot].reads & _LISTS):
             seen.add(slot)
             if symbols[slot].table:

@@ -1,8 +1,9 @@
 """Finds a pack's folder and reads its files, and those of the packs that it extends."""
 
 import os
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple, NoReturn
+from typing import Any, NoReturn
 
 from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError, unknown
@@ -11,7 +12,8 @@ MAX_EXTENDS = 10
 FORMAT = 2
 
 
-class File(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class File:
     """One TOML file of a pack."""
 
     name: str  # Short and unique, such as therock/jobs.toml. The place of each rule starts with it.
@@ -21,7 +23,7 @@ class File(NamedTuple):
 
 
 def built_in_packs() -> Path:
-    package = Path(__file__).parent.parent
+    package = Path(__file__).parents[2]
     return package / "packs" if (package / "packs").is_dir() else package.parent / "rules"
 
 
@@ -54,7 +56,7 @@ def read_folder(folder: Path, children: list[File]) -> list[File]:
         name = f"{resolved.name}/{path.name}"
         while name in taken:
             name = f"extended/{name}"
-        files.append(File(name, path, parse_toml(read_text(path, "rule file"), str(path)), depth))
+        files.append(File(name=name, path=path, data=parse_toml(read_text(path, "rule file"), str(path)), depth=depth))
     return files
 
 

@@ -14,7 +14,12 @@ from control_plane.pack.read.places import existing_part, key_path
 class OwnFiles:
     def __init__(self, origin: Origin) -> None:
         files = [
-            File(name, path, parse_toml(read_text(path), str(path)), int(path.parent != origin.folders[0]))
+            File(
+                name=name,
+                path=path,
+                data=parse_toml(read_text(path), str(path)),
+                depth=int(path.parent != origin.folders[0]),
+            )
             for name, path in origin.files.items()
         ]
         self.files = [file for file in files if not file.depth]

@@ -4,16 +4,18 @@ A type is one of `text`, `boolean`, `number`, `texts` (one or a list), `value`, 
 name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it whose names the pack chooses.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 
-class Key(NamedTuple):
+@dataclass(frozen=True)
+class Key:
     type: str
     description: str
     choices: tuple[str, ...] = ()
 
 
-class Section(NamedTuple):
+@dataclass(frozen=True)
+class Section:
     noun: str  # What messages call it.
     description: str
     keys: dict[str, Key]

@@ -181,8 +181,8 @@ class Scope(dict[str, Value]):
     def reason(self, rule: Rule | None) -> Reason:
         """The rule's `why`, or else its condition in words."""
         if rule is not None and rule.why:
-            return Reason(RULE, (text(self.value(rule.why)),))
-        return Reason(RULE, (describe_rule(rule, self.scopes.facts, self.value),))
+            return Reason(sentence=RULE, details=(text(self.value(rule.why)),))
+        return Reason(sentence=RULE, details=(describe_rule(rule, self.scopes.facts, self.value),))
 
     # Values
 
@@ -337,8 +337,8 @@ class TracingScope(Scope):
         if self.level == RUN:
             return Where()
         row = () if self.level in (PLATFORM, TARGET) else (self.level, *map(text, self.given.values()))
-        places = (text(self.levels[level][level]) if level in self.levels else "" for level in (PLATFORM, TARGET))
-        return Where(*places, row)  # type: ignore[call-arg, arg-type]
+        places = {level: text(self.levels[level][level]) for level in (PLATFORM, TARGET) if level in self.levels}
+        return Where(platform=places.get(PLATFORM, ""), target=places.get(TARGET, ""), row=row)
 
     def __missing__(self, slot: str) -> Value:
         value = super().__missing__(slot)
@@ -355,7 +355,14 @@ class TracingScope(Scope):
         # A checklist shows every test, also those that the answer did not need.
         reason = str(self._quietly(self.reason, rule))
         is_overruled = applied != super().applies(rule)
-        check = Check(rule, self._where(), applied, reason, tuple(self._results(rule)), is_overruled)
+        check = Check(
+            rule=rule,
+            where=self._where(),
+            applied=applied,
+            reason=reason,
+            tests=tuple(self._results(rule)),
+            in_doubt=is_overruled,
+        )
         trace.checks.setdefault(rule.at, {})[check.where] = check
         return applied
 
@@ -365,7 +372,9 @@ class TracingScope(Scope):
                 for position, test in enumerate(clause):
                     lead = "and" if position else "or" if index else word
                     wanted, actual = self._quietly(self.value, test.wanted), self._quietly(self.__getitem__, test.slot)
-                    yield TestResult(lead, test, wanted, actual, bool(self._quietly(self.meets, test)))
+                    yield TestResult(
+                        word=lead, test=test, wanted=wanted, actual=actual, met=bool(self._quietly(self.meets, test))
+                    )
 
     @staticmethod
     def _quietly(evaluate: Any, argument: Any) -> Any:

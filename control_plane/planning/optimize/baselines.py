@@ -1,18 +1,19 @@
 """Judges earlier runs: which stages can each provide, and which of them saves most?"""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from control_plane.errors import clip
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import ReuseSettings, Targets
 from control_plane.model.reasons import Reason, because
 from control_plane.model.values import as_list
 
 if TYPE_CHECKING:
-    from control_plane.model.stated_facts import Baseline
+    from control_plane.model.facts import Baseline
 
 ASSUMED = "assumed"
 
@@ -24,32 +25,34 @@ def baseline_name(run_id: str) -> str:
     return "an assumed baseline" if run_id == ASSUMED else f"run {run_id}"
 
 
-class Supply(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Supply:
     """What one baseline can provide, and why it cannot provide the other stages."""
 
     run_id: str = ""
-    stages: Stages = {}
-    refused: Mapping[str, Reason] = {}
+    stages: Stages = field(default_factory=dict)
+    refused: Mapping[str, Reason] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     repository: str = ""  # Set if the run is the caller's own.
 
 
-class BaselineSearch(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class BaselineSearch:
     """What a run would like from a baseline. Those who look for one ask it which runs are worth a closer look."""
 
     settings: ReuseSettings
     catalog: Catalog
     targets: Targets
     wanted: Stages  # Those that the change itself leaves alone, each after the stages that it needs.
-    stale_after: Callable[[RunFacts, Sequence[str]], Stale]
+    stale_after: Callable[[Facts, Sequence[str]], Stale]
     caller: str = ""  # Set if the run builds another repository's sources in place of a submodule.
     folder: str = ""  # That submodule.
 
-    def choose(self, facts: RunFacts) -> Supply:
+    def choose(self, facts: Facts) -> Supply:
         if facts.baseline_error:
             return Supply(notes=(f"no baseline: {facts.baseline_error}",))
         if facts.assume_baseline:
-            return Supply(ASSUMED, self.wanted, notes=("a complete baseline at the base is assumed",))
+            return Supply(run_id=ASSUMED, stages=self.wanted, notes=("a complete baseline at the base is assumed",))
         if not facts.baselines:
             found = "none was looked up" if facts.baselines is None else "the workflow has no completed run"
             return Supply(notes=(f"no baseline: {found}",))
@@ -63,7 +66,7 @@ class BaselineSearch(NamedTuple):
                 notes.append(f"run {supply.run_id} passed over: it saves no more than run {best.run_id}")
         if not best.stages:
             return Supply(notes=("no baseline: every run was passed over", *notes))
-        return best._replace(notes=(f"run {best.run_id} provides {len(best.stages)} stages", *notes))
+        return replace(best, notes=(f"run {best.run_id} provides {len(best.stages)} stages", *notes))
 
     def saving(self, stages: Stages) -> int:
         """The number of build jobs that these stages take."""
@@ -91,7 +94,7 @@ class BaselineSearch(NamedTuple):
     def _is_callers(self, baseline: "Baseline") -> bool:
         return bool(self.caller) and baseline.repository.lower() == self.caller.lower()
 
-    def stale_since(self, baseline: "Baseline", facts: RunFacts) -> Stale:
+    def stale_since(self, baseline: "Baseline", facts: Facts) -> Stale:
         """The stages that are affected by what differs between the baseline's sources and this run's."""
         paths = baseline.changed_paths or []
         if self.caller:
@@ -104,11 +107,11 @@ class BaselineSearch(NamedTuple):
             paths = [*(path for path in paths if path != self.folder), *own]
         return self.stale_after(facts, paths)
 
-    def depends_on_caller(self, facts: RunFacts) -> bool:
+    def depends_on_caller(self, facts: Facts) -> bool:
         """Whether any wanted stage is built from the caller's sources."""
         return bool(self.caller) and self._current(self.stale_after(facts, [self.folder])) != self.wanted
 
-    def still_current(self, baseline: "Baseline", facts: RunFacts) -> Stages:
+    def still_current(self, baseline: "Baseline", facts: Facts) -> Stages:
         """The wanted stages that nothing has affected since the baseline's commit."""
         return {} if baseline.changed_paths is None else self._current(self.stale_since(baseline, facts))
 
@@ -116,11 +119,11 @@ class BaselineSearch(NamedTuple):
         left = {name: tuple(p for p in own if p not in stale.get(name, [()])[0]) for name, own in self.wanted.items()}
         return {name: platforms for name, platforms in left.items() if platforms}
 
-    def supply(self, baseline: "Baseline", facts: RunFacts) -> Supply:
+    def supply(self, baseline: "Baseline", facts: Facts) -> Supply:
         objection = self.objection(baseline)
         if objection or baseline.changed_paths is None:
             cause = because(objection or "the paths changed since its commit cannot be listed in full")
-            return Supply(baseline.run_id, refused=dict.fromkeys(self.wanted, cause))
+            return Supply(run_id=baseline.run_id, refused=dict.fromkeys(self.wanted, cause))
         stale = self.stale_since(baseline, facts)
         current, stages, refused, broken = self._current(stale), {}, {}, set[str]()
         for name in self.wanted:
@@ -133,7 +136,12 @@ class BaselineSearch(NamedTuple):
                 broken.add(name)
             else:
                 stages[name] = current[name]
-        return Supply(baseline.run_id, stages, refused, repository=baseline.repository * self._is_callers(baseline))
+        return Supply(
+            run_id=baseline.run_id,
+            stages=stages,
+            refused=refused,
+            repository=baseline.repository * self._is_callers(baseline),
+        )
 
     def _unusable(self, baseline: "Baseline", name: str, platforms: tuple[str, ...], broken: set[str]) -> str:
         if name in baseline.failed_stages:

@@ -1,6 +1,7 @@
 """The phase that removes the job groups, and the platforms of a group, that the change cannot affect."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from control_plane.model import reasons
 from control_plane.model.phases import Decision, Policy, Pruned, Row
@@ -14,20 +15,20 @@ def prune(
 ) -> Pruned:
     """`affected` has the platforms on which the change affects each group."""
     if policy.pruning == "off":
-        return Pruned(jobs)
+        return Pruned(jobs=jobs)
     kept = _kept_rows(program, jobs, affected)
     groups = tuple(group for group, decision in jobs.items() if decision.rows and not kept[group])
     removed = tuple(row for group, decision in jobs.items() for row in decision.rows if row not in kept[group])
     if policy.pruning == "report":
-        return Pruned(jobs, groups, removed)
+        return Pruned(jobs=jobs, groups=groups, rows=removed)
     pruned = dict(jobs)
     for group, decision in jobs.items():
         if group in groups:
-            pruned[group] = Decision("skip", because(reasons.PRUNED), policy.pruning_at)
+            pruned[group] = Decision(action="skip", reason=because(reasons.PRUNED), at=policy.pruning_at)
         elif lost := sorted({row.platform for row in decision.rows if row not in kept[group]}):
             notes = (*decision.notes, f"pruned on {', '.join(lost)}: the change cannot affect it there")
-            pruned[group] = running(decision._replace(notes=notes), kept[group])
-    return Pruned(pruned, groups, removed)
+            pruned[group] = running(replace(decision, notes=notes), kept[group])
+    return Pruned(jobs=pruned, groups=groups, rows=removed)
 
 
 def _kept_rows(

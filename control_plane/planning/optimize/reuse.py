@@ -1,11 +1,11 @@
 """The phase that decides which stages are built and which are copied from an earlier run."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, replace
 
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
@@ -16,7 +16,8 @@ from control_plane.planning.select_jobs import running
 EVENTS_THAT_COPY_AS_ASKED = ("workflow_dispatch", "schedule")
 
 
-class Build(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Build:
     """The stages of one run, before any is copied."""
 
     catalog: Catalog
@@ -34,10 +35,17 @@ def build_of(program: Program, catalog: Catalog, jobs: Mapping[str, Decision], r
     absent = {}
     for name in (name for name, platforms in stages.items() if not platforms):
         if cause := idle or dropped.get(name):
-            absent[name] = Decision("skip", cause.reason, cause.at)
+            absent[name] = Decision(action="skip", reason=cause.reason, at=cause.at)
         else:
-            absent[name] = Decision("skip", because(reasons.NOT_ON_PLATFORMS), catalog.records[name].at or "stages")
-    return Build(catalog, builders, {name: platforms for name, platforms in stages.items() if platforms}, absent)
+            absent[name] = Decision(
+                action="skip", reason=because(reasons.NOT_ON_PLATFORMS), at=catalog.records[name].at or "stages"
+            )
+    return Build(
+        catalog=catalog,
+        builders=builders,
+        stages={name: platforms for name, platforms in stages.items() if platforms},
+        absent=absent,
+    )
 
 
 def baseline_search(
@@ -47,7 +55,7 @@ def baseline_search(
     context: Context,
     change: Change,
     stale: Stale,
-    stale_after: Callable[[RunFacts, Sequence[str]], Stale],
+    stale_after: Callable[[Facts, Sequence[str]], Stale],
 ) -> BaselineSearch | None:
     """None if there is no baseline to look up, or none could save anything."""
     if settings.automatic:
@@ -57,8 +65,14 @@ def baseline_search(
     else:
         return None
     wanted = _without_companions(settings, build, _less(stages, stale))
-    caller = (context.settings.caller, change.submodule) if change.within_caller else ()
-    return BaselineSearch(settings, build.catalog, targets, wanted, stale_after, *caller) if wanted else None
+    if not wanted:
+        return None
+    search = BaselineSearch(
+        settings=settings, catalog=build.catalog, targets=targets, wanted=wanted, stale_after=stale_after
+    )
+    if change.within_caller:
+        return replace(search, caller=context.settings.caller, folder=change.submodule)
+    return search
 
 
 def reuse(
@@ -68,7 +82,7 @@ def reuse(
     change: Change,
     stale: Stale,
     search: BaselineSearch | None,
-    facts: RunFacts,
+    facts: Facts,
 ) -> Reused:
     if search and not settings.automatic:
         stale, search = _with_drift(search, stale, facts), None
@@ -88,19 +102,31 @@ def reuse(
         if name in build.absent:
             stages[name] = build.absent[name]
         elif set(build.stages[name]) <= set(on):
-            stages[name] = Decision("prebuilt", origin, settings.at, prebuilt_on=on)
+            stages[name] = Decision(action="prebuilt", reason=origin, at=settings.at, prebuilt_on=on)
         elif name in stale:
-            stages[name] = Decision("run", stale[name][1], record.at or "stages", prebuilt_on=on)
+            stages[name] = Decision(action="run", reason=stale[name][1], at=record.at or "stages", prebuilt_on=on)
         else:
-            stages[name] = Decision("run", _why_rebuilt(settings, supply, name), settings.at, prebuilt_on=on)
+            stages[name] = Decision(
+                action="run", reason=_why_rebuilt(settings, supply, name), at=settings.at, prebuilt_on=on
+            )
     if copied:
         jobs = {**jobs, **{group: _less_copied(jobs[group], copied, run_id, settings.at) for group in build.builders}}
     could = (possible if facts.baselines else search.wanted) if search and not applied else {}
     reusable = tuple(name for name, platforms in could.items() if platforms == build.stages[name])
-    return Reused(jobs, stages, tuple(copied), run_id, repository, applied, reusable, supply.notes, tuple(warnings))
+    return Reused(
+        jobs=jobs,
+        stages=stages,
+        prebuilt=tuple(copied),
+        run_id=run_id,
+        repository=repository,
+        found=applied,
+        reusable=reusable,
+        notes=supply.notes,
+        warnings=tuple(warnings),
+    )
 
 
-def _with_drift(search: BaselineSearch, stale: Stale, facts: RunFacts) -> Stale:
+def _with_drift(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
     """Adds the stages that the caller has changed since the run that was chosen by hand, or may have."""
     merged = dict(stale)
     if facts.baseline_error:
@@ -173,4 +199,8 @@ def _why_rebuilt(settings: ReuseSettings, supply: Supply, name: str) -> Reason:
 def _less_copied(decision: Decision, copied: Stages, run_id: str, at: str) -> Decision:
     if rows := [row for row in decision.rows if row.platform not in copied.get(row.stage, ())]:
         return running(decision, rows)
-    return Decision("prebuilt", because(reasons.ALL_COPIED, baseline_name(run_id)), at) if decision.rows else decision
+    return (
+        Decision(action="prebuilt", reason=because(reasons.ALL_COPIED, baseline_name(run_id)), at=at)
+        if decision.rows
+        else decision
+    )

@@ -1,6 +1,7 @@
 """Lays what a run brings with it over the pack's catalogs: overrides, runner pools, stages and edges."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from control_plane.errors import InputError, clip, unknown
@@ -11,7 +12,7 @@ from control_plane.model.program import Program
 from control_plane.model.values import Pool, Value, as_list
 
 if TYPE_CHECKING:
-    from control_plane.model.stated_facts import Runner
+    from control_plane.model.facts import Runner
 
 
 def with_overrides(
@@ -30,8 +31,10 @@ def with_overrides(
             if platform.lower() not in program.platforms:
                 raise InputError(f"{where}: {unknown('platform', platform, program.platforms)}")
             values = _checked(targets, given, f"{where}: {target}", warnings)
-            records[target] = _overlaid(program, Catalog(targets.keys, records), target, platform.lower(), values)
-    return Catalog(targets.keys, records)
+            records[target] = _overlaid(
+                program, Catalog(keys=targets.keys, records=records), target, platform.lower(), values
+            )
+    return Catalog(keys=targets.keys, records=records)
 
 
 def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: list[str]) -> dict[str, Value]:
@@ -45,10 +48,10 @@ def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: l
 
 
 def _overlaid(program: Program, targets: Catalog, target: str, platform: str, values: dict[str, Value]) -> Record:
-    record = targets.records.get(target) or Record({}, ())
+    record = targets.records.get(target) or Record(values={}, platforms=())
     if platform in record.platforms:
         own = {**record.by_platform.get(platform, {})}
-        return record._replace(by_platform={**record.by_platform, platform: own | values})
+        return replace(record, by_platform={**record.by_platform, platform: own | values})
     # On a platform that is new to it, a target keeps its spellings and starts from the defaults otherwise.
     own = {key: setting.default for key, setting in targets.keys.items()}
     spelt_by = [key for key in program.selection.names if key]
@@ -56,8 +59,8 @@ def _overlaid(program: Program, targets: Catalog, target: str, platform: str, va
         own |= {key: targets.value(target, key, record.platforms[0]) for key in spelt_by}
     elif program.selection.names and program.selection.names[0]:
         own[program.selection.names[0]] = target
-    return record._replace(
-        platforms=(*record.platforms, platform), by_platform={**record.by_platform, platform: own | values}
+    return replace(
+        record, platforms=(*record.platforms, platform), by_platform={**record.by_platform, platform: own | values}
     )
 
 
@@ -70,8 +73,8 @@ def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list["Runner
                 values[pool_key(name)] = pool
             else:
                 warnings.append(f"every runner of the {platform} pool {name!r} has weight 0; the pack's pool is used")
-        records[platform] = record._replace(values=values)
-    return Catalog(platforms.keys, records)
+        records[platform] = replace(record, values=values)
+    return Catalog(keys=platforms.keys, records=records)
 
 
 def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
@@ -81,16 +84,16 @@ def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
         for need in stage.needs:
             if need not in stages:
                 raise InputError(f"The stage {name} needs an {unknown('stage', need, stages)}")
-        known = program.stages.records.get(name) or Record({}, ())
+        known = program.stages.records.get(name) or Record(values={}, platforms=())
         values: dict[str, Value] = {
             "needs": tuple(stage.needs),
             "per_target": stage.per_target,
             "sources": tuple(stage.sources),
         }
-        records[name] = known._replace(
-            values={**known.values, **values}, platforms=tuple(stage.platforms) or program.platforms
+        records[name] = replace(
+            known, values={**known.values, **values}, platforms=tuple(stage.platforms) or program.platforms
         )
-    catalog = Catalog(program.stages.keys, records)
+    catalog = Catalog(keys=program.stages.keys, records=records)
     try:
         catalog.graph(["needs"]).order()
     except Cycle as cycle:
@@ -102,8 +105,8 @@ def with_needs(components: Catalog, needs: Mapping[str, list[str]], platforms: t
     """Edges from the checkout are added to the pack's, and none is taken away. A new name is a new component."""
     records = dict(components.records)
     for name in [*needs, *(need for more in needs.values() for need in more)]:
-        records.setdefault(name, Record({}, platforms))
+        records.setdefault(name, Record(values={}, platforms=platforms))
     for name, more in needs.items():
         known = as_list(records[name].values.get("needs", ()))
-        records[name] = records[name]._replace(values={**records[name].values, "needs": (*known, *more)})
-    return Catalog(components.keys, records)
+        records[name] = replace(records[name], values={**records[name].values, "needs": (*known, *more)})
+    return Catalog(keys=components.keys, records=records)

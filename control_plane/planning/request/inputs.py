@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, TargetNames, choices_of
@@ -32,13 +33,14 @@ def json_inputs(settings: Mapping[str, Setting], texts: Mapping[str, str], kind:
     return found
 
 
-class Call(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Call:
     """What another repository says when it asks for a run. With no caller, all is empty."""
 
     repository: str = ""
     ref: str = ""  # The commit or branch of it that is built.
     projects: str = ""  # Its changed folders, for a workflow that has no input to pass them in.
-    whole: Mapping[str, Any] = {}  # Every key, for an adapter.
+    whole: Mapping[str, Any] = field(default_factory=dict)  # Every key, for an adapter.
 
 
 def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call:
@@ -55,7 +57,9 @@ def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call
             folders = ",".join(_folder(word) for name in names for word in _words(name))
         except ValueError as error:
             raise InputError(f'{variable}: "projects": {error}') from None
-        return Call(repository, ref.strip() if isinstance(ref, str) else "", folders, value)
+        return Call(
+            repository=repository, ref=ref.strip() if isinstance(ref, str) else "", projects=folders, whole=value
+        )
     return Call()
 
 

@@ -55,7 +55,7 @@ class LabelReader:
             if label.setting.type == "text" and len(values := self._values(label.fact, "")) > 1:
                 conflicting = ", ".join(prefix + value for value in values)
                 self.warnings.append(f"{conflicting} conflict; {prefix}{self._last(label, values)} is used")
-        return Labels(names, implied, tuple(opt_ins), tuple(idle), self._added)
+        return Labels(names=names, implied=implied, opt_ins=tuple(opt_ins), idle=tuple(idle), added=self._added)
 
     def facts(self, platform: str = "") -> dict[str, Value]:
         """The labels' facts for the run, or for one platform, which sees nothing that was meant for another."""

@@ -204,7 +204,9 @@ class _Chain:
             labels = labels_behind(run, slot)
             yield from self._origin(f"label {listed(labels, 4)}" if labels else f"no label {listed(prefixes)}", depth)
         else:
-            result = TestResult("when", Test(slot, True), True, value, bool(value))
+            result = TestResult(
+                word="when", test=Test(slot=slot, wanted=True), wanted=True, actual=value, met=bool(value)
+            )
             yield from self._origin(from_paths(run, result) or f"{name} is {shown(value)}", depth)
 
     def _label_prefixes(self, slot: str) -> list[str]:
@@ -221,7 +223,12 @@ class _Chain:
         """Return the fact's value in this place, or None if it has no single one here."""
         where = self._where
         noted = self._run.trace.values.get(slot, {})
-        for place in (where, Where(where.platform, where.target), Where(where.platform), Where()):
+        for place in (
+            where,
+            Where(platform=where.platform, target=where.target),
+            Where(platform=where.platform),
+            Where(),
+        ):
             if place in noted:
                 return noted[place]
         fact = self._run.program.facts[slot]

@@ -40,9 +40,9 @@ def explain_component(run: Run, name: str) -> Answer:
     if leads := list(_leads_to(run, name)):
         details += [Heading("What it leads to, and what this run does with that"), Bullets(leads)]
     details += uses_table(uses(evaluation, COMPONENTS, name))
-    focus = Focus(name, ((COMPONENT, name),), only_paths=True)
+    focus = Focus(record=name, nodes=((COMPONENT, name),), only_paths=True)
     changes = what_would_change(run, question, focus) if evaluation.change.known else None
-    return Answer(_verdict(evaluation, name), summary, changes, details)
+    return Answer(verdict=_verdict(evaluation, name), summary=summary, changes=changes, details=details)
 
 
 def _verdict(evaluation: Evaluation, name: str) -> str:
@@ -74,11 +74,11 @@ def explain_path(run: Run, given: str) -> Answer:
     event = run.facts.event if run.facts.event in DIFF_EVENTS else "pull_request"
     alone = run.traced(changed_paths=[own], event=event)
     if isinstance(alone, str):
-        return Answer("a change to it alone is refused", [("Why", alone)])
+        return Answer(verdict="a change to it alone is refused", summary=[("Why", alone)])
     verdict, lines = _meaning(alone, folder + own)
     in_change = "yes" if own in (run.facts.changed_paths or ()) else "no"
     summary = [*(("Why", line) for line in lines), ("Changed", in_change * bool(run.facts.changed_paths))]
-    return Answer(verdict, summary, None, list(_consequences(alone)))
+    return Answer(verdict=verdict, summary=summary, changes=None, details=list(_consequences(alone)))
 
 
 def _meaning(alone: Run, path: str) -> tuple[str, list[str]]:

@@ -1,6 +1,7 @@
 """Reads from a run's trace which rules were tried, and which label, input or path a test met."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from control_plane.errors import clip
 from control_plane.model.expressions import Rule
@@ -40,7 +41,7 @@ def obstacles(check: Check) -> list[TestResult]:
     for clause in check.rule.unless:
         own, rest = rest[: len(clause)], rest[len(clause) :]
         if own and all(result.met for result in own):
-            return [own[0]._replace(word="unless"), *own[1:]]
+            return [replace(own[0], word="unless"), *own[1:]]
     return when
 
 

@@ -42,7 +42,7 @@ def explain_fact(run: Run, name: str) -> Answer:
         details += section(run, f"Its rule{names and f' on {names}'}", _checks(run, slot, where))
     summary.append(("Defined", run.place(fact.at)))
     changes = what_would_change(run, question, Focus()) if values and fact.table else None
-    return Answer(_verdict(values), summary, changes, details)
+    return Answer(verdict=_verdict(values), summary=summary, changes=changes, details=details)
 
 
 def _checks(run: Run, slot: str, where: Where) -> list[Check]:

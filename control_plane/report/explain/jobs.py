@@ -43,7 +43,7 @@ def explain_job(run: Run, group: str) -> Answer:
     goal = "it runs" if decision.action == "skip" else ""
     focus = Focus(nodes=nodes, deciding=lambda other: other.reused.jobs[group].at)
     changes = what_would_change(run, question, focus, goal)
-    return Answer(JOB_WORDS[decision.action], summary, changes, details)
+    return Answer(verdict=JOB_WORDS[decision.action], summary=summary, changes=changes, details=details)
 
 
 def explain_stage(run: Run, name: str) -> Answer:
@@ -65,9 +65,9 @@ def explain_stage(run: Run, name: str) -> Answer:
     if not evaluation.outline.policy.skip:
         details = [*reach(run, (REBUILD, name)), *details, *_baselines(run, name)]
     goal = "it is built" if decision.action == "skip" else "it is prebuilt"
-    focus = Focus(name, ((REBUILD, name),), deciding=lambda other: other.reused.stages[name].at)
+    focus = Focus(record=name, nodes=((REBUILD, name),), deciding=lambda other: other.reused.stages[name].at)
     changes = what_would_change(run, question, focus, goal)
-    return Answer(stage_verdict(decision), summary, changes, details)
+    return Answer(verdict=stage_verdict(decision), summary=summary, changes=changes, details=details)
 
 
 def stage_verdict(decision: Decision) -> str:
@@ -162,7 +162,7 @@ def drop_reason(run: Run, check: Check) -> str:
     """A drop for lack of a fact that the pack reports about a target has that fact's reason, which says more."""
     lacking = {result.test.slot for result in check.tests if result.met and result.test.wanted is False}
     for choice in run.evaluation.outline.targets.choices:
-        if (choice.platform, choice.target) == check.where[:2]:
+        if (choice.platform, choice.target) == (check.where.platform, check.where.target):
             for name, slot in run.program.selection.report.items():
                 if slot in lacking and name in choice.reasons:
                     return f"no {name.replace('_', ' ')}: {choice.reasons[name]}"

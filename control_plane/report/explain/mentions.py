@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from control_plane.model.expressions import Ref, Test
+from control_plane.model.expressions import Ref, Test, inner_parts
 from control_plane.model.program import Program
 
 
@@ -17,8 +17,7 @@ def mentions(program: Program, parts: Iterable[object]) -> set[str]:
             seen.add(part.slot)
             found.update(slot.removesuffix("@platform") for slot in program.facts[part.slot].reads)
             pending.append(program.facts[part.slot].table)
-        if isinstance(part, tuple):
-            pending += (inner for inner in part if inner and isinstance(inner, tuple))
+        pending += inner_parts(part)
     return found
 
 

@@ -1,7 +1,8 @@
 """The single edits that could be made to a run: of its labels, its inputs, its paths or its event."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 from control_plane.errors import clip
 from control_plane.model.catalog import TARGETS, Setting, choices_of
@@ -24,14 +25,16 @@ FEW = 3  # Values that no rule names act alike, so this many stand for all.
 MAX_PATHS = 200  # With more changed paths, each is not planned by itself.
 
 
-class Move(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Move:
     words: str
     effort: int
     changes: Mapping[str, Any]
     names_subject: bool = False
 
 
-class Focus(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Focus:
     """What the question is about, so that the moves which name it are among those tried."""
 
     record: str = ""
@@ -79,7 +82,7 @@ class Moves:
             yield from self.of_input(state, name) if wanted is None or input_slot(name) in wanted else ()
         if state.search and not facts.assume_baseline and not facts.baselines:
             changes = {"assume_baseline": True, "baseline_error": ""}
-            yield Move("have a baseline (--assume-baseline)", INPUT, changes)
+            yield Move(words="have a baseline (--assume-baseline)", effort=INPUT, changes=changes)
 
     def of_deciding_rule(self, state: Evaluation) -> Iterator[Move]:
         """The few moves that the deciding rule and its neighbours ask about."""
@@ -91,11 +94,11 @@ class Moves:
         facts = state.facts
         for name, workflow in self._program.workflows.items() if facts.workflow else ():
             if name != facts.workflow and facts.event in workflow.on:
-                yield Move(f"look at the workflow {name}", EVENT, {"workflow": name})
+                yield Move(words=f"look at the workflow {name}", effort=EVENT, changes={"workflow": name})
         own = self._program.workflows.get(facts.workflow)
         for event in ("pull_request", "push", "schedule", "workflow_dispatch"):
             if event != facts.event and (not own or event in own.on):
-                yield Move(f"run on {event}", EVENT, {"event": event, "labels": []})
+                yield Move(words=f"run on {event}", effort=EVENT, changes={"event": event, "labels": []})
 
     def by_declaration(self, labels: Sequence[str]) -> dict[str, list[str]]:
         groups: dict[str, list[str]] = {}
@@ -110,10 +113,12 @@ class Moves:
         for name, group in self.by_declaration(labels).items():
             for label in group:
                 if (name in names and len(group) <= FEW) or self.is_named(name, label):
-                    yield Move(f"remove the label {label}", LABEL, {"labels": set(labels) - {label}})
+                    yield Move(
+                        words=f"remove the label {label}", effort=LABEL, changes={"labels": set(labels) - {label}}
+                    )
             if name in names and len(group) > 1:
                 words = f"the labels {listed(group)}" if len(group) <= FEW else f"every label like {group[0]}"
-                yield Move(f"remove {words}", LABEL, {"labels": set(labels) - set(group)})
+                yield Move(words=f"remove {words}", effort=LABEL, changes={"labels": set(labels) - set(group)})
 
     def _additions(self, labels: Sequence[str], names: list[str]) -> Iterator[Move]:
         for name in names:
@@ -121,7 +126,12 @@ class Moves:
             for value in values:
                 if (spelt := name.removesuffix("*") + value.lower()) not in labels:
                     is_subject = bool(value) and value == self._focus.record
-                    yield Move(f"add the label {spelt}", LABEL, {"labels": [*labels, spelt]}, is_subject)
+                    yield Move(
+                        words=f"add the label {spelt}",
+                        effort=LABEL,
+                        changes={"labels": [*labels, spelt]},
+                        names_subject=is_subject,
+                    )
 
     def _values(self, setting: Setting, prefix: str = "") -> list[str]:
         every = list(choices_of(setting, self._run.settings.catalogs))
@@ -134,7 +144,11 @@ class Moves:
         setting, given = self._program.inputs[name], state.facts.inputs
         current = state.context.settings.values[input_slot(name)]
         if name in given:
-            yield Move(f"unset {name.upper()}", INPUT, {"inputs": {k: v for k, v in given.items() if k != name}})
+            yield Move(
+                words=f"unset {name.upper()}",
+                effort=INPUT,
+                changes={"inputs": {k: v for k, v in given.items() if k != name}},
+            )
         values = ["true", "false"] if setting.type == "boolean" else []
         if setting.type in ("text", "list", "url"):
             values = self._values(setting)
@@ -146,10 +160,10 @@ class Moves:
         for value in values:
             if value != text(current):
                 yield Move(
-                    f"set {name.upper()}={value}",
-                    INPUT,
-                    {"inputs": {**given, name: value}},
-                    value == self._focus.record,
+                    words=f"set {name.upper()}={value}",
+                    effort=INPUT,
+                    changes={"inputs": {**given, name: value}},
+                    names_subject=value == self._focus.record,
                 )
 
     def _paths(self) -> Iterator[Move]:
@@ -157,14 +171,18 @@ class Moves:
         paths = run.facts.changed_paths or []
         if nodes and len(paths) <= MAX_PATHS and (causes := _reaching(run, run.evaluation, nodes)):
             words = clip(causes[0]) + (f" and {count(len(causes) - 1, 'other path')}" if causes[1:] else "")
-            yield Move(f"leave {words} unchanged", PATHS, {"changed_paths": [p for p in paths if p not in causes]})
+            yield Move(
+                words=f"leave {words} unchanged",
+                effort=PATHS,
+                changes={"changed_paths": [p for p in paths if p not in causes]},
+            )
         ends = {name for _, name in nodes}
         leading = [name for name, own in self._program.affects.items() if any(end in ends for _, end in own)]
         components = [name for kind, name in nodes if kind == COMPONENT] + leading
         for owner in filter(None, (owner_of(run, name) for name in components[:FEW] if not run.settings.caller)):
             if pattern := next((pattern for pattern in owner.patterns if _example(pattern)), None):
                 words = f"change the component {owner.name} ({pattern.text})"
-                yield Move(words, PATHS, {"changed_paths": [*paths, _example(pattern)]})
+                yield Move(words=words, effort=PATHS, changes={"changed_paths": [*paths, _example(pattern)]})
 
 
 def _reaching(run: Run, start: Evaluation, nodes: Sequence[Node]) -> list[str]:

@@ -25,7 +25,7 @@ def explain_output(run: Run, name: str) -> Answer:
         except InputError:
             return f"it is {shown(value)}", ""
 
-    where = Where(output.platform)
+    where = Where(platform=output.platform)
     checks = [] if output.table[0].loop else tried(run, (entry.rule for entry in output.table), where)
     summary = [("Why", run.placed(check.reason, check.rule.at)) for check in checks if check.applied]
     summary.append(("Defined", run.place(output.at)))
@@ -34,4 +34,4 @@ def explain_output(run: Run, name: str) -> Answer:
     # Nearly every edit changes something in an object, so a list of them would say nothing.
     is_object = any(entry.members is not None for entry in output.table)
     changes = None if is_object else what_would_change(run, question, Focus())
-    return Answer(shown(value), summary, changes, details)
+    return Answer(verdict=shown(value), summary=summary, changes=changes, details=details)

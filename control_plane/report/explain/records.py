@@ -1,7 +1,7 @@
 """Explains a record of any catalog, such as a test: which jobs run it, and which rules and components ask for it."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.model.catalog import COMPONENTS, PLATFORMS
 from control_plane.model.phases import COMPONENT, Row
@@ -21,7 +21,8 @@ from control_plane.report.explain.what_if import what_would_change
 from control_plane.report.overview import machine_time, plainly
 
 
-class Use(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Use:
     """A row that runs a record, with the GitHub jobs and the minutes that it spends on it."""
 
     row: Row
@@ -49,9 +50,9 @@ def explain_record(catalog: str, run: Run, name: str) -> Answer:
     if run.all_rules and record.values:
         details += [Heading("Its keys"), Table(("key", "value"), [(k, shown(v)) for k, v in record.values.items()])]
     if not groups:
-        return Answer("no job group goes through its catalog", summary, None, details)
-    changes = what_would_change(run, question, Focus(name, tuple((COMPONENT, asker) for asker in askers)))
-    return Answer(record_verdict(evaluation, catalog, name), summary, changes, details)
+        return Answer(verdict="no job group goes through its catalog", summary=summary, changes=None, details=details)
+    changes = what_would_change(run, question, Focus(record=name, nodes=tuple((COMPONENT, asker) for asker in askers)))
+    return Answer(verdict=record_verdict(evaluation, catalog, name), summary=summary, changes=changes, details=details)
 
 
 def record_verdict(evaluation: Evaluation, catalog: str, name: str) -> str:
@@ -82,7 +83,9 @@ def uses(evaluation: Evaluation, catalog: str, name: str) -> list[Use]:
                 lead = job.row_name(evaluation.finished.cells[row])
                 work = tuple(part for part in work if name in part.name.removeprefix(lead).split())
             if work if by_start else _holds(evaluation, row, catalog, name):
-                found.append(Use(row, sum(w.jobs for w in work), sum(w.jobs * (w.minutes or 0) for w in work)))
+                found.append(
+                    Use(row=row, jobs=sum(w.jobs for w in work), minutes=sum(w.jobs * (w.minutes or 0) for w in work))
+                )
     return found
 
 

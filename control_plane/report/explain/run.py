@@ -1,8 +1,9 @@
 """The run that is being explained, and the shape of an answer about it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from control_plane.errors import InputError
 from control_plane.model.trace import Trace, Where
@@ -12,7 +13,8 @@ from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, first
 
 
-class Answer(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Answer:
     """The parts of an explanation, in the order in which they are shown."""
 
     verdict: str
@@ -58,7 +60,7 @@ class Run:
         if "labels" in changes:
             changes["labels"] = sorted(changes["labels"])
         try:
-            return self.planner.evaluate(start.facts._replace(**changes))
+            return self.planner.evaluate(start.facts.changing(**changes))
         except InputError as error:
             return str(error)
 

@@ -27,21 +27,30 @@ def explain_label(run: Run, label: str) -> Answer:
     name = label if label in program.labels else declaration(program, run.settings, label)
     if not name:
         hint = suggestion(label, spellings(program.labels, run.settings.catalogs))
-        return Answer("set, and unknown to the rules", [("Why", f"no label of the pack is spelt like it{hint}")])
+        return Answer(
+            verdict="set, and unknown to the rules", summary=[("Why", f"no label of the pack is spelt like it{hint}")]
+        )
     setting = program.labels[name].setting
     summary = [("What", label_help(program, name)), ("Defined", run.place(setting.at))]
     if label.endswith("*"):
         own = [other for other in labels if declaration(program, run.settings, other) == name]
         summary.append(("Values", listed(list(choices_of(setting, run.settings.catalogs)), 30) or "any"))
-        return Answer(f"set as {listed(own)}" if own else "not set", summary)
+        return Answer(verdict=f"set as {listed(own)}" if own else "not set", summary=summary)
     if run.facts.event not in PULL_REQUEST_EVENTS:
-        return Answer(f"of no effect, since labels count on pull requests and not on {run.facts.event}", summary)
+        return Answer(
+            verdict=f"of no effect, since labels count on pull requests and not on {run.facts.event}", summary=summary
+        )
     if label in run.settings.labels.implied:
-        return Answer("implied by the name of the bump branch", summary, None, _readers(run, label))
+        return Answer(
+            verdict="implied by the name of the bump branch",
+            summary=summary,
+            changes=None,
+            details=_readers(run, label),
+        )
     toggled = sorted({*labels} ^ {label})
     heading = Heading("If it is removed" if label in labels else "If it is added")
     details = [heading, Bullets(list(_effect_of_label(run, toggled))), *_readers(run, label)]
-    return Answer("set" if label in labels else "not set", summary, None, details)
+    return Answer(verdict="set" if label in labels else "not set", summary=summary, changes=None, details=details)
 
 
 def _effect_of_label(run: Run, labels: list[str]) -> Iterator[str]:
@@ -72,7 +81,7 @@ def explain_input(run: Run, name: str) -> Answer:
         lines = differences(run, run.traced(**move.changes)) or ["nothing changes in this run"]
         details += [Heading(f"If you {move.words}"), Bullets(lines)]
     value = run.facts.inputs.get(name) or run.settings.values[input_slot(name)]
-    return Answer(f"{shown(value)}, {input_source(run, name)}", summary, None, details)
+    return Answer(verdict=f"{shown(value)}, {input_source(run, name)}", summary=summary, changes=None, details=details)
 
 
 def differences(run: Run, other: Run | str) -> list[str]:

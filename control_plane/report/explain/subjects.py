@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 from control_plane.errors import InputError, clip, nearest, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
@@ -26,7 +26,8 @@ from control_plane.report.labels import singular
 MAX_NAME = 4096
 
 
-class Kind(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Kind:
     """A kind of thing that can be explained."""
 
     noun: str
@@ -42,7 +43,8 @@ class Kind(NamedTuple):
         return self.other_spelling(word) or next(alike, "")
 
 
-class Subject(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Subject:
     kind: Kind
     name: str
 
@@ -54,11 +56,12 @@ def explain(run: Run, word: str) -> list[Block]:
     kinds = _kinds(run)
     if not (found := _subjects(kinds, word)):
         found = [_as_path(kinds, word)]
-    (kind, name), *others = found
+    first, *others = found
+    kind, name = first.kind, first.name
     answer = kind.explain(run, name)
     title = f"{kind.noun[0].upper()}{kind.noun[1:]} {clip(name.upper() if kind.explain is explain_input else name)}"
     also = [("Also", f"{_a(other.kind.noun)} has this name: explain {_unique(kinds, other)}") for other in others]
-    return list(_document(run, title, answer._replace(summary=[*answer.summary, *also])))
+    return list(_document(run, title, replace(answer, summary=[*answer.summary, *also])))
 
 
 def _kinds(run: Run) -> list[Kind]:
@@ -75,34 +78,63 @@ def _kinds(run: Run) -> list[Kind]:
         return word.lower() if is_free and (name != "*" or (label and label.adds_target)) else ""
 
     records = [
-        Kind(singular(name), (singular(name), name), catalog.records, partial(explain_record, name))
+        Kind(
+            noun=singular(name),
+            prefixes=(singular(name), name),
+            names=catalog.records,
+            explain=partial(explain_record, name),
+        )
         for name, catalog in catalogs.items()
         if name not in (STAGES, TARGETS, COMPONENTS)
     ]
     return [
-        Kind("job group", ("job", "jobs"), program.jobs, explain_job),
-        Kind("stage", ("stage", STAGES), run.evaluation.reused.stages, explain_stage),
-        Kind(noun, (noun, "target", TARGETS), catalogs[TARGETS].records, explain_target, run.settings.names.find),
-        Kind("component", ("component", COMPONENTS), catalogs[COMPONENTS].records, explain_component),
-        Kind("label", ("label", "labels"), dict.fromkeys(labels), explain_label, free_label),
+        Kind(noun="job group", prefixes=("job", "jobs"), names=program.jobs, explain=explain_job),
+        Kind(noun="stage", prefixes=("stage", STAGES), names=run.evaluation.reused.stages, explain=explain_stage),
+        Kind(
+            noun=noun,
+            prefixes=(noun, "target", TARGETS),
+            names=catalogs[TARGETS].records,
+            explain=explain_target,
+            other_spelling=run.settings.names.find,
+        ),
+        Kind(
+            noun="component",
+            prefixes=("component", COMPONENTS),
+            names=catalogs[COMPONENTS].records,
+            explain=explain_component,
+        ),
+        Kind(
+            noun="label",
+            prefixes=("label", "labels"),
+            names=dict.fromkeys(labels),
+            explain=explain_label,
+            other_spelling=free_label,
+        ),
         *records,
-        Kind("input", ("input", "inputs"), program.inputs, explain_input),
-        Kind("fact", ("fact", "facts"), facts, explain_fact),
-        Kind("output", ("output", "outputs"), [*program.outputs, *program.step_outputs], explain_output),
-        Kind("workflow", ("workflow", "workflows"), program.workflows, explain_workflow),
-        Kind("path", ("path",), dict.fromkeys(run.facts.changed_paths or ()), explain_path),
+        Kind(noun="input", prefixes=("input", "inputs"), names=program.inputs, explain=explain_input),
+        Kind(noun="fact", prefixes=("fact", "facts"), names=facts, explain=explain_fact),
+        Kind(
+            noun="output",
+            prefixes=("output", "outputs"),
+            names=[*program.outputs, *program.step_outputs],
+            explain=explain_output,
+        ),
+        Kind(noun="workflow", prefixes=("workflow", "workflows"), names=program.workflows, explain=explain_workflow),
+        Kind(noun="path", prefixes=("path",), names=dict.fromkeys(run.facts.changed_paths or ()), explain=explain_path),
     ]
 
 
 def _subjects(kinds: list[Kind], word: str) -> list[Subject]:
     prefix, _, rest = word.partition(":")
-    found = [Subject(kind, name) for kind in kinds[:-1] if (name := kind.find(word))]
-    found += [Subject(kinds[-1], word)] * (word in kinds[-1].names)
+    found = [Subject(kind=kind, name=name) for kind in kinds[:-1] if (name := kind.find(word))]
+    found += [Subject(kind=kinds[-1], name=word)] * (word in kinds[-1].names)
     if word.isupper():  # That is how inputs are written.
         found.sort(key=lambda subject: subject.kind.explain is not explain_input)
     if prefix == "path" and rest:
-        return [*found, Subject(kinds[-1], rest)]
-    return found + [Subject(k, name) for k in kinds if prefix.lower() in k.prefixes and (name := k.find(rest))]
+        return [*found, Subject(kind=kinds[-1], name=rest)]
+    return found + [
+        Subject(kind=k, name=name) for k in kinds if prefix.lower() in k.prefixes and (name := k.find(rest))
+    ]
 
 
 def _as_path(kinds: list[Kind], word: str) -> Subject:
@@ -110,7 +142,7 @@ def _as_path(kinds: list[Kind], word: str) -> Subject:
     prefix, colon, rest = word.partition(":")
     names = [name for kind in kinds[:-1] for name in kind.names if not name.startswith("_")]
     if not colon and re.search(r"[/\\]|\.[A-Za-z]\w*$", word) and not _is_mistyped_workflow(kinds, word):
-        return Subject(kinds[-1], word)
+        return Subject(kind=kinds[-1], name=word)
     kind = next((kind for kind in kinds if colon and prefix.lower() in kind.prefixes), None)
     if kind and kind is not kinds[-1]:
         raise InputError(unknown(kind.noun, rest, kind.names))

@@ -36,8 +36,10 @@ def explain_target(run: Run, target: str) -> Answer:
     missed = (
         lacks and f"No label or input was found that gives it a {lacks}{' on every platform' * bool(platforms[1:])}"
     )
-    changes = what_would_change(run, question, Focus(target), f"runs on {' and '.join(platforms)}", missed)
-    return Answer(target_verdict(run.evaluation, target), summary, changes, [*table, *details])
+    changes = what_would_change(run, question, Focus(record=target), f"runs on {' and '.join(platforms)}", missed)
+    return Answer(
+        verdict=target_verdict(run.evaluation, target), summary=summary, changes=changes, details=[*table, *details]
+    )
 
 
 def target_verdict(evaluation: Evaluation, target: str) -> str:
@@ -59,7 +61,9 @@ def _lacking(choice: TargetChoice) -> list[str]:
 
 
 def _choice(run: Run, platform: str, target: str) -> TargetChoice | None:
-    return next((c for c in run.evaluation.outline.targets.choices if c[:2] == (platform, target)), None)
+    return next(
+        (c for c in run.evaluation.outline.targets.choices if (c.platform, c.target) == (platform, target)), None
+    )
 
 
 def _reasons(run: Run, platform: str, target: str) -> Iterator[str]:
@@ -73,7 +77,7 @@ def _reasons(run: Run, platform: str, target: str) -> Iterator[str]:
     yield run.placed(f"{'selected' if choice.selected else 'left out'}: {choice.reason}", at)
     for name, value in choice.facts.items():
         slot, reason = program.selection.report[name], choice.reasons.get(name)
-        check = deciding(run, slot, Where(platform, target))
+        check = deciding(run, slot, Where(platform=platform, target=target))
         words = (f"{name} is {value}" if value else f"no {name.replace('_', ' ')}") + (f": {reason}" if reason else "")
         yield run.placed(words, check.rule.at if check else program.facts[slot].at)
 
@@ -88,7 +92,11 @@ def _why_not_chosen(run: Run, platform: str, target: str) -> str:
 
 
 def _rules(run: Run, platform: str, target: str) -> Iterator[Block]:
-    selection, choice, where = run.program.selection, _choice(run, platform, target), Where(platform, target)
+    selection, choice, where = (
+        run.program.selection,
+        _choice(run, platform, target),
+        Where(platform=platform, target=target),
+    )
     adding = tried(run, (*(selection.default or ()), *selection.add), where)
     if choice is None and not run.all_rules:
         own = [check for check in adding if check.rule in (selection.default or ())]
@@ -110,7 +118,7 @@ def _rows(run: Run, target: str) -> Iterator[tuple[str, str, str]]:
             kept, before = (
                 sum((r.platform, r.target) == (platform, target) for r in d.rows) for d in (decision, wanted)
             )
-            lost = [check for check in drops if check.where[:2] == (platform, target)]
+            lost = [check for check in drops if (check.where.platform, check.where.target) == (platform, target)]
             reasons = list(dict.fromkeys(drop_reason(run, check) for check in lost))
             parts = [count(kept, "row")] if kept else []
             parts += [f"{before - kept} pruned or prebuilt"] * (before > kept)

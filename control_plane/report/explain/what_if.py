@@ -1,7 +1,7 @@
 """Finds the fewest edits of a run that change an answer, by planning the candidates."""
 
 from collections.abc import Callable, Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from control_plane.model.catalog import choices_of
 from control_plane.planning.planner import Evaluation
@@ -18,7 +18,8 @@ MAX_SHOWN = 5
 Question = Callable[[Evaluation], tuple[str, object]]
 
 
-class Outcome(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class Outcome:
     """A run that some moves lead to."""
 
     moves: tuple[Move, ...]
@@ -42,7 +43,8 @@ def what_would_change(run: Run, question: Question, focus: Focus, goal: str = ""
     """
     moves = Moves(run, focus)
     start = _simplified(run, moves, question)
-    search = _Search(run, question, Outcome((), start, *question(start)))
+    answer, reason = question(start)
+    search = _Search(run, question, Outcome(moves=(), evaluation=start, answer=answer, reason=reason))
     found = search.breadth_first(moves.of_deciding_rule, goal)
     if not search.is_enough((outcome for outcome in found if outcome.effort <= INPUT), goal):
         found = search.breadth_first(moves.of, goal) or found
@@ -93,7 +95,8 @@ class _Search:
         evaluation = self._run.replan(state.evaluation, **move.changes)
         if isinstance(evaluation, str):
             return None
-        return Outcome((*state.moves, move), evaluation, *self._question(evaluation))
+        answer, reason = self._question(evaluation)
+        return Outcome(moves=(*state.moves, move), evaluation=evaluation, answer=answer, reason=reason)
 
     def _rank(self, outcome: Outcome) -> tuple[bool, int, bool, int]:
         """Labels are easier to change than inputs; then comes one that names the subject, then the least upheaval."""

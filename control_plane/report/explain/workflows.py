@@ -19,20 +19,22 @@ def explain_workflow(run: Run, name: str) -> Answer:
         ("Defined", run.place(workflow.at)),
     ]
     if workflow.on and event not in workflow.on:
-        return Answer(f"does not start on {event}", about)
+        return Answer(verdict=f"does not start on {event}", summary=about)
     # The inputs of a run of another workflow are that workflow's own.
     is_other = run.facts.workflow not in ("", name)
     inputs = {key: value for key, value in run.facts.inputs.items() if not (is_other and key in workflow.inputs)}
     if isinstance(there := run.traced(workflow=name, inputs=inputs), str):
-        return Answer("is refused", [("Why", there), *about])
+        return Answer(verdict="is refused", summary=[("Why", there), *about])
     values = (f"{key.upper()}={shown(there.settings.values[input_slot(key)])}" for key in workflow.inputs)
     about.insert(1, ("Inputs", listed(list(values))))
     if skip := there.evaluation.outline.policy.skip:
         changes = what_would_change(
             there, lambda e: ("it is skipped" if e.outline.policy.skip else "it runs", ""), Focus()
         )
-        return Answer("skipped", [*reason_lines(there, skip), *about], changes)
+        return Answer(verdict="skipped", summary=[*reason_lines(there, skip), *about], changes=changes)
     groups = group_table(there.evaluation)
     details: list[Block] = [Heading("What runs"), groups] if groups.rows else []
     summary = [("Cost", cost_words(there.evaluation.plan.cost)), *about]
-    return Answer("runs" if groups.rows else "has no work to do", summary, None, details)
+    return Answer(
+        verdict="runs" if groups.rows else "has no work to do", summary=summary, changes=None, details=details
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from control_plane.actions.expressions import ANY_KEY, references
 from control_plane.model.catalog import Setting
-from control_plane.model.facts import RunFacts
+from control_plane.model.facts import Facts
 from control_plane.model.given import input_slot
 from control_plane.model.values import text
 from control_plane.planning.settings import read_settings, request_of
@@ -60,7 +60,7 @@ def _default(target: Target, event: str, name: str, setting: Setting) -> str:
         return text(setting.default)
     if setting.type not in ("text", "boolean", "number"):
         return ""  # An empty box leaves it to the planner.
-    request = request_of(target.program, RunFacts(event=event, workflow=target.entry))
+    request = request_of(target.program, Facts(event=event, workflow=target.entry))
     return text(read_settings(target.program, request).values[input_slot(name)])
 
 

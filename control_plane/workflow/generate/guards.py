@@ -25,7 +25,7 @@ def lacking_producers(target: Target, group: str) -> list[str]:
 def _is_always_made(program: Program, use: Use) -> bool:
     """Whether every row holds the artifact's URL, and no user can supply one."""
     rule = program.facts[use.applies].table[0].rule
-    return not (rule and rule.tests()) and program.facts[use.supplied].table == (Entry(""),)
+    return not (rule and rule.tests()) and program.facts[use.supplied].table == (Entry(value=""),)
 
 
 def has_ordered_stages(program: Program, job: Job) -> bool:

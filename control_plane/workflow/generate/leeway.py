@@ -6,7 +6,7 @@ packs only, offer it to those only. `tests/stored/workflows` holds files of earl
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from control_plane.workflow.generate.yaml_text import Noted
@@ -51,7 +51,7 @@ def as_written(value: Any) -> Any:
     if isinstance(value, Wording | Pin | Either):
         return as_written(value.written)
     if isinstance(value, Noted):
-        return value._replace(value=as_written(value.value))
+        return replace(value, value=as_written(value.value))
     if isinstance(value, Mapping):
         items = ((key, as_written(item)) for key, item in value.items())
         return {key: item for key, item in items if item != ABSENT}

@@ -3,7 +3,8 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 WIDTH = 120
 _PLAIN = re.compile(r"(?:[A-Za-z_$]|\./|--)[ -~]*")
@@ -11,7 +12,8 @@ _NOT_TEXT = re.compile(r"(?i)y|n|yes|no|on|off|true|false|null|---.*")
 _WORD = re.compile(r"[\w./-]+", re.ASCII)
 
 
-class Noted(NamedTuple):
+@dataclass(frozen=True)
+class Noted:
     """A value with a comment at the end of its line, or on the lines above its key."""
 
     value: Any

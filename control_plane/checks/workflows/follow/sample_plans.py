@@ -10,8 +10,8 @@ from control_plane.checks.workflows.follow.library import Library, Workflow
 from control_plane.checks.workflows.follow.planner_steps import PlannerStep, planner_steps
 from control_plane.errors import InputError
 from control_plane.model.catalog import choices_of
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
-from control_plane.model.stated_facts import Facts
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 

@@ -127,7 +127,7 @@ class _Tree:
     def _claim(self, entry: Entry) -> Filled:
         assert entry.loop is not None
         loop = entry.loop
-        rule = entry.rule or Rule("")
+        rule = entry.rule or Rule(at="")
         conditions = (rule.when, rule.unless, loop.follow, loop.backwards, loop.repeat)
         # Two loops over one list have a slot each for their item.
         spelt = repr(conditions).replace(f"'{loop.slot}'", "'item'").replace(f"'{loop.slot}.", "'item.")
@@ -157,7 +157,7 @@ class _Tree:
         has_targets = here and bool(self._program.targets.records) and test.wanted in (Ref(PLATFORM), self._platform)
         if test.wanted is True:
             yield self._filled(Ref(test.slot))
-            yield from self._proves(self._table_of(Entry(Ref(test.slot))))
+            yield from self._proves(self._table_of(Entry(value=Ref(test.slot))))
         elif test.slot == plan_slot("plan.running", for_platform=here) and isinstance(test.wanted, str):
             yield from self._with_wider(
                 Filled(items=Ref(plan_slot(test.wanted, for_platform=here)), platform=self._platform)
