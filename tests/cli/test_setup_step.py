@@ -251,7 +251,7 @@ def test_only_the_repositorys_own_bump_branch_gains_labels(workspace, source, ja
 
 @pytest.mark.parametrize(
     ("name", "content", "runs"),
-    [("leaf.yml", "on: push", "true"), ("leaf.yml", None, "true"), ("test_component.yml", "on: push", "false")],
+    [("leaf.yml", "on: push", "true"), ("leaf.yml", None, "true"), ("test_jax_dockerfile.yml", "on: push", "false")],
 )
 def test_the_checkouts_call_graph_says_which_workflows_count(workspace, name, content, runs):
     graph = {

@@ -110,7 +110,9 @@ def test_each_label_that_is_offered_works_by_itself(labels, more):
     for group, toggles in hints.groups.items():
         assert not toggles or group in running(plans[toggles].plan)
     for gap, toggles in hints.gaps.items():
-        for choice in [next(c for c in plans[toggles].outline.targets.choices if c[:2] == gap[:2])] if toggles else ():
+        if toggles:
+            choices = plans[toggles].outline.targets.choices
+            (choice,) = (own for own in choices if (own.platform, own.target) == (gap.platform, gap.target))
             assert choice.selected
             assert not gap.fact or choice.facts[gap.fact]
 
