@@ -24,14 +24,12 @@ from control_plane.planning.estimate import RunTotal, estimate, run_total
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
-from control_plane.planning.hints import Hints, find_hints
 from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
 from control_plane.planning.memory import Memory
 from control_plane.planning.optimize.baselines import Stale
 from control_plane.planning.optimize.prune import prune
 from control_plane.planning.optimize.reuse import baseline_search, build_of, reuse
 from control_plane.planning.policy import read_policy
-from control_plane.planning.remarks import Remarks, remarks
 from control_plane.planning.results import Outline, Results
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
@@ -94,16 +92,6 @@ class Evaluation(Results):
         """One fact of the run, a platform or a target, for a view that does not need a whole trace."""
         scopes = Scopes(self.program, self.context, self.outline.targets.selected)
         return scopes.at(where.platform, where.target)[slot]
-
-    @cached_property
-    def hints(self) -> Hints:
-        """The label that brings back each thing that the run leaves out."""
-        return find_hints(self)
-
-    @cached_property
-    def remarks(self) -> Remarks:
-        """What the pack has to say about the run."""
-        return remarks(self)
 
     @cached_property
     def identities(self) -> dict[Row, str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from control_plane.errors import clip
 from control_plane.model.phases import TargetChoice
-from control_plane.planning.hints import Gap
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Table, first
+from control_plane.report.hints import Gap, find_hints
 from control_plane.report.overview import instruction, plainly
 
 _MAX_NAMES = 20
@@ -48,7 +48,7 @@ def left_out(evaluation: Evaluation) -> list[str]:
 
 
 def _skipped_groups(evaluation: Evaluation) -> Iterator[str]:
-    hints, causes, alike = evaluation.hints, dict[str, str](), dict[tuple[str, str], list[str]]()
+    hints, causes, alike = find_hints(evaluation), dict[str, str](), dict[tuple[str, str], list[str]]()
     for group, job in evaluation.reused.jobs.items():
         if job.action == "skip" and group not in hints.never:
             toggles = hints.groups.get(group)
@@ -97,7 +97,7 @@ def _why_idle(evaluation: Evaluation, choice: TargetChoice) -> str:
 def _gaps(evaluation: Evaluation) -> Iterator[str]:
     choices = {(choice.platform, choice.target): choice for choice in evaluation.outline.targets.choices}
     alike: dict[tuple[str, str, str], dict[Gap, str]] = {}
-    for gap, toggles in sorted(evaluation.hints.gaps.items(), key=lambda item: not item[0].fact):
+    for gap, toggles in sorted(find_hints(evaluation).gaps.items(), key=lambda item: not item[0].fact):
         choice, label = choices.get((gap.platform, gap.target)), "".join(toggles)
         if choice is None and not label:
             continue  # It was never in this run, and no label brings it in.

@@ -8,10 +8,11 @@ from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.reasons import Reason
 from control_plane.model.values import text
 from control_plane.planning.estimate import Step, Total, total_of
-from control_plane.planning.hints import Toggles
 from control_plane.planning.optimize.baselines import baseline_name
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
+from control_plane.report.hints import Toggles, find_hints
+from control_plane.report.remarks import remarks
 
 if TYPE_CHECKING:
     from control_plane.model.plan import Cost
@@ -45,14 +46,14 @@ def opening(evaluation: Evaluation) -> Lead:
     subject = "this pull request" if evaluation.facts.event in PULL_REQUEST_EVENTS else "this run"
     where = f" in {workflow}" * bool(workflow)
     if skip := evaluation.outline.policy.skip:
-        why, force = clip(str(skip.reason), 1000).rstrip("."), instruction(evaluation, evaluation.hints.run)
+        why, force = clip(str(skip.reason), 1000).rstrip("."), instruction(evaluation, find_hints(evaluation).run)
         return Lead(f"Nothing runs{where}: {why}." + f" To run it, {force}." * (force not in why))
     if not evaluation.cells:
         return Lead(f"Nothing runs{where}: no job group has work to do for {subject}.")
     words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
     if targets := {row.target for job in evaluation.reused.jobs.values() for row in job.rows} - {""}:
         words.append(f"for {count(len(targets), program.selection.noun)}")
-    sentence = " ".join([*words, clip(evaluation.remarks.headline)]).strip()
+    sentence = " ".join([*words, clip(remarks(evaluation).headline)]).strip()
     if cost.minutes:
         about, wall = "at least" if cost.unpriced_jobs else "about", duration(evaluation.cost.wall_minutes)
         sentence += f": {about} {machine_time(cost.minutes)}, and {wall} from start to end"

@@ -5,6 +5,7 @@ from control_plane.planning.planner import Evaluation
 from control_plane.report import overview
 from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import Block, Bullets, Document, Heading, count, duration, first
+from control_plane.report.remarks import remarks
 
 _URLS_ON_SCREEN = 6
 _VALUES_ON_SCREEN = 24
@@ -18,7 +19,7 @@ def screen(evaluation: Evaluation) -> Document:
     blocks += [overview.context(evaluation), *_outputs(evaluation), *warnings]
     if (targets := target_table(evaluation)).rows:
         blocks += ["", targets]
-    if missing := [*left_out(evaluation), *evaluation.remarks.sentences]:
+    if missing := [*left_out(evaluation), *remarks(evaluation).sentences]:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 12))]
     if (groups := overview.group_table(evaluation)).rows:
         blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.cost.total))]
@@ -35,7 +36,7 @@ def screen(evaluation: Evaluation) -> Document:
 def _outputs(evaluation: Evaluation) -> list[str]:
     """For a pack with no headline, its short outputs are the nearest thing."""
     short = [f"{name} {value}" for name, value in evaluation.finished.outputs.items() if 0 < len(value) <= 15]
-    return [f"outputs: {', '.join(first(short, 4))}"] if short and not evaluation.remarks.headline else []
+    return [f"outputs: {', '.join(first(short, 4))}"] if short and not remarks(evaluation).headline else []
 
 
 def _longest_path(evaluation: Evaluation, *, in_brief: bool) -> list[Block]:

@@ -28,7 +28,9 @@ from control_plane.report.document import (
     plural,
     to_markdown,
 )
+from control_plane.report.hints import find_hints
 from control_plane.report.outputs import SUMMARY_BYTES
+from control_plane.report.remarks import remarks
 
 MAX_FIXTURE_PATHS = 300
 _NOTES_IN_VIEW = 4
@@ -55,7 +57,7 @@ def error_summary(error: ControlPlaneError) -> str:
 
 def _essentials(evaluation: Evaluation) -> list[Block]:
     targets, groups = target_table(evaluation), overview.group_table(evaluation)
-    missing = [*left_out(evaluation), *(clip(remark, 1000) for remark in evaluation.remarks.sentences)]
+    missing = [*left_out(evaluation), *(clip(remark, 1000) for remark in remarks(evaluation).sentences)]
     scope, steps = [*overview.components(evaluation), *overview.savings(evaluation)], overview.slowest_steps(evaluation)
     blocks: list[Block] = []
     if targets.rows:
@@ -80,7 +82,7 @@ def _details(evaluation: Evaluation) -> list[Fold]:
     notes += (f"{group}: {note}" for group, job in jobs.items() if not job.rows for note in job.notes)
     notes += evaluation.reused.notes
     described = [(group, job.help) for group, job in program.jobs.items() if job.help and jobs[group].rows]
-    graph = Code("mermaid", mermaid(evaluation, evaluation.hints.never))
+    graph = Code("mermaid", mermaid(evaluation, find_hints(evaluation).never))
     return [
         Fold("Links", [Table(("platform", *program.links), _links(evaluation))]),
         Fold("The job groups, and what each needs", [graph, Table(("job group", "what it is"), described)]),

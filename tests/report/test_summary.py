@@ -6,6 +6,7 @@ import pytest
 from support.running import RULES, cli, outcome, running, write
 
 from control_plane import InputError
+from control_plane.report.hints import find_hints
 from control_plane.report.summary import error_summary, summary
 
 CI, ASAN = {"workflow": "multi_arch_ci.yml"}, {"workflow": "multi_arch_ci_asan.yml"}
@@ -103,7 +104,7 @@ def test_a_skipped_run_is_one_sentence_and_how_to_force_it(labels, more, advice)
 )
 def test_each_label_that_is_offered_works_by_itself(labels, more):
     rules = RULES
-    hints, plans = outcome(*labels, rules=rules, **more).hints, {}
+    hints, plans = find_hints(outcome(*labels, rules=rules, **more)), {}
     for toggles in filter(None, {*hints.groups.values(), *hints.gaps.values()}):
         plans[toggles] = outcome(*{*labels} ^ {*toggles}, rules=rules, **more)
     assert plans

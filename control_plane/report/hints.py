@@ -6,6 +6,7 @@ trying, and only the phases that decide that thing are run with them. A label th
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from control_plane.errors import InputError
 from control_plane.model import reasons
@@ -58,6 +59,7 @@ class _Trial:
     policy: Policy
 
 
+@lru_cache(maxsize=1)  # Several parts of one view ask about the same run.
 def find_hints(results: Results) -> Hints:
     trials = _Trials(results)
     if results.outline.policy.skip:
