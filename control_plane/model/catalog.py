@@ -6,6 +6,7 @@ from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.graph import Graph
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.values import Pool, Value, regex, web_url
 
 PLATFORMS, TARGETS, STAGES, COMPONENTS = "platforms", "targets", "stages", "components"
@@ -29,7 +30,7 @@ class Setting:
 
     type: str = "text"
     default: Value = ""
-    at: str = ""
+    at: Location = NOWHERE
     help: str = ""
     choices: tuple[str, ...] = ()
     catalog: str = ""  # Its records are the choices or, with `catalog_key`, what they have under that key.
@@ -79,7 +80,7 @@ class Record:
     values: Mapping[str, Value]
     platforms: tuple[str, ...]
     by_platform: Mapping[str, Mapping[str, Value]] = field(default_factory=dict)
-    at: str = ""
+    at: Location = NOWHERE
     only_when_named: bool = False
 
 

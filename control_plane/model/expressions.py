@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
 from typing import Any
 
+from control_plane.model.location import NOWHERE, Location
+
 # A fact's level says where it has one value. The facts of a row, or of a loop's item, have a level of their own.
 RUN, PLATFORM, TARGET = "run", "platform", "target"
 
@@ -48,7 +50,7 @@ Condition = tuple[tuple[Test, ...], ...]
 class Rule:
     """It applies if `when` holds, or is absent, and `unless` does not. `at` is its place in the pack."""
 
-    at: str
+    at: Location
     why: Expression = ""
     when: Condition | None = None
     unless: Condition = ()
@@ -124,7 +126,7 @@ class Fact:
     name: str
     level: str
     reads: frozenset[str]  # The slots of the given facts that it depends on, directly or not.
-    at: str = ""
+    at: Location = NOWHERE
     table: Table = ()
     lookup: Lookup | None = None
     kind: Kind = ANYTHING
@@ -138,4 +140,4 @@ def inner_parts(part: object) -> list[object]:
         held = vars(part).values()
     else:
         return []
-    return [inner for inner in held if inner and not isinstance(inner, str)]
+    return [inner for inner in held if inner and not isinstance(inner, str | Location)]

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from control_plane.model.location import Location
+
 WORKFLOW_FOLDER = ".github/workflows/"
 ACTION_FILES = ("action.yml", "action.yaml")
 ROOT_ACTION = "./"  # In a list of the folders of actions, the one at the root. It is its action file alone.
@@ -41,7 +43,7 @@ class Owner:
 
     name: str
     patterns: tuple[Pattern, ...]
-    at: str
+    at: Location
     statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
 
 

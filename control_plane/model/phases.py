@@ -6,6 +6,7 @@ from typing import Literal
 
 from control_plane.model.catalog import Catalog, TargetNames
 from control_plane.model.graph import Closure
+from control_plane.model.location import ALL_STAGES, Location
 from control_plane.model.reasons import Reason
 from control_plane.model.values import Value
 
@@ -112,7 +113,7 @@ class TargetChoice:
     name: str
     selected: bool
     reason: Reason
-    at: str
+    at: Location
     facts: Mapping[str, str] = field(default_factory=dict)  # Those that the pack reports, and the reason for each.
     reasons: Mapping[str, Reason] = field(default_factory=dict)
 
@@ -146,7 +147,7 @@ class Dropped:
     """A row that a rule removed."""
 
     reason: Reason
-    at: str
+    at: Location
     platform: str
     target: str
     stage: str
@@ -170,7 +171,7 @@ class Decision:
 
     action: Action
     reason: Reason
-    at: str
+    at: Location
     rows: tuple[Row, ...] = ()
     needs: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
@@ -185,7 +186,7 @@ class ReuseSettings:
 
     mode: str
     why: Reason
-    at: str = "stages"
+    at: Location = ALL_STAGES
     stages: tuple[str, ...] = ()
     rebuild: tuple[str, ...] = ()
     run_id: str = ""
@@ -209,7 +210,7 @@ class Policy:
     skip: Decision | None
     fails_gate: bool
     pruning: str
-    pruning_at: str
+    pruning_at: Location
     reuse: ReuseSettings
     warnings: Warnings
 

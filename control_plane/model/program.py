@@ -10,6 +10,7 @@ from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, 
 from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.graph import Graph
+from control_plane.model.location import Location
 from control_plane.model.paths import Paths
 from control_plane.model.retention import Retention
 from control_plane.model.values import Value, text
@@ -142,7 +143,7 @@ class Use:
 class Job:
     """A job group: whether it runs, and with which rows."""
 
-    at: str
+    at: Location
     level: str  # That of its rows' facts.
     help: str = ""
     needs: tuple[str, ...] = ()
@@ -186,7 +187,7 @@ class Output:
     """A step output. With a platform, its table sees that platform's facts."""
 
     table: Table
-    at: str
+    at: Location
     platform: str = ""
     in_fingerprint: bool = True
 
@@ -206,7 +207,7 @@ class Reuse:
 class Workflow:
     """An entry point: its triggers, the inputs that it fixes and the job groups that it has."""
 
-    at: str
+    at: Location
     on: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, Table] = field(default_factory=dict)
     jobs: tuple[str, ...] | None = None  # None means all.

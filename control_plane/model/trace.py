@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 from control_plane.model.expressions import Rule, Test
+from control_plane.model.location import Location
 from control_plane.model.values import Value
 
 
@@ -48,10 +49,10 @@ class Trace:
         Besides what the plan needs, it works out just the facts in those slots.
         """
         self.only = only
-        self.checks: dict[str, dict[Where, Check]] = {}  # By the rule's place.
+        self.checks: dict[Location, dict[Where, Check]] = {}  # By the rule's place.
         self.values: dict[str, dict[Where, Value]] = {}  # By slot.
-        self.applied: set[str] = set()  # The places of the rules that the plan itself rests on.
-        self.applied_anywhere: set[str] = set()  # With those of facts that the plan did not need.
+        self.applied: set[Location] = set()  # The places of the rules that the plan itself rests on.
+        self.applied_anywhere: set[Location] = set()  # With those of facts that the plan did not need.
 
     def check(self, rule: Rule, where: Where) -> Check | None:
         """The rule as it was tried there or, failing that, at a level above."""

@@ -55,7 +55,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, n
         targets.setdefault(choice.platform, {})[choice.name] = {
             "action": "run" if choice.selected else "skip",
             "reason": str(choice.reason),
-            "rule": choice.at,
+            "rule": str(choice.at),
             "facts": choice.facts,
             "reasons": {name: str(reason) for name, reason in choice.reasons.items()},
         }
@@ -108,7 +108,7 @@ def _jobless(results: Results) -> list[str]:
 
 
 def _decision(decision: Decision) -> dict[str, Any]:
-    return {"action": decision.action, "reason": str(decision.reason), "rule": decision.at}
+    return {"action": decision.action, "reason": str(decision.reason), "rule": str(decision.at)}
 
 
 def _job(results: Results, decision: Decision, cells: Cells) -> dict[str, Any]:

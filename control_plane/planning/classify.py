@@ -10,6 +10,7 @@ from posixpath import normpath
 from control_plane.model.catalog import STAGES
 from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.given import input_slot
+from control_plane.model.location import NOWHERE
 from control_plane.model.paths import WORKFLOW_FOLDER, Owner, places_of
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
@@ -43,7 +44,7 @@ class Classifier:
         self._ignore = PatternList(program.paths.ignore)
         self._owners = OwnerIndex(program.paths.owners)
         self._taken_back = tuple(replace(own, negated=False) for own in program.paths.ignore if own.negated)
-        self._folders = OwnerIndex([Owner(name="", patterns=self._taken_back, at="")]).folders
+        self._folders = OwnerIndex([Owner(name="", patterns=self._taken_back, at=NOWHERE)]).folders
         self._folders |= self._owners.folders
         self._homes = tuple(f"{folder}/" for folder in self._paths.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)

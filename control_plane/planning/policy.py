@@ -6,6 +6,7 @@ from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
 from control_plane.model.expressions import PLATFORM, RUN, Ref, Rule, Table
 from control_plane.model.given import input_slot
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.phases import Context, Decision, Policy, ReuseSettings, Targets
 from control_plane.model.program import Notice, Program, Reuse
 from control_plane.model.reasons import because
@@ -22,7 +23,9 @@ def read_policy(program: Program, context: Context, targets: Targets, trace: Tra
     run = scopes.run
     raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
     reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings(mode="off", why=because(reasons.NO_REUSE))
-    pruning, pruning_at = _mode(run, program.pruning, "pruning", PRUNING_MODES) if program.pruning else ("off", "")
+    pruning, pruning_at = "off", NOWHERE
+    if program.pruning:
+        pruning, pruning_at = _mode(run, program.pruning, Location(keys=("pruning",)), PRUNING_MODES)
     skip = next((skip for skip in program.skips if run.applies(skip.rule, if_in_doubt=False)), None)
     decision = Decision(action="skip", reason=run.reason(skip.rule), at=skip.rule.at) if skip else None
     opt_ins = context.settings.labels.opt_ins
@@ -69,7 +72,7 @@ def raise_notice(notice: Notice, scope: Scope) -> None:
         scope.scopes.warnings.append(str(scope.reason(notice.rule)))
 
 
-def _mode(run: Scope, table: Table, key: str, modes: tuple[str, ...]) -> tuple[str, str]:
+def _mode(run: Scope, table: Table, key: Location, modes: tuple[str, ...]) -> tuple[str, Location]:
     mode, rule = text(run.table(table) or ""), run.deciding_rule(table)
     if mode not in modes:
         raise InputError(f"{key}: {unknown('mode', mode, modes)}")
@@ -77,7 +80,7 @@ def _mode(run: Scope, table: Table, key: str, modes: tuple[str, ...]) -> tuple[s
 
 
 def _reuse(reuse: Reuse, run: Scope) -> ReuseSettings:
-    mode, at = _mode(run, reuse.mode, "reuse.mode", REUSE_MODES)
+    mode, at = _mode(run, reuse.mode, Location(keys=("reuse", "mode")), REUSE_MODES)
     why = run.reason(run.deciding_rule(reuse.mode))
     values = {key: "" if (value := run.table(table)) is None else value for key, table in reuse.settings.items()}
     stages, rebuild = as_list(values.pop("stages")), as_list(values.pop("rebuild", ""))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from control_plane.errors import InputError
 from control_plane.model import reasons
+from control_plane.model.location import Location
 from control_plane.model.phases import JOB, Candidates, Context, Decision, Row, Selected, Targets
 from control_plane.model.program import Program, State
 from control_plane.model.reasons import Reason, because
@@ -33,12 +34,12 @@ def select_jobs(
     return Selected(jobs=decisions, warnings=(*scopes.warned(), *selection.warnings, *loss_warnings(selection.losses)))
 
 
-def _states(scopes: Scopes, workflow: str, switched_on: Mapping[str, str]) -> dict[str, tuple[State, Reason, str]]:
+def _states(scopes: Scopes, workflow: str, switched_on: Mapping[str, str]) -> dict[str, tuple[State, Reason, Location]]:
     """What the pack says of each group by itself, with the reason and the rule's place."""
     program, producers = scopes.program, scopes.program.producers().edges
     present = program.workflows[workflow].jobs if workflow else None
     neighbours = program.started_beside(workflow, text(scopes.run["event"]))
-    states: dict[str, tuple[State, Reason, str]] = {}
+    states: dict[str, tuple[State, Reason, Location]] = {}
     for group, job in program.jobs.items():
         followed = job.rows_from or " and ".join(producers[group])
         default = because(reasons.FOLLOWS, followed) if followed else because(reasons.ALWAYS)
@@ -80,7 +81,7 @@ class _JobSelection:
         program: Program,
         targets: Targets,
         candidates: Mapping[str, Candidates],
-        states: Mapping[str, tuple[State, Reason, str]],
+        states: Mapping[str, tuple[State, Reason, Location]],
     ) -> None:
         self._program, self._jobs, self._targets = program, program.jobs, targets
         self._all_candidates, self._reasons = candidates, states
@@ -195,7 +196,7 @@ class _JobSelection:
             self.warnings.append(f"{group} was asked for but has no rows: {reason}")
         return Decision(action="skip", reason=reason, at=at, notes=self._candidates(group).notes, lacks_rows=True)
 
-    def _why_empty(self, group: str) -> tuple[Reason, str]:
+    def _why_empty(self, group: str) -> tuple[Reason, Location]:
         job, dropped = self._jobs[group], self._candidates(group).dropped
         if dropped and not self._targets.platforms:
             return because(reasons.NO_TARGET, self._program.selection.noun), job.at

@@ -8,6 +8,7 @@ from control_plane.model import reasons
 from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import Rule
 from control_plane.model.given import input_slot
+from control_plane.model.location import ALL_LABELS, Location
 from control_plane.model.phases import Context, Settings, TargetChoice, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
@@ -67,13 +68,13 @@ def _choose(scopes: Scopes, settings: Settings, platform: str) -> list[TargetCho
 
 def _candidates(
     scopes: Scopes, settings: Settings, platform: str, chosen: dict[str, TargetChoice]
-) -> Iterator[tuple[str, Reason, str]]:
+) -> Iterator[tuple[str, Reason, Location]]:
     """In order: an input's targets or the default ones, then those that rules add, then those that labels add."""
     selection, catalog = scopes.program.selection, settings.catalogs[TARGETS]
     present = catalog.on(platform)
     unnamed = [target for target in present if not catalog.records[target].only_when_named]
 
-    def by_rules(rules: tuple[Rule, ...]) -> Iterator[tuple[str, Reason, str]]:
+    def by_rules(rules: tuple[Rule, ...]) -> Iterator[tuple[str, Reason, Location]]:
         for target in unnamed if rules else ():
             scope = scopes.at(platform, target)
             rule = None if target in chosen else scope.first(rules, if_in_doubt=True)
@@ -84,14 +85,14 @@ def _candidates(
         named = (target for target in as_list(settings.values[input_slot(name)]) if target in present)
         yield from ((target, because(reasons.INPUT, name.upper()), scopes.program.inputs[name].at) for target in named)
     elif selection.default is None:
-        yield from ((t, because(reasons.EVERY_TARGET, selection.noun), f"targets.{t}") for t in unnamed)
+        yield from ((t, because(reasons.EVERY_TARGET, selection.noun), Location(keys=("targets", t))) for t in unnamed)
     else:
         yield from by_rules(selection.default)
     yield from by_rules(selection.add)
     # Sorted by target, so that a second spelling of a label changes nothing.
     for (target, own), label in sorted(settings.labels.added.items()):
         if own == platform:
-            yield target, because(reasons.LABEL, label), "labels"
+            yield target, because(reasons.LABEL, label), ALL_LABELS
 
 
 def _with_report(scopes: Scopes, choice: TargetChoice) -> TargetChoice:

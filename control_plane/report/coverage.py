@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from control_plane.errors import clip
+from control_plane.model.location import Location
 from control_plane.model.phases import TargetChoice
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Table, first
@@ -48,7 +49,7 @@ def left_out(evaluation: Evaluation) -> list[str]:
 
 
 def _skipped_groups(evaluation: Evaluation) -> Iterator[str]:
-    hints, causes, alike = find_hints(evaluation), dict[str, str](), dict[tuple[str, str], list[str]]()
+    hints, causes, alike = find_hints(evaluation), dict[Location, str](), dict[tuple[str, str], list[str]]()
     for group, job in evaluation.reused.jobs.items():
         if job.action == "skip" and group not in hints.never:
             toggles = hints.groups.get(group)

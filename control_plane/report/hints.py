@@ -14,6 +14,7 @@ from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import Rule, Test
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.given import checkout_slot, input_slot, label_slot
+from control_plane.model.location import Location
 from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Program, Switch
 from control_plane.planning.asked_for import with_asked_for
@@ -66,7 +67,7 @@ def find_hints(results: Results) -> Hints:
         return Hints(run=_for_skipped_run(trials), groups={}, gaps={}, never=frozenset())
     never = frozenset(_never(results))
     gaps = _for_gaps(trials)
-    causes: dict[str, list[str]] = {}
+    causes: dict[Location, list[str]] = {}
     for group, decision in results.reused.jobs.items():
         if decision.action == "skip" and group not in never:
             causes.setdefault(decision.at, []).append(group)
@@ -84,7 +85,7 @@ class _Trials:
         self.present = [label for label in results.facts.labels if label not in idle]
         self.producers = self.program.producers()
         self.consumers = self.producers.reversed()
-        self.switches_at: dict[str, list[tuple[str, Switch]]] = {}  # By the rule's place, each with its group.
+        self.switches_at: dict[Location, list[tuple[str, Switch]]] = {}  # By the rule's place, each with its group.
         for group, job in self.program.jobs.items():
             for switch in job.switches:
                 self.switches_at.setdefault(switch.rule.at, []).append((group, switch))

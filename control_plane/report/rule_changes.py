@@ -6,6 +6,7 @@ from dataclasses import is_dataclass
 from typing import Any
 
 from control_plane.model.expressions import Rule
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import Pool
@@ -24,7 +25,10 @@ class RuleChanges:
     def __init__(self, before: Program, after: Program) -> None:
         old, new = _parts(before), _parts(after)
         self.names = [name for name in old | new if _plain(old.get(name)) != _plain(new.get(name))]
-        self.unreached: tuple[dict[str, None], dict[str, None]] = ({}, {})  # The places of rules, on each side.
+        self.unreached: tuple[dict[Location, None], dict[Location, None]] = (
+            {},
+            {},
+        )  # The places of rules, on each side.
         for name in self.names:
             rules = [{rule.at: _plain(rule) for rule in _rules(side.get(name), name)} for side in (old, new)]
             for side, own in enumerate(rules):
@@ -39,7 +43,7 @@ class RuleChanges:
             del self.unreached[side][at]
 
     def places(self) -> list[str]:
-        return list(self.unreached[1] | self.unreached[0])
+        return [str(at) for at in self.unreached[1] | self.unreached[0]]
 
     def notes(self, *, plans_differ: bool) -> list[str]:
         if not self.names:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from control_plane.model.expressions import Entry, Expression, Rule, Table, Test
 from control_plane.model.given import HEADLINE, REMARKS
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Job, Notice, Program
 from control_plane.model.trace import Trace
 from control_plane.pack.compile.symbols import slots_in
@@ -38,11 +39,11 @@ def _later_tables(program: Program) -> list[Table]:
     return [*tables, *((Entry(value=url),) for url in urls)]
 
 
-def every_table(program: Program) -> Iterator[tuple[str, Table]]:
+def every_table(program: Program) -> Iterator[tuple[Location, Table]]:
     """Each with its fact's place, if it has one."""
     for fact in program.facts.values():
         yield from ((fact.at, table) for table in with_members([fact.table]))
-    yield from (("", table) for table in with_members([*planning_tables(program), *_later_tables(program)]))
+    yield from ((NOWHERE, table) for table in with_members([*planning_tables(program), *_later_tables(program)]))
 
 
 def rule_lists(program: Program) -> Iterator[list[Rule]]:
@@ -55,15 +56,14 @@ def rule_lists(program: Program) -> Iterator[list[Rule]]:
         yield [drop.rule for drop in job.drops]
 
 
-def added_by_compiler(program: Program) -> set[str]:
+def added_by_compiler(program: Program) -> set[Location]:
     """The places of the switches that say what a job group does when none of the pack's rules applies."""
 
-    def of_job(job: Job) -> Iterator[str]:
-        keys = (job.at.rpartition(".toml: ")[2] + end for end in ("", ".on_demand", ".switch", ".switch.default"))
-        endings = tuple(f".toml: {key}" for key in keys)
-        return (switch.rule.at for switch in job.switches if switch.rule.at.endswith(endings))
+    def of_job(job: Job) -> Iterator[Location]:
+        added = {(*job.at.keys, *end) for end in ((), ("on_demand",), ("switch",), ("switch", "default"))}
+        return (switch.rule.at for switch in job.switches if switch.rule.at.keys in added)
 
-    return {"", *(at for job in program.jobs.values() for at in of_job(job))}
+    return {NOWHERE, *(at for job in program.jobs.values() for at in of_job(job))}
 
 
 def every_rule(program: Program) -> Iterator[Rule]:

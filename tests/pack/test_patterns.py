@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support.packs import pack, planned
 
 from control_plane import InputError
+from control_plane.model.location import NOWHERE
 from control_plane.model.paths import Owner
 from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.planning.paths.matching import OwnerIndex, PatternList, matches, reaches_into
@@ -144,7 +145,7 @@ def test_the_indexes_agree_with_trying_each_pattern(texts, candidates):
     patterns = list(filter(None, map(compiled, texts)))
     hits = {path: {n for n, pattern in enumerate(patterns) if matches(pattern, path)} for path in candidates}
     assert PatternList(patterns).select(candidates) == {path for path in candidates if hits[path]}
-    groups = OwnerIndex([Owner(name="a", patterns=tuple(patterns), at="")]).group(candidates)
+    groups = OwnerIndex([Owner(name="a", patterns=tuple(patterns), at=NOWHERE)]).group(candidates)
     assert {path: set(found) for found, own in groups.items() for path in own} == hits
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from control_plane.model.expressions import Expression, Ref, Rule, Template
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import Value
@@ -24,7 +25,7 @@ class Coverage:
 
     def __init__(self, program: Program) -> None:
         self._program = program
-        self._reached: set[str] = set()
+        self._reached: set[Location] = set()
         # The trace holds the named facts that only step outputs read, without counting them as part of the plan.
         named = read_later(program).intersection(program.names.values())
         self._later = {entry.rule.at for slot in named for entry in program.facts[slot].table if entry.rule}
@@ -35,7 +36,7 @@ class Coverage:
     def add(self, trace: Trace) -> None:
         self._reached |= trace.applied | (self._later & trace.applied_anywhere)
 
-    def unreached(self, own: OwnFiles) -> dict[str, str]:
+    def unreached(self, own: OwnFiles) -> dict[Location, str]:
         """Return the place of each of the pack's own rules that was not reached, with the rule in words."""
         excused = self._reached | added_by_compiler(self._program)
         found = {}

@@ -10,6 +10,7 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.clients.tracked_files import Files
 from control_plane.errors import clip
+from control_plane.model.location import Location
 from control_plane.model.paths import Paths, Pattern
 from control_plane.model.program import Program
 from control_plane.pack.compile.patterns import compile_pattern
@@ -19,7 +20,7 @@ from control_plane.planning.paths.matching import PatternList, lies_in, reaches_
 
 @dataclass(frozen=True, kw_only=True)
 class _WrittenPattern:
-    at: str
+    at: Location
     text: str
     starts_work: bool  # A match makes something run, as one in `ignore` or after ! does not.
 
@@ -54,7 +55,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
 
 def _every_pattern(program: Program) -> Iterator[_WrittenPattern]:
     for pattern in program.paths.ignore:
-        yield _WrittenPattern(at="ignore", text=pattern.text, starts_work=False)
+        yield _WrittenPattern(at=Location(keys=("ignore",)), text=pattern.text, starts_work=False)
     for owner in program.paths.owners:
         for pattern in owner.patterns:
             yield _WrittenPattern(at=owner.at, text=pattern.text, starts_work=True)

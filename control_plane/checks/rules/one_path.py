@@ -7,6 +7,7 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
 from control_plane.model.expressions import Condition, Rule
+from control_plane.model.location import NOWHERE
 from control_plane.model.program import RUNNING_STATES, Program
 from control_plane.report.written_rules import added_by_compiler
 
@@ -24,7 +25,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
     places = [rule.at for choices in _lists_of_choices(pack.program) for rule in comparison.faulty(choices)]
     added = added_by_compiler(pack.program)
     for at in dict.fromkeys(places):
-        if at not in added or at.endswith(".default"):
+        if at not in added or at.keys[-1:] == ("default",):
             yield pack.finding(
                 at,
                 "This rule removes work when any one changed file matches, even if others changed. "
@@ -38,7 +39,7 @@ def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
     yield [_Choice(rule=rule, keeps_work=False) for rule in selection.drop]
     if selection.default is not None:
         selecting = [_Choice(rule=rule, keeps_work=True) for rule in (*selection.default, *selection.add)]
-        yield [*selecting, _Choice(rule=Rule(at=""), keeps_work=False)]
+        yield [*selecting, _Choice(rule=Rule(at=NOWHERE), keeps_work=False)]
     for job in program.jobs.values():
         yield [_Choice(rule=switch.rule, keeps_work=switch.state in RUNNING_STATES) for switch in job.switches]
         yield [_Choice(rule=drop.rule, keeps_work=False) for drop in job.drops]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.errors import InputError
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.values import regex
 from control_plane.report.written_rules import every_table
@@ -18,7 +19,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
             yield pack.finding(at, str(error))
 
 
-def _written(program: Program) -> Iterator[tuple[str, str]]:
+def _written(program: Program) -> Iterator[tuple[Location, str]]:
     """Yield the place and the text of each regular expression in the pack."""
     for setting in program.inputs.values():
         yield setting.at, setting.pattern

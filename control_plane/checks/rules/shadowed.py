@@ -23,7 +23,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
                 continue
             is_unconditional = not earlier.when and not earlier.unless
             if pack.own.has(rule.at) or is_unconditional:
-                key = earlier.at.rpartition(".toml: ")[2]
+                key = earlier.at.dotted_keys
                 yield pack.finding(rule.at, f"shadowed: {key} always applies first; reorder them, or remove one")
             elif pack.own.has(earlier.at):
                 # A child changes what it inherits by putting a rule first.

@@ -10,6 +10,7 @@ from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.started import Workflows
 from control_plane.gather.fixtures.read import Fixture
 from control_plane.model.facts import Facts
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.pack.read.own_files import OwnFiles
 from control_plane.pack.read.places import place
@@ -37,9 +38,9 @@ class CheckedPack:
     fixtures: Sequence[WrittenFixture]
     drift: dict[str, list[str]]  # Each file that the adapter compared with the pack, and the differences.
 
-    def finding(self, at: str, message: str, severity: Severity = Severity.PROBLEM) -> Finding:
+    def finding(self, at: Location, message: str, severity: Severity = Severity.PROBLEM) -> Finding:
         """Make a finding about the rule whose place in the pack is `at`."""
         return Finding(place=place(self.program.origin, at), message=message, severity=severity)
 
-    def warning(self, at: str, message: str) -> Finding:
+    def warning(self, at: Location, message: str) -> Finding:
         return self.finding(at, message, Severity.WARNING)

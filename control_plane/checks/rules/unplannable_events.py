@@ -7,6 +7,7 @@ from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.errors import InputError
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, Facts
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Planner
@@ -29,7 +30,7 @@ def check(pack: CheckedPack) -> Iterable[Finding]:
         gc.collect()  # A run that was refused for its size leaves that much behind, in cycles.
         trace = Trace(only=())
         _failure(planner, facts, trace)
-        refusal = min(refusals & trace.applied, default="")
+        refusal = min(refusals & trace.applied, key=str, default=NOWHERE)
         must_be_planned = bool(workflow) or event in _USUAL_EVENTS
         if refusal:
             must_be_planned = event in ("pull_request", "push")
@@ -39,7 +40,7 @@ def check(pack: CheckedPack) -> Iterable[Finding]:
         known = by_failure.get(failure)
         if known is None or (must_be_planned and known.severity is Severity.NOTE):
             message = f"a plain {run} cannot be planned: {failure}"
-            by_failure[failure] = pack.finding(refusal or "inputs", message, severity)
+            by_failure[failure] = pack.finding(refusal or Location(keys=("inputs",)), message, severity)
     return by_failure.values()
 
 

@@ -7,6 +7,7 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import input_slot, label_slot
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
 from control_plane.pack.compile.symbols import slots_in
@@ -38,14 +39,14 @@ class _Reading:
         self._tests = [test for rule in every_rule(program) for test in rule.tests()]
         self._entries = [entry for _, table in every_table(program) for entry in table]
 
-    def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, str]]:
+    def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, Location]]:
         for name, setting in self._program.inputs.items():
             picks_targets = setting.catalog == TARGETS and setting.type == "list" and not setting.catalog_key
             is_read_without_rules = picks_targets or setting.type in _READ_BY_THE_PLANNER or name in adapter_inputs
             if not is_read_without_rules and input_slot(name) not in self._used:
                 yield name, setting.at
 
-    def labels(self) -> Iterator[tuple[str, str]]:
+    def labels(self) -> Iterator[tuple[str, Location]]:
         named = self._named_in_tests("labels")
         if named is None:
             return
@@ -58,7 +59,7 @@ class _Reading:
             if not (is_named or label.adds_target or slots & self._used):
                 yield name, label.setting.at
 
-    def facts(self) -> Iterator[tuple[str, str]]:
+    def facts(self) -> Iterator[tuple[str, Location]]:
         """Leave out those that only another unread fact reads, so that each slip is named once."""
         facts = self._program.facts
         mentioned = slots_in(tuple(fact.table for fact in facts.values()))
@@ -67,7 +68,7 @@ class _Reading:
             if fact.table and fact.at and slot not in self._used and slot not in mentioned:
                 yield fact.name, fact.at
 
-    def components(self) -> Iterator[tuple[str, str]]:
+    def components(self) -> Iterator[tuple[str, Location]]:
         program = self._program
         named = self._named_in_tests("changed", "affected")
         lookups = [fact.lookup for fact in program.facts.values() if fact.lookup]

@@ -7,6 +7,7 @@ from functools import partial
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Ref, Rule, Table, Test
 from control_plane.model.given import FROM_PATHS
 from control_plane.model.graph import Graph
+from control_plane.model.location import NOWHERE
 from control_plane.model.program import Artifact, Drop, Job, Notice, Use
 from control_plane.pack.compile.catalogs import in_order
 from control_plane.pack.compile.conditions import rule, rules
@@ -196,8 +197,8 @@ class _JobReader:
         given = value(names, artifact["supplied"]).table if artifact["supplied"] else (Entry(value=""),)
         supplied = define(f"{slot}:supplied", f"the supplied {name}", self._level, given)
         self._uses[key] = Use(key=key, artifact=name, applies=applies, supplied=supplied)
-        unused = Entry(value="", rule=Rule(at="", unless=((Test(slot=applies, wanted=True),),)))
-        instead = Entry(value=Ref(supplied), rule=Rule(at="", when=((Test(slot=supplied, wanted=True),),)))
+        unused = Entry(value="", rule=Rule(at=NOWHERE, unless=((Test(slot=applies, wanted=True),),)))
+        instead = Entry(value=Ref(supplied), rule=Rule(at=NOWHERE, when=((Test(slot=supplied, wanted=True),),)))
         return Compiled(table=(unused, instead, *value(names, artifact["url"]).table), kind=ANYTHING)
 
     def _consumed(self, cells: Mapping[str, str], source: Job | None) -> dict[str, str]:

@@ -90,7 +90,7 @@ def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
     if on_demand:
         return [
             Switch(
-                rule=Rule(at=f"{own.at}.on_demand", why=f"nothing in this run needs it, and otherwise {why}"),
+                rule=Rule(at=own.at.child("on_demand"), why=f"nothing in this run needs it, and otherwise {why}"),
                 state="on-demand",
             )
         ]

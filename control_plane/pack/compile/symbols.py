@@ -21,6 +21,7 @@ from control_plane.model.expressions import (
 )
 from control_plane.model.facts import EVENTS
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, PER_CHANGE, RUN_FACTS, WEEKDAYS, doubt_slot
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Program, Reads
 
 MAX_DEPTH = 50
@@ -60,7 +61,7 @@ class Symbols:
         self.give(TARGETS, TARGETS, PLATFORM, Kind(catalog=TARGETS, is_list=True))
         self.give(TARGET, TARGET, TARGET, Kind(catalog=TARGETS))
 
-    def give(self, slot: str, name: str, level: str, kind: Kind = ANYTHING, at: str = "") -> str:
+    def give(self, slot: str, name: str, level: str, kind: Kind = ANYTHING, at: Location = NOWHERE) -> str:
         """A fact whose value comes from the run or from a loop."""
         self.facts[slot] = Fact(name=name, level=level, reads=frozenset([slot]), at=at, kind=kind)
         return slot
@@ -70,7 +71,9 @@ class Symbols:
         self._waiting[slot] = define
         return slot
 
-    def define(self, slot: str, name: str, level: str, table: Table, at: str = "", kind: Kind = ANYTHING) -> str:
+    def define(
+        self, slot: str, name: str, level: str, table: Table, at: Location = NOWHERE, kind: Kind = ANYTHING
+    ) -> str:
         used = slots_in(table)
         self.facts[slot] = Fact(
             name=name, level=level, reads=self.reads(used), at=at, table=table, lookup=None, kind=kind

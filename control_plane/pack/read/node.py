@@ -5,6 +5,7 @@ from typing import Any, NoReturn
 
 from control_plane.errors import InputError, clip, suggestion, unknown
 from control_plane.model.key_paths import KeyPath, dotted
+from control_plane.model.location import Location
 from control_plane.pack.compile.slips import one_slip_from
 from control_plane.pack.read.folders import File
 from control_plane.pack.read.schema import PACK, Section
@@ -24,9 +25,10 @@ class Node:
         return bool(self.layers)
 
     @property
-    def at(self) -> str:
-        """Its place, as plans give it."""
-        return f"{self.layers[0][0].name}: {dotted(self.path)}" if self.layers else dotted(self.path)
+    def at(self) -> Location:
+        if not self.layers:
+            return Location(keys=self.path)
+        return Location(file=self.layers[0][0].name, keys=self.path)
 
     @property
     def depth(self) -> int:

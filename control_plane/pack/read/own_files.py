@@ -5,10 +5,11 @@ from functools import cached_property
 from typing import Any
 
 from control_plane.common.files import parse_toml, read_text
-from control_plane.model.key_paths import KeyPath, dotted
+from control_plane.model.key_paths import KeyPath
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Origin
 from control_plane.pack.read.folders import File
-from control_plane.pack.read.places import existing_part, key_path
+from control_plane.pack.read.places import existing_part
 
 
 class OwnFiles:
@@ -26,22 +27,21 @@ class OwnFiles:
         self.inherited = [file for file in files if file.depth]
         self._data = {file.name: file.data for file in self.files}
 
-    def has(self, at: str) -> bool:
+    def has(self, at: Location) -> bool:
         """Whether a place is in one of the pack's own files. One that names no file is looked for in them."""
-        name, found, key = at.partition(".toml: ")
-        if found:
-            return f"{name}.toml" in self._data
-        path = key_path(key or at)
+        if at.file:
+            return at.file in self._data
+        path = at.keys
         return bool(path) and any(existing_part(data, path) == path for data in self._data.values())
 
-    def place_of(self, text: str, at: str) -> str:
+    def place_of(self, text: str, at: Location) -> Location:
         """Where the pack's own files hold a text, as near to a place as may be. Empty if they do not."""
-        wanted = key_path(at.rpartition(".toml: ")[2])
+        wanted = at.keys
         found = [(name, path) for name, path in self._texts.get(text, ()) if path[:1] == wanted[:1]]
         if not found:
-            return ""
+            return NOWHERE
         name, path = max(found, key=lambda own: sum(a == b for a, b in zip(own[1], wanted, strict=False)))
-        return f"{name}: {dotted(path)}"
+        return Location(file=name, keys=path)
 
     @cached_property
     def _texts(self) -> dict[str, list[tuple[str, KeyPath]]]:

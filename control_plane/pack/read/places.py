@@ -10,24 +10,24 @@ import tomli
 
 from control_plane.common.files import read_text
 from control_plane.model.key_paths import KeyPath
+from control_plane.model.location import Location
 from control_plane.model.program import Origin
 
 
-def place(origin: Origin, at: str) -> str:
+def place(origin: Origin, at: Location) -> str:
     """`file:line` for a decision's `rule`. One that names no file is looked for in all of them."""
-    name, _, key = at.rpartition(".toml: ")
-    file = origin.files.get(f"{name}.toml")
-    return place_of_key([file] if file else list(origin.files.values()), key_path(key))
+    file = origin.files.get(at.file)
+    return place_of_key([file] if file else list(origin.files.values()), at.keys)
 
 
-def place_of_item(origin: Origin, key: str, item: str) -> str:
+def place_of_item(origin: Origin, key: str, item: str) -> Location:
     """The place of an item in a list that several files may add to. The list may be in a table."""
     for name, file in origin.files.items():
         data = _parsed(read_text(file)) or {}
-        for lead, table in (("", data), *((f"{own}.", inner) for own, inner in data.items())):
+        for lead, table in (((), data), *(((own,), inner) for own, inner in data.items())):
             if isinstance(table, dict) and isinstance(table.get(key), list) and item in table[key]:
-                return f"{name}: {lead}{key}[{table[key].index(item)}]"
-    return key
+                return Location(file=name, keys=(*lead, key, table[key].index(item)))
+    return Location(keys=(key,))
 
 
 def place_of_key(files: list[Path], path: KeyPath) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
 from control_plane.model.facts import Facts
+from control_plane.model.location import ALL_STAGES, Location
 from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
@@ -38,7 +39,9 @@ def build_of(program: Program, catalog: Catalog, jobs: Mapping[str, Decision], r
             absent[name] = Decision(action="skip", reason=cause.reason, at=cause.at)
         else:
             absent[name] = Decision(
-                action="skip", reason=because(reasons.NOT_ON_PLATFORMS), at=catalog.records[name].at or "stages"
+                action="skip",
+                reason=because(reasons.NOT_ON_PLATFORMS),
+                at=catalog.records[name].at or ALL_STAGES,
             )
     return Build(
         catalog=catalog,
@@ -104,7 +107,7 @@ def reuse(
         elif set(build.stages[name]) <= set(on):
             stages[name] = Decision(action="prebuilt", reason=origin, at=settings.at, prebuilt_on=on)
         elif name in stale:
-            stages[name] = Decision(action="run", reason=stale[name][1], at=record.at or "stages", prebuilt_on=on)
+            stages[name] = Decision(action="run", reason=stale[name][1], at=record.at or ALL_STAGES, prebuilt_on=on)
         else:
             stages[name] = Decision(
                 action="run", reason=_why_rebuilt(settings, supply, name), at=settings.at, prebuilt_on=on
@@ -196,7 +199,7 @@ def _why_rebuilt(settings: ReuseSettings, supply: Supply, name: str) -> Reason:
     return because(reasons.UNAFFECTED_BUT, cause)
 
 
-def _less_copied(decision: Decision, copied: Stages, run_id: str, at: str) -> Decision:
+def _less_copied(decision: Decision, copied: Stages, run_id: str, at: Location) -> Decision:
     if rows := [row for row in decision.rows if row.platform not in copied.get(row.stage, ())]:
         return running(decision, rows)
     return (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Table, Test
 from control_plane.model.given import CHANGED_FILES, checkout_slot, input_slot, label_slot
+from control_plane.model.location import NOWHERE, Location
 from control_plane.model.trace import Check, TestResult, Where
 from control_plane.model.values import Value, as_list
 from control_plane.pack.compile.symbols import slots_in
@@ -23,7 +24,7 @@ class Cause:
 
     words: str
     depth: int
-    at: str = ""
+    at: Location = NOWHERE
     is_origin: bool = False  # It comes from the run itself, so the chain ends here.
 
 

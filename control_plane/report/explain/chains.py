@@ -5,6 +5,7 @@ from itertools import pairwise
 
 from control_plane.errors import clip
 from control_plane.model.catalog import COMPONENTS
+from control_plane.model.location import NOWHERE
 from control_plane.model.paths import Owner, Pattern
 from control_plane.model.phases import COMPONENT, JOB, REBUILD, RESULT, STAGE, Node
 from control_plane.planning.impact import EVERYTHING, chain_to
@@ -45,7 +46,7 @@ def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
     kind, name = node
     if kind == COMPONENT:
         path, owner = evaluation.change.touched[name], owner_of(run, name)
-        return run.placed(f"{clip(path)} {belongs(run, name, path)}", owner.at if owner else "")
+        return run.placed(f"{clip(path)} {belongs(run, name, path)}", owner.at if owner else NOWHERE)
     ending = "so everything counts as affected" if node == EVERYTHING else f"which is a source of the stage {name}"
     return f"{evaluation.starts[node]}, {ending}"
 

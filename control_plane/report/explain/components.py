@@ -6,6 +6,7 @@ from posixpath import normpath
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.facts import DIFF_EVENTS
+from control_plane.model.location import NOWHERE
 from control_plane.model.phases import COMPONENT, JOB, RESULT
 from control_plane.model.values import as_list
 from control_plane.pack.read.places import place_of_item
@@ -88,7 +89,7 @@ def _meaning(alone: Run, path: str) -> tuple[str, list[str]]:
         owner = owner_of(alone, name)
         pattern = owner and last_match(owner.patterns, path)
         words = f"it {belongs(alone, name, path)}" + (f", by the pattern {pattern.text}" if pattern else "")
-        lines.append(alone.placed(words, owner.at if owner else ""))
+        lines.append(alone.placed(words, owner.at if owner else NOWHERE))
     lines += (f"the stage {stage} is built from it" for stage in change.sources)
     lines += (f"the job group {group} uses it" for group in change.used)
     if change.control:

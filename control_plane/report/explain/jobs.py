@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from control_plane.model.location import Location
 from control_plane.model.phases import COMPONENT, REBUILD, RESULT, Decision, Node
 from control_plane.model.plan import Cost
 from control_plane.model.trace import Check
@@ -171,7 +172,7 @@ def drop_reason(run: Run, check: Check) -> str:
 
 def _dropped(run: Run, group: str, decision: Decision) -> Iterator[Block]:
     checks = drop_checks(run, group) if decision.rows or decision.lacks_rows or run.all_rules else []
-    causes: dict[tuple[str, str], Counter[str]] = {}
+    causes: dict[tuple[str, Location], Counter[str]] = {}
     for check in checks:
         where = place_name(check.where)
         causes.setdefault((drop_reason(run, check), check.rule.at), Counter())[where] += 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from control_plane.model.expressions import Ref, Test, inner_parts
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 
 
@@ -26,7 +27,7 @@ def mentioned_anywhere(program: Program) -> set[str]:
     return mentions(program, (*program.facts.values(), *program.jobs.values(), *parts))
 
 
-def mentioned_near(program: Program, at: str) -> set[str]:
+def mentioned_near(program: Program, at: Location) -> set[str]:
     """What the rule at a place asks about, together with the rules that it competes with."""
     lists = [[skip.rule] for skip in program.skips]
     for table in (program.pruning, program.reuse.mode if program.reuse else ()):

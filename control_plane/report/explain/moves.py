@@ -8,6 +8,7 @@ from control_plane.errors import clip
 from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.given import input_slot, label_slot
+from control_plane.model.location import Location
 from control_plane.model.paths import Pattern
 from control_plane.model.phases import COMPONENT, Node, Settings
 from control_plane.model.program import Program
@@ -40,7 +41,7 @@ class Focus:
     record: str = ""
     nodes: tuple[Node, ...] = ()  # Those of the impact graph that the answer rests on.
     only_paths: bool = False  # No label or input has a say in it.
-    deciding: Callable[[Evaluation], str] | None = None  # The place of the rule that gives the answer in a run.
+    deciding: Callable[[Evaluation], Location] | None = None  # The place of the rule that gives the answer in a run.
 
 
 def declaration(program: Program, settings: Settings, label: str) -> str:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.errors import InputError
+from control_plane.model.location import Location
 from control_plane.model.trace import Trace, Where
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.pack.read.places import place
@@ -32,7 +33,7 @@ class Run:
         self.trace = self.evaluation.trace or Trace()
         self.facts, self.settings = evaluation.facts, evaluation.context.settings
 
-    def place(self, at: str) -> str:
+    def place(self, at: Location) -> str:
         """The file and line of a place in the pack: from the current folder if near, and short for a built-in pack."""
         if not at or not self.program.origin.files:
             return ""
@@ -41,7 +42,7 @@ class Run:
             return str(near)
         return str(found.relative_to(built_in_packs()) if found.is_relative_to(built_in_packs()) else found)
 
-    def placed(self, words: object, at: str) -> str:
+    def placed(self, words: object, at: Location) -> str:
         found = self.place(at)
         return f"{words}  ({found})" if found else str(words)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from control_plane.model.catalog import TARGETS
+from control_plane.model.location import ALL_LABELS
 from control_plane.model.phases import TargetChoice
 from control_plane.model.trace import Where
 from control_plane.planning.planner import Evaluation
@@ -72,7 +73,7 @@ def _reasons(run: Run, platform: str, target: str) -> Iterator[str]:
         yield f"not selected: {_why_not_chosen(run, platform, target)}"
         return
     at = choice.at
-    if at == "labels":
+    if at == ALL_LABELS:
         at = program.labels[declaration(program, run.settings, run.settings.labels.added[target, platform])].setting.at
     yield run.placed(f"{'selected' if choice.selected else 'left out'}: {choice.reason}", at)
     for name, value in choice.facts.items():

@@ -78,7 +78,7 @@ def inferred_entry(program: Program, name: str) -> str | None:
 def own_workflows(program: Program) -> list[str]:
     """Return the workflows that the pack declares itself, and does not just inherit."""
     origin = program.origin
-    files = {name: origin.files.get(workflow.at.partition(": ")[0]) for name, workflow in program.workflows.items()}
+    files = {name: origin.files.get(workflow.at.file) for name, workflow in program.workflows.items()}
     return [name for name, file in files.items() if file and file.parent == origin.folders[0]]
 
 

@@ -47,7 +47,7 @@ def _wrong_commit(target: Target, *, doubtful_too: bool) -> Iterator[str]:
     on = declared_triggers(target)
     if "pull_request_target" not in on:
         return
-    at = f"{target.program.workflows[target.entry].at}.on.pull_request_target"
+    at = target.program.workflows[target.entry].at.child("on", "pull_request_target")
     if "pull_request" in on:
         yield (
             f"{at}: With pull_request as well, two runs would report the same check, and the one that tests the "

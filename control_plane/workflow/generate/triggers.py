@@ -55,7 +55,8 @@ def _with_inputs(target: Target, event: str, given: Yaml) -> Yaml:
 
 
 def _refusal(target: Target, event: str, *messages: str) -> InputError:
-    return InputError(*(f"{target.program.workflows[target.entry].at}.on.{event}: {own}" for own in messages))
+    at = target.program.workflows[target.entry].at.child("on", event)
+    return InputError(*(f"{at}: {own}" for own in messages))
 
 
 def planner_inputs(target: Target) -> Yaml:

@@ -7,6 +7,7 @@ from enum import Enum, auto
 from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import PLATFORM, Condition, Entry, Expression, Ref, Rule, Table, Test
 from control_plane.model.given import plan_slot
+from control_plane.model.location import NOWHERE
 from control_plane.model.plan import JobGroupDecision, Plan
 from control_plane.model.program import Program
 from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
@@ -127,7 +128,7 @@ class _Tree:
     def _claim(self, entry: Entry) -> Filled:
         assert entry.loop is not None
         loop = entry.loop
-        rule = entry.rule or Rule(at="")
+        rule = entry.rule or Rule(at=NOWHERE)
         conditions = (rule.when, rule.unless, loop.follow, loop.backwards, loop.repeat)
         # Two loops over one list have a slot each for their item.
         spelt = repr(conditions).replace(f"'{loop.slot}'", "'item'").replace(f"'{loop.slot}.", "'item.")
