@@ -12,12 +12,11 @@ from control_plane.model.expressions import PLATFORM, RUN, TARGET
 from control_plane.model.facts import MERGE_QUEUE, Facts
 from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
 from control_plane.model.plan import Plan
-from control_plane.model.program import Program, spellings
+from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import Value
 from control_plane.planning import assemble
-from control_plane.planning.asked_for import judge_queue_labels, with_asked_for
 from control_plane.planning.classify import Classifier
 from control_plane.planning.context import context as read_context
 from control_plane.planning.estimate import RunTotal, estimate, run_total
@@ -25,6 +24,8 @@ from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
+from control_plane.planning.labels.asked_for import with_asked_for
+from control_plane.planning.labels.merge_queue import TrialWork, judge_queue_labels, trial_work
 from control_plane.planning.memory import Memory
 from control_plane.planning.optimize.baselines import Stale
 from control_plane.planning.optimize.prune import prune
@@ -129,21 +130,37 @@ class Planner:
 
     def _evaluate_queue(self, facts: Facts, request: Request, trace: Trace | None) -> Evaluation:
         """Plan with the labels that only add work. If the labels are unknown, any of the pack's may be there."""
-        labels = spellings(self.program.labels, self.program.catalogs) if facts.labels_unknown else ()
 
-        def plan_with(tried: tuple[str, ...]) -> Evaluation:
-            return self._evaluate(facts, replace(request, labels=tried), None)
+        def work_with(tried: tuple[str, ...]) -> TrialWork:
+            return self._trial(facts, replace(request, labels=tried))
 
-        judge = partial(judge_queue_labels, dict.fromkeys([*facts.labels, *labels]), plan_with)
+        judge = partial(judge_queue_labels, self.program, facts, work_with)
         # A run is planned again once it has baselines, which say nothing about its labels.
         _, judged = self._memory.recall("queue", (), judge, facts.changing(baselines=None, baseline_error=""))
         request = replace(
             request,
             labels=judged.counted,
             switched_on=tuple(judged.switched_on.items()),
-            warnings=judged.warnings(facts),
+            warnings=judged.warnings,
         )
         return self._evaluate(facts, request, trace)
+
+    def _trial(self, facts: Facts, request: Request) -> TrialWork:
+        """Run the phases that say which rows some labels give."""
+        program = self.program
+        known, settings = self._settings(request)
+        change = self.classifier.classify(facts, settings)
+        _, found = self._impact(known, settings, change)
+        context = read_context(program, facts, settings, change, found)
+        targets = select_targets(program, context, None)
+        policy = read_policy(program, context, targets, None)
+        if policy.skip:
+            return trial_work({}, finish(program, targets, None, None, context))
+        jobs = select_jobs(program, context, targets, expand(program, context, targets, None), None).jobs
+        finished = finish(program, targets, jobs, None, context)
+        if policy.pruning == "apply":
+            jobs = prune(program, policy, with_asked_for(program, context, targets, jobs), found.jobs).jobs
+        return trial_work(jobs, finished)
 
     def _evaluate(self, facts: Facts, request: Request, trace: Trace | None) -> Evaluation:
         program, reads = self.program, self.program.reads

@@ -17,10 +17,10 @@ from control_plane.model.given import checkout_slot, input_slot, label_slot
 from control_plane.model.location import Location
 from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Program, Switch
-from control_plane.planning.asked_for import with_asked_for
 from control_plane.planning.context import context as read_context
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
+from control_plane.planning.labels.asked_for import with_asked_for
 from control_plane.planning.optimize.prune import prune
 from control_plane.planning.policy import read_policy
 from control_plane.planning.results import Results

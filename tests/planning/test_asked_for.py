@@ -118,3 +118,15 @@ def test_in_therocks_queue_a_label_adds_a_family_and_narrows_no_test():
     plain = plan(event="merge_group")
     assert len(result.jobs["build_rocm"].matrix) > len(plain.jobs["build_rocm"].matrix)
     assert set(column(result.jobs["test_rocm"], "test_components")) == {""}
+
+
+def test_unknown_labels_include_each_value_that_another_would_cancel():
+    rules = pack("""
+        labels."suite:*" = { fact = "suites", choices = ["slow", "no-slow", "a", "b"] }
+        jobs.unit = {}
+        jobs.slow = { when.suites = "slow", unless.suites = "no-slow" }
+        jobs.more.matrix.suite = "suites"
+    """)
+    result = queued(rules, labels_unknown=True)
+    assert running(result) == {"unit", "slow", "more"}
+    assert rows(result, "more", "suite") == ["a", "b", "slow"]
