@@ -15,8 +15,8 @@ from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
 from control_plane.report.outputs import annotations, plan_outputs, write_step_files
-from control_plane.report.plan_view import screen
-from control_plane.report.summary import summary
+from control_plane.report.summary.screen import screen
+from control_plane.report.summary.step_summary import summary
 
 if TYPE_CHECKING:
     from control_plane.gather.history.record_file import Role
@@ -104,7 +104,7 @@ def _shadow(
     other: str, run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environ: Mapping[str, str]
 ) -> None:
     """Reports how another script's outputs compare with ours, and gives the workflow nothing to act on."""
-    from control_plane.report.shadow import read_other_outputs, shadow_report
+    from control_plane.report.compare.shadow import read_other_outputs, shadow_report
 
     catalogs = evaluation.context.settings.catalogs
     report = shadow_report(read_other_outputs(other), ours, catalogs, list(run.withheld.values()))
@@ -135,7 +135,7 @@ def main(arguments: list[str]) -> int:
         try:
             _plan_run(os.environ)
         except ControlPlaneError as error:
-            from control_plane.report.summary import error_summary
+            from control_plane.report.summary.step_summary import error_summary
 
             _try_summary(error_summary(error))
             raise

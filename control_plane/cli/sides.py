@@ -12,8 +12,8 @@ from control_plane.pack.load import load_rules
 from control_plane.planning.memory import key_of
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.settings import caller_of
-from control_plane.report.diff import Side
-from control_plane.report.rule_changes import RuleChanges
+from control_plane.report.compare.effects import Side
+from control_plane.report.compare.rule_changes import RuleChanges
 from control_plane.report.written_rules import quick_trace
 
 _RUN_MARKS = {"run_id", "sha", "short_sha", "date", "yyyymmdd"}

@@ -13,7 +13,7 @@ from control_plane.model.phases import Decision, Row
 from control_plane.planning.estimate import Costs, Total, add_up, by_runner, total_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Bar, Block, Cell, Heading, Lead, Table, count, hours
-from control_plane.report.overview import amount, plainly, price_notes
+from control_plane.report.summary.overview import amount, plainly, price_notes
 
 _TOP = 10
 _MAX_PENDING = 1000

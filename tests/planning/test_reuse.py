@@ -7,7 +7,7 @@ from support.packs import pack, planned
 from support.running import RULES, config, outcome, plan, running
 
 from control_plane.report.outputs import plan_outputs
-from control_plane.report.summary import summary
+from control_plane.report.summary.step_summary import summary
 
 STAGES = set(RULES.stages.records)
 JAX_ONLY = ["external-builds/jax/build.py"]

@@ -6,8 +6,8 @@ import pytest
 from support.running import RULES, cli, outcome, running, write
 
 from control_plane import InputError
-from control_plane.report.hints import find_hints
-from control_plane.report.summary import error_summary, summary
+from control_plane.report.summary.hints import find_hints
+from control_plane.report.summary.step_summary import error_summary, summary
 
 CI, ASAN = {"workflow": "multi_arch_ci.yml"}, {"workflow": "multi_arch_ci_asan.yml"}
 

@@ -17,7 +17,7 @@ from control_plane.common.escaping import log_json
 from control_plane.errors import InputError, clip
 from control_plane.gather.fixtures.read import to_fixture
 from control_plane.model.values import text
-from control_plane.report.comparison import Comparison
+from control_plane.report.compare.comparison import Comparison
 from control_plane.report.document import show, to_markdown
 
 COMMENT_BYTES = 60_000  # GitHub refuses a comment past 65,536 characters.

@@ -14,8 +14,8 @@ from control_plane.model.facts import Facts
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
-from control_plane.report.plan_view import screen
-from control_plane.report.summary import mermaid, summary
+from control_plane.report.summary.screen import screen
+from control_plane.report.summary.step_summary import mermaid, summary
 
 
 def arguments(parser: ArgumentParser) -> None:

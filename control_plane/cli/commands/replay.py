@@ -72,7 +72,7 @@ def _compare(
     from dataclasses import asdict
 
     from control_plane.cli.sides import Sides
-    from control_plane.report.comparison import Comparison
+    from control_plane.report.compare.comparison import Comparison
 
     sides, comparison, tally = Sides(dry_run, args.against, root), Comparison(), Tally(dry_run.planner.evaluate)
 

@@ -12,7 +12,7 @@ from control_plane.pack.compile.symbols import slots_in
 from control_plane.report.document import Block, Heading, first
 from control_plane.report.explain.evidence import from_paths, input_source, labels_behind, obstacles, shown, tried
 from control_plane.report.explain.run import Run, listed
-from control_plane.report.overview import plainly
+from control_plane.report.summary.overview import plainly
 
 MAX_LINES = 24
 _LISTS_OF_GROUPS = ("plan.running", "plan.enabled", "plan.prunable")

@@ -16,7 +16,7 @@ from control_plane.report.explain.evidence import tried
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
-from control_plane.report.overview import machine_time, plainly, priced
+from control_plane.report.summary.overview import machine_time, plainly, priced
 
 JOB_WORDS = {"run": "runs", "skip": "skipped", "prebuilt": "prebuilt"}
 STAGE_WORDS = {"run": "built", "skip": "skipped", "prebuilt": "prebuilt"}

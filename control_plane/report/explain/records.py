@@ -18,7 +18,7 @@ from control_plane.report.explain.jobs import reach, reason_lines, skip_rules, w
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed, place_name
 from control_plane.report.explain.what_if import what_would_change
-from control_plane.report.overview import machine_time, plainly
+from control_plane.report.summary.overview import machine_time, plainly
 
 
 @dataclass(frozen=True, kw_only=True)

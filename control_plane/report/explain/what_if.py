@@ -7,7 +7,7 @@ from control_plane.model.catalog import choices_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.moves import FEW, INPUT, LABEL, Focus, Move, Moves
 from control_plane.report.explain.run import Run
-from control_plane.report.overview import machine_time
+from control_plane.report.summary.overview import machine_time
 
 MAX_STEPS = 3
 MAX_PLANS = 300

@@ -7,7 +7,7 @@ from control_plane.report.explain.jobs import cost_words, reason_lines
 from control_plane.report.explain.moves import Focus
 from control_plane.report.explain.run import Answer, Run, listed
 from control_plane.report.explain.what_if import what_would_change
-from control_plane.report.overview import group_table
+from control_plane.report.summary.overview import group_table
 
 
 def explain_workflow(run: Run, name: str) -> Answer:

@@ -11,8 +11,8 @@ from control_plane.planning.estimate import Step, Total, total_of
 from control_plane.planning.optimize.baselines import baseline_name
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
-from control_plane.report.hints import Toggles, find_hints
-from control_plane.report.remarks import remarks
+from control_plane.report.summary.hints import Toggles, find_hints
+from control_plane.report.summary.remarks import remarks
 
 if TYPE_CHECKING:
     from control_plane.model.plan import Cost

@@ -7,8 +7,8 @@ from control_plane.model.location import Location
 from control_plane.model.phases import TargetChoice
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Table, first
-from control_plane.report.hints import Gap, find_hints
-from control_plane.report.overview import instruction, plainly
+from control_plane.report.summary.hints import Gap, find_hints
+from control_plane.report.summary.overview import instruction, plainly
 
 _MAX_NAMES = 20
 Place = tuple[str, str]  # A platform and a target.

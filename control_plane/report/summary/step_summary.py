@@ -12,8 +12,6 @@ from control_plane.model.values import text
 from control_plane.planning.assemble import links, stage_total
 from control_plane.planning.estimate import total_of
 from control_plane.planning.planner import Evaluation
-from control_plane.report import overview
-from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import (
     Block,
     Bullets,
@@ -28,9 +26,11 @@ from control_plane.report.document import (
     plural,
     to_markdown,
 )
-from control_plane.report.hints import find_hints
 from control_plane.report.outputs import SUMMARY_BYTES
-from control_plane.report.remarks import remarks
+from control_plane.report.summary import overview
+from control_plane.report.summary.coverage import left_out, target_table
+from control_plane.report.summary.hints import find_hints
+from control_plane.report.summary.remarks import remarks
 
 MAX_FIXTURE_PATHS = 300
 _NOTES_IN_VIEW = 4

@@ -6,9 +6,9 @@ from typing import Any
 from control_plane.errors import clip
 from control_plane.planning.estimate import Total, add_up
 from control_plane.planning.planner import Evaluation
-from control_plane.report.diff import Effect, Side, effects
+from control_plane.report.compare.effects import Effect, Side, effects
 from control_plane.report.document import Block, Heading, Lead, Table, count, duration, first, hours
-from control_plane.report.overview import machine_time
+from control_plane.report.summary.overview import machine_time
 
 _MAX_EFFECTS = 60
 

@@ -2,10 +2,10 @@
 
 from control_plane.errors import clip
 from control_plane.planning.planner import Evaluation
-from control_plane.report import overview
-from control_plane.report.coverage import left_out, target_table
 from control_plane.report.document import Block, Bullets, Document, Heading, count, duration, first
-from control_plane.report.remarks import remarks
+from control_plane.report.summary import overview
+from control_plane.report.summary.coverage import left_out, target_table
+from control_plane.report.summary.remarks import remarks
 
 _URLS_ON_SCREEN = 6
 _VALUES_ON_SCREEN = 24

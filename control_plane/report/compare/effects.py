@@ -10,9 +10,9 @@ from control_plane.model.plan import Cost, Decision, JobGroupDecision
 from control_plane.model.program import NOTE
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
-from control_plane.report.coverage import groups_by_target
 from control_plane.report.document import count, first
-from control_plane.report.overview import plainly
+from control_plane.report.summary.coverage import groups_by_target
+from control_plane.report.summary.overview import plainly
 
 Side = Evaluation | str | None  # A plan, the error that prevented it, or None if the workflow does not start.
 _ABSENT = "absent"

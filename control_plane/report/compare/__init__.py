@@ -1,0 +1,1 @@
+"""The differences between plans, between packs, and between the planner and another script."""
