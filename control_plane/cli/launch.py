@@ -8,6 +8,7 @@ import sys
 from contextlib import suppress
 from typing import NoReturn, TextIO
 
+from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import forget_secrets, keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError, system_error
 
@@ -35,22 +36,31 @@ def _launch(module: str) -> int:
     # Most of a run is start-up. pydantic's search for plug-ins and garbage collection buy nothing here.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     gc.set_threshold(200_000)
-    sys.stdout = _in_utf8(sys.stdout)
-    sys.stderr = _in_utf8(sys.stderr)
-    status = exit_status(module, sys.argv[1:])
+    environment = read_environment(os.environ)
+    sys.stdout = _in_utf8(sys.stdout, environment)
+    sys.stderr = _in_utf8(sys.stderr, environment)
+    status = exit_status(module, sys.argv[1:], environment)
     _flush_or_discard(sys.stdout)
     _flush_or_discard(sys.stderr)
     gc.freeze()  # Nothing is worth collecting on the way out.
     return status
 
 
-def _in_utf8(stream: TextIO | None) -> TextIO:
+class _ActionsLog(io.TextIOWrapper):
+    """A step's log. It is never a terminal, although act gives its steps one."""
+
+    def isatty(self) -> bool:
+        return False
+
+
+def _in_utf8(stream: TextIO | None, environment: Environment) -> TextIO:
     """Wrap a standard stream so that it writes the same bytes on every machine. A pipe on Windows would be cp1252."""
     if stream is None:  # The caller closed it.
         return io.StringIO()
     if not isinstance(stream, io.TextIOWrapper):
         return stream
-    return io.TextIOWrapper(
+    wrapper = _ActionsLog if environment.in_actions else io.TextIOWrapper
+    return wrapper(
         stream.buffer,
         encoding="utf-8",
         errors="backslashreplace",
@@ -68,12 +78,12 @@ def _flush_or_discard(stream: TextIO) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
-def exit_status(module: str, arguments: list[str]) -> int:
+def exit_status(module: str, arguments: list[str], environment: Environment) -> int:
     """Run the module's `main`, and turn any failure into a message."""
     forget_secrets()
-    keep_tokens_secret(os.environ)
+    keep_tokens_secret(environment.variables)
     try:
-        return _run(module, arguments)
+        return _run(module, arguments, environment)
     except ControlPlaneError as error:
         failure = error
     except BrokenPipeError:
@@ -86,30 +96,29 @@ def exit_status(module: str, arguments: list[str]) -> int:
     except MemoryError:
         failure = InputError("the input is too large for the memory that is free; split it, or allow more memory")
     except Exception as error:
-        if os.environ.get("CONTROL_PLANE_DEBUG"):
+        if environment.debug:
             raise
         cause = f"a fault in control-plane ({type(error).__name__}: {error})"
         failure = ControlPlaneError(f"{cause}; please report it, with CONTROL_PLANE_DEBUG=1 for details")
-    _report(failure)
+    _report(failure, environment)
     return failure.exit_status
 
 
-def _run(module: str, arguments: list[str]) -> int:
+def _run(module: str, arguments: list[str], environment: Environment) -> int:
     try:
-        status: int = importlib.import_module(module).main(arguments)
+        status: int = importlib.import_module(module).main(arguments, environment)
     except SystemExit as stop:  # As after --help.
         status = int(stop.code or 0)
     sys.stdout.flush()
     return status
 
 
-def _report(error: ControlPlaneError) -> None:
+def _report(error: ControlPlaneError, environment: Environment) -> None:
     from control_plane.common.escaping import annotation, log_line
 
     with suppress(OSError):
         sys.stdout.flush()
-    in_actions = os.environ.get("GITHUB_ACTIONS") == "true"
     for line in error.args:
-        message = annotation("error", line) if in_actions else f"error: {log_line(line)}"
+        message = annotation("error", line) if environment.in_actions else f"error: {log_line(line)}"
         with suppress(OSError):  # The exit status is then all that can be given.
             print(message, file=sys.stderr, flush=True)

@@ -4,6 +4,7 @@ import argparse
 from importlib import import_module
 from typing import NoReturn
 
+from control_plane.common.environment import Environment
 from control_plane.errors import InputError, clip, nearest, unknown
 
 COMMANDS = {
@@ -49,7 +50,7 @@ class _Parser(argparse.ArgumentParser):
         return args
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], environment: Environment) -> int:
     shared = _Parser(prog="control-plane", add_help=False, allow_abbrev=False)
     rules = shared.add_argument("--rules", metavar="NAME_OR_DIR")
     args, rest = shared.parse_known_args(arguments)
@@ -71,5 +72,6 @@ def main(arguments: list[str]) -> int:
     rules.help = _OWN_RULES_HELP.get(name, _RULES_HELP)
     parser = _Parser(prog=f"control-plane {name}", description=command.__doc__, parents=[shared], allow_abbrev=False)
     command.arguments(parser)
+    args.environment = environment
     status: int = command.run(parser.parse_command(rest[1:], args))
     return status

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.clients.git import enclosing_repository
+from control_plane.common.environment import Environment
 from control_plane.common.escaping import log_line
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout.facts import Checkout
@@ -23,7 +24,7 @@ from control_plane.planning.planner import Evaluation, Planner
 
 
 def rules(args: Namespace) -> Program:
-    pack = chosen_rules(args.rules, os.environ)
+    pack = chosen_rules(args.rules, args.environment)
     if getattr(args, "workflow", None):
         check_workflow(args.workflow, pack, enclosing_repository(Path()) or Path())
     return pack
@@ -92,11 +93,12 @@ def _refuse_several_paths(path: str) -> None:
 class DryRun:
     """Plans fixtures with one pack, and with whatever the current folder holds of a checkout."""
 
-    def __init__(self, rules: Program, root: Path | None = None) -> None:
+    def __init__(self, rules: Program, environment: Environment, root: Path | None = None) -> None:
         root = root or _checkout_root(rules)
         self.rules, self.planner, self.checkout = rules, Planner(rules), Checkout(rules, root)
+        self.environment = environment
         self.workflows = Workflows(rules, root)
-        self._supposed = SupposedFacts(rules, root)
+        self._supposed = SupposedFacts(rules, root, environment)
 
     def facts(self, fixture: Fixture) -> Facts:
         """Return a fixture's facts, with those that it leaves out although every real run has them."""
@@ -161,11 +163,11 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
         raise InputError("give only one of a fixture, --pr, --run and --base")
     pack, given, root = rules(args), overrides(args), None
     if args.run is not None:
-        return _plan_recorded(args.run, pack, given, trace)
+        return _plan_recorded(args.run, pack, given, trace, args.environment)
     if args.pr is not None:
         from control_plane.gather.event.pull_request import pull_request_facts
 
-        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, os.environ), pack, given))]
+        found = [("", to_fixture(args.pr, pull_request_facts(args.pr, pack, args.environment), pack, given))]
     elif args.base is not None:
         from control_plane.gather.fixtures.from_commits import branch_facts
 
@@ -179,7 +181,7 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
     if args.workflow:
         for note in workflow_notes(pack, fixture):
             print_note(note)
-    dry_run = DryRun(pack, root)
+    dry_run = DryRun(pack, args.environment, root)
     # A real pull request starts real workflows, wherever it is planned from.
     started = dry_run.workflows.started(fixture) if args.pr else dry_run.started(fixture)
     has_no_workflow = not started and not fixture.workflow and fixture.checkout is None
@@ -189,11 +191,13 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
     return PlannedRun(dry_run=dry_run, evaluation=evaluation, started=started)
 
 
-def _plan_recorded(reference: str, pack: Program, given: dict[str, Any], trace: Trace | None) -> PlannedRun:
+def _plan_recorded(
+    reference: str, pack: Program, given: dict[str, Any], trace: Trace | None, environment: Environment
+) -> PlannedRun:
     """Plans a real run's facts with today's rules, and says on standard error how that compares with the run."""
     from control_plane.gather.history.recorded_run import recorded_run
 
-    run, dry_run = recorded_run(reference, os.environ), DryRun(pack)
+    run, dry_run = recorded_run(reference, environment), DryRun(pack, environment)
     sys.stderr.writelines(f"{log_line(f'note: {note}')}\n" for note in run.about_rules(pack))
     evaluation = dry_run.evaluate(to_fixture(f"the record of {run.name}", run.facts, pack, given), run.name, trace)
     if not given:

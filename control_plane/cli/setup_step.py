@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.event.actions import ActionsRun, read_run
-from control_plane.gather.event.run_api import API_SECONDS, has_token
+from control_plane.gather.event.run_api import API_SECONDS
 from control_plane.gather.rules import chosen_rules
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
@@ -22,8 +23,6 @@ if TYPE_CHECKING:
     from control_plane.gather.history.record_file import Role
     from control_plane.model.plan import Plan
 
-RECORDS_VARIABLE = "CONTROL_PLANE_RECORDS"  # The folder to write the run's record in.
-SHADOW_VARIABLE = "CONTROL_PLANE_SHADOW"  # Another script's outputs, as JSON.
 NOTES_BYTES = 100_000  # What GitHub's limit for a summary leaves beside the plan's.
 
 USAGE = """usage: configure_multi_arch_ci
@@ -38,43 +37,44 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> "Plan":
 
     Raises InputError for bad input, and has then written nothing.
     """
-    return _plan_run(os.environ if environ is None else environ).plan
+    environment = read_environment(os.environ if environ is None else environ)
+    return _plan_run(environment).plan
 
 
-def _plan_run(environ: Mapping[str, str]) -> Evaluation:
-    keep_tokens_secret(environ)
-    rules = chosen_rules("", environ)
-    planner, run = Planner(rules), read_run(rules, environ)
+def _plan_run(environment: Environment) -> Evaluation:
+    keep_tokens_secret(environment.variables)
+    rules = chosen_rules("", environment)
+    planner, run = Planner(rules), read_run(rules, environment)
     evaluation = planner.evaluate(run.facts)
     changed = _is_new_work(planner, run, evaluation)
-    if evaluation.search and has_token(environ):
+    if evaluation.search and environment.token:
         from control_plane.gather.history.baselines import with_baselines
 
-        evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environ))
+        evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environment))
     outputs = plan_outputs(evaluation)
-    if other := environ.get(SHADOW_VARIABLE):
-        _shadow(other, run, evaluation, outputs, environ)
+    if other := environment.shadow_outputs:
+        _shadow(other, run, evaluation, outputs, environment)
         return evaluation
-    worker, notes = _worker(run, evaluation.fingerprint, environ)
+    worker, notes = _worker(run, evaluation.fingerprint, environment)
     outputs |= {"plan_changed": text(changed), "idle": text(bool(worker))}
-    outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environ, notes)
+    outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environment, notes)
     heading = to_markdown(notes, NOTES_BYTES) + "\n" if worker else ""
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
-    write_step_files(environ, summary=heading + summary(evaluation), outputs=outputs, log=log)
+    write_step_files(environment, summary=heading + summary(evaluation), outputs=outputs, log=log)
     return evaluation
 
 
-def _worker(run: ActionsRun, fingerprint: str, environ: Mapping[str, str]) -> tuple[int | None, list[Block]]:
+def _worker(run: ActionsRun, fingerprint: str, environment: Environment) -> tuple[int | None, list[Block]]:
     """The run that makes this one idle, if there is one, and what to say about it."""
-    if not (run.payload.may_be_idle and has_token(environ) and environ.get("GITHUB_RUN_ATTEMPT", "") in ("", "1")):
+    if not (run.payload.may_be_idle and environment.token and not environment.is_rerun):
         return None, []
-    if not environ.get(RECORDS_VARIABLE):  # Where runs keep no records, there is nothing to look for.
+    if not environment.records_folder:  # Where runs keep no records, there is nothing to look for.
         return None, []
     from control_plane.clients.deadline import within
     from control_plane.gather.history.other_runs import RECORD_WAIT_SECONDS, OtherRuns
 
     try:
-        others = OtherRuns(fingerprint, run.payload, environ)
+        others = OtherRuns(fingerprint, run.payload, environment)
         worker = within(RECORD_WAIT_SECONDS + API_SECONDS, "looking for another run", others.worker)
     except ControlPlaneError as error:
         return None, [f"This run is not idle: {error}."]
@@ -83,15 +83,15 @@ def _worker(run: ActionsRun, fingerprint: str, environ: Mapping[str, str]) -> tu
 
 
 def _record(
-    run: ActionsRun, evaluation: Evaluation, role: "Role", environ: Mapping[str, str], notes: list[Block]
+    run: ActionsRun, evaluation: Evaluation, role: "Role", environment: Environment, notes: list[Block]
 ) -> dict[str, str]:
     """Writes the run's record if one is wanted, and gives the outputs that say where. A failure only adds a note."""
-    if not (folder := environ.get(RECORDS_VARIABLE)):
+    if not (folder := environment.records_folder):
         return {}
-    from control_plane.gather.history.record_file import RecordName, attempt_of, work_id, write_record
+    from control_plane.gather.history.record_file import RecordName, work_id, write_record
 
     name = RecordName(
-        attempt=attempt_of(environ), role=role, work=work_id(evaluation.fingerprint, run.payload, environ)
+        attempt=environment.attempt_number, role=role, work=work_id(evaluation.fingerprint, run.payload, environment)
     )
     try:
         return write_record(evaluation, name, folder, stand_ins=list(run.withheld))
@@ -101,16 +101,16 @@ def _record(
 
 
 def _shadow(
-    other: str, run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environ: Mapping[str, str]
+    other: str, run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environment: Environment
 ) -> None:
     """Reports how another script's outputs compare with ours, and gives the workflow nothing to act on."""
     from control_plane.report.compare.shadow import read_other_outputs, shadow_report
 
     catalogs = evaluation.context.settings.catalogs
     report = shadow_report(read_other_outputs(other), ours, catalogs, list(run.withheld.values()))
-    outputs = _record(run, evaluation, "shadow", environ, report)
+    outputs = _record(run, evaluation, "shadow", environment, report)
     markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
-    write_step_files(environ, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))
+    write_step_files(environment, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))
 
 
 def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> bool:
@@ -124,35 +124,35 @@ def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> b
     return before.fingerprint != evaluation.fingerprint
 
 
-def main(arguments: list[str]) -> int:
+def main(arguments: list[str], environment: Environment) -> int:
     if arguments in (["-h"], ["--help"]):
         print(USAGE)
     elif arguments:
         raise InputError("configure_multi_arch_ci takes no arguments; set inputs as environment variables")
-    elif os.environ.get(SHADOW_VARIABLE):
-        _plan_without_failing()
+    elif environment.shadow_outputs:
+        _plan_without_failing(environment)
     else:
         try:
-            _plan_run(os.environ)
+            _plan_run(environment)
         except ControlPlaneError as error:
             from control_plane.report.summary.step_summary import error_summary
 
-            _try_summary(error_summary(error))
+            _try_summary(error_summary(error), environment)
             raise
     return 0
 
 
-def _plan_without_failing() -> None:
+def _plan_without_failing(environment: Environment) -> None:
     """Shadow mode must not change the run, even through a fault of ours."""
     try:
-        _plan_run(os.environ)
+        _plan_run(environment)
     except Exception as error:
         lines = error.args if isinstance(error, ControlPlaneError) else [f"{type(error).__name__}: {error}"]
         report: list[Block] = [Heading("Shadow mode: nothing could be compared"), Bullets(lines[:50])]
-        _try_summary(to_markdown(report, NOTES_BYTES))
+        _try_summary(to_markdown(report, NOTES_BYTES), environment)
         sys.stdout.write(to_text(report) + annotations("warning", [f"shadow mode compared nothing: {lines[0]}"]))
 
 
-def _try_summary(markdown: str) -> None:
+def _try_summary(markdown: str, environment: Environment) -> None:
     with suppress(ControlPlaneError):  # That the summary cannot be written may be the very error.
-        write_step_files(os.environ, summary=markdown)
+        write_step_files(environment, summary=markdown)

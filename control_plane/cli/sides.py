@@ -35,11 +35,11 @@ class Sides:
         self.own_side, self.names = 0, ("", "")
         name = own.rules.origin.folders[0].resolve().name
         if against and names_a_pack(against):
-            self.after = DryRun(load_rules(against), root)
+            self.after = DryRun(load_rules(against), own.environment, root)
             self.names = f"the rules {name}", f"the rules {against}"
         elif against:
             earlier, commit = rules_at(against, own.rules)
-            self.before, self.own_side = DryRun(earlier, root), 1
+            self.before, self.own_side = DryRun(earlier, own.environment, root), 1
             self.names = f"the rules {name} at {clip(against, 80)} ({commit[:7]})", f"{name} as it is on disk"
         self.changes = RuleChanges(self.before.rules, self.after.rules) if against else None
         self._traced: dict[Hashable, object] = {}

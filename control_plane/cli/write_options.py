@@ -1,6 +1,5 @@
 """The options of the commands that can write to GitHub."""
 
-import os
 import re
 from argparse import ArgumentParser, Namespace
 
@@ -19,7 +18,7 @@ def add_write_options(parser: ArgumentParser) -> None:
 def connect(args: Namespace, variable: str = "") -> GitHub:
     if not re.fullmatch(REPOSITORY, args.repo, re.ASCII):
         raise InputError(f"--repo {args.repo!r}: give OWNER/NAME")
-    api = GitHub(os.environ, variable)
+    api = GitHub(args.environment, variable)
     if args.apply and not api.variable:
         raise InputError(f"--apply needs a token; set {' or '.join(filter(None, (variable, 'GITHUB_TOKEN')))}")
     return api

@@ -3,11 +3,12 @@
 import os
 import re
 import subprocess
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from control_plane.common.environment import Environment
 from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ServiceError, clip
 
@@ -77,13 +78,13 @@ def is_sha(text: str) -> bool:
     return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text)) and bool(text.strip("0"))
 
 
-def _credentials(environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]:
+def _credentials(environment: Environment) -> tuple[list[str], dict[str, str]]:
     """Return the options and variables with which git gives a run's token to that run's server, and to no other.
 
     git asks a helper only when a server demands credentials, and picks it by that server's address, after redirects.
     """
-    server = environ.get("GITHUB_SERVER_URL", "").strip().rstrip("/")
-    token = environ.get("GITHUB_TOKEN", "").strip()
+    server = environment.server_url.strip().rstrip("/")
+    token = environment.token
     if not re.fullmatch(r"https?://[\w.\[\]:-]+", server) or not re.fullmatch(r"[!-~]+", token):
         return [], {}
     setting = f"credential.{server}.helper"
@@ -92,11 +93,11 @@ def _credentials(environ: Mapping[str, str]) -> tuple[list[str], dict[str, str]]
 
 
 class Git:
-    def __init__(self, root: Path, environ: Mapping[str, str] | None = None) -> None:
-        """With a run's `environ`, git can fetch from that run's repository even if it is private."""
+    def __init__(self, root: Path, environment: Environment | None = None) -> None:
+        """With a run's `environment`, git can fetch from that run's repository even if it is private."""
         self._root = root
         # Every command gets these, because in a partial clone any of them may fetch.
-        self._options, self._variables = _credentials(environ or {})
+        self._options, self._variables = _credentials(environment or Environment())
 
     def run(self, *arguments: str, stdin: str = "") -> str:
         try:

@@ -4,7 +4,7 @@ import datetime
 import json
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 from urllib.parse import urljoin, urlsplit
@@ -13,6 +13,7 @@ import requests
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 from control_plane.clients.http import UNTRUSTED, fetch, is_timeout, is_untrusted, new_session
+from control_plane.common.environment import Environment
 from control_plane.errors import InputError, ServiceError, clip
 from control_plane.model.base import complaints
 from control_plane.model.key_paths import dotted
@@ -58,14 +59,14 @@ class RateLimited(ServiceError):
 
 
 class GitHub:
-    def __init__(self, environ: Mapping[str, str], variable: str = "") -> None:
+    def __init__(self, environment: Environment, variable: str = "") -> None:
         """Uses the first token found in `variable`, GITHUB_TOKEN and GH_TOKEN, or none."""
-        names = [name for name in (variable, "GITHUB_TOKEN", "GH_TOKEN") if environ.get(name, "").strip()]
+        names = [name for name in (variable, "GITHUB_TOKEN", "GH_TOKEN") if environment.variables.get(name, "").strip()]
         self.variable = names[0] if names else ""
-        self._token = environ[self.variable].strip() if names else ""
+        self._token = environment.variables[self.variable].strip() if names else ""
         if not re.fullmatch(r"[!-~]*", self._token):
             raise InputError(f"{self.variable} holds a space or a control character; set it to the token alone")
-        self.url = (environ.get("GITHUB_API_URL") or "https://api.github.com").rstrip("/")
+        self.url = (environment.api_url or "https://api.github.com").rstrip("/")
         if not re.fullmatch(r"https?://[\w.\[\]:-]+(/[\w./-]*)?", self.url):
             raise InputError("GITHUB_API_URL must be an http or https address, such as https://api.github.com")
         self._session = new_session()

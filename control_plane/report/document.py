@@ -1,6 +1,5 @@
 """A report as a list of blocks, which can be written for a terminal, a log or as Markdown."""
 
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -188,7 +187,7 @@ def show(document: Document) -> None:
     if not console_encoding.lower().startswith("utf"):  # As in a pipe on Windows.
         sys.stdout.write(to_text(document).translate(_IN_ASCII))
         return
-    if not sys.stdout.isatty() or os.environ.get("GITHUB_ACTIONS") == "true":  # act gives its steps a terminal.
+    if not sys.stdout.isatty():
         sys.stdout.write(to_text(document))
         return
     from rich.console import Console

@@ -7,6 +7,7 @@ from contextlib import contextmanager, suppress
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
+from control_plane.common.environment import Environment
 from control_plane.common.escaping import annotation
 from control_plane.errors import InputError, system_error
 
@@ -53,19 +54,21 @@ def annotations(level: str, messages: Sequence[str]) -> str:
 
 
 def write_step_files(
-    environ: Mapping[str, str], *, summary: str = "", outputs: Mapping[str, str] | None = None, log: str = ""
+    environment: Environment, *, summary: str = "", outputs: Mapping[str, str] | None = None, log: str = ""
 ) -> None:
     """Append the summary and the outputs, and print the log. If any of that fails, both files are left as they were."""
     entries = "".join(_entry(output) for output in (outputs or {}).items())
-    with _appended(environ, "GITHUB_STEP_SUMMARY", summary), _appended(environ, "GITHUB_OUTPUT", entries):
+    with (
+        _appended(environment.summary_file, "GITHUB_STEP_SUMMARY", summary),
+        _appended(environment.output_file, "GITHUB_OUTPUT", entries),
+    ):
         if log:
             print(log, end="", flush=True)
 
 
 @contextmanager
-def _appended(environ: Mapping[str, str], variable: str, text: str) -> Iterator[None]:
+def _appended(path: str, variable: str, text: str) -> Iterator[None]:
     """Append text to the file that a variable names, and take it out again if that or the block fails."""
-    path = environ.get(variable)
     if not text or not path:
         yield
         return

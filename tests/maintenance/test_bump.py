@@ -3,6 +3,7 @@
 import copy
 import datetime
 import json
+import os
 from contextlib import suppress
 
 import pytest
@@ -17,6 +18,7 @@ from support.workspace import HOME
 
 from control_plane import ControlPlaneError
 from control_plane.cli.main import main
+from control_plane.common.environment import read_environment
 from control_plane.model.bumps import bump_branch
 
 
@@ -583,7 +585,7 @@ def test_failing_at_each_request_and_running_again_ends_in_the_same_state(world,
     def apply(fails=lambda number: False):
         github.requests.clear()
         setattr(github, moment, lambda number, *_: error(400, "injected") if fails(number) else None)
-        main(["bump", path, "--rules", "./small", "--repo", HOME, "--apply"])
+        main(["bump", path, "--rules", "./small", "--repo", HOME, "--apply"], read_environment(os.environ))
 
     mended = set()  # Many failures leave the same state, and each state is run from once.
     apply()

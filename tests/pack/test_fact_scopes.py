@@ -86,7 +86,8 @@ def test_facts_that_double_are_refused(kind):
 def test_the_refusal_takes_little_memory(times):
     write("pack/pack.toml", "format = 2\n" + doubling("text", times).replace('"x"', '"xxxxxxxx"'))
     code = (
-        "from control_plane.cli.launch import *; print(exit_status('control_plane.cli.main', ['plan', '--rules=pack']))"
+        "from control_plane.cli.launch import *;"
+        "print(exit_status('control_plane.cli.main', ['plan', '--rules=pack'], read_environment({})))"
     )
     peak = "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     status, kibibytes = subprocess.run([sys.executable, "-c", f"{code}; {peak}"], capture_output=True).stdout.split()

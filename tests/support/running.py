@@ -11,6 +11,7 @@ from unittest.mock import patch
 
 from control_plane import Facts, load_rules
 from control_plane.cli.launch import exit_status
+from control_plane.common.environment import read_environment
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
@@ -66,7 +67,7 @@ def _in_process(words, cwd, environ):
     out, err = io.StringIO(), io.StringIO()
     with patch.dict(os.environ, environ, clear=True), chdir(cwd or "."), redirect_stdout(out), redirect_stderr(err):
         try:
-            status = exit_status(MODULES[words[0]], words[1:])
+            status = exit_status(MODULES[words[0]], words[1:], read_environment(environ))
         except SystemExit as stop:  # As after --help.
             status = stop.code
     return subprocess.CompletedProcess(words, status, out.getvalue(), err.getvalue())

@@ -1,6 +1,5 @@
 """Compares submodule pins with their upstreams, and prints the pull requests to open, label and close."""
 
-import os
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
@@ -67,7 +66,7 @@ def run(args: Namespace) -> int:
             planner=planner,
             home=Repository(api, args.repo, identity),
             upstream=Repository(api, rules.bump[path].upstream, identity),
-            server_url=os.environ.get("GITHUB_SERVER_URL") or "https://github.com",
+            server_url=args.environment.server_url or "https://github.com",
             date=today(),
         )
         _reconcile(path, submodule.bump, report)

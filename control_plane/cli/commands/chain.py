@@ -1,7 +1,6 @@
 """Puts the URLs that earlier jobs really reported into a job group's rows, in place of the expected ones."""
 
 import json
-import os
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from pathlib import Path
 
@@ -48,7 +47,7 @@ def _seconds(given: str) -> float:
 
 
 def run(args: Namespace) -> int:
-    rules, needs = chosen_rules(args.rules, os.environ), read_needs(args.needs)
+    rules, needs = chosen_rules(args.rules, args.environment), read_needs(args.needs)
     if (plan := read_plan(args.plan, needs)) is None:
         raise ControlPlaneError(NO_PLAN)
     if len(groups := known_groups(plan, [args.job], "--job")) != 1:
@@ -68,6 +67,6 @@ def run(args: Namespace) -> int:
     if args.by_stage:
         outputs["stages"] = json.dumps(rows_by_stage(rules, group, decision.matrix), separators=(",", ":"))
     check_size(outputs)
-    write_step_files(os.environ, outputs=outputs)
+    write_step_files(args.environment, outputs=outputs)
     print(log_json(hide_secrets(json.dumps(decision.model_dump(), indent=2))))
     return 0

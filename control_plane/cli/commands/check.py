@@ -1,6 +1,5 @@
 """Lints the rules, runs fixtures' expectations, and checks workflows against the rules."""
 
-import os
 from argparse import ArgumentParser, Namespace
 
 from control_plane.checks.findings import Finding, Severity
@@ -10,6 +9,7 @@ from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.run import check_workflows
 from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
+from control_plane.common.environment import Environment
 from control_plane.errors import InputError
 from control_plane.gather.fixtures.read import fixture_files, read_records, to_fixture
 from control_plane.model.program import Program
@@ -32,12 +32,12 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    pack = _gather(options.rules(args), args.fixtures)
+    pack = _gather(options.rules(args), args.fixtures, args.environment)
     findings = check_rules(pack)
     checked = ["the rules", count(len(pack.fixtures), "fixture")]
 
     if args.workflows:
-        branch = args.branch or os.environ.get("GITHUB_BASE_REF") or os.environ.get("GITHUB_REF_NAME", "")
+        branch = args.branch or args.environment.base_ref or args.environment.ref_name
         try:
             library = Library(args.workflows, pack.program.repository)
             findings += check_workflows(pack.program, library, branch, [written.fixture for written in pack.fixtures])
@@ -49,8 +49,8 @@ def run(args: Namespace) -> int:
     return _report(findings, checked, strict=args.strict)
 
 
-def _gather(program: Program, fixture_names: list[str]) -> CheckedPack:
-    dry_run = options.DryRun(program)
+def _gather(program: Program, fixture_names: list[str], environment: Environment) -> CheckedPack:
+    dry_run = options.DryRun(program, environment)
     return CheckedPack(
         program=program,
         own=OwnFiles(program.origin),

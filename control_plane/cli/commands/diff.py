@@ -45,7 +45,7 @@ def run(args: Namespace) -> int:
         both = both if "labels" in after_only else {}
         if not after_only:
             raise InputError("there is nothing to compare; give --label, --add-label, --input or --against")
-    sides, comparison = Sides(options.DryRun(options.rules(args)), args.against), Comparison()
+    sides, comparison = Sides(options.DryRun(options.rules(args), args.environment), args.against), Comparison()
     absent = set(removed)
     for where, fixture in options.fixtures_or_flags(args.fixtures, sides.before.rules, both):
         absent -= set(fixture.labels)

@@ -1,10 +1,10 @@
 """The required check: passes only if everything that was planned succeeded, and nothing failed."""
 
-import os
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 
 from control_plane.cli.result_options import add_result_options
+from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.model.plan import Plan
 from control_plane.report.document import Block, Heading, Table, count, show, to_markdown
@@ -47,7 +47,7 @@ def run(args: Namespace) -> int:
         Heading(f"The gate fails: {count(len(problems), 'problem')}" if problems else "The gate passes"),
         Table(("job group", "planned", "actual", "verdict", "why"), rows),
     ]
-    write_step_files(os.environ, summary=to_markdown(report, SUMMARY_BYTES))
+    write_step_files(args.environment, summary=to_markdown(report, SUMMARY_BYTES))
     show(report)
     if problems:
         raise ControlPlaneError(*problems)
@@ -58,11 +58,11 @@ def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     from control_plane.gather.event.payload import load_payload
     from control_plane.gather.history.other_runs import GATE, OtherRuns
 
-    environ = os.environ
-    if not environ.get("GITHUB_TOKEN", "").strip():
+    environment: Environment = args.environment
+    if not environment.token:
         raise InputError("this run is idle, so the gate must read another run; give it GITHUB_TOKEN with actions: read")
-    payload = load_payload(environ.get("GITHUB_EVENT_NAME", ""), environ)
-    others = OtherRuns(plan.fingerprint, payload, environ, args.name or environ.get("GITHUB_JOB") or GATE)
+    payload = load_payload(environment.event_name, environment)
+    others = OtherRuns(plan.fingerprint, payload, environment, args.name or environment.job or GATE)
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
     try:
         verdict = others.verdict(args.wait)

@@ -37,7 +37,7 @@ def run(args: Namespace) -> int:
         records = [(f"commit {data['id']}", data) for data in commit_facts(root, args.commits)]
     else:
         records = [record for name in fixture_files(args.files) for record in read_records(name)]
-    dry_run = options.DryRun(options.rules(args), root)
+    dry_run = options.DryRun(options.rules(args), args.environment, root)
     fixtures = _in_main_workflows(dry_run, _with_progress(records), given)
     if args.against:
         _compare(args, dry_run, fixtures, root)

@@ -1,6 +1,5 @@
 """Learns how long jobs take from a repository's recent runs, and writes that to timings.toml in the pack."""
 
-import os
 import re
 import sys
 from argparse import ArgumentParser, Namespace
@@ -49,9 +48,9 @@ def run(args: Namespace) -> int:
         raise InputError(f"--runs must be from 1 to {MAX_RUNS}, not {args.runs}")
     if not args.dry_run:
         file.check_writable()
-    past = PastRuns(repository, rules, os.environ)
+    past = PastRuns(repository, rules, args.environment)
     runs = [(name, found) for name in past.workflows(args.workflows) for found in past.newest(name, args.runs)]
-    _read(runs, past, options.DryRun(rules), timings)
+    _read(runs, past, options.DryRun(rules, args.environment), timings)
 
     for line in _notes(timings, file):
         print(log_line(line), file=sys.stderr)

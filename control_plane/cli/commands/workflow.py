@@ -34,7 +34,7 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    program = chosen_rules(args.rules, os.environ)
+    program = chosen_rules(args.rules, args.environment)
     root = repository_of(program.origin.folders[0])
     rules, warning = rules_reference(program.origin.folders[0], root)
     committed = read_generated(args.output) if args.output else Committed()

@@ -1,19 +1,19 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from control_plane.clients.git import Commit, Diff, Git, enclosing_repository, is_sha
+from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.payload import Payload, load_payload, name_under, own_workflow
-from control_plane.gather.event.run_api import RunApi, has_token
+from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.event.secret_inputs import keep_inputs_secret, with_stand_ins
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
@@ -34,26 +34,26 @@ def today() -> str:
     return datetime.datetime.now(datetime.UTC).date().isoformat()
 
 
-def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
-    event = _event(environ)
-    payload = load_payload(event, environ)
-    workspace = Path(environ.get("GITHUB_WORKSPACE") or enclosing_repository(Path()) or ".").resolve()
+def read_run(rules: Program, environment: Environment) -> ActionsRun:
+    event = _event(environment)
+    payload = load_payload(event, environment)
+    workspace = Path(environment.workspace or enclosing_repository(Path()) or ".").resolve()
     root = _checkout_root(workspace)
-    repository = environ.get("GITHUB_REPOSITORY") or payload.repository
+    repository = environment.repository or payload.repository
     given = payload.as_facts() | {
-        "inputs": {name: environ.get(name.upper()) for name in rules.inputs},
+        "inputs": {name: environment.variables.get(name.upper()) for name in rules.inputs},
         "repository": repository,
-        "actor": environ.get("GITHUB_ACTOR") or payload.actor,
-        "tag": payload.tag or name_under("refs/tags/", environ.get("GITHUB_REF", "")),
-        "workflow": own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), repository),
-        "run_id": environ.get("GITHUB_RUN_ID") or "0",
+        "actor": environment.actor or payload.actor,
+        "tag": payload.tag or name_under("refs/tags/", environment.ref),
+        "workflow": own_workflow(environment.workflow_ref, repository),
+        "run_id": environment.run_id or "0",
         "date": today(),
     }
     stated = Facts(event=event).changing("the Actions environment", **given)
     facts = with_stand_ins(rules, stated)
     withheld = {name: value for name, value in stated.inputs.items() if value != facts.inputs[name]}
     keep_inputs_secret(rules, stated.inputs)
-    reader = _Reader(rules, environ, facts, payload, Git(root, environ))
+    reader = _Reader(rules, environment, facts, payload, Git(root, environment))
     head = reader.head()
     found: dict[str, Any] = {"sha": head.sha if head else reader.stand_in_sha()}
     base = ""
@@ -63,13 +63,13 @@ def read_run(rules: Program, environ: Mapping[str, str]) -> ActionsRun:
     elif event in DIFF_EVENTS and (diff := reader.diff(head)):
         found |= diff.as_facts()
         base = diff.base
-    is_rerun = environ.get("GITHUB_RUN_ATTEMPT", "") not in ("", "1")
+    is_rerun = environment.is_rerun
     if is_rerun and event in PULL_REQUEST_EVENTS:
         facts = facts.changing(labels=reader.current_labels())
     if event == "merge_group":
         facts = facts.changing(**reader.queue_labels())
     facts = facts.changing(**found, warnings=reader.warnings)
-    checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=Git(root, environ))
+    checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=Git(root, environment))
     facts = checkout.complete(facts, warn_of_gaps=True)
     toggled = payload.label if payload.action in ("labeled", "unlabeled") and not is_rerun else ""
     return ActionsRun(
@@ -90,8 +90,8 @@ def _checkout_root(workspace: Path) -> Path:
     return start if start.is_relative_to(workspace) or not (workspace / ".git").exists() else workspace
 
 
-def _event(environ: Mapping[str, str]) -> str:
-    if not (event := environ.get("GITHUB_EVENT_NAME", "").strip().lower()):
+def _event(environment: Environment) -> str:
+    if not (event := environment.event_name):
         raise InputError("GITHUB_EVENT_NAME is not set. Outside GitHub Actions, use `control-plane plan`")
     if event not in EVENTS:
         raise InputError(f"GITHUB_EVENT_NAME: {unknown('event', event, EVENTS)}")
@@ -101,11 +101,11 @@ def _event(environ: Mapping[str, str]) -> str:
 class _Reader:
     """Look-ups that can fail. A failure widens the run and leaves a warning."""
 
-    def __init__(self, rules: Program, environ: Mapping[str, str], facts: Facts, payload: Payload, git: Git) -> None:
-        self._rules, self._environ, self._payload, self._git = rules, environ, payload, git
+    def __init__(self, rules: Program, environment: Environment, facts: Facts, payload: Payload, git: Git) -> None:
+        self._rules, self._environment, self._payload, self._git = rules, environment, payload, git
         self._facts, self._event, self._repository = facts, facts.event, facts.repository or rules.repository
-        self._api = RunApi(environ, self._repository)
-        self._event_sha = environ.get("GITHUB_SHA", "")
+        self._api = RunApi(environment, self._repository)
+        self._event_sha = environment.sha
         self._no_head = "the repository has no commit"
         self._caller = ""
         self.warnings: list[str] = []
@@ -168,7 +168,7 @@ class _Reader:
         if not is_sha(payload.base_sha):
             raise ServiceError("the payload's `before` is not a commit")
         diff = self._diff(payload, head)
-        if self._rules.paths.push_base == "before" or not has_token(self._environ):
+        if self._rules.paths.push_base == "before" or not self._environment.token:
             return diff
         # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
         passed = self._last_success(head.sha if head else payload.head_sha)

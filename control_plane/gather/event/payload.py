@@ -1,10 +1,10 @@
 """The parts of a GitHub event payload that the planner reads."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
+from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError
 from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS
@@ -70,8 +70,8 @@ def own_workflow(reference: str, repository: str) -> str:
     return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
 
 
-def load_payload(event: str, environ: Mapping[str, str]) -> Payload:
-    if not (path := environ.get("GITHUB_EVENT_PATH")):
+def load_payload(event: str, environment: Environment) -> Payload:
+    if not (path := environment.event_path):
         if event in DIFF_EVENTS:
             raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
         return Payload()

@@ -1,11 +1,11 @@
 """The facts of a real pull request."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from control_plane.clients.github import GitHub
+from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.changes.github_changes import Whole, api_diff
@@ -14,14 +14,14 @@ from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
 
 
-def pull_request_facts(reference: str, rules: Program, environ: Mapping[str, str]) -> dict[str, Any]:
+def pull_request_facts(reference: str, rules: Program, environment: Environment) -> dict[str, Any]:
     pattern = rf"(?:(?:https?://)?([\w.:-]+)/)?({REPOSITORY})(?:#|/pull/)(\d{{1,12}})(?:[/?#].*)?"
     if not (found := re.fullmatch(pattern, reference.strip(), re.ASCII)):
         raise InputError(f"--pr {clip(reference, 80)!r}: give OWNER/REPO#N or the pull request's URL")
     host, repository, number = found[1], found[2], int(found[found.re.groups])
-    if host and host.lower().removeprefix("www.") != "github.com" and not environ.get("GITHUB_API_URL"):
+    if host and host.lower().removeprefix("www.") != "github.com" and not environment.api_url:
         raise InputError(f"--pr: {host} is not github.com; set GITHUB_API_URL to its API")
-    api = GitHub(environ)
+    api = GitHub(environment)
     if (answer := api.find(Whole, f"/repos/{repository}/pulls/{number}")) is None:
         fix = f"the token in {api.variable} may not read it" if api.variable else "it is private and needs GITHUB_TOKEN"
         raise ServiceError(f"{repository}#{number} was not found: either there is no such pull request, or {fix}")

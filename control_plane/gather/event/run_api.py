@@ -3,10 +3,11 @@
 Most runs ask none, so each imports what it needs. Each has a time limit, and fails only with ServiceError.
 """
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection
 from typing import TYPE_CHECKING, TypeVar
 
 from control_plane.clients.git import Commit, Diff
+from control_plane.common.environment import Environment
 from control_plane.errors import InputError, ServiceError
 from control_plane.gather.event.payload import Payload
 from control_plane.model.facts import Facts
@@ -18,13 +19,9 @@ T = TypeVar("T")
 API_SECONDS = 60
 
 
-def has_token(environ: Mapping[str, str]) -> bool:
-    return bool(environ.get("GITHUB_TOKEN", "").strip())
-
-
 class RunApi:
-    def __init__(self, environ: Mapping[str, str], repository: str) -> None:
-        self._environ = environ
+    def __init__(self, environment: Environment, repository: str) -> None:
+        self._environment = environment
         self._repository = repository
 
     def diff(self, event: str, payload: Payload, submodules: Collection[str]) -> Diff:
@@ -72,7 +69,7 @@ class RunApi:
         return self._ask(lambda api: queued_labels(api, self._repository, payload))
 
     def _need_token(self) -> None:
-        if not has_token(self._environ):
+        if not self._environment.token:
             raise ServiceError("there is no GITHUB_TOKEN to ask the API with")
 
     def _ask(self, question: "Callable[[GitHub], T]") -> T:
@@ -80,7 +77,7 @@ class RunApi:
         from control_plane.clients.github import GitHub
 
         try:
-            api = GitHub(self._environ)
+            api = GitHub(self._environment)
         except InputError as error:
             raise ServiceError(str(error)) from None
         return within(API_SECONDS, "asking GitHub", lambda: question(api))

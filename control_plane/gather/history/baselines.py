@@ -1,7 +1,6 @@
 """Looks up earlier runs that stages could be copied from, and records what it finds as facts."""
 
 import datetime
-from collections.abc import Mapping
 from itertools import islice
 from urllib.parse import quote
 
@@ -9,6 +8,7 @@ from pydantic import AwareDatetime
 
 from control_plane.clients.deadline import within
 from control_plane.clients.github import Answer, GitHub
+from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
 from control_plane.gather.checkout.facts import Checkout
@@ -54,15 +54,15 @@ class _Commit(Answer):
     sha: str
 
 
-def with_baselines(
-    planner: Planner, run: Evaluation, base: str, checkout: Checkout, environ: Mapping[str, str]
-) -> Facts:
+def with_baselines(planner: Planner, run: Evaluation, base: str, checkout: Checkout, environment: Environment) -> Facts:
     """Never fails: whatever goes wrong becomes `baseline_error`, which means a full build."""
     facts = run.facts
     try:
         if not base:
             raise ServiceError("git did not give the diff's exact base; check out the commit with fetch-depth: 2")
-        return within(DEADLINE_SECONDS, "looking for a baseline", _Lookup(environ, planner, run, base, checkout).search)
+        return within(
+            DEADLINE_SECONDS, "looking for a baseline", _Lookup(environment, planner, run, base, checkout).search
+        )
     except ControlPlaneError as error:
         return facts.changing(baseline_error=str(error))
     except Exception as error:
@@ -73,15 +73,15 @@ class _Lookup:
     """A baseline is a run of the project that is checked out. For a caller, it may also be one of its own."""
 
     def __init__(
-        self, environ: Mapping[str, str], planner: Planner, run: Evaluation, base: str, checkout: Checkout
+        self, environment: Environment, planner: Planner, run: Evaluation, base: str, checkout: Checkout
     ) -> None:
         assert run.search is not None
-        self._api, self._planner, self._base, self._checkout = GitHub(environ), planner, base, checkout
+        self._api, self._planner, self._base, self._checkout = GitHub(environment), planner, base, checkout
         self._search, self._settings, self._facts = run.search, run.search.settings, run.facts
         self._contents = Contents(self._api, planner, run, checkout.adapter)
         call = call_of(planner.program, run.facts)
         self._options = checkout.adapter.build_options(call.whole)
-        commit = built_commit(call, environ) if run.search.caller else ""
+        commit = built_commit(call, environment) if run.search.caller else ""
         self._caller = CallerSources(self._api, call.repository, commit, run.search.folder, checkout)
         self._best = 0
 

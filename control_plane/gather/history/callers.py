@@ -1,10 +1,10 @@
 """Finds out how a caller's sources in an earlier run differ from those that this run builds."""
 
-from collections.abc import Mapping
 from urllib.parse import quote
 
 from control_plane.clients.git import Git, is_sha
 from control_plane.clients.github import Answer, GitHub
+from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.changes.github_changes import between
 from control_plane.gather.checkout.facts import Checkout
@@ -19,10 +19,10 @@ class _Content(Answer):
     sha: str
 
 
-def built_commit(call: Call, environ: Mapping[str, str]) -> str:
+def built_commit(call: Call, environment: Environment) -> str:
     """The caller's commit that this run builds. Empty for a branch, which may move before a job checks it out."""
-    is_running = environ.get("GITHUB_REPOSITORY", "").lower() == call.repository.lower()
-    ref = (call.ref or (environ.get("GITHUB_SHA", "") if is_running else "")).lower()
+    is_running = environment.repository.lower() == call.repository.lower()
+    ref = (call.ref or (environment.sha if is_running else "")).lower()
     return ref if is_sha(ref) else ""
 
 

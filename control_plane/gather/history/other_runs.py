@@ -5,7 +5,7 @@ never rely on each other or wait for each other.
 """
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
@@ -13,6 +13,7 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer, GitHub, RateLimited
+from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, ServiceError
 from control_plane.gather.event.payload import Payload, own_workflow
 from control_plane.gather.history.record_file import UNCHANGED, WORKS, RecordName, work_id
@@ -76,14 +77,14 @@ class NoWorker(ControlPlaneError):
 class OtherRuns:
     """The other runs of this workflow for this commit of the pull request."""
 
-    def __init__(self, fingerprint: str, payload: Payload, environ: Mapping[str, str], gate: str = GATE) -> None:
-        self._api, self._payload, self._gate = GitHub(environ), payload, gate
-        self._work, self._event = work_id(fingerprint, payload, environ), environ.get("GITHUB_EVENT_NAME", "")
-        self._repository = environ.get("GITHUB_REPOSITORY") or payload.repository
+    def __init__(self, fingerprint: str, payload: Payload, environment: Environment, gate: str = GATE) -> None:
+        self._api, self._payload, self._gate = GitHub(environment), payload, gate
+        self._work, self._event = work_id(fingerprint, payload, environment), environment.event_name
+        self._repository = environment.repository or payload.repository
         self._actions = f"/repos/{self._repository}/actions"
-        self._workflow = own_workflow(environ.get("GITHUB_WORKFLOW_REF", ""), self._repository)
+        self._workflow = own_workflow(environment.workflow_ref, self._repository)
         self._names: dict[tuple[int, datetime], list[RecordName]] = {}
-        if not (own := environ.get("GITHUB_RUN_ID", "")).isdecimal() or not payload.head_sha:
+        if not (own := environment.run_id).isdecimal() or not payload.head_sha:
             raise NoWorker("other runs cannot be looked up without GITHUB_RUN_ID and a pull request's payload")
         self._own = int(own)
 

@@ -1,7 +1,7 @@
 """A workflow's finished runs: how long their jobs took, and the facts that they were planned from."""
 
 import datetime
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from itertools import islice
 from typing import Any
 from urllib.parse import quote
@@ -9,6 +9,7 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer, GitHub
+from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
 from control_plane.gather.event.pull_request import pull_request_facts
@@ -84,9 +85,9 @@ class _IssueEvent(Answer):
 class PastRuns:
     """Reads one repository's runs."""
 
-    def __init__(self, repository: str, rules: Program, environ: Mapping[str, str]) -> None:
-        self._repository, self._rules, self._environ = repository, rules, environ
-        self._api, self._url = GitHub(environ), f"/repos/{repository}"
+    def __init__(self, repository: str, rules: Program, environment: Environment) -> None:
+        self._repository, self._rules, self._environment = repository, rules, environment
+        self._api, self._url = GitHub(environment), f"/repos/{repository}"
         self._pull_requests: dict[int, dict[str, Any]] = {}
         self._events: dict[int, list[_IssueEvent]] = {}
 
@@ -159,7 +160,7 @@ class PastRuns:
         pull = self._find_pull_request(run)
         if pull.number not in self._pull_requests:
             reference = f"{self._repository}#{pull.number}"
-            self._pull_requests[pull.number] = pull_request_facts(reference, self._rules, self._environ)
+            self._pull_requests[pull.number] = pull_request_facts(reference, self._rules, self._environment)
         today = self._pull_requests[pull.number]
         facts = today | {"labels": self._labels_at(run.created_at, pull.number, today["labels"])}
         if pull.head.sha == run.head_sha:

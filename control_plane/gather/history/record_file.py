@@ -3,12 +3,12 @@
 import json
 import os
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, get_args
 
+from control_plane.common.environment import Environment
 from control_plane.gather.event.payload import Payload
 
 if TYPE_CHECKING:
@@ -43,14 +43,9 @@ class RecordName:
         return f"{_PREFIX}-{self.attempt}-{self.role}-{self.work}-{os.urandom(4).hex()}"
 
 
-def attempt_of(environ: Mapping[str, str]) -> int:
-    given = environ.get("GITHUB_RUN_ATTEMPT", "")
-    return int(given) if re.fullmatch(r"[0-9]{1,6}", given) else 1
-
-
-def work_id(fingerprint: str, payload: Payload, environ: Mapping[str, str]) -> str:
+def work_id(fingerprint: str, payload: Payload, environment: Environment) -> str:
     """Equal for runs that do the same to the same code. A pack's fingerprint need not depend on the commit."""
-    commits = (environ.get("GITHUB_SHA", ""), environ.get("GITHUB_WORKFLOW_SHA", ""), payload.head_sha)
+    commits = (environment.sha, environment.workflow_sha, payload.head_sha)
     return sha256(json.dumps([fingerprint, *commits, payload.number, payload.base_ref]).encode()).hexdigest()[:32]
 
 

@@ -1,12 +1,12 @@
 """The facts of a real run, from its record, and how today's rules compare with those that planned it."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
 from control_plane.clients.github import Answer, GitHub
+from control_plane.common.environment import Environment
 from control_plane.common.secrets import HIDDEN
 from control_plane.errors import InputError, ServiceError, clip, nearest
 from control_plane.gather.history.record_file import IDLE, SHADOW, rule_digests
@@ -85,13 +85,13 @@ def _state(decision: JobGroupDecision | None) -> str:
     return {"skip": "skipped", "prebuilt": "prebuilt"}.get(decision.action, f"run with {rows} row{'s' * (rows != 1)}")
 
 
-def recorded_run(reference: str, environ: Mapping[str, str]) -> RecordedRun:
+def recorded_run(reference: str, environment: Environment) -> RecordedRun:
     if not (found := _REFERENCE.fullmatch(reference.strip())):
         raise InputError(f"--run {clip(reference, 80)!r}: give OWNER/REPO#ID or the run's URL")
     host, repository, run_id = found["host"], found["repository"], int(found["run"])
-    if host and host.lower().removeprefix("www.") != "github.com" and not environ.get("GITHUB_API_URL"):
+    if host and host.lower().removeprefix("www.") != "github.com" and not environment.api_url:
         raise InputError(f"--run: {host} is not github.com; set GITHUB_API_URL to its API")
-    api, name = GitHub(environ), f"{repository}#{run_id}"
+    api, name = GitHub(environment), f"{repository}#{run_id}"
     if api.find(_Run, f"/repos/{repository}/actions/runs/{run_id}") is None:
         raise InputError(f"unknown run {name}{_near_runs(api, repository, run_id)}")
     records = _chosen(list_records(api, repository, run_id), found)
