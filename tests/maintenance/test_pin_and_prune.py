@@ -82,6 +82,11 @@ def test_free_threaded_and_pure_wheels(site, tags, fits):
         assert expected in pin(index, "7.0.0", python, status=int(python not in fits))
 
 
+def test_a_wheel_for_another_processor_is_not_pinned(site):
+    files = [wheel("0.9+rocm7.1.0"), wheel("1.0+rocm7.1.0", "cp312-cp312-manylinux_2_28_aarch64")]
+    assert pin(publish(site, "flat", files), "7.1.0") == "0.9+rocm7.1.0"
+
+
 def test_dev_builds_and_requires_python(site):
     index = publish(site, "flat", [wheel("2.9.0a0+devrocm7.1.0.dev0.abc123")])
     site.pages["/a/index.html"] += (
@@ -317,7 +322,51 @@ def test_files_that_differ_in_a_number_and_arrive_together_are_one_build(github)
     assets = [("app-mint-20.deb", 60), (wheel("1"), 40), *((name, 40 - n / 100) for n, name in enumerate(last))]
     release(github.repos[REPO], "te-rocm-wheels", 400, assets)
     prune(github, "--apply")
-    assert left(github) == {"te-rocm-wheels": last}
+    assert left(github) == {"te-rocm-wheels": ["app-mint-20.deb", *last]}
+
+
+@pytest.mark.parametrize(
+    ("older", "newer"),
+    [
+        ("app-1.0-linux-386.zip", "app-1.1-linux.zip"),
+        ("app-1.0-win-32.zip", "app-1.1-win-64.zip"),
+        ("app-1.0-arm-v7.zip", "app-1.0-arm-v6.zip"),
+        ("app-java-11.zip", "app-java-17.zip"),
+        ("app-windows-2019.zip", "app-windows-2022.zip"),
+        ("app-x86_32.zip", "app-x86.zip"),
+        ("sdk-1.0.7z.001", "sdk-1.0.7z.002"),
+    ],
+)
+def test_a_number_that_stands_alone_may_name_a_platform(github, older, newer):
+    assets = [(older, 40), (newer, 30)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, assets)
+    for number, asset in enumerate(assets):
+        release(github.repos[REPO], dated(number), asset[1], [asset])
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": [older, newer], dated(0): [older], dated(1): [newer]}
+
+
+def test_numbers_that_keep_rising_count_builds(github):
+    assets = [(f"app-{700 + build}-win-{bits}.zip", 60 - build) for build in range(6) for bits in (32, 64)]
+    release(github.repos[REPO], "te-rocm-wheels", 400, assets)
+    prune(github, "--apply")
+    assert left(github) == {"te-rocm-wheels": ["app-705-win-32.zip", "app-705-win-64.zip"]}
+
+
+@pytest.mark.parametrize(
+    ("first_tag", "first_files", "second_tag", "second_files"),
+    [
+        ("n-linux-20261101", ["app.tar.gz"], "n-macos-20261101", ["app.tar.gz"]),
+        ("n-1", ["app-1.0.zip", "latest.yml"], "n-2", ["app-1.1-beta.zip", "beta.yml"]),
+        ("n-1", ["app-1.0-win-32.zip", "app-1.0-win-64.zip"], "n-2", ["app-1.1-win-32.zip"]),
+    ],
+)
+def test_a_dated_release_stays_for_what_no_later_one_has(github, first_tag, first_files, second_tag, second_files):
+    write("pack/pack.toml", "format = 2\njobs.a = {}\nretention.n = { dated_tags = 'n-.*', days = 21 }")
+    release(github.repos[REPO], first_tag, 40, [(name, 40) for name in first_files])
+    release(github.repos[REPO], second_tag, 30, [(name, 30) for name in second_files])
+    prune(github, "--apply", "--rules", "./pack")
+    assert list(left(github)) == [first_tag, second_tag]
 
 
 @pytest.mark.parametrize("upload", [1, 30])
@@ -369,10 +418,10 @@ def test_a_redirect_that_leads_nowhere_is_not_done(github, site, status, where):
 def test_no_table_deletes_any_tables_rolling_release(github):
     table = 'retention.all = { rolling_tag = "te-all", dated_tags = "te-.*", days = 1 }'
     write("pack/pack.toml", f'format = 2\nextends = "therock"\n{table}')
-    for tag, days in (("te-rocm-wheels", 400), ("te-all", 400), ("te-old", 300), ("te-new", 200)):
+    for tag, days in (("te-rocm-wheels", 400), ("te-all", 400), ("te-1", 300), ("te-2", 200)):
         release(github.repos[REPO], tag, days)
     prune(github, "--apply", "--rules", "pack")
-    assert [r["tag_name"] for r in github.repos[REPO].releases] == ["te-rocm-wheels", "te-all", "te-new"]
+    assert [r["tag_name"] for r in github.repos[REPO].releases] == ["te-rocm-wheels", "te-all", "te-2"]
 
 
 def test_prune_tells_what_is_gone_from_what_it_may_not_delete(github):

@@ -20,13 +20,22 @@ _PLATFORMS = "ubuntu|debian|fedora|rhel|el|centos|rocky|alma|sles|alpine|macos|f
 _PLATFORM_RELEASE = re.compile(
     rf"(?<![^\W_])(?:(?:{_PLATFORMS})[-_]|(?!(?:{_MARKS})\d|g?[0-9a-f]{{7}})[a-z]+)\d{{1,2}}(?:\.\d{{1,2}})?(?![^\W_])"
 )
+_DATE_OR_VERSION = re.compile(
+    r"(?<!\d)\d{4}([-_.])\d\d\1\d\d([-_t]\d\d([-_.]?\d\d){1,2})?"  # 2026-11-01, perhaps with a time.
+    r"|\d{8}[-_t]\d{4,6}"  # 20261101-0300
+    r"|\d+(\.\d+)+|\d+(_\d+){2,}"  # 1.2.3 and 1_2_3
+    rf"|(?<![^\W_])({_MARKS})[-_.]\d+"  # build-17
+)
+_BARE_NUMBER = re.compile(r"(?<![^\W_])v?(\d{1,5})(?![^\W_])")
 
 
 def is_build(name: str) -> bool:
+    """Tell whether a file is a product, and not a description of one."""
     return not _NOT_A_BUILD.search(name.lower())
 
 
 def is_pointer(name: str) -> bool:
+    """Tell whether an updater or an installer may read this file to find a build."""
     return bool(_POINTER.search(name.lower()))
 
 
@@ -43,8 +52,18 @@ def version_numbers(name: str) -> tuple[int, ...]:
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
-def series_of(name: str) -> str:
-    """Return what the name has in common with other builds of the same thing: all but versions, dates and hashes."""
+def bare_numbers(name: str) -> tuple[int, ...]:
+    """Return the whole numbers that stand alone in a name. Each may count builds, or name a platform as in `win-32`."""
+    if name.endswith(".whl"):
+        return ()
+    rest = name.lower().replace("x86_64", "x64").replace("x86-64", "x64")
+    rest = _PLATFORM_RELEASE.sub("", rest)
+    rest = _DATE_OR_VERSION.sub("", rest)
+    return tuple(int(number) for number in _BARE_NUMBER.findall(rest))
+
+
+def lasting_words(name: str) -> str:
+    """Return what a name shares with other builds of the same thing: all but its numbers, dates and hashes."""
     name = name.lower()
     if not name.endswith(".whl"):
         return _lasting(name)

@@ -30,8 +30,15 @@ class Python:
             allowed = SpecifierSet(file.requires_python).contains(self._newest)
         except InvalidSpecifier:
             allowed = True  # As pip does.
-        linux = (tag for tag in file.tags if tag.platform == "any" or tag.platform.startswith(("linux", "manylinux")))
-        return allowed and any((tag.interpreter, tag.abi) in self._accepted for tag in linux)
+        usable_tags = [tag for tag in file.tags if _is_for_x86_linux(tag.platform)]
+        return allowed and any((tag.interpreter, tag.abi) in self._accepted for tag in usable_tags)
+
+
+def _is_for_x86_linux(platform: str) -> bool:
+    """Tell whether a wheel's platform is the one that ROCm is built for."""
+    if platform == "any":
+        return True
+    return platform.startswith(("linux", "manylinux")) and platform.endswith("_x86_64")
 
 
 def built_for(version: Version) -> str:

@@ -2,7 +2,7 @@
 
 import datetime
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -12,10 +12,11 @@ from control_plane.clients.github import Answer
 from control_plane.maintenance.releases.asset_names import (
     is_build,
     is_pointer,
-    series_of,
+    lasting_words,
     version_numbers,
     wheel_version,
 )
+from control_plane.maintenance.releases.series import series_by_name
 from control_plane.model.retention import Retention
 from control_plane.model.values import regex
 
@@ -41,10 +42,6 @@ class Asset(Answer):
     @property
     def usable(self) -> bool:
         return self.whole and is_build(self.name)
-
-    @cached_property
-    def series(self) -> str:
-        return series_of(self.name)
 
     @cached_property
     def version(self) -> tuple[int, ...]:
@@ -112,34 +109,52 @@ def _assets_in_use(assets: Sequence[Asset]) -> list[Asset]:
     whole = [asset for asset in ordered if asset.whole]
     if not whole:
         return ordered[-1:]
-    last = _last_of_each_series(whole)
-    kept = [asset for asset in whole if any(_same_build(asset, own) for own in last[asset.series])]
-    builds = [asset for asset in whole if asset.usable]
-    pointer_times = {asset.time for own in last.values() for asset in own if is_pointer(asset.name)}
-    for time in pointer_times:
+    every_series = _in_series(whole)
+    kept = []
+    for series in every_series:
+        kept += _last_builds(series)
+    builds = [[asset for asset in series if asset.usable] for series in every_series]
+    last_files = [asset for series in every_series for asset in _last_files(series)]
+    for time in {asset.time for asset in last_files if is_pointer(asset.name)}:
         kept += _builds_pointed_to(builds, time)
     return kept
 
 
-def _last_of_each_series(assets: Sequence[Asset]) -> dict[str, list[Asset]]:
-    """Return the newest file of each series, given oldest first. A backport leaves the highest version beside it."""
-    newest = {asset.series: asset for asset in assets}
-    highest = {asset.series: asset for asset in sorted(assets, key=lambda asset: asset.version)}
-    last = {series: [asset] for series, asset in newest.items()}
-    for series, asset in newest.items():
-        if asset.version and asset.version < highest[series].version:
-            last[series].append(highest[series])
-    return last
+def _in_series(assets: Sequence[Asset]) -> list[list[Asset]]:
+    """Sort files into series. They are given oldest first, and stay so."""
+    series_of = series_by_name([asset.name for asset in assets])
+    found: dict[Hashable, list[Asset]] = defaultdict(list)
+    for asset in assets:
+        found[series_of[asset.name]].append(asset)
+    return list(found.values())
 
 
-def _builds_pointed_to(builds: Sequence[Asset], time: datetime.datetime) -> list[Asset]:
+def _last_files(series: Sequence[Asset]) -> list[Asset]:
+    """Return the newest file of a series. If that is a backport, return the highest version too."""
+    newest = series[-1]
+    highest = max(reversed(series), key=lambda asset: asset.version)
+    if newest.version and newest.version < highest.version:
+        return [newest, highest]
+    return [newest]
+
+
+def _last_builds(series: Sequence[Asset]) -> list[Asset]:
+    """Return the last files of a series, and those that came with them."""
+    last_files = _last_files(series)
+    return [asset for asset in series if any(_same_build(asset, last) for last in last_files)]
+
+
+def _builds_pointed_to(every_series: Sequence[Sequence[Asset]], time: datetime.datetime) -> list[Asset]:
     """Return the builds that a pointer of this time may name: those that came with it, and the last before them.
 
     latest.yml may name an older build than beta.yml does, and may be uploaded days after it.
     """
-    with_it = [build for build in builds if abs(build.time - time) < _ONE_BUILD]
-    until_then = {build.series: build for build in builds if build.time < time + _ONE_BUILD}
-    return [*with_it, *until_then.values()]
+    named = []
+    for series in every_series:
+        until_then = [build for build in series if build.time < time + _ONE_BUILD]
+        named += until_then[-1:]
+        named += [build for build in until_then if time - build.time < _ONE_BUILD]
+    return named
 
 
 def _same_build(asset: Asset, newest: Asset) -> bool:
@@ -151,9 +166,15 @@ def _same_build(asset: Asset, newest: Asset) -> bool:
 def old_releases(releases: Sequence[Release], cutoff: datetime.datetime) -> list[Release]:
     """Return the dated releases that can go. A release is as old as the last thing that was added to it."""
     published = sorted(releases, key=lambda release: (release.time, release.tag_name))
-    # A late upload may be the newest build or a repair of an old one, so the newest by either order stays.
-    touched = sorted(published, key=lambda release: release.last_touched)
-    kept = _with_newest_builds(published) | _with_newest_builds(touched)
+    # nightly-linux-20261101 and nightly-macos-20261101 may hold files of one name.
+    by_tag: dict[str, list[Release]] = defaultdict(list)
+    for release in published:
+        by_tag[lasting_words(release.tag_name)].append(release)
+    kept: set[int] = set()
+    for alike in by_tag.values():
+        # A late upload may be the newest build or a repair of an old one, so the newest by either order stays.
+        touched = sorted(alike, key=lambda release: release.last_touched)
+        kept |= _with_newest_builds(alike) | _with_newest_builds(touched)
     return [release for release in published if release.last_touched < cutoff and release.id not in kept]
 
 
@@ -163,11 +184,27 @@ def _with_newest_builds(releases: Sequence[Release]) -> set[int]:
     Nothing says which file is the product, so the newest of each series stays: an archive of logs, or a build for
     another platform, never takes the place of the last build. With no usable build, the nearest thing to one stays.
     """
-    builds = [asset for release in releases for asset in release.assets if asset.usable]
+    assets = [asset for release in releases for asset in release.assets]
+    if not any(asset.usable for asset in assets):
+        return {max(reversed(releases), key=_nearness_to_a_build).id}
     holders = {asset.id: release.id for release in releases for asset in release.assets}
-    if builds:
-        return {holders[asset.id] for own in _last_of_each_series(builds).values() for asset in own}
-    return {max(reversed(releases), key=_nearness_to_a_build).id}
+    builds = [asset for asset in assets if asset.usable]
+    # A pointer counts only beside a build, since a failed run may leave notes and nothing else.
+    with_builds = {holders[build.id] for build in builds}
+    pointers = [
+        asset for asset in assets if asset.whole and is_pointer(asset.name) and holders[asset.id] in with_builds
+    ]
+    kept: set[int] = set()
+    for series in (*_in_series(builds), *_in_series(pointers)):
+        last_files = _last_files(series)
+        kept.update(holders[asset.id] for asset in last_files)
+        kept.update(holders[asset.id] for asset in _last_builds(series) if _is_other_platform(asset, last_files))
+    return kept
+
+
+def _is_other_platform(asset: Asset, last_files: Sequence[Asset]) -> bool:
+    """Tell whether a file that came with the last of its series may be more than an earlier try at it."""
+    return all(asset.name != last.name for last in last_files)
 
 
 def _nearness_to_a_build(release: Release) -> tuple[bool, ...]:

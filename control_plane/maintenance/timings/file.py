@@ -1,9 +1,10 @@
 """The file of a pack that holds learned durations."""
 
-import json
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+
+import tomlkit
 
 from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError
@@ -21,6 +22,7 @@ Entry = tuple[str, str, float]  # A group, a key and its minutes.
 
 
 def job_of(group: str, name: str) -> Job:
+    """Return what all the spellings of one job's key have in common."""
     return group, frozenset(name.lower().split()) - {"*"}
 
 
@@ -29,6 +31,8 @@ def _in_any_order(group: str, key: str) -> Job:
 
 
 class TimingsFile:
+    """A pack's timings.toml, beside the durations that its other files set by hand."""
+
     def __init__(self, rules: Program) -> None:
         self._folder = rules.origin.folders[0]
         self.path = self._folder / NAME
@@ -43,6 +47,7 @@ class TimingsFile:
         return not self.path.is_symlink() and self.path.is_file() and read_text(self.path).startswith(MARK)
 
     def check_writable(self) -> None:
+        """Refuse to write where a user's own work would be lost."""
         if self._folder.resolve().is_relative_to(built_in_packs().resolve()):
             raise InputError(
                 f"{self._folder.name} is a built-in pack, which an upgrade replaces. Make a folder with a pack.toml "
@@ -63,12 +68,15 @@ class TimingsFile:
         # A child replaces its parent's entry only under the very same key.
         parents = [file for file in with_parents(self._others, built_in_packs()) if file.depth]
         spelling = {job_of(group, key): key for file in parents for group, key, _ in _entries(file)}
-        lines: dict[str, list[str]] = defaultdict(list)
+        by_group: dict[str, dict[str, float]] = defaultdict(dict)
         for group, key, minutes in self._merged(learned):
             if not self.set_by_hand_in(group, key):
                 written = spelling.get(job_of(group, key), key or "*")
-                lines[group].append(f"{_quoted(written)} = {minutes:g}\n")
-        return _HEADER + "".join(f"\n[minutes.{group}]\n{''.join(sorted(lines[group]))}" for group in sorted(lines))
+                by_group[group][written] = int(minutes) if minutes == int(minutes) else minutes
+        if not by_group:
+            return _HEADER
+        tables = {group: dict(sorted(by_group[group].items())) for group in sorted(by_group)}
+        return f"{_HEADER}\n{tomlkit.dumps({'minutes': tables})}"
 
     def _merged(self, learned: Mapping[tuple[str, str], float]) -> list[Entry]:
         """Join the learned entries with the earlier ones that they do not replace."""
@@ -83,7 +91,7 @@ class TimingsFile:
         return list((earlier | latest).values())
 
     def write(self, text: str) -> None:
-        """Only a file with which the pack loads is written, and in one step."""
+        """Write the file in one step, unless the pack would not load with it."""
         self.check_writable()
         compile_pack(
             [
@@ -106,7 +114,3 @@ def _entries(file: File) -> Iterator[Entry]:
     for group, table in file.data.get("minutes", {}).items():
         for name, minutes in table.items() if isinstance(table, dict) else [("*", table)]:
             yield group, name, minutes
-
-
-def _quoted(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
