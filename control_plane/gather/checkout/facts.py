@@ -13,9 +13,9 @@ from control_plane.errors import InputError, ServiceError
 from control_plane.gather.checkout.component_files import component_files
 from control_plane.gather.checkout.links import Links, links_on_disk
 from control_plane.gather.checkout.pack_paths import pack_paths
+from control_plane.gather.checkout.used_paths import used_paths
 from control_plane.gather.checkout.values import read_values
 from control_plane.gather.checkout.workflows import action_file, entries, reachable, read_workflow
-from control_plane.gather.used_paths import used_paths
 from control_plane.model.facts import Facts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
