@@ -1,4 +1,4 @@
-"""Times whole processes beside one that only defines a pydantic model. docs/performance.md has the results.
+"""Times whole processes beside one that only defines a pydantic model. docs/development/performance.md has the results.
 
 Usage: python benchmarks/bench.py [--rounds N] [--history FILE.jsonl] [--checkout DIR]
 """

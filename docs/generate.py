@@ -26,8 +26,8 @@ TYPES = {
     "number": "a whole number",
     "any": "various",
     "minutes": "a number, or one for each set of words in a job's name",
-    "value": "[value](concepts.md#values)",
-    "condition": "[condition](concepts.md#rules-and-conditions)",
+    "value": "[value](../concepts/overview.md#values)",
+    "condition": "[condition](../concepts/overview.md#rules-and-conditions)",
 }
 LOCAL_FACTS = {
     "platform": "The platform, wherever there is one",
@@ -97,8 +97,8 @@ def reference() -> str:
     return "\n".join(
         [
             "# Reference\n",
-            "Every key and given fact. [Concepts](concepts.md) explains how they fit together. Wherever a list is\n"
-            "asked for, one item may stand alone. `make docs` generates this page.\n",
+            "Every key and given fact. [Concepts](../concepts/overview.md) explains how they fit together.\n"
+            "Wherever a list is asked for, one item may stand alone. `make docs` generates this page.\n",
             *map(keys_of, SECTIONS.values()),
             meanings("Facts of every run", "A pack's inputs, and its labels' facts, stand beside these.", RUN_FACTS),
             meanings("Facts of a place", "These have a meaning only in some places, or name a part.", LOCAL_FACTS),
@@ -197,9 +197,9 @@ def labels_and_inputs(program: Program) -> str:
 
 
 def pages() -> dict[str, str]:
-    return {"reference.md": reference(), "labels-and-inputs.md": labels_and_inputs(load_rules("therock"))}
+    return {"reference/keys.md": reference(), "therock/labels-and-inputs.md": labels_and_inputs(load_rules("therock"))}
 
 
 if __name__ == "__main__":
     for name, page in pages().items():
-        Path(__file__).with_name(name).write_text(page, encoding="utf-8")
+        (Path(__file__).parent / name).write_text(page, encoding="utf-8")

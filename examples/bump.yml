@@ -1,5 +1,5 @@
 # Keeps submodule bump pull requests, and the upstreams' references back, current. It is safe to run at any
-# time and to cancel. docs/bumps.md says which token it needs.
+# time and to cancel. docs/how-to/bump-submodules.md says which token it needs.
 name: Bump submodules
 
 on:

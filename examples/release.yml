@@ -1,5 +1,5 @@
 # Builds JAX for a release channel, tests it from staging, and only then promotes it. Every location comes
-# from the plan. The ci/* scripts are those of the repository that runs it; see docs/releases.md.
+# from the plan. The ci/* scripts are those of the repository that runs it; see docs/therock/releases.md.
 name: Release JAX
 
 on:

@@ -147,7 +147,7 @@ class Baseline(Model):
 
 
 class Facts(Model):
-    """One run, as the planner sees it. docs/formats.md describes each key."""
+    """One run, as the planner sees it. docs/reference/formats.md describes each key."""
 
     model_config = ConfigDict(coerce_numbers_to_str=True)
 

@@ -10,7 +10,14 @@ from support.running import ROOT, plan, write
 from control_plane import load_rules
 
 DOCS = ROOT / "docs"
-PAGES = ["tutorial", "concepts", "releases", "bumps", "pruning-releases", "../README"]
+PAGES = [
+    "tutorial",
+    "concepts/overview",
+    "therock/releases",
+    "how-to/bump-submodules",
+    "how-to/delete-old-releases",
+    "../README",
+]
 
 
 def words(cell):
@@ -27,7 +34,7 @@ def test_a_pages_examples_work(page, tmp_path):
 
 
 def test_the_table_of_patterns():
-    for pattern, matching, others in manual.table("concepts.md", "Pattern"):
+    for pattern, matching, others in manual.table("concepts/overview.md", "Pattern"):
         text = f"format = 2\nignore = {words(pattern)}\njobs.a.when.relevant_change = true"
         rules = load_rules(write("pack/pack.toml", text).parent)
         ignored = [path for path in words(matching + others) if not plan(rules=rules, paths=[path]).jobs["a"].matrix]
@@ -35,8 +42,8 @@ def test_the_table_of_patterns():
 
 
 def test_the_table_of_changes():
-    manual.follow(block for block in manual.blocks("concepts.md") if block.file == "paths/pack.toml")
-    for change, changed, affected in manual.table("concepts.md", "The change"):
+    manual.follow(block for block in manual.blocks("concepts/overview.md") if block.file == "paths/pack.toml")
+    for change, changed, affected in manual.table("concepts/overview.md", "The change"):
         result = plan(rules=load_rules("./paths"), paths=words(change)[:1] or None)
         assert result.outputs == {"changed": changed.strip("`"), "affected": affected.strip("`")}, change
 

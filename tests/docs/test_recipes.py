@@ -1,4 +1,4 @@
-"""Each recipe of docs/recipes.md, as the page spells it, in a copy of `therock` and in a child of it."""
+"""Each recipe of docs/therock/recipes.md, as the page spells it, in a copy of `therock` and in a child of it."""
 
 import json
 
@@ -21,7 +21,7 @@ BUDGETS = {
     "Refuse a combination of labels": 3,
     "Add a framework that is built from the ROCm packages": 10,
 }
-BLOCKS = manual.blocks("recipes.md")
+BLOCKS = manual.blocks("therock/recipes.md")
 PLATFORMS = ("linux", "windows")
 
 

@@ -1,4 +1,4 @@
-"""Runs TheRock's workflows, with the patches, under act. docs/therock-patches.md says what is real in it.
+"""Runs TheRock's workflows, with the patches, under act. docs/therock/patches.md says what is real in it.
 
 .venv/bin/python examples/therock/trial PATH/TO/TheRock [CASE ...]
 """
