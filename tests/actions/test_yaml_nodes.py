@@ -2,8 +2,8 @@
 
 import pytest
 
+from control_plane.actions.workflow_file import items, parse_yaml, scalar
 from control_plane.errors import InputError
-from control_plane.gather.checkout.workflows import items, parse_yaml, scalar
 
 
 def test_an_alias_means_the_latest_definition_of_its_anchor():

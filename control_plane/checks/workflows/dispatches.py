@@ -9,6 +9,7 @@ from control_plane.actions.expressions import (
     Call,
     Context,
 )
+from control_plane.actions.workflow_file import child, items, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.declared import Declared
 from control_plane.checks.workflows.follow.library import Folder, Workflow
@@ -19,7 +20,6 @@ from control_plane.checks.workflows.follow.sent import literal
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
-from control_plane.gather.checkout.workflows import child, items, scalar
 
 _WHOLE_ROW = Call(function="tojson", arguments=(Context(name="matrix"),))
 

@@ -18,6 +18,7 @@ from control_plane.actions.expressions import (
     reference_of,
     walk,
 )
+from control_plane.actions.workflow_file import scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.library import Workflow, needs_of
 from control_plane.checks.workflows.follow.matrices import WHOLE_MATRIX, planned_rows
@@ -25,7 +26,6 @@ from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Kind, Shape
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.checkout.workflows import scalar
 
 _MAX_DEPTH = 10
 _OVERRIDING_FUNCTIONS = ("always", "cancelled", "failure")

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import yaml
 
+from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.library import Library, Workflow
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.checkout.workflows import child, entries, scalar
 
 _LEVELS = ("none", "read", "write")
 _EVERY_OTHER_SCOPE = "*"

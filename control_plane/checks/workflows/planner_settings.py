@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator
 
 import yaml
 
+from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.workflows.follow.library import Workflow
 from control_plane.checks.workflows.follow.planner_steps import PlannerStep, planner_steps
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, nearest
-from control_plane.gather.checkout.workflows import child, entries, scalar
 from control_plane.model.facts import Facts
 from control_plane.planning.planner import Planner
 

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from control_plane.actions.workflow_file import child, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.subject import CheckedWorkflow
-from control_plane.gather.checkout.workflows import child, scalar
 
 _MOVING = ("main", "master", "develop", "trunk")
 # A commit, a version with perhaps one word before or after it, or a name that projects keep.

@@ -10,9 +10,9 @@ from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.rules import chosen_rules
 from control_plane.report.outputs import check_size, group_outputs, write_step_files
-from control_plane.workflow.chain import WRONG_PACK, chain, row_failures, rows_by_stage
+from control_plane.workflow.chain.bind import WRONG_PACK, chain, row_failures, rows_by_stage
+from control_plane.workflow.chain.reports import read_reports
 from control_plane.workflow.read_results import read_needs, read_plan
-from control_plane.workflow.reports import read_reports
 from control_plane.workflow.results import NO_PLAN, known_groups, shares
 
 
@@ -59,7 +59,7 @@ def run(args: Namespace) -> int:
     legs = read_reports(args.reports, rules, plan) if args.reports else {}
     decision = chain(rules, plan, group, needs, shares(plan, needs, args.map), legs, args.row)
     if args.verify:
-        from control_plane.workflow.verify import unusable_urls
+        from control_plane.workflow.chain.verify import unusable_urls
 
         if problems := unusable_urls(rules, group, decision.matrix, args.timeout):
             raise row_failures(group, problems)

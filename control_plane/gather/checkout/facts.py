@@ -7,6 +7,7 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from control_plane.actions.workflow_file import entries
 from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import Git, enclosing_repository
 from control_plane.errors import InputError, ServiceError
@@ -15,7 +16,7 @@ from control_plane.gather.checkout.links import Links, links_on_disk
 from control_plane.gather.checkout.pack_paths import pack_paths
 from control_plane.gather.checkout.used_paths import used_paths
 from control_plane.gather.checkout.values import read_values
-from control_plane.gather.checkout.workflows import action_file, entries, reachable, read_workflow
+from control_plane.gather.checkout.workflows import action_file, reachable, read_workflow
 from control_plane.model.facts import Facts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program

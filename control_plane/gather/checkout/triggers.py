@@ -9,7 +9,8 @@ from typing import Any
 
 import yaml
 
-from control_plane.gather.checkout.workflows import called_file, child, entries, items, read_workflow, scalar
+from control_plane.actions.workflow_file import called_file, child, entries, items, scalar
+from control_plane.gather.checkout.workflows import read_workflow
 from control_plane.gather.rules import OWN_PACK
 from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.paths import WORKFLOW_FOLDER, Pattern

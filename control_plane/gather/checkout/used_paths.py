@@ -10,16 +10,9 @@ from pathlib import Path
 import yaml
 from yaml.representer import SafeRepresenter
 
+from control_plane.actions.workflow_file import entries, jobs_of, scalar, steps_of
 from control_plane.errors import InputError
-from control_plane.gather.checkout.workflows import (
-    entries,
-    jobs_of,
-    read_used,
-    read_workflow,
-    scalar,
-    steps_of,
-    used_by,
-)
+from control_plane.gather.checkout.workflows import read_used, read_workflow, used_by
 from control_plane.model.paths import places_of
 from control_plane.model.program import Program
 

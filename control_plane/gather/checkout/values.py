@@ -7,9 +7,9 @@ from typing import Any
 
 import yaml
 
+from control_plane.actions.workflow_file import child, parse_yaml
 from control_plane.common.files import read_data, read_text
 from control_plane.errors import InputError, clip
-from control_plane.gather.checkout.workflows import child, parse_yaml
 from control_plane.model.program import CheckoutValue, Program
 from control_plane.model.values import regex, text
 

@@ -16,8 +16,8 @@ from control_plane.actions.expressions import (
     pieces,
     reference_of,
 )
+from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.errors import ControlPlaneError
-from control_plane.gather.checkout.workflows import child, entries, items, scalar
 from control_plane.model.bumps import BackReference
 
 _COMMIT = re.compile("(?<![0-9a-zA-Z])[0-9a-fA-F]{7,40}(?![0-9a-zA-Z])")

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import yaml
 
+from control_plane.actions.workflow_file import child, entries, items, parse_yaml, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
-from control_plane.gather.checkout.workflows import child, entries, items, parse_yaml, scalar
 from control_plane.workflow.generate.parts import GATE, MARK, SETUP
 
 

@@ -3,12 +3,12 @@
 import shlex
 
 from control_plane.errors import InputError
-from control_plane.workflow.generate.calls import Callees
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.files import inferred_entry
 from control_plane.workflow.generate.gate_name import gate_name
+from control_plane.workflow.generate.jobs.calls import Callees
+from control_plane.workflow.generate.jobs.work import group_jobs
 from control_plane.workflow.generate.leeway import ABSENT, Either, Wording, as_written, either
-from control_plane.workflow.generate.limits import check_conditions, check_groups, check_size
 from control_plane.workflow.generate.parts import (
     GATE,
     MARK,
@@ -22,9 +22,9 @@ from control_plane.workflow.generate.parts import (
     steps_with_needs,
     without_empty,
 )
-from control_plane.workflow.generate.pitfalls import refuse_pitfalls
+from control_plane.workflow.generate.refusals.limits import check_conditions, check_groups, check_size
+from control_plane.workflow.generate.refusals.pitfalls import refuse_pitfalls
 from control_plane.workflow.generate.triggers import planner_inputs, run_concurrency, triggers
-from control_plane.workflow.generate.work import group_jobs
 from control_plane.workflow.generate.yaml_text import Noted, to_yaml
 
 MAX_JOB_ID = 100

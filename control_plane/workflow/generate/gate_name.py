@@ -10,8 +10,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.errors import InputError
-from control_plane.gather.checkout.workflows import child, entries, items, scalar
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed, read_committed

@@ -5,9 +5,9 @@ from typing import Any
 
 from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.workflow.generate.events import trigger_problems
 from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
 from control_plane.workflow.generate.parts import Target, Yaml, expression
+from control_plane.workflow.generate.refusals.events import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
 DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": ["main", "master"]}}

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import yaml
 
+from control_plane.actions.workflow_file import scalar
 from control_plane.checks.workflows.follow.library import without_case
 from control_plane.errors import unknown
-from control_plane.gather.checkout.workflows import scalar
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -10,19 +10,11 @@ from typing import TypeVar
 import yaml
 
 from control_plane.actions.expressions import as_template
+from control_plane.actions.workflow_file import called_file, child, entries, items, parse_yaml, scalar, steps_of
 from control_plane.clients.git import Git
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, ServiceError
-from control_plane.gather.checkout.workflows import (
-    action_file,
-    called_file,
-    child,
-    entries,
-    items,
-    parse_yaml,
-    scalar,
-    steps_of,
-)
+from control_plane.gather.checkout.workflows import action_file
 
 T = TypeVar("T")
 

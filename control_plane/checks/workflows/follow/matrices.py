@@ -10,11 +10,11 @@ from control_plane.actions.expressions import (
     Expression,
     Text,
 )
+from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.checks.workflows.follow.library import Workflow
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Shape
 from control_plane.checks.workflows.follow.written import lone_expression
-from control_plane.gather.checkout.workflows import child, entries, items, scalar
 
 WHOLE_MATRIX = ""
 

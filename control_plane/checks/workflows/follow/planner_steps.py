@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import yaml
 
+from control_plane.actions.workflow_file import child, scalar
 from control_plane.checks.workflows.follow.library import Workflow
-from control_plane.gather.checkout.workflows import child, scalar
 from control_plane.model.program import Program
 
 _ACTION_NAME = "control-plane"

@@ -16,12 +16,12 @@ from control_plane.actions.expressions import (
     Text,
     references,
 )
+from control_plane.actions.workflow_file import entries, scalar
 from control_plane.checks.workflows.follow.library import Library, Workflow, needs_of, without_case
 from control_plane.checks.workflows.follow.planner_steps import action_command, is_planner
 from control_plane.checks.workflows.follow.shapes import Kind, Shape, planner_outputs
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
-from control_plane.gather.checkout.workflows import entries, scalar
 from control_plane.model.program import Program
 from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
 from control_plane.pack.load import DEFAULT_PACK, load_rules

@@ -10,9 +10,9 @@ from itertools import pairwise, takewhile
 import yaml
 
 from control_plane.actions.expressions import Call, Text
+from control_plane.actions.workflow_file import child, scalar
 from control_plane.checks.workflows.follow.variables import own_variables
 from control_plane.checks.workflows.follow.written import UNKNOWN, lone_expression, readable_pieces, spell
-from control_plane.gather.checkout.workflows import child, scalar
 
 # Part of an action's name, and its inputs for the workflow and for what that is sent.
 _ACTIONS = {

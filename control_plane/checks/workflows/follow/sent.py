@@ -9,12 +9,12 @@ from typing import Any
 import yaml
 
 from control_plane.actions.expressions import Expression, as_template, reference_of, references
+from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.checks.workflows.follow.library import Folder, Workflow, without_case
 from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS, Possible, fill, from_json, may_hold
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sample_plans import SamplePlans
 from control_plane.checks.workflows.follow.written import expressions_of, lone_expression
-from control_plane.gather.checkout.workflows import child, entries, items, scalar
 
 Row = dict[str, Any]
 

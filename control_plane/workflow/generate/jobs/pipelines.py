@@ -4,9 +4,9 @@ import re
 import shlex
 
 from control_plane.actions.expressions import pieces
+from control_plane.workflow.generate.jobs.runners import System
 from control_plane.workflow.generate.leeway import ABSENT, either
 from control_plane.workflow.generate.parts import Yaml
-from control_plane.workflow.generate.runners import System
 
 # In a container the shell is sh. BusyBox's has the option, and an image whose sh lacks it nearly always has bash.
 # With neither, the step fails.

@@ -3,9 +3,9 @@
 from control_plane.actions.variables import matters_on_windows, matters_to_some_jobs, plain_variable, variable_for
 from control_plane.errors import InputError
 from control_plane.model.program import Job, Program
+from control_plane.workflow.generate.jobs.runners import System, systems
 from control_plane.workflow.generate.leeway import Either, either
 from control_plane.workflow.generate.parts import PLAN, Target, Yaml, cell, expression
-from control_plane.workflow.generate.runners import System, systems
 
 
 def job_variables(target: Target, group: str) -> Yaml | Either:

@@ -8,8 +8,8 @@ from control_plane.model.plan import JobGroupDecision, Plan, Row
 from control_plane.model.program import Artifact, Job, Program
 from control_plane.model.values import text
 from control_plane.report.document import first
-from control_plane.workflow.reported_urls import RowPlatforms, Source, reported_url
-from control_plane.workflow.reports import Report
+from control_plane.workflow.chain.reported_urls import RowPlatforms, Source, reported_url
+from control_plane.workflow.chain.reports import Report
 from control_plane.workflow.results import JobResult, Share
 from control_plane.workflow.rows import key_of
 

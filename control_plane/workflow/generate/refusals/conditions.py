@@ -19,7 +19,7 @@ from control_plane.actions.expressions import (
 )
 from control_plane.model.program import Job, Program
 from control_plane.model.values import text
-from control_plane.workflow.generate.job_variables import row_variables
+from control_plane.workflow.generate.jobs.job_variables import row_variables
 from control_plane.workflow.generate.written import job_expressions, step_condition
 from control_plane.workflow.possible_values import UNKNOWN, Possible, PossibleValues
 

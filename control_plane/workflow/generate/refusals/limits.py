@@ -8,9 +8,9 @@ from control_plane.errors import InputError
 from control_plane.model.program import Job
 from control_plane.pack.compile.steps import WAYS
 from control_plane.planning.expand import MAX_ROWS, too_many_rows
-from control_plane.workflow.generate.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
-from control_plane.workflow.generate.calls import Callees
-from control_plane.workflow.generate.guards import has_ordered_stages, lacking_producers
+from control_plane.workflow.generate.jobs.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
+from control_plane.workflow.generate.jobs.calls import Callees
+from control_plane.workflow.generate.jobs.guards import has_ordered_stages, lacking_producers
 from control_plane.workflow.generate.parts import Target, call_inputs
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
 from control_plane.workflow.rows import fixed_sizes, has_one_row, key_of

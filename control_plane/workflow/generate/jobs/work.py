@@ -6,9 +6,9 @@ from typing import Any
 
 from control_plane.model.graph import Graph
 from control_plane.model.values import as_list
-from control_plane.workflow.generate.body import body, reports_by_leg
-from control_plane.workflow.generate.calls import Callees
-from control_plane.workflow.generate.guards import (
+from control_plane.workflow.generate.jobs.body import body, reports_by_leg
+from control_plane.workflow.generate.jobs.calls import Callees
+from control_plane.workflow.generate.jobs.guards import (
     guard,
     has_chain,
     has_ordered_stages,
@@ -16,7 +16,7 @@ from control_plane.workflow.generate.guards import (
     producers_of,
     succeeded,
 )
-from control_plane.workflow.generate.leg_names import leg_name
+from control_plane.workflow.generate.jobs.leg_names import leg_name
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
     REPORTS,

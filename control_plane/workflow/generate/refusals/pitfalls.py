@@ -14,14 +14,14 @@ from control_plane.actions.variables import matters_to_some_jobs, plain_variable
 from control_plane.errors import InputError
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.program import Job, Program
-from control_plane.workflow.generate.checkouts import chooses_its_commit
-from control_plane.workflow.generate.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.gate_name import is_main_of_pack
-from control_plane.workflow.generate.job_variables import row_variables
-from control_plane.workflow.generate.leg_names import MAX_NUMBERED_GROUP, leg_name
+from control_plane.workflow.generate.jobs.checkouts import chooses_its_commit
+from control_plane.workflow.generate.jobs.job_variables import row_variables
+from control_plane.workflow.generate.jobs.leg_names import MAX_NUMBERED_GROUP, leg_name
+from control_plane.workflow.generate.jobs.pipelines import may_hide_a_failure
+from control_plane.workflow.generate.jobs.runners import System, systems
 from control_plane.workflow.generate.parts import Target, cell
-from control_plane.workflow.generate.pipelines import may_hide_a_failure
-from control_plane.workflow.generate.runners import System, systems
+from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.triggers import WITH_INPUTS, declared_triggers
 from control_plane.workflow.generate.written import expressions_inside
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues

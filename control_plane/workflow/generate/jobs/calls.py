@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
+from control_plane.actions.workflow_file import called_file, child, entries, items, parse_yaml, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import unknown
-from control_plane.gather.checkout.workflows import called_file, child, entries, items, parse_yaml, scalar
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Job
 from control_plane.model.values import text

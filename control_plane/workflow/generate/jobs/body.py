@@ -2,9 +2,11 @@
 
 from typing import Any
 
-from control_plane.workflow.generate.calls import Callees
-from control_plane.workflow.generate.checkouts import has_own_checkout
-from control_plane.workflow.generate.job_variables import job_variables
+from control_plane.workflow.generate.jobs.calls import Callees
+from control_plane.workflow.generate.jobs.checkouts import has_own_checkout
+from control_plane.workflow.generate.jobs.job_variables import job_variables
+from control_plane.workflow.generate.jobs.pipelines import command_step, own_step
+from control_plane.workflow.generate.jobs.runners import runs_on, systems
 from control_plane.workflow.generate.leeway import Wording
 from control_plane.workflow.generate.parts import (
     PLAN,
@@ -17,8 +19,6 @@ from control_plane.workflow.generate.parts import (
     local_or_not,
     permissions,
 )
-from control_plane.workflow.generate.pipelines import command_step, own_step
-from control_plane.workflow.generate.runners import runs_on, systems
 from control_plane.workflow.generate.yaml_text import Noted
 from control_plane.workflow.rows import has_one_row
 

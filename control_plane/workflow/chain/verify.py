@@ -11,7 +11,7 @@ from control_plane.model.catalog import PLATFORMS
 from control_plane.model.plan import Row
 from control_plane.model.program import Artifact, Job, Program
 from control_plane.model.values import text
-from control_plane.workflow.installs import Machine, NotInstallable, files_to_install, project_patterns
+from control_plane.workflow.chain.installs import Machine, NotInstallable, files_to_install, project_patterns
 
 MAX_PROBES_AT_ONCE = 32
 
