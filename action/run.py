@@ -1,6 +1,6 @@
-"""The Action's one step: installs the packages that a command uses, if they are not there yet, and runs the command.
+"""Runs the Action's one step: installs the locked packages, if they are not there yet, and runs a command.
 
-It uses the standard library alone, and takes every input from the environment.
+This script uses the standard library alone, and takes every input from the environment.
 """
 
 from __future__ import annotations  # So that a Python that is too old gets as far as saying so.
@@ -13,16 +13,22 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "action/requirements.txt"
-PLANNING = ("packaging", "pydantic", "pyyaml", "regex", "requests", "tomli")
-UNUSED = "charset-normalizer"  # requests guesses a page's encoding with it, and control-plane reads only bytes.
-NO_WARNING = "ignore:Unable to find acceptable character detection"  # What requests says without it.
-SLOWEST = "pydantic-core"  # pip reads its list of files for as long as all else takes, so it gets a pip of its own.
+# The installer keeps the passwords of its own settings, whose names start with PIP_ or UV_.
+SECRET_NAME = re.compile(r"TOKEN|^(?!PIP_|UV_).*(SECRET|PASSWORD|_KEY$)", re.IGNORECASE)
+MIN_TOKEN_LENGTH = 8  # A shorter text would turn up by chance in other variables.
+PIP_SETTINGS = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
+# Its first two arguments are the folders of control-plane and of its packages.
+LAUNCHER = """
+import sys
+sys.path += [sys.argv.pop(1), sys.argv.pop(1)]
+from control_plane.cli import launch
+launch.{entry_point}()
+"""
 
 
 def fail(message: str, status: int = 2) -> NoReturn:
@@ -30,92 +36,76 @@ def fail(message: str, status: int = 2) -> NoReturn:
     sys.exit(status)
 
 
-def packages_for(command: str, arguments: list[str], needs: str) -> Collection[str] | None:
-    """The packages that a command imports, or None for all that the lock has."""
-    if command in ("plan", "workflow"):  # A setup job runs both, so they share one installation.
-        return PLANNING
-    if command == "chain":
-        return ["packaging", "pydantic", "regex", "tomli", *["requests"] * ("--verify" in arguments)]
-    if command == "gate":
-        return ["pydantic", *["requests"] * may_be_idle(needs)]
-    return None
+def installer_environment() -> dict[str, str]:
+    """Return the environment without the variables that are named like a secret, or that contain a token."""
+    tokens = []
+    for name, value in os.environ.items():
+        if name.upper().endswith("TOKEN") and len(value.strip()) >= MIN_TOKEN_LENGTH:
+            tokens.append(value.strip())
+
+    environment = {}
+    for name, value in os.environ.items():
+        holds_token = any(token in value for token in tokens)
+        if not holds_token and not SECRET_NAME.search(name):
+            environment[name] = value
+    return environment | PIP_SETTINGS
 
 
-def may_be_idle(needs: str) -> bool:
-    """Only the gate of an idle run asks GitHub anything. The command itself reports a file that it cannot read."""
-    try:
-        text = Path(needs).read_bytes().replace(b"\0", b"")  # The zeros are those of UTF-16.
-    except OSError:
-        return False
-    return bool(re.search(rb'(?i)"idle"\s*:\s*"?true', text))
-
-
-def requirements(packages: Collection[str] | None) -> dict[str, str]:
-    """The lock's entries for these packages, and for all that they need: each entry ends with who needs it."""
-    entries = re.findall(r"(?ms)^(([\w.-]+)==.*?# via ([^\n]*)\n)", LOCK.read_text("utf-8"))
-    wanted = {name for _, name, _ in entries} if packages is None else set(packages)
-    while more := {name for _, name, users in entries if wanted & {*users.split(", ")}} - wanted:
-        wanted |= more
-    return {name: entry for entry, name, _ in entries if name in wanted and name != UNUSED}
-
-
-def without_secrets(environ: Mapping[str, str]) -> dict[str, str]:
-    """For the installer, which keeps only its own settings' passwords."""
-    tokens = [value.strip() for name, value in environ.items() if name.upper().endswith("TOKEN")]
-    return {
-        name: value
-        for name, value in environ.items()
-        if not re.search(r"(?i)TOKEN|^(?!PIP_|UV_).*(SECRET|PASSWORD|_KEY$)", name)
-        and not any(len(token) >= 8 and token in value for token in tokens)
-    }
-
-
-def install(locked: Mapping[str, str], folder: Path) -> None:
-    """Only wheels whose hashes the lock has, so that no package's own code runs and no index can change a file."""
-    if uv := shutil.which("uv"):
-        installer, shares = [uv, "pip", "install", "--python", sys.executable], [[*locked]]
+def install(folder: Path) -> None:
+    """Install the lock's wheels by their hashes, so that no package's own code runs and no index can change a file."""
+    uv = shutil.which("uv")
+    if uv:
+        command = [uv, "pip", "install", "--python", sys.executable]
     else:
-        installer = [sys.executable, "-I", "-m", "pip", "install", "--no-compile", "--no-user", "--no-input"]
-        shares = [[SLOWEST], [name for name in locked if name != SLOWEST]]
-    installer += ["--quiet", "--require-hashes", "--only-binary=:all:", "--no-deps", "--target", "."]
-    quiet = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
-    environ, running = without_secrets(os.environ) | quiet, []
-    for number, share in enumerate(shares):
-        (file := folder / f"requirements-{number}.txt").write_text("".join(locked[name] for name in share), "utf-8")
-        running.append(subprocess.Popen([*installer, "-r", file.name], cwd=folder, env=environ))
-    if {process.wait() for process in running} != {0}:
+        command = [sys.executable, "-I", "-m", "pip", "install", "--no-compile", "--no-user", "--no-input"]
+    shutil.copy(LOCK, folder)
+    command += ["--quiet", "--require-hashes", "--only-binary=:all:", "--no-deps", "--target", ".", "-r", LOCK.name]
+    finished = subprocess.run(command, cwd=folder, env=installer_environment())
+    if finished.returncode != 0:
         needed = "pip or uv, and a package index that has the wheels of action/requirements.txt for this Python"
         fail(f"control-plane cannot install its dependencies; it needs {needed}", 1)
 
 
-def installed(locked: Mapping[str, str]) -> Path:
-    """The folder that holds these packages. The planner runs from the Action's own, so nothing has to be built."""
-    key = hashlib.sha256(repr((locked, sys.version, sys.executable)).encode()).hexdigest()[:16]
+def has_packages(folder: Path) -> bool:
+    return os.path.isdir(folder / "pydantic")
+
+
+def packages_folder() -> Path:
+    """Return the folder that holds the locked packages, and install them there if this is their first use."""
+    identity = repr((LOCK.read_bytes(), sys.version, sys.executable))
+    name = hashlib.sha256(identity.encode()).hexdigest()[:16]
     # In a container, the tool cache may belong to another user.
-    for place in filter(None, map(os.environ.get, ("RUNNER_TOOL_CACHE", "RUNNER_TEMP"))):
-        folder = Path(place, "control-plane", key).absolute()
-        if os.path.isdir(folder / "pydantic"):
+    for variable in ("RUNNER_TOOL_CACHE", "RUNNER_TEMP"):
+        if not os.environ.get(variable):
+            continue
+        folder = Path(os.environ[variable], "control-plane", name).absolute()
+        if has_packages(folder):
             return folder
         try:
             folder.parent.mkdir(parents=True, exist_ok=True)
             draft = Path(tempfile.mkdtemp(dir=folder.parent))
         except OSError:
             continue
-        try:
-            install(locked, draft)
-            draft.chmod(0o755)
-            draft.rename(folder)  # All or nothing, since jobs may share the cache.
-        except OSError as error:
-            if not os.path.isdir(folder / "pydantic"):
-                fail(f"control-plane cannot install its dependencies in {folder}: {error.strerror}", 1)
-        finally:
-            shutil.rmtree(draft, ignore_errors=True)
+        install_through_draft(draft, folder)
         return folder
     fail("control-plane has nowhere to install its dependencies; make RUNNER_TOOL_CACHE or RUNNER_TEMP writable", 1)
 
 
+def install_through_draft(draft: Path, folder: Path) -> None:
+    """Install into `draft` and rename it to `folder`, so that jobs which share the cache never see half of it."""
+    try:
+        install(draft)
+        draft.chmod(0o755)
+        draft.rename(folder)
+    except OSError as error:
+        if not has_packages(folder):  # Otherwise another job got there first.
+            fail(f"control-plane cannot install its dependencies in {folder}: {error.strerror}", 1)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
 def enter_checkout(path: str) -> None:
-    """Moves to the `path` input. A pack's folder may be written from there or from the workspace."""
+    """Move to the `path` input. A pack's folder may be written from there or from the workspace."""
     if not os.path.isdir(path):
         fail("the `path` input names no folder; give the `path` of the checkout step, and run that step first")
     rules = os.environ.get("CONTROL_PLANE_RULES", "")
@@ -126,28 +116,40 @@ def enter_checkout(path: str) -> None:
     os.chdir(path)
 
 
-def main() -> None:
-    if sys.version_info < (3, 11):  # noqa: UP036
-        fail("control-plane needs Python 3.11 or later; set the `python` input, or run actions/setup-python first")
-    command, needs = os.environ["CONTROL_PLANE_COMMAND"], os.environ.get("CONTROL_PLANE_NEEDS", "")
+def command_arguments(command: str) -> list[str]:
+    """Turn the Action's inputs into the arguments of a command."""
     try:
         arguments = shlex.split(os.environ["CONTROL_PLANE_ARGS"])
     except ValueError as error:
         fail(f"the `args` input cannot be split into words: {error}")
     if command in ("chain", "gate"):
-        if not needs:
+        needs_file = os.environ.get("CONTROL_PLANE_NEEDS")
+        if not needs_file:
             fail("chain and gate need the `needs` or the `needs-file` input")
-        arguments.append(f"--needs={os.path.abspath(needs)}")
+        arguments.append(f"--needs={os.path.abspath(needs_file)}")
     if command == "chain":
         arguments.append(f"--job={os.environ['CONTROL_PLANE_JOB']}")
-    packages = installed(requirements(packages_for(command, arguments, needs)))
-    if path := os.environ.get("CONTROL_PLANE_PATH"):
-        enter_checkout(path)
-    entry, arguments = ("setup_step", arguments) if command == "plan" else ("command_line", [command, *arguments])
-    code = "import sys; sys.path += [sys.argv.pop(1), sys.argv.pop(1)]; from control_plane.cli import launch; "
+    return arguments
+
+
+def main() -> None:
+    if sys.version_info < (3, 11):  # noqa: UP036
+        fail("control-plane needs Python 3.11 or later; set the `python` input, or run actions/setup-python first")
+    command = os.environ["CONTROL_PLANE_COMMAND"]
+    arguments = command_arguments(command)
+    packages = packages_folder()
+    checkout = os.environ.get("CONTROL_PLANE_PATH")
+    if checkout:
+        enter_checkout(checkout)
+
+    if command == "plan":
+        code = LAUNCHER.format(entry_point="setup_step")
+    else:
+        code = LAUNCHER.format(entry_point="command_line")
+        arguments.insert(0, command)
     # -I and -S keep the checkout's files, and the runner's own packages, from standing in for modules.
-    python = [sys.executable, "-I", "-S", "-W", NO_WARNING, "-c", f"{code}launch.{entry}()"]
-    sys.exit(subprocess.run([*python, str(ROOT), str(packages), *arguments]).returncode)
+    finished = subprocess.run([sys.executable, "-I", "-S", "-c", code, str(ROOT), str(packages), *arguments])
+    sys.exit(finished.returncode)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The Action's step by itself, installing with the real pip from a folder of wheels."""
 
 import json
+import re
 import shutil
 import sys
 import zipfile
@@ -8,7 +9,9 @@ import zipfile
 import pytest
 from support.running import ROOT, cli_plan, execute, write
 
-PYDANTIC = {"annotated_types", "pydantic", "pydantic_core", "typing_extensions", "typing_inspection"}
+LOCKED = {
+    name.replace("-", "_") for name in re.findall(r"(?m)^([\w-]+)==", (ROOT / "action/requirements.txt").read_text())
+}
 GREEN = {"result": "success"}
 
 
@@ -30,16 +33,16 @@ def installed(folder):
     return {path.name.partition("-")[0] for path in folder.glob("control-plane/*/*.dist-info")}
 
 
-def test_the_gate_installs_pydantic_alone_and_only_once(step, tmp_path):
+def test_the_gate_installs_the_lock_only_once(step, tmp_path):
     assert "The gate passes" in step("gate").stdout
-    assert installed(tmp_path / "cache") == PYDANTIC
+    assert installed(tmp_path / "cache") == LOCKED
     assert "The gate passes" in step("gate", PIP_FIND_LINKS=tmp_path).stdout
 
 
 def test_chain_installs_in_the_jobs_own_folder_if_the_tool_cache_cannot_be_written(step, tmp_path):
     write(tmp_path / "cache", "a file")
     assert json.loads(step("chain").stdout)["action"] == "run"
-    assert installed(tmp_path / "temp") == PYDANTIC | {"packaging", "regex", "tomli"}
+    assert installed(tmp_path / "temp") == LOCKED
 
 
 def test_a_wheel_that_was_changed_is_refused_and_nothing_is_kept(step, wheels, tmp_path):
@@ -61,7 +64,13 @@ def test_the_installer_gets_no_secret(step, tmp_path):
     assert ("hush" in seen, "for-the-index" in seen) == (False, True)
 
 
-def test_other_commands_get_every_package_and_requests_does_not_complain(step, tmp_path):
+def test_other_commands_run_and_no_package_complains(step, tmp_path):
     done = step("timings", CONTROL_PLANE_ARGS="--help")
     assert (done.stdout.startswith("usage: control-plane timings"), done.stderr) == (True, "")
     assert {"rich", "requests", "pyyaml"} < installed(tmp_path / "cache")
+
+
+def test_the_installed_packages_are_enough_to_ask_github(step, github):
+    github.repos["acme/app"].commit("main", {})
+    done = step("prune", CONTROL_PLANE_ARGS="--repo acme/app --rules therock", **github.env)
+    assert ("Nothing to do." in done.stdout, done.stderr) == (True, "")
