@@ -11,10 +11,11 @@ from rich.progress import Progress
 
 from control_plane.cli import options
 from control_plane.clients.github import RateLimited
+from control_plane.clients.github_models import Run
 from control_plane.common.escaping import log_line
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip
 from control_plane.gather.fixtures.read import to_fixture
-from control_plane.gather.history.past_runs import PastRun, PastRuns, UnknownFacts
+from control_plane.gather.history.past_runs import PastRuns, UnknownFacts
 from control_plane.maintenance.timings.collect import Timings
 from control_plane.maintenance.timings.file import TimingsFile
 from control_plane.model.facts import REPOSITORY
@@ -85,7 +86,7 @@ def _renames(given: list[str]) -> dict[str, str]:
     return renames
 
 
-def _read(runs: Sequence[tuple[str, PastRun]], past: PastRuns, dry_run: options.DryRun, timings: Timings) -> None:
+def _read(runs: Sequence[tuple[str, Run]], past: PastRuns, dry_run: options.DryRun, timings: Timings) -> None:
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         for done, (workflow, found) in enumerate(progress.track(runs, description="Reading runs")):
             try:

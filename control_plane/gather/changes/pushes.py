@@ -2,35 +2,16 @@
 
 from urllib.parse import quote
 
-from pydantic import AwareDatetime
-
 from control_plane.clients.git import is_sha
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import RunsPage
 from control_plane.model.facts import Facts
-
-
-class _Repository(Answer):
-    full_name: str
-
-
-class _Run(Answer):
-    id: int
-    event: str
-    conclusion: str | None
-    head_branch: str | None
-    head_sha: str
-    created_at: AwareDatetime
-    head_repository: _Repository | None = None
-
-
-class _Runs(Answer):
-    workflow_runs: list[_Run]
 
 
 def passed_commits(api: GitHub, repository: str, facts: Facts) -> list[str]:
     """Newest first, among the last 100 pushes. Other events do not count, since they may plan other work."""
     path = f"/repos/{repository}/actions/workflows/{quote(facts.workflow, safe='')}/runs"
-    runs = api.get(_Runs, path, branch=facts.base_ref, event="push", per_page=100).workflow_runs
+    runs = api.get(RunsPage, path, branch=facts.base_ref, event="push", per_page=100).workflow_runs
     runs = sorted(runs, key=lambda run: (run.created_at, run.id), reverse=True)
     # A re-run finds later runs listed above its own.
     start = next((index + 1 for index, run in enumerate(runs) if str(run.id) == facts.run_id), 0)

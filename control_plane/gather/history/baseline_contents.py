@@ -3,7 +3,8 @@
 import re
 
 from control_plane.adapters.base import Adapter, Lacks
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import Job
 from control_plane.clients.s3 import list_folder
 from control_plane.errors import ServiceError
 from control_plane.model.catalog import STAGES, TARGETS
@@ -13,17 +14,12 @@ from control_plane.planning.optimize.stores import store_of
 from control_plane.planning.planner import Evaluation, Planner
 
 
-class _Job(Answer):
-    name: str
-    conclusion: str | None
-
-
 class Contents:
     def __init__(self, api: GitHub, planner: Planner, run: Evaluation, adapter: Adapter) -> None:
         self._api, self._planner, self._facts, self._adapter = api, planner, run.facts, adapter
         self._targets, self._catalogs = run.outline.targets, run.context.settings.catalogs
         self._stages = list(self._catalogs[STAGES].records)
-        self._listed: dict[str, list[_Job]] = {}
+        self._listed: dict[str, list[Job]] = {}
 
     def add_to(self, baseline: Baseline, conclusion: str | None) -> Baseline:
         stored, missing = {}, {}
@@ -36,10 +32,10 @@ class Contents:
         skipped = (job.name for job in self._jobs(baseline) if job.conclusion == "skipped")
         return any(_mentions(name, stage) for name in skipped for stage in self._stages)
 
-    def _jobs(self, baseline: Baseline) -> list[_Job]:
+    def _jobs(self, baseline: Baseline) -> list[Job]:
         if baseline.run_id not in self._listed:
             path = f"/repos/{baseline.repository}/actions/runs/{baseline.run_id}/jobs"
-            jobs = self._api.pages(_Job, path, "jobs", filter="latest")
+            jobs = self._api.pages(Job, path, "jobs", filter="latest")
             self._listed[baseline.run_id] = list(jobs)
         return self._listed[baseline.run_id]
 

@@ -4,10 +4,9 @@ import datetime
 from itertools import islice
 from urllib.parse import quote
 
-from pydantic import AwareDatetime
-
 from control_plane.clients.deadline import within
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import GitObject, Run, RunsPage
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
@@ -24,34 +23,6 @@ DEADLINE_SECONDS = 20
 MAX_EXAMINED = 8
 MAX_RECORDED = 20
 MAX_RECORDS_READ = 12
-
-
-class _Repository(Answer):
-    full_name: str
-
-
-class _CalledWorkflow(Answer):
-    path: str  # It starts with OWNER/NAME.
-    sha: str
-
-
-class WorkflowRun(Answer):
-    id: int
-    event: str
-    status: str | None
-    conclusion: str | None
-    head_sha: str
-    created_at: AwareDatetime
-    head_repository: _Repository | None
-    referenced_workflows: list[_CalledWorkflow] | None = None
-
-
-class _Runs(Answer):
-    workflow_runs: list[WorkflowRun]
-
-
-class _Commit(Answer):
-    sha: str
 
 
 def with_baselines(planner: Planner, run: Evaluation, base: str, checkout: Checkout, environment: Environment) -> Facts:
@@ -104,27 +75,25 @@ class _Lookup:
         repository = self._settings.repository
         if not self._search.depends_on_caller(self._facts):
             return []
-        run = self._api.get(WorkflowRun, f"/repos/{repository}/actions/runs/{self._settings.run_id}")
+        run = self._api.get(Run, f"/repos/{repository}/actions/runs/{self._settings.run_id}")
         if repository.lower() == self._caller.repository.lower():
             paths = self._caller.since(run.head_sha)
         else:
             paths = self._caller.since_pin(repository, run.head_sha, as_checked_out=run.head_sha == self._base)
         return [_as_baseline(run, "", ancestor=True).model_copy(update={"caller_paths": paths})]
 
-    def _runs(self, repository: str, workflow: str, branch: str) -> list[WorkflowRun]:
+    def _runs(self, repository: str, workflow: str, branch: str) -> list[Run]:
         path = f"/repos/{repository}/actions/workflows/{quote(workflow, safe='')}/runs"
-        listed = self._api.get(_Runs, path, branch=branch, event="push", status="completed", per_page=100)
+        listed = self._api.get(RunsPage, path, branch=branch, event="push", status="completed", per_page=100)
         return [run for run in listed.workflow_runs if run.status == "completed"]
 
-    def _candidates(
-        self, repository: str, runs: list[WorkflowRun], tip: str, variant: str
-    ) -> list[tuple[WorkflowRun, Baseline]]:
-        commits = self._api.pages(_Commit, f"/repos/{repository}/commits", sha=tip)
+    def _candidates(self, repository: str, runs: list[Run], tip: str, variant: str) -> list[tuple[Run, Baseline]]:
+        commits = self._api.pages(GitObject, f"/repos/{repository}/commits", sha=tip)
         history = {commit.sha for commit in islice(commits, self._settings.commit_history if runs else 0)}
         runs = sorted(runs, key=lambda run: run.created_at, reverse=True)
         return [(run, _as_baseline(run, variant, ancestor=run.head_sha in history)) for run in runs]
 
-    def _callers_runs(self) -> list[tuple[WorkflowRun, Baseline]]:
+    def _callers_runs(self) -> list[tuple[Run, Baseline]]:
         """The pushes that the running workflow built, on the branch that this change is for."""
         facts, caller = self._facts, self._caller
         if not (caller.commit and facts.workflow and facts.base_ref):
@@ -139,7 +108,7 @@ class _Lookup:
         variant = self._planner.evaluate(Facts(event="push")).outline.policy.reuse.variant
         return self._candidates(caller.repository, runs, caller.commit, variant)
 
-    def _examine(self, candidates: list[tuple[WorkflowRun, Baseline]], *, are_callers: bool) -> list[Baseline]:
+    def _examine(self, candidates: list[tuple[Run, Baseline]], *, are_callers: bool) -> list[Baseline]:
         found: list[Baseline] = []
         search, examined, asked = self._search, 0, 0
         for run, baseline in candidates:
@@ -170,15 +139,15 @@ class _Lookup:
     def _other_options(self) -> str:
         return f"it was built without {clip(' '.join(self._options), 120)}" if self._options else ""
 
-    def _called_commits(self, run: WorkflowRun) -> set[str]:
+    def _called_commits(self, run: Run) -> set[str]:
         prefix = f"{self._settings.repository.lower()}/"
         return {called.sha for called in run.referenced_workflows or () if called.path.lower().startswith(prefix)}
 
-    def _other_commit(self, run: WorkflowRun, built: Built | None) -> str:
+    def _other_commit(self, run: Run, built: Built | None) -> str:
         others = self._called_commits(run).union(built.commits if built else ()) - {self._base}
         return f"it used {self._settings.repository} at {min(others)[:12]}, not {self._base[:12]}" if others else ""
 
-    def _doubt(self, run: WorkflowRun, baseline: Baseline, built: Built | None) -> str:
+    def _doubt(self, run: Run, baseline: Baseline, built: Built | None) -> str:
         """Why the stages of a caller's run may not be those of its commit and of this checkout."""
         if built and built.copied_by_hand:
             return "it copied stages that were chosen by hand"
@@ -190,7 +159,7 @@ class _Lookup:
             return f"it has no record to say that it was built with {clip(' '.join(self._options), 120)}"
         return "it skipped a stage, and has no record to say why" if self._contents.skipped_a_stage(baseline) else ""
 
-    def _other_call(self, run: WorkflowRun, built: Built) -> str:
+    def _other_call(self, run: Run, built: Built) -> str:
         """A workflow may work its call out from labels or variables, so an unchanged file proves little."""
         for inputs in built.inputs:
             try:
@@ -235,7 +204,7 @@ class _Lookup:
             self._facts = self._facts.changing(**workflows)
 
 
-def _as_baseline(run: WorkflowRun, variant: str, *, ancestor: bool) -> Baseline:
+def _as_baseline(run: Run, variant: str, *, ancestor: bool) -> Baseline:
     return Baseline(
         run_id=str(run.id),
         sha=run.head_sha,

@@ -10,9 +10,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
-from pydantic import AwareDatetime
-
 from control_plane.clients.github import Answer, GitHub, RateLimited
+from control_plane.clients.github_models import Job, Run
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, ServiceError
 from control_plane.gather.event.payload import Payload, own_workflow
@@ -26,40 +25,8 @@ MAX_PAUSE_SECONDS = 120  # So a gate that waits for hours asks 30 times in each,
 MAX_FAILURES = 5
 
 
-class _Repository(Answer):
-    full_name: str
-
-
-class Run(Answer):
-    id: int
-    event: str
-    status: str | None
-    conclusion: str | None
-    head_sha: str
-    head_repository: _Repository | None
-    created_at: AwareDatetime
-    run_started_at: AwareDatetime | None = None  # Of its last attempt.
-
-    @property
-    def ended(self) -> bool:
-        return self.status == "completed"
-
-    @property
-    def started(self) -> datetime:
-        return self.run_started_at or self.created_at
-
-
 class _OwnRun(Answer):
     workflow_id: int
-
-
-class _Job(Answer):
-    name: str
-    conclusion: str | None
-
-    def is_named(self, name: str) -> bool:
-        """A job of a called workflow has its caller's name in front."""
-        return self.name == name or self.name.endswith(f" / {name}")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,13 +68,13 @@ class OtherRuns:
         for run in self._runs():
             if self._does_the_work(run):
                 return run, False
-            if run.ended or run.id > self._own:
+            if run.has_ended or run.id > self._own:
                 continue
             names = self._records(run)
             if any(name.role in (WORKS, UNCHANGED) and name.work != self._work for name in names):
                 # Its jobs cancel those of earlier runs, and its gate would have the last word.
                 raise NoWorker(f"run {run.id} is under way with another plan")
-            if not names and (run.status != "in_progress" or datetime.now(UTC) - run.started < PLANNING_TIME):
+            if not names and (run.status != "in_progress" or datetime.now(UTC) - run.last_start < PLANNING_TIME):
                 return run, True
         raise NoWorker("no other run has done this work for this commit, or is doing it")
 
@@ -116,11 +83,11 @@ class OtherRuns:
         run, failures, state, end = None, 0, "", time.monotonic() + 60 * minutes
         for _ in _pauses(60 * minutes, lambda waited: min(1 + waited / 4, MAX_PAUSE_SECONDS)):
             try:
-                if run is None or self._api.get(Run, f"{self._actions}/runs/{run.id}").ended:
+                if run is None or self._api.get(Run, f"{self._actions}/runs/{run.id}").has_ended:
                     # Looked up afresh, since the run may have been cancelled, or re-run with other labels.
                     self._names.clear()
                     run = next(filter(self._does_the_work, self._runs()), None)
-                    if run is None or run.ended:
+                    if run is None or run.has_ended:
                         return self._verdict_of(run)
                 failures, state = 0, f"run {run.id} has not ended"
             except RateLimited as error:
@@ -165,25 +132,25 @@ class OtherRuns:
             and run.head_repository
             and (run.event, run.head_sha, run.head_repository.full_name.lower()) == wanted
         ]
-        return sorted(runs, key=lambda run: (run.started, run.id), reverse=True)
+        return sorted(runs, key=lambda run: (run.last_start, run.id), reverse=True)
 
     def _records(self, run: Run) -> list[RecordName]:
-        if not self._names.get(key := (run.id, run.started)):
+        if not self._names.get(key := (run.id, run.last_start)):
             records = of_attempt(list_records(self._api, self._repository, run.id))
             self._names[key] = [stored.name for stored in records if not stored.expired]
         return self._names[key]
 
-    def _jobs(self, run: Run) -> list[_Job]:
-        return list(self._api.pages(_Job, f"{self._actions}/runs/{run.id}/jobs", "jobs", filter="latest"))
+    def _jobs(self, run: Run) -> list[Job]:
+        return list(self._api.pages(Job, f"{self._actions}/runs/{run.id}/jobs", "jobs", filter="latest"))
 
     def _does_the_work(self, run: Run) -> bool:
-        if run.ended and run.conclusion not in ("success", "failure"):
+        if run.has_ended and run.conclusion not in ("success", "failure"):
             return False
         roles = {name.role for name in self._records(run) if name.work == self._work}
         if not roles & {WORKS, UNCHANGED}:
             return False
         jobs = self._jobs(run)
-        if run.ended and WORKS not in roles and sum(job.conclusion != "skipped" for job in jobs) <= 1:
+        if run.has_ended and WORKS not in roles and sum(job.conclusion != "skipped" for job in jobs) <= 1:
             return False  # Its workflow reads `plan_changed`, and stopped after the setup job.
         # A run whose jobs another replaced ends as failed, because of its gate. A failed leg cancels the other legs.
         results = {job.conclusion for job in jobs if not (job.is_named(self._gate) and job.conclusion == "failure")}

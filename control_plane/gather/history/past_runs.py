@@ -9,6 +9,7 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github_models import GitObject, Job, Label, Run
 from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
@@ -23,41 +24,8 @@ class UnknownFacts(Exception):
     """What a run was planned from cannot be found out. The message says why."""
 
 
-class _Repository(Answer):
-    full_name: str
-
-
-class PastRun(Answer):
-    id: int
-    event: str
-    head_sha: str
-    head_branch: str | None
-    head_repository: _Repository | None
-    created_at: AwareDatetime
-
-
-class PastJob(Answer):
-    name: str
-    conclusion: str | None
-    labels: list[str] = []  # Those of its `runs-on`.
-    started_at: AwareDatetime | None = None
-    completed_at: AwareDatetime | None = None
-
-    @property
-    def minutes(self) -> float | None:
-        """None unless it succeeded, since a job that stopped early says nothing about how long the work takes."""
-        if self.conclusion != "success" or not self.started_at or not self.completed_at:
-            return None
-        minutes = (self.completed_at - self.started_at) / datetime.timedelta(minutes=1)
-        return minutes if minutes >= 0 else None
-
-
 class _Workflow(Answer):
     path: str
-
-
-class _Commit(Answer):
-    sha: str
 
 
 class _Head(Answer):
@@ -72,14 +40,10 @@ class _PullRequest(Answer):
     created_at: AwareDatetime
 
 
-class _Label(Answer):
-    name: str
-
-
 class _IssueEvent(Answer):
     event: str
     created_at: AwareDatetime
-    label: _Label | None = None
+    label: Label | None = None
 
 
 class PastRuns:
@@ -109,16 +73,16 @@ class PastRuns:
             raise InputError(f"Name the workflow that runs the pack with --workflow. {self._repository} has: {has}.")
         return wanted
 
-    def newest(self, workflow: str, count: int) -> list[PastRun]:
+    def newest(self, workflow: str, count: int) -> list[Run]:
         path = f"{self._url}/actions/workflows/{quote(workflow, safe='')}/runs"
-        runs = self._api.pages(PastRun, path, "workflow_runs", status="completed", per_page=min(count, 100))
+        runs = self._api.pages(Run, path, "workflow_runs", status="completed", per_page=min(count, 100))
         # A run that ends between two pages pushes another onto both.
         return list({run.id: run for run in islice(runs, count)}.values())
 
-    def jobs(self, run: PastRun) -> list[PastJob]:
-        return list(self._api.pages(PastJob, f"{self._url}/actions/runs/{run.id}/jobs", "jobs"))
+    def jobs(self, run: Run) -> list[Job]:
+        return list(self._api.pages(Job, f"{self._url}/actions/runs/{run.id}/jobs", "jobs"))
 
-    def facts(self, run: PastRun, workflow: str) -> dict[str, Any]:
+    def facts(self, run: Run, workflow: str) -> dict[str, Any]:
         """A job's name leaves out some of what sets its length, such as a test level, so the run is planned again."""
         if recorded := self._recorded(run):
             return recorded
@@ -132,7 +96,7 @@ class PastRuns:
             return facts | {"base_ref": run.head_branch} | self._last_commit(run)
         return facts
 
-    def _recorded(self, run: PastRun) -> dict[str, Any]:
+    def _recorded(self, run: Run) -> dict[str, Any]:
         """Empty if the run has no record to go by. GitHub gives one only to a token, and a fork's is not trusted."""
         source = run.head_repository.full_name if run.head_repository else ""
         if not self._api.variable or source.lower() != self._repository.lower():
@@ -143,7 +107,7 @@ class PastRuns:
         except InputError:
             return {}
 
-    def _find_pull_request(self, run: PastRun) -> _PullRequest:
+    def _find_pull_request(self, run: Run) -> _PullRequest:
         """Find the run's pull request by its branch. Neither the run nor its commit lists that of a fork."""
         if run.head_repository is None:
             raise UnknownFacts("its fork has been deleted")
@@ -155,7 +119,7 @@ class PastRuns:
             raise UnknownFacts("no pull request is from its branch any more")
         return max(pulls, key=lambda pull: (pull.head.sha == run.head_sha, pull.created_at))
 
-    def _pull_request(self, run: PastRun) -> dict[str, Any]:
+    def _pull_request(self, run: Run) -> dict[str, Any]:
         """Return the facts of the run's pull request, with the labels and the files that it had then."""
         pull = self._find_pull_request(run)
         if pull.number not in self._pull_requests:
@@ -181,8 +145,8 @@ class PastRuns:
                 labels.add(event.label.name.lower())
         return sorted(labels)
 
-    def _last_commit(self, run: PastRun) -> dict[str, Any]:
-        commits = list(islice(self._api.pages(_Commit, f"{self._url}/commits", sha=run.head_sha, per_page=2), 2))
+    def _last_commit(self, run: Run) -> dict[str, Any]:
+        commits = list(islice(self._api.pages(GitObject, f"{self._url}/commits", sha=run.head_sha, per_page=2), 2))
         if len(commits) < 2:
             return {}
         return self._changes(commits[1].sha, run.head_sha)

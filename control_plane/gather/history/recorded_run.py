@@ -5,7 +5,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import Run, RunsPage
 from control_plane.common.environment import Environment
 from control_plane.common.secrets import HIDDEN
 from control_plane.errors import InputError, ServiceError, clip, nearest
@@ -25,14 +26,6 @@ _ROLES = {
     IDLE: "this run was idle: another run with the same plan did the work",
     SHADOW: "this run planned in shadow mode, so its jobs did not follow this plan",
 }
-
-
-class _Run(Answer):
-    id: int
-
-
-class _Runs(Answer):
-    workflow_runs: list[_Run]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +85,7 @@ def recorded_run(reference: str, environment: Environment) -> RecordedRun:
     if host and host.lower().removeprefix("www.") != "github.com" and not environment.api_url:
         raise InputError(f"--run: {host} is not github.com; set GITHUB_API_URL to its API")
     api, name = GitHub(environment), f"{repository}#{run_id}"
-    if api.find(_Run, f"/repos/{repository}/actions/runs/{run_id}") is None:
+    if api.find(Run, f"/repos/{repository}/actions/runs/{run_id}") is None:
         raise InputError(f"unknown run {name}{_near_runs(api, repository, run_id)}")
     records = _chosen(list_records(api, repository, run_id), found)
     if not records:
@@ -122,7 +115,7 @@ def _remarks(records: list[Stored], run: str) -> list[str]:
 
 def _near_runs(api: GitHub, repository: str, run_id: int) -> str:
     with suppress(ServiceError):
-        if ids := [str(run.id) for run in api.get(_Runs, f"/repos/{repository}/actions/runs").workflow_runs]:
+        if ids := [str(run.id) for run in api.get(RunsPage, f"/repos/{repository}/actions/runs").workflow_runs]:
             meant = nearest(str(run_id), ids, 0.85)
             return f"; did you mean {repository}#{meant}?" if meant else f". Recent runs: {', '.join(ids[:5])}."
     return "; check the repository's name and the number in the run's URL. A private repository needs GITHUB_TOKEN"

@@ -13,6 +13,8 @@ from urllib.parse import quote
 from pydantic import AwareDatetime
 
 from control_plane.clients.github import Answer, GitHub, RateLimited
+from control_plane.clients.github_models import Repository as RepositoryAnswer
+from control_plane.clients.github_models import Run
 from control_plane.errors import ServiceError
 from control_plane.maintenance.bump.proposals import CLOSING_MARK, Branch, Proposal, Pull, State, Step
 
@@ -31,15 +33,6 @@ class _Name(Answer):
     name: str
 
 
-class _Repository(Answer):
-    full_name: str
-
-
-class _Default(_Repository):
-    default_branch: str
-    private: bool
-
-
 class _Ref(Answer):
     ref: str
     object: _Sha
@@ -47,7 +40,7 @@ class _Ref(Answer):
 
 class _End(Answer):
     ref: str
-    repo: _Repository | None
+    repo: RepositoryAnswer | None
 
 
 class _Number(Answer):
@@ -137,15 +130,6 @@ class _GitCommit(Answer):
     committer: _Dated
 
 
-class _Run(Answer):
-    id: int
-    event: str
-    head_sha: str
-    status: str | None
-    conclusion: str | None
-    created_at: AwareDatetime
-
-
 @dataclass(frozen=True, kw_only=True)
 class Identity:
     """Who bump is: the accounts that open its pull requests, and the name in its commits if it is not the account's."""
@@ -191,8 +175,8 @@ class Repository:
         self._url = f"/repos/{name}"
 
     @cached_property
-    def _about(self) -> _Default:
-        return self._api.get(_Default, self._url)
+    def _about(self) -> RepositoryAnswer:
+        return self._api.get(RepositoryAnswer, self._url)
 
     @property
     def names(self) -> set[str]:
@@ -243,9 +227,9 @@ class Repository:
             return found.sha
         raise ServiceError(f"no commit of {self.name} changes {path}")
 
-    def push_runs(self, workflow: str, commit: str) -> list[_Run]:
+    def push_runs(self, workflow: str, commit: str) -> list[Run]:
         path = f"{self._url}/actions/workflows/{quote(workflow)}/runs"
-        runs = self._api.pages(_Run, path, "workflow_runs", head_sha=commit, event="push")
+        runs = self._api.pages(Run, path, "workflow_runs", head_sha=commit, event="push")
         return [run for run in runs if (run.head_sha, run.event) == (commit, "push")]
 
     def first_built(self, workflow: str, commit: str, tip: str) -> str:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from statistics import median
 
-from control_plane.gather.history.past_runs import PastJob
+from control_plane.clients.github_models import Job
 from control_plane.maintenance.timings.file import job_of
 from control_plane.maintenance.timings.job_names import has_other_shards, match, planned_jobs
 from control_plane.planning.estimate import exact_word
@@ -21,7 +21,7 @@ class Timings:
         self._samples: dict[tuple[str, str], list[float]] = defaultdict(list)
         self._planned: set[tuple[str, str]] = set()
 
-    def add(self, evaluation: Evaluation, jobs: Sequence[PastJob]) -> None:
+    def add(self, evaluation: Evaluation, jobs: Sequence[Job]) -> None:
         """Learns from one run, given its plan and its real jobs."""
         jobs = [job for job in jobs if job.conclusion != "skipped"]
         renamed = [job.model_copy(update={"name": self._renamed(job.name)}) for job in jobs]

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from control_plane.clients.github_models import Job
 from control_plane.common.word_index import WordIndex
-from control_plane.gather.history.past_runs import PastJob
 from control_plane.model.processors import names_arm
 from control_plane.planning.planner import Evaluation
 
@@ -80,7 +80,7 @@ def _without_implied_words(jobs: Sequence[Planned], platforms: frozenset[str]) -
     return [replace(job, telling=job.words - implied) for job in jobs]
 
 
-def match(jobs: Sequence[PastJob], planned: Sequence[Planned], platforms: Iterable[str]) -> dict[int, Planned]:
+def match(jobs: Sequence[Job], planned: Sequence[Planned], platforms: Iterable[str]) -> dict[int, Planned]:
     """Give each real job its planned one, by position.
 
     A job is left out if it fits nothing, or two planned jobs equally, or worse than another real job does.
@@ -124,7 +124,7 @@ class _Matcher:
         for own in self._particular_word(job) or job.words - self._platforms:
             yield from ({word, own} for word in group)
 
-    def best_for(self, job: PastJob) -> tuple[Planned, _Fit] | None:
+    def best_for(self, job: Job) -> tuple[Planned, _Fit] | None:
         real = _read(job, self._by_group.keys())
         fits = {planned: self._fit(real, planned) for planned in self._candidates(real)}
         if not fits:
@@ -170,7 +170,7 @@ class _Matcher:
         )
 
 
-def _read(job: PastJob, groups: Collection[str]) -> _Real:
+def _read(job: Job, groups: Collection[str]) -> _Real:
     parts = job.name.split(" / ")
     openings = (part.partition(" (")[0] for part in parts)
     return _Real(
