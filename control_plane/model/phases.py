@@ -2,24 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
 from control_plane.model.catalog import Catalog, TargetNames
 from control_plane.model.graph import Closure
 from control_plane.model.location import ALL_STAGES, Location
+from control_plane.model.nodes import Node
 from control_plane.model.reasons import Reason
+from control_plane.model.states import Action, PruningMode, ReuseMode
 from control_plane.model.values import Value
 
-Action = Literal["run", "skip", "prebuilt"]
-
 Warnings = tuple[str, ...]
-Node = tuple[str, str]  # One of the kinds below, and a name.
-
-COMPONENT = "component"
-STAGE = "stage"  # Anything that it makes may differ, so the stages that need it are affected too.
-REBUILD = "rebuild"  # The stage must be built. What else is affected follows from the components.
-JOB = "job"  # The group's own steps, or what it needs.
-RESULT = "result"  # What the group leaves for others.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -184,7 +176,7 @@ class Decision:
 class ReuseSettings:
     """The pack's `reuse` section, worked out for one run."""
 
-    mode: str
+    mode: ReuseMode
     why: Reason
     at: Location = ALL_STAGES
     stages: tuple[str, ...] = ()
@@ -200,7 +192,7 @@ class ReuseSettings:
 
     @property
     def automatic(self) -> bool:
-        return self.mode in ("apply", "report") and not self.run_id
+        return self.mode in (ReuseMode.APPLY, ReuseMode.REPORT) and not self.run_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -209,7 +201,7 @@ class Policy:
 
     skip: Decision | None
     fails_gate: bool
-    pruning: str
+    pruning: PruningMode
     pruning_at: Location
     reuse: ReuseSettings
     warnings: Warnings

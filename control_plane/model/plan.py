@@ -1,14 +1,16 @@
 """What the planner decided."""
 
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, model_validator
+from pydantic import ConfigDict, PlainSerializer, WithJsonSchema, model_validator
 
 from control_plane.model.base import Model
-from control_plane.model.phases import Action
+from control_plane.model.states import Action
 
 Cell = str | bool | int
 Row = dict[str, Cell]
+# An action is dumped as plain text, and a schema lists the actions where they are used.
+ActionText = Annotated[Action, PlainSerializer(str), WithJsonSchema({"enum": [*map(str, Action)], "type": "string"})]
 
 
 class Part(Model):
@@ -35,7 +37,7 @@ class RunCost(Cost):
 class Decision(Part):
     """An action, why it was chosen, and the place in the rules that chose it."""
 
-    action: Action
+    action: ActionText
     reason: str
     rule: str = ""
 
@@ -52,7 +54,7 @@ class JobGroupDecision(Decision):
 
     @model_validator(mode="after")
     def _rows_match_action(self) -> Self:
-        if self.action == "run" and not self.matrix:
+        if self.action is Action.RUN and not self.matrix:
             raise ValueError("a group that runs must have at least one row")
         return self
 

@@ -11,8 +11,10 @@ from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.graph import Graph
 from control_plane.model.location import Location
+from control_plane.model.nodes import Node
 from control_plane.model.paths import Paths
 from control_plane.model.retention import Retention
+from control_plane.model.states import JobState
 from control_plane.model.values import Value, text
 
 UNNAMED_REPOSITORY = "owner/repository"  # It stands in where a pack names none.
@@ -83,20 +85,12 @@ class Notice:
     is_error: bool = False
 
 
-# required: it runs, pulls in producers that are off, and is never pruned.
-# on: it runs if its producers can.  follows: the same, but its reason is theirs.
-# on-demand: it runs if a running group needs it.  unaffected: the same, and so do groups that only follow it.
-# off: it runs if a required group needs it.  forbidden: it never runs.  prebuilt: it counts as done.
-State = Literal["required", "on", "follows", "on-demand", "unaffected", "off", "forbidden", "prebuilt"]
-RUNNING_STATES = ("required", "on", "follows")
-
-
 @dataclass(frozen=True, kw_only=True)
 class Switch:
     """Gives a job group its state. The first whose rule applies counts."""
 
     rule: Rule
-    state: State
+    state: JobState
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -275,9 +269,7 @@ class Program:
     skips: tuple[Skip, ...] = ()
     notices: tuple[Notice, ...] = ()
     artifacts: Mapping[str, Artifact] = field(default_factory=dict)
-    affects: Mapping[str, tuple[tuple[str, str], ...]] = field(
-        default_factory=dict
-    )  # From an owner to nodes of the impact graph.
+    affects: Mapping[str, tuple[Node, ...]] = field(default_factory=dict)  # From an owner to nodes of the impact graph.
     outputs: Mapping[str, Output] = field(default_factory=dict)
     step_outputs: Mapping[str, Output] = field(default_factory=dict)
     links: Mapping[str, Expression] = field(default_factory=dict)

@@ -10,7 +10,8 @@ from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
 from control_plane.model.facts import MERGE_QUEUE, Facts
-from control_plane.model.phases import REBUILD, Change, Context, Finished, Impact, Node, Row, Selected, Settings
+from control_plane.model.nodes import Node
+from control_plane.model.phases import Change, Context, Finished, Impact, Row, Selected, Settings
 from control_plane.model.plan import Plan
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
@@ -23,13 +24,14 @@ from control_plane.planning.estimate import RunTotal, estimate, run_total
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
-from control_plane.planning.impact import cause, impact, impact_graphs, starts_of
+from control_plane.planning.impact import impact, starts_of, why_rebuilt
 from control_plane.planning.labels.asked_for import with_asked_for
 from control_plane.planning.labels.merge_queue import TrialWork, judge_queue_labels, trial_work
 from control_plane.planning.memory import Memory
 from control_plane.planning.optimize.baselines import Stale
 from control_plane.planning.optimize.prune import prune
 from control_plane.planning.optimize.reuse import baseline_search, build_of, reuse
+from control_plane.planning.paths.impact_graph import impact_graphs
 from control_plane.planning.policy import read_policy
 from control_plane.planning.results import Outline, Results
 from control_plane.planning.select_jobs import select_jobs
@@ -215,7 +217,7 @@ class Planner:
         return self._memory.recall("settings", key, lambda: read_settings(self.program, request), request)
 
     def _impact(self, known: int, settings: Settings, change: Change) -> tuple[dict[Node, Reason], Impact]:
-        _, graphs = self._memory.recall("graphs", known, lambda: impact_graphs(self.program, settings))
+        _, graphs = self._memory.recall("graphs", known, lambda: impact_graphs(self.program, settings.catalogs))
         starts = starts_of(self.program, settings, change)
         arguments = tuple(starts), not change.known or bool(change.control)
         _, found = self._memory.recall("impact", (known, arguments), lambda: impact(settings, graphs, *arguments))
@@ -252,7 +254,7 @@ def _outline(program: Program, trace: Trace | None, context: Context) -> Outline
 
 
 def _stale(starts: Mapping[Node, Reason], found: Impact) -> Stale:
-    return {stage: (platforms, cause(found, starts, (REBUILD, stage))) for stage, platforms in found.stages.items()}
+    return {stage: (platforms, why_rebuilt(found, starts, stage)) for stage, platforms in found.stages.items()}
 
 
 def _note_every_fact(program: Program, context: Context, outline: Outline, trace: Trace) -> None:

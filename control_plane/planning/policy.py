@@ -1,6 +1,8 @@
 """The phase that decides about the run as a whole: is it refused or skipped, and may it prune and reuse?"""
 
 from collections.abc import Iterable
+from enum import StrEnum
+from typing import TypeVar
 
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
@@ -10,24 +12,28 @@ from control_plane.model.location import NOWHERE, Location
 from control_plane.model.phases import Context, Decision, Policy, ReuseSettings, Targets
 from control_plane.model.program import Notice, Program, Reuse
 from control_plane.model.reasons import because
+from control_plane.model.states import Action, PruningMode, ReuseMode
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
 from control_plane.planning.evaluate.scope import Scope, Scopes
 
-PRUNING_MODES = ("apply", "report", "off")
-REUSE_MODES = ("apply", "report", "manual", "off")
+Mode = TypeVar("Mode", bound=StrEnum)
 
 
 def read_policy(program: Program, context: Context, targets: Targets, trace: Trace | None) -> Policy:
     scopes = Scopes(program, context, targets.selected, trace)
     run = scopes.run
     raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
-    reuse = _reuse(program.reuse, run) if program.reuse else ReuseSettings(mode="off", why=because(reasons.NO_REUSE))
-    pruning, pruning_at = "off", NOWHERE
+    reuse = (
+        _reuse(program.reuse, run)
+        if program.reuse
+        else ReuseSettings(mode=ReuseMode.OFF, why=because(reasons.NO_REUSE))
+    )
+    pruning, pruning_at = PruningMode.OFF, NOWHERE
     if program.pruning:
-        pruning, pruning_at = _mode(run, program.pruning, Location(keys=("pruning",)), PRUNING_MODES)
+        pruning, pruning_at = _mode(run, program.pruning, Location(keys=("pruning",)), PruningMode)
     skip = next((skip for skip in program.skips if run.applies(skip.rule, if_in_doubt=False)), None)
-    decision = Decision(action="skip", reason=run.reason(skip.rule), at=skip.rule.at) if skip else None
+    decision = Decision(action=Action.SKIP, reason=run.reason(skip.rule), at=skip.rule.at) if skip else None
     opt_ins = context.settings.labels.opt_ins
     if skip and decision and opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
         scopes.warnings.append(f"everything is skipped ({decision.reason}), which overrides {', '.join(opt_ins)}")
@@ -72,15 +78,15 @@ def raise_notice(notice: Notice, scope: Scope) -> None:
         scope.scopes.warnings.append(str(scope.reason(notice.rule)))
 
 
-def _mode(run: Scope, table: Table, key: Location, modes: tuple[str, ...]) -> tuple[str, Location]:
+def _mode(run: Scope, table: Table, key: Location, modes: type[Mode]) -> tuple[Mode, Location]:
     mode, rule = text(run.table(table) or ""), run.deciding_rule(table)
-    if mode not in modes:
-        raise InputError(f"{key}: {unknown('mode', mode, modes)}")
-    return mode, (rule and rule.at) or key
+    if mode not in list(modes):
+        raise InputError(f"{key}: {unknown('mode', mode, [str(own) for own in modes])}")
+    return modes(mode), (rule and rule.at) or key
 
 
 def _reuse(reuse: Reuse, run: Scope) -> ReuseSettings:
-    mode, at = _mode(run, reuse.mode, Location(keys=("reuse", "mode")), REUSE_MODES)
+    mode, at = _mode(run, reuse.mode, Location(keys=("reuse", "mode")), ReuseMode)
     why = run.reason(run.deciding_rule(reuse.mode))
     values = {key: "" if (value := run.table(table)) is None else value for key, table in reuse.settings.items()}
     stages, rebuild = as_list(values.pop("stages")), as_list(values.pop("rebuild", ""))

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from control_plane.model.facts import Facts
+from control_plane.model.nodes import Node
 from control_plane.model.phases import (
     Candidates,
     Change,
@@ -11,7 +12,6 @@ from control_plane.model.phases import (
     Decision,
     Finished,
     Impact,
-    Node,
     Policy,
     Pruned,
     Reused,

@@ -7,12 +7,13 @@ from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
 from control_plane.gather.checkout.triggers import Triggers, declared_triggers
 from control_plane.model.facts import EVENTS, PULL_REQUEST_EVENTS
-from control_plane.model.program import Job, Program, State
+from control_plane.model.program import Job, Program
+from control_plane.model.states import JobState
 from control_plane.workflow.generate import triggers as generated
 
 _EVENTS_WITH_LABELS = (*PULL_REQUEST_EVENTS, "merge_group")
 _EVENTS_WITHOUT_TAG = (*_EVENTS_WITH_LABELS, "schedule")
-_RUNS_BY_ITSELF = {"required", "on", "follows", "prebuilt"}
+_RUNS_BY_ITSELF = {JobState.REQUIRED, JobState.ON, JobState.FOLLOWS, JobState.PREBUILT}
 _MAX_NAMED_EVENTS = 4
 
 
@@ -94,13 +95,13 @@ def _may_run(program: Program, given: Mapping[str, str | bool], present: Collect
     if any(run.applies(skip.rule) is Answer.YES for skip in program.skips):
         return set()
 
-    allowed: dict[str, set[State]] = {}
+    allowed: dict[str, set[JobState]] = {}
     for group, job in program.jobs.items():  # Producers come first.
-        states = _possible_states(run, job) - {"forbidden"}
+        states = _possible_states(run, job) - {JobState.FORBIDDEN}
         needed = {*job.needs, job.rows_from} - {*job.optional_needs, ""}
         loses_every_row = any(run.applies(drop.rule) is Answer.YES for drop in job.drops)
         is_blocked = loses_every_row or not needed <= allowed.keys()
-        if group in present and states and ("prebuilt" in states or not is_blocked):
+        if group in present and states and (JobState.PREBUILT in states or not is_blocked):
             allowed[group] = states
 
     producers = program.producers().edges
@@ -113,15 +114,15 @@ def _may_run(program: Program, given: Mapping[str, str | bool], present: Collect
     return running
 
 
-def _possible_states(run: SupposedRun, job: Job) -> set[State]:
-    states: set[State] = set()
+def _possible_states(run: SupposedRun, job: Job) -> set[JobState]:
+    states: set[JobState] = set()
     for switch in job.switches:
         answer = run.applies(switch.rule)
         if answer is not Answer.NO:
             states.add(switch.state)
         if answer is Answer.YES:
             return states
-    return states | {"follows"}
+    return states | {JobState.FOLLOWS}
 
 
 def _cause(program: Program, group: str, homes: list[str], workflows: Mapping[str, Triggers]) -> str:

@@ -8,7 +8,8 @@ from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
 from control_plane.model.expressions import Condition, Rule
 from control_plane.model.location import NOWHERE
-from control_plane.model.program import RUNNING_STATES, Program
+from control_plane.model.program import Program
+from control_plane.model.states import RUNNING_STATES
 from control_plane.report.written_rules import added_by_compiler
 
 

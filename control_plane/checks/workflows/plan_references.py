@@ -1,7 +1,6 @@
 """Finds references to outputs, row keys and actions that the plan never provides."""
 
 from collections.abc import Iterator
-from typing import get_args
 
 from control_plane.actions.expressions import (
     Boolean,
@@ -21,7 +20,7 @@ from control_plane.checks.workflows.follow.shapes import Kind
 from control_plane.checks.workflows.follow.written import expressions_of, keys_of, spell
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
-from control_plane.model.phases import Action
+from control_plane.model.states import Action
 
 
 def check(checked: CheckedWorkflow) -> Iterator[Finding]:
@@ -74,6 +73,6 @@ def _unknown_actions(checked: CheckedWorkflow, job: str, comparison: Comparison)
         if not isinstance(other, Text | Boolean):
             continue
         word = str(other.value).lower()
-        if word and word not in get_args(Action):
-            return [f"{_named(subject)}: it is compared with an {unknown('action', word, get_args(Action))}"]
+        if word and word not in list(Action):
+            return [f"{_named(subject)}: it is compared with an {unknown('action', word, [*map(str, Action)])}"]
     return []

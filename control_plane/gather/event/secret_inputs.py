@@ -8,7 +8,7 @@ import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from control_plane.adapters.base import adapter_for
 from control_plane.common.secrets import HIDDEN, hide_secrets, is_secret_name, keep_secret
@@ -16,8 +16,8 @@ from control_plane.errors import InputError
 from control_plane.gather.event.input_uses import InputUses, Questions
 from control_plane.model.catalog import Catalog, Setting, TargetNames
 from control_plane.model.facts import Facts
-from control_plane.model.phases import Action
 from control_plane.model.program import Program
+from control_plane.model.states import Action
 from control_plane.model.values import as_list, regex, text
 from control_plane.planning.request.inputs import JSON_EXAMPLES, InputReader
 
@@ -78,7 +78,7 @@ def shown_data(value: Any) -> Any:
 
 
 def _is_decision(key: str, value: Any) -> bool:
-    return key == "action" and value in get_args(Action)
+    return key == "action" and value in list(Action)
 
 
 def _keep_members_secret(members: list[tuple[str, Any]]) -> None:

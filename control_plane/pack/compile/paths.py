@@ -7,9 +7,9 @@ from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, Catalog, Setting
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS, REPOSITORY
+from control_plane.model.nodes import Node as GraphNode
+from control_plane.model.nodes import NodeKind
 from control_plane.model.paths import ACTION_FILES, Owner, Paths, Pattern
-from control_plane.model.phases import JOB, REBUILD, STAGE
-from control_plane.model.phases import Node as GraphNode
 from control_plane.model.program import Bump, Job, Workflow
 from control_plane.model.values import as_list, regex
 from control_plane.pack.compile.names import Names
@@ -72,12 +72,12 @@ def read_affects(
     for name in stages.keys() & set(jobs):
         root[STAGES][name].fail("A job group has this name too. Rename one of them.")
     for name, record in catalogs[COMPONENTS].records.items():
-        ends = [(REBUILD, stage) for stage in as_list(record.values.get("stage", ()))]
+        ends = [GraphNode(NodeKind.REBUILD, stage) for stage in as_list(record.values.get("stage", ()))]
         for end in as_list(record.values.get("affects", ())):
             if end not in stages and end not in jobs:
                 node = root[COMPONENTS][name]
                 (node["affects"] or node).fail(unknown("stage or job group", end, [*stages, *jobs]))
-            ends.append((STAGE if end in stages else JOB, end))
+            ends.append(GraphNode(NodeKind.STAGE if end in stages else NodeKind.JOB, end))
         if ends:
             found[name] = tuple(ends)
     return found

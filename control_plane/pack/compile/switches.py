@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from control_plane.model.expressions import Condition, Expression, Ref, Rule, Template, Test
 from control_plane.model.given import FROM_PATHS, input_slot
-from control_plane.model.program import State, Switch
+from control_plane.model.program import Switch
+from control_plane.model.states import JobState
 from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
 from control_plane.pack.compile.conditions import known_values, rule
@@ -14,7 +15,7 @@ from control_plane.pack.compile.values import value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import RULE, SWITCH
 
-_STATES: dict[str, State] = {"off": "forbidden", "prebuilt": "prebuilt", "on": "required"}
+_STATES: dict[str, JobState] = {"off": JobState.FORBIDDEN, "prebuilt": JobState.PREBUILT, "on": JobState.REQUIRED}
 
 
 def read_switches(names: Names, job: Node) -> tuple[Switch, ...]:
@@ -27,20 +28,26 @@ def read_switches(names: Names, job: Node) -> tuple[Switch, ...]:
     condition = job["when"] or job["unless"]
     # A group that only labels ask for is off without them.
     exceptions, default = _default(names, node["default"], bool(condition) or on_demand or not node["on"])
-    switches += [Switch(rule=exception, state="off") for exception in exceptions]
+    switches += [Switch(rule=exception, state=JobState.OFF) for exception in exceptions]
     if default is not True:
         switches.append(_off(names, node, default))
     if condition:
         return (
             *switches,
-            Switch(rule=replace(own, at=condition.at), state="on"),
+            Switch(rule=replace(own, at=condition.at), state=JobState.ON),
             *_otherwise(names.symbols, own, on_demand),
         )
     if on_demand:
-        return (*switches, Switch(rule=replace(own, why=own.why or "nothing in this run needs it"), state="on-demand"))
+        return (
+            *switches,
+            Switch(rule=replace(own, why=own.why or "nothing in this run needs it"), state=JobState.ON_DEMAND),
+        )
     if isinstance(default, Ref):
-        return (*switches, Switch(rule=replace(own, why=own.why or f"{_spelt(names, default)} is true"), state="on"))
-    return (*switches, Switch(rule=own, state="follows")) if own.why else tuple(switches)
+        return (
+            *switches,
+            Switch(rule=replace(own, why=own.why or f"{_spelt(names, default)} is true"), state=JobState.ON),
+        )
+    return (*switches, Switch(rule=own, state=JobState.FOLLOWS)) if own.why else tuple(switches)
 
 
 def _rule(names: Names, node: Node) -> Rule:
@@ -71,9 +78,11 @@ def _off(names: Names, switch: Node, default: bool | Ref) -> Switch:
     labels = " or ".join(item.value for item in switch["on"].items() if not item.is_table)
     at = (switch["default"] or switch).at
     if not isinstance(default, Ref):
-        return Switch(rule=Rule(at=at, why="off by default" + f"; add the label {labels}" * bool(labels)), state="off")
+        return Switch(
+            rule=Rule(at=at, why="off by default" + f"; add the label {labels}" * bool(labels)), state=JobState.OFF
+        )
     why = f"{_spelt(names, default)} is false" + f"; set it, or add the label {labels}" * bool(labels)
-    return Switch(rule=Rule(at=at, why=why, when=((Test(slot=default.slot, wanted=False),),)), state="off")
+    return Switch(rule=Rule(at=at, why=why, when=((Test(slot=default.slot, wanted=False),),)), state=JobState.OFF)
 
 
 def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
@@ -91,14 +100,14 @@ def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
         return [
             Switch(
                 rule=Rule(at=own.at.child("on_demand"), why=f"nothing in this run needs it, and otherwise {why}"),
-                state="on-demand",
+                state=JobState.ON_DEMAND,
             )
         ]
-    switches = [Switch(rule=Rule(at=own.at, why=why), state="forbidden")]
+    switches = [Switch(rule=Rule(at=own.at, why=why), state=JobState.FORBIDDEN)]
     if any(map(is_about_paths, own.tests())):
         unless = tuple(clause for clause in own.unless if not any(map(is_about_paths, clause)))
         when = None if own.when is None else other_tests(own.when)
-        switches.insert(0, Switch(rule=Rule(at=own.at, why=why, when=when, unless=unless), state="unaffected"))
+        switches.insert(0, Switch(rule=Rule(at=own.at, why=why, when=when, unless=unless), state=JobState.UNAFFECTED))
     return switches
 
 

@@ -8,8 +8,8 @@ from typing import Any
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.expressions import Ref, Template, Test, inner_parts
 from control_plane.model.given import CHANGED_FILES, checkout_slot, label_slot
+from control_plane.model.nodes import STAGE_KINDS, Node, NodeKind
 from control_plane.model.paths import WORKFLOW_FOLDER
-from control_plane.model.phases import JOB, REBUILD, RESULT, STAGE, Node
 from control_plane.model.program import Job, Program
 from control_plane.pack.compile.symbols import Symbols, slots_in
 
@@ -25,8 +25,8 @@ def with_watchers(
         files = tuple(Ref(slot) for slot in job.cells.values() if CHANGED_FILES in symbols[slot].reads)
         for name in _asked_about((job.switches, job.axes, job.drops, files), symbols):
             # A component that names its stages rebuilds just those. One that does not may be part of any.
-            names_stages = any(kind in (STAGE, REBUILD) for kind, _ in affects.get(name, ()))
-            end = (RESULT if job.stage and names_stages else JOB, group)
+            names_stages = any(node.kind in STAGE_KINDS for node in affects.get(name, ()))
+            end = Node(NodeKind.RESULT if job.stage and names_stages else NodeKind.JOB, group)
             found[name] = tuple(dict.fromkeys((*found.get(name, ()), end)))
     return found
 
@@ -37,7 +37,7 @@ def with_unprunable_jobs(program: Program, declared: Mapping[str, tuple[Node, ..
     Of any other, the pack does not say all that it depends on. A group whose own condition asks about components has
     been judged by that.
     """
-    led_to = {name for ends in declared.values() for kind, name in ends if kind == JOB}
+    led_to = {node.name for ends in declared.values() for node in ends if node.kind is NodeKind.JOB}
     led_to.update(group for group, job in program.jobs.items() if job.stage)
     reached = program.producers().reversed().closure(led_to)
     of_labels = {"labels", *(label_slot(label.fact) for label in program.labels.values())}

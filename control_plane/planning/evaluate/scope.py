@@ -24,8 +24,9 @@ from control_plane.model.file_list import FileList, Paths, paths_of
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.phases import Context, Row
-from control_plane.model.program import RUNNING_STATES, Job, Program, Switch
+from control_plane.model.program import Job, Program, Switch
 from control_plane.model.reasons import RULE, Reason
+from control_plane.model.states import RUNNING_STATES
 from control_plane.model.trace import Check, TestResult, Trace, Where
 from control_plane.model.values import JsonInput, Url, Value, as_list, text
 from control_plane.model.wording import describe_rule

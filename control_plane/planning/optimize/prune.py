@@ -7,6 +7,7 @@ from control_plane.model import reasons
 from control_plane.model.phases import Decision, Policy, Pruned, Row
 from control_plane.model.program import Program
 from control_plane.model.reasons import because
+from control_plane.model.states import Action
 from control_plane.planning.select_jobs import running
 
 
@@ -24,7 +25,7 @@ def prune(
     pruned = dict(jobs)
     for group, decision in jobs.items():
         if group in groups:
-            pruned[group] = Decision(action="skip", reason=because(reasons.PRUNED), at=policy.pruning_at)
+            pruned[group] = Decision(action=Action.SKIP, reason=because(reasons.PRUNED), at=policy.pruning_at)
         elif lost := sorted({row.platform for row in decision.rows if row not in kept[group]}):
             notes = (*decision.notes, f"pruned on {', '.join(lost)}: the change cannot affect it there")
             pruned[group] = running(replace(decision, notes=notes), kept[group])

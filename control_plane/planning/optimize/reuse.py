@@ -10,6 +10,7 @@ from control_plane.model.location import ALL_STAGES, Location
 from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
+from control_plane.model.states import Action
 from control_plane.planning.optimize.baselines import BaselineSearch, Stages, Stale, Supply, baseline_name
 from control_plane.planning.select_jobs import running
 
@@ -36,10 +37,10 @@ def build_of(program: Program, catalog: Catalog, jobs: Mapping[str, Decision], r
     absent = {}
     for name in (name for name, platforms in stages.items() if not platforms):
         if cause := idle or dropped.get(name):
-            absent[name] = Decision(action="skip", reason=cause.reason, at=cause.at)
+            absent[name] = Decision(action=Action.SKIP, reason=cause.reason, at=cause.at)
         else:
             absent[name] = Decision(
-                action="skip",
+                action=Action.SKIP,
                 reason=because(reasons.NOT_ON_PLATFORMS),
                 at=catalog.records[name].at or ALL_STAGES,
             )
@@ -105,12 +106,14 @@ def reuse(
         if name in build.absent:
             stages[name] = build.absent[name]
         elif set(build.stages[name]) <= set(on):
-            stages[name] = Decision(action="prebuilt", reason=origin, at=settings.at, prebuilt_on=on)
+            stages[name] = Decision(action=Action.PREBUILT, reason=origin, at=settings.at, prebuilt_on=on)
         elif name in stale:
-            stages[name] = Decision(action="run", reason=stale[name][1], at=record.at or ALL_STAGES, prebuilt_on=on)
+            stages[name] = Decision(
+                action=Action.RUN, reason=stale[name][1], at=record.at or ALL_STAGES, prebuilt_on=on
+            )
         else:
             stages[name] = Decision(
-                action="run", reason=_why_rebuilt(settings, supply, name), at=settings.at, prebuilt_on=on
+                action=Action.RUN, reason=_why_rebuilt(settings, supply, name), at=settings.at, prebuilt_on=on
             )
     if copied:
         jobs = {**jobs, **{group: _less_copied(jobs[group], copied, run_id, settings.at) for group in build.builders}}
@@ -203,7 +206,7 @@ def _less_copied(decision: Decision, copied: Stages, run_id: str, at: Location) 
     if rows := [row for row in decision.rows if row.platform not in copied.get(row.stage, ())]:
         return running(decision, rows)
     return (
-        Decision(action="prebuilt", reason=because(reasons.ALL_COPIED, baseline_name(run_id)), at=at)
+        Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baseline_name(run_id)), at=at)
         if decision.rows
         else decision
     )

@@ -6,25 +6,25 @@ from itertools import pairwise
 from control_plane.errors import clip
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.location import NOWHERE
+from control_plane.model.nodes import EVERYTHING, Node, NodeKind
 from control_plane.model.paths import Owner, Pattern
-from control_plane.model.phases import COMPONENT, JOB, REBUILD, RESULT, STAGE, Node
-from control_plane.planning.impact import EVERYTHING, chain_to
+from control_plane.planning.impact import chain_to
 from control_plane.planning.paths.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.run import Run
 
 MAX_STEPS = 12
 _STEPS = {
-    (COMPONENT, COMPONENT): "the component {1} needs {0}",
-    (COMPONENT, REBUILD): "{0} is built in the stage {1}",
-    (COMPONENT, STAGE): "{0} affects the stage {1}",
-    (COMPONENT, JOB): "{0} affects the job group {1}",
-    (COMPONENT, EVERYTHING[0]): "the rules do not say where {0} is built, so it affects everything",
-    (STAGE, STAGE): "the stage {1} needs {0}",
-    (JOB, STAGE): "{0} builds the stage {1}",
-    (REBUILD, RESULT): "the job group {1} builds {0}",
-    (RESULT, JOB): "the job group {1} needs {0}",
-    (RESULT, RESULT): "the job group {1} needs {0}",
+    (NodeKind.COMPONENT, NodeKind.COMPONENT): "the component {1} needs {0}",
+    (NodeKind.COMPONENT, NodeKind.REBUILD): "{0} is built in the stage {1}",
+    (NodeKind.COMPONENT, NodeKind.STAGE): "{0} affects the stage {1}",
+    (NodeKind.COMPONENT, NodeKind.JOB): "{0} affects the job group {1}",
+    (NodeKind.COMPONENT, NodeKind.EVERYTHING): "the rules do not say where {0} is built, so it affects everything",
+    (NodeKind.STAGE, NodeKind.STAGE): "the stage {1} needs {0}",
+    (NodeKind.JOB, NodeKind.STAGE): "{0} builds the stage {1}",
+    (NodeKind.REBUILD, NodeKind.RESULT): "the job group {1} builds {0}",
+    (NodeKind.RESULT, NodeKind.JOB): "the job group {1} needs {0}",
+    (NodeKind.RESULT, NodeKind.RESULT): "the job group {1} needs {0}",
 }
 
 
@@ -43,8 +43,8 @@ def chain(run: Run, node: Node) -> list[str]:
 
 
 def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
-    kind, name = node
-    if kind == COMPONENT:
+    kind, name = node.kind, node.name
+    if kind == NodeKind.COMPONENT:
         path, owner = evaluation.change.touched[name], owner_of(run, name)
         return run.placed(f"{clip(path)} {belongs(run, name, path)}", owner.at if owner else NOWHERE)
     ending = "so everything counts as affected" if node == EVERYTHING else f"which is a source of the stage {name}"
@@ -64,14 +64,14 @@ def belongs(run: Run, name: str, path: str) -> str:
 
 
 def _steps(nodes: Sequence[Node]) -> Iterator[str]:
-    for (kind, name), (next_kind, next_name) in pairwise(nodes):
-        if words := _STEPS.get((kind, next_kind)):
-            yield words.format(name, next_name)
+    for node, following in pairwise(nodes):
+        if words := _STEPS.get((node.kind, following.kind)):
+            yield words.format(node.name, following.name)
 
 
 def why_component(evaluation: Evaluation, name: str) -> str:
     """The chain to an affected component, in one line."""
-    names = [own for _, own in chain_to(evaluation.impact, (COMPONENT, name))]
+    names = [node.name for node in chain_to(evaluation.impact, Node(NodeKind.COMPONENT, name))]
     if not names:
         return str(evaluation.starts.get(EVERYTHING, "the change affects everything"))
     needers = names[1:] if len(names) < 5 else [names[1], "…", names[-1]]

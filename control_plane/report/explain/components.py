@@ -7,7 +7,7 @@ from control_plane.errors import InputError, clip
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.location import NOWHERE
-from control_plane.model.phases import COMPONENT, JOB, RESULT
+from control_plane.model.nodes import Node, NodeKind
 from control_plane.model.values import as_list
 from control_plane.pack.read.places import place_of_item
 from control_plane.planning.planner import Evaluation
@@ -37,11 +37,11 @@ def explain_component(run: Run, name: str) -> Answer:
         *lists_of(run, COMPONENTS, name),
         ("Defined", run.place(catalog.records[name].at)),
     ]
-    details = reach(run, (COMPONENT, name))
+    details = reach(run, Node(NodeKind.COMPONENT, name))
     if leads := list(_leads_to(run, name)):
         details += [Heading("What it leads to, and what this run does with that"), Bullets(leads)]
     details += uses_table(uses(evaluation, COMPONENTS, name))
-    focus = Focus(record=name, nodes=((COMPONENT, name),), only_paths=True)
+    focus = Focus(record=name, nodes=(Node(NodeKind.COMPONENT, name),), only_paths=True)
     changes = what_would_change(run, question, focus) if evaluation.change.known else None
     return Answer(verdict=_verdict(evaluation, name), summary=summary, changes=changes, details=details)
 
@@ -54,8 +54,9 @@ def _verdict(evaluation: Evaluation, name: str) -> str:
 
 def _leads_to(run: Run, name: str) -> Iterator[str]:
     evaluation, catalog = run.evaluation, run.settings.catalogs[COMPONENTS]
-    for kind, end in run.program.affects.get(name, ()):
-        if kind in (JOB, RESULT):
+    for node in run.program.affects.get(name, ()):
+        end = node.name
+        if node.kind in (NodeKind.JOB, NodeKind.RESULT):
             action = evaluation.reused.jobs[end].action
             yield f"the job group {end} {'is ' * (action != 'run')}{JOB_WORDS[action]}"
         elif end in evaluation.reused.stages:

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from control_plane.model.location import Location
-from control_plane.model.phases import COMPONENT, REBUILD, RESULT, Decision, Node
+from control_plane.model.nodes import Node, NodeKind
+from control_plane.model.phases import Decision
 from control_plane.model.plan import Cost
 from control_plane.model.trace import Check
 from control_plane.model.values import as_list
@@ -37,7 +38,10 @@ def explain_job(run: Run, group: str) -> Answer:
         *(("Note", note) for note in decision.notes),
     ]
     components = _tested_components(run, group)
-    nodes = (*((COMPONENT, name) for name in components), *[(RESULT, group)] * bool(run.program.pruning))
+    nodes = (
+        *(Node(NodeKind.COMPONENT, name) for name in components),
+        *[Node(NodeKind.RESULT, group)] * bool(run.program.pruning),
+    )
     details = [*_decided_by(run, decision, group)]
     if not run.evaluation.outline.policy.skip:
         details += [*_job_reach(run, group, components), *_dropped(run, group, decision), *_producers(run, group)]
@@ -64,9 +68,11 @@ def explain_stage(run: Run, name: str) -> Answer:
     ]
     details = [*_decided_by(run, decision)]
     if not evaluation.outline.policy.skip:
-        details = [*reach(run, (REBUILD, name)), *details, *_baselines(run, name)]
+        details = [*reach(run, Node(NodeKind.REBUILD, name)), *details, *_baselines(run, name)]
     goal = "it is built" if decision.action == "skip" else "it is prebuilt"
-    focus = Focus(record=name, nodes=((REBUILD, name),), deciding=lambda other: other.reused.stages[name].at)
+    focus = Focus(
+        record=name, nodes=(Node(NodeKind.REBUILD, name),), deciding=lambda other: other.reused.stages[name].at
+    )
     changes = what_would_change(run, question, focus, goal)
     return Answer(verdict=stage_verdict(decision), summary=summary, changes=changes, details=details)
 
@@ -143,13 +149,13 @@ def _job_reach(run: Run, group: str, components: list[str]) -> list[Block]:
     evaluation = run.evaluation
     if affected := [name for name in components if name in evaluation.impact.affected]:
         runs = evaluation.reused.jobs[group].action == "run"
-        return reach(run, (COMPONENT, affected[0]), f"so {group} runs" * runs)
+        return reach(run, Node(NodeKind.COMPONENT, affected[0]), f"so {group} runs" * runs)
     if group in evaluation.pruned.groups:
         reported = ["  It would be skipped if pruning were on."] * (evaluation.outline.policy.pruning == "report")
-        return [*reach(run, (RESULT, group)), *reported]
+        return [*reach(run, Node(NodeKind.RESULT, group)), *reported]
     if evaluation.outline.policy.pruning == "apply" and evaluation.reused.jobs[group].rows:
         kept = "  It is not pruned, because it is asked for or a group that runs needs it."
-        return [*reach(run, (RESULT, group)), *[kept] * (group not in evaluation.impact.jobs)]
+        return [*reach(run, Node(NodeKind.RESULT, group)), *[kept] * (group not in evaluation.impact.jobs)]
     return []
 
 

@@ -9,11 +9,12 @@ from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.location import Location
+from control_plane.model.nodes import EVERYTHING, Node, NodeKind
 from control_plane.model.paths import Pattern
-from control_plane.model.phases import COMPONENT, Node, Settings
+from control_plane.model.phases import Settings
 from control_plane.model.program import Program
 from control_plane.model.values import as_list, text
-from control_plane.planning.impact import EVERYTHING, chain_to
+from control_plane.planning.impact import chain_to
 from control_plane.planning.paths.matching import matches
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count
@@ -177,9 +178,9 @@ class Moves:
                 effort=PATHS,
                 changes={"changed_paths": [p for p in paths if p not in causes]},
             )
-        ends = {name for _, name in nodes}
-        leading = [name for name, own in self._program.affects.items() if any(end in ends for _, end in own)]
-        components = [name for kind, name in nodes if kind == COMPONENT] + leading
+        ends = {node.name for node in nodes}
+        leading = [name for name, own in self._program.affects.items() if any(end.name in ends for end in own)]
+        components = [node.name for node in nodes if node.kind == NodeKind.COMPONENT] + leading
         for owner in filter(None, (owner_of(run, name) for name in components[:FEW] if not run.settings.caller)):
             if pattern := next((pattern for pattern in owner.patterns if _example(pattern)), None):
                 words = f"change the component {owner.name} ({pattern.text})"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from control_plane.model.catalog import COMPONENTS, PLATFORMS
-from control_plane.model.phases import COMPONENT, Row
+from control_plane.model.nodes import Node, NodeKind
+from control_plane.model.phases import Row
 from control_plane.model.program import Job, Program
 from control_plane.model.trace import Check
 from control_plane.model.values import as_list, text
@@ -51,7 +52,9 @@ def explain_record(catalog: str, run: Run, name: str) -> Answer:
         details += [Heading("Its keys"), Table(("key", "value"), [(k, shown(v)) for k, v in record.values.items()])]
     if not groups:
         return Answer(verdict="no job group goes through its catalog", summary=summary, changes=None, details=details)
-    changes = what_would_change(run, question, Focus(record=name, nodes=tuple((COMPONENT, asker) for asker in askers)))
+    changes = what_would_change(
+        run, question, Focus(record=name, nodes=tuple(Node(NodeKind.COMPONENT, asker) for asker in askers))
+    )
     return Answer(verdict=record_verdict(evaluation, catalog, name), summary=summary, changes=changes, details=details)
 
 
@@ -154,9 +157,12 @@ def _chain(run: Run, name: str, askers: dict[str, str]) -> list[Block]:
     impact = run.evaluation.impact
     if reached := [component for component in askers if component in impact.affected]:
         nearest = min(
-            reached, key=lambda component: len(chain_to(impact, (COMPONENT, component))) or len(impact.affected)
+            reached,
+            key=lambda component: len(chain_to(impact, Node(NodeKind.COMPONENT, component))) or len(impact.affected),
         )
-        return reach(run, (COMPONENT, nearest), f"the component {nearest} lists {name} under {askers[nearest]}")
+        return reach(
+            run, Node(NodeKind.COMPONENT, nearest), f"the component {nearest} lists {name} under {askers[nearest]}"
+        )
     lines = [f"  None of those that list it is affected: {listed(list(askers))}.", f"  {what_changed(run)}"]
     return [Heading("Its components"), *lines] if askers else []
 

@@ -1,0 +1,108 @@
+"""Builds the graph whose edges lead from a component, a stage or a job group to what a change in it affects."""
+
+from collections.abc import Mapping
+
+from control_plane.model.catalog import COMPONENTS, STAGES, Catalog
+from control_plane.model.graph import Graph
+from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
+from control_plane.model.program import Program
+
+
+def impact_graphs(program: Program, catalogs: Mapping[str, Catalog]) -> dict[str, Graph[Node]]:
+    """Return the graph of each platform."""
+    graphs = {}
+    for platform in program.platforms:
+        graphs[platform] = _GraphBuilder(program, catalogs[COMPONENTS], catalogs[STAGES], platform).build()
+    return graphs
+
+
+class _GraphBuilder:
+    """Collects the edges of one platform."""
+
+    def __init__(self, program: Program, components: Catalog, stages: Catalog, platform: str) -> None:
+        self._program = program
+        self._components = components
+        self._stages = stages
+        self._platform = platform
+        self._component_needs = components.graph(["needs"], platform)
+        self._stage_needs = stages.graph(["needs"])
+        self._stages_here = stages.on(platform)
+        self._builders = [group for group, job in program.jobs.items() if job.stage]
+        self._edges: dict[Node, list[Node]] = {}
+
+    def build(self) -> Graph[Node]:
+        """Return the platform's graph."""
+        self._link_components()
+        self._link_components_to_their_work()
+        self._link_stages()
+        self._link_job_groups()
+        self._link_stages_that_components_leave_unlinked()
+        for group in self._program.jobs:
+            self._link(EVERYTHING, Node(NodeKind.JOB, group))
+        for stage in self._stages_here:
+            self._link(EVERYTHING, Node(NodeKind.STAGE, stage))
+        return Graph(self._edges)
+
+    def _link(self, start: Node, end: Node) -> None:
+        if end.kind in STAGE_KINDS and end.name not in self._stages_here:
+            return
+        self._edges.setdefault(start, []).append(end)
+
+    def _link_components(self) -> None:
+        for name, needs in self._component_needs.edges.items():
+            component = Node(NodeKind.COMPONENT, name)
+            for need in needs:
+                self._link(Node(NodeKind.COMPONENT, need), component)
+            if name not in self._program.components.records:
+                # The checkout has it, and the pack cannot say where it is built.
+                self._link(component, EVERYTHING)
+
+    def _link_components_to_their_work(self) -> None:
+        for name, ends in self._program.affects.items():
+            record = self._components.records.get(name)
+            if record and self._platform not in record.platforms:
+                continue
+            component = Node(NodeKind.COMPONENT, name)
+            for end in ends:
+                if end.kind is NodeKind.REBUILD and end.name not in self._stages.records:
+                    # A stage that the checkout no longer has was renamed or merged, so its work is somewhere else.
+                    self._link(component, EVERYTHING)
+                else:
+                    self._link(component, end)
+
+    def _link_stages(self) -> None:
+        for name, needs in self._stage_needs.edges.items():
+            stage = Node(NodeKind.STAGE, name)
+            rebuild = Node(NodeKind.REBUILD, name)
+            self._link(stage, rebuild)
+            for need in needs:
+                self._link(Node(NodeKind.STAGE, need), stage)
+            for builder in self._builders:
+                self._link(Node(NodeKind.JOB, builder), stage)
+                self._link(rebuild, Node(NodeKind.RESULT, builder))
+
+    def _link_job_groups(self) -> None:
+        for group, producers in self._program.producers().edges.items():
+            job = Node(NodeKind.JOB, group)
+            result = Node(NodeKind.RESULT, group)
+            self._link(job, result)
+            for producer in producers:
+                if group in self._builders and producer in self._builders:
+                    # The stages' own edges say which of them must be built.
+                    self._link(Node(NodeKind.RESULT, producer), result)
+                else:
+                    self._link(Node(NodeKind.RESULT, producer), job)
+
+    def _link_stages_that_components_leave_unlinked(self) -> None:
+        """Lead from a rebuilt stage to each that needs it, unless their components say which part of it is needed."""
+        members: dict[str, set[str]] = {}
+        for name in self._component_needs.edges:
+            for end in self._program.affects.get(name, ()):
+                if end.kind is NodeKind.REBUILD:
+                    members.setdefault(end.name, set()).add(name)
+
+        for stage, needs in self._stage_needs.edges.items():
+            built_from = self._component_needs.closure(members.get(stage, ()))
+            for need in self._stage_needs.closure(needs):
+                if members.get(need, set()).isdisjoint(built_from):
+                    self._link(Node(NodeKind.REBUILD, need), Node(NodeKind.STAGE, stage))
