@@ -35,7 +35,7 @@ def context(program: Program, facts: Facts, settings: Settings, change: Change, 
         "unowned_change": change.affects_everything,
         "changed": impact.changed,
         "affected": impact.affected,
-        CHANGED_FILES: _file_lists(program, facts, settings, change),
+        CHANGED_FILES: _file_lists(program, facts, settings, change, impact),
     }
     doubts = _doubts(facts, settings, change)
     for name in DOUBTFUL_FACTS:
@@ -43,21 +43,27 @@ def context(program: Program, facts: Facts, settings: Settings, change: Change, 
     return Context(settings=settings, values=values)
 
 
-def _file_lists(program: Program, facts: Facts, settings: Settings, change: Change) -> dict[str, FileList]:
+def _file_lists(
+    program: Program, facts: Facts, settings: Settings, change: Change, impact: Impact
+) -> dict[str, FileList]:
     """Return the changed files of each component, if the pack asks for any."""
     if not program.reads_changed_files:
         return {}
     prefix = f"{change.submodule}/" if change.within_caller else ""
     deleted = {prefix + path for path in facts.deleted_paths or ()}
+    is_exact = change.known and not change.control
+    affected = set(impact.affected)
     lists = {}
     for name in settings.catalogs[COMPONENTS].records:
         paths = change.files.get(name, ())
-        if change.known and not change.control:
-            lists[name] = changed_files(paths, deleted)
-        elif facts.component_files is None:
-            lists[name] = all_files(None)
-        else:
-            lists[name] = all_files(sorted({*paths, *facts.component_files.get(name, ())}))
+        # A job that runs because the component is affected would check nothing with an empty list.
+        if is_exact and (paths or name not in affected):
+            lists[name] = changed_files(paths, deleted.intersection(paths))
+            continue
+        every_path = None
+        if facts.component_files is not None:
+            every_path = sorted({*paths, *facts.component_files.get(name, ())})
+        lists[name] = all_files(every_path, is_touched=not is_exact)
     return lists
 
 

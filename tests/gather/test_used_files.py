@@ -158,3 +158,50 @@ def test_a_run_whose_checkout_came_without_git_finds_the_links_among_its_files(w
     write(workspace.root / "ci-rules/push.toml", 'push_base = "before"')
     run = workspace.configure("push", {"ref": "refs/heads/main", "before": before, "after": after}, **github.env)
     assert groups_of(run.plan) == {"api", "web"}
+
+
+@pytest.mark.parametrize(
+    "job",
+    [
+        'run = "bash $GITHUB_WORKSPACE/tools/setup.sh"',
+        'run = "bash ${{ github.workspace }}/tools/setup.sh"',
+        'run = "cd tools && ./setup.sh"',
+        'run = "cd api && ../tools/setup.sh"',
+        "run = 'pwsh tools\\setup.sh'",
+        'run = "bash src/tools/setup.sh"',
+        'run = "bash $SCRIPT", matrix.script = ["tools/setup.sh"]',
+        'run = "bash $SCRIPT", env.SCRIPT = "tools/setup.sh"',
+        'steps = [{ uses = "acme/lint@v1", with.config = "tools/setup.sh" }]',
+        'steps = [{ uses = "./.github/actions/relative" }]',
+        'uses = "./.github/workflows/in_tools.yml"',
+    ],
+)
+def test_a_file_is_found_however_the_job_spells_it(workspace, job):
+    files = {
+        "api/main.py": "",
+        ".github/actions/relative/action.yml": "runs: {using: node24, main: ../../../tools/setup.sh}",
+        WORKFLOWS
+        + "in_tools.yml": "{defaults: {run: {working-directory: tools}}, jobs: {a: {steps: [run: ./setup.sh]}}}",
+    }
+    prepare(workspace, f'{PARTS}jobs.api = {{ when.affected = "api", {job} }}', files)
+    assert "api" in dry(workspace, "tools/setup.sh")
+    assert "api" not in dry(workspace, "tools/versions.json")
+
+
+def test_a_named_file_that_the_change_deletes_counts(workspace):
+    prepare(workspace, f'{PARTS}{API}jobs.api.run = "tools/lint"', {"tools/lint": ""})
+    assert "api" in run_with(workspace, {"tools/lint": None})
+
+
+def test_a_job_that_reads_its_group_from_the_plan_is_that_groups(workspace):
+    guard = "fromJSON(needs.setup.outputs.plan).jobs.api.action == 'run'"
+    workflow = f'jobs: {{check: {{if: "{guard}", uses: ./.github/workflows/test.yml}}}}'
+    prepare(workspace, PARTS + API, {WORKFLOWS + "ci.yml": workflow})
+    assert "api" in run_with(workspace, {"tools/setup.sh": "new"})
+
+
+def test_a_producers_script_runs_its_consumers(workspace):
+    producer = 'jobs.build = { on_demand = true, run = "sh tools/setup.sh" }\njobs.api.needs = ["build"]\n'
+    prepare(workspace, PARTS + API + producer)
+    assert {"build", "api"} <= dry(workspace, "tools/setup.sh")
+    assert dry(workspace, "tools/versions.json") == {"lint"}

@@ -96,3 +96,31 @@ def test_where_all_counts_as_changed_every_name_in_the_checkout_is_extracted(wor
     plan = cli_plan(*options, cwd=workspace.root)
     assert [row["name"] for row in plan["jobs"]["test"]["matrix"]] == ["a", "b"]
     assert plan["warnings"] == []
+
+
+def test_a_component_that_is_only_affected_covers_all_files():
+    rules = pack("""
+        components = { core.paths = ["core/**"], api = { paths = ["api/**"], needs = ["core"] } }
+        jobs.lint = { when.affected = "api", row.files = "{components.api.changed_files}" }
+        jobs.touched.when = { components.api.changed_files = true }
+    """)
+    for path in ("core/a.py", "pyproject.toml"):
+        result = planned(rules, path)
+        assert (rows(result, "lint", "files"), result.jobs["touched"].action) == (["."], "skip")
+
+
+def test_too_many_extracted_names_give_one_row_for_all():
+    files = {"any": [f"providers/p{number}/a.py" for number in range(300)]}
+    assert rows(planned(pack(PROVIDERS), event="schedule", component_files=files), "test", "name") == ["."]
+
+
+def test_edited_names_are_as_safe_as_the_plain_list():
+    rules = pack("""
+        components.api.paths = ["api/**"]
+        outputs.python = { from = "components.api.changed_files", extract = '.*[.]py$' }
+        outputs.relative = { value = "{components.api.changed_files}", replace = { "api/" = "" } }
+        jobs.test.when.changed = "api"
+    """)
+    result = planned(rules, "api/gone.py", "api/b.py", "api/-rf", deleted_paths=["api/gone.py"])
+    assert result.outputs == {"python": "api/b.py", "relative": "./-rf,b.py"}
+    assert planned(rules, "api/b.py", "api/c,d.py").outputs == {"python": ".", "relative": "."}

@@ -114,3 +114,16 @@ def test_an_unknown_diff_runs_all_that_any_diff_would(tmp_path_factory, when, un
     diffs = [list(paths) for size in range(4) for paths in itertools.combinations(PATHS, size)]
     some_diff_runs_it = any(runs_test(rules, changed_paths=paths) for paths in diffs)
     assert runs_test(rules) >= some_diff_runs_it
+
+
+@pytest.mark.parametrize(
+    ("fact", "loop"),
+    [
+        ('{ from = ["app", "docs"], when.affected = "{item}", unless.affected = "docs" }', '"part"'),
+        ('[{ when.affected = "docs", value = "docs" }, { when.affected = "app", value = "app" }, "x"]', '["{part}"]'),
+    ],
+)
+def test_a_path_of_no_owner_takes_no_item_from_a_loop_over_a_fact(fact, loop):
+    rules = pack(f'{COMPONENTS}facts.part = {fact}\njobs.test = {{ matrix.x = {loop}, row.x = "{{x}}" }}')
+    assert rows(planned(rules, "app/a"), "test", "x") == ["app"]
+    assert "app" in rows(planned(rules, "app/a", "Makefile"), "test", "x")

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from functools import partial
 
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Ref, Rule, Table, Test
-from control_plane.model.given import FROM_PATHS
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE
 from control_plane.model.program import Artifact, Drop, Job, Notice, Use
@@ -15,7 +14,7 @@ from control_plane.pack.compile.matrix import Matrix, check_name
 from control_plane.pack.compile.names import Names, private_name
 from control_plane.pack.compile.steps import as_written, read_steps
 from control_plane.pack.compile.switches import read_switches
-from control_plane.pack.compile.symbols import BOOLEAN, slots_in
+from control_plane.pack.compile.symbols import BOOLEAN
 from control_plane.pack.compile.values import Compiled, entry_nodes, value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ARTIFACT, ENTRY, JOB
@@ -116,13 +115,11 @@ class _JobReader:
         ]
         needs = tuple(dict.fromkeys(item.text() for item in node["needs"].added()))
         switches = read_switches(self._shared.names.inner(RUN), node)
-        has_own_paths = any(switch.state == "unaffected" for switch in switches)
         return Job(
             at=node.at,
             level=self._level,
             help=node["help"].text(),
             needs=needs,
-            optional_needs=tuple(filter(self._has_rows_by_paths, needs)) if has_own_paths else (),
             switches=switches,
             rows_from=self._source,
             axes=tuple(self._matrix.axes),
@@ -142,10 +139,6 @@ class _JobReader:
             starts=self._starts(),
             steps=read_steps(node, cells),
         )
-
-    def _has_rows_by_paths(self, group: str) -> bool:
-        job = self._shared.jobs[group]
-        return bool(self._symbols.reads(slots_in((job.axes, job.drops))) & FROM_PATHS)
 
     def _check_loops(self, cells: Mapping[str, str]) -> None:
         """Rows that differ only in a loop which no key reads would be the same job many times."""

@@ -7,6 +7,7 @@ from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.expressions import RUN, TARGET
 from control_plane.model.program import Notice, Program, Selection, Skip
 from control_plane.model.retention import Retention
+from control_plane.pack.compile.affected_groups import with_affected_groups
 from control_plane.pack.compile.catalogs import read_catalogs
 from control_plane.pack.compile.conditions import checked_regex, rule, rules
 from control_plane.pack.compile.facts import declare_facts
@@ -91,6 +92,7 @@ def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
         retention={name: _retention(node) for name, node in root["retention"].table().items()},
     )
     check_new_names(root, program)
+    program = with_affected_groups(program, declared, names.symbols)
     program = with_unprunable_jobs(_with_opt_ins(program), declared, names.symbols)
     program = with_idle_owners(program, declared, harmless_components(root), names.symbols)
     program = with_used_files(program, names.symbols)

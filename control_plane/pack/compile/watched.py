@@ -43,7 +43,7 @@ def with_unprunable_jobs(program: Program, declared: Mapping[str, tuple[Node, ..
     of_labels = {"labels", *(label_slot(label.fact) for label in program.labels.values())}
     jobs = {}
     for group, job in program.jobs.items():
-        reads = symbols.reads(slots_in((job.switches, job.axes, job.drops)))
+        reads = symbols.reads(slots_in(_work_of(job)))
         jobs[group] = replace(
             job,
             is_prunable=group in reached and not _asked_about(job.switches, symbols),
@@ -83,8 +83,25 @@ def with_used_files(program: Program, symbols: Symbols) -> Program:
         if None not in inherited and CHANGED_FILES not in symbols.reads(slots_in(work)):
             watched = frozenset(_asked_about(work, symbols)).union(*filter(None, inherited))
         jobs[group] = replace(job, files=_files_read(program, work, symbols), watched=watched)
+    jobs = _watching_for_consumers(jobs, producers, symbols)
     of_run = (program.selection, program.skips, *program.outputs.values(), *program.step_outputs.values())
     return replace(program, jobs=jobs, paths=replace(program.paths, run_files=_files_read(program, of_run, symbols)))
+
+
+def _watching_for_consumers(
+    jobs: Mapping[str, Job], producers: Mapping[str, Iterable[str]], symbols: Symbols
+) -> dict[str, Job]:
+    """Add to each group the components that could keep a consumer from running, since its files affect that too."""
+    of_consumers: dict[str, set[str]] = {group: set() for group in jobs}
+    for group in reversed(list(jobs)):
+        passed_up = of_consumers[group].union(_asked_about(jobs[group].switches, symbols))
+        for producer in producers[group]:
+            of_consumers[producer] |= passed_up
+    watching = dict(jobs)
+    for group, job in jobs.items():
+        if job.watched is not None:
+            watching[group] = replace(job, watched=job.watched | of_consumers[group])
+    return watching
 
 
 def _work_of(job: Job) -> tuple[Any, ...]:

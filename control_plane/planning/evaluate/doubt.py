@@ -4,12 +4,12 @@ With an unknown diff, or after an edit to the pack, every component counts as ch
 makes every component count as affected. Such a supposition may add work, but must never remove any.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
-from control_plane.model.values import Value
+from control_plane.model.values import Value, as_list
 
 if TYPE_CHECKING:
     from control_plane.planning.evaluate.scope import Scope
@@ -33,14 +33,23 @@ class Possibilities:
             return False
         return len(self._of_rule(scope, rule)) > 1
 
-    def choices(self, scope: "Scope", table: Table) -> Iterator[Value]:
-        """Yield the value of each entry of a table that could be the first to apply."""
+    def loop_items(self, scope: "Scope", table: Table) -> list[str]:
+        """Return the items of each entry of a table that could be the first to apply."""
+        items: list[str] = []
         for entry in self._entries(scope, table):
-            fact = scope.scopes.facts[entry.value.slot] if type(entry.value) is Ref else None
-            if fact and fact.table and not fact.table[0].loop and not entry.edits and fact.level in scope.levels:
-                yield from self.choices(scope.levels[fact.level], fact.table)
+            parts = entry.value if type(entry.value) is tuple else (entry.value,)
+            if entry.edits:
+                items += as_list(scope.entry(entry))
             else:
-                yield scope.entry(entry)
+                items += [item for part in parts for item in self._items_of(scope, part)]
+        return items
+
+    def _items_of(self, scope: "Scope", expression: Expression) -> Sequence[str]:
+        if type(expression) is Ref and not self._is_sure(scope, expression.slot):
+            fact = scope.scopes.facts[expression.slot]
+            if fact.table:
+                return scope.levels[fact.level].loop_items(fact.table)
+        return as_list(scope.value(expression))
 
     def _entries(self, scope: "Scope", table: Table) -> Iterator[Entry]:
         for entry in table:

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 from control_plane.errors import InputError, clip
 from control_plane.model.expressions import Edits, Expression
-from control_plane.model.file_list import ALL_FILES, FileList, paths_of
+from control_plane.model.file_list import ALL_FILES, FileList, changed_files, paths_of
 from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, regex, text
 from control_plane.planning.evaluate.urls import filled_url
 
@@ -93,13 +93,20 @@ def _extracted(value: Value, pattern: str, warnings: list[str]) -> Value:
         )
         return (ALL_FILES,)
     names = (extracted(pattern, text(item)) for item in items)
-    return tuple(dict.fromkeys(name for name in names if name))
+    distinct = tuple(dict.fromkeys(name for name in names if name))
+    if isinstance(value, FileList):
+        return changed_files(distinct, value.deleted)
+    return distinct
 
 
 def _replaced(value: Value, old: str, new: Value, budget: Budget, *, is_fact: bool) -> Value:
     """Replace in a text, or in each item of a list. To replace a comma is to edit the list as it reads in text."""
     if isinstance(value, tuple) and "," not in old:
-        return tuple(_replaced(item, old, new, budget, is_fact=is_fact) for item in value)
+        items = value.quotable if isinstance(value, FileList) else value
+        replaced = tuple(text(_replaced(item, old, new, budget, is_fact=is_fact)) for item in items)
+        if not isinstance(value, FileList):
+            return replaced
+        return value if items == (ALL_FILES,) else changed_files(replaced, ())
     whole = text(value)
     budget.spend(len(whole) + len(text(new)) * whole.count(old))
     if isinstance(value, Url) and is_fact:

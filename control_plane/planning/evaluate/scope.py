@@ -20,7 +20,7 @@ from control_plane.model.expressions import (
     Template,
     Test,
 )
-from control_plane.model.file_list import FileList, Paths, paths_of
+from control_plane.model.file_list import FileList, Paths, deleted_in, paths_of
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.phases import Context, Row
@@ -144,6 +144,8 @@ class Scope(dict[str, Value]):
 
     def compare(self, test: Test, value: Value, wanted: Value) -> bool:
         """Tell whether a test is met if its fact has this value."""
+        if isinstance(value, FileList) and not value.is_touched:
+            value = ()
         if isinstance(test.wanted, bool):
             return bool(value) is test.wanted
         if test.is_version:
@@ -202,7 +204,7 @@ class Scope(dict[str, Value]):
         lists = [self.scopes.budget.spend_on(value) if isinstance(value, tuple) else (text(value),) for value in values]
         items = tuple(item for own in lists for item in own)
         if any(isinstance(own, FileList) for own in lists):
-            return FileList(items, lambda: _merged_paths(lists))
+            return FileList(items, lambda: _merged_paths(lists), deleted=deleted_in(lists))
         return items
 
     def _fill(self, template: Template) -> str:
@@ -230,9 +232,7 @@ class Scope(dict[str, Value]):
             return as_list(self._gather(table, if_in_doubt=True))
         chosen = self.table(table)
         items = as_list("" if chosen is None else chosen)
-        if all(entry.rule is None and type(entry.value) is not Ref for entry in table):
-            return items
-        others = [item for value in Possibilities().choices(self, table) for item in as_list(value)]
+        others = Possibilities().loop_items(self, table)
         return (*items, *dict.fromkeys(item for item in others if item not in items))
 
     def entry(self, entry: Entry) -> Value:
@@ -267,7 +267,8 @@ class Scope(dict[str, Value]):
         merged = self._merged(values)
         items = tuple(dict.fromkeys(filter(None, merged)))
         if any(isinstance(source, FileList) for source in (*sources, merged)):
-            items = FileList(items, lambda: self._gathered_paths(table, sources, if_in_doubt))
+            deleted = deleted_in([*sources, merged])
+            items = FileList(items, lambda: self._gathered_paths(table, sources, if_in_doubt), deleted=deleted)
         return self._edit(items, last)
 
     def _gathered_values(self, table: Table, sources: Sequence[Sequence[Any]], if_in_doubt: bool | None) -> list[Value]:

@@ -11,7 +11,7 @@ from control_plane.errors import InputError
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Context, Decision, Row, Targets
 from control_plane.model.program import Program
-from control_plane.model.values import Value
+from control_plane.model.values import Value, text
 from control_plane.planning.expand import expand
 from control_plane.planning.select_jobs import select_jobs
 
@@ -19,7 +19,7 @@ from control_plane.planning.select_jobs import select_jobs
 def with_asked_for(
     program: Program, context: Context, targets: Targets, jobs: Mapping[str, Decision]
 ) -> Mapping[str, Decision]:
-    """Mark as required each group whose own rules would give it fewer rows without the labels."""
+    """Mark as required each group whose own rules would give it fewer rows, or other values, without the labels."""
     open_groups = []
     for group, decision in jobs.items():
         if decision.rows and not decision.required and program.jobs[group].reads_labels:
@@ -27,11 +27,11 @@ def with_asked_for(
     if not open_groups or not context.values["labels"]:
         return jobs
 
-    unasked = _rows_without_labels(program, context, targets)
+    unasked = _work_without_labels(program, context, targets)
     marked = dict(jobs)
     for group in open_groups:
-        row_ids = {row_id(row) for row in jobs[group].rows}
-        if not row_ids <= unasked:
+        work = {_work_of(row) for row in jobs[group].rows}
+        if not work <= unasked:
             marked[group] = replace(jobs[group], required=True)
     return marked
 
@@ -43,8 +43,13 @@ def row_id(row: Row) -> Hashable:
     return row.group, row.platform, row.target, items, source_id
 
 
-def _rows_without_labels(program: Program, context: Context, targets: Targets) -> set[Hashable]:
-    """Return the ids of the rows that the same targets would have if the run had no label."""
+def _work_of(row: Row) -> Hashable:
+    """Return what is equal for two rows that do the same."""
+    return row_id(row), tuple(text(cell) for cell in row.cells.values())
+
+
+def _work_without_labels(program: Program, context: Context, targets: Targets) -> set[Hashable]:
+    """Return the work of the rows that the same targets would have if the run had no label."""
     blanks: dict[str, Value] = {"labels": ()}
     for label in program.labels.values():
         if label.setting.type == "text":
@@ -58,7 +63,7 @@ def _rows_without_labels(program: Program, context: Context, targets: Targets) -
     except InputError:
         return set()  # If there is no plan without the labels, they ask for all of this one.
 
-    row_ids: set[Hashable] = set()
+    work: set[Hashable] = set()
     for decision in selected.jobs.values():
-        row_ids.update(map(row_id, decision.rows))
-    return row_ids
+        work.update(map(_work_of, decision.rows))
+    return work
