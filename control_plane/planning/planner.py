@@ -1,6 +1,6 @@
 """`plan(rules, facts)`: calls the phases in order."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -122,6 +122,14 @@ class Planner:
 
     def __init__(self, program: Program) -> None:
         self.program, self.classifier, self._memory = program, Classifier(program), Memory()
+
+    def for_groups(self, groups: Iterable[str]) -> "Planner":
+        """Return a quicker planner, which decides the targets but only these job groups and their producers."""
+        needed = self.program.producers().closure(groups)
+        jobs = {group: job for group, job in self.program.jobs.items() if group in needed}
+        planner = Planner(replace(self.program, jobs=jobs, outputs={}))
+        planner.classifier = self.classifier  # What a changed path means depends on every group that uses it.
+        return planner
 
     def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
         """With a trace, every rule is tried afresh and written down in it."""

@@ -11,13 +11,14 @@ from functools import lru_cache
 from control_plane.errors import InputError
 from control_plane.model import reasons
 from control_plane.model.catalog import TARGETS
-from control_plane.model.expressions import Rule, Test
+from control_plane.model.expressions import Rule
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.model.given import checkout_slot, input_slot, label_slot
+from control_plane.model.given import label_slot
 from control_plane.model.location import Location
 from control_plane.model.phases import Context, Policy, Targets
 from control_plane.model.program import Program, Switch
 from control_plane.planning.context import context as read_context
+from control_plane.planning.evaluate.ruled_out import ruled_out_groups
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.expand import expand
 from control_plane.planning.labels.asked_for import with_asked_for
@@ -65,7 +66,9 @@ def find_hints(results: Results) -> Hints:
     trials = _Trials(results)
     if results.outline.policy.skip:
         return Hints(run=_for_skipped_run(trials), groups={}, gaps={}, never=frozenset())
-    never = frozenset(_never(results))
+    never = ruled_out_groups(
+        results.program, results.facts, results.context, results.outline.targets, results.outline.jobs
+    )
     gaps = _for_gaps(trials)
     causes: dict[Location, list[str]] = {}
     for group, decision in results.reused.jobs.items():
@@ -253,34 +256,3 @@ def _gap_labels(trials: _Trials, fact: str) -> list[str]:
     lifting = (replace(rule, when=None) for entry in reported.table if (rule := entry.rule))
     giving = (entry.rule for entry in reported.table if entry.value)
     return [*reversed(read), *trials.present, *_labels_in(program, (*lifting, *giving), through_facts=False)]
-
-
-def _never(results: Results) -> Iterator[str]:
-    """The groups that are skipped for a reason that nobody who starts such a run can change."""
-    program, facts = results.program, results.facts
-    run = Scopes(program, results.context, results.outline.targets.selected).run
-    fixed = {"event", "workflow", "repository", "caller", "tag", *map(checkout_slot, program.checkout)}
-    if facts.event != "workflow_dispatch":
-        fixed.update(input_slot(name) for name in program.inputs if name not in facts.inputs)
-    if facts.event not in PULL_REQUEST_EVENTS:
-        fixed.add("labels")
-        fixed.update(label_slot(label.fact) for label in program.labels.values())
-
-    def is_fixed(test: Test) -> bool:
-        return program.facts[test.slot].reads <= fixed
-
-    def cannot_apply(rule: Rule) -> bool:
-        ruled_out = (any(is_fixed(test) and not run.meets(test) for test in clause) for clause in rule.when or ((),))
-        return all(ruled_out) or any(all(is_fixed(t) and run.meets(t) for t in clause) for clause in rule.unless)
-
-    workflow, causes = results.context.settings.workflow, set()
-    present = program.workflows[workflow].jobs if workflow else None
-    for group, decision in results.outline.jobs.items():
-        job = program.jobs[group]
-        switch = run.switch_of(job) if decision.action == "skip" else None
-        if switch and switch.state in ("off", "forbidden") and all(map(is_fixed, switch.rule.tests())):
-            is_final = switch.state == "forbidden" and switch.rule.tests()
-            if is_final or all(map(cannot_apply, _asking(job.switches[: job.switches.index(switch)]))):
-                causes.add(decision.at)
-        if decision.action == "skip" and (decision.at in causes or (present is not None and group not in present)):
-            yield group
