@@ -141,7 +141,8 @@ class Job:
     level: str  # That of its rows' facts.
     help: str = ""
     needs: tuple[str, ...] = ()
-    optional_needs: tuple[str, ...] = ()  # Those that it does without when the change gives them no rows.
+    optional_needs: tuple[str, ...] = ()  # Those that it can do without when the change gives them no rows.
+    own_reasons: tuple[Rule, ...] = ()  # It does without them if one of these applies, or another producer has rows.
     switches: tuple[Switch, ...] = ()
     is_prunable: bool = True
     reads_labels: bool = False  # They can turn it on, or give it rows.

@@ -43,6 +43,15 @@ def cell(value: Value) -> Value:
     return str(value) if isinstance(value, str) else text(value) if isinstance(value, tuple | dict) else value
 
 
+def _needs_in_this_run(job: Job, run: Scope, earlier: Mapping[str, Candidates]) -> tuple[str, ...]:
+    """Return a group's producers, less those with no rows if it has a reason of its own to run."""
+    empty = [name for name in job.optional_needs if not earlier[name].rows and not earlier[name].error]
+    others = tuple(name for name in job.needs if name not in empty)
+    if empty and (others or run.first(job.own_reasons, if_in_doubt=True)):
+        return others
+    return job.needs
+
+
 class _Expansion:
     """The rows of one group: those of `rows_from`, times each axis in turn, less those that a rule drops."""
 
@@ -52,8 +61,7 @@ class _Expansion:
         job = self._job
         self._sources: tuple[Row | None, ...] = earlier[job.rows_from].rows if job.rows_from else (None,)
         self._verified = {row.source for row in earlier[job.verified_by].rows} if job.verified_by else set()
-        idle = [name for name in job.optional_needs if not earlier[name].rows and not earlier[name].error]
-        self._needs = tuple(name for name in job.needs if name not in idle)
+        self._needs = _needs_in_this_run(job, scopes.run, earlier)
         self._early = {key: slot for key, slot in job.cells.items() if not scopes.facts[slot].reads & PER_CHANGE}
         self._dropped: list[Dropped] = []
         self._notes: list[str] = []

@@ -34,8 +34,11 @@ def test_a_producer_with_no_rows_does_not_remove_a_group_that_has_its_own_reason
     assert running(planned(pack(PARTS + BUILD + consumer), "tools/a", labels=["ci:full"])) == {"tools", "test"}
 
 
-def test_a_group_that_only_follows_its_producer_goes_with_it():
-    assert running(planned(pack(PARTS + BUILD + 'jobs.test.needs = ["build"]'), "tools/a")) == {"tools"}
+@pytest.mark.parametrize(
+    "more", ["", 'jobs.test.switch = { on = "ci:full", default = true }', 'components.api.affects = ["test"]']
+)
+def test_a_group_that_only_follows_its_producer_goes_with_it(more):
+    assert running(planned(pack(f'{PARTS}{BUILD}jobs.test.needs = ["build"]\n{more}'), "tools/a")) == {"tools"}
 
 
 def test_pruning_keeps_a_group_whose_values_a_label_changes():

@@ -19,21 +19,32 @@ def state(job, labels):
     return next((name for name, label in labelled if label in labels), job.default)
 
 
-def candidates(model, name, changed):
+def plain_needs(model, name, changed, labels):
+    """A group that its label asks for does without a producer that the change leaves with no rows."""
+    job = model.jobs[name]
+    return {
+        need
+        for need in job.needs
+        if not (job.on in labels and model.jobs[need].dropped and not candidates(model, need, changed, labels))
+    }
+
+
+def candidates(model, name, changed, labels):
     """Each row's id, with its source row's id and the groups that it needs."""
     job = model.jobs[name]
     items = [item for item in job.items if not job.dropped or item != job.dropped[0] or job.dropped[1] in changed]
     return {
         f"{source}/{item}" if source else item: (
             source,
-            {*job.needs, job.source, job.uses and job.uses[0] == item and job.uses[1]} - {None, False},
+            {*plain_needs(model, name, changed, labels), job.source, job.uses and job.uses[0] == item and job.uses[1]}
+            - {None, False},
         )
-        for source in (candidates(model, job.source, changed) if job.source else [None])
+        for source in (candidates(model, job.source, changed, labels) if job.source else [None])
         for item in items
     }
 
 
-def possible_rows(model, states, changed, turned_on):
+def possible_rows(model, states, changed, labels, turned_on):
     """The rows that each group could run if, of the groups that are off, those in `turned_on` were on."""
     rows = {}
     for name, job in model.jobs.items():
@@ -44,9 +55,16 @@ def possible_rows(model, states, changed, turned_on):
         is_on = states[name] != "forbidden" and (states[name] != "off" or name in turned_on)
         rows[name] = {
             row: needs
-            for row, (source, needs) in candidates(model, name, changed).items()
+            for row, (source, needs) in candidates(model, name, changed, labels).items()
             if is_on and (source is None or source in rows[job.source])
-            if all(map(available, {*job.needs, job.source} - {None} if states[name] == "prebuilt" else needs))
+            if all(
+                map(
+                    available,
+                    {*plain_needs(model, name, changed, labels), job.source} - {None}
+                    if states[name] == "prebuilt"
+                    else needs,
+                )
+            )
         }
     return rows
 
@@ -61,10 +79,10 @@ def plan_jobs(model, facts):
             need for name in groups if states[name] != "prebuilt" for needs in rows[name].values() for need in needs
         }
 
-    hoped = possible_rows(model, states, changed, set(model.jobs))
+    hoped = possible_rows(model, states, changed, facts.labels, set(model.jobs))
     required = {name for name in states if states[name] == "required"}
     pulled = until_stable(set(), lambda found: needed_by(required | found, hoped))
-    rows = possible_rows(model, states, changed, pulled)
+    rows = possible_rows(model, states, changed, facts.labels, pulled)
     wanted = {name for name in states if states[name] in ("on", "required")}
     runs = until_stable(wanted, lambda found: found | needed_by(found, rows))
     return {

@@ -21,10 +21,14 @@ def with_affected_groups(program: Program, declared: Mapping[str, tuple[Node, ..
     jobs = {}
     for group, job in program.jobs.items():
         components = tuple(sources.get(group, ()))
+        reasons = _own_reasons(job, components, symbols)
+        # With several producers, one that has rows is a reason too.
+        optional_needs = _with_rows_by_paths(program, job.needs, symbols) if reasons or len(job.needs) > 1 else ()
         jobs[group] = replace(
             job,
             switches=_switches(job, components),
-            optional_needs=_optional_needs(program, job, components, symbols),
+            optional_needs=optional_needs,
+            own_reasons=reasons if optional_needs else (),
         )
     return replace(program, jobs=jobs)
 
@@ -43,19 +47,25 @@ def _switches(job: Job, components: tuple[str, ...]) -> tuple[Switch, ...]:
     return tuple(switches)
 
 
-def _optional_needs(program: Program, job: Job, components: tuple[str, ...], symbols: Symbols) -> tuple[str, ...]:
-    """Return the producers that a group does without when the change leaves them no rows.
+def _own_reasons(job: Job, components: tuple[str, ...], symbols: Symbols) -> tuple[Rule, ...]:
+    """Return the rules under which a group is wanted for itself, and does not merely follow its producers."""
+    if any(switch.state is JobState.UNAFFECTED for switch in job.switches):
+        return (Rule(at=job.at),)  # Its own condition has judged the paths.
+    reasons = []
+    for switch in job.switches:
+        is_for_a_label = switch.state is JobState.ON and "labels" in symbols.reads(slots_in(switch.rule))
+        if switch.state is JobState.REQUIRED or is_for_a_label:
+            reasons.append(switch.rule)
+    if components:
+        reasons.append(Rule(at=job.at, when=((Test(slot="affected", wanted=components),),)))
+    return tuple(reasons)
 
-    Only a group that merely follows its one producer has no reason of its own to run.
-    """
-    has_condition = any(
-        switch.state in (JobState.REQUIRED, JobState.ON, JobState.UNAFFECTED) for switch in job.switches
-    )
-    if not (has_condition or components or len(job.needs) > 1):
-        return ()
-    optional = []
-    for name in job.needs:
-        producer = program.jobs[name]
-        if symbols.reads(slots_in((producer.axes, producer.drops))) & FROM_PATHS:
-            optional.append(name)
-    return tuple(optional)
+
+def _with_rows_by_paths(program: Program, groups: tuple[str, ...], symbols: Symbols) -> tuple[str, ...]:
+    """Return those of the groups whose rows depend on the changed paths."""
+    found = []
+    for group in groups:
+        job = program.jobs[group]
+        if symbols.reads(slots_in((job.axes, job.drops))) & FROM_PATHS:
+            found.append(group)
+    return tuple(found)

@@ -143,7 +143,7 @@ def with_reads(program: Program, symbols: Symbols) -> Program:
     finish = slots_in((program.notices, *program.outputs.values()))
     estimate: set[str] = set()
     for job in program.jobs.values():
-        outline |= slots_in((job.switches, job.axes, job.drops))
+        outline |= slots_in((job.switches, job.own_reasons, job.axes, job.drops))
         outline.update(slot for use in job.uses for slot in (use.applies, use.supplied))
         outline.update(slot for slot in job.cells.values() if not symbols[slot].reads & PER_CHANGE)
         finish |= slots_in(job.notices) | {*job.cells.values()}
