@@ -16,12 +16,14 @@ MAX_WORKFLOW_BYTES = 2**20
 _CALLED_WORKFLOW = re.compile(r"(?:[.$]|[\w.-]+/[\w.-]+)/\.github/workflows/(?P<file>[^/@]+)(@.*)?")
 
 
-def parse_yaml(text: str, where: str) -> yaml.Node | None:
-    """Parse the text of a file. `where` names the file in errors."""
-    if len(text) > MAX_WORKFLOW_BYTES:
+def parse_yaml(content: str | bytes, where: str) -> yaml.Node | None:
+    """Parse the content of a file. `where` names the file in errors."""
+    if len(content) > MAX_WORKFLOW_BYTES:
         raise InputError(f"{where}: larger than 1 MiB; split it")
     try:
-        return compose(text, where, max_nesting=MAX_NESTING)
+        return compose(content, where, max_nesting=MAX_NESTING)
+    except yaml.reader.ReaderError as error:
+        raise InputError(f"{where}: not valid YAML: {error.reason}; save the file as UTF-8 text") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         problem = getattr(error, "problem", error)

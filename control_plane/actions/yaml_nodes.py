@@ -22,7 +22,7 @@ class _Tree:
     depth: int = 0
 
 
-def compose(text: str, where: str, *, max_nesting: int) -> yaml.Node | None:
+def compose(text: str | bytes, where: str, *, max_nesting: int) -> yaml.Node | None:
     """Return the one document in the text, or None if it has none. PyYAML's own composer refuses a second anchor."""
     events = yaml.parse(text, _LOADER)
     composer = _Composer(events, where, max_nesting)

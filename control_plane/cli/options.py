@@ -13,7 +13,9 @@ from control_plane.common.escaping import log_line
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.started import Workflows, check_workflow, workflow_notes
-from control_plane.gather.fixtures.read import Fixture, read_fixtures, to_fixture
+from control_plane.gather.fixtures.files import read_raw_fixtures
+from control_plane.gather.fixtures.fixture import Fixture
+from control_plane.gather.fixtures.read import to_fixture
 from control_plane.gather.fixtures.supposed import SupposedFacts
 from control_plane.gather.rules import chosen_rules
 from control_plane.model.facts import Facts
@@ -145,7 +147,7 @@ def print_note(note: str) -> None:
 
 def fixtures_or_flags(names: list[str], pack: Program, given: dict[str, Any]) -> list[tuple[str, Fixture]]:
     if names:
-        return list(read_fixtures(names, pack, given))
+        return [(raw.where, to_fixture(raw.where, raw.data, pack, given)) for raw in read_raw_fixtures(names)]
     return [("", to_fixture("the options", {"event": "pull_request"}, pack, given))]
 
 

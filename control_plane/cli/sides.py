@@ -7,7 +7,7 @@ from pathlib import Path
 from control_plane.cli.options import DryRun
 from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
-from control_plane.gather.fixtures.read import Fixture
+from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.pack.load import load_rules
 from control_plane.planning.memory import key_of
 from control_plane.planning.planner import Evaluation

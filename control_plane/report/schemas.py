@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from control_plane.gather.fixtures.read import Fixture
+from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.model.plan import Plan
 from control_plane.pack.read.schema import PACK, RECORD, SECTIONS, Key, Section
 from control_plane.report.descriptions import DESCRIPTIONS

@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from control_plane.common.files import parse_json, read_text
+from control_plane.common.files import parse_json, read_bytes, read_json
 from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.plan import Plan
@@ -11,7 +11,7 @@ from control_plane.workflow.results import JobResult
 
 
 def read_needs(path: str) -> dict[str, JobResult]:
-    data = parse_json(read_text(path, "needs file"), path)
+    data = read_json(path, "needs file")
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected an object of jobs; write toJSON(needs) to this file")
     return {
@@ -23,14 +23,14 @@ def read_needs(path: str) -> dict[str, JobResult]:
 def read_plan(path: str | None, needs: dict[str, JobResult]) -> Plan | None:
     """None if there is no plan, which is what a failed setup job leaves."""
     if path:
-        return _parse_plan(read_text(path, "plan file"), path)
+        return _parse_plan(read_bytes(path, "plan file"), path)
     offers = {job: result.output("plan") for job, result in needs.items() if result.output("plan")}
     if len(set(offers.values())) > 1:
         raise InputError(f"the jobs {', '.join(offers)} have different plans; choose one with --plan")
     return next((_parse_plan(text, f"the plan output of {job}") for job, text in offers.items()), None)
 
 
-def _parse_plan(text: str, where: str) -> Plan | None:
+def _parse_plan(text: str | bytes, where: str) -> Plan | None:
     data: Any = parse_json(text, where) if text.strip() else None
     if isinstance(data, str):  # toJSON of the output, which is already JSON.
         return _parse_plan(data, where)

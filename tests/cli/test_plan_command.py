@@ -74,7 +74,9 @@ def test_options_override_the_fixture_and_inputs_merge():
             "case.json",
             json.dumps({key.upper(): value for key, value in (CLEAN | {"event": "Pull_Request"}).items()}).encode(),
         ),
-        ("f.toml", "\r\n".join(f"{key} = {json.dumps(value)}" for key, value in CLEAN.items()).encode("utf-16")),
+        ("f.toml", "\r\n".join(f"{key} = {json.dumps(value)}" for key, value in CLEAN.items()).encode("utf-8-sig")),
+        ("powershell.jsonl", f"{json.dumps(CLEAN)}\r\n".encode("utf-16")),
+        ("no-suffix", TEXT.encode()),
         (
             "gh.json",
             json.dumps(
@@ -89,6 +91,33 @@ def test_options_override_the_fixture_and_inputs_merge():
 def test_files_as_people_save_them_give_the_same_plan(expected, name, content):
     Path(name).write_bytes(content)
     assert cli_plan(name) == expected
+
+
+@pytest.mark.parametrize("name", ["runs.jsonl", "runs.json", "runs.txt"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_json_lines_open_under_any_name_and_from_files_that_were_joined(name, encoding):
+    lines = [json.dumps({"event": "push", "labels": [label]}, ensure_ascii=False) + "\r\n\r\n" for label in "aé漢"]
+    Path(name).write_bytes(b"".join(line.encode(encoding) for line in lines))
+    printed = cli("replay", name, "--rules=starter", "--format=jsonl").stdout
+    assert [json.loads(line)["id"] for line in printed.splitlines()] == [f"{name}:1", f"{name}:3", f"{name}:5"]
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("f.toml", 'event = "push"'.encode("utf-16"), "f.toml:1: not UTF-8 text; save the file as UTF-8"),
+        ("f.toml", 'event = "push"'.encode("utf-16-le"), "not UTF-8 text; save the file as UTF-8"),
+        ("f.toml", 'event = "push"\n# é'.encode("cp1252"), "f.toml:2: not UTF-8 text"),
+        ("f.json", '{"event": "push",\n"id": "é"}'.encode("cp1252"), "f.json:2: not UTF-8 text"),
+        ("f.txt", b'event = "push"', "read as JSON unless its name ends in .toml"),
+        ("f.toml", b'event = "push"\ninputs = {\na = 1 }', "an inline table must be on one line"),
+        ("f.toml", b'event = "push"\ninputs = { a = 1, }', "no comma after its last value"),
+        ("f.jsonl", b'{"event": "push"}\n{"event": "push"\n{"event": "push"}', "the value that starts on line 2"),
+    ],
+)
+def test_a_file_that_cannot_be_read_gets_the_cause_and_the_fix(name, content, message):
+    Path(name).write_bytes(content)
+    assert message in cli("plan", name, "--rules=starter", status=2).stderr
 
 
 def test_standard_input(expected):

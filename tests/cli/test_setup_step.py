@@ -322,7 +322,7 @@ def test_missing_or_broken_runner_overrides_leave_the_packs_runners(workspace, c
         ("pullrequest", {}, {}, "did you mean 'pull_request'"),
         ("pull_request", "{", {}, "event.json:1:2: not valid JSON"),
         ("pull_request", {}, {}, "no pull_request object"),
-        ("pull_request", {"pull_request": {"labels": "ci:skip"}}, {}, "labels must be a list"),
+        ("pull_request", {"pull_request": {"labels": "ci:skip"}}, {}, "labels: should be a valid list"),
         ("push", [], {}, "must be a JSON object"),
         ("push", "[" * 5000 + "]" * 5000, {}, "nested more than"),
         ("schedule", {}, {"LINUX_AMDGPU_FAMILIES": "gfx95"}, "did you mean 'gfx950'"),

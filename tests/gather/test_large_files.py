@@ -8,7 +8,8 @@ import pytest
 from support.running import BIN, cli, cli_plan, write
 
 from control_plane.common import files
-from control_plane.gather.fixtures import read as fixtures
+from control_plane.gather.fixtures import files as fixture_files
+from control_plane.gather.fixtures import paths, read
 
 PUSH = {"event": "push"}
 MANY = range(200)
@@ -19,9 +20,10 @@ def small_limits(monkeypatch):
     """The limits keep their order of size, so that small files can meet each one."""
     monkeypatch.setattr(files, "MAX_JSON_VALUES", 1000)
     monkeypatch.setattr(files, "MAX_JSON_CONTAINERS", 500)
-    for limit in ("MAX_FIXTURES", "MAX_KEYS", "MAX_OTHER_VALUES"):
-        monkeypatch.setattr(fixtures, limit, 100)
-    monkeypatch.setattr(fixtures, "MAX_PATHS", 300)
+    monkeypatch.setattr(fixture_files, "MAX_FIXTURES", 100)
+    monkeypatch.setattr(read, "MAX_KEYS", 100)
+    monkeypatch.setattr(read, "MAX_OTHER_VALUES", 100)
+    monkeypatch.setattr(paths, "MAX_PATHS", 300)
 
 
 @pytest.mark.usefixtures("small_limits")
@@ -65,6 +67,11 @@ def test_a_plan_with_too_many_values_never_reaches_the_validator():
 def test_toml_that_would_take_minutes_is_refused_at_once():
     fixture = write("f.toml", 'event = "push"\n#' + "x" * files.MAX_TOML_CHARACTERS)
     assert "f.toml: TOML may be 16 MiB at most" in cli("plan", fixture, status=2).stderr
+
+
+def test_a_toml_key_that_would_fill_the_memory_is_refused_at_once():
+    fixture = write("f.toml", "a." * 100_000 + "a = 1")
+    assert "f.toml: nested more than 100 levels" in cli("plan", fixture, status=2).stderr
 
 
 def test_under_a_small_cap_a_small_file_is_read_and_a_large_one_refused():

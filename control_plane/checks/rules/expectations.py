@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from control_plane.errors import InputError, clip, unknown
-from control_plane.gather.fixtures.read import Fixture
+from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.model.plan import JobGroupDecision, Row
 from control_plane.model.program import Job
 from control_plane.model.values import text

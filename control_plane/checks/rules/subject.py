@@ -8,7 +8,7 @@ from control_plane.checks.findings import Finding, Severity
 from control_plane.clients.tracked_files import Files
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.started import Workflows
-from control_plane.gather.fixtures.read import Fixture
+from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.model.facts import Facts
 from control_plane.model.location import Location
 from control_plane.model.program import Program

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.subject import CheckedPack
-from control_plane.common.files import parse_toml, read_text
+from control_plane.common.files import read_toml
 from control_plane.errors import InputError
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import toml_files
@@ -42,6 +42,6 @@ def _files_in_subfolders(program: Program) -> Iterator[tuple[Path, set[str]]]:
 
 def _keys(path: Path) -> set[str]:
     try:
-        return set(parse_toml(read_text(path), str(path)))
+        return set(read_toml(path))
     except InputError:
         return set()

@@ -11,7 +11,8 @@ from control_plane.cli import options
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.common.environment import Environment
 from control_plane.errors import InputError
-from control_plane.gather.fixtures.read import fixture_files, read_records, to_fixture
+from control_plane.gather.fixtures.files import read_raw_fixtures
+from control_plane.gather.fixtures.read import to_fixture
 from control_plane.model.program import Program
 from control_plane.pack.read.own_files import OwnFiles
 from control_plane.report.document import count, first, show
@@ -68,10 +69,9 @@ def _read_fixtures(dry_run: options.DryRun, names: list[str]) -> list[WrittenFix
     if not names and own_folder.is_dir():
         names = [str(own_folder)]
     fixtures = []
-    for file in fixture_files(names):
-        for place, data in read_records(file):
-            fixture = to_fixture(place, data, dry_run.rules, {})
-            fixtures.append(WrittenFixture(place=place, data=data, fixture=fixture, facts=dry_run.facts(fixture)))
+    for raw in read_raw_fixtures(names):
+        fixture = to_fixture(raw.where, raw.data, dry_run.rules, {})
+        fixtures.append(WrittenFixture(place=raw.where, data=raw.data, fixture=fixture, facts=dry_run.facts(fixture)))
     return fixtures
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from control_plane.cli import options
 from control_plane.common.escaping import log_json
-from control_plane.common.files import parse_json, read_text
+from control_plane.common.files import read_json
 from control_plane.errors import InputError
 from control_plane.model.facts import Facts
 from control_plane.planning.planner import Evaluation
@@ -79,7 +79,7 @@ def _was_saved(path: Path) -> bool:
     if path.is_symlink() or not path.is_file():
         return False
     try:
-        data = parse_json(read_text(path), str(path))
+        data = read_json(path)
     except InputError:
         return path.stat().st_size == 0
     return isinstance(data, dict) and {"event", "expect", "checkout"} <= data.keys() <= {"expect", *Facts.model_fields}

@@ -10,7 +10,9 @@ from typing import Any
 from control_plane.cli import options
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
-from control_plane.gather.fixtures.read import Fixture, fixture_files, read_records, to_fixture
+from control_plane.gather.fixtures.files import read_raw_fixtures
+from control_plane.gather.fixtures.fixture import Fixture
+from control_plane.gather.fixtures.read import to_fixture
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.replay import Tally
@@ -36,7 +38,7 @@ def run(args: Namespace) -> int:
         root = repository_root("--commits")
         records = [(f"commit {data['id']}", data) for data in commit_facts(root, args.commits)]
     else:
-        records = [record for name in fixture_files(args.files) for record in read_records(name)]
+        records = [(raw.where, raw.data) for raw in read_raw_fixtures(args.files)]
     dry_run = options.DryRun(options.rules(args), args.environment, root)
     fixtures = _in_main_workflows(dry_run, _with_progress(records), given)
     if args.against:

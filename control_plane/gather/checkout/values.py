@@ -7,9 +7,10 @@ from typing import Any
 
 import yaml
 
-from control_plane.actions.workflow_file import child, parse_yaml
+from control_plane.actions.workflow_file import child
 from control_plane.common.files import read_data, read_text
 from control_plane.errors import InputError, clip
+from control_plane.gather.checkout.workflows import read_yaml
 from control_plane.model.program import CheckoutValue, Program
 from control_plane.model.values import regex, text
 
@@ -34,7 +35,7 @@ def read_values(rules: Program, root: Path, gaps: list[str]) -> dict[str, str]:
 
 def _read_file(path: Path) -> Any:
     if path.suffix.lower() in (".yml", ".yaml"):
-        return parse_yaml(read_text(path), str(path))
+        return read_yaml(path)
     return read_data(path)
 
 

@@ -14,16 +14,20 @@ from control_plane.actions.workflow_file import (
     scalar,
     steps_of,
 )
-from control_plane.common.files import read_text
+from control_plane.common.files import read_bytes
 from control_plane.errors import InputError
 from control_plane.model.paths import ACTION_FILES, ROOT_ACTION, WORKFLOW_FOLDER
+
+
+def read_yaml(path: Path) -> yaml.Node | None:
+    return parse_yaml(read_bytes(path), str(path))
 
 
 def read_workflow(root: Path, name: str) -> yaml.Node | None:
     """Return a workflow of the checkout, or None if it is missing or so broken that GitHub would not start it."""
     path = root / WORKFLOW_FOLDER / name
     try:
-        return parse_yaml(read_text(path), str(path))
+        return read_yaml(path)
     except InputError:
         return None
 
@@ -50,7 +54,7 @@ def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
 def read_used(root: Path, name: str) -> yaml.Node | None:
     """Return a workflow, or the file of an action's folder, or None if it is missing."""
     path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
-    return parse_yaml(read_text(path), str(path)) if path and path.is_file() else None
+    return read_yaml(path) if path and path.is_file() else None
 
 
 def used_by(root: Path, job: yaml.Node | None) -> list[str]:

@@ -1,21 +1,36 @@
-"""The parts of a GitHub event payload that the planner reads."""
+"""Reads the payload of any GitHub event into one flat value."""
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 from control_plane.common.environment import Environment
-from control_plane.common.files import parse_json, read_text
+from control_plane.common.files import parse_json, read_bytes
 from control_plane.errors import InputError
-from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS
+from control_plane.gather.event.payload_models import (
+    Event,
+    MergeGroupEvent,
+    PullRequestEvent,
+    RefEvent,
+    ReleaseEvent,
+    WorkflowRunEvent,
+)
+from control_plane.model.base import parse
+from control_plane.model.facts import DIFF_EVENTS, MERGE_QUEUE, PULL_REQUEST_EVENTS
 
-T = TypeVar("T")
-_NEW_CODE = ("", "opened", "reopened", "synchronize", "closed")
-_KINDS = {str: "text", int: "a number", list: "a list", dict: "an object", bool: "true or false"}
+BRANCHES = "refs/heads/"
+TAGS = "refs/tags/"
+
+_ACTIONS_WITH_NEW_CODE = ("", "opened", "reopened", "synchronize", "closed")
+_WORKFLOW_REFERENCE = re.compile(
+    r"(?P<repository>[^/]+/[^/]+)/\.github/workflows/(?P<file>[^/]+?\.ya?ml)(@.*)?", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Payload:
+    """What the planner needs from an event. A field that the event does not have is empty."""
+
     repository: str = ""
     action: str = ""
     label: str = ""  # The one that this event added or removed.
@@ -39,114 +54,154 @@ class Payload:
     default_branch: str = ""
 
     def as_facts(self) -> dict[str, Any]:
+        """Return the fields that are facts of the same name."""
         names = ("labels", "repository", "fork", "draft", "actor", "tag", "head_ref", "base_ref")
         return {name: getattr(self, name) for name in names}
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Fields:
-    data: Any
-    where: str
-
-    def get(self, path: str, default: T) -> T:
-        """The value at a dotted path, which must be of the default's type."""
-        value, fix = self.data, "give the payload as GitHub wrote it"
-        for key in path.split("."):
-            if value is not None and not isinstance(value, dict):
-                raise InputError(f"{self.where}: expected an object with {path}; {fix}")
-            value = None if value is None else value.get(key)
-        if value is not None and not isinstance(value, type(default)):
-            raise InputError(f"{self.where}: {path} must be {_KINDS[type(default)]}; {fix}")
-        return default if value is None else value
-
-
 def name_under(prefix: str, ref: str) -> str:
-    return ref.removeprefix(prefix) if ref.startswith(prefix) else ""
+    """Return the short name of a ref, or empty text if the ref is not under this prefix."""
+    if not ref.startswith(prefix):
+        return ""
+    return ref.removeprefix(prefix)
 
 
 def own_workflow(reference: str, repository: str) -> str:
-    """The running workflow's file name, or "" if another repository holds it, as one that a ruleset requires."""
-    found = re.fullmatch(r"([^/]+/[^/]+)/\.github/workflows/([^/]+?\.ya?ml)(@.*)?", reference.strip(), re.IGNORECASE)
-    return found[2] if found and repository.lower() in ("", found[1].lower()) else ""
+    """Return the running workflow's file name, or empty text if another repository holds it, as with a ruleset."""
+    found = _WORKFLOW_REFERENCE.fullmatch(reference.strip())
+    if not found:
+        return ""
+    if repository and repository.lower() != found["repository"].lower():
+        return ""
+    return found["file"]
 
 
 def load_payload(event: str, environment: Environment) -> Payload:
-    if not (path := environment.event_path):
-        if event in DIFF_EVENTS:
-            raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
+    """Read the payload of the running event. An event that has no diff can do without one."""
+    path = environment.event_path
+    is_required = event in DIFF_EVENTS
+    if not path and is_required:
+        raise InputError(f"GITHUB_EVENT_PATH is not set; point it at the payload of the {event} event")
+    if not path:
         return Payload()
-    text = read_text(path, "event payload")
-    if not text.strip() and event not in DIFF_EVENTS:
+    content = read_bytes(path, "event payload")
+    if not content.strip() and not is_required:
         return Payload()
     where = f"the event payload {path}"
-    return read_payload(event, parse_json(text, where), where)
+    return read_payload(event, parse_json(content, where), where)
 
 
 def read_payload(event: str, data: Any, where: str) -> Payload:
+    """Check the parsed payload of an event, and take from it what the planner needs."""
     if not isinstance(data, dict):
         raise InputError(f"{where}: an event payload must be a JSON object")
-    fields = _Fields(data=data, where=where)
-    get = fields.get
-    payload = Payload(
-        repository=get("repository.full_name", ""), action=get("action", ""), actor=get("sender.login", "")
+    if event in PULL_REQUEST_EVENTS:
+        _require_object("pull_request", data, event, where)
+        return _from_pull_request(parse(PullRequestEvent, data, where))
+    if event.startswith("pull_request") and data.get("pull_request") is not None:
+        return _from_review(parse(PullRequestEvent, data, where))
+    if event == MERGE_QUEUE:
+        _require_object("merge_group", data, event, where)
+        return _from_merge_group(parse(MergeGroupEvent, data, where))
+    if event == "push":
+        return _from_push(parse(RefEvent, data, where))
+    if event == "workflow_dispatch":
+        return _from_dispatch(parse(RefEvent, data, where))
+    if event == "create":
+        return _from_creation(parse(RefEvent, data, where))
+    if event == "release":
+        return _from_release(parse(ReleaseEvent, data, where))
+    if event == "workflow_run":
+        return _from_workflow_run(parse(WorkflowRunEvent, data, where))
+    return _from_any_event(parse(Event, data, where))
+
+
+def _require_object(key: str, data: dict[str, Any], event: str, where: str) -> None:
+    if not isinstance(data.get(key), dict):
+        raise InputError(f"{where}: it has no {key} object; give the payload of a {event} event")
+
+
+def _from_any_event(event: Event) -> Payload:
+    return Payload(
+        repository=event.repository.full_name,
+        default_branch=event.repository.default_branch,
+        action=event.action,
+        actor=event.sender.login,
     )
-    section = "pull_request" if event in PULL_REQUEST_EVENTS else event
-    if section in ("pull_request", "merge_group") and not isinstance(data.get(section), dict):
-        raise InputError(f"{where}: it has no {section} object; give the payload of a {event} event")
-    if event.startswith("pull_request") and "pull_request" in data:  # A review has one too.
-        payload = _with_pull_request(payload, fields)
-    if section == "pull_request":
-        labels: list[Any] = get("pull_request.labels", [])
-        retargeted = bool(get("changes.base", {}))
-        payload = replace(
-            payload,
-            labels=[_Fields(data=label, where=where).get("name", "") for label in labels],
-            label=get("label.name", ""),
-            may_be_idle=payload.action not in _NEW_CODE and not retargeted,
-            closed=payload.action == "closed" or get("pull_request.state", "") == "closed",
-            retargeted=retargeted,
-            old_base_sha=get("changes.base.sha.from", ""),
-        )
-    elif event == "merge_group":
-        payload = replace(
-            payload,
-            base_ref=get("merge_group.base_ref", "").removeprefix("refs/heads/"),
-            base_sha=get("merge_group.base_sha", ""),
-            head_sha=get("merge_group.head_sha", ""),
-            queue_branch=get("merge_group.head_ref", "").removeprefix("refs/heads/"),
-        )
-    elif event == "push":
-        branch = name_under("refs/heads/", get("ref", ""))
-        payload = replace(payload, base_ref=branch, base_sha=get("before", ""), head_sha=get("after", ""))
-    elif event == "workflow_run":
-        source = get("workflow_run.head_repository.full_name", payload.repository)
-        payload = replace(payload, fork=source.lower() != payload.repository.lower())
-    return replace(payload, tag=_tag(event, fields), default_branch=get("repository.default_branch", ""))
 
 
-def _with_pull_request(payload: Payload, fields: _Fields) -> Payload:
-    get = fields.get
-    repository = get("pull_request.base.repo.full_name", payload.repository)
-    source = get("pull_request.head.repo.full_name", "")  # It is null once a fork is deleted.
+def _from_review(event: PullRequestEvent) -> Payload:
+    """Take what every event about a pull request says of it. The labels do not count for a review."""
+    pull = event.pull_request
+    repository = pull.base.repo.full_name or event.repository.full_name
+    source = pull.head.repo.full_name
     return replace(
-        payload,
-        number=get("pull_request.number", 0) or get("number", 0),
-        changed_files=get("pull_request.changed_files", 0),
-        draft=get("pull_request.draft", False),
-        actor=payload.actor or get("pull_request.user.login", ""),
-        base_ref=get("pull_request.base.ref", ""),
-        base_sha=get("pull_request.base.sha", ""),
-        head_ref=get("pull_request.head.ref", ""),
-        head_sha=get("pull_request.head.sha", ""),
+        _from_any_event(event),
+        number=pull.number or event.number,
+        changed_files=pull.changed_files,
+        draft=pull.draft,
+        actor=event.sender.login or pull.user.login,
+        base_ref=pull.base.ref,
+        base_sha=pull.base.sha,
+        head_ref=pull.head.ref,
+        head_sha=pull.head.sha,
         repository=repository,
         source=source,
         fork=not source or source.lower() != repository.lower(),
     )
 
 
-def _tag(event: str, fields: _Fields) -> str:
-    if event == "release":
-        return fields.get("release.tag_name", "")
-    if event == "create" and fields.get("ref_type", "") == "tag":
-        return fields.get("ref", "")
-    return name_under("refs/tags/", fields.get("ref", "")) if event in ("push", "workflow_dispatch") else ""
+def _from_pull_request(event: PullRequestEvent) -> Payload:
+    payload = replace(
+        _from_review(event),
+        labels=[label.name for label in event.pull_request.labels],
+        label=event.label.name,
+        closed="closed" in (event.action, event.pull_request.state),
+    )
+    if event.changes.base:
+        return replace(payload, retargeted=True, old_base_sha=event.changes.base.sha.value)
+    return replace(payload, may_be_idle=event.action not in _ACTIONS_WITH_NEW_CODE)
+
+
+def _from_merge_group(event: MergeGroupEvent) -> Payload:
+    group = event.merge_group
+    return replace(
+        _from_any_event(event),
+        base_ref=group.base_ref.removeprefix(BRANCHES),
+        base_sha=group.base_sha,
+        head_sha=group.head_sha,
+        queue_branch=group.head_ref.removeprefix(BRANCHES),
+    )
+
+
+def _from_push(event: RefEvent) -> Payload:
+    return replace(
+        _from_any_event(event),
+        base_ref=name_under(BRANCHES, event.ref),
+        tag=name_under(TAGS, event.ref),
+        base_sha=event.before,
+        head_sha=event.after,
+    )
+
+
+def _from_dispatch(event: RefEvent) -> Payload:
+    return replace(_from_any_event(event), tag=name_under(TAGS, event.ref))
+
+
+def _from_creation(event: RefEvent) -> Payload:
+    payload = _from_any_event(event)
+    if event.ref_type == "tag":
+        return replace(payload, tag=event.ref)
+    return payload
+
+
+def _from_release(event: ReleaseEvent) -> Payload:
+    return replace(_from_any_event(event), tag=event.release.tag_name)
+
+
+def _from_workflow_run(event: WorkflowRunEvent) -> Payload:
+    payload = _from_any_event(event)
+    source = event.workflow_run.head_repository
+    if source and source.full_name:
+        return replace(payload, fork=source.full_name.lower() != payload.repository.lower())
+    return payload

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ConfigDict
 
 from control_plane.clients.github import Answer, GitHub
-from control_plane.common.files import MAX_VALUES, decode, has_more_values, parse_json
+from control_plane.common.files import MAX_VALUES, has_more_values, parse_json
 from control_plane.errors import InputError, ServiceError, clip
 from control_plane.gather.history.record_file import FILE, SHADOW, RecordName
 from control_plane.model.base import Model, parse
@@ -78,7 +78,7 @@ def read_record(api: GitHub, repository: str, stored: Stored, where: str) -> Rec
         archive = api.download(f"/repos/{repository}/actions/artifacts/{stored.id}/zip")
     except ServiceError as error:
         raise (expired if error.status == 410 else error) from None
-    data = parse_json(decode(_unpack(archive, where), where), where, lists_paths=True)
+    data = parse_json(_unpack(archive, where), where, lists_paths=True)
     if isinstance(data, dict) and (version := data.get("schema_version", 1)) != 1:
         raise InputError(f"{where} has schema_version {clip(json.dumps(version), 20)}, which needs a later release")
     if isinstance(data, dict) and has_more_values(data | {"facts": None}, MAX_VALUES):

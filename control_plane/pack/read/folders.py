@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from control_plane.common.files import parse_toml, read_text
+from control_plane.common.files import read_toml
 from control_plane.errors import InputError, unknown
 
 MAX_EXTENDS = 10
@@ -56,7 +56,7 @@ def read_folder(folder: Path, children: list[File]) -> list[File]:
         name = f"{resolved.name}/{path.name}"
         while name in taken:
             name = f"extended/{name}"
-        files.append(File(name=name, path=path, data=parse_toml(read_text(path, "rule file"), str(path)), depth=depth))
+        files.append(File(name=name, path=path, data=read_toml(path, "rule file"), depth=depth))
     return files
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from control_plane.common.files import parse_toml, read_text
+from control_plane.common.files import read_toml
 from control_plane.model.key_paths import KeyPath
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Origin
@@ -18,7 +18,7 @@ class OwnFiles:
             File(
                 name=name,
                 path=path,
-                data=parse_toml(read_text(path), str(path)),
+                data=read_toml(path),
                 depth=int(path.parent != origin.folders[0]),
             )
             for name, path in origin.files.items()

@@ -1,12 +1,11 @@
 """Turns a rule's place into a file and a line. The TOML parser keeps no positions, so this parses parts of the file."""
 
 import re
+import tomllib
 from bisect import bisect_left
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
-
-import tomli
 
 from control_plane.common.files import read_text
 from control_plane.model.key_paths import KeyPath
@@ -62,8 +61,8 @@ def existing_part(data: Any, path: KeyPath) -> KeyPath:
 @lru_cache(maxsize=256)
 def _parsed(text: str) -> dict[str, Any] | None:
     try:
-        return tomli.loads(text)
-    except tomli.TOMLDecodeError:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError:
         return None
 
 

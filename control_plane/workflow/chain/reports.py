@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import ConfigDict
 
-from control_plane.common.files import parse_json, read_text
+from control_plane.common.files import read_json
 from control_plane.model.base import Model, parse
 from control_plane.model.plan import Plan, Row
 from control_plane.model.program import Program
@@ -31,7 +31,7 @@ def read_reports(folder: Path, rules: Program, plan: Plan) -> dict[str, list[Rep
     found = {}
     for group in plan.jobs.keys() & rules.jobs.keys():
         files = sorted(folder.glob(f"{group}.*.json"))
-        reports = [parse(Report, parse_json(read_text(file, "report"), str(file)), str(file)) for file in files]
+        reports = [parse(Report, read_json(file, "report"), str(file)) for file in files]
         by_row = {_identity(rules, group, report.row): report for report in reports}
         if files:
             found[group] = [

@@ -10,11 +10,10 @@ from typing import TypeVar
 import yaml
 
 from control_plane.actions.expressions import as_template
-from control_plane.actions.workflow_file import called_file, child, entries, items, parse_yaml, scalar, steps_of
+from control_plane.actions.workflow_file import called_file, child, entries, items, scalar, steps_of
 from control_plane.clients.git import Git
-from control_plane.common.files import read_text
 from control_plane.errors import InputError, ServiceError
-from control_plane.gather.checkout.workflows import action_file
+from control_plane.gather.checkout.workflows import action_file, read_yaml
 
 T = TypeVar("T")
 
@@ -53,7 +52,7 @@ class Folder:
             return None
         if uses not in self._action_names:
             file = action_file(self.path / ".." / ".." / uses[2:])
-            self._action_names[uses] = scalar(parse_yaml(read_text(file), str(file)), "name") if file else None
+            self._action_names[uses] = scalar(read_yaml(file), "name") if file else None
         return self._action_names[uses]
 
     def is_of(self, repository: str) -> bool:
@@ -189,7 +188,7 @@ def _read_folder(option: str) -> Folder:
     if not files:
         raise InputError(f"--workflows: {path} holds no workflow; give a folder such as .github/workflows")
     folder = Folder(path, named[1] if named else _origin(path))
-    folder.workflows = {file.name: Workflow(file, folder, parse_yaml(read_text(file), str(file))) for file in files}
+    folder.workflows = {file.name: Workflow(file, folder, read_yaml(file)) for file in files}
     return folder
 
 

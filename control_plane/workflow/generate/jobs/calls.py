@@ -6,9 +6,9 @@ from typing import Any
 
 import yaml
 
-from control_plane.actions.workflow_file import called_file, child, entries, items, parse_yaml, scalar
-from control_plane.common.files import read_text
+from control_plane.actions.workflow_file import called_file, child, entries, items, scalar
 from control_plane.errors import unknown
+from control_plane.gather.checkout.workflows import read_yaml
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Job
 from control_plane.model.values import text
@@ -82,7 +82,7 @@ class Callees:
     def _read(self, name: str) -> yaml.Node | None:
         if name not in self._documents:
             path = self._folder / name
-            self._documents[name] = parse_yaml(read_text(path), str(path)) if path.is_file() else None
+            self._documents[name] = read_yaml(path) if path.is_file() else None
         return self._documents[name]
 
     def _depth(self, uses: str) -> int:
