@@ -11,7 +11,7 @@ import re
 import sys
 from pathlib import Path
 
-from support.running import outcome, plan_outputs
+from support.running import plan, step_outputs
 
 from control_plane import InputError, load_rules
 
@@ -28,13 +28,15 @@ def results(folder):
     rules, fingerprints, found = load_rules(folder), {}, []
     for number, facts in enumerate(read_lines(folder / "fixtures.jsonl"), 1):
         try:
-            outputs = plan_outputs(outcome(rules=rules, paths=None, facts=facts))
+            planned = plan(rules=rules, paths=None, facts=facts).model_dump(mode="json")
+            outputs = step_outputs(rules=rules, paths=None, facts=facts)
         except InputError:
             found.append({"refused": True})
         else:
-            same_work_as = fingerprints.setdefault(outputs["plan_fingerprint"], number)
-            more = _components_and_costs(json.loads(outputs["plan"]), outputs)
-            found.append({"same_work_as": same_work_as} | _result(outputs) | more)
+            assert json.loads(outputs.pop("plan")) == planned
+            same_work_as = fingerprints.setdefault(planned["fingerprint"], number)
+            more = _components_and_costs(planned, outputs)
+            found.append({"same_work_as": same_work_as} | _result(planned, outputs) | more)
     return found
 
 
@@ -51,9 +53,8 @@ def _components_and_costs(plan, outputs):
     return {key: value for key, value in (found | {"gate_fails": bool(plan["gate_fails"])}).items() if value}
 
 
-def _result(outputs):
+def _result(plan, outputs):
     """Everything but the wording of reasons, notes and warnings."""
-    plan = json.loads(outputs.pop("plan"))
     assert outputs.pop("plan_fingerprint") == plan["fingerprint"]
     for group, decision in plan["jobs"].items():
         assert outputs.pop(group) == decision["action"]

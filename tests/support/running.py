@@ -9,6 +9,7 @@ from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 from unittest.mock import patch
 
+import control_plane
 from control_plane import Facts, load_rules
 from control_plane.cli.launch import exit_status
 from control_plane.common.environment import read_environment
@@ -26,18 +27,28 @@ MODULES = {
 }
 
 
-def outcome(*labels, event="pull_request", paths=("CMakeLists.txt",), facts=None, rules=RULES, **inputs):
+def facts_of(*labels, event="pull_request", paths=("CMakeLists.txt",), facts=None, **inputs):
     given = {"event": event, "labels": labels, "changed_paths": paths, "inputs": inputs}
     given |= {"run_id": "42", "sha": SHA, "date": "2026-08-22"} | (facts or {})
-    return Planner(rules).evaluate(Facts(**given))
+    return Facts(**given)
 
 
-def plan(*labels, **more):
-    return outcome(*labels, **more).plan
+def plan(*labels, rules=RULES, **more):
+    return control_plane.plan(rules, facts_of(*labels, **more))
+
+
+def outcome(*labels, rules=RULES, **more):
+    """What the views are made from. It is no public API, so prefer `plan` and `step_outputs`."""
+    return Planner(rules).evaluate(facts_of(*labels, **more))
+
+
+def step_outputs(*labels, **more):
+    """What the setup step would write. No command prints that for a fixture."""
+    return plan_outputs(outcome(*labels, **more))
 
 
 def config(*labels, platform="linux", **more):
-    return json.loads(plan_outputs(outcome(*labels, **more))[f"{platform}_build_config"] or "null")
+    return json.loads(step_outputs(*labels, **more)[f"{platform}_build_config"] or "null")
 
 
 def column(decision, key):
