@@ -3,7 +3,6 @@
 import re
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Sequence
-from functools import partial
 from typing import Any
 
 from control_plane.cli import options
@@ -11,6 +10,7 @@ from control_plane.cli.write_options import add_write_options, connect
 from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
 from control_plane.gather.event.actions import today
+from control_plane.maintenance.bump.back_reference import BackReferenceLine
 from control_plane.maintenance.bump.plans import BumpPlanner
 from control_plane.maintenance.bump.proposals import State, Step, steps
 from control_plane.maintenance.bump.repository import Identity, Repository
@@ -72,7 +72,7 @@ def run(args: Namespace) -> int:
         _reconcile(path, submodule.bump, report)
         back_reference = rules.bump[path].back_reference
         if back_reference:
-            _reconcile(path, partial(submodule.back_reference, back_reference), report)
+            _reconcile(path, BackReferenceLine(submodule, back_reference).observe, report)
     if not all(logins.values()):
         report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
     return report.finish(args.format)

@@ -12,20 +12,23 @@ from control_plane.errors import ControlPlaneError, InputError, clip
 
 
 class Python:
+    """A version of Python, which tells the wheels that it can install on Linux."""
+
     def __init__(self, spelling: str) -> None:
-        if not (found := re.fullmatch(r"3\.(\d{1,2})(?:\.\d+)?(t?)", spelling.strip(), re.ASCII)):
-            raise InputError(
-                f"--python {clip(spelling, 40)!r}: give a version such as 3.12, or 3.14t for free-threaded"
-            )
+        found = re.fullmatch(r"3\.(\d{1,2})(?:\.\d+)?(t?)", spelling.strip(), re.ASCII)
+        if not found:
+            shown = clip(spelling, 40)
+            raise InputError(f"--python {shown!r}: give a version such as 3.12, or 3.14t for free-threaded")
         minor = int(found[1])
-        self.name, self._newest = f"3.{minor}{found[2]}", f"3.{minor}.99"
-        tags = [
-            *cpython_tags((3, minor), [f"cp3{minor}{found[2]}"], ["linux"]),
-            *compatible_tags((3, minor), f"cp3{minor}", ["linux"]),
-        ]
-        self._accepted = {(tag.interpreter, tag.abi) for tag in tags}
+        free_threaded_mark = found[2]
+        self.name = f"3.{minor}{free_threaded_mark}"
+        self._newest = f"3.{minor}.99"
+        own_tags = cpython_tags((3, minor), [f"cp3{minor}{free_threaded_mark}"], ["linux"])
+        general_tags = compatible_tags((3, minor), f"cp3{minor}", ["linux"])
+        self._accepted = {(tag.interpreter, tag.abi) for tag in (*own_tags, *general_tags)}
 
     def installs(self, file: Distribution) -> bool:
+        """Tell whether pip would install this wheel."""
         try:
             allowed = SpecifierSet(file.requires_python).contains(self._newest)
         except InvalidSpecifier:
@@ -53,6 +56,7 @@ def _is_built_for(version: Version, rocm: str) -> bool:
 
 
 def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Python) -> Version:
+    """Return the newest version that was built for this ROCm. A final release beats any pre-release."""
     wanted = built_for(Version(f"0+rocm{str(rocm).replace('+', '.')}"))
     usable = {file.version for file in files if python.installs(file)}
     found = [version for version in usable if _is_built_for(version, wanted)]
@@ -61,15 +65,21 @@ def pin(package: str, files: Sequence[Distribution], rocm: Version, python: Pyth
     message = f"no Linux wheel of {package} for Python {python.name} was built for ROCm {rocm}"
     if any(_is_built_for(file.version, wanted) for file in files):
         message += ", though the index has that build for another Python or platform"
-    offered = {built_for(version) for version in usable or {file.version for file in files}} - {""}
+    candidates = usable or {file.version for file in files}
+    offered = {built_for(version) for version in candidates} - {""}
     if not offered:
         raise ControlPlaneError(f"{message}: the index has no ROCm build of it; check the name and the index")
     raise ControlPlaneError(f"{message}. Nearest on offer: {', '.join(_nearest(wanted, offered))}")
 
 
 def _nearest(wanted: str, offered: set[str], count: int = 5) -> list[str]:
-    """The neighbours in numeric order, from either side in turn."""
-    ranked = sorted({wanted, *offered}, key=lambda version: re.sub(r"\d+", lambda n: n[0].zfill(40), version))
-    place = ranked.index(wanted)
-    by_distance = sorted(enumerate(ranked), key=lambda item: abs(item[0] - place))
-    return [version for _, version in by_distance if version in offered][:count]
+    """Return the offered versions that are closest to the wanted one, from either side in turn."""
+    in_order = sorted({wanted, *offered}, key=_with_padded_numbers)
+    places = {version: place for place, version in enumerate(in_order)}
+    by_distance = sorted(in_order, key=lambda version: abs(places[version] - places[wanted]))
+    return [version for version in by_distance if version in offered][:count]
+
+
+def _with_padded_numbers(version: str) -> str:
+    """Return a text that sorts as the version's numbers do."""
+    return re.sub(r"\d+", lambda number: number[0].zfill(40), version)
