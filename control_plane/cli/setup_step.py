@@ -10,7 +10,10 @@ from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.event.actions import ActionsRun, read_run
-from control_plane.gather.event.run_api import API_SECONDS
+from control_plane.gather.history.idle.decision import IdleDecision, decide_idle
+from control_plane.gather.history.idle.event_use import EventUse
+from control_plane.gather.history.record_file import write_record
+from control_plane.gather.history.record_name import RecordName, RunRole, Work, plan_digest
 from control_plane.gather.rules import chosen_rules
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
@@ -20,7 +23,6 @@ from control_plane.report.summary.screen import screen
 from control_plane.report.summary.step_summary import summary
 
 if TYPE_CHECKING:
-    from control_plane.gather.history.record_file import Role
     from control_plane.model.plan import Plan
 
 NOTES_BYTES = 100_000  # What GitHub's limit for a summary leaves beside the plan's.
@@ -46,7 +48,8 @@ def _plan_run(environment: Environment) -> Evaluation:
     rules = chosen_rules("", environment)
     planner, run = Planner(rules), read_run(rules, environment)
     evaluation = planner.evaluate(run.facts)
-    changed = _is_new_work(planner, run, evaluation)
+    event_use = EventUse(run.facts, run.checkout.root, environment)
+    changed = _is_new_work(planner, run, evaluation) or event_use.may_read_labels()
     if evaluation.search and environment.token:
         from control_plane.gather.history.baselines import with_baselines
 
@@ -55,44 +58,36 @@ def _plan_run(environment: Environment) -> Evaluation:
     if other := environment.shadow_outputs:
         _shadow(other, run, evaluation, outputs, environment)
         return evaluation
-    worker, notes = _worker(run, evaluation.fingerprint, environment)
-    outputs |= {"plan_changed": text(changed), "idle": text(bool(worker))}
-    outputs |= _record(run, evaluation, "idle" if worker else "works" if changed else "unchanged", environment, notes)
-    heading = to_markdown(notes, NOTES_BYTES) + "\n" if worker else ""
+    idle = decide_idle(evaluation.fingerprint, run.payload, event_use, environment)
+    notes = _idle_notes(idle)
+    role = RunRole.WORKS if changed else RunRole.UNCHANGED
+    if idle.twin_id:
+        role = RunRole.IDLE
+    outputs |= {"plan_changed": text(changed), "idle": text(role == RunRole.IDLE)}
+    outputs |= _record(run, evaluation, role, idle.work, environment, notes)
+    heading = to_markdown(notes, NOTES_BYTES) + "\n" if idle.twin_id else ""
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
     write_step_files(environment, summary=heading + summary(evaluation), outputs=outputs, log=log)
     return evaluation
 
 
-def _worker(run: ActionsRun, fingerprint: str, environment: Environment) -> tuple[int | None, list[Block]]:
-    """The run that makes this one idle, if there is one, and what to say about it."""
-    if not (run.payload.may_be_idle and environment.token and not environment.is_rerun):
-        return None, []
-    if not environment.records_folder:  # Where runs keep no records, there is nothing to look for.
-        return None, []
-    from control_plane.clients.deadline import within
-    from control_plane.gather.history.other_runs import RECORD_WAIT_SECONDS, OtherRuns
-
-    try:
-        others = OtherRuns(fingerprint, run.payload, environment)
-        worker = within(RECORD_WAIT_SECONDS + API_SECONDS, "looking for another run", others.worker)
-    except ControlPlaneError as error:
-        return None, [f"This run is not idle: {error}."]
-    advice = "Where the workflow reads `idle`, no job repeats that work, and the gate gives that run's verdict."
-    return worker, [Heading(f"This run is idle: run {worker} has the same commit and plan"), advice]
+def _idle_notes(idle: IdleDecision) -> list[Block]:
+    """Say that the run is idle, or why it is not although it could have been."""
+    if idle.twin_id:
+        advice = "Where the workflow reads `idle`, no job repeats that work, and the gate gives that run's verdict."
+        return [Heading(f"This run is idle: run {idle.twin_id} has the same commit and plan"), advice]
+    if idle.why_not_idle:
+        return [f"This run is not idle: {idle.why_not_idle}."]
+    return []
 
 
 def _record(
-    run: ActionsRun, evaluation: Evaluation, role: "Role", environment: Environment, notes: list[Block]
+    run: ActionsRun, evaluation: Evaluation, role: RunRole, work: Work, environment: Environment, notes: list[Block]
 ) -> dict[str, str]:
     """Writes the run's record if one is wanted, and gives the outputs that say where. A failure only adds a note."""
     if not (folder := environment.records_folder):
         return {}
-    from control_plane.gather.history.record_file import RecordName, work_id, write_record
-
-    name = RecordName(
-        attempt=environment.attempt_number, role=role, work=work_id(evaluation.fingerprint, run.payload, environment)
-    )
+    name = RecordName(attempt=environment.attempt_number, role=role, work=work)
     try:
         return write_record(evaluation, name, folder, stand_ins=list(run.withheld))
     except OSError as error:
@@ -108,7 +103,8 @@ def _shadow(
 
     catalogs = evaluation.context.settings.catalogs
     report = shadow_report(read_other_outputs(other), ours, catalogs, list(run.withheld.values()))
-    outputs = _record(run, evaluation, "shadow", environment, report)
+    work = Work(plan=plan_digest(evaluation.fingerprint, run.payload, environment))
+    outputs = _record(run, evaluation, RunRole.SHADOW, work, environment, report)
     markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
     write_step_files(environment, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))
 

@@ -2,10 +2,10 @@
 
 import pytest
 from support.github import ago, error
-from support.records import PullRequest, upload
+from support.records import WORKFLOW, PullRequest, upload
 from support.workspace import HOME
 
-from control_plane.gather.history import other_runs
+from control_plane.gather.history.idle import timer
 
 FULL = ["test_filter:full"]
 
@@ -27,8 +27,13 @@ class Clock:
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
-    monkeypatch.setattr(other_runs, "time", fake := Clock())
+    monkeypatch.setattr(timer, "time", fake := Clock())
     return fake
+
+
+@pytest.fixture(autouse=True)
+def workflow(workspace):
+    workspace.commit({f".github/workflows/{WORKFLOW}": "on: pull_request\njobs: {build: {steps: [{run: make}]}}"})
 
 
 @pytest.fixture
@@ -105,10 +110,18 @@ def test_a_record_counts_only_where_github_vouches_for_the_run(pull, fields):
     assert not pull.start(2).idle
 
 
-def test_the_workflow_is_asked_for_if_the_environment_does_not_name_it(pull):
+def test_a_run_whose_workflow_the_environment_does_not_name_is_not_idle(pull):
     pull.env["GITHUB_WORKFLOW_REF"] = ""
     pull.start(1, "opened", [])
-    assert pull.start(2).idle
+    run = pull.start(2)
+    assert not run.idle
+    assert "GITHUB_WORKFLOW_REF names no workflow" in run.log
+
+
+def test_a_gate_whose_own_record_is_lost_fails(pull, idle):
+    pull.finish(1)
+    pull.repo.run(2)["artifacts"].clear()
+    assert "this run has no record" in pull.gate(idle, status=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -92,15 +92,31 @@ class Act:
             "PIP_FIND_LINKS": ROOT / ".tools/wheels",
             "PIP_DISABLE_PIP_VERSION_CHECK": "1",
         } | variables
-        done = self._act(event, workflow, write(scratch / "event.json", payload), options, variables)
+        earlier_hook = self.github.before
+
+        def list_uploads(*request):
+            """GitHub lists an artifact while its run is still going."""
+            if request[2].endswith(f"/runs/{run_id}/artifacts"):
+                self._list_artifacts(run_id, artifacts)
+            return earlier_hook(*request)
+
+        self.github.before = list_uploads
+        try:
+            done = self._act(event, workflow, write(scratch / "event.json", payload), options, variables)
+        finally:
+            self.github.before = earlier_hook
         run = _read(done.stdout + done.stderr)
         run.id, run.entry = run_id, entry
-        for folder in artifacts.iterdir():
-            self.repo.add_artifact(run_id, folder.name, {file.name: file.read_text() for file in folder.iterdir()})
+        self._list_artifacts(run_id, artifacts)
         entry["jobs"] = list(run.jobs.items())
         entry["run"] |= {"status": "completed", "conclusion": "failure" if done.returncode else "success"}
         print(run.log, done.stderr[-2000:])  # Shown if the test fails.
         return run
+
+    def _list_artifacts(self, run_id, artifacts):
+        self.repo.run(run_id)["artifacts"].clear()
+        for folder in artifacts.iterdir():
+            self.repo.add_artifact(run_id, folder.name, {file.name: file.read_text() for file in folder.iterdir()})
 
     def _act(self, event, workflow, payload, options, variables):
         scratch = self.workspace.folder

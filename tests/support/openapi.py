@@ -45,6 +45,8 @@ def _complete(value, schema):
         raise ValueError(f"{str(value)[:200]} fits no alternative")
     if value is ...:
         blanks = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": [], "null": None}
+        if schema.get("format") == "date-time":
+            return "2020-01-01T00:00:00Z"
         value = schema["enum"][0] if "enum" in schema else blanks.get(schema.get("type"), {})
     if isinstance(value, list) and "items" in schema:
         return [_complete(item, schema["items"]) for item in value]

@@ -195,7 +195,7 @@ def test_a_group_may_fail_only_if_all_its_rows_may(flags, needs, options, status
 def test_the_gate_loads_neither_the_planner_nor_the_compiler():
     needs = write("needs.json", {"setup": job(plan=JAX.model_dump_json())} | as_planned(JAX))
     code = (
-        "import sys, control_plane.gather.history.other_runs; from control_plane.cli.launch import *;"
+        "import sys, control_plane.gather.history.idle.verdict; from control_plane.cli.launch import *;"
         f"exit_status('control_plane.cli.main', ['gate', '--needs', {str(needs)!r}], read_environment({{}}));"
         "print(*sys.modules, file=sys.stderr)"
     )

@@ -56,16 +56,18 @@ def run(args: Namespace) -> int:
 
 def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     from control_plane.gather.event.payload import load_payload
-    from control_plane.gather.history.other_runs import GATE, OtherRuns
+    from control_plane.gather.history.idle.other_runs import DEFAULT_GATE_NAME, OtherRuns
+    from control_plane.gather.history.idle.verdict import wait_for_verdict
+    from control_plane.gather.history.record_name import plan_digest
 
     environment: Environment = args.environment
     if not environment.token:
         raise InputError("this run is idle, so the gate must read another run; give it GITHUB_TOKEN with actions: read")
     payload = load_payload(environment.event_name, environment)
-    others = OtherRuns(plan.fingerprint, payload, environment, args.name or environment.job or GATE)
+    others = OtherRuns(payload, environment, args.name or environment.job or DEFAULT_GATE_NAME)
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
     try:
-        verdict = others.verdict(args.wait)
+        verdict = wait_for_verdict(others, plan_digest(plan.fingerprint, payload, environment), args.wait)
         run_id, problem = verdict.run_id, verdict.problem
     except ControlPlaneError as error:
         run_id, problem = None, str(error)

@@ -1,67 +1,26 @@
-"""The record of a real run, as the setup step leaves it for the Action to upload."""
+"""Writes the record of a real run, which the Action then uploads."""
 
 import json
-import os
-import re
-from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, get_args
 
-from control_plane.common.environment import Environment
-from control_plane.gather.event.payload import Payload
-
-if TYPE_CHECKING:
-    from control_plane.model.program import Program
-    from control_plane.planning.planner import Evaluation
-
-FILE = "record.json"
-
-# What a run does about its plan. One that is "unchanged" works too, unless its workflow stops on `plan_changed`.
-Role = Literal["works", "unchanged", "idle", "shadow"]
-WORKS, UNCHANGED, IDLE, SHADOW = get_args(Role)
-
-_PREFIX = "control-plane-record"
-_NAME = re.compile(rf"{_PREFIX}-([0-9]{{1,6}})-([a-z]+)-([0-9a-f]{{32}})-[0-9a-f]+")
+from control_plane.gather.event.secret_inputs import shown_data, shown_facts
+from control_plane.gather.history.record_name import RECORD_FILE, RecordName
+from control_plane.model.program import Program
+from control_plane.planning.planner import Evaluation
 
 
-@dataclass(frozen=True, kw_only=True)
-class RecordName:
-    """What a record's name says, so that runs can be compared without a download for each."""
-
-    attempt: int
-    role: str
-    work: str
-
-    @classmethod
-    def read(cls, name: str) -> "RecordName | None":
-        found = _NAME.fullmatch(name)
-        return cls(attempt=int(found[1]), role=found[2], work=found[3]) if found else None
-
-    def unique(self) -> str:
-        """The random end keeps two planner steps of one run apart."""
-        return f"{_PREFIX}-{self.attempt}-{self.role}-{self.work}-{os.urandom(4).hex()}"
+def rule_digests(rules: Program) -> dict[str, str]:
+    """Hash each rule file, with the same result whichever line ends git gave it."""
+    digests = {}
+    for name, path in rules.origin.files.items():
+        content = path.read_bytes().replace(b"\r\n", b"\n")
+        digests[name] = sha256(content).hexdigest()
+    return digests
 
 
-def work_id(fingerprint: str, payload: Payload, environment: Environment) -> str:
-    """Equal for runs that do the same to the same code. A pack's fingerprint need not depend on the commit."""
-    commits = (environment.sha, environment.workflow_sha, payload.head_sha)
-    return sha256(json.dumps([fingerprint, *commits, payload.number, payload.base_ref]).encode()).hexdigest()[:32]
-
-
-def rule_digests(rules: "Program") -> dict[str, str]:
-    """A hash of each rule file, the same whichever line ends git gave it."""
-    files = rules.origin.files.items()
-    return {name: sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest() for name, path in files}
-
-
-def write_record(evaluation: "Evaluation", name: RecordName, folder: str, *, stand_ins: list[str]) -> dict[str, str]:
+def write_record(evaluation: Evaluation, name: RecordName, folder: str, *, stand_ins: list[str]) -> dict[str, str]:
     """Write a run's record, and return the step outputs that tell the Action what to upload. Raise OSError."""
-    from control_plane.gather.event.secret_inputs import (  # The gate reads names, and has no rules.
-        shown_data,
-        shown_facts,
-    )
-
     record = {
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
@@ -72,7 +31,7 @@ def write_record(evaluation: "Evaluation", name: RecordName, folder: str, *, sta
         "plan": shown_data(evaluation.plan_data),
     }
     text = json.dumps(record, separators=(",", ":"))
-    path = Path(folder, name.unique(), FILE).absolute()
+    path = Path(folder, name.new_artifact_name(), RECORD_FILE).absolute()
     path.parent.mkdir(parents=True)
     try:
         path.write_text(text, "ascii")

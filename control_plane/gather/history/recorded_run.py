@@ -10,7 +10,8 @@ from control_plane.clients.github_models import Run, RunsPage
 from control_plane.common.environment import Environment
 from control_plane.common.secrets import HIDDEN
 from control_plane.errors import InputError, ServiceError, clip, nearest
-from control_plane.gather.history.record_file import IDLE, SHADOW, rule_digests
+from control_plane.gather.history.record_file import rule_digests
+from control_plane.gather.history.record_name import RunRole
 from control_plane.gather.history.records import Record, Stored, list_records, of_attempt, read_record
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.plan import JobGroupDecision, Plan
@@ -22,9 +23,9 @@ _REFERENCE = re.compile(
     re.ASCII,
 )
 _INSTEAD = "Plan its pull request with --pr, or copy the fixture from its summary"
-_ROLES = {
-    IDLE: "this run was idle: another run with the same plan did the work",
-    SHADOW: "this run planned in shadow mode, so its jobs did not follow this plan",
+_ROLES: dict[str, str] = {
+    RunRole.IDLE: "this run was idle: another run with the same plan did the work",
+    RunRole.SHADOW: "this run planned in shadow mode, so its jobs did not follow this plan",
 }
 
 

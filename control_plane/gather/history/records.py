@@ -12,7 +12,7 @@ from pydantic import ConfigDict
 from control_plane.clients.github import Answer, GitHub
 from control_plane.common.files import MAX_VALUES, has_more_values, parse_json
 from control_plane.errors import InputError, ServiceError, clip
-from control_plane.gather.history.record_file import FILE, SHADOW, RecordName
+from control_plane.gather.history.record_name import RECORD_FILE, RecordName, RunRole
 from control_plane.model.base import Model, parse
 from control_plane.model.plan import Plan
 
@@ -90,12 +90,12 @@ def _unpack(archive: bytes, where: str) -> bytes:
     try:
         with zipfile.ZipFile(io.BytesIO(archive)) as folder:
             # Python limits how much it unpacks at once for these two methods only.
-            if folder.getinfo(FILE).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            if folder.getinfo(RECORD_FILE).compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
                 raise ValueError
-            with folder.open(FILE) as file:
+            with folder.open(RECORD_FILE) as file:
                 content = file.read(MAX_BYTES + 1)
     except (zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError, ValueError):
-        raise InputError(f"{where} is malformed: it is not a zip file that holds {FILE}") from None
+        raise InputError(f"{where} is malformed: it is not a zip file that holds {RECORD_FILE}") from None
     if len(content) > MAX_BYTES:
         raise _too_large(where)
     return content
@@ -121,7 +121,7 @@ def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
     A record that cannot be believed gives a variant that no run asks for, so that the run is passed over.
     """
     try:
-        found = [r for r in list_records(api, repository, run_id) if not r.expired and r.name.role != SHADOW]
+        found = [r for r in list_records(api, repository, run_id) if not r.expired and r.name.role != RunRole.SHADOW]
     except ServiceError as error:
         if error.status != 404:
             raise
