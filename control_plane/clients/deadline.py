@@ -1,4 +1,4 @@
-"""A limit on the whole of some work. Socket time-outs alone do not stop a server that trickles."""
+"""Limits the time of some work as a whole. Socket time-outs alone do not stop a server that trickles."""
 
 import threading
 from collections.abc import Callable
@@ -11,7 +11,7 @@ T = TypeVar("T")
 
 
 def within(seconds: float, what: str, work: Callable[[], T]) -> T:
-    """Runs read-only `work` on a thread that is abandoned when the time is up."""
+    """Run read-only `work` on a thread that is abandoned when the time is up."""
     result: Future[T] = Future()
 
     def attempt() -> None:

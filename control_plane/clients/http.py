@@ -1,13 +1,13 @@
-"""Plain HTTP reads with time-outs and bounded retries. Messages never show a URL's query."""
+"""Reads pages over HTTP, with time limits and a few retries. No message shows a URL's query."""
 
 import ssl
-import time
 from dataclasses import dataclass
 from typing import Any
 
 import requests
 import urllib3
 from requests.adapters import HTTPAdapter
+from urllib3 import Retry
 
 from control_plane.clients.deadline import within
 from control_plane.common.secrets import hide_secrets
@@ -16,6 +16,13 @@ from control_plane.errors import ServiceError
 ATTEMPTS = 3
 MAX_BYTES = 64 * 2**20
 UNTRUSTED = "its certificate is not trusted; if a private authority signed it, name its PEM file in SSL_CERT_FILE"
+_RETRY = Retry(
+    total=ATTEMPTS - 1,
+    backoff_factor=0.25,
+    status_forcelist={408, 429, *range(500, 600)},
+    respect_retry_after_header=False,
+    raise_on_status=False,
+)
 _HINTS = {
     403: ", which from S3 means missing or forbidden: it hides missing files from those who may not list the "
     "bucket. Check the upload, the bucket's policy and any signature's expiry",
@@ -43,10 +50,11 @@ class _SystemTrust(HTTPAdapter):
         return host, {**pool, "ssl_context": self._context}
 
 
-def new_session() -> requests.Session:
+def new_session(retry: Retry) -> requests.Session:
     """Make the session that every client sends its requests through."""
     session = requests.Session()
-    session.mount("https://", _SystemTrust())
+    session.mount("https://", _SystemTrust(max_retries=retry))
+    session.mount("http://", HTTPAdapter(max_retries=retry))
     session.auth = lambda request: request  # Without one, requests would send what ~/.netrc holds.
     return session
 
@@ -66,22 +74,18 @@ def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: boo
     headers = {"Accept": accept}
     if first_byte:
         headers |= {"Range": "bytes=0-0", "Accept-Encoding": "identity"}
-    attempt = 1  # Not urllib3's Retry: that stops at the headers, so a page that is cut short would get one try.
-    while True:
-        try:
-            return within(3 * timeout, hide_secrets(url), lambda: _get(url, headers, timeout, first_byte))
-        except ServiceError as error:
-            lasting = error.status is not None and error.status < 500 and error.status not in (408, 429)
-            if lasting or attempt == ATTEMPTS:
-                raise
-        time.sleep(0.25 * attempt)
-        attempt += 1
+    # Each attempt may use up `timeout`, and the body needs time of its own.
+    seconds = (ATTEMPTS + 2) * timeout + 1
+    return within(seconds, hide_secrets(url), lambda: _get(url, headers, timeout, first_byte))
 
 
 def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) -> Page:
     shown = hide_secrets(url)
     try:
-        with new_session() as session, session.get(url, headers=headers, timeout=timeout, stream=True) as response:
+        with (
+            new_session(_RETRY) as session,
+            session.get(url, headers=headers, timeout=timeout, stream=True) as response,
+        ):
             status = response.status_code
             if status not in (200, 206):
                 raise ServiceError(f"{shown} answered {status}{_HINTS.get(status, '')}", status)
