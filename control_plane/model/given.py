@@ -3,6 +3,7 @@
 RUN_FACTS = {
     "event": "The event that started the run, such as `pull_request`",
     "labels": "The pull request's labels, in lower case",
+    "implied_labels": "Those of the labels that a bump branch stands for, and that its pull request does not have",
     "draft": "Whether the pull request is a draft",
     "actor": "The account that started the run",
     "workflow": "The file name of the running workflow",

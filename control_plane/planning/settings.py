@@ -86,6 +86,7 @@ def read_settings(program: Program, request: Request) -> Settings:
     labels = _labels(program, request, values, label_reader, caller)
     warnings += label_reader.warnings
     values |= label_reader.facts() | _checkout(program, request.checkout or {}, warnings)
+    values["implied_labels"] = labels.implied
     return Settings(
         values=values
         | {"event": request.event, "labels": labels.names, "caller": caller, "workflow": request.workflow},

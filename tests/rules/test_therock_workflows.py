@@ -7,6 +7,8 @@ import pytest
 from support.running import ROOT, cli, cli_plan, plan, write
 from support.therock_workflows import workflow_files
 
+from control_plane import load_rules
+
 CHANGE = {"CMakeLists.txt": "changed"}
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
 BUMP = {"labels": ["ci:run-all-archs", "ci:asan"], "branch": "bump-rocm-systems-4b7e5b7"}
@@ -89,6 +91,20 @@ def test_each_patch_that_the_pack_names_exists():
 def test_a_bump_has_no_warning(workspace, last_patch, workflow, more):
     run = real_run(workspace, last_patch, *BUMP["labels"], *more, workflow=workflow, branch=BUMP["branch"])
     assert (run.outputs["build_rocm"], run.warnings) == ("run", "")
+
+
+@pytest.mark.parametrize(("more", "builds"), [([], 0), (["ci:build-jax"], 16)])
+def test_a_bump_builds_tarballs_only_once_it_has_the_label(workspace, more, builds):
+    run = real_run(workspace, 2, *BUMP["labels"], *more, branch=BUMP["branch"])
+    assert (run.config["build_tarballs"], len(run.config["jax_tarball_matrix"])) == (bool(builds), builds)
+    assert len(run.config["jax_build_matrix"]) == 1
+
+
+def test_the_pack_in_the_message_of_the_bump_patch_takes_the_label_off_bumps():
+    message = (ROOT / "examples/therock/4-bumps.patch").read_text().partition("\ndiff --git")[0]
+    pack = write("pack/pack.toml", "\n".join(re.findall(r"(?m)^    (.+)", message))).parent
+    bumps = load_rules(pack).bump
+    assert bumps["rocm-systems"].labels == bumps["rocm-libraries"].labels == tuple(BUMP["labels"])
 
 
 def test_a_label_for_the_main_workflow_is_no_warning_in_the_skipped_asan_one(workspace):

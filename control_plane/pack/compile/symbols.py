@@ -31,6 +31,7 @@ _GIVEN_KINDS = {
     "event": Kind(values=frozenset(EVENTS)),
     "weekday": Kind(values=frozenset(WEEKDAYS)),
     "labels": Kind(is_list=True),
+    "implied_labels": Kind(is_list=True),
     "changed": Kind(catalog=COMPONENTS, is_list=True),
     "affected": Kind(catalog=COMPONENTS, is_list=True),
     **dict.fromkeys(
