@@ -101,7 +101,8 @@ def write_monorepo(folder: Path, rng: random.Random, size: int = 2000) -> None:
     lines = ["format = 2", 'jobs.test = { when = { affected = true }, row.components = "{affected}" }', "[components]"]
     for number in range(size):
         needs = [f"c{other}" for other in rng.sample(range(number), min(number, 3))]
-        lines.append(f'c{number} = {{ paths = ["group{number % 40}/c{number}/**"], needs = {json.dumps(needs)} }}')
+        patterns = [f"group{number % 40}/c{number}/**", "!**/*.md"]
+        lines.append(f"c{number} = {{ paths = {json.dumps(patterns)}, needs = {json.dumps(needs)} }}")
     (folder / "monorepo").mkdir()
     (folder / "monorepo/pack.toml").write_text("\n".join(lines))
     owners = [rng.randrange(size // 2, size) for _ in range(5 * size)]

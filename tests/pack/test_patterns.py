@@ -11,9 +11,10 @@ from support.packs import pack, planned
 
 from control_plane import InputError
 from control_plane.model.location import NOWHERE
-from control_plane.model.paths import Owner
+from control_plane.model.paths import Owner, Paths
 from control_plane.pack.compile.patterns import compile_pattern
-from control_plane.planning.paths.matching import OwnerIndex, PatternList, matches, reaches_into
+from control_plane.planning.paths.matching import PatternList, matches, reaches_into
+from control_plane.planning.paths.owners import Owners
 
 
 def touches(patterns, path, **facts):
@@ -145,8 +146,11 @@ def test_the_indexes_agree_with_trying_each_pattern(texts, candidates):
     patterns = list(filter(None, map(compiled, texts)))
     hits = {path: {n for n, pattern in enumerate(patterns) if matches(pattern, path)} for path in candidates}
     assert PatternList(patterns).select(candidates) == {path for path in candidates if hits[path]}
-    groups = OwnerIndex([Owner(name="a", patterns=tuple(patterns), at=NOWHERE)]).group(candidates)
-    assert {path: set(found) for found, own in groups.items() for path in own} == hits
+    owner = Owner(name="a", patterns=tuple(patterns), at=NOWHERE)
+    owned = Owners(Paths(owners=(owner,))).answered_for(set(candidates))
+    assert owned == {path for path in candidates if hits[path]}
+    for number, pattern in enumerate(patterns):
+        assert PatternList([pattern]).select(candidates) == {path for path in candidates if number in hits[path]}
 
 
 @settings(max_examples=500)

@@ -1,1 +1,1 @@
-"""Matches changed paths against a pack's patterns."""
+"""Works out what changed paths mean: which patterns match them, who owns them, and what they lead to."""

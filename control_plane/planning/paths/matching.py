@@ -1,136 +1,132 @@
-"""Matches many paths against many patterns, in about one step for each path."""
+"""Matches paths against patterns, without trying every pattern on every path."""
 
+from bisect import bisect_left
 from collections.abc import Collection, Iterable, Sequence
-from itertools import compress, groupby, repeat
-from posixpath import commonprefix
+from dataclasses import dataclass
+from posixpath import normpath
 
-from control_plane.model.paths import Owner, Pattern
+from control_plane.model.paths import Pattern
 from control_plane.model.values import regex
-
-Hits = tuple[int, ...]  # The numbers of some patterns.
 
 
 def matches(pattern: Pattern, path: str) -> bool:
+    """Tell whether a pattern matches a path. A `!` before the pattern makes no difference here."""
     if path == pattern.exact:
         return True
-    if pattern.folder is None or not path.startswith(pattern.folder) or not path.endswith(pattern.ending):
+    if pattern.folder is None:
         return False
-    return not pattern.regex or (pattern.needle in path and bool(regex(pattern.regex).match(path)))
+    if not path.startswith(pattern.folder) or not path.endswith(pattern.ending):
+        return False
+    if not pattern.regex:
+        return True
+    return pattern.needle in path and regex(pattern.regex).match(path) is not None
 
 
 def lies_in(pattern: Pattern, folder: str) -> bool:
-    """Whether the pattern names this folder as the start of its own."""
-    return (pattern.folder or pattern.exact).startswith(f"{folder}/")
+    """Tell whether a pattern starts by naming this folder."""
+    start = pattern.folder or pattern.exact
+    return start.startswith(f"{folder}/")
 
 
 def reaches_into(pattern: Pattern, folder: str) -> bool:
-    """Whether the pattern could match some path under the folder."""
-    if pattern.negated or lies_in(pattern, folder):
-        return not pattern.negated
+    """Tell whether a pattern could take in some path under this folder."""
+    if pattern.negated:
+        return False
+    if lies_in(pattern, folder):
+        return True
     if pattern.folder is None or not folder.startswith(pattern.folder):
         return False
-    return not pattern.regex or bool(pattern.reach and regex(pattern.reach).fullmatch(folder))
+    if not pattern.regex:
+        return True
+    return bool(pattern.reach and regex(pattern.reach).fullmatch(folder))
+
+
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Return every folder that holds one of these paths, at any depth."""
+    found: set[str] = set()
+    for path in paths:
+        folder = path.rpartition("/")[0]
+        while folder and folder not in found:
+            found.add(folder)
+            folder = folder.rpartition("/")[0]
+    return found
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """What a list of patterns makes of some paths. The last pattern that matches a path decides."""
+
+    kept: set[str]
+    taken_out: set[str]  # One pattern took these in, and a later one with `!` took them out again.
+
+
+class SortedPaths:
+    """Paths in sorted order, where those of one folder stand together and are found by binary search."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._paths = sorted(paths)
+        self._as_one_text = "\0".join(self._paths)
+
+    def select(self, patterns: Iterable[Pattern]) -> Selection:
+        """Apply patterns in order. One with `!` is tried only on the paths that were taken in before it."""
+        kept: set[str] = set()
+        taken_out: set[str] = set()
+        for pattern in patterns:
+            if pattern.negated:
+                unwanted = {path for path in kept if matches(pattern, path)}
+                kept -= unwanted
+                taken_out |= unwanted
+            else:
+                kept.update(self._matching(pattern))
+        return Selection(kept=kept, taken_out=taken_out - kept)
+
+    def touching(self, places: Collection[str]) -> set[str]:
+        """Return the paths at or under one of these places, or that are a submodule which holds one."""
+        names = {normpath(place) for place in places}
+        if "." in names:
+            return set(self._paths)
+        found = {name for name in names | folders_of(names) if name in self}
+        for name in names:
+            found.update(self.starting_with(f"{name}/"))
+        return found
+
+    def starting_with(self, start: str) -> list[str]:
+        """Return the paths that start with a text."""
+        if not start:
+            return self._paths
+        after_all_such = start[:-1] + chr(ord(start[-1]) + 1)
+        first = bisect_left(self._paths, start)
+        end = bisect_left(self._paths, after_all_such, first)
+        return self._paths[first:end]
+
+    def __contains__(self, path: str) -> bool:
+        position = bisect_left(self._paths, path)
+        return position < len(self._paths) and self._paths[position] == path
+
+    def _matching(self, pattern: Pattern) -> list[str]:
+        found = []
+        if pattern.exact and pattern.exact in self:
+            found.append(pattern.exact)
+        if pattern.folder is None:
+            return found
+        # With no folder to narrow it, one search of all the text rules most patterns out.
+        if not pattern.folder and (pattern.ending or pattern.needle) not in self._as_one_text:
+            return found
+
+        candidates = self.starting_with(pattern.folder)
+        if pattern.ending:
+            candidates = [path for path in candidates if path.endswith(pattern.ending)]
+        if pattern.regex:
+            candidates = [path for path in candidates if pattern.needle in path and matches(pattern, path)]
+        return found + candidates
 
 
 class PatternList:
     """Patterns of which the last that matches a path decides, as in `ignore`."""
 
     def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._runs = [(negated, _AnyOf(list(run))) for negated, run in groupby(patterns, lambda p: p.negated)]
+        self._patterns = patterns
 
-    def select(self, paths: Sequence[str]) -> set[str]:
-        found: set[str] = set()
-        joined = "\0".join(paths)  # One search of this rules most patterns out.
-        for negated, run in self._runs:
-            if negated:
-                found -= run.select(found, joined)
-            else:
-                found |= run.select(paths, joined)
-        return found
-
-
-class _AnyOf:
-    """Patterns sorted by how they are tested, so that each test takes one call for all of them."""
-
-    def __init__(self, patterns: Sequence[Pattern]) -> None:
-        self._exact = {pattern.exact for pattern in patterns}
-        wide = [pattern for pattern in patterns if pattern.folder is not None]
-        self._start = commonprefix([*(self._exact - {""}), *(pattern.folder or "" for pattern in wide)])
-        self._folders = tuple(p.folder or "" for p in wide if not p.regex and not p.ending)
-        self._endings = tuple(p.ending for p in wide if not p.regex and p.ending)
-        self._others: dict[str, list[Pattern]] = {}  # By some text that every match holds.
-        for pattern in (pattern for pattern in wide if pattern.regex):
-            self._others.setdefault(pattern.folder or pattern.needle, []).append(pattern)
-
-    def select(self, paths: Collection[str], joined: str) -> set[str]:
-        """`joined` is a text that holds all the paths."""
-        if self._start not in joined:
-            return set()
-        found = self._exact.intersection(paths)
-        if self._endings:
-            found.update(compress(paths, map(str.endswith, paths, repeat(self._endings))))
-        if self._folders:
-            found.update(compress(paths, map(str.startswith, paths, repeat(self._folders))))
-        for needle, patterns in self._others.items():
-            if needle in joined:
-                likely = [path for path in paths if needle in path]
-                found.update(path for pattern in patterns for path in likely if matches(pattern, path))
-        return found
-
-
-class OwnerIndex:
-    """The patterns of all owners, filed by the folder that each starts with."""
-
-    def __init__(self, owners: Sequence[Owner]) -> None:
-        self.patterns = [(owner, pattern) for owner in owners for pattern in owner.patterns]
-        self._exact: dict[str, Hits] = {}
-        self._by_folder: dict[str, Hits] = {}
-        for number, (_, pattern) in enumerate(self.patterns):
-            if pattern.exact:
-                self._exact[pattern.exact] = (*self._exact.get(pattern.exact, ()), number)
-            if pattern.folder is not None:
-                self._by_folder[pattern.folder] = (*self._by_folder.get(pattern.folder, ()), number)
-        # What a pattern takes for a folder. A changed path that is one of these can only be a submodule.
-        self.folders = folders_of(pattern.exact or pattern.folder or "" for _, pattern in self.patterns)
-
-    def group(self, paths: Iterable[str]) -> dict[Hits, list[str]]:
-        """The paths, in order, under the patterns that match them."""
-        groups: dict[Hits, list[str]] = {}
-        by_folder: dict[str, tuple[Hits, Hits]] = {}
-        for path in paths:
-            folder = path[: path.rfind("/") + 1]
-            hits, doubtful = by_folder.get(folder) or self._candidates(folder, by_folder)
-            if doubtful:
-                hits += tuple(number for number in doubtful if matches(self.patterns[number][1], path))
-            if path in self._exact:
-                hits += self._exact[path]
-            if hits in groups:
-                groups[hits].append(path)
-            else:
-                groups[hits] = [path]
-        return groups
-
-    def _candidates(self, folder: str, known: dict[str, tuple[Hits, Hits]]) -> tuple[Hits, Hits]:
-        """The patterns that match everything in a folder, and those that have to be tried on each path."""
-        unknown = [folder]
-        while unknown[-1] and (parent := unknown[-1][: unknown[-1].rfind("/", 0, -1) + 1]) not in known:
-            unknown.append(parent)
-        sure, doubtful = known[parent] if unknown[-1] else ((), ())
-        for each in reversed(unknown):
-            for number in self._by_folder.get(each, ()):
-                pattern = self.patterns[number][1]
-                if pattern.regex or pattern.ending:
-                    doubtful += (number,)
-                else:
-                    sure += (number,)
-            known[each] = sure, doubtful
-        return sure, doubtful
-
-
-def folders_of(paths: Iterable[str]) -> set[str]:
-    """Every folder that holds one of these paths, at any depth."""
-    found: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in found:
-            found.add(path)
-    return found
+    def select(self, paths: Iterable[str]) -> set[str]:
+        """Return the paths that the list takes in."""
+        return SortedPaths(paths).select(self._patterns).kept
