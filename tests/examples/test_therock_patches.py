@@ -65,7 +65,7 @@ def test_only_outputs_that_the_action_declares_are_read():
 
 def test_the_setup_step_gains_only_variables_that_the_planner_reads():
     variables = re.findall(r"(?m)^ +([A-Z_]+): \$\{\{ inputs", added_text()[".github/workflows/setup_multi_arch.yml"])
-    assert variables == ["PRERELEASE_VERSION", "BUILD_STAGES", "JOB_PRUNING"]
+    assert variables == ["PRERELEASE_VERSION", "BUILD_STAGES", "JOB_PRUNING", "CHANGED_PROJECTS"]
     assert {name.lower() for name in variables} <= RULES.inputs.keys()
 
 

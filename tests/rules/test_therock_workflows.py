@@ -4,7 +4,7 @@ import json
 import re
 
 import pytest
-from support.running import ROOT, cli, cli_plan, plan, write
+from support.running import ROOT, RULES, cli, cli_plan, plan, write
 from support.therock_workflows import workflow_files
 
 from control_plane import load_rules
@@ -13,6 +13,30 @@ CHANGE = {"CMakeLists.txt": "changed"}
 FAMILIES = ["gfx94X-dcgpu", "gfx110X-all", "gfx1151", "gfx120X-all"]
 BUMP = {"labels": ["ci:run-all-archs", "ci:asan"], "branch": "bump-rocm-systems-4b7e5b7"}
 EXTRA_GROUP = 'format = 2\nextends = "therock"\njobs.build_extra = { needs = ["build_rocm"] }'
+
+STAGE_JOBS = "jobs:\n" + "".join(
+    f"  {name}:\n    with:\n      stage_name: {name}\n" for name in RULES.stages.on("windows")
+)
+TESTS_SCRIPT = "build_tools/github_actions/fetch_test_configurations.py"
+TEST_MATRIX = """test_matrix = {
+    "hipfile": {
+        "platform": ["linux"],
+    },
+    "rocgdb-cpu": {
+        **_rocgdb_common,
+    },
+    "sanity": {
+        "total_shards_dict": {
+            "linux": 1,
+        },
+        "platform": ["linux", "windows"],
+    },
+}
+"""
+
+
+def child_pack(text):
+    return {"ci-rules/pack.toml": f'format = 2\nextends = "therock"\n{text}'}
 
 
 def real_run(workspace, last_patch, *labels, workflow="multi_arch_ci.yml", branch="topic", files=CHANGE, **variables):
@@ -53,8 +77,12 @@ def test_an_edit_to_what_only_the_label_runs_is_run_or_asks_for_the_label(worksp
     edit = {"external-builds/jax/install_rocm_tarball.py": "changed"}
     run = real_run(workspace, 3, *labels, files=edit, JOB_PRUNING="true")
     assert (run.outputs["build_tarballs"] == "run") == bool(labels)
-    assert ("install_rocm_tarball.py; add the label ci:build-jax" in run.warnings) != bool(labels)
+    assert ("which this run lacks; add the label ci:build-jax" in run.warnings) != bool(labels)
     assert run.outputs["build_pytorch"] == "skip"
+
+
+def test_an_edit_that_affects_everything_does_not_ask_for_the_label(workspace):
+    assert real_run(workspace, 2, files={"ci-rules/pack.toml": 'format = 2\nextends = "therock"'}).warnings == ""
 
 
 def test_without_the_label_no_tarball_is_built(workspace):
@@ -132,6 +160,49 @@ def test_the_planned_runner_is_the_one_that_the_row_drew(workspace):
     drawn = run.plan["jobs"]["test_rocm"]["matrix"][0]["test_runs_on"]
     assert run.config["per_family_info"][0]["planned_runner"] == drawn
     assert run.config["per_family_info"][0]["planned_multi_gpu_runner"] == "linux-gfx942-8gpu-ossci-rocm"
+
+
+@pytest.mark.parametrize(("labels", "counts"), [([], [5, 28]), (["test_runner:oem"], [])])
+def test_the_components_draw_from_the_pool_unless_the_family_has_a_special_runner(workspace, labels, counts):
+    pools = real_run(workspace, 3, *labels).config["per_family_info"][0]["planned_pools"]
+    assert [runner["count"] for runner in pools.get("single_gpu", [])] == counts
+    assert pools["multi_gpu"] == [{"label": "linux-gfx942-8gpu-ossci-rocm", "count": 10}]
+
+
+def test_a_stage_that_its_platforms_workflow_lacks_is_a_warning(workspace):
+    workspace.commit({".github/workflows/multi_arch_build_windows.yml": STAGE_JOBS})
+    workspace.commit(child_pack('stages.comm-libs.platforms = ["linux", "windows"]'))
+    (warning,) = real_run(workspace, 3).plan["warnings"]
+    assert warning.startswith("nothing builds the stage comm-libs on windows, because multi_arch_build_windows.yml")
+
+
+@pytest.mark.parametrize(
+    ("pack", "test", "platforms"),
+    [
+        ("", "hipfile", []),
+        ("", "rocgdb-cpu", []),
+        ("tests.newtest = {}", "newtest", ["linux", "windows"]),
+        ('tests.hipfile.platforms = ["linux", "windows"]', "hipfile", ["windows"]),
+    ],
+)
+def test_a_test_that_therocks_script_lacks_is_a_warning(workspace, pack, test, platforms):
+    workspace.commit({TESTS_SCRIPT: TEST_MATRIX} | child_pack(pack))
+    warnings = real_run(workspace, 3, f"test:{test}").plan["warnings"]
+    assert [text.partition(",")[0] for text in warnings] == [f"nothing runs the test {test} on {p}" for p in platforms]
+
+
+@pytest.mark.parametrize(
+    ("pack", "variables", "count"),
+    [
+        ('jax."0.11.0".built_for = ["ci"]', {}, 1),
+        ("", {"PYTHON_VERSION": "3.12,3.13"}, 1),
+        ("", {"PYTHON_VERSION": "3.11,3.12"}, 0),  # The line does not support 3.11.
+    ],
+)
+def test_several_jax_builds_from_one_tarball_are_a_warning(workspace, pack, variables, count):
+    workspace.commit(child_pack(pack))
+    warnings = real_run(workspace, 2, "ci:build-jax", **variables).plan["warnings"]
+    assert sum("several JAX builds" in text for text in warnings) == count
 
 
 @pytest.mark.parametrize(("last_patch", "mentions"), [(2, 1), (3, 0)])
