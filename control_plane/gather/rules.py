@@ -7,7 +7,7 @@ from control_plane.clients.git import enclosing_repository
 from control_plane.common.environment import Environment
 from control_plane.model.program import Program
 from control_plane.pack.load import DEFAULT_PACK, load_rules
-from control_plane.pack.read.folders import toml_files
+from control_plane.pack.read.subfolders import may_hold_rules
 
 OWN_PACK = "ci-rules"
 
@@ -22,6 +22,6 @@ def _own_pack(environment: Environment) -> str:
     roots = (str(enclosing_repository(Path()) or Path()), environment.workspace)
     for root in filter(None, roots):
         folder = Path(root, OWN_PACK)
-        if os.path.isdir(folder) and toml_files(folder):
+        if os.path.isdir(folder) and may_hold_rules(folder):
             return os.path.join(".", os.path.relpath(folder))
     return ""

@@ -7,21 +7,10 @@ from typing import Any
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
+from control_plane.model.value_types import VALUE_TYPES
 from control_plane.model.values import Pool, Value, regex, web_url
 
 PLATFORMS, TARGETS, STAGES, COMPONENTS = "platforms", "targets", "stages", "components"
-
-TYPE_NAMES = {
-    "text": "text",
-    "url": "a URL",
-    "boolean": "true or false",
-    "number": "a whole number",
-    "list": "a list of text",
-    "map": "a table of text",
-    "runners": "a list of runners, each with a label and perhaps a count or a weight",
-}
-TYPE_OF = {str: "text", bool: "boolean", int: "number", list: "list", dict: "map"}
-_WRITTEN_AS = {"url": "text", "runners": "list"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,37 +29,30 @@ class Setting:
     platform: str = ""  # An input that counts for one platform only.
     placeholders: tuple[str, ...] = ()  # The names in braces that a URL may hold, for the rules to replace.
 
-    def checked(self, value: Any) -> Value:
-        """A catalog key's value as TOML or JSON gave it. Raises ValueError if it does not fit."""
-        if TYPE_OF.get(type(value)) != _WRITTEN_AS.get(self.type, self.type):
-            raise ValueError(f"It must be {TYPE_NAMES[self.type]}, not {clip(repr(value), 60)}.")
+    def checked(self, given: Any) -> Value:
+        """Return the value of a catalog's key, as TOML or JSON gave it. Raise ValueError if it does not fit."""
+        value = VALUE_TYPES[self.type].checked(given)
+        if isinstance(value, int):
+            return value
         if self.type == "runners":
-            return Pool([_runner(runner) for runner in value])
-        if self.type in ("boolean", "number"):
-            return int(value) if self.type == "number" else bool(value)
-        for word in value.values() if self.type == "map" else value if self.type == "list" else [value] * bool(value):
-            self._check_word(word, value)
-        if self.type == "url":
-            return value and web_url(value)
-        return tuple(value) if self.type == "list" else value
+            return Pool([runner.model_dump(exclude_none=True) for runner in value])
+        if isinstance(value, list):
+            self._check_words(value)
+            return tuple(value)
+        if isinstance(value, dict):
+            self._check_words(value.values())
+            return value
+        if not value:
+            return ""
+        self._check_words([value])
+        return web_url(value) if self.type == "url" else str(value)
 
-    def _check_word(self, word: Any, value: Any) -> None:
-        if type(word) is not str:
-            raise ValueError(f"It must be {TYPE_NAMES[self.type]}, not {clip(repr(value), 60)}.")
-        if self.choices and word not in self.choices:
-            raise ValueError(unknown("value", word, self.choices))
-        if self.pattern and not regex(self.pattern).fullmatch(word):
-            raise ValueError(f"{clip(word, 80)!r} does not match the pattern {self.pattern}.")
-
-
-def _runner(given: Any) -> dict[str, Any]:
-    if not isinstance(given, dict) or not isinstance(given.get("label"), str) or not given["label"]:
-        raise ValueError(f"It must be {TYPE_NAMES['runners']}.")
-    runner = {key: given[key] for key in ("label", "count", "weight") if given.get(key) is not None}
-    for key in runner.keys() - {"label"}:
-        if type(runner[key]) not in (int, float) or not 0 <= runner[key] < float("inf"):
-            raise ValueError(f"The {key} of {clip(runner['label'], 60)} must be a number, and not below 0.")
-    return runner | ({"weight": float(runner["weight"])} if "weight" in runner else {})
+    def _check_words(self, words: Iterable[str]) -> None:
+        for word in words:
+            if self.choices and word not in self.choices:
+                raise ValueError(unknown("value", word, self.choices))
+            if self.pattern and not regex(self.pattern).fullmatch(word):
+                raise ValueError(f"{clip(word, 80)!r} does not match the pattern {self.pattern}.")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -44,7 +44,7 @@ CATALOG = '[sizes]\nkeys.tier = { choices = ["low", "high"] }\n'
         (JOB + CATALOG + 'small.tier = "hihg"', 5, "did you mean 'high'?"),
         (JOB + CATALOG + 'small.teir = "low"', 5, "did you mean 'tier'?"),
         (JOB + CATALOG + 'small.like = "big"', 5, "unknown record of sizes 'big'"),
-        (JOB + CATALOG + 'a.like = "b"\nb.like = "a"', 6, "form a cycle"),
+        (JOB + CATALOG + 'a.like = "b"\nb.like = "a"', 5, "form a cycle"),
         (JOB + CATALOG + "small.tier = 1", 5, "It must be text, not 1"),
         (JOB + 'facts.x = [{ when = { fork = true }, value = "a" }]', 3, "The last entry is the default"),
         (JOB + 'facts.x = [{ value = "a" }, { value = "b" }]', 3, "can never apply"),

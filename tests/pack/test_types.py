@@ -31,7 +31,7 @@ WRONG = {
 @pytest.fixture
 def without_line_numbers(monkeypatch):
     """Finding the line of a mistake takes most of the time of a refusal."""
-    monkeypatch.setattr("control_plane.pack.read.places.line_in", lambda file, _: file)
+    monkeypatch.setattr("control_plane.pack.read.node.line_in", lambda file, _: file)
 
 
 def places(value, kind, path):

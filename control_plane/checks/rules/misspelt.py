@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
-from control_plane.pack.compile.slips import one_slip_from
+from control_plane.pack.read.slips import one_slip_from
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:

@@ -14,7 +14,6 @@ from control_plane.checks.rules import (
     unconditional_skips,
     unplannable_events,
     unread,
-    unread_files,
     version_constraints,
 )
 from control_plane.checks.rules.subject import CheckedPack
@@ -31,7 +30,6 @@ CHECKS: tuple[Check[CheckedPack], ...] = (
     misspelt.check,
     unconditional_skips.check,
     never_true.check,
-    unread_files.check,
     drift.check,
     fixtures.check,
 )

@@ -1,79 +1,102 @@
-"""Declares the names that a whole pack sees: the given facts, its inputs, its labels' facts and its own facts."""
+"""Declares the names that a whole pack sees: the run's facts, its inputs, its labels' facts and its own facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from control_plane.model.catalog import TARGETS, Catalog, Setting
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref
 from control_plane.model.given import RUN_FACTS, checkout_slot, input_slot, label_slot
 from control_plane.model.program import CheckoutValue, Label, spellings
-from control_plane.pack.compile.conditions import checked_regex
-from control_plane.pack.compile.matrix import check_name
-from control_plane.pack.compile.names import Names, kind_of, private_name
+from control_plane.pack.compile.kinds import kind_of_setting
+from control_plane.pack.compile.names import Names, check_name
+from control_plane.pack.compile.private import private_name
 from control_plane.pack.compile.symbols import BOOLEAN, Symbols
-from control_plane.pack.compile.values import value
+from control_plane.pack.compile.templates import checked_regex
+from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ENTRY
 
 _RESERVED = ("item", "plan", "verified", "satisfies")
 
 
-def declare_facts(
-    root: Node, catalogs: Mapping[str, Catalog], inputs: Mapping[str, Setting], labels: Mapping[str, Label]
-) -> tuple[Names, dict[str, CheckoutValue]]:
-    """The names, and the facts that are read from the checkout."""
-    symbols, slots = Symbols(catalogs), {name: name for name in (*RUN_FACTS, PLATFORM, TARGET, TARGETS)}
-    names, checkout = Names(symbols, slots, TARGET), dict[str, CheckoutValue]()
+class PackFacts:
+    """The facts that are visible everywhere in a pack."""
 
-    def add(name: str, node: Node, slot: str) -> str:
+    def __init__(self, catalogs: Mapping[str, Catalog]) -> None:
+        self._symbols = Symbols(catalogs)
+        self._slots = {name: name for name in (*RUN_FACTS, PLATFORM, TARGET, TARGETS)}
+        self.names = Names(self._symbols, self._slots, TARGET)
+        self.checkout: dict[str, CheckoutValue] = {}  # Those that are read from files.
+
+    def add_inputs(self, table: Node, inputs: Mapping[str, Setting]) -> None:
+        for name, setting in inputs.items():
+            slot = input_slot(name)
+            self._take_name(name, table[name], slot)
+            self._symbols.give(slot, name, RUN, kind_of_setting(setting), setting.at)
+
+    def add_labels(self, table: Node, labels: Mapping[str, Label]) -> None:
+        every_label = frozenset(spellings(labels, self._symbols.catalogs))
+        self._symbols.give("labels", "labels", RUN, Kind(values=every_label, is_list=True))
+        for name, label in labels.items():
+            if not label.fact:
+                continue
+            kind = kind_of_setting(label.setting)
+            slot = label_slot(label.fact)
+            self._take_name(label.fact, table[name], slot)
+            self._symbols.give(slot, label.fact, RUN, kind, label.setting.at)
+            platform_slot = label_slot(label.fact, for_platform=True)
+            self._symbols.give(platform_slot, f"platform.{label.fact}", PLATFORM, kind, label.setting.at)
+
+    def add_facts(self, table: Node) -> None:
+        """Declare the pack's own facts, and only then compile them, so that each can use any other."""
+        nodes = _fact_nodes(table)
+        for node in nodes:
+            slot = f"fact:{private_name(node.name, node.depth)}"
+            self._take_name(node.name, node, slot)
+            self._symbols.declare(slot, partial(self._define, slot, node))
+        for node in nodes:
+            self.names.resolve(node.name, node)
+
+    def _take_name(self, name: str, node: Node, slot: str) -> None:
         check_name(name, node, "a fact")
-        if slots.setdefault(private_name(name, node.depth), slot) != slot or name in catalogs or name in _RESERVED:
+        holder = self._slots.setdefault(private_name(name, node.depth), slot)
+        if holder != slot or name in self._symbols.catalogs or name in _RESERVED:
             node.fail(f"The name {name!r} is taken by another fact or a catalog. Choose a different one.")
-        return slot
 
-    symbols.give("labels", "labels", RUN, Kind(values=frozenset(spellings(labels, catalogs)), is_list=True))
-    for name, setting in inputs.items():
-        symbols.give(add(name, root["inputs"][name], input_slot(name)), name, RUN, kind_of(setting), setting.at)
-    for name, label in labels.items():
-        if label.fact:
-            kind, at = kind_of(label.setting), label.setting.at
-            symbols.give(add(label.fact, root["labels"][name], label_slot(label.fact)), label.fact, RUN, kind, at)
-            symbols.give(label_slot(label.fact, for_platform=True), f"platform.{label.fact}", PLATFORM, kind, at)
-    own = list(_fact_nodes(root["facts"]))
-    for name, node in own:
-        slot = add(name, node, f"fact:{private_name(name, node.depth)}")
-        symbols.declare(slot, partial(_define, names, name, slot, node, checkout))
-    for name, node in own:
-        names.resolve(name, node)
-    return names, checkout
+    def _define(self, slot: str, node: Node) -> None:
+        if node.is_table and "file" in node.value:
+            self._define_from_file(slot, node)
+            return
+        names = self.names.inner()
+        compiled = compile_value(names, node)
+        self._symbols.define(slot, node.name, names.needed, compiled.table, node.at, compiled.kind)
+
+    def _define_from_file(self, slot: str, node: Node) -> None:
+        source = _read_checkout_value(node.own())
+        self.checkout[node.name] = source
+        kind = BOOLEAN if source.is_flag else Kind(is_list=bool(source.extract))
+        given = self._symbols.give(checkout_slot(node.name), node.name, RUN, kind)
+        self._symbols.define(slot, node.name, RUN, (Entry(value=Ref(given)),), node.at, kind)
 
 
-def _fact_nodes(facts: Node) -> Iterator[tuple[str, Node]]:
-    """Each pack has private facts of its own, even where two use the same name."""
-    for name, node in facts.table().items():
-        depths = dict.fromkeys(file.depth for file, _ in node.layers)
-        if name.startswith("_") and len(depths) > 1:
-            yield from ((name, Node(node.path, [own for own in node.layers if own[0].depth == d])) for d in depths)
-        else:
-            yield name, node
+def _fact_nodes(table: Node) -> list[Node]:
+    """Return a node for each fact. Two packs that use the same private name have a fact each."""
+    nodes = []
+    for name, node in table.table().items():
+        if not name.startswith("_"):
+            nodes.append(node)
+            continue
+        for depth in sorted({layer.depth for layer in node.layers}):
+            layers = [layer for layer in node.layers if layer.depth == depth]
+            nodes.append(node.with_layers(layers))
+    return nodes
 
 
-def _define(names: Names, name: str, slot: str, node: Node, checkout: dict[str, CheckoutValue]) -> None:
-    if node.is_table and "file" in node.value:
-        checkout[name] = _checkout_value(node.own())
-        kind = BOOLEAN if checkout[name].is_flag else Kind(is_list=bool(checkout[name].extract))
-        given = names.symbols.give(checkout_slot(name), name, RUN, kind)
-        names.symbols.define(slot, name, RUN, (Entry(value=Ref(given)),), node.at, kind)
-        return
-    inner = names.inner()
-    compiled = value(inner, node)
-    names.symbols.define(slot, name, inner.needed, compiled.table, node.at, compiled.kind)
-
-
-def _checkout_value(node: Node) -> CheckoutValue:
-    """Compile an entry with `file`."""
-    for other in node.section(ENTRY).keys() - {"file", "pick", "extract", "value", "as"}:
-        node[other].fail("An entry with `file` may have `pick` or `extract`, and `value` or `as`. Remove this key.")
+def _read_checkout_value(node: Node) -> CheckoutValue:
+    """Read an entry with `file`."""
+    for key, item in node.section(ENTRY).items():
+        if key not in ("file", "pick", "extract", "value", "as"):
+            item.fail("An entry with `file` may have `pick` or `extract`, and `value` or `as`. Remove this key.")
     if node["pick"] and node["extract"]:
         node["extract"].fail("A file is read at `pick` or by `extract`. Keep one of them.")
     if not node["extract"]:

@@ -1,245 +1,173 @@
-"""Compiles job groups: their rows, and the artifacts that they produce and use."""
+"""Compiles job groups, each after the groups that it needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import partial
 
-from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Ref, Rule, Table, Test
+from control_plane.model.expressions import PLATFORM, RUN, TARGET, Rule, Table
 from control_plane.model.graph import Graph
-from control_plane.model.location import NOWHERE
-from control_plane.model.program import Artifact, Drop, Job, Notice, Use
-from control_plane.pack.compile.catalogs import in_order
-from control_plane.pack.compile.conditions import rule, rules
-from control_plane.pack.compile.matrix import Matrix, check_name
-from control_plane.pack.compile.names import Names, private_name
-from control_plane.pack.compile.steps import as_written, read_steps
+from control_plane.model.program import Artifact, Drop, Job, Notice
+from control_plane.pack.compile.artifacts import read_artifacts, uses_artifact
+from control_plane.pack.compile.conditions import compile_rules
+from control_plane.pack.compile.matrix import Matrix
+from control_plane.pack.compile.names import Names, check_name
+from control_plane.pack.compile.order import in_order
+from control_plane.pack.compile.rows import RowShape
+from control_plane.pack.compile.steps import read_steps
 from control_plane.pack.compile.switches import read_switches
 from control_plane.pack.compile.symbols import BOOLEAN
-from control_plane.pack.compile.values import Compiled, entry_nodes, value
+from control_plane.pack.compile.values import compile_value, entry_nodes
 from control_plane.pack.read.node import Node
-from control_plane.pack.read.schema import ARTIFACT, ENTRY, JOB
+from control_plane.pack.read.schema import JOB
 
 _STARTS_KEYS = ("name", "shards", "runs_on")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Shared:
-    """What the groups of one pack share while they are compiled."""
-
-    names: Names
-    nodes: Mapping[str, Node]
-    artifacts: dict[str, Artifact]
-    artifact_nodes: dict[str, Node]
-    jobs: dict[str, Job]
-    row_names: dict[str, Names]  # What a row of each group sees, for the groups that loop over it.
-
-
 def read_jobs(names: Names, node: Node) -> tuple[dict[str, Job], dict[str, Artifact]]:
-    shared = _Shared(names=names, nodes=node.table(), artifacts={}, artifact_nodes={}, jobs={}, row_names={})
-    for group, job in shared.nodes.items():
+    """Return the pack's job groups, and the artifacts that they produce."""
+    nodes = node.table()
+    for group, job in nodes.items():
         check_name(group, job, "a job group")
         job.section(JOB)
-        for name, item in job["produces"].table().items():
-            if name in shared.artifacts:
-                item.fail(f"{shared.artifacts[name].producer} produces this too. Rename one of them.")
-            shared.artifacts[name], shared.artifact_nodes[name] = _artifact(group, item), item
-    producers = {group: _producers(shared, job) for group, job in shared.nodes.items()}
-    for group in in_order(Graph(producers), node, "job groups"):
-        shared.jobs[group] = _JobReader(shared, group).job()
-    return shared.jobs, shared.artifacts
+
+    compiler = _JobCompiler(names, nodes)
+    producers = Graph({group: compiler.producers_of(job) for group, job in nodes.items()})
+    for group in in_order(producers, node, "job groups"):
+        compiler.add(nodes[group])
+    artifacts = {name: produced.artifact for name, produced in compiler.artifacts.items()}
+    return compiler.jobs, artifacts
 
 
-def _artifact(group: str, node: Node) -> Artifact:
-    node.section(ARTIFACT)
-    node.required("url", "where the artifact is expected.")
-    keyed_by, packages = node["keyed_by"].texts(), {name: key.text() for name, key in node["packages"].table().items()}
-    if len(keyed_by) > 2 or (keyed_by and not node["output"]):
-        node["keyed_by"].fail("It is a row key and perhaps a fallback entry, to look up in `output`.")
-    if len(set(packages.values())) > 1:
-        node["packages"].fail("All the packages of one artifact must take their version from the same row key.")
-    key, fallback = (*keyed_by, "", "")[:2]
-    version_key = next(iter(packages.values()), "")
-    return Artifact(
-        producer=group,
-        is_index=bool(packages),
-        output=node["output"].text(),
-        keyed_by=key,
-        fallback=fallback,
-        packages=tuple(packages),
-        version_key=version_key,
-    )
+class _JobCompiler:
+    """The job groups of one pack that have been compiled so far."""
 
+    def __init__(self, names: Names, nodes: Mapping[str, Node]) -> None:
+        self._names = names
+        self._symbols = names.symbols
+        self._nodes = nodes
+        self._row_names: dict[str, Names] = {}  # What a row of each group sees, for the groups that loop over it.
+        self.artifacts = read_artifacts(nodes)
+        self.jobs: dict[str, Job] = {}
 
-def _source(shared: _Shared, job: Node) -> str:
-    """The job group whose rows this one loops over. A catalog or a fact of the same name comes first."""
-    taken = {*shared.names.slots, *shared.names.symbols.catalogs}
-    named = (axis for axis in job["matrix"].table().values() if type(axis.value) is str and axis.value in shared.nodes)
-    axes = [axis for axis in named if axis.value not in taken or axis.path[-1] == "row"]
-    if len(axes) > 1:
-        axes[1].fail("A matrix can loop over the rows of one job group only. List the other in `needs`.")
-    return axes[0].text() if axes else ""
+    def producers_of(self, job: Node) -> list[str]:
+        """Return the groups that a group names: in `needs` and `verified_by`, by their artifacts, or in its matrix."""
+        producers = set()
+        for item in job["needs"].added() + job["verified_by"].items():
+            producers.add(item.choice("job group", self._nodes))
+        for cell in job["row"].table().values():
+            if uses_artifact(cell):
+                name = cell["artifact"].choice("artifact", self.artifacts)
+                producers.add(self.artifacts[name].artifact.producer)
+        source = self._source_of(job)
+        if source:
+            producers.add(source)
+        return sorted(producers)
 
+    def add(self, node: Node) -> None:
+        """Compile a group whose producers have all been added."""
+        group = node.name
+        level = f"job:{group}"
+        source = self._source_of(node)
+        outer = self._row_names[source] if source else self._names.inner(RUN)
 
-def _producers(shared: _Shared, job: Node) -> list[str]:
-    named = [item.choice("job group", shared.nodes) for item in (*job["needs"].added(), *job["verified_by"].items())]
-    uses = [cell["artifact"] for cell in job["row"].table().values() if _is_use(cell)]
-    makers = (shared.artifacts[use.choice("artifact", shared.artifacts)].producer for use in uses)
-    return sorted({*named, _source(shared, job), *makers} - {""})
+        matrix = Matrix(outer, node["matrix"], level, source)
+        verified = self._add_verified_fact(node["verified_by"], matrix, level, source)
+        row = RowShape(node, matrix, level, self.jobs.get(source), self.artifacts)
+        self._row_names[group] = row.names
+        if not node["drop"]:
+            self._check_loops_are_used(node["row"], matrix, row)
 
+        notices = _compile_notices(row.names, node, level)
+        needs = tuple(dict.fromkeys(node["needs"].added_texts()))
+        switches = read_switches(self._names.inner(RUN), node)
+        drops = tuple(_as_drop(rule) for rule in compile_rules(row.names, node["drop"]))
+        named_by = tuple(item.choice("row key", row.cells) for item in node["named_by"].own_items())
+        shown = {title: key.choice("row key", row.cells) for title, key in node["summary"].table().items()}
+        uses = row.uses()
 
-def _is_use(cell: Node) -> bool:
-    return cell.is_table and "artifact" in cell.layers[0][1]
-
-
-class _JobReader:
-    def __init__(self, shared: _Shared, group: str) -> None:
-        self._shared, self._group, self._node = shared, group, shared.nodes[group]
-        self._symbols, self._level = shared.names.symbols, f"job:{group}"
-        self._source = _source(shared, self._node)
-        outer = shared.row_names[self._source] if self._source else shared.names.inner(RUN)
-        self._matrix = Matrix(outer, self._node["matrix"], self._level, self._source)
-        self._names = self._matrix.names
-        self._uses: dict[str, Use] = {}
-
-    def job(self) -> Job:
-        node, source = self._node, self._shared.jobs.get(self._source)
-        verified = self._verified()
-        cells = self._row() if node["row"] else {**(source.cells if source else {}), **self._matrix.cells}
-        runner_key, runner = self._runner(cells)
-        self._check_loops(cells)
-        names = self._shared.row_names[self._group] = self._names
-        notices = [
-            Notice(rule=r, level=self._level, is_error=key == "error")
-            for key in ("error", "warn")
-            for r in rules(names, node[key])
-        ]
-        needs = tuple(dict.fromkeys(item.text() for item in node["needs"].added()))
-        switches = read_switches(self._shared.names.inner(RUN), node)
-        return Job(
+        self.jobs[group] = Job(
             at=node.at,
-            level=self._level,
+            level=level,
             help=node["help"].text(),
             needs=needs,
             switches=switches,
-            rows_from=self._source,
-            axes=tuple(self._matrix.axes),
-            stage=self._matrix.stage,
-            drops=tuple(map(_drop, rules(names, node["drop"]))),
-            cells=cells,
-            uses=tuple(self._uses[key] for key in cells if key in self._uses),
-            consumed=self._consumed(cells, source),
+            rows_from=source,
+            axes=tuple(matrix.axes),
+            stage=matrix.stage,
+            drops=drops,
+            cells=row.cells,
+            uses=uses,
+            consumed=row.consumed(),
             verified_by=node["verified_by"].text(),
             verified=verified,
-            notices=tuple(notices),
-            named_by=tuple(item.choice("row key", cells) for item in node["named_by"].own_items()),
-            runner_key=runner_key,
-            runner=runner,
-            featured=bool(self._uses) and not source,
-            shown={title: key.choice("row key", cells) for title, key in node["summary"].table().items()},
-            starts=self._starts(),
-            steps=read_steps(node, cells),
+            notices=notices,
+            named_by=named_by,
+            runner_key=row.runner.key,
+            runner=row.runner.of_every_row,
+            featured=bool(uses) and not source,
+            shown=shown,
+            starts=_compile_starts(row.names, node["starts"]),
+            steps=read_steps(node, row.cells),
         )
 
-    def _check_loops(self, cells: Mapping[str, str]) -> None:
-        """Rows that differ only in a loop which no key reads would be the same job many times."""
-        read = self._symbols.reads(cells.values())
-        for name, slot in self._matrix.cells.items():
-            values = self._symbols[slot].kind.values
-            has_many = values is None or len(values) > 1
-            if has_many and slot not in read and slot not in (PLATFORM, TARGET) and not self._node["drop"]:
-                self._node["row"].fail(f'No key uses the loop {name}, so jobs would repeat. Add {name} = "{{{name}}}".')
+    def _source_of(self, job: Node) -> str:
+        """Return the group whose rows a group loops over, or empty text. A fact or catalog of that name comes first."""
+        source = ""
+        for name, loop in job["matrix"].table().items():
+            if not isinstance(loop.value, str) or loop.value not in self._nodes:
+                continue
+            is_other_name = loop.value in self._names.slots or loop.value in self._symbols.catalogs
+            if is_other_name and name != "row":
+                continue
+            if source:
+                loop.fail("A matrix can loop over the rows of one job group only. List the other in `needs`.")
+            source = loop.value
+        return source
 
-    def _verified(self) -> str:
-        if not (node := self._node["verified_by"]):
+    def _add_verified_fact(self, verified_by: Node, matrix: Matrix, level: str, source: str) -> str:
+        """Let the rows of a group with `verified_by` see the fact `verified`, and return its slot."""
+        if not verified_by:
             return ""
-        if not self._source or self._shared.jobs[node.text()].rows_from != self._source:
-            node.fail(f"This group and {node.text()} must both loop over the rows of the same job group.")
-        self._matrix.slots["verified"] = self._symbols.give(f"{self._level}:verified", "verified", self._level, BOOLEAN)
-        return self._matrix.slots["verified"]
+        verifier = verified_by.text()
+        if not source or self.jobs[verifier].rows_from != source:
+            verified_by.fail(f"This group and {verifier} must both loop over the rows of the same job group.")
+        slot = self._symbols.give(f"{level}:verified", "verified", level, BOOLEAN)
+        matrix.slots["verified"] = slot
+        return slot
 
-    def _row(self) -> dict[str, str]:
-        nodes, outer = self._node["row"].table(), self._names
-        keys = {key: private_name(key, node.depth) for key, node in nodes.items()}
-        slots = {own: f"{self._level}:{own}" for own in keys.values()}
-        self._names = outer.inner(slots=slots)
-        for key, node in nodes.items():
-            check_name(key, node, "a row key")
-            # In its own definition, a key's name means what it meant outside the row.
-            others = {name: slot for name, slot in slots.items() if name != keys[key]}
-            self._symbols.declare(slots[keys[key]], partial(self._cell, key, node, outer.inner(slots=others)))
-        for key, node in nodes.items():
-            self._names.resolve(key, node)
-        return {key: slots[key] for key in nodes if not key.startswith("_")}
-
-    def _cell(self, key: str, node: Node, names: Names) -> None:
-        slot = f"{self._level}:{private_name(key, node.depth)}"
-        compiled = self._use(key, slot, node.own(), names) if _is_use(node) else value(names, node)
-        self._symbols.define(slot, key, self._level, compiled.table, node.at, compiled.kind)
-
-    def _use(self, key: str, slot: str, node: Node, names: Names) -> Compiled:
-        """The key holds the artifact's URL in the rows that the entry applies to, and is empty in the others."""
-        for other in node.section(ENTRY).keys() - {"artifact", "when", "unless"}:
-            node[other].fail("An entry with `artifact` may have only `when` and `unless` besides. Remove this key.")
-        if key.startswith("_"):
-            node.fail("`chain` has to find an artifact's URL in the row, so its key cannot start with _.")
-        name, define = node["artifact"].text(), self._symbols.define
-        artifact = self._shared.artifact_nodes[name]
-        applies = define(
-            f"{slot}:applies", key, self._level, (Entry(value=True, rule=rule(names, node)), Entry(value=False))
-        )
-        given = value(names, artifact["supplied"]).table if artifact["supplied"] else (Entry(value=""),)
-        supplied = define(f"{slot}:supplied", f"the supplied {name}", self._level, given)
-        self._uses[key] = Use(key=key, artifact=name, applies=applies, supplied=supplied)
-        unused = Entry(value="", rule=Rule(at=NOWHERE, unless=((Test(slot=applies, wanted=True),),)))
-        instead = Entry(value=Ref(supplied), rule=Rule(at=NOWHERE, when=((Test(slot=supplied, wanted=True),),)))
-        return Compiled(table=(unused, instead, *value(names, artifact["url"]).table), kind=ANYTHING)
-
-    def _consumed(self, cells: Mapping[str, str], source: Job | None) -> dict[str, str]:
-        """A key that is copied from the source row stays that artifact's URL."""
-        consumed = {}
-        for key in source.consumed.keys() & cells.keys() if source else ():
-            assert source is not None
-            if cells[key] == source.cells[key] or self._symbols[cells[key]].table == (
-                Entry(value=Ref(source.cells[key])),
-            ):
-                consumed[key] = source.consumed[key]
-        for key, use in self._uses.items():
-            artifact, consumed[key] = self._shared.artifacts[use.artifact], use.artifact
-            for wanted in {artifact.keyed_by, artifact.version_key} - {"", *cells}:
-                self._node["row"][key].fail(f"`chain` needs the row key {wanted!r} for {use.artifact}. Add that key.")
-        return {key: consumed[key] for key in cells if key in consumed}
-
-    def _runner(self, cells: dict[str, str]) -> tuple[str, str]:
-        """The row key that holds the runner, and the runner of a group whose rows all have the same."""
-        if not (node := self._node["runs_on"]):
-            return "runs_on", ""
-        is_githubs = type(node.value) is str and "${{" in node.value  # Such as ${{ vars.RUNNER }}.
-        table = (Entry(value=as_written(node, cells)),) if is_githubs else value(self._names, node).table
-        plain = table[0].value if table == (Entry(value=table[0].value),) else None
-        if type(plain) is tuple and all(type(label) is str for label in plain):
-            plain = ",".join(plain)
-        if isinstance(plain, str) and "runs_on" not in cells:
-            return "runs_on", plain
-        if key := next((key for key, slot in cells.items() if isinstance(plain, Ref) and plain.slot == slot), ""):
-            return key, ""
-        if "runs_on" in cells:
-            node.fail("The row has a key `runs_on` as well, which says something else. Keep one of them.")
-        cells["runs_on"] = self._symbols.define(f"{self._level}::runner", "runs_on", self._level, table, node.at)
-        return "runs_on", ""
-
-    def _starts(self) -> Table:
-        if not (node := self._node["starts"]):
-            return ()
-        for entry in entry_nodes(node):
-            entry.required("from", "the list of jobs to go through.")
-            members = entry.required("json", "each job's name, and perhaps its shards and runs_on.").table()
-            for key in members.keys() - {*_STARTS_KEYS}:
-                members[key].fail(f"A started job has no key {key!r}. Its keys are: {', '.join(_STARTS_KEYS)}.")
-        return value(self._names, node, ("json",)).table
+    def _check_loops_are_used(self, node: Node, matrix: Matrix, row: RowShape) -> None:
+        """Refuse a loop that no row key reads, because its rows would be the same job many times."""
+        read = self._symbols.reads(row.cells.values())
+        for name, slot in matrix.cells.items():
+            if slot in read or slot in (PLATFORM, TARGET):
+                continue
+            values = self._symbols[slot].kind.values
+            if values is None or len(values) > 1:
+                node.fail(f'No key uses the loop {name}, so jobs would repeat. Add {name} = "{{{name}}}".')
 
 
-def _drop(own: Rule) -> Drop:
-    """A reason with a fact in it is about particular rows, and so worth a note. One about versions gets a warning."""
-    if any(test.is_version for test in own.tests()):
-        return Drop(rule=own, tell="warning")
-    return Drop(rule=own, tell="if empty" if isinstance(own.why, str) else "note")
+def _compile_notices(names: Names, job: Node, level: str) -> tuple[Notice, ...]:
+    notices = []
+    for key in ("error", "warn"):
+        for rule in compile_rules(names, job[key]):
+            notices.append(Notice(rule=rule, level=level, is_error=key == "error"))
+    return tuple(notices)
+
+
+def _compile_starts(names: Names, node: Node) -> Table:
+    if not node:
+        return ()
+    for entry in entry_nodes(node):
+        entry.required("from", "the list of jobs to go through.")
+        members = entry.required("json", "each job's name, and perhaps its shards and runs_on.")
+        for key, member in members.table().items():
+            if key not in _STARTS_KEYS:
+                member.fail(f"A started job has no key {key!r}. Its keys are: {', '.join(_STARTS_KEYS)}.")
+    return compile_value(names, node, ("json",)).table
+
+
+def _as_drop(rule: Rule) -> Drop:
+    """Choose how the plan tells of the rows that a rule drops."""
+    if any(test.is_version for test in rule.tests()):
+        return Drop(rule=rule, tell="warning")
+    if not isinstance(rule.why, str):
+        return Drop(rule=rule, tell="note")  # A reason with a fact in it is about particular rows.
+    return Drop(rule=rule, tell="if empty")

@@ -1,109 +1,127 @@
-"""Compiles a job group's matrix into axes."""
+"""Compiles a job group's matrix into axes, one for each loop."""
 
 from collections import Counter
 from dataclasses import replace
 
 from control_plane.errors import unknown
-from control_plane.model.catalog import PLATFORMS, STAGES, TARGETS
-from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref, Rule, Test
+from control_plane.model.catalog import STAGES, TARGETS
+from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref, Rule
 from control_plane.model.program import Axis
-from control_plane.model.values import regex
-from control_plane.pack.compile.names import Names, deeper, private_name
-from control_plane.pack.compile.values import Compiled, listed, value
+from control_plane.pack.compile.conditions import is_set
+from control_plane.pack.compile.kinds import kind_of_expression, known_values
+from control_plane.pack.compile.loops import LEVEL_OF_CATALOG, compile_items
+from control_plane.pack.compile.names import Names, check_name, deeper
+from control_plane.pack.compile.private import private_name
+from control_plane.pack.compile.values import CompiledValue, compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ENTRY
 
-NAME = r"[A-Za-z_][\w-]{0,89}"
-_GITHUBS_KEYS = {
+_INSTEAD_OF_GITHUBS_KEY = {
     "include": "Make these the records of a catalog, and loop over that.",
     "exclude": 'Remove rows with the job\'s `drop`, as in drop = [{ when = { os = "windows" } }].',
 }
 
 
-def check_name(name: str, node: Node, noun: str) -> None:
-    if not regex(NAME).fullmatch(name):
-        node.fail(f"Name {noun} with letters, digits, _ and -, starting with a letter.")
-
-
-def _check_items(name: str, node: Node) -> None:
-    if type(items := node.value) is not list:
-        return
-    if not items:
-        node.fail("An empty list makes no rows, so the job would never run. Give it some items.")
-    if name in _GITHUBS_KEYS and type(items[0]) is dict and not items[0].keys() & ENTRY.keys.keys():
-        node.fail(f"A matrix here has no `{name}`. {_GITHUBS_KEYS[name]}")
-    if all(type(item) is str for item in items) and len({*items}) < len(items):
-        node.fail(f"It lists {Counter(items).most_common()[0][0]!r} twice, which would repeat a job. Remove one.")
-
-
 class Matrix:
-    """The loops of one group. Each sees those before it, and `names` sees them all."""
+    """The loops of one job group. Each sees those before it, and `names` sees them all."""
 
-    def __init__(self, outer: Names, node: Node, level: str, source: str) -> None:
-        """`level` is that of the group's rows, and `source` the group whose rows it loops over."""
-        self._symbols, self._level = outer.symbols, level
+    def __init__(self, outer: Names, node: Node, row_level: str, source: str) -> None:
+        """Compile the loops. `source` is the job group whose rows this one loops over, if there is one."""
+        self._symbols = outer.symbols
+        self._row_level = row_level
         self.slots: dict[str, str] = {}
         self.names = outer.inner(slots=self.slots)
         self.axes: list[Axis] = []
-        self.cells: dict[str, str] = {}  # Those of a row that does not say what it holds.
-        self.stage = ""
-        for name, item in node.table().items():
-            if not source or item.value != source:
-                self._add(name, item)
+        self.cells: dict[str, str] = {}  # The keys and slots of a row, if the group has no `row`.
+        self.stage = ""  # The slot of the loop over stages.
+
+        for name, loop in node.table().items():
+            is_over_source = source and loop.value == source
+            if not is_over_source:
+                self._add_loop(name, loop)
         if self.stage and self.names.level != TARGET:
             self._add_stage_targets(node)
-        has_many = len(self._symbols.catalogs[PLATFORMS].records) > 1
-        if has_many and self.names.level != outer.level == RUN and PLATFORM not in self.cells.values():
+
+        loops_over_platforms = outer.level == RUN and self.names.level != RUN
+        if loops_over_platforms and len(self._symbols.platforms) > 1 and PLATFORM not in self.cells.values():
             self.cells = {PLATFORM: PLATFORM} | self.cells
 
-    def _add(self, name: str, node: Node) -> None:
+    def _add_loop(self, name: str, node: Node) -> None:
         check_name(name, node, "a loop")
-        _check_items(name, node)
-        inner = self.names.inner(deeper(self.names.level, PLATFORM))
-        if type(node.value) is str:
-            items, kind = listed(inner, node)
-            compiled = Compiled(table=(Entry(value=items),), kind=kind)
-        else:
-            compiled = value(inner, node, ("optional",))
-        binds = self._binds(name, node, compiled.kind)
-        is_stage = compiled.kind.catalog == STAGES and not self.stage
-        if binds != PLATFORM and (binds == TARGET or inner.needed != RUN or is_stage):
-            self._add_platforms()
-        kind = replace(compiled.kind, is_list=False)
-        slot = binds or self._symbols.give(f"{self._level}:loop:{name}", name, self._level, kind, node.at)
-        self.axes.append(Axis(slot=slot, table=compiled.table, optional=compiled.optional))
-        self.names.level = deeper(self.names.level, binds or RUN)
-        self.slots[private_name(name, node.depth)] = slot
-        self.cells |= {} if name.startswith("_") else {name: slot}
-        self.stage = slot if is_stage else self.stage
+        if isinstance(node.value, list):
+            _check_list(name, node)
+        names = self.names.inner(deeper(self.names.level, PLATFORM))
+        items = _compile_loop_items(names, node)
+        binds = self._level_of_items(name, node, items.kind)
+        is_over_stages = items.kind.catalog == STAGES and not self.stage
 
-    def _binds(self, name: str, node: Node, kind: Kind) -> str:
-        """Whether the loop is over platforms or targets. In a pack that declares none, those are plain names."""
-        levels = {PLATFORMS: PLATFORM, TARGETS: TARGET}
-        if kind.catalog in levels:
-            return levels[kind.catalog]
-        records = self._symbols.catalogs[f"{name}s"].records if name in (PLATFORM, TARGET) else {}
-        if not any(record.at for record in records.values()):
+        needs_a_platform = binds == TARGET or is_over_stages or names.needed != RUN
+        if needs_a_platform and binds != PLATFORM:
+            self._add_platforms()
+        if binds:
+            slot = binds
+            self.names.level = deeper(self.names.level, binds)
+        else:
+            slot = f"{self._row_level}:loop:{name}"
+            item_kind = replace(items.kind, is_list=False)
+            self._symbols.give(slot, name, self._row_level, item_kind, node.at)
+
+        self.axes.append(Axis(slot=slot, table=items.table, optional=items.optional))
+        self.slots[private_name(name, node.depth)] = slot
+        if not name.startswith("_"):
+            self.cells[name] = slot
+        if is_over_stages:
+            self.stage = slot
+
+    def _level_of_items(self, name: str, node: Node, kind: Kind) -> str:
+        """Return PLATFORM or TARGET if a loop is over those, which its items or else its name may say."""
+        if kind.catalog in LEVEL_OF_CATALOG:
+            return LEVEL_OF_CATALOG[kind.catalog]
+        if name not in (PLATFORM, TARGET):
             return ""
-        given = self._symbols.catalogs[kind.catalog].records if kind.catalog else kind.values or ()
-        if strange := sorted({*given} - {*records, ""}):
-            node.fail(unknown(name, strange[0], records))
+        records = self._symbols.catalogs[f"{name}s"].records
+        if not any(record.at for record in records.values()):
+            return ""  # In a pack that declares none, this is a name like any other.
+        for item in sorted(known_values(self._symbols, kind) or ()):
+            if item and item not in records:
+                node.fail(unknown(name, item, records))
         return name
 
     def _add_platforms(self) -> None:
-        """Targets and stages belong to a platform, so a loop over them also loops over the platforms."""
+        """Loop over the platforms, unless the matrix already does. Targets and stages belong to a platform."""
         if self.names.level == RUN:
-            self.axes.append(
-                Axis(slot=PLATFORM, table=(Entry(value=tuple(self._symbols.catalogs[PLATFORMS].records)),))
-            )
+            every_platform = Entry(value=self._symbols.platforms)
+            self.axes.append(Axis(slot=PLATFORM, table=(every_platform,)))
             self.names.level = PLATFORM
 
     def _add_stage_targets(self, node: Node) -> None:
-        """A stage with `per_target` has a row for each target. In the other rows, the target's facts are empty."""
-        per_target = self.names.inner(slots={"stage": self.stage}).resolve("stage.per_target", node)
-        wanted = Rule(at=node.at, when=((Test(slot=per_target, wanted=True),),))
-        self.axes.append(
-            Axis(slot=TARGET, table=(Entry(value=Ref(TARGETS), rule=wanted), Entry(value=())), optional=True)
-        )
+        """Give a stage with `per_target` a row for each target. In the other rows, the target's facts are empty."""
+        names = self.names.inner(slots={"stage": self.stage})
+        per_target = names.resolve("stage.per_target", node)
+        every_target = Entry(value=Ref(TARGETS), rule=Rule(at=node.at, when=is_set(per_target)))
+        no_target = Entry(value=())
+        self.axes.append(Axis(slot=TARGET, table=(every_target, no_target), optional=True))
         self.names.level = TARGET
-        self.cells |= {TARGET: TARGET} if self._symbols.catalogs[TARGETS].records else {}
+        if self._symbols.catalogs[TARGETS].records:
+            self.cells[TARGET] = TARGET
+
+
+def _compile_loop_items(names: Names, node: Node) -> CompiledValue:
+    """Compile what a loop goes through. Text is the name of a list here."""
+    if not isinstance(node.value, str):
+        return compile_value(names, node, ("optional",))
+    items = compile_items(names, node)
+    return CompiledValue(table=(Entry(value=items),), kind=kind_of_expression(names.symbols, items))
+
+
+def _check_list(name: str, node: Node) -> None:
+    items = node.value
+    if not items:
+        node.fail("An empty list makes no rows, so the job would never run. Give it some items.")
+    holds_rows = isinstance(items[0], dict) and items[0].keys().isdisjoint(ENTRY.keys)
+    if holds_rows and name in _INSTEAD_OF_GITHUBS_KEY:
+        node.fail(f"A matrix here has no `{name}`. {_INSTEAD_OF_GITHUBS_KEY[name]}")
+    if all(isinstance(item, str) for item in items):
+        commonest, count = Counter(items).most_common()[0]
+        if count > 1:
+            node.fail(f"It lists {commonest!r} twice, which would repeat a job. Remove one.")

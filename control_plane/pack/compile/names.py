@@ -1,43 +1,39 @@
-"""Resolves the names that a pack writes. This alone decides which names are visible where."""
+"""Resolves the names that a pack writes to the slots of facts. This alone decides which names are visible where."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping
+from typing import NoReturn
 
 from control_plane.errors import unknown
-from control_plane.model.catalog import PLATFORMS, Setting
+from control_plane.model.catalog import PLATFORMS
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Kind, Lookup
 from control_plane.model.given import PLAN_FACTS, label_slot, plan_slot
 from control_plane.model.program import Job
-from control_plane.pack.compile.private import refuse_private
-from control_plane.pack.compile.symbols import BOOLEAN, MAX_DEPTH, Circular, Symbols
+from control_plane.pack.compile.kinds import kind_of_setting
+from control_plane.pack.compile.private import private_name, refuse_private, written_name
+from control_plane.pack.compile.symbols import MAX_DEPTH, ChainTooLong, Circular, Symbols
 from control_plane.pack.read.node import Node
 
-_RANKS = {RUN: 0, PLATFORM: 1, TARGET: 2}
-_TOO_DEEP = f"It ends a chain of more than {MAX_DEPTH} facts. Shorten the chain."
+_LEVELS = (RUN, PLATFORM, TARGET)  # From the shallowest to the deepest.
+_NAME = re.compile(r"[A-Za-z_][\w-]{0,89}")
+_TOO_LONG = f"It ends a chain of more than {MAX_DEPTH} facts. Shorten the chain."
 
 
 def deeper(one: str, other: str) -> str:
-    return one if _RANKS[one] >= _RANKS[other] else other
+    return max(one, other, key=_LEVELS.index)
 
 
 def shallower(one: str, other: str) -> str:
-    return one if _RANKS[one] <= _RANKS[other] else other
+    return min(one, other, key=_LEVELS.index)
 
 
-def private_name(name: str, depth: int) -> str:
-    """Each pack has its own names that start with `_`."""
-    return f"{name}#{depth}" if name.startswith("_") else name
-
-
-def kind_of(setting: Setting) -> Kind:
-    if setting.type == "boolean":
-        return BOOLEAN
-    values = frozenset(setting.choices) if setting.choices and setting.type in ("text", "list") else None
-    is_list = setting.type in ("list", "labels", "folders")
-    return Kind(catalog="" if setting.catalog_key else setting.catalog, values=values, is_list=is_list)
+def check_name(name: str, node: Node, noun: str) -> None:
+    if not _NAME.fullmatch(name):
+        node.fail(f"Name {noun} with letters, digits, _ and -, starting with a letter.")
 
 
 class Names:
-    """The names that can be seen from one place in a pack. It notes the deepest level that they turn out to need."""
+    """The names that can be seen from one place in a pack."""
 
     def __init__(
         self,
@@ -47,129 +43,176 @@ class Names:
         outer: "Names | None" = None,
         jobs: Mapping[str, Job] | None = None,
     ) -> None:
-        """`level` is the deepest one that is in view. With `jobs`, the finished plan is in view too."""
-        self.symbols, self.slots, self.level, self.outer = symbols, slots, level, outer
-        self.jobs: Mapping[str, Job] | None = jobs if jobs is not None or outer is None else outer.jobs
-        self.needed = RUN
+        self.symbols = symbols
+        self.slots = slots  # By name, for the names that this place adds to those of `outer`.
+        self.level = level  # The deepest one that is in view.
+        self.outer = outer
+        self.jobs = jobs  # Given only where the finished plan is in view.
+        self.needed = RUN  # The deepest level of the names that were resolved here.
 
     def inner(self, level: str = "", slots: Mapping[str, str] | None = None) -> "Names":
-        return type(self)(self.symbols, {} if slots is None else slots, level or self.level, self)
-
-    def find(self, name: str, depth: int) -> str:
-        """The slot of a name without dots, or empty text."""
-        key, names = private_name(name, depth), self
-        while key not in names.slots:
-            if names.outer is None:
-                return ""
-            names = names.outer
-        return names.slots[key]
+        """Return the names of a place inside this one, perhaps at another level or with more names."""
+        if slots is None:
+            slots = {}
+        return Names(self.symbols, slots, level or self.level, outer=self, jobs=self.jobs)
 
     def resolve(self, name: str, node: Node) -> str:
-        """The slot of a name such as `event`, `target.family` or `components.api.needs`."""
+        """Return the slot of a name such as `event`, `target.family` or `components.api.needs`."""
         try:
-            slot, keys = self._start(name, node)
-            self.need(self.symbols[slot].level, name, node)
+            slot, keys = self._resolve_start(name, node)
+            fact = self.symbols[slot]
         except Circular as circle:
-            chain = " -> ".join(slot.rpartition(":")[2].partition("#")[0] for slot in circle.slots)
-            node.fail(f"These facts form a cycle: {chain}. Remove one of its links." if circle.slots[1:] else _TOO_DEEP)
+            chain = " -> ".join(written_name(each.rpartition(":")[2]) for each in circle.slots)
+            node.fail(f"These facts form a cycle: {chain}. Remove one of its links.")
+        except ChainTooLong:
+            node.fail(_TOO_LONG)
+        self.need(fact.level, name, node)
         if self.symbols.depth(slot) > MAX_DEPTH:
-            node.fail(_TOO_DEEP)
+            node.fail(_TOO_LONG)
         for key in keys:
-            slot = self._key(slot, key, node)
+            slot = self._look_up(slot, key, node)
         return slot
 
     def need(self, level: str, name: str, node: Node) -> None:
-        """In a pack with one platform, that platform is in view everywhere."""
+        """Note that a name needs a level, and refuse it if that level is not in view."""
         if level not in (PLATFORM, TARGET):
             return
-        is_only = level == PLATFORM and len(self.symbols.catalogs[PLATFORMS].records) == 1
-        if deeper(self.level, level) != self.level and not is_only:
+        is_in_view = deeper(self.level, level) == self.level
+        is_the_only_platform = level == PLATFORM and len(self.symbols.platforms) == 1
+        if not is_in_view and not is_the_only_platform:
             fix = f'Use it in a matrix over "{level}s", or gather it with from = "{level}s".'
             node.fail(f"{name!r} has a value for each {level}, so it cannot be used here. {fix}")
         self.needed = deeper(self.needed, level)
 
-    def _start(self, name: str, node: Node) -> tuple[str, list[str]]:
-        first, *keys = name.split(".")
-        slot, catalog = self.find(first, node.depth), self.symbols.catalogs.get(first)
-        if first == "plan" and keys and not slot:
-            return self._of_plan(f"plan.{keys[0]}", node), keys[1:]
-        if first == PLATFORM and keys and (share := label_slot(keys[0], for_platform=True)) in self.symbols.facts:
-            return share, keys[1:]
-        if catalog and keys and (not slot or slot == first):
-            if keys[0] not in catalog.records:
-                node.fail(unknown(f"record of {first}", keys[0], catalog.records))
-            record = f"{first}.{keys[0]}"
-            return self.symbols.define(
-                f"record:{record}", record, RUN, (Entry(value=keys[0]),), kind=Kind(catalog=first)
-            ), keys[1:]
-        return slot or (self._records(first) if catalog else self._missing(first, node)), keys
-
-    def _records(self, catalog: str) -> str:
-        """The slot that lists a catalog's records. If some exist on few platforms, it lists those of the platform."""
-        level = PLATFORM if self.differs_by_platform(catalog) and self.level != RUN else RUN
-        slot = f"catalog:{catalog}@{level}"
-        return self.symbols.look_up(slot, catalog, level, Lookup(catalog=catalog), Kind(catalog=catalog, is_list=True))
-
-    def differs_by_platform(self, catalog: str, key: str = "") -> bool:
-        """Whether a key does or, with no key, whether the records that exist do."""
-        records = self.symbols.catalogs[catalog].records.values()
-        if key:
-            return any(key in own for record in records for own in record.by_platform.values())
-        everywhere = len(self.symbols.catalogs[PLATFORMS].records)
-        return any(len(record.platforms) < everywhere for record in records)
-
     def rows(self, group: str) -> str:
-        """The slot that lists a job group's finished rows."""
-        return self._from_plan(group, Kind(is_list=True, rows_of=group))
+        """Return the slot that lists a job group's finished rows."""
+        return self._give_from_plan(group, Kind(is_list=True, rows_of=group))
 
-    def _of_plan(self, name: str, node: Node) -> str:
+    def records_differ_by_platform(self, catalog: str) -> bool:
+        """Tell whether some record of a catalog exists on only some of the platforms."""
+        records = self.symbols.catalogs[catalog].records.values()
+        return any(len(record.platforms) < len(self.symbols.platforms) for record in records)
+
+    def key_differs_by_platform(self, catalog: str, key: str) -> bool:
+        """Tell whether some record of a catalog sets a key for a single platform."""
+        for record in self.symbols.catalogs[catalog].records.values():
+            if any(key in values for values in record.by_platform.values()):
+                return True
+        return False
+
+    def _outwards(self) -> Iterator["Names"]:
+        """Yield this place and then each that is around it."""
+        names: Names | None = self
+        while names is not None:
+            yield names
+            names = names.outer
+
+    def _find(self, name: str, depth: int) -> str:
+        """Return the slot of a name without dots, as the pack at this depth sees it, or empty text."""
+        key = private_name(name, depth)
+        for names in self._outwards():
+            if key in names.slots:
+                return names.slots[key]
+        return ""
+
+    def _resolve_start(self, name: str, node: Node) -> tuple[str, list[str]]:
+        """Return the slot of the fact with which a dotted name starts, and the keys that are left to look up."""
+        first, *keys = name.split(".")
+        slot = self._find(first, node.depth)
+        is_catalog = first in self.symbols.catalogs
+        if keys:
+            second, *rest = keys
+            if first == "plan" and not slot:
+                return self._plan_fact(f"plan.{second}", node), rest
+            platforms_labels = label_slot(second, for_platform=True)
+            if first == PLATFORM and platforms_labels in self.symbols.facts:
+                return platforms_labels, rest
+            if is_catalog and slot in ("", first):
+                return self._one_record(first, second, node), rest
+        if slot:
+            return slot, keys
+        if not is_catalog:
+            self._refuse_unknown(first, node)
+        return self._all_records(first), keys
+
+    def _one_record(self, catalog: str, record: str, node: Node) -> str:
+        """Return the slot of a fact that always names this record."""
+        records = self.symbols.catalogs[catalog].records
+        if record not in records:
+            node.fail(unknown(f"record of {catalog}", record, records))
+        name = f"{catalog}.{record}"
+        table = (Entry(value=record),)
+        return self.symbols.define(f"record:{name}", name, RUN, table, kind=Kind(catalog=catalog))
+
+    def _all_records(self, catalog: str) -> str:
+        """Return the slot that lists a catalog's records. With a platform in view, it lists those that exist there."""
+        level = RUN
+        if self.level != RUN and self.records_differ_by_platform(catalog):
+            level = PLATFORM
+        kind = Kind(catalog=catalog, is_list=True)
+        return self.symbols.look_up(f"catalog:{catalog}@{level}", catalog, level, Lookup(catalog=catalog), kind)
+
+    def _plan_fact(self, name: str, node: Node) -> str:
         if self.jobs is None:
             node.fail(f"{name!r} is known only once the plan is finished, so it can be used only in `step_outputs`.")
         if name not in PLAN_FACTS:
             node.fail(unknown("fact", name, PLAN_FACTS))
-        groups = Kind(values=frozenset(self.jobs), is_list=True)
-        kinds = dict.fromkeys(("plan.running", "plan.enabled", "plan.prunable"), groups)
-        kinds["plan.platforms"] = Kind(catalog=PLATFORMS, is_list=True)
-        return self._from_plan(name, kinds.get(name, ANYTHING))
+        kind = ANYTHING
+        if name in ("plan.running", "plan.enabled", "plan.prunable"):
+            kind = Kind(values=frozenset(self.jobs), is_list=True)
+        elif name == "plan.platforms":
+            kind = Kind(catalog=PLATFORMS, is_list=True)
+        return self._give_from_plan(name, kind)
 
-    def _from_plan(self, name: str, kind: Kind) -> str:
+    def _give_from_plan(self, name: str, kind: Kind) -> str:
         level = shallower(self.level, PLATFORM)
-        return self.symbols.give(plan_slot(name, for_platform=level != RUN), name, level, kind)
+        slot = plan_slot(name, for_platform=level == PLATFORM)
+        return self.symbols.give(slot, name, level, kind)
 
-    def _key(self, of: str, key: str, node: Node) -> str:
-        fact, slot = self.symbols[of], f"{of}.{key}"
-        name, kind = f"{fact.name}.{key}", fact.kind
-        if kind.is_list:
-            node.fail(
-                f'{name!r} cannot be looked up in a list. Go through it with from = "{fact.name}", and use item.{key}.'
-            )
-        if kind.rows_of:
-            return self._cell(of, key, kind.rows_of, node)
-        if not kind.catalog:
+    def _look_up(self, holder: str, key: str, node: Node) -> str:
+        """Return the slot of a key of the record or row that the fact in the slot `holder` names."""
+        fact = self.symbols[holder]
+        name = f"{fact.name}.{key}"
+        catalog = fact.kind.catalog
+        if fact.kind.is_list:
+            fix = f'Go through it with from = "{fact.name}", and use item.{key}.'
+            node.fail(f"{name!r} cannot be looked up in a list. {fix}")
+        if fact.kind.rows_of:
+            return self._look_up_in_row(holder, key, node)
+        if not catalog:
             node.fail(f"{name!r} cannot be looked up, because {fact.name} is not known to name a record of a catalog.")
-        keys = self.symbols.catalogs[kind.catalog].keys
-        if key not in keys:
-            node.fail(unknown(f"key of {kind.catalog}", key, keys))
-        level = fact.level
-        if level not in (PLATFORM, TARGET) and self.differs_by_platform(kind.catalog, key):
-            self.need(PLATFORM, name, node)
-            level = PLATFORM if level == RUN else level
-        return self.symbols.look_up(slot, name, level, Lookup(catalog=kind.catalog, of=of, key=key), kind_of(keys[key]))
+        settings = self.symbols.catalogs[catalog].keys
+        if key not in settings:
+            node.fail(unknown(f"key of {catalog}", key, settings))
 
-    def _cell(self, of: str, key: str, group: str, node: Node) -> str:
-        cells = (self.jobs or {})[group].cells
+        level = fact.level
+        if level not in (PLATFORM, TARGET) and self.key_differs_by_platform(catalog, key):
+            self.need(PLATFORM, name, node)
+            if level == RUN:
+                level = PLATFORM
+        lookup = Lookup(catalog=catalog, of=holder, key=key)
+        return self.symbols.look_up(f"{holder}.{key}", name, level, lookup, kind_of_setting(settings[key]))
+
+    def _look_up_in_row(self, holder: str, key: str, node: Node) -> str:
+        assert self.jobs is not None  # Only `rows` makes a fact that holds rows.
+        row = self.symbols[holder]
+        group = row.kind.rows_of
+        cells = self.jobs[group].cells
         if key not in cells:
             node.fail(unknown(f"row key of {group}", key, cells))
         kind = self.symbols[cells[key]].kind
-        level, lookup = self.symbols[of].level, Lookup(catalog="", of=of, key=key)
-        return self.symbols.look_up(f"{of}.{key}", f"item.{key}", level, lookup, ANYTHING if kind.is_list else kind)
+        if kind.is_list:
+            kind = ANYTHING  # A finished row holds a list as text.
+        lookup = Lookup(catalog="", of=holder, key=key)
+        return self.symbols.look_up(f"{holder}.{key}", f"item.{key}", row.level, lookup, kind)
 
-    def _missing(self, name: str, node: Node) -> str:
-        visible: list[str] = []
-        names: Names | None = self
-        while names:
-            visible, names = visible + list(names.slots), names.outer
-        if any(other.partition("#")[0] == name for other in visible):
-            refuse_private(name, node)
-        known = [other.partition("#")[0] for other in visible if "#" not in other or other.endswith(f"#{node.depth}")]
-        node.fail(unknown("fact", name, [*known, *self.symbols.catalogs]))
+    def _refuse_unknown(self, name: str, node: Node) -> NoReturn:
+        usable = []
+        for names in self._outwards():
+            for key in names.slots:
+                written = written_name(key)
+                if written == name:
+                    refuse_private(name, node)
+                if key == private_name(written, node.depth):
+                    usable.append(written)
+        node.fail(unknown("fact", name, [*usable, *self.symbols.catalogs]))

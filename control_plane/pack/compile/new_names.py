@@ -11,11 +11,12 @@ from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Program
-from control_plane.pack.compile.catalogs import KEYS
 from control_plane.pack.compile.mentions import Mentions
-from control_plane.pack.compile.slips import one_slip_from
+from control_plane.pack.compile.records import KEYS
 from control_plane.pack.read.node import Node
+from control_plane.pack.read.replace import replaced_path
 from control_plane.pack.read.schema import PACK
+from control_plane.pack.read.slips import one_slip_from
 
 # The tables whose names a pack chooses, besides its catalogs. The names in any other table are checked as it is read.
 _OF_PACK = ("inputs", "labels", "facts", "jobs", "links", "workflows", "submodules", "retention")
@@ -28,7 +29,7 @@ _LISTS_OF_COMPONENTS = ("changed", "affected", COMPONENTS)
 
 def check_new_names(root: Node, program: Program) -> None:
     """Check each pack that extends another, starting with the one that was asked for."""
-    for depth in range(root.layers[-1][0].depth):
+    for depth in range(root.first_depth):
         _Child(root, program, depth).check()
 
 
@@ -42,21 +43,19 @@ class _Child:
 
     @cached_property
     def _own_mentions(self) -> Mentions:
-        return Mentions(data for file, data in self._root.layers if file.depth <= self._depth)
+        return Mentions(layer.value for layer in self._root.layers if layer.depth <= self._depth)
 
     @cached_property
     def _all_mentions(self) -> Mentions:
-        return Mentions(data for _, data in self._root.layers)
+        return Mentions(layer.value for layer in self._root.layers)
 
     @cached_property
     def _stated_as_new(self) -> set[KeyPath]:
-        from control_plane.pack.read.places import key_path
-
-        return {key_path(item.text()) for item in self._root["replace"].items()}
+        return {replaced_path(item) for item in self._root["replace"].items()}
 
     def check(self) -> None:
         for table in self._open_tables():
-            if not any(file.depth == self._depth for file, _ in table.layers):
+            if not any(layer.depth == self._depth for layer in table.layers):
                 continue
             first_depths = _first_depths(table)
             inherited = [name for name, depth in first_depths.items() if depth > self._depth and name[:1] != "_"]
@@ -130,7 +129,7 @@ class _Child:
 def _first_depths(table: Node) -> dict[str, int]:
     """Return each name of a table, with the depth of the pack that first defines it."""
     depths: dict[str, int] = {}
-    for file, own in table.layers:  # Parents come last.
-        if isinstance(own, dict):
-            depths.update(dict.fromkeys(own, file.depth))
+    for layer in table.layers:  # Parents come last.
+        if layer.is_table:
+            depths.update(dict.fromkeys(layer.value, layer.depth))
     return depths

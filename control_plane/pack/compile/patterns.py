@@ -1,16 +1,23 @@
 """Compiles path patterns. They are GitHub's, as in `on.push.paths`, with `{a,b}` besides."""
 
 import re
-from itertools import pairwise
+from dataclasses import replace
 
 from control_plane.model.paths import Pattern
-from control_plane.model.values import PathRegex, regex
+from control_plane.model.values import PathRegex
+from control_plane.pack.compile.pattern_regex import REPEATS, regex_for_leading_folders, regex_for_paths
 
 MAX_LENGTH = 1000
 MAX_ALTERNATIVES = 1000
 
 _SPECIAL = frozenset("*?+[]{}\\()|^$ ")
-_TOKEN = r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|."
+# An escaped character, a wildcard, a set of characters, the plain ++ of a name such as c++, or any other character.
+_TOKEN = re.compile(r"(?s)\\.|\*\*/|\*\*|\*|\[[^\]]*\]|\+\++|.")
+_INNERMOST_BRACES = re.compile(r"(?<!\\)\{((?:[^{}\\]|\\.)*)\}")
+_COMMA = re.compile(r"(?<!\\),")
+# A wildcard, with what it may make absent: the / after **, or the character before ? or +.
+_UNCERTAIN_TEXT = re.compile(r"\*\*/|\[[^\]]*\]\??|.[?+]+|\*")
+# The signs of another tool's patterns, each with its fix.
 _FOREIGN = {
     r"(?<!\\)[!@+?*]\(|(?<!\\)\|": "There are no such groups. Write {a,b}, or a further pattern that starts with !.",
     r"^\^|(?<!\\)\$$|\.\+$": "Patterns are not regular expressions. Write * for part of a name, and ** for any path.",
@@ -22,142 +29,118 @@ _FOREIGN = {
     r"\*\*\*": "Write * for a part of a name, or ** for any path.",
     r"(^|[*/?+])\?|(^|[*/?])\+(?!\+)": "As on GitHub, ? and + repeat the character before them. Write * for any text.",
 }
-_ANY_FOREIGN = "|".join(_FOREIGN)
 
 
 def compile_pattern(text: str) -> list[Pattern]:
-    """One for each alternative. Raises ValueError, with the fix, for a pattern of another dialect."""
-    negated, body = text.startswith("!"), text.removeprefix("!")
+    """Return a pattern for each alternative in the text. Raise ValueError, with the fix, if it cannot be used."""
     if len(text) > MAX_LENGTH:
         raise ValueError(f"It is longer than {MAX_LENGTH:,} characters. Shorten it.")
-    alternatives = _alternatives(body) if "{" in body else [body]
-    return [_simple(text, each, negated) or _general(text, each, negated) for each in alternatives]
+    blank = Pattern(text=text, folder="", negated=text.startswith("!"))
+    patterns = []
+    for body in _expand_braces(text.removeprefix("!")):
+        patterns.append(_simple_pattern(blank, body) or _general_pattern(blank, body))
+    return patterns
 
 
-def _simple(text: str, body: str, negated: bool) -> Pattern | None:
-    """A name, a folder or an ending. These are most patterns, and need no regular expression."""
-    name = body.removesuffix("/**") if body.endswith("/**") else body.removesuffix("/")
-    if _is_plain(name):
-        return Pattern(text=text, exact=name if name == body else "", folder=f"{name}/", negated=negated)
+def _expand_braces(body: str) -> list[str]:
+    expanded: list[str] = []
+    pending = [body]
+    while pending:
+        if len(expanded) + len(pending) > MAX_ALTERNATIVES:
+            raise ValueError(f"Its braces stand for more than {MAX_ALTERNATIVES:,} patterns. Split it.")
+        pattern = pending.pop()
+        braces = _INNERMOST_BRACES.search(pattern)
+        if braces is None:
+            expanded.append(pattern)
+            continue
+        options = _COMMA.split(braces[1])
+        if len(options) < 2:
+            raise ValueError(r"Braces list alternatives, as in {a,b}, and hold no facts. Write \{ for a plain brace.")
+        if any(option != option.strip() for option in options):
+            raise ValueError("Remove the spaces around the alternatives in its braces.")
+        before = pattern[: braces.start()]
+        after = pattern[braces.end() :]
+        for option in reversed(options):
+            pending.append(before + option + after)
+    return list(dict.fromkeys(expanded))
+
+
+def _simple_pattern(blank: Pattern, body: str) -> Pattern | None:
+    """Compile a name, a folder or an ending. These are most patterns, and need no regular expression."""
     if body == "**":
-        return Pattern(text=text, folder="", negated=negated)
+        return blank
+    if _is_plain(body):
+        return replace(blank, exact=body, folder=f"{body}/")
+    for end in ("/**", "/"):
+        folder = body.removesuffix(end)
+        if _is_plain(folder):
+            return replace(blank, folder=f"{folder}/")
     for start in ("**/*", "**"):
-        if body.startswith(start) and _is_plain(ending := body[len(start) :]) and "/" not in ending:
-            return Pattern(text=text, folder="", ending=ending, negated=negated)
-    if body.startswith("**/") and _is_plain(body[3:]):
-        return Pattern(text=text, exact=body[3:], folder="", ending=body[2:], negated=negated)
+        ending = body.removeprefix(start)
+        if _is_plain(ending) and "/" not in ending:
+            return replace(blank, ending=ending)
+    name = body.removeprefix("**/")
+    if _is_plain(name):
+        return replace(blank, exact=name, ending=f"/{name}")
     return None
 
 
-def _is_plain(name: str) -> bool:
-    return _SPECIAL.isdisjoint(name) and name[:1] not in "!:" and {"", ".", ".."}.isdisjoint(name.split("/"))
+def _is_plain(path: str) -> bool:
+    """Tell whether a path has no special character, and is written in the one way that git lists it."""
+    if not _SPECIAL.isdisjoint(path) or path.startswith(("!", ":")):
+        return False
+    return all(name not in ("", ".", "..") for name in path.split("/"))
 
 
-def _alternatives(body: str) -> list[str]:
-    done, pending = list[str](), [body]
-    while pending:
-        if len(done) + len(pending) > MAX_ALTERNATIVES:
-            raise ValueError(f"Its braces stand for more than {MAX_ALTERNATIVES:,} patterns. Split it.")
-        pattern = pending.pop()
-        if not (found := regex(r"(?<!\\)\{((?:[^{}\\]|\\.)*)\}").search(pattern)):
-            done.append(pattern)
-        elif len(options := regex(r"(?<!\\),").split(found[1])) < 2:
-            raise ValueError(r"Braces list alternatives, as in {a,b}, and hold no facts. Write \{ for a plain brace.")
-        elif any(option != option.strip() for option in options):
-            raise ValueError("Remove the spaces around the alternatives in its braces.")
-        else:
-            pending += [pattern[: found.start()] + option + pattern[found.end() :] for option in reversed(options)]
-    return list(dict.fromkeys(done))
-
-
-def _general(text: str, body: str, negated: bool) -> Pattern:
-    if regex(_ANY_FOREIGN).search(body):
-        raise ValueError(next(fix for sign, fix in _FOREIGN.items() if regex(sign).search(body)))
-    tokens = regex(_TOKEN).findall(body + "**" * body.endswith("/"))
-    if stray := next((token for token in tokens if token in ("[", "]", "{", "}")), ""):
-        raise ValueError(f"Its {stray} has no partner. Write \\{stray} for a plain one.")
-    literal = [token.removeprefix("\\") for token in tokens[: _literal_length(tokens)]]
-    if len(literal) == len(tokens):
-        return Pattern(text=text, exact="".join(literal), folder="".join(literal) + "/", negated=negated)
-    folder = "".join(literal).rpartition("/")[0]
-    # Of the text between wildcards, a / beside ** and the character before ? or + may be absent.
-    plain = "" if "\\" in body else max(regex(r"\*\*/|\[[^\]]*\]\??|.[?+]+|\*").split(body), key=len)
-    return Pattern(
-        text=text,
-        folder=folder and f"{folder}/",
-        regex=_made_from(text, _regex(tokens)),
-        reach=_made_from(text, _reach(tokens)),
-        negated=negated,
-        needle=plain.strip("?+"),
+def _general_pattern(blank: Pattern, body: str) -> Pattern:
+    tokens = _checked_tokens(body)
+    literal_tokens = _literal_start(tokens)
+    literal = "".join(token.removeprefix("\\") for token in literal_tokens)
+    if literal_tokens == tokens:
+        return replace(blank, exact=literal, folder=f"{literal}/")
+    folder, slash, _ = literal.rpartition("/")
+    return replace(
+        blank,
+        folder=folder + slash,
+        regex=_made_from(blank.text, regex_for_paths(tokens)),
+        reach=_made_from(blank.text, regex_for_leading_folders(tokens)),
+        needle=_longest_certain_text(body),
     )
 
 
+def _checked_tokens(body: str) -> list[str]:
+    for sign, fix in _FOREIGN.items():
+        if re.search(sign, body):
+            raise ValueError(fix)
+    if body.endswith("/"):
+        body += "**"
+    tokens: list[str] = _TOKEN.findall(body)
+    for token in tokens:
+        if token in ("[", "]", "{", "}"):
+            raise ValueError(f"Its {token} has no partner. Write \\{token} for a plain one.")
+    return tokens
+
+
+def _literal_start(tokens: list[str]) -> list[str]:
+    """Return the tokens with which every matching path starts."""
+    for index, token in enumerate(tokens):
+        if token.startswith(("*", "[")):
+            return tokens[:index]
+        if token in REPEATS:
+            return tokens[: index - 1]
+    return tokens
+
+
+def _longest_certain_text(body: str) -> str:
+    """Return text that every matching path holds. Looking for it is quicker than trying the regular expression."""
+    if "\\" in body:
+        return ""
+    longest: str = max(_UNCERTAIN_TEXT.split(body), key=len)
+    return longest.strip("?+")
+
+
 def _made_from(path_pattern: str, expression: str) -> PathRegex:
+    """Mark a regular expression with the pattern that the user wrote, for the message if matching takes too long."""
     made = PathRegex(expression)
     made.path_pattern = path_pattern
     return made
-
-
-def _literal_length(tokens: list[str]) -> int:
-    for index, token in enumerate(tokens):
-        if token[0] in "*[":
-            return index
-        if token in ("?", "+"):
-            return index - 1
-    return len(tokens)
-
-
-def _character(token: str) -> str:
-    if token in ("?", "+"):
-        return "?" if token == "?" else r"+\+?"  # So that a name with a + in it also matches as it is written.
-    if token[0] != "[":
-        return re.escape(token.removeprefix("\\"))
-    backwards = any(low > high for low, high in regex(r"(\w)-(\w)").findall(token))
-    if backwards or not regex(r"\[(?:[a-z]-[a-z]|[A-Z]-[A-Z]|\d-\d|[\w.])+\]").fullmatch(token):
-        raise ValueError(f"{token} is not a set such as [a-z0-9]. Write \\[ and \\] for plain brackets.")
-    return token
-
-
-def _regex(tokens: list[str]) -> str:
-    """Each wildcard but the last of its kind takes as little as it can and keeps to that, so matching stays quick."""
-    pieces: list[list[str]] = [[""]]  # Each starts with a wildcard that crosses folders.
-    for before, token in pairwise(["/", *tokens]):
-        if token == "**/" and before.endswith("/"):
-            pieces.append(["(?:.*?/)??"])
-        elif token.startswith("**"):
-            pieces.append([".*?", *token[2:]])
-        else:
-            pieces[-1].append(token)
-    parts = [piece[0] + _within_names(piece[1:]) for piece in pieces]
-    middle = [part if _is_loose(piece) else f"(?>{part})" for piece, part in zip(pieces, parts, strict=True)][1:-1]
-    return rf"(?s:{''.join([parts[0], *middle, *parts[1:][-1:]])})\Z"
-
-
-def _is_loose(tokens: list[str]) -> bool:
-    """Text with ? or + has no fixed length, so its first match may not be the one to keep."""
-    return "?" in tokens or "+" in tokens
-
-
-def _within_names(tokens: list[str]) -> str:
-    is_loose = _is_loose(tokens)
-    runs = [""]  # The text between one * and the next.
-    for token in tokens:
-        runs[-1:] = [runs[-1], ""] if token == "*" else [runs[-1] + _character(token)]
-    stars = [f"[^/]*?{run}" for run in runs[1:]]
-    return "".join([runs[0], *(star if is_loose else f"(?>{star})" for star in stars[:-1]), *stars[-1:]])
-
-
-def _reach(tokens: list[str]) -> str:
-    """The folders that the pattern's own leading folders could be."""
-    names: list[list[str]] = [[]]
-    for token in tokens:
-        if token.startswith("**"):
-            names[-1:] = [[*names[-1], "**"], []]
-            break
-        names[-1:] = [names[-1], []] if token == "/" else [[*names[-1], token]]
-    reach = ""
-    for name in reversed(names[:-1]):
-        plain = [token for token in name if token != "**"]
-        own = _within_names(plain) + ".*" * ("**" in name)
-        reach = f"{own}(?:/{reach})?" if reach else own
-    return reach and f"(?s:{reach})"

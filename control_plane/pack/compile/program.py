@@ -1,151 +1,110 @@
 """Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Mapping
 
-from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
+from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS, Catalog
 from control_plane.model.expressions import RUN, TARGET
-from control_plane.model.program import Notice, Program, Selection, Skip
-from control_plane.model.retention import Retention
+from control_plane.model.program import UNNAMED_REPOSITORY, Job, Program
 from control_plane.pack.compile.affected_groups import with_affected_groups
 from control_plane.pack.compile.catalogs import read_catalogs
-from control_plane.pack.compile.conditions import checked_regex, rule, rules
-from control_plane.pack.compile.facts import declare_facts
+from control_plane.pack.compile.durations import read_durations
+from control_plane.pack.compile.facts import PackFacts
+from control_plane.pack.compile.inputs import read_inputs
 from control_plane.pack.compile.jobs import read_jobs
+from control_plane.pack.compile.labels import label_prefixes, read_labels, with_opt_ins
 from control_plane.pack.compile.names import Names
 from control_plane.pack.compile.new_names import check_new_names
-from control_plane.pack.compile.outputs import (
-    RESERVED_OUTPUTS,
-    read_durations,
-    read_links,
-    read_mode,
-    read_outputs,
-    read_reuse,
-)
-from control_plane.pack.compile.paths import (
-    harmless_components,
-    read_affects,
-    read_bumps,
-    read_paths,
-    read_workflows,
-    repository,
-)
-from control_plane.pack.compile.private import check_private_names
-from control_plane.pack.compile.settings import read_inputs, read_labels
-from control_plane.pack.compile.symbols import slots_in, with_reads
+from control_plane.pack.compile.outputs import check_job_outputs, read_links, read_outputs
+from control_plane.pack.compile.paths import harmless_components, read_affects, read_paths
+from control_plane.pack.compile.private import check_private_names, written_name
+from control_plane.pack.compile.reads import with_reads
+from control_plane.pack.compile.retention import read_retention
+from control_plane.pack.compile.reuse import read_pruning, read_reuse
+from control_plane.pack.compile.run_rules import read_notices, read_selection, read_skips
+from control_plane.pack.compile.submodules import read_bumps, read_repository
 from control_plane.pack.compile.watched import with_idle_owners, with_unprunable_jobs, with_used_files, with_watchers
+from control_plane.pack.compile.workflows import read_workflows
 from control_plane.pack.read.folders import File, built_in_packs, with_parents
-from control_plane.pack.read.node import Node, root_of
-from control_plane.pack.read.schema import PACK, RETENTION, RULE, SELECT, SKIP
-
-MAX_DAYS = 36_500
+from control_plane.pack.read.node import Node, top_of
+from control_plane.pack.read.replace import remove_replaced
+from control_plane.pack.read.schema import PACK
+from control_plane.pack.read.subfolders import refuse_rules_in_subfolders
 
 
 def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
-    """The program, and all the files that went into it."""
+    """Return the program of a pack's own files, and all the files that went into it."""
     files = with_parents(own, built_in_packs())
-    root = root_of(files)
+    refuse_rules_in_subfolders(files)
+    remove_replaced(files)
+    return _compile(top_of(files)), files
+
+
+def _compile(root: Node) -> Program:
     catalogs = read_catalogs(root)
-    root.section(PACK, catalogs)
-    check_private_names(root, catalogs)
-    for stated_once in filter(None, (root["format"], root["extends"])):
-        stated_once.own()
+    _check_top(root, catalogs)
     labels = read_labels(root["labels"], catalogs)
     inputs = read_inputs(root["inputs"], catalogs, labels)
-    names, checkout = declare_facts(root, catalogs, inputs, labels)
+
+    facts = PackFacts(catalogs)
+    facts.add_inputs(root["inputs"], inputs)
+    facts.add_labels(root["labels"], labels)
+    facts.add_facts(root["facts"])
+    names = facts.names
+    symbols = names.symbols
+
     jobs, artifacts = read_jobs(names, root["jobs"])
-    if not jobs:
-        root.fail('The pack has no job group. Add one, such as jobs.test.run = "make test".')
-    for group in jobs.keys() & {*RESERVED_OUTPUTS, *(f"{other}_matrix" for other in jobs)}:
-        root["jobs"][group].fail(f"Another output is called {group}. Choose a different name.")
-    if catalogs[STAGES].records and not any(job.stage for job in jobs.values()):
-        root[STAGES].fail('No job group builds the stages. Give one the matrix { stage = "stages" }.')
-    declared = read_affects(root, catalogs, jobs)
+    _check_jobs(root, catalogs, jobs)
+    affects = read_affects(root, catalogs, jobs)
+    names_after_planning = Names(symbols, {}, TARGET, outer=names, jobs=jobs)
     program = Program(
-        facts={},
+        facts={},  # More are defined below. `with_reads` adds them all.
         catalogs=catalogs,
         jobs=jobs,
         paths=read_paths(root, catalogs[COMPONENTS], jobs.values()),
-        names={name.partition("#")[0]: slot for name, slot in names.slots.items()},
-        repository=repository(root["repository"]) or Program.repository,
+        names={written_name(name): slot for name, slot in names.slots.items()},
+        repository=read_repository(root["repository"]) or UNNAMED_REPOSITORY,
         adapter=root["adapter"].text(),
         inputs=inputs,
         labels=labels,
-        label_prefixes=tuple({name[: name.index(":") + 1]: None for name in labels if ":" in name}),
-        checkout=checkout,
-        selection=_selection(names, root["select"]),
-        skips=tuple(
-            Skip(rule=rule(names.inner(RUN), n, SKIP), fails_gate=n["fails_gate"].boolean())
-            for n in root["skip"].items()
-        ),
-        notices=tuple(_notices(names, root)),
+        label_prefixes=label_prefixes(labels),
+        checkout=facts.checkout,
+        selection=read_selection(names, root["select"], catalogs[TARGETS]),
+        skips=read_skips(names.inner(RUN), root["skip"]),
+        notices=read_notices(names, root),
         artifacts=artifacts,
-        affects=with_watchers(declared, jobs, names.symbols),
+        affects=with_watchers(affects, jobs, symbols),
         outputs=read_outputs(names, root["outputs"], jobs),
-        step_outputs=read_outputs(Names(names.symbols, {}, TARGET, names, jobs), root["step_outputs"], jobs),
+        step_outputs=read_outputs(names_after_planning, root["step_outputs"], jobs),
         links=read_links(names, root["links"]),
         reuse=read_reuse(names, root),
-        pruning=read_mode(names, root["pruning"], ("apply", "report", "off")),
+        pruning=read_pruning(names, root["pruning"]),
         workflows=read_workflows(names, root["workflows"], inputs, jobs),
         durations=read_durations(root, jobs),
         bump=read_bumps(root["submodules"]),
-        retention={name: _retention(node) for name, node in root["retention"].table().items()},
+        retention=read_retention(root["retention"]),
     )
     check_new_names(root, program)
-    program = with_affected_groups(program, declared, names.symbols)
-    program = with_unprunable_jobs(_with_opt_ins(program), declared, names.symbols)
-    program = with_idle_owners(program, declared, harmless_components(root), names.symbols)
-    program = with_used_files(program, names.symbols)
-    return with_reads(program, names.symbols), files
+
+    program = with_affected_groups(program, affects, symbols)
+    program = with_opt_ins(program)
+    program = with_unprunable_jobs(program, affects, symbols)
+    program = with_idle_owners(program, affects, harmless_components(root), symbols)
+    program = with_used_files(program, symbols)
+    return with_reads(program, symbols)
 
 
-def _selection(names: Names, node: Node) -> Selection:
-    node.section(SELECT)
-    targets = names.symbols.catalogs[TARGETS]
-    if node and not targets.records:
-        node.fail("The pack has no targets to select. Add a table [targets], or remove this one.")
-    lists = {key: rules(names.inner(), node[key]) for key in ("default", "add", "drop")}
-    for key, own in lists.items():
-        if TARGETS in names.symbols.reads(slots_in(own)):
-            node[key].fail("These rules choose the targets, so they cannot use a fact that depends on `targets`.")
-    return Selection(
-        noun=node["noun"].text("target"),
-        names=tuple(item.choice("key of targets", targets.keys) for item in node["names"].own_items()),
-        default=lists["default"] if node["default"] else None,
-        add=lists["add"],
-        drop=lists["drop"],
-        report={item.text(): names.inner().resolve(item.text(), item) for item in node["report"].added()},
-    )
+def _check_top(root: Node, catalogs: Mapping[str, Catalog]) -> None:
+    root.section(PACK, catalogs)
+    check_private_names(root, catalogs)
+    for key in ("format", "extends"):
+        if root[key]:
+            root[key].own()  # Only one file of a pack may state it.
 
 
-def _notices(names: Names, root: Node) -> Iterator[Notice]:
-    for key in ("error", "warn"):
-        for node in root[key].items():
-            inner = names.inner()
-            yield Notice(rule=rule(inner, node, RULE), level=inner.needed, is_error=key == "error")
-
-
-def _retention(node: Node) -> Retention:
-    node.section(RETENTION)
-    days = node.required("days", "how long the releases are kept.")
-    if not 1 <= days.number() <= MAX_DAYS:
-        days.must_be(f"from 1 to {MAX_DAYS:,}")
-    retention = Retention(
-        rolling_tag=node["rolling_tag"].text(),
-        dated_tags=checked_regex(node["dated_tags"]),
-        days=days.number(),
-    )
-    if not retention.rolling_tag and not retention.dated_tags:
-        node.fail("It covers no release. Give it rolling_tag, dated_tags or both.")
-    return retention
-
-
-def _with_opt_ins(program: Program) -> Program:
-    """A label asks for work if it turns a group on, adds targets or keeps a run from being skipped."""
-    asking = [own.rule for job in program.jobs.values() for own in job.switches if own.state in ("required", "on")]
-    clauses = [clause for own in (*asking, *program.selection.add) for clause in own.when or ()]
-    clauses += [clause for skip in program.skips for clause in skip.rule.unless]
-    wanted = [test.wanted for clause in clauses for test in clause if test.slot == "labels"]
-    asked = {name for own in wanted for name in (own if type(own) is tuple else [own])}
-    labels = {name: replace(label, opt_in=label.opt_in or name in asked) for name, label in program.labels.items()}
-    return replace(program, labels=labels)
+def _check_jobs(root: Node, catalogs: Mapping[str, Catalog], jobs: Mapping[str, Job]) -> None:
+    if not jobs:
+        root.fail('The pack has no job group. Add one, such as jobs.test.run = "make test".')
+    check_job_outputs(root["jobs"], jobs)
+    builds_stages = any(job.stage for job in jobs.values())
+    if catalogs[STAGES].records and not builds_stages:
+        root[STAGES].fail('No job group builds the stages. Give one the matrix { stage = "stages" }.')

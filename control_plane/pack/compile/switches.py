@@ -1,120 +1,155 @@
 """Compiles what turns a job group on and off: its `switch` and its own condition."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
-from control_plane.model.expressions import Condition, Expression, Ref, Rule, Template, Test
+from control_plane.model.expressions import Expression, Ref, Rule, Template, Test
 from control_plane.model.given import FROM_PATHS, input_slot
 from control_plane.model.program import Switch
 from control_plane.model.states import JobState
 from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
-from control_plane.pack.compile.conditions import known_values, rule
+from control_plane.pack.compile.conditions import compile_rule
 from control_plane.pack.compile.names import Names
 from control_plane.pack.compile.symbols import Symbols
-from control_plane.pack.compile.values import value
+from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import RULE, SWITCH
 
-_STATES: dict[str, JobState] = {"off": JobState.FORBIDDEN, "prebuilt": JobState.PREBUILT, "on": JobState.REQUIRED}
+_STATE_OF_KEY = {"off": JobState.FORBIDDEN, "prebuilt": JobState.PREBUILT, "on": JobState.REQUIRED}
+_NOT_NEEDED = "nothing in this run needs it"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Default:
+    """Whether a group is on when no rule of its `switch` applies."""
+
+    value: bool | Ref
+    exceptions: tuple[Rule, ...] = ()  # If one of these applies, the group is off all the same.
 
 
 def read_switches(names: Names, job: Node) -> tuple[Switch, ...]:
+    """Return a group's switches in the order in which they are tried."""
     node = job["switch"]
     node.section(SWITCH)
-    switches = [
-        Switch(rule=_rule(names, item), state=state) for key, state in _STATES.items() for item in node[key].items()
-    ]
-    own, on_demand = rule(names, job), job["on_demand"].boolean()
+    switches = []
+    for key, state in _STATE_OF_KEY.items():
+        for item in node[key].items():
+            switches.append(Switch(rule=_compile_label_or_rule(names, item), state=state))
+
+    rule = compile_rule(names, job)
+    on_demand = job["on_demand"].boolean()
     condition = job["when"] or job["unless"]
-    # A group that only labels ask for is off without them.
-    exceptions, default = _default(names, node["default"], bool(condition) or on_demand or not node["on"])
-    switches += [Switch(rule=exception, state=JobState.OFF) for exception in exceptions]
-    if default is not True:
-        switches.append(_off(names, node, default))
+    if node["default"]:
+        default = _compile_default(names, node["default"])
+    else:
+        only_when_switched_on = bool(node["on"]) and not condition and not on_demand
+        default = _Default(value=not only_when_switched_on)
+
+    for exception in default.exceptions:
+        switches.append(Switch(rule=exception, state=JobState.OFF))
+    if default.value is not True:
+        switches.append(_off_by_default(names.symbols, node, default))
+
     if condition:
-        return (
-            *switches,
-            Switch(rule=replace(own, at=condition.at), state=JobState.ON),
-            *_otherwise(names.symbols, own, on_demand),
-        )
-    if on_demand:
-        return (
-            *switches,
-            Switch(rule=replace(own, why=own.why or "nothing in this run needs it"), state=JobState.ON_DEMAND),
-        )
-    if isinstance(default, Ref):
-        return (
-            *switches,
-            Switch(rule=replace(own, why=own.why or f"{_spelt(names, default)} is true"), state=JobState.ON),
-        )
-    return (*switches, Switch(rule=own, state=JobState.FOLLOWS)) if own.why else tuple(switches)
+        switches.append(Switch(rule=replace(rule, at=condition.at), state=JobState.ON))
+        switches += _if_condition_fails(names.symbols, rule, on_demand)
+    elif on_demand:
+        why = rule.why or _NOT_NEEDED
+        switches.append(Switch(rule=replace(rule, why=why), state=JobState.ON_DEMAND))
+    elif isinstance(default.value, Ref):
+        why = rule.why or f"{_name_for_users(names.symbols, default.value)} is true"
+        switches.append(Switch(rule=replace(rule, why=why), state=JobState.ON))
+    elif rule.why:
+        switches.append(Switch(rule=rule, state=JobState.FOLLOWS))
+    return tuple(switches)
 
 
-def _rule(names: Names, node: Node) -> Rule:
-    """A label stands for the rule that tests for it."""
+def _compile_label_or_rule(names: Names, node: Node) -> Rule:
     if node.is_table:
-        return rule(names, node, RULE)
-    label = node.choice("label", sorted(known_values(names, names.symbols["labels"]) or ()))
-    return Rule(at=node.at, when=((Test(slot="labels", wanted=label),),))
+        return compile_rule(names, node, RULE)
+    declared = names.symbols["labels"].kind.values or ()
+    has_label = Test(slot="labels", wanted=node.choice("label", sorted(declared)))
+    return Rule(at=node.at, when=((has_label,),))
 
 
-def _default(names: Names, node: Node, unsaid: bool) -> tuple[list[Rule], bool | Ref]:
-    """The rules under which the default is false, and what it is otherwise."""
-    if not node:
-        return [], unsaid
-    *exceptions, last = value(names, node).table
-    is_plain = not any(entry.edits or entry.loop for entry in (*exceptions, last))
-    if not is_plain or not isinstance(last.value, bool | Ref) or any(entry.value is not False for entry in exceptions):
+def _compile_default(names: Names, node: Node) -> _Default:
+    table = compile_value(names, node).table
+    *earlier, last = table
+    has_extras = any(entry.edits or entry.loop for entry in table)
+    earlier_are_false = all(entry.value is False for entry in earlier)
+    if has_extras or not earlier_are_false or not isinstance(last.value, bool | Ref):
         node.fail('It must be true, false or a fact such as "{build_docs}". Entries with value = false may come first.')
-    return [entry.rule for entry in exceptions if entry.rule], last.value
+    exceptions = tuple(entry.rule for entry in earlier if entry.rule)
+    return _Default(value=last.value, exceptions=exceptions)
 
 
-def _spelt(names: Names, default: Ref) -> str:
-    name = names.symbols[default.slot].name
-    return name.upper() if default.slot == input_slot(name) else name
-
-
-def _off(names: Names, switch: Node, default: bool | Ref) -> Switch:
-    labels = " or ".join(item.value for item in switch["on"].items() if not item.is_table)
+def _off_by_default(symbols: Symbols, switch: Node, default: _Default) -> Switch:
+    """Return the switch that keeps a group off, with a reason that says how to turn it on."""
+    labels = " or ".join(item.text() for item in switch["on"].items() if not item.is_table)
     at = (switch["default"] or switch).at
-    if not isinstance(default, Ref):
-        return Switch(
-            rule=Rule(at=at, why="off by default" + f"; add the label {labels}" * bool(labels)), state=JobState.OFF
-        )
-    why = f"{_spelt(names, default)} is false" + f"; set it, or add the label {labels}" * bool(labels)
-    return Switch(rule=Rule(at=at, why=why, when=((Test(slot=default.slot, wanted=False),),)), state=JobState.OFF)
+    if not isinstance(default.value, Ref):
+        why = "off by default"
+        if labels:
+            why += f"; add the label {labels}"
+        return Switch(rule=Rule(at=at, why=why), state=JobState.OFF)
+
+    why = f"{_name_for_users(symbols, default.value)} is false"
+    if labels:
+        why += f"; set it, or add the label {labels}"
+    is_false = Test(slot=default.value.slot, wanted=False)
+    return Switch(rule=Rule(at=at, why=why, when=((is_false,),)), state=JobState.OFF)
 
 
-def _otherwise(symbols: Symbols, own: Rule, on_demand: bool) -> list[Switch]:
-    """A group that only the changed paths keep from running still runs for a group that needs it."""
-
-    def is_about_paths(test: Test) -> bool:
-        return bool(symbols[test.slot].reads & FROM_PATHS)
-
-    def other_tests(condition: Condition) -> Condition:
-        return tuple(tuple(test for test in clause if not is_about_paths(test)) for clause in condition)
-
-    condition = describe_rule(own, symbols.facts, lambda wanted: _shown(symbols, wanted))
-    why = f"it runs {'' if own.when is None else 'only if '}{condition}"
+def _if_condition_fails(symbols: Symbols, rule: Rule, on_demand: bool) -> list[Switch]:
+    """Return the switches that apply when a group's own condition does not hold."""
+    words = describe_rule(rule, symbols.facts, lambda wanted: _with_fact_names(symbols, wanted))
+    why = f"it runs {words}" if rule.when is None else f"it runs only if {words}"
     if on_demand:
-        return [
-            Switch(
-                rule=Rule(at=own.at.child("on_demand"), why=f"nothing in this run needs it, and otherwise {why}"),
-                state=JobState.ON_DEMAND,
-            )
-        ]
-    switches = [Switch(rule=Rule(at=own.at, why=why), state=JobState.FORBIDDEN)]
-    if any(map(is_about_paths, own.tests())):
-        unless = tuple(clause for clause in own.unless if not any(map(is_about_paths, clause)))
-        when = None if own.when is None else other_tests(own.when)
-        switches.insert(0, Switch(rule=Rule(at=own.at, why=why, when=when, unless=unless), state=JobState.UNAFFECTED))
+        unneeded = Rule(at=rule.at.child("on_demand"), why=f"{_NOT_NEEDED}, and otherwise {why}")
+        return [Switch(rule=unneeded, state=JobState.ON_DEMAND)]
+
+    switches = []
+    if any(_is_about_paths(symbols, test) for test in rule.tests()):
+        # A group that only the changed paths keep from running still runs for a group that needs it.
+        but_for_paths = replace(_without_path_tests(symbols, rule), why=why)
+        switches.append(Switch(rule=but_for_paths, state=JobState.UNAFFECTED))
+    switches.append(Switch(rule=Rule(at=rule.at, why=why), state=JobState.FORBIDDEN))
     return switches
 
 
-def _shown(symbols: Symbols, wanted: Expression) -> Value:
-    """What a test asks for, with the names of facts in place of their values."""
+def _without_path_tests(symbols: Symbols, rule: Rule) -> Rule:
+    """Return the rule as it would be if the changed paths never stood in its way."""
+    unless = []
+    for clause in rule.unless:
+        if not any(_is_about_paths(symbols, test) for test in clause):
+            unless.append(clause)
+    when = []
+    for clause in rule.when or ():
+        when.append(tuple(test for test in clause if not _is_about_paths(symbols, test)))
+    return replace(rule, when=tuple(when) or None, unless=tuple(unless))
+
+
+def _is_about_paths(symbols: Symbols, test: Test) -> bool:
+    return not symbols[test.slot].reads.isdisjoint(FROM_PATHS)
+
+
+def _name_for_users(symbols: Symbols, fact: Ref) -> str:
+    """Return a fact's name or, for an input, that of its environment variable."""
+    name = symbols[fact.slot].name
+    if fact.slot == input_slot(name):
+        return name.upper()
+    return name
+
+
+def _with_fact_names(symbols: Symbols, wanted: Expression) -> Value:
+    """Return what a test asks for, with the names of facts in place of their values."""
     if isinstance(wanted, Ref):
         return symbols[wanted.slot].name
     if isinstance(wanted, Template):
-        return "".join(f"<{symbols[part].name}>" if n % 2 else part for n, part in enumerate(wanted.parts))
-    return tuple(_shown(symbols, item) for item in wanted) if type(wanted) is tuple else wanted
+        parts = list(wanted.parts)
+        parts[1::2] = [f"<{symbols[slot].name}>" for slot in parts[1::2]]
+        return "".join(parts)
+    if isinstance(wanted, tuple):
+        return tuple(_with_fact_names(symbols, item) for item in wanted)
+    literal: Value = wanted
+    return literal

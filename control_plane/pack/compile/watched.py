@@ -1,9 +1,9 @@
 """Finds the components and files that each job group depends on, so that a change to one never leaves it out."""
 
+from collections import deque
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from posixpath import normpath
-from typing import Any
 
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.expressions import Ref, Template, Test, inner_parts
@@ -11,107 +11,125 @@ from control_plane.model.given import CHANGED_FILES, checkout_slot, label_slot
 from control_plane.model.nodes import STAGE_KINDS, Node, NodeKind
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Job, Program
+from control_plane.pack.compile.paths import Affects
 from control_plane.pack.compile.symbols import Symbols, slots_in
 
-_LISTS = frozenset(("changed", "affected", CHANGED_FILES))
+_LISTS_OF_CHANGES = frozenset(("changed", "affected", CHANGED_FILES))
+
+Rules = tuple[object, ...]  # Any compiled rules, tables and expressions.
 
 
-def with_watchers(
-    affects: Mapping[str, tuple[Node, ...]], jobs: Mapping[str, Job], symbols: Symbols
-) -> dict[str, tuple[Node, ...]]:
-    """A component also affects each group that asks about it in a condition or matrix, or that is given its files."""
-    found = dict(affects)
+def with_watchers(declared: Affects, jobs: Mapping[str, Job], symbols: Symbols) -> Affects:
+    """Let a component also affect each group that asks about it in a condition or matrix, or is given its files."""
+    affects = dict(declared)
     for group, job in jobs.items():
-        files = tuple(Ref(slot) for slot in job.cells.values() if CHANGED_FILES in symbols[slot].reads)
-        for name in _asked_about((job.switches, job.axes, job.drops, files), symbols):
+        file_lists = tuple(Ref(slot) for slot in job.cells.values() if CHANGED_FILES in symbols[slot].reads)
+        rules = (job.switches, job.axes, job.drops, file_lists)
+        for component in _components_asked_about(rules, symbols):
             # A component that names its stages rebuilds just those. One that does not may be part of any.
-            names_stages = any(node.kind in STAGE_KINDS for node in affects.get(name, ()))
-            end = Node(NodeKind.RESULT if job.stage and names_stages else NodeKind.JOB, group)
-            found[name] = tuple(dict.fromkeys((*found.get(name, ()), end)))
-    return found
+            names_stages = any(end.kind in STAGE_KINDS for end in declared.get(component, ()))
+            kind = NodeKind.RESULT if job.stage and names_stages else NodeKind.JOB
+            end = Node(kind, group)
+            ends = affects.get(component, ())
+            if end not in ends:
+                affects[component] = (*ends, end)
+    return affects
 
 
-def with_unprunable_jobs(program: Program, declared: Mapping[str, tuple[Node, ...]], symbols: Symbols) -> Program:
+def with_unprunable_jobs(program: Program, declared: Affects, symbols: Symbols) -> Program:
     """Let pruning judge only the groups that a component's `affects` or `stage` leads to.
 
     Of any other, the pack does not say all that it depends on. A group whose own condition asks about components has
     been judged by that.
     """
-    led_to = {node.name for ends in declared.values() for node in ends if node.kind is NodeKind.JOB}
-    led_to.update(group for group, job in program.jobs.items() if job.stage)
-    reached = program.producers().reversed().closure(led_to)
-    of_labels = {"labels", *(label_slot(label.fact) for label in program.labels.values())}
+    named = {group for group, job in program.jobs.items() if job.stage}
+    for ends in declared.values():
+        named.update(end.name for end in ends if end.kind is NodeKind.JOB)
+    consumers = program.producers().reversed()
+    reached = consumers.closure(named)
+    label_slots = {label_slot(label.fact) for label in program.labels.values()} | {"labels"}
+
     jobs = {}
     for group, job in program.jobs.items():
-        reads = symbols.reads(slots_in(_work_of(job)))
+        judges_itself = bool(_components_asked_about(job.switches, symbols))
+        reads = symbols.reads(slots_in(_rules_of(job)))
         jobs[group] = replace(
             job,
-            is_prunable=group in reached and not _asked_about(job.switches, symbols),
-            reads_labels=not reads.isdisjoint(of_labels),
+            is_prunable=group in reached and not judges_itself,
+            reads_labels=not reads.isdisjoint(label_slots),
         )
     return replace(program, jobs=jobs)
 
 
-def with_idle_owners(
-    program: Program, declared: Mapping[str, tuple[Node, ...]], harmless: Iterable[str], symbols: Symbols
-) -> Program:
-    """Find the components that lead to no job. `harmless` are those of which the pack says so, by `affects = []`."""
-    readers = (
-        program.selection,
-        program.skips,
-        program.pruning,
-        *(_work_of(job) for job in program.jobs.values()),
-        *program.outputs.values(),
-        *program.step_outputs.values(),
-    )
+def with_idle_owners(program: Program, declared: Affects, harmless: Iterable[str], symbols: Symbols) -> Program:
+    """Mark the components that lead to no job. `harmless` are those of which the pack says so, by `affects = []`."""
+    job_rules = tuple(_rules_of(job) for job in program.jobs.values())
+    rules = (_rules_of_run(program), program.pruning, job_rules)
     # Where components say what they affect, the use of a whole list cannot bring back what pruning and reuse remove.
-    leading = {*program.affects, *_asked_about(readers, symbols, whole_lists=not declared)}
-    if not leading:
-        return program  # No component decides anything.
-    live = {*program.components.graph(["needs"]).closure(leading), *harmless}
-    return replace(program, paths=replace(program.paths, idle_owners=frozenset(program.components.records) - live))
+    deciding = set(_components_asked_about(rules, symbols, whole_lists=not declared))
+    deciding.update(program.affects)
+    if not deciding:
+        return program
+    needed = program.components.graph(["needs"]).closure(deciding)
+    idle = frozenset(program.components.records).difference(needed, harmless)
+    return replace(program, paths=replace(program.paths, idle_owners=idle))
 
 
 def with_used_files(program: Program, symbols: Symbols) -> Program:
     """Note the files that each group's facts are read from, and the components that could keep it from running."""
-    jobs: dict[str, Job] = {}
-    producers = program.producers().edges
+    deciding = _components_deciding_work(program, symbols)
+    deciding_consumers = _components_deciding_consumers(program, symbols)
+    jobs = {}
     for group, job in program.jobs.items():
-        work = _work_of(job)
         watched = None
-        inherited = [jobs[producer].watched for producer in producers[group]]
-        if None not in inherited and CHANGED_FILES not in symbols.reads(slots_in(work)):
-            watched = frozenset(_asked_about(work, symbols)).union(*filter(None, inherited))
-        jobs[group] = replace(job, files=_files_read(program, work, symbols), watched=watched)
-    jobs = _watching_for_consumers(jobs, producers, symbols)
-    of_run = (program.selection, program.skips, *program.outputs.values(), *program.step_outputs.values())
-    return replace(program, jobs=jobs, paths=replace(program.paths, run_files=_files_read(program, of_run, symbols)))
+        if group in deciding:
+            # The group's files affect its consumers too.
+            watched = frozenset(deciding[group] | deciding_consumers[group])
+        jobs[group] = replace(job, files=_files_read(program, _rules_of(job), symbols), watched=watched)
+    run_files = _files_read(program, _rules_of_run(program), symbols)
+    return replace(program, jobs=jobs, paths=replace(program.paths, run_files=run_files))
 
 
-def _watching_for_consumers(
-    jobs: Mapping[str, Job], producers: Mapping[str, Iterable[str]], symbols: Symbols
-) -> dict[str, Job]:
-    """Add to each group the components that could keep a consumer from running, since its files affect that too."""
-    of_consumers: dict[str, set[str]] = {group: set() for group in jobs}
-    for group in reversed(list(jobs)):
-        passed_up = of_consumers[group].union(_asked_about(jobs[group].switches, symbols))
+def _components_deciding_work(program: Program, symbols: Symbols) -> dict[str, set[str]]:
+    """Return the components that each group or its producers ask about. Omit a group that single files decide."""
+    producers = program.producers().edges
+    deciding: dict[str, set[str]] = {}
+    for group, job in program.jobs.items():
+        rules = _rules_of(job)
+        reads_files = CHANGED_FILES in symbols.reads(slots_in(rules))
+        if reads_files or any(producer not in deciding for producer in producers[group]):
+            continue
+        deciding[group] = set(_components_asked_about(rules, symbols))
         for producer in producers[group]:
-            of_consumers[producer] |= passed_up
-    watching = dict(jobs)
-    for group, job in jobs.items():
-        if job.watched is not None:
-            watching[group] = replace(job, watched=job.watched | of_consumers[group])
-    return watching
+            deciding[group] |= deciding[producer]
+    return deciding
 
 
-def _work_of(job: Job) -> tuple[Any, ...]:
+def _components_deciding_consumers(program: Program, symbols: Symbols) -> dict[str, set[str]]:
+    """Return, for each group, the components that could keep a group which needs it from running."""
+    producers = program.producers().edges
+    deciding: dict[str, set[str]] = {group: set() for group in program.jobs}
+    for group in reversed(list(program.jobs)):
+        asked_about = _components_asked_about(program.jobs[group].switches, symbols)
+        for producer in producers[group]:
+            deciding[producer].update(asked_about, deciding[group])
+    return deciding
+
+
+def _rules_of(job: Job) -> Rules:
     """Return the rules and values that say whether a group runs, and what it does."""
-    return job.switches, job.axes, job.drops, tuple(map(Ref, job.cells.values()))
+    cells = tuple(Ref(slot) for slot in job.cells.values())
+    return job.switches, job.axes, job.drops, cells
 
 
-def _files_read(program: Program, part: Any, symbols: Symbols) -> tuple[str, ...]:
+def _rules_of_run(program: Program) -> Rules:
+    """Return the rules and values that count for every group."""
+    return program.selection, program.skips, *program.outputs.values(), *program.step_outputs.values()
+
+
+def _files_read(program: Program, rules: Rules, symbols: Symbols) -> tuple[str, ...]:
     """Return the files of the checkout that some rules read, through any facts."""
-    reads = symbols.reads(slots_in(part))
+    reads = symbols.reads(slots_in(rules))
     files = set()
     for name, source in program.checkout.items():
         # Such a flag only asks what a workflow can do. A change to that workflow reaches the jobs that call it.
@@ -121,29 +139,46 @@ def _files_read(program: Program, part: Any, symbols: Symbols) -> tuple[str, ...
     return tuple(sorted(files))
 
 
-def _asked_about(part: Any, symbols: Symbols, *, whole_lists: bool = True) -> list[str]:
-    """The components that some rules name, through any facts. To use a whole list is to ask about them all."""
-    names, seen, pending = list[str](), set[str](), [part]
-    for item in pending:
-        slots: tuple[str, ...] = ()
-        if type(item) is Test and item.slot in _LISTS and (named := _plain(item.wanted)):
-            names += named
-        elif type(item) in (Test, Ref):
-            slots = (item.slot,)
-            pending += inner_parts(item)
-        elif type(item) is Template:
-            slots = item.parts[1::2]
-        else:
-            pending += inner_parts(item)
-        for slot in (slot for slot in slots if slot not in seen and symbols[slot].reads & _LISTS):
+def _components_asked_about(rules: Rules, symbols: Symbols, *, whole_lists: bool = True) -> list[str]:
+    """Return the components that some rules name, through any facts.
+
+    With `whole_lists`, a rule that uses `changed` or `affected` as a whole asks about every component.
+    """
+    components: list[str] = []
+    seen = set()
+    pending: deque[object] = deque([rules])
+    while pending:
+        part = pending.popleft()
+        named = _components_named_by(part)
+        if named:
+            components += named
+            continue
+        pending += inner_parts(part)
+        for slot in _slots_of(part):
+            fact = symbols[slot]
+            if slot in seen or fact.reads.isdisjoint(_LISTS_OF_CHANGES):
+                continue
             seen.add(slot)
-            if symbols[slot].table:
-                pending.append(symbols[slot].table)
+            if fact.table:
+                pending.append(fact.table)
             elif whole_lists:
                 return list(symbols.catalogs[COMPONENTS].records)
-    return names
+    return components
 
 
-def _plain(wanted: Any) -> tuple[str, ...]:
-    words = wanted if type(wanted) is tuple else (wanted,)
-    return words if all(type(word) is str for word in words) else ()
+def _components_named_by(part: object) -> tuple[str, ...]:
+    """If a part is a test such as `changed = ["api", "docs"]`, with no facts in it, return those names."""
+    if not isinstance(part, Test) or part.slot not in _LISTS_OF_CHANGES:
+        return ()
+    wanted = part.wanted if isinstance(part.wanted, tuple) else (part.wanted,)
+    if all(isinstance(name, str) for name in wanted):
+        return wanted
+    return ()
+
+
+def _slots_of(part: object) -> tuple[str, ...]:
+    if isinstance(part, Test | Ref):
+        return (part.slot,)
+    if isinstance(part, Template):
+        return part.parts[1::2]
+    return ()

@@ -7,6 +7,7 @@ from typing import Any, NoReturn
 
 from control_plane.common.files import read_toml
 from control_plane.errors import InputError, unknown
+from control_plane.pack.read.places import line_in
 
 MAX_EXTENDS = 10
 FORMAT = 2
@@ -16,20 +17,24 @@ FORMAT = 2
 class File:
     """One TOML file of a pack."""
 
-    name: str  # Short and unique, such as therock/jobs.toml. The place of each rule starts with it.
+    name: str  # Short and unique, such as therock/jobs.toml. A rule's location names its file by this.
     path: Path
     data: dict[str, Any]
     depth: int  # 0 for the pack that was asked for, 1 for the one that it extends, and so on.
 
 
 def built_in_packs() -> Path:
+    """Return the folder of the built-in packs: inside the package once it is installed, and beside it before."""
     package = Path(__file__).parents[2]
-    return package / "packs" if (package / "packs").is_dir() else package.parent / "rules"
+    installed = package / "packs"
+    if installed.is_dir():
+        return installed
+    return package.parent / "rules"
 
 
 def find_folder(name: str, beside: Path, built_in: Path) -> Path:
-    """A bare name is a built-in pack if there is one, so that a stray folder cannot take its place."""
-    is_bare = name.strip(".") and not {"/", os.sep} & set(name)
+    """Return a pack's folder. A bare name is a built-in pack if there is one, so a stray folder cannot replace it."""
+    is_bare = name.strip(".") and "/" not in name and os.sep not in name
     if is_bare and os.path.isdir(built_in / name.lower()):
         return built_in / name.lower()
     folder = beside / name.replace("\\", "/")
@@ -37,43 +42,66 @@ def find_folder(name: str, beside: Path, built_in: Path) -> Path:
         names = sorted(path.name for path in built_in.iterdir() if path.is_dir())
         raise InputError(f"{unknown('rule pack', name, names)} Or give the folder that holds your TOML files.")
     if not toml_files(folder):
-        raise InputError(f"{folder} holds no .toml file. Give the pack's own folder, or run `control-plane init`.")
+        raise InputError(
+            f"{folder} holds no .toml file, and rules are not read from its subfolders. "
+            "Give the pack's own folder, move the rules up into this one, or run `control-plane init`."
+        )
     return folder
 
 
 def toml_files(folder: Path) -> list[Path]:
-    found = (path for path in folder.iterdir() if path.suffix.lower() == ".toml" and path.name[0] != ".")
-    return sorted(found, key=lambda path: path.name)
+    """Return the TOML files directly in a folder, but for hidden ones, in the order of their names."""
+    found = []
+    for name in sorted(os.listdir(folder)):
+        if name.lower().endswith(".toml") and not name.startswith("."):
+            found.append(folder / name)
+    return found
 
 
 def read_folder(folder: Path, children: list[File]) -> list[File]:
-    """The files of one pack. `children` are those of the packs that extend it."""
-    depth, resolved = children[-1].depth + 1 if children else 0, folder.resolve()
-    if depth > MAX_EXTENDS or any(file.path.parent.resolve() == resolved for file in children):
+    """Read the files of one pack. `children` are the files of the packs that extend it."""
+    depth = children[-1].depth + 1 if children else 0
+    resolved = folder.resolve()
+    was_read = any(file.path.parent.resolve() == resolved for file in children)
+    if was_read or depth > MAX_EXTENDS:
         raise InputError(f"{folder}: `extends` loops, or goes more than {MAX_EXTENDS} packs deep. End it.")
-    files, taken = [], {file.name for file in children}
+
+    taken = {file.name for file in children}
+    files = []
     for path in toml_files(folder):
         name = f"{resolved.name}/{path.name}"
         while name in taken:
             name = f"extended/{name}"
-        files.append(File(name=name, path=path, data=read_toml(path, "rule file"), depth=depth))
+        data = read_toml(path, "rule file")
+        files.append(File(name=name, path=path, data=data, depth=depth))
     return files
 
 
 def with_parents(files: list[File], built_in: Path) -> list[File]:
-    """A pack's files, followed by those of each pack that it extends."""
-    own, found = files, list(files)
-    while file := next((file for file in own if file.data.get("extends", "") != ""), None):
-        if not isinstance(file.data["extends"], str):
+    """Return a pack's files, followed by those of each pack that it extends."""
+    found = list(files)
+    folder = _parent_folder(files, built_in)
+    while folder:
+        parent = read_folder(folder, found)
+        check_format(folder, parent)
+        found += parent
+        folder = _parent_folder(parent, built_in)
+    return found
+
+
+def _parent_folder(files: list[File], built_in: Path) -> Path | None:
+    """Return the folder of the pack that these files extend, if they extend one."""
+    for file in files:
+        name = file.data.get("extends", "")
+        if name == "":
+            continue
+        if not isinstance(name, str):
             _fail(file, "extends", "It must be the name or the folder of one pack.")
         try:
-            folder = find_folder(file.data["extends"], file.path.parent, built_in)
+            return find_folder(name, file.path.parent, built_in)
         except InputError as error:
             _fail(file, "extends", str(error))
-        own = read_folder(folder, found)
-        check_format(folder, own)
-        found += own
-    return found
+    return None
 
 
 def check_format(folder: Path, files: list[File]) -> None:
@@ -94,6 +122,4 @@ def check_format(folder: Path, files: list[File]) -> None:
 
 
 def _fail(file: File, key: str, message: str) -> NoReturn:
-    from control_plane.pack.read.places import line_in
-
     raise InputError(f"{line_in(file.path, (key,))}: {key}: {message}") from None

@@ -1,178 +1,223 @@
-"""A place in a pack's TOML, with what each of its files and parents says there."""
+"""Reads one key of a pack, which several files and parent packs may each give a value."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 from control_plane.errors import InputError, clip, suggestion, unknown
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.location import Location
-from control_plane.pack.compile.slips import one_slip_from
+from control_plane.model.value_types import BOOLEAN, NUMBER, TEXT, ValueType, must_be
 from control_plane.pack.read.folders import File
+from control_plane.pack.read.places import line_in
 from control_plane.pack.read.schema import PACK, Section
 
-Layers = list[tuple[File, Any]]  # The child's come first.
+
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Layer:
+    """The value that one file gives to a key."""
+
+    file: File
+    value: Any
+
+    @property
+    def depth(self) -> int:
+        return self.file.depth
+
+    @property
+    def is_table(self) -> bool:
+        return isinstance(self.value, dict)
 
 
 class Node:
-    """Tables merge. Of any other value the child's counts, except in `items`, where a child adds to its parents."""
+    """One key of a pack, with a layer for each file that sets it. It is false if no file does.
+
+    The layers of a child pack come before its parent's. Tables merge. Of any other value the child's counts, except in
+    `items` and `added`, where a child adds to its parents.
+    """
 
     __slots__ = ("layers", "path")
 
-    def __init__(self, path: KeyPath, layers: Layers) -> None:
-        self.path, self.layers = path, layers
+    def __init__(self, path: KeyPath, layers: list[Layer]) -> None:
+        self.path = path
+        self.layers = layers
 
     def __bool__(self) -> bool:
         return bool(self.layers)
 
     @property
+    def name(self) -> str:
+        """Return the last part of the key."""
+        return str(self.path[-1])
+
+    @property
     def at(self) -> Location:
         if not self.layers:
             return Location(keys=self.path)
-        return Location(file=self.layers[0][0].name, keys=self.path)
+        return Location(file=self.layers[0].file.name, keys=self.path)
 
     @property
     def depth(self) -> int:
-        """Which pack wrote it: 0 for the child, 1 for its parent."""
-        return self.layers[0][0].depth
+        """Return the depth of the pack whose value counts: 0 for the child, 1 for its parent, and so on."""
+        return self.layers[0].depth
+
+    @property
+    def first_depth(self) -> int:
+        """Return the depth of the pack that first defined the key."""
+        return self.layers[-1].depth
 
     @property
     def value(self) -> Any:
-        """What the topmost pack says."""
-        if len(self.layers) > 1 and self.layers[1][0].depth == self.depth:
-            Node(self.path, self.layers[1:]).fail(f"It is also set in {self.layers[0][0].name}. Keep one of them.")
-        return self.layers[0][1]
+        """Return the value that counts. Refuse the key if two files of that pack both set it."""
+        top = self.layers[0]
+        if len(self.layers) > 1 and self.layers[1].depth == top.depth:
+            second = self.with_layers(self.layers[1:])
+            second.fail(f"It is also set in {top.file.name}. Keep one of them.")
+        return top.value
+
+    def with_layers(self, layers: list[Layer]) -> "Node":
+        """Return the same key as only these layers set it."""
+        return Node(self.path, layers)
 
     def fail(self, message: str) -> NoReturn:
-        from control_plane.pack.read.places import line_in
-
-        where = f"{line_in(self.layers[0][0].path, self.path)}: " if self.layers else ""
-        raise InputError(f"{where}{dotted(self.path)}: {message}" if self.path else where + message) from None
+        """Refuse the pack, with a message that starts with this key's file, line and name."""
+        if self.path:
+            message = f"{dotted(self.path)}: {message}"
+        if self.layers:
+            line = line_in(self.layers[0].file.path, self.path)
+            message = f"{line}: {message}"
+        raise InputError(message) from None
 
     def must_be(self, wanted: str) -> NoReturn:
-        hint = " Put a version in quotes." if isinstance(self.value, float) else ""
-        written = str(self.value).lower() if isinstance(self.value, bool) else repr(self.value)
-        self.fail(f"It must be {wanted}, not {clip(written, 60)}.{hint}")
+        self.fail(must_be(wanted, self.value))
 
     # Tables
 
     @property
     def is_table(self) -> bool:
-        return bool(self.layers) and type(self.layers[0][1]) is dict
+        return bool(self.layers) and self.layers[0].is_table
 
     def __getitem__(self, key: str) -> "Node":
-        found = [(file, value[key]) for file, value in self.layers if type(value) is dict and key in value]
-        return Node((*self.path, key), found)
+        layers = []
+        for layer in self.layers:
+            if layer.is_table and key in layer.value:
+                layers.append(Layer(file=layer.file, value=layer.value[key]))
+        return Node((*self.path, key), layers)
 
     def table(self) -> dict[str, "Node"]:
-        """Each name with its node. A parent's names come first."""
-        if len(self.layers) == 1 and self.is_table:
-            file, own = self.layers[0]
-            return {key: Node((*self.path, key), [(file, value)]) for key, value in own.items()}
-        found: dict[str, Node] = {}
-        for file, own in sorted(self.layers, key=lambda layer: -layer[0].depth):
-            if type(own) is not dict:
-                Node(self.path, [(file, own)]).must_be("a table")
-            found.update({key: self[key] for key in own})
-        return found
+        """Return the node of each key in the table. A parent's keys come first."""
+        nodes = {}
+        for layer in sorted(self.layers, key=lambda layer: -layer.depth):
+            if not layer.is_table:
+                self.with_layers([layer]).must_be("a table")
+            for key in layer.value:
+                nodes[key] = self[key]
+        return nodes
 
     def section(self, section: Section, more: Collection[str] = ()) -> dict[str, "Node"]:
-        """The table, which may have only the section's keys and `more`."""
-        found = self.table()
-        for key, node in found.items():
-            if key not in section.keys and key not in more:
+        """Return the table, and refuse any key that is neither the section's nor in `more`."""
+        nodes = self.table()
+        for key, node in nodes.items():
+            declared = section.keys.get(key)
+            if declared is None and key not in more:
                 node.fail(unknown_key(section, key, [*section.keys, *more]))
-            if key in section.keys and (choices := section.keys[key].choices):
+            if declared and declared.choices:
                 for item in node.items():
-                    item.choice("value", choices)
-        return found
+                    item.choice("value", declared.choices)
+        return nodes
+
+    def required(self, key: str, meaning: str) -> "Node":
+        """Return the node of a key that the table must have."""
+        node = self[key]
+        if not node:
+            self.fail(f"It needs the key {key!r}: {meaning}")
+        return node
 
     def expanded(self, key: str) -> "Node":
-        """With each shorthand written out as a table of that one key."""
-        return Node(self.path, [(file, own if type(own) is dict else {key: own}) for file, own in self.layers])
+        """Read a value that is not a table as short for a table that has it under `key`."""
+        layers = []
+        for layer in self.layers:
+            if layer.is_table:
+                layers.append(layer)
+            else:
+                layers.append(Layer(file=layer.file, value={key: layer.value}))
+        return self.with_layers(layers)
 
     def own(self) -> "Node":
-        """Without what the parents say, for a table that is one value, such as a condition."""
-        return Node(self.path, [(self.layers[0][0], self.value)])
+        """Leave out what the parents say. This is for a table that is one value, such as a condition."""
+        top = Layer(file=self.layers[0].file, value=self.value)
+        return self.with_layers([top])
 
-    # Lists
-
-    def items(self) -> list["Node"]:
-        """The items of every layer, the child's first. A lone value is a list of one."""
-        return [item for layer in self.layers for item in Node(self.path, [layer]).own_items()]
+    # Lists. A lone value counts as a list of one.
 
     def own_items(self) -> list["Node"]:
+        """Return the items of the list that counts, without those of the parents."""
         if not self.layers:
             return []
-        file, value = self.layers[0][0], self.value
-        if type(value) is not list:
-            return [Node(self.path, [(file, value)])]
-        return [Node((*self.path, index), [(file, item)]) for index, item in enumerate(value)]
+        if not isinstance(self.value, list):
+            return [self.own()]
+        items = []
+        for index, value in enumerate(self.value):
+            layer = Layer(file=self.layers[0].file, value=value)
+            items.append(Node((*self.path, index), [layer]))
+        return items
+
+    def items(self) -> list["Node"]:
+        """Return the items of every layer, the child's first."""
+        items = []
+        for layer in self.layers:
+            items += self.with_layers([layer]).own_items()
+        return items
 
     def added(self) -> list["Node"]:
-        """The items of every layer, the parent's first, so that a child's `!` pattern comes last and decides."""
+        """Return the items of every layer, the parent's first, so that a child's `!` pattern comes last and decides."""
         return sorted(self.items(), key=lambda item: -item.depth)
-
-    # Single values
-
-    def text(self, default: str = "") -> str:
-        value = self.value if self.layers else default
-        return value if type(value) is str else self.must_be("text")
-
-    def boolean(self) -> bool:
-        value = self.value if self.layers else False
-        return value if type(value) is bool else self.must_be("true or false")
-
-    def number(self) -> int:
-        value = self.value
-        return value if type(value) is int else self.must_be("a whole number")
 
     def texts(self) -> tuple[str, ...]:
         return tuple(item.text() for item in self.own_items())
 
-    def choice(self, noun: str, options: Collection[str]) -> str:
-        if self.layers and self.text() not in options:
-            self.fail(unknown(noun, self.text(), options))
-        return self.text()
+    def added_texts(self) -> tuple[str, ...]:
+        return tuple(item.text() for item in self.added())
 
-    def required(self, key: str, meaning: str) -> "Node":
-        return self[key] or self.fail(f"It needs the key {key!r}: {meaning}")
+    # Single values
+
+    def text(self, default: str = "") -> str:
+        if not self.layers:
+            return default
+        return str(self._checked(TEXT))
+
+    def boolean(self) -> bool:
+        if not self.layers:
+            return False
+        return bool(self._checked(BOOLEAN))
+
+    def number(self) -> int:
+        return int(self._checked(NUMBER))
+
+    def choice(self, noun: str, options: Collection[str]) -> str:
+        """Return the text, which must be one of the options if the key is set."""
+        word = self.text()
+        if self.layers and word not in options:
+            self.fail(unknown(noun, word, options))
+        return word
+
+    def _checked(self, value_type: ValueType) -> Any:
+        try:
+            return value_type.checked(self.value)
+        except ValueError as error:
+            self.fail(str(error))
+
+
+def top_of(files: list[File]) -> Node:
+    """Return the table at the top of some files."""
+    return Node((), [Layer(file=file, value=file.data) for file in files])
 
 
 def unknown_key(section: Section, key: str, keys: list[str]) -> str:
-    start = f"{'An' if section.noun[0] in 'aeiou' else 'A'} {section.noun} has no key {clip(key, 80)!r}"
+    """Return the message for a key that a section does not have."""
+    article = "An" if section.noun[0] in "aeiou" else "A"
+    start = f"{article} {section.noun} has no key {clip(key, 80)!r}"
     if section is not PACK and key in PACK.keys:
         return f"{start}. If it is meant for the whole pack, put it at the top of the file, before any [table]."
-    return f"{start}{suggestion(key, tuple(keys)) or '.'} Its keys are: {', '.join(keys)}."
-
-
-def root_of(files: list[File]) -> Node:
-    """The top of a pack, less what each pack's `replace` takes away from its parents."""
-    for file in (file for file in reversed(files) if "replace" in file.data):
-        from control_plane.pack.read.places import key_path
-
-        for item in Node(("replace",), [(file, file.data["replace"])]).own_items():
-            path = key_path(item.text())
-            parents = [parent for parent in files if parent.depth > file.depth]
-            removed = [parent for parent in parents if _remove(parent.data, path)]
-            own = [other for other in files if other.depth == file.depth]
-            if not removed and not _is_new_lookalike(path, own, parents):
-                item.fail(f"No pack that this one extends has {item.text()!r}. Correct that key, or remove it.")
-    return Node((), [(file, file.data) for file in files])
-
-
-def _is_new_lookalike(path: KeyPath, own: list[File], parents: list[File]) -> bool:
-    """Tell whether a pack defines the key, which resembles an inherited one. `replace` then says that it is no slip."""
-    if not path or not any(path[-1] in _table_at(file.data, path[:-1]) for file in own):
-        return False
-    return any(one_slip_from(str(path[-1]), _table_at(parent.data, path[:-1])) for parent in parents)
-
-
-def _remove(data: Any, path: KeyPath) -> bool:
-    return bool(path) and _table_at(data, path[:-1]).pop(path[-1], None) is not None
-
-
-def _table_at(data: Any, path: KeyPath) -> dict[Any, Any]:
-    """Return the table at a path, or an empty one if there is none."""
-    for key in path:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data if isinstance(data, dict) else {}
+    ending = suggestion(key, keys) or "."
+    return f"{start}{ending} Its keys are: {', '.join(keys)}."

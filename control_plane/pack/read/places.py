@@ -1,6 +1,5 @@
-"""Turns a rule's place into a file and a line. The TOML parser keeps no positions, so this parses parts of the file."""
+"""Finds the file and line of a location. The TOML parser keeps no positions, so this parses the starts of the file."""
 
-import re
 import tomllib
 from bisect import bisect_left
 from functools import lru_cache
@@ -12,68 +11,74 @@ from control_plane.model.key_paths import KeyPath
 from control_plane.model.location import Location
 from control_plane.model.program import Origin
 
+# One of these makes valid TOML of a file that is cut off inside a list.
+_CLOSINGS = ("", "\n]", "\n] }", "\n]]")
+
 
 def place(origin: Origin, at: Location) -> str:
-    """`file:line` for a decision's `rule`. One that names no file is looked for in all of them."""
-    file = origin.files.get(at.file)
-    return place_of_key([file] if file else list(origin.files.values()), at.keys)
+    """Return a location as `file:line`. If it names no file, take the first file that has most of its keys."""
+
+    def count_keys_in(file: Path) -> int:
+        data = _parse(read_text(file))
+        return len(existing_part(data, at.keys))
+
+    file = origin.files.get(at.file) or max(origin.files.values(), key=count_keys_in)
+    return line_in(file, at.keys)
 
 
 def place_of_item(origin: Origin, key: str, item: str) -> Location:
-    """The place of an item in a list that several files may add to. The list may be in a table."""
+    """Return the location of an item in a list at the top of the pack, which several files may add to."""
     for name, file in origin.files.items():
-        data = _parsed(read_text(file)) or {}
-        for lead, table in (((), data), *(((own,), inner) for own, inner in data.items())):
-            if isinstance(table, dict) and isinstance(table.get(key), list) and item in table[key]:
-                return Location(file=name, keys=(*lead, key, table[key].index(item)))
+        data = _parse(read_text(file)) or {}
+        items = data.get(key)
+        if isinstance(items, list) and item in items:
+            return Location(file=name, keys=(key, items.index(item)))
     return Location(keys=(key,))
 
 
-def place_of_key(files: list[Path], path: KeyPath) -> str:
-    """The line of the first file that has most of the key."""
-    return line_in(max(files, key=lambda file: len(existing_part(_parsed(read_text(file)), path))), path)
-
-
 def line_in(file: Path, path: KeyPath) -> str:
+    """Return `file:line` for a key, or for the nearest table around it if the file lacks the key."""
     text = read_text(file)
-    return f"{file}:{_line_of(text, existing_part(_parsed(text), path))}"
+    lines = text.split("\n")
+    wanted = existing_part(_parse(text), path)
 
+    def is_within(line_count: int) -> bool:
+        data = _parse_start(lines, line_count)
+        return existing_part(data, wanted) == wanted
 
-def key_path(text: str) -> KeyPath:
-    """The reverse of `dotted`."""
-    parts = re.findall(r'\[(\d+)\]|"([^"]*)"|([^.\["]+)', text)
-    return tuple(int(index) if index else quoted or bare for index, quoted, bare in parts)
+    line = bisect_left(range(len(lines)), True, key=is_within)
+    return f"{file}:{max(line, 1)}"
 
 
 def existing_part(data: Any, path: KeyPath) -> KeyPath:
-    """The longest start of `path` that `data` has. A lone rule stands for a list of one."""
+    """Return the longest start of a path that the data has."""
     found: list[str | int] = []
     for key in path:
         if isinstance(data, dict) and key == 0:
-            continue
-        if not (key in data if isinstance(data, dict) else isinstance(data, list) and key in range(len(data))):
+            continue  # A lone rule stands for a list of one.
+        is_key = isinstance(data, dict) and key in data
+        is_index = isinstance(data, list) and key in range(len(data))
+        if not is_key and not is_index:
             break
         data = data[key]
         found.append(key)
     return tuple(found)
 
 
+def _parse_start(lines: list[str], line_count: int) -> dict[str, Any] | None:
+    """Parse a file's first lines, and as many more as it takes to end the value that they cut off."""
+    for end in range(line_count, len(lines) + 1):
+        start = "\n".join(lines[:end])
+        for closing in _CLOSINGS:
+            data = _parse(start + closing)
+            if data is not None:
+                return data
+    return None
+
+
 @lru_cache(maxsize=256)
-def _parsed(text: str) -> dict[str, Any] | None:
+def _parse(text: str) -> dict[str, Any] | None:
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return None
-
-
-def _line_of(text: str, path: KeyPath) -> int:
-    lines = text.split("\n")
-
-    def reaches(count: int) -> bool:
-        for end in range(count, len(lines) + 1):
-            for closing in ("", "\n]", "\n] }", "\n]]"):
-                if (data := _parsed("\n".join(lines[:end]) + closing)) is not None:
-                    return existing_part(data, path) == path
-        return True
-
-    return max(1, bisect_left(range(len(lines)), True, key=reaches))

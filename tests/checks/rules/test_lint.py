@@ -186,18 +186,6 @@ def test_a_component_with_some_ignored_paths_is_fine():
     )
 
 
-def test_rules_in_a_subfolder_are_named():
-    for name in ("jobs/b", "jobs/more/c", "fixtures/a", "old/pack", "old/jobs/b", "base/a", "child/b", ".hidden/a"):
-        write(f"pack/{name}.toml", 'event = "push"' if "fixtures" in name else 'jobs.b.run = "b"')
-    write("pack/base/b.toml", "format = 2")
-    write("pack/child/a.toml", 'extends = "therock"')
-    write("pack/cases/a.toml", 'event = "push"')
-    write("pack/data/a.toml", "package.name = 'a'")
-    said = check('format = 2\njobs.a.run = "a"', status=1)
-    assert re.findall(r"warning: (.*): this file is not read", said) == ["pack/data/a.toml"]
-    assert re.findall(r"problem: (.*): this file is not read", said) == ["pack/jobs/b.toml", "pack/jobs/more/c.toml"]
-
-
 @pytest.mark.parametrize(
     ("text", "status", "message"),
     [
