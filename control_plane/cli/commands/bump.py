@@ -11,10 +11,12 @@ from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
 from control_plane.gather.event.actions import today
 from control_plane.maintenance.bump.back_reference import BackReferenceLine
+from control_plane.maintenance.bump.identity import Identity
 from control_plane.maintenance.bump.plans import BumpPlanner
 from control_plane.maintenance.bump.proposals import State, Step, steps
-from control_plane.maintenance.bump.repository import Identity, Repository
+from control_plane.maintenance.bump.repository import Repository
 from control_plane.maintenance.bump.wanted import Submodule
+from control_plane.maintenance.bump.writer import Writer
 from control_plane.maintenance.steps import Report
 from control_plane.model.program import Program
 
@@ -148,16 +150,16 @@ def _reconcile(path: str, observe: Callable[[], tuple[Repository, State]], repor
 def _take_steps(
     path: str, repository: Repository, state: State, entries: Sequence[tuple[Step, dict[str, Any]]], report: Report
 ) -> None:
-    opened = 0
+    writer = Writer(repository, state)
     spared = set()
     for step, entry in entries:
         if step.branch in spared:
             continue
-        obstacle = repository.obstacle(step, state)
+        obstacle = writer.obstacle(step)
         if obstacle:
             report.notes.append(f"{path}: the branch {step.branch} is left alone, because {obstacle}")
             spared.add(step.branch)
             continue
         entry["status"] = "failed"
-        opened = repository.take(step, state, opened)
+        writer.take(step)
         entry["status"] = "done"

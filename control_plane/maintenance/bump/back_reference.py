@@ -6,10 +6,12 @@ from dataclasses import dataclass
 from functools import partial
 
 from control_plane.errors import ControlPlaneError, clip
+from control_plane.maintenance.bump.answers import PullRequest, Relation
 from control_plane.maintenance.bump.pinned_files import PinnedFile, PinnedFiles
 from control_plane.maintenance.bump.pins import PinKind, lines_naming
 from control_plane.maintenance.bump.proposals import Branch, Description, Proposal, State
-from control_plane.maintenance.bump.repository import PullRequest, Relation, Repository, Series
+from control_plane.maintenance.bump.repository import Repository
+from control_plane.maintenance.bump.series import Series, observe
 from control_plane.maintenance.bump.wanted import Submodule
 from control_plane.model.bumps import BackReference, bump_branch
 
@@ -65,7 +67,7 @@ class BackReferenceLine:
         why_stale = partial(self._why_stale, state.wanted)
         is_untouched = partial(self._moves_only_pins, files)
         series = Series(self._branch_prefix, self._base, upstream_tip, why_stale, is_untouched)
-        return self._upstream, self._upstream.observe(state, series)
+        return self._upstream, observe(self._upstream, state, series)
 
     def _commits_behind(self, files: Sequence[PinnedFile], commit: str) -> set[str]:
         """Return the pinned commits to move. One that someone has already moved past `commit` is not moved back."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from control_plane.common.escaping import markdown, one_line
 from control_plane.errors import clip
+from control_plane.maintenance.bump.answers import Comparison, Relation
 from control_plane.maintenance.bump.proposals import Description
-from control_plane.maintenance.bump.repository import Comparison, Relation
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Heading, count, first, to_markdown
 from control_plane.report.summary.coverage import target_table

@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cache, partial
 
 from control_plane.errors import InputError, ServiceError
+from control_plane.maintenance.bump.answers import Comparison, PullRequest, Relation
 from control_plane.maintenance.bump.body import BumpSummary
 from control_plane.maintenance.bump.plans import BumpPlanner
 from control_plane.maintenance.bump.proposals import Branch, Description, Proposal, State
-from control_plane.maintenance.bump.repository import Comparison, PullRequest, Relation, Repository, Series
+from control_plane.maintenance.bump.repository import Repository
+from control_plane.maintenance.bump.series import Series, observe
 from control_plane.model.bumps import bump_branch
 from control_plane.model.facts import Facts
 
@@ -51,7 +53,7 @@ class Submodule:
             )
         why_stale = partial(self._why_stale, base, pin, latest)
         series = Series(bump_branch(self.path, ""), base, tip, why_stale, self._moves_only_the_pin)
-        return self.home, self.home.observe(state, series)
+        return self.home, observe(self.home, state, series)
 
     def _why_stale(self, base: str, pin: str, latest: str, pull: PullRequest, branch: Branch) -> str:
         """Say why a bump's pull request should be closed, or return empty text."""
