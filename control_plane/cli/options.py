@@ -12,6 +12,7 @@ from control_plane.common.environment import Environment
 from control_plane.common.escaping import log_line
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.checkout.received_inputs import inputs_never_passed
 from control_plane.gather.checkout.started import Workflows, check_workflow, workflow_notes
 from control_plane.gather.fixtures.files import read_raw_fixtures
 from control_plane.gather.fixtures.fixture import Fixture
@@ -23,6 +24,7 @@ from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
 from control_plane.planning.planner import Evaluation, Planner
+from control_plane.planning.settings import caller_of
 
 
 def rules(args: Namespace) -> Program:
@@ -189,7 +191,12 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
     has_no_workflow = not started and not fixture.workflow and fixture.checkout is None
     if has_no_workflow and pack.workflows and dry_run.workflows.are_at_home:
         print_note(f"this {fixture.event} starts no workflow that the rules describe, so the plan has every job group")
-    evaluation = dry_run.evaluate(in_main_workflow(fixture, started), where, trace)
+    fixture = in_main_workflow(fixture, started)
+    evaluation = dry_run.evaluate(fixture, where, trace)
+    # A caller's workflow is not in the checkout, and a fixture that records a checkout is about another one.
+    if fixture.inputs and fixture.workflow and fixture.checkout is None and not caller_of(pack, fixture):
+        for name in inputs_never_passed(dry_run.checkout.root, fixture.workflow, fixture.inputs):
+            print_note(f"{fixture.workflow} does not pass {name.upper()} to the planner, so a real run goes without it")
     return PlannedRun(dry_run=dry_run, evaluation=evaluation, started=started)
 
 

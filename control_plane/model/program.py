@@ -308,8 +308,15 @@ class Program:
         others = (other for other in self.workflows.values() if other is not own and other.pack == own.pack)
         return [other for other in others if event in other.on and other.is_callers == own.is_callers]
 
-    def groups_needing_a_job(self, workflow: Workflow) -> list[str]:
-        """Return the workflow's groups that its platform jobs do not run."""
+    def groups_needing_a_job(self, name: str) -> list[str]:
+        """Return a workflow's groups that its platform jobs do not run.
+
+        A workflow that the pack does not describe needs a job for each group that any described one does.
+        """
+        if name not in self.workflows:
+            groups = (group for described in self.workflows for group in self.groups_needing_a_job(described))
+            return list(dict.fromkeys(groups))
+        workflow = self.workflows[name]
         if not workflow.platform_groups:
             return []
         present = self.jobs if workflow.jobs is None else workflow.jobs

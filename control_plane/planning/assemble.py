@@ -97,13 +97,22 @@ def warnings_of(results: Results) -> list[str]:
 
 def _jobless(results: Results) -> list[str]:
     """Warn of each group that is planned to run, and that neither a platform job nor a job of its own runs."""
-    name, job_ids = results.context.settings.workflow, results.facts.workflow_jobs
-    if not name or job_ids is None:
+    settings = results.context.settings
+    name = results.facts.workflow
+    job_ids = results.facts.workflow_jobs
+    groups = results.program.groups_needing_a_job(settings.workflow)
+    planned = [group for group in groups if results.reused.jobs[group].rows]
+    if name and settings.caller and not settings.workflow:
+        # The caller's own workflow is not in the checkout, so its jobs are unknown.
+        return [f"nothing runs {group}, unless {name} of {settings.caller} has a job for it" for group in planned]
+    if job_ids is None:
         return []
+    lacking = [group for group in planned if group not in job_ids]
+    if not settings.workflow:
+        return [f"nothing runs {group}: add a job of that name to {name}" for group in lacking]
     return [
         f"nothing runs {group}, so the gate fails: add a job of that name to {name}, and to the gate's needs"
-        for group in results.program.groups_needing_a_job(results.program.workflows[name])
-        if results.reused.jobs[group].rows and group not in job_ids
+        for group in lacking
     ]
 
 

@@ -98,6 +98,14 @@ def test_a_graph_that_cannot_be_read_widens_the_run(text):
     assert GRAPH_FILE in cli("check", status=2).stderr
 
 
+TEST_JOBS = [name for name in RULES.catalogs["tests"].records if name != "rocgdb"]  # That one stands for others.
+
+
+def script_of_tests(names):
+    entries = "".join(f'    "{name}": {{\n    }},\n' for name in names)
+    return {"build_tools/github_actions/fetch_test_configurations.py": f"test_matrix = {{\n{entries}}}"}
+
+
 @pytest.mark.parametrize(
     ("files", "message"),
     [
@@ -140,10 +148,8 @@ def test_a_graph_that_cannot_be_read_widens_the_run(text):
             },
             "through build_tools/configure_stage.py, it uses build_tools/_therock_utils/log_utils.py",
         ),
-        (
-            {"build_tools/github_actions/fetch_test_configurations.py": 'test_matrix = {\n    "roccv": {\n    },\n}'},
-            "the pack lacks the test roccv",
-        ),
+        (script_of_tests([*TEST_JOBS, "roccv"]), "the pack lacks the test roccv"),
+        (script_of_tests(TEST_JOBS[1:]), f"the pack has the test {TEST_JOBS[0]}, which this script does not run"),
     ],
 )
 def test_drift_in_the_build_files(files, message):

@@ -225,6 +225,53 @@ def test_a_childs_group_needs_a_job_of_its_own(workspace, has_job):
     assert ("build_extra: it has no job" in verdict.stderr) != has_job
 
 
+@pytest.mark.parametrize(
+    ("workflow", "inputs", "advice"),
+    [
+        ("multi_arch_release.yml", {"release_type": "nightly"}, "add a job of that name to multi_arch_release.yml"),
+        ("multi_arch_ci.yml", {"external_repo": '{"repository": "ROCm/rocm-libraries"}'}, "of ROCm/rocm-libraries"),
+    ],
+)
+def test_a_release_and_a_call_do_not_run_a_childs_group_either(workspace, workflow, inputs, advice):
+    release = {".github/workflows/multi_arch_release.yml": "on: workflow_call\njobs: { setup: {} }"}
+    workspace.commit(workflow_files(3) | release | {"ci-rules/pack.toml": EXTRA_GROUP})
+    fixture = write(workspace.root / "run.json", {"event": "schedule", "workflow": workflow, "inputs": inputs})
+    warnings = cli_plan(fixture, cwd=workspace.root)["warnings"]
+    (warning,) = [text for text in warnings if text.startswith("nothing runs build_extra")]
+    assert advice in warning
+
+
+def test_check_finds_each_workflow_that_has_no_job_for_a_childs_group(workspace):
+    left_out = '\nworkflows."multi_arch_ci_asan.yml".jobs = ["!build_extra"]'
+    workspace.commit(workflow_files(3) | {"ci-rules/pack.toml": EXTRA_GROUP + left_out})
+    report = cli("check", "--workflows", ".github/workflows", cwd=workspace.root, status=1).stdout
+    assert re.findall(r"(\w+\.yml):\d+: nothing runs build_extra", report) == ["multi_arch_ci.yml"]
+
+
+def test_a_dry_run_names_the_inputs_that_its_workflow_cannot_pass(workspace):
+    call = "{ uses: ./.github/workflows/setup_multi_arch.yml, with: { jax: true } }"
+    main = f"on: workflow_dispatch\njobs: {{ setup: {call} }}"
+    setup = """
+on: workflow_call
+jobs:
+  setup:
+    steps:
+      - run: configure_multi_arch_ci
+        env:
+          BUILD_JAX: ${{ inputs.jax }}
+          PYTHON_VERSION: ${{ inputs.python }}
+"""
+    files = {".github/workflows/multi_arch_ci.yml": main, ".github/workflows/setup_multi_arch.yml": setup}
+    workspace.commit(workflow_files(2) | files)
+    url = "https://example.com/therock-dist-linux-{family}-10.1.0a20260822.tar.gz"
+    inputs = ["--input=build_jax=true", "--input=python_version=3.12", f"--input=jax_tar_url={url}"]
+    dispatch = ["--workflow=multi_arch_ci.yml", "--event=workflow_dispatch", "--input=linux_amdgpu_families=gfx94x"]
+    done = cli("plan", *dispatch, *inputs, cwd=workspace.root)
+    never_passed = set(re.findall(r"does not pass (\w+)", done.stderr))
+    assert never_passed == {"JAX_TAR_URL", "PYTHON_VERSION", "LINUX_AMDGPU_FAMILIES"}
+    assert "dispatch multi_arch_build_linux_jax_wheels_ci.yml with tar_url" in done.stdout
+
+
 def test_one_cause_is_one_warning():
     assert plan(build_rocm=False).warnings == [
         "build_native_linux, build_rocm_python and build_pytorch are on but cannot run, "

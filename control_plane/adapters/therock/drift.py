@@ -33,6 +33,9 @@ def find_drift(program: Program, root: Path, topology: Topology) -> dict[str, li
     if (tests := build_files.test_components(root)) and "tests" in program.catalogs:
         known = program.catalogs["tests"].records
         found[build_files.TESTS_FILE] = [f"the pack lacks the test {name}" for name in tests if name not in known]
+        for name in known:
+            if name not in tests and not program.catalogs["tests"].value(name, "stands_for"):
+                found[build_files.TESTS_FILE].append(f"the pack has the test {name}, which this script does not run")
     for file, message in _BuildDrift(planner, root, topology).find():
         found.setdefault(file, []).append(message)
     return found

@@ -91,8 +91,7 @@ class Checkout:
 
     def _jobs_of(self, workflow: str) -> list[str] | None:
         """Return the ids of a workflow's jobs, if the pack has a group for which it must have one."""
-        described = self._rules.workflows.get(workflow)
-        if described is None or not self._rules.groups_needing_a_job(described):
+        if not workflow or not self._rules.groups_needing_a_job(workflow):
             return None
         document = read_workflow(self.root, workflow)
         return list(entries(document, "jobs")) if document else None

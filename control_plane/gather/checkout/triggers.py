@@ -127,12 +127,13 @@ def _packs_planned_with(document: yaml.Node | None) -> Iterator[str]:
     """Yield the pack that each setup step names, or empty text for one that takes the default."""
     for job in entries(document, "jobs").values():
         for step in items(job, "steps"):
-            if _is_setup_step(step, job):
+            if is_setup_step(step, job):
                 variables = [scalar(node, "env", "CONTROL_PLANE_RULES") for node in (step, job, document)]
                 yield next(filter(None, [scalar(step, "with", "rules"), *variables]), "")
 
 
-def _is_setup_step(step: yaml.Node, job: yaml.Node) -> bool:
+def is_setup_step(step: yaml.Node, job: yaml.Node) -> bool:
+    """Tell whether a step of a job runs the planner."""
     if "configure_multi_arch_ci" in scalar(step, "run"):
         return True
     if scalar(step, "with", "command") not in ("", "plan"):
