@@ -10,14 +10,13 @@ from support.running import ROOT, plan, write
 from control_plane import load_rules
 
 DOCS = ROOT / "docs"
+# Any other page with an example is followed from top to bottom. Recipes stand alone, so they have tests of their own.
 PAGES = [
-    "tutorial",
-    "concepts/overview",
-    "therock/releases",
-    "how-to/bump-submodules",
-    "how-to/delete-old-releases",
-    "../README",
+    page
+    for page in ["../README.md", *sorted(path.relative_to(DOCS).as_posix() for path in DOCS.rglob("*.md"))]
+    if not page.endswith("recipes.md") and any(block.file or block.language == "console" for block in manual.blocks(page))
 ]
+RECIPES = manual.blocks("how-to/recipes.md")
 
 
 def words(cell):
@@ -26,15 +25,26 @@ def words(cell):
 
 @pytest.mark.parametrize("page", PAGES)
 def test_a_pages_examples_work(page, tmp_path):
-    manual.follow(manual.blocks(f"{page}.md"))
+    manual.follow(manual.blocks(page))
     packs = [path.parent for path in tmp_path.glob("*/pack.toml")]
     assert packs
     for folder in packs:
         assert plan(rules=load_rules(folder)).jobs
 
 
+@pytest.mark.parametrize("heading", [block.heading for block in RECIPES if block.language == "console"])
+def test_a_general_recipe_works(heading):
+    manual.run("git init -q -b main")
+    manual.follow(block for block in RECIPES if block.heading in ("Recipes", heading))
+
+
+def test_the_readme_lists_every_page():
+    listed = set(re.findall(r"\]\(docs/([^)#]+)\)", (ROOT / "README.md").read_text().split("## Manual")[1]))
+    assert listed == {path.relative_to(DOCS).as_posix() for path in DOCS.rglob("*.md")}
+
+
 def test_the_table_of_patterns():
-    for pattern, matching, others in manual.table("concepts/overview.md", "Pattern"):
+    for pattern, matching, others in manual.table("reference/rules.md", "Pattern"):
         text = f"format = 2\nignore = {words(pattern)}\njobs.a.when.relevant_change = true"
         rules = load_rules(write("pack/pack.toml", text).parent)
         ignored = [path for path in words(matching + others) if not plan(rules=rules, paths=[path]).jobs["a"].matrix]
@@ -42,8 +52,8 @@ def test_the_table_of_patterns():
 
 
 def test_the_table_of_changes():
-    manual.follow(block for block in manual.blocks("concepts/overview.md") if block.file == "paths/pack.toml")
-    for change, changed, affected in manual.table("concepts/overview.md", "The change"):
+    manual.follow(block for block in manual.blocks("reference/rules.md") if block.file == "paths/pack.toml")
+    for change, changed, affected in manual.table("reference/rules.md", "The change"):
         result = plan(rules=load_rules("./paths"), paths=words(change)[:1] or None)
         assert result.outputs == {"changed": changed.strip("`"), "affected": affected.strip("`")}, change
 

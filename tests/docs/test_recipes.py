@@ -1,10 +1,11 @@
 """Each recipe of docs/therock/recipes.md, as the page spells it, in a copy of `therock` and in a child of it."""
 
 import json
+import re
 
 import pytest
 from support import manual
-from support.running import STORE, column, config, outcome, plan, running, write
+from support.running import ROOT, STORE, column, config, outcome, plan, running, write
 
 from control_plane import InputError, load_rules
 from control_plane.report.outputs import plan_outputs
@@ -18,11 +19,17 @@ BUDGETS = {
     "Add a variant like an existing one": 2,
     "Add a key to the build config": 1,
     "Add a key for each family": 1,
-    "Refuse a combination of labels": 3,
     "Add a framework that is built from the ROCm packages": 10,
 }
 BLOCKS = manual.blocks("therock/recipes.md")
 PLATFORMS = ("linux", "windows")
+
+
+def prefix_in_a_child(heading):
+    page = (ROOT / "docs/therock/recipes.md").read_text(encoding="utf-8")
+    recipe = page.split(f"## {heading}\n")[1].split("\n## ")[0]
+    prefix = re.search(r"In a child, put `([^`]+)` before", recipe)
+    return prefix[1] if prefix else ""
 
 
 @pytest.fixture(params=["copy", "child"])
@@ -38,9 +45,7 @@ def cook(request):
             manual.run("control-plane init --rules therock ci-rules")
             manual.apply(diff, "ci-rules")
         else:
-            lines = next(
-                (block.text.splitlines() for block in own if block.language == "toml" and not block.file), lines
-            )
+            lines = [prefix_in_a_child(heading) + line for line in lines]
             write("ci-rules/pack.toml", "\n".join(["format = 2", 'extends = "therock"', *lines]))
         assert 0 < len(lines) <= BUDGETS[heading]
         manual.follow(own)
@@ -158,6 +163,9 @@ def test_a_key_at_the_top(cook):
         given = {"platform": platform, "release_type": "dev"}
         assert config(rules=rules, **given) == config(**given) | {"release_type": "dev"}
     assert config("ci:skip", rules=rules) is None
+    fixture = {"event": "schedule", "inputs": {"release_type": "nightly"}}
+    write("new-key.json", fixture | {"expect_outputs": {"linux_build_config": {"release_type": "nightly"}}})
+    manual.run("control-plane check new-key.json", "1 fixture: 0 problems")
 
 
 def test_a_key_for_each_family(cook):
@@ -172,8 +180,15 @@ def test_a_key_for_each_family(cook):
     }
 
 
-def test_a_refusal(cook):
-    rules, labels = cook("Refuse a combination of labels"), ("ci:build-jax", "ci:platform:windows")
+def test_a_childs_refusal_joins_its_parents():
+    text = """
+        format = 2
+        extends = "therock"
+        facts._wants_jax.when.labels = "ci:build-jax"
+        error = [{ when = { _wants_jax = true, labels = "ci:platform:windows" }, why = "JAX is built on Linux only." }]
+    """
+    rules = load_rules(write("child/pack.toml", text).parent)
+    labels = ("ci:build-jax", "ci:platform:windows")
     with pytest.raises(InputError, match="JAX is built on Linux only"):
         plan(*labels, rules=rules)
     for label in labels:

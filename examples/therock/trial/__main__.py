@@ -1,6 +1,28 @@
-"""Runs TheRock's workflows, with the patches, under act. docs/therock/patches.md says what is real in it.
+"""Runs TheRock's workflows, with the patches, under act.
 
-.venv/bin/python examples/therock/trial PATH/TO/TheRock [CASE ...]
+    .venv/bin/python examples/therock/trial PATH/TO/TheRock [CASE ...]
+
+The trial patches a copy of the checkout, installs what the jobs need, and enters a network namespace with nothing but
+loopback. It needs Linux, with curl, ip, jq and unshare. If a case fails, it exits with 1 and keeps the logs. act 0.2.87
+can crash on a busy machine; the case then says so, and must be run again.
+
+Every job's `needs`, `if`, matrix, inputs and outputs are the real ones. So are the Action and the steps of these jobs:
+setup, artifact validation, test configuration, Linux Python packages, tarballs, all JAX jobs, bumps and the gate.
+
+These are replaced:
+
+- Every other job is one step. Two Linux stages upload a few tiny artifacts.
+- build_python_packages.py, JAX's build/build.py and run_jax_tests.py are programs that write tiny wheels, and note
+  which ROCm and GPU targets they were given.
+- Runners, `container:` and docker are this machine. The container's own script does run, and /opt/rocm is a folder of
+  the job.
+- Steps that install requirements, set git's identity, patch the installed jaxlib or notify Quartz do nothing.
+- Remote actions and GitHub's API are local stand-ins.
+- S3 is MinIO, and TheRock's generate_s3_index.py writes its index pages.
+
+rewrite.py also makes up for the differences between act and GitHub. The one that matters is that act ends a run when a
+called workflow fails. The gate then runs in a second start, in which each platform's job only reports the result that
+it had in the first.
 """
 
 import argparse
