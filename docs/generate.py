@@ -1,6 +1,5 @@
-"""Writes the pages that come from the code and from the therock pack. `make docs` runs it."""
+"""Write the pages that come from the code and from the therock pack. `make docs` runs it."""
 
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from control_plane import load_rules
@@ -18,27 +17,24 @@ from control_plane.planning.evaluate import edits
 from control_plane.planning.request.inputs import JSON_EXAMPLES
 from control_plane.report.outputs import MAX_OUTPUT_CHARACTERS
 
-MAX_LISTED = 12
+MAX_LISTED = 7  # A longer list of choices is named, and not spelt out.
 TYPES = {
-    "text": "text",
-    "texts": "text, or a list",
-    "boolean": "true or false",
-    "number": "a whole number",
+    "texts": "list",
     "any": "various",
-    "minutes": "a number, or one for each set of words in a job's name",
-    "value": "[value](../concepts/overview.md#values)",
-    "condition": "[condition](../concepts/overview.md#rules-and-conditions)",
+    "minutes": "[minutes](../how-to/costs.md)",
+    "value": "[value](rules.md#values)",
+    "condition": "[condition](rules.md#conditions)",
 }
 LOCAL_FACTS = {
     "platform": "The platform, wherever there is one",
     "platform.FACT": "What a label's `fact` holds for that platform alone",
     "targets": "The targets that the run builds on that platform",
     "target": "The target, wherever there is one",
-    "item": "In an entry with `from`: the current item",
+    "item": "With `from`: the current item",
     "verified": "In a group with `verified_by`: whether that group tests this row",
-    "FACT.KEY": "A key of the record that a fact names, such as `target.family`",
-    "CATALOG": "The names of a catalog's records",
-    "CATALOG.RECORD.KEY": "A key of one record",
+    "FACT.KEY": "A key of the catalog entry that a fact names, such as `target.family`",
+    "CATALOG": "The names of a catalog's entries",
+    "CATALOG.ENTRY.KEY": "A key of one entry",
     "components.NAME.changed_files": "The changed paths that touch a component",
 }
 LIMITS = {
@@ -61,145 +57,198 @@ LIMITS = {
 
 
 def code(*words: str) -> str:
+    """Format words as a list of code spans."""
     return ", ".join(f"`{word}`" for word in words if word)
 
 
-def table(title: str, intro: str, headers: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    cells = [[cell.replace("|", "\\|") for cell in row] for row in [headers, ["---"] * len(headers), *rows]]
-    return "\n".join([f"## {title}", "", intro, "", *(f"| {' | '.join(row)} |" for row in cells), ""])
+def table(headers: list[str], rows: list[list[str]]) -> str:
+    """Format a Markdown table."""
+    lines = ["| " + " | ".join(headers) + " |", "|" + "---|" * len(headers)]
+    for row in rows:
+        cells = [cell.replace("|", "\\|") for cell in row]
+        lines.append("| " + " | ".join(cells) + " |")
+    return "\n".join(lines)
+
+
+def bullets(meanings: dict[str, str]) -> str:
+    """Format names and their meanings as a list."""
+    return "\n".join(f"- {code(name)}: {meaning}" for name, meaning in meanings.items())
+
+
+def page(*parts: str) -> str:
+    """Join headings, paragraphs and tables into a page."""
+    return "\n\n".join(parts) + "\n"
 
 
 def link(section: Section) -> str:
-    return f"[{section.noun}](#{section.noun.replace(' ', '-')})"
+    """Link to a section of the page of keys."""
+    anchor = section.noun.replace(" ", "-")
+    return f"[{section.noun}](#{anchor})"
 
 
-def holds(key: Key) -> str:
+def type_of_key(key: Key) -> str:
+    """Name what a key holds. Brackets mark a list, and braces a table."""
+    if key.choices:
+        return code(*key.choices)
     inner = key.type.strip("[]{}")
-    name = code(*key.choices) or TYPES.get(inner) or link(SECTIONS[inner])
-    return {"[": f"list of {name}", "{": f"{name}, by name"}.get(key.type[0], name)
+    if inner in TYPES:
+        name = TYPES[inner]
+    elif inner in SECTIONS:
+        name = link(SECTIONS[inner])
+    else:
+        name = inner
+    if key.type.startswith("["):
+        return f"\\[{name}\\]"
+    if key.type.startswith("{"):
+        return f"{{{name}}}"
+    return name
 
 
-def keys_of(section: Section) -> str:
-    intro, keys = section.description, section.keys
+def describe_section(section: Section) -> list[str]:
+    """Describe a section's keys, leaving out those that it shares with every rule or catalog entry."""
+    introduction = section.description
+    keys = section.keys
     for base in (RULE, RECORD):
         if section is not base and base.keys.items() <= keys.items():
-            intro += f" It also has the keys of a {link(base)}."
+            introduction += f" It also has the keys of a {link(base)}."
             keys = {name: key for name, key in keys.items() if name not in base.keys}
-    intro += f" In place of the table, you may write {section.shorthand}." * bool(section.shorthand)
-    rows = ([code(name), holds(key), key.description] for name, key in keys.items())
-    return table(section.noun.capitalize(), intro, ["Key", "Holds", "Meaning"], rows)
+    if section.shorthand:
+        introduction += f" In place of the table, you may write {section.shorthand}."
+    lines = [f"- {code(name)} ({type_of_key(key)}): {key.description}" for name, key in keys.items()]
+    return [f"## {section.noun.capitalize()}", introduction, "\n".join(lines)]
 
 
-def reference() -> str:
-    def meanings(title: str, intro: str, found: dict[str, str]) -> str:
-        return table(title, intro, ["Fact", "Meaning"], ([code(name), meaning] for name, meaning in found.items()))
-
-    return "\n".join(
-        [
-            "# Reference\n",
-            "Every key and given fact. [Concepts](../concepts/overview.md) explains how they fit together.\n"
-            "Wherever a list is asked for, one item may stand alone. `make docs` generates this page.\n",
-            *map(keys_of, SECTIONS.values()),
-            meanings("Facts of every run", "A pack's inputs, and its labels' facts, stand beside these.", RUN_FACTS),
-            meanings("Facts of a place", "These have a meaning only in some places, or name a part.", LOCAL_FACTS),
-            meanings(
-                "Facts of the finished plan",
-                "Only `step_outputs` sees these. There, `from` may also name a job group, to go through its rows.",
-                PLAN_FACTS,
-            ),
-            table("Limits", "Going past one is exit 2, with the cause.", ["What", "Limit"], LIMITS.items()),
-        ]
+def page_of_keys() -> str:
+    """Write the reference of every key, given fact and limit."""
+    sections = []
+    for section in SECTIONS.values():
+        sections += describe_section(section)
+    return page(
+        "# Keys",
+        "`make docs` generates this page. A key's type follows its name: \\[rule\\] is a list of rules, and {job} is\n"
+        "a table of jobs by name. In place of a list, one item may stand alone.",
+        *sections,
+        "## Facts of every run",
+        bullets(RUN_FACTS),
+        "## Facts of some places",
+        bullets(LOCAL_FACTS),
+        "## Facts of the finished plan",
+        "Only `step_outputs` sees these. There, `from` may also name a job group, to go through its rows.",
+        bullets(PLAN_FACTS),
+        "## Limits",
+        table(["What", "Limit"], [[what, limit] for what, limit in LIMITS.items()]),
     )
 
 
 def choices(setting: Setting, program: Program) -> str:
-    found = choices_of(setting, program.catalogs)
+    """Name the values that a label or an input allows. Return empty text if it allows any."""
     if setting.catalog == TARGETS and not setting.catalog_key:
         return "[families](#families)"
-    return code(*found) if len(found) <= MAX_LISTED else f"the names of `{setting.catalog}`"
+    allowed = choices_of(setting, program.catalogs)
+    if len(allowed) > MAX_LISTED:
+        return f"the pack's {setting.catalog}"
+    return code(*allowed)
 
 
-def takes(setting: Setting, program: Program) -> str:
+def describe_labels(program: Program) -> str:
+    """List a pack's labels, each with its effect."""
+    meanings = {}
+    for name, label in program.labels.items():
+        allowed = choices(label.setting, program)
+        if label.adds_target:
+            meanings[name.replace("*", "FAMILY")] = label.setting.help
+        elif allowed:
+            meanings[name] = f"{label.setting.help} ({allowed})"
+        else:
+            meanings[name] = label.setting.help
+    return bullets(meanings)
+
+
+def type_of_input(setting: Setting, program: Program) -> str:
+    """Name what an input takes."""
     if setting.type in JSON_EXAMPLES:
-        return f"JSON: {code(JSON_EXAMPLES[setting.type])}"
-    named = choices(setting, program)
+        return code(JSON_EXAMPLES[setting.type])
+    allowed = choices(setting, program)
+    if not allowed:
+        return setting.type
     if setting.type in ("list", "labels"):
-        return f"a list{named and f' of {named}'}{', or `all`' * bool(setting.catalog)}"
+        return f"list of {allowed}"
     if setting.type == "url":
-        return f"a URL{named and f', or {named}'}"
-    return named or {"folders": "a list of folders"}.get(setting.type) or TYPES[setting.type]
+        return f"url, or {allowed}"
+    return allowed
 
 
-def families(program: Program) -> Iterable[list[str]]:
+def describe_inputs(program: Program) -> str:
+    """List a pack's inputs, each with its type, default and meaning."""
+    lines = []
+    for name, setting in program.inputs.items():
+        takes = type_of_input(setting, program)
+        default = text(setting.default)
+        if default:
+            takes += f"; default {code(default)}"
+        lines.append(f"- {code(name.upper())} ({takes}): {setting.help}")
+    return "\n".join(lines)
+
+
+def tested_on(family: str, platform: str, program: Program) -> str:
+    """Name the triggers that test a family on a platform, or say why none does."""
     targets = program.targets
-
-    def tested_on(name: str, platform: str) -> str:
-        has_runner = targets.value(name, "test_runs_on", platform)
-        return ", ".join(as_list(targets.value(name, "tested_on", platform))) if has_runner else "no runner"
-
-    for name, record in targets.records.items():
-        yield [
-            *(
-                code(*as_list(own))
-                for own in (name, targets.value(name, "family"), targets.value(name, "build_targets"))
-            ),
-            "only when named" if record.only_when_named else ", ".join(as_list(targets.value(name, "built_on"))),
-            *(
-                tested_on(name, platform) if platform in record.platforms else "not built"
-                for platform in program.platforms
-            ),
-        ]
+    if platform not in targets.records[family].platforms:
+        return "not built"
+    if not targets.value(family, "test_runs_on", platform):
+        return "no runner"
+    return ", ".join(as_list(targets.value(family, "tested_on", platform)))
 
 
-def labels_and_inputs(program: Program) -> str:
-    labels = (
-        [
-            code(name.replace("*", "<family>" if label.adds_target else "<value>")),
-            label.setting.help,
-            choices(label.setting, program),
-        ]
-        for name, label in program.labels.items()
-    )
-    inputs = (
-        [code(name.upper()), takes(setting, program), code(text(setting.default)), setting.help]
-        for name, setting in program.inputs.items()
-    )
-    return "\n".join(
-        [
-            "# Labels and inputs of the `therock` pack\n\nGenerated from `rules/therock/` by `make docs`.\n",
-            table(
-                "Labels",
-                "Labels count on pull requests and in merge queues, in any case and order.",
-                ["Label", "Effect", "Values"],
-                labels,
-            ),
-            table(
-                "Inputs",
-                "Inputs are environment variables, and empty means unset. Booleans take true/false, 1/0, yes/no or\n"
-                "on/off. Lists split on commas, semicolons or spaces. A list of families may also be `none`.",
-                ["Input", "Takes", "Default", "Meaning"],
-                inputs,
-            ),
-            table(
-                "Families",
-                "A family may be spelt in any of the first three ways.",
-                ["Key", "Name", "Build targets", "Built on", *(f"Tested on ({name})" for name in program.platforms)],
-                families(program),
-            ),
-            table(
-                "Job groups",
-                "Each row key is a `matrix.*` value of the group's job.",
-                ["Group", "Work", "Row keys"],
-                ([code(name), job.help, code(*job.cells)] for name, job in program.jobs.items()),
-            ),
-        ]
+def describe_families(program: Program) -> str:
+    """Tabulate each family's spellings, and the triggers that build and test it."""
+    targets = program.targets
+    rows = []
+    for name, entry in targets.records.items():
+        spellings = [name, text(targets.value(name, "family")), *as_list(targets.value(name, "build_targets"))]
+        built_on = ", ".join(as_list(targets.value(name, "built_on")))
+        if entry.only_when_named:
+            built_on = "only when named"
+        tested = [tested_on(name, platform, program) for platform in program.platforms]
+        rows.append([code(*dict.fromkeys(spellings)), built_on, *tested])
+    platforms = [f"Tested on ({platform})" for platform in program.platforms]
+    return table(["Spellings", "Built on", *platforms], rows)
+
+
+def describe_job_groups(program: Program) -> str:
+    """List a pack's job groups, each with its work and its row keys."""
+    meanings = {name: f"{job.help}. Keys: {code(*job.cells)}" for name, job in program.jobs.items()}
+    return bullets(meanings)
+
+
+def page_of_labels_and_inputs(program: Program) -> str:
+    """Write the reference of the therock pack."""
+    return page(
+        "# Labels and inputs of the `therock` pack",
+        "`make docs` generates this page.",
+        "## Labels",
+        "Case and order do not matter.",
+        describe_labels(program),
+        "## Inputs",
+        "Inputs are environment variables, and empty means unset. Booleans take true/false, 1/0, yes/no or on/off.\n"
+        "Lists split on commas, semicolons or spaces. A list with choices may be `all`, and one of families `none`.",
+        describe_inputs(program),
+        "## Families",
+        describe_families(program),
+        "## Job groups",
+        describe_job_groups(program),
+        f"The stages of `build_rocm` are {code(*program.catalogs['stages'].records)}.",
     )
 
 
 def pages() -> dict[str, str]:
-    return {"reference/keys.md": reference(), "therock/labels-and-inputs.md": labels_and_inputs(load_rules("therock"))}
+    """Return the text of each generated page, by its path in docs/."""
+    return {
+        "reference/keys.md": page_of_keys(),
+        "therock/labels-and-inputs.md": page_of_labels_and_inputs(load_rules("therock")),
+    }
 
 
 if __name__ == "__main__":
-    for name, page in pages().items():
-        (Path(__file__).parent / name).write_text(page, encoding="utf-8")
+    for path, content in pages().items():
+        (Path(__file__).parent / path).write_text(content, encoding="utf-8")

@@ -14,7 +14,8 @@ DOCS = ROOT / "docs"
 PAGES = [
     page
     for page in ["../README.md", *sorted(path.relative_to(DOCS).as_posix() for path in DOCS.rglob("*.md"))]
-    if not page.endswith("recipes.md") and any(block.file or block.language == "console" for block in manual.blocks(page))
+    if not page.endswith("recipes.md")
+    and any(block.file or block.language == "console" for block in manual.blocks(page))
 ]
 RECIPES = manual.blocks("how-to/recipes.md")
 

@@ -92,7 +92,7 @@ ENTRY = Section(
         "value": Key("any", "Text, a boolean, a whole number or a list. `{name}` in text is replaced by that fact."),
         "json": Key("{value}", "A JSON object with these members, for an output."),
         "artifact": Key("text", "In a row: the URL of this artifact. The job group that produces it is then needed."),
-        "file": Key("text", "In a fact: a [file of the checkout](../concepts/overview.md#facts-from-files) to read."),
+        "file": Key("text", "In a fact: a file of the checkout to read."),
         "from": Key("texts", "A list, catalog or list fact to go through. `item` is the current one."),
         "follow": Key("texts", "Go through the records that the items list under these keys, in place of the items."),
         "against": Key("texts", "The same the other way: the records that list an item under these keys."),
