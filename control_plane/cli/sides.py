@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from contextlib import suppress
 from pathlib import Path
 
-from control_plane.cli.options import DryRun
+from control_plane.cli.dry_run import DryRun, located
 from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
 from control_plane.gather.fixtures.fixture import Fixture
@@ -16,7 +16,103 @@ from control_plane.report.compare.effects import Side
 from control_plane.report.compare.rule_changes import RuleChanges
 from control_plane.report.written_rules import quick_trace
 
+BEFORE = 0
+AFTER = 1
+
+# The facts that differ in every run.
 _RUN_MARKS = {"run_id", "sha", "short_sha", "date", "yyyymmdd"}
+
+
+class Sides:
+    """The packs before and after a change. Another pack is the side called after, and a git ref is the one before."""
+
+    def __init__(self, own: DryRun, against: str | None, root: Path | None = None) -> None:
+        self.before = own
+        self.after = own
+        self.before_name = ""
+        self.after_name = ""
+        self.own_side = BEFORE
+        self.changes: RuleChanges | None = None
+        self._traced: dict[Hashable, Side] = {}
+        if not against:
+            return
+
+        own_name = own.rules.origin.folders[0].resolve().name
+        if names_a_pack(against):
+            self.after = DryRun(load_rules(against), own.environment, root)
+            self.before_name = f"the rules {own_name}"
+            self.after_name = f"the rules {against}"
+        else:
+            earlier, commit = rules_at(against, own.rules)
+            self.before = DryRun(earlier, own.environment, root)
+            self.own_side = AFTER
+            self.before_name = f"the rules {own_name} at {clip(against, 80)} ({commit[:7]})"
+            self.after_name = f"{own_name} as it is on disk"
+        self.changes = RuleChanges(self.before.rules, self.after.rules)
+
+    def by_workflow(self, old: Fixture, new: Fixture, where: str) -> dict[str, tuple[Side, Side]]:
+        """Return a pair of plans for each workflow that the event starts, or one pair under an empty name."""
+        started_before = _started(self.before, old)
+        started_after = _started(self.after, new)
+        names = started_before + started_after
+        is_one_sided = not started_before or not started_after
+        # A pack that describes no workflow stands for all of them at once, and cannot be compared with just one.
+        if not names or (is_one_sided and not self._may_differ_in_triggers(old, new)):
+            return {"": self.plans(old, new, where)}
+        pairs = {}
+        for name in dict.fromkeys(names):
+            first = _in_workflow(old, name, started_before)
+            second = _in_workflow(new, name, started_after)
+            pairs[name] = self.plans(first, second, where)
+        return pairs
+
+    def _may_differ_in_triggers(self, old: Fixture, new: Fixture) -> bool:
+        """Tell whether both packs describe workflows, and get the same event."""
+        is_same_run = (old.event, old.workflow, old.inputs) == (new.event, new.workflow, new.inputs)
+        return is_same_run and bool(self.before.rules.workflows and self.after.rules.workflows)
+
+    def plans(self, old: Fixture | None, new: Fixture | None, where: str) -> tuple[Side, Side]:
+        """Plan the fixture with both packs. If only one fails, its side holds the message, which is a difference."""
+        has_two_packs = self.before is not self.after
+        first = self._plan(BEFORE, old, where, may_fail=has_two_packs)
+        first_failed = isinstance(first, str)
+        second = self._plan(AFTER, new, where, may_fail=has_two_packs and not first_failed)
+        return first, second
+
+    def _plan(self, side: int, fixture: Fixture | None, where: str, *, may_fail: bool) -> Side:
+        if fixture is None:
+            return None
+        dry_run = self.before if side == BEFORE else self.after
+        result: Evaluation | str
+        try:
+            result = dry_run.evaluate(fixture)
+        except InputError as error:
+            if not may_fail:
+                raise located(error, where) from None
+            result = str(error)
+        self._trace(side, dry_run, fixture, result)
+        return result
+
+    def _trace(self, side: int, dry_run: DryRun, fixture: Fixture, result: Evaluation | str) -> None:
+        """Note which changed rules a run reaches. Tracing is slow, so each kind of run is traced only once."""
+        if not self.changes or not self.changes.unreached[side]:
+            return
+        key = (side, _kind_of_run(result))
+        if key in self._traced:
+            return
+        self._traced[key] = result  # While it is kept, the id in its key cannot be used again.
+        trace = quick_trace(dry_run.rules)
+        with suppress(InputError):
+            dry_run.evaluate(fixture, trace=trace)
+        self.changes.saw(side, trace)
+
+
+def _kind_of_run(result: Evaluation | str) -> Hashable:
+    """Return a value that is equal for runs which reach the same rules."""
+    if isinstance(result, str):
+        return result
+    slots = [slot for slot in result.program.reads.finish if slot not in _RUN_MARKS]
+    return id(result.outline), key_of(result.context.values, slots)
 
 
 def _started(dry_run: DryRun, fixture: Fixture) -> list[str]:
@@ -27,66 +123,8 @@ def _started(dry_run: DryRun, fixture: Fixture) -> list[str]:
     return dry_run.workflows.started(facts)
 
 
-class Sides:
-    """Another pack is the side called after. A git ref is the side called before, since it came first."""
-
-    def __init__(self, own: DryRun, against: str | None, root: Path | None = None) -> None:
-        self.before = self.after = own
-        self.own_side, self.names = 0, ("", "")
-        name = own.rules.origin.folders[0].resolve().name
-        if against and names_a_pack(against):
-            self.after = DryRun(load_rules(against), own.environment, root)
-            self.names = f"the rules {name}", f"the rules {against}"
-        elif against:
-            earlier, commit = rules_at(against, own.rules)
-            self.before, self.own_side = DryRun(earlier, own.environment, root), 1
-            self.names = f"the rules {name} at {clip(against, 80)} ({commit[:7]})", f"{name} as it is on disk"
-        self.changes = RuleChanges(self.before.rules, self.after.rules) if against else None
-        self._traced: dict[Hashable, object] = {}
-
-    def by_workflow(self, old: Fixture, new: Fixture, where: str) -> dict[str, tuple[Side, Side]]:
-        """A pair of plans for each workflow that the event starts, or one pair under an empty name."""
-        started = [_started(self.before, old), _started(self.after, new)]
-        # A pack that describes no workflow stands for all of them at once, and cannot be compared with just one.
-        if not all(started) and not (any(started) and self._differ_in_triggers(old, new)):
-            return {"": self.plans(old, new, where)}
-        pairs = {}
-        for name in dict.fromkeys([*started[0], *started[1]]):
-            left, right = (
-                facts.model_copy(update={"workflow": name}) if name in own else None
-                for facts, own in zip((old, new), started, strict=True)
-            )
-            pairs[name] = self.plans(left, right, where)
-        return pairs
-
-    def _differ_in_triggers(self, old: Fixture, new: Fixture) -> bool:
-        is_same_run = (old.event, old.workflow, old.inputs) == (new.event, new.workflow, new.inputs)
-        return is_same_run and bool(self.before.rules.workflows and self.after.rules.workflows)
-
-    def plans(self, old: Fixture | None, new: Fixture | None, where: str) -> tuple[Side, Side]:
-        """That only one of two packs can plan a fixture is a difference. Any other failure is bad input."""
-        sides: list[Side] = []
-        for index, (dry_run, facts) in enumerate(((self.before, old), (self.after, new))):
-            try:
-                sides.append(dry_run.evaluate(facts) if facts else None)
-            except InputError as error:
-                if self.before is self.after or (sides and isinstance(sides[0], str)):
-                    raise InputError(f"{where}: {error}" if where else str(error)) from None
-                sides.append(str(error))
-            if facts:
-                self._trace(index, dry_run, facts, sides[-1])
-        return sides[0], sides[1]
-
-    def _trace(self, side: int, dry_run: DryRun, facts: Fixture, result: Side) -> None:
-        """Tracing is slow, so it is done once for each kind of run, and only while a changed rule is unreached."""
-        if not self.changes or not self.changes.unreached[side]:
-            return
-        key: Hashable = result if isinstance(result, str) else None
-        if isinstance(result, Evaluation):
-            slots = [slot for slot in result.program.reads.finish if slot not in _RUN_MARKS]
-            key = id(result.outline), key_of(result.context.values, slots)
-        if (side, key) not in self._traced:
-            self._traced[side, key] = result  # Keeping it keeps its id from being used again.
-            with suppress(InputError):
-                dry_run.evaluate(facts, trace=(trace := quick_trace(dry_run.rules)))
-            self.changes.saw(side, trace)
+def _in_workflow(fixture: Fixture, name: str, started: list[str]) -> Fixture | None:
+    """Return the fixture as a run of the named workflow, or None if its event does not start that one."""
+    if name not in started:
+        return None
+    return fixture.model_copy(update={"workflow": name})

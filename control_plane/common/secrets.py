@@ -8,7 +8,9 @@ import re
 from collections.abc import Iterable, Mapping
 from urllib.parse import quote
 
-HIDDEN = "HIDDEN"
+from control_plane.common.url_secrets import CUT_MARK, credentials_in, hide_url_secrets
+from control_plane.common.url_secrets import HIDDEN as HIDDEN
+
 MIN_LENGTH = 4  # Anything shorter would match ordinary words.
 MIN_TOKEN_LENGTH = 8
 
@@ -17,12 +19,16 @@ _SECRET_NAME = re.compile(
     r"|(api|access|secret|private|signing|deploy|license|ssh|gpg)[_-]?key)$",
     re.IGNORECASE,
 )
-_SLASHES = r"(?:\\?/){2}"  # JSON may escape a slash.
-# What follows a scheme, up to a space or a quote. In JSON, that quote may have backslashes before it.
-_URL_REST = re.compile(rf'(?<=:){_SLASHES}[^\s"]*[^\s"\\]')
-_HOST_AND_PORT = re.compile(r"(\[[^\]]*\]|[^:/?#\\]*)(:\d*)?([/?#\\]|$)")
+# NAME=VALUE, as in a connection string. The value may hold spaces if it is in braces or quotes, or follows a semicolon.
+_SETTING = re.compile(
+    r"""(?P<semicolon>;\ *)? (?<![\w-]) (?P<setting> (?P<name>[\w-]++) =
+    (?P<value> \{[^}]*\} | "[^"]*" | '[^']*' | (?(semicolon) [^;\n]+ | [^;\s]+ ) ) )""",
+    re.VERBOSE,
+)
+_CONNECTION_SECRETS = ("pwd", "accountkey", "sharedaccesskey", "sharedaccesssignature")
+_SWITCH_VALUES = ("true", "false", "on", "off", "yes", "no", "0", "1")
 
-_spellings: set[str] = set()
+_kept_spellings: set[str] = set()
 
 
 def is_secret_name(name: str) -> bool:
@@ -31,67 +37,65 @@ def is_secret_name(name: str) -> bool:
 
 def keep_secret(value: str) -> None:
     """Hide a value from now on, in each spelling that a message or a plan may give it."""
-    if len(value) >= MIN_LENGTH and value != HIDDEN:
-        _spellings.update(_spellings_of(value))
+    if value != HIDDEN:
+        _kept_spellings.update(_spellings_of(value))
 
 
-def keep_tokens_secret(environ: Mapping[str, str]) -> None:
+def keep_passwords_secret(value: str) -> None:
+    """Hide the passwords in a URL or a connection string. In a longer text, their ends cannot be told."""
+    for credentials in credentials_in(value):
+        if re.search(r'[\s"]', credentials):
+            keep_secret(credentials)
+    for found in _SETTING.finditer(value):
+        is_secret = is_secret_name(found["name"]) or found["name"].lower() in _CONNECTION_SECRETS
+        if is_secret and found["value"].lower() not in _SWITCH_VALUES:
+            keep_secret(found["setting"])
+
+
+def keep_tokens_secret(variables: Mapping[str, str]) -> None:
     """Hide the long values of the variables that are named like secrets."""
-    for name, value in environ.items():
+    for name, value in variables.items():
         if is_secret_name(name) and len(value.strip()) >= MIN_TOKEN_LENGTH:
             keep_secret(value.strip())
 
 
 def forget_secrets() -> None:
-    _spellings.clear()
+    _kept_spellings.clear()
 
 
 def hide_secrets(text: str, more: Iterable[str] = ()) -> str:
-    """Return text without the values that are kept secret, those in `more`, and the credentials and queries of URLs."""
-    spellings = _spellings.union(*(_spellings_of(value) for value in more if len(value) >= MIN_LENGTH))
+    """Return text without the values that are kept secret, those in `more`, and the secret parts of URLs."""
+    spellings = set(_kept_spellings)
+    for value in more:
+        spellings |= _spellings_of(value)
     present = [spelling for spelling in spellings if spelling[:MIN_LENGTH] in text]
-    for spelling in sorted(present, key=lambda spelling: (-len(spelling), spelling)):
-        text = text.replace(spelling, HIDDEN)
     if present:
-        *cut_parts, last_part = text.split("…")
-        text = "…".join([*(_without_cut_value(part, present) for part in cut_parts), last_part])
-    return _URL_REST.sub(_without_url_secrets, text)
+        text = _without_values(text, present)
+    return hide_url_secrets(text)
 
 
 def _spellings_of(value: str) -> set[str]:
+    """Return a value as it is, and as a URL, JSON and Python spell it. One that is too short to search for has none."""
+    if len(value) < MIN_LENGTH:
+        return set()
     return {value, quote(value, errors="replace"), json.dumps(value)[1:-1], repr(value)[1:-1]}
+
+
+def _without_values(text: str, values: list[str]) -> str:
+    longest_first = sorted(values, key=lambda value: (-len(value), value))
+    for value in longest_first:
+        text = text.replace(value, HIDDEN)
+    *cut_parts, last_part = text.split(CUT_MARK)
+    parts = [_without_cut_value(part, values) for part in cut_parts]
+    return CUT_MARK.join([*parts, last_part])
 
 
 def _without_cut_value(text: str, values: list[str]) -> str:
     """Hide the start of a value at the end of text that was cut short."""
-    earliest = max(len(text) - max(map(len, values)), 0)
-    for start in range(earliest, len(text) - MIN_LENGTH + 1):
+    longest = max(map(len, values))
+    earliest_start = max(len(text) - longest, 0)
+    latest_start = len(text) - MIN_LENGTH
+    for start in range(earliest_start, latest_start + 1):
         if any(value.startswith(text[start:]) for value in values):
             return text[:start] + HIDDEN
     return text
-
-
-def _without_url_secrets(found: re.Match[str]) -> str:
-    # One word can hold several URLs, as a list does. Splitting keeps each separator at an odd position.
-    parts = re.split(rf"((?:^|:){_SLASHES})", found[0])
-    parts[::2] = [_without_credentials(part) for part in parts[::2]]
-    address, _, query = "".join(parts).partition("?")
-    if query:  # It can be a signature.
-        return f"{address}?{HIDDEN}"
-    return "".join(parts)
-
-
-def _without_credentials(address: str) -> str:
-    """Hide the user and password at the start of an address that has lost its scheme."""
-    authority = re.split(r"[/?#]", address, maxsplit=1)[0]
-    if "@" in authority:
-        user = authority.rpartition("@")[0]
-    elif authority.endswith("…"):  # It was cut short, perhaps before its @.
-        return f"{HIDDEN}…"
-    elif not _HOST_AND_PORT.match(address):  # What follows the colon is no port, but a password with a / or a ?.
-        user = address.rpartition("@")[0]
-    else:
-        user = ""
-    if user in ("", "git"):  # Every SSH address of a git host has that user.
-        return address
-    return HIDDEN + address.removeprefix(user)

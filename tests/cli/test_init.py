@@ -59,6 +59,19 @@ def test_a_workflow_that_is_there_stays():
     cli("workflow", "--check", "--output", ".github/workflows/control-plane.yml")
 
 
+@pytest.mark.parametrize("place", [".github/workflows/ci.yml", "ci-rules/workflows/ci.yml"])
+def test_a_workflow_that_was_generated_from_other_rules_stays(place):
+    pack = write("ci-rules/pack.toml", 'format = 2\njobs.real.run = "make"')
+    cli("workflow", "--output", ".github/workflows/ci.yml")
+    pack.unlink()
+    real = Path(".github/workflows/ci.yml").read_text()
+    write(place, real)
+    is_in_the_way = place.startswith("ci-rules")
+    cli("init", status=2 if is_in_the_way else 0)
+    assert Path(place).read_text() == real
+    assert Path(".github/workflows/control-plane.yml").exists() != is_in_the_way
+
+
 def test_a_pack_that_is_there_stays():
     write("ci-rules/pack.toml", "mine")
     assert "already holds pack.toml" in cli("init", status=2).stderr

@@ -285,8 +285,18 @@ def test_save_replaces_no_file_that_it_did_not_write(content):
     assert path.read_text() == content
 
 
+@pytest.mark.parametrize("edit", [{"expect": {"test": "skip"}}, {"labels": ["mine"]}, {"_note": "mine"}])
+def test_save_keeps_a_fixture_that_was_edited_since(edit):
+    path = Path("run.json")
+    cli("plan", "--rules=starter", "--save", path)
+    edited = write(path, json.loads(path.read_text()) | edit).read_text()
+    assert "was edited" in cli("plan", "--rules=starter", "--save", path, status=2).stderr
+    assert path.read_text() == edited
+
+
 def test_save_replaces_what_it_wrote_before():
     path = write("run.json", "")
     for event in ("push", "schedule"):
         cli("plan", "--event", event, "--save", path)
+        write(path, json.dumps(json.loads(path.read_text()), sort_keys=True))  # As a formatter would.
     assert json.loads(path.read_text())["event"] == "schedule"

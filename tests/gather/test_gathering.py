@@ -159,7 +159,7 @@ def test_the_actions_path_input(workspace, rules):
     inputs = {"COMMAND": "plan", "ARGS": "", "RULES": rules, "PATH": "repository"}
     environ |= {f"CONTROL_PLANE_{name}": value for name, value in inputs.items()}
     # This environment's packages stand in for those that the Action would install.
-    code = "import run, sysconfig; run.installed = lambda _: sysconfig.get_path('purelib'); run.main()"
+    code = "import run, sysconfig; run.packages_folder = lambda: sysconfig.get_path('purelib'); run.main()"
     command, environ["PYTHONPATH"] = [sys.executable, "-B", "-c", code], ROOT / "action"
     execute(command, env=environ)
     assert read_outputs(environ["GITHUB_OUTPUT"])["build"] == "skip"

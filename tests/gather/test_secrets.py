@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from support.records import PullRequest
 from support.running import cli, cli_plan, write
@@ -12,8 +12,9 @@ from support.workspace import HOME
 
 from control_plane import Facts, load_rules
 from control_plane.common.escaping import log_line
+from control_plane.common.secrets import forget_secrets, keep_passwords_secret
 from control_plane.errors import clip
-from control_plane.gather.event.secret_inputs import with_stand_ins
+from control_plane.gather.event.secret_inputs import StandIns
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
@@ -139,6 +140,74 @@ def test_a_dry_run_does_not_show_a_password(command):
     assert leaks(cli(*command, f"--input=pypi_password={SECRET}", env=rules).stdout) == []
 
 
+@pytest.mark.parametrize(
+    ("name", "use", "value"),
+    [
+        ("api_token", "when.api_token = true", SECRET),
+        ("api_token", 'row.token = "{api_token}"', SECRET),
+        ("webhook", "when.webhook = true", f"https://hooks.example.com/{SECRET}"),
+        ("db", 'row.db = "{db}"', f"postgres://bob:{SECRET}@example.com/db"),
+        ("db", 'row.db = "{db}"', f"https://example.com/db?sig={SECRET}"),
+    ],
+)
+def test_no_view_of_a_dry_run_shows_a_secret_and_a_saved_fixture_still_holds(name, use, value):
+    rules = pack(f'inputs.{name} = ""\njobs.publish = {{ {use}, run = "make" }}')
+    other = write("other/pack.toml", f'format = 2\ninputs.{name} = ""\njobs.other.run = "make"').parent
+    fixture = write("f.json", {"event": "push"})
+    commands = [
+        ["plan", "--save=saved.json"],
+        ["plan", "--format=markdown"],
+        ["explain", name.upper()],
+        ["explain", "publish", "--all"],
+        ["replay", fixture, "--against", other],
+        ["diff", "--format=json", "--against", other],
+        *(["diff", f"--format={form}"] for form in ("text", "markdown", "json")),
+    ]
+    for command in commands:
+        done = cli(*command, f"--input={name.upper()}={value}", env=rules)
+        assert leaks(done.stdout + done.stderr) == [], command
+    assert leaks(Path("saved.json").read_text()) == []
+    assert "0 problems" in cli("check", "saved.json", env=rules).stdout
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        f"postgres://u:12#{SECRET}@h/db",
+        f"postgres://u:123/{SECRET}@h/db",
+        f"postgres://first.last:123/{SECRET}@db.example.com/db",
+        f"postgres://u:{SECRET} x@h/db",
+        f"postgres://u:12 {SECRET}@h/db",
+        f"postgres://u:a@b/{SECRET}@h/db",
+        f'https://u:{SECRET[:8]}"{SECRET[8:]}@h/x',
+        f"https://AbC/{SECRET}@h/x",
+        f"https://h/x#access_token={SECRET}",
+        f"jdbc:sqlserver://h;user=u;password={SECRET}",
+        f"jdbc:sqlserver://h:1433;user=u@h;password={{a b;{SECRET}}}",
+        f"jdbc:db2://h:50000/db:user=u;password={SECRET};",
+        f"jdbc:oracle:thin:u/{SECRET}@h:1521/db",
+        f"Server=h;Uid=u;Pwd=a {SECRET};Encrypt=true",
+        f"host=h password={SECRET} dbname=db",
+    ],
+)
+def test_a_password_as_people_paste_it_reaches_the_outputs_alone(pull, value):
+    run = pull.start(5, "opened", DB=value, **pack('inputs.db = ""\njobs.test = { row.db = "{db}", run = "make" }'))
+    assert json.loads(run.outputs["test_matrix"]) == [{"db": value}]
+    assert leaks(published(run)) == []
+
+
+@given(st.text("aZ1 \"'#/?@:;=%&\\", max_size=6), st.text("aZ1 \"'#/?@:;=%&\\", max_size=6))
+def test_no_sign_in_a_password_lets_it_through(start, end):
+    assume("://" not in f":{start}" and "://" not in end and not end.endswith("/"))
+    url = f"postgres://bob:p{start}{SECRET}{end}@db.example.com/x"
+    forget_secrets()
+    keep_passwords_secret(url)
+    try:
+        assert leaks(log_line(f"db {url} and") + log_line(json.dumps([url]))) == []
+    finally:
+        forget_secrets()
+
+
 def test_shadow_mode_does_not_show_a_secret_that_the_old_script_passes_on(pull):
     theirs = json.dumps({"publish": f"with {SECRET}", "index": f"https://bob:{SECRET[::-1]}@example.com/x"})
     run = pull.start(5, "opened", SESAME=SECRET, CONTROL_PLANE_SHADOW=theirs, **pack(f'inputs.sesame = ""\n{IF_SET}'))
@@ -178,6 +247,18 @@ def test_a_link_in_the_summary_has_no_password(workspace):
         ("postgres://bob:pw@host/db?password=pw", "postgres://HIDDEN@host/db?HIDDEN"),
         ("https://a/x,https://bob:pw@b/y", "https://a/x,https://HIDDEN@b/y"),
         ("https://a/x?next=https://b/y&sig=pw and", "https://a/x?HIDDEN and"),
+        ("use postgres://bob:p w@host/db now", "use postgres://HIDDEN@host/db now"),
+        ("https://host:8443/x?to=bob@example.com&sig=pw", "https://HIDDEN"),
+        ("https://example.com/x?to=bob@example.com&sig=pw", "https://example.com/x?HIDDEN"),
+        ("git+https://bob:pw@example.com/a.git@v1", "git+https://HIDDEN@example.com/a.git@v1"),
+        ("https://host/x#token=pw", "https://host/x#HIDDEN"),
+        ("jdbc:sqlserver://host;password=pw", "jdbc:sqlserver://host;HIDDEN"),
+        (clip("https://bob:pass/ word@host", 21), "https://HIDDEN…"),
+        ("https://example.com/a.whl#sha256=ab", "https://example.com/a.whl#sha256=ab"),
+        ("https://example.com/a#anchor", "https://example.com/a#anchor"),
+        ("git+https://example.com/a.git@v1", "git+https://example.com/a.git@v1"),
+        ("docker://registry:5000/a@sha256:ab", "docker://registry:5000/a@sha256:ab"),
+        ("see http://host:80, or ask bob@example.com", "see http://host:80, or ask bob@example.com"),
         (clip("https://bob:password@host", 18), "https://HIDDEN…"),
         *(
             (text, text)
@@ -214,6 +295,6 @@ def test_a_stand_in_never_changes_the_plan(kind, use):
     @given(st.text("ab,", max_size=4))
     def check(value):
         facts = Facts(event="push", base_ref="ab", inputs={"word": value})
-        assert plan_outputs(planner.evaluate(with_stand_ins(rules, facts))) == plan_outputs(planner.evaluate(facts))
+        assert plan_outputs(planner.evaluate(StandIns(rules).put_into(facts))) == plan_outputs(planner.evaluate(facts))
 
     check()

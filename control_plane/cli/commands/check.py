@@ -8,6 +8,7 @@ from control_plane.checks.rules.subject import CheckedPack, WrittenFixture
 from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.run import check_workflows
 from control_plane.cli import options
+from control_plane.cli.dry_run import DryRun
 from control_plane.clients.tracked_files import checkout_files
 from control_plane.common.environment import Environment
 from control_plane.errors import InputError
@@ -51,7 +52,7 @@ def run(args: Namespace) -> int:
 
 
 def _gather(program: Program, fixture_names: list[str], environment: Environment) -> CheckedPack:
-    dry_run = options.DryRun(program, environment)
+    dry_run = DryRun(program, environment)
     return CheckedPack(
         program=program,
         own=OwnFiles(program.origin),
@@ -63,7 +64,7 @@ def _gather(program: Program, fixture_names: list[str], environment: Environment
     )
 
 
-def _read_fixtures(dry_run: options.DryRun, names: list[str]) -> list[WrittenFixture]:
+def _read_fixtures(dry_run: DryRun, names: list[str]) -> list[WrittenFixture]:
     """Read the named fixtures or, with no names, the pack's own."""
     own_folder = dry_run.rules.origin.folders[0] / "fixtures"
     if not names and own_folder.is_dir():

@@ -3,6 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from control_plane.cli import options
+from control_plane.cli.dry_run import other_workflows_note
+from control_plane.cli.one_run import add_run_options, plan_one
 from control_plane.model.trace import Trace
 from control_plane.report.document import show
 from control_plane.report.explain.run import Run
@@ -16,12 +18,12 @@ def arguments(parser: ArgumentParser) -> None:
         help="a job group, stage, target, component, test or other record, fact, input, label, workflow or path; "
         "a prefix such as stage: says which",
     )
-    options.add_one_source(parser)
+    add_run_options(parser)
     parser.add_argument("--all", action="store_true", help="also show the rules that were tried and did not apply")
 
 
 def run(args: Namespace) -> int:
-    planned = options.plan_one(args, Trace())
+    planned = plan_one(args, Trace())
     show(explain(Run(planned.dry_run.planner, planned.evaluation, all_rules=args.all), args.subject))
-    options.print_note(options.other_workflows_note(planned.evaluation.facts.event, planned.started))
+    options.print_note(other_workflows_note(planned.evaluation.facts.event, planned.started))
     return 0

@@ -1,16 +1,15 @@
 """Shows what a run would do, for a fixture, a pull request, the local branch or flags alone."""
 
 import json
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from control_plane.cli import options
+from control_plane.cli.dry_run import other_workflows_note
+from control_plane.cli.one_run import PlannedRun, add_run_options, plan_one
 from control_plane.common.escaping import log_json
-from control_plane.common.files import read_json
-from control_plane.errors import InputError
-from control_plane.model.facts import Facts
+from control_plane.gather.fixtures.saved import check_replaceable, save_fixture
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
@@ -19,79 +18,76 @@ from control_plane.report.summary.step_summary import mermaid, summary
 
 
 def arguments(parser: ArgumentParser) -> None:
-    options.add_one_source(parser)
+    add_run_options(parser)
     options.add_format(parser, "text", "json", "markdown", "mermaid")
     parser.add_argument("--save", type=Path, metavar="FILE.json", help="also write the facts as a fixture")
 
 
 def run(args: Namespace) -> int:
     if args.save:
-        _check_save(args.save)
-    planned = options.plan_one(args)
-    evaluation = planned.evaluation
+        check_replaceable(args.save)
+    planned = plan_one(args)
+    main = planned.evaluation
+
     # A real pull request is shown whole. Otherwise the other workflows are only named.
-    others = _other_plans(planned) if args.pr else []
-    note = "" if args.pr else options.other_workflows_note(evaluation.facts.event, planned.started)
-    for each in (evaluation, *others):
-        plan_outputs(each)  # A dry run fails where the real one would.
+    others: list[Evaluation] = []
+    note = ""
+    if args.pr:
+        others = _plan_other_workflows(planned)
+    else:
+        note = other_workflows_note(main.facts.event, planned.started)
+    for evaluation in (main, *others):
+        plan_outputs(evaluation)  # A dry run fails where the real one would.
     if args.save:
-        expect = {group: decision.action for group, decision in evaluation.plan.jobs.items()}
-        _save(args.save, json.dumps(evaluation.facts.as_fixture() | {"expect": expect}, indent=2) + "\n")
+        _save(args.save, main)
+
     if args.format == "text":
-        _show(evaluation, others, note)
+        _print_text(main, others, note)
         return 0
     if args.format == "json":
-        more = {other.facts.workflow: other.plan_data for other in others if not other.outline.policy.skip}
-        print(log_json(json.dumps(evaluation.plan_data | ({"other_workflows": more} if more else {}), indent=2)))
+        _print_json(main, others)
     elif args.format == "markdown":
-        share = SUMMARY_BYTES // (1 + len(others))
-        sys.stdout.write("\n---\n\n".join(summary(each, share) for each in (evaluation, *others)))
+        _print_markdown([main, *others])
     else:
-        print(mermaid(evaluation))
+        print(mermaid(main))
     options.print_note(note)
     return 0
 
 
-def _other_plans(planned: options.PlannedRun) -> list[Evaluation]:
+def _plan_other_workflows(planned: PlannedRun) -> list[Evaluation]:
     facts = planned.evaluation.facts
     return [planned.dry_run.planner.evaluate(facts.changing(workflow=name)) for name in planned.started[1:]]
 
 
-def _show(evaluation: Evaluation, others: list[Evaluation], note: str) -> None:
-    blocks = list(screen(evaluation))
+def _save(path: Path, evaluation: Evaluation) -> None:
+    hidden_inputs = save_fixture(path, evaluation)
+    print(f"saved {path}", file=sys.stderr)
+    if hidden_inputs:
+        names = ", ".join(hidden_inputs)
+        options.print_note(f"the fixture has HIDDEN for what may be secret in {names}; --input supplies a true value")
+
+
+def _print_text(main: Evaluation, others: list[Evaluation], note: str) -> None:
+    blocks = list(screen(main))
     for other in others:
         view = screen(other)
-        blocks += ["", *(view[:1] if other.outline.policy.skip else view)]
+        if other.outline.policy.skip:  # Its heading says all.
+            view = view[:1]
+        blocks += ["", *view]
     if note:
         blocks += ["", note]
     show(blocks)
 
 
-def _check_save(path: Path) -> None:
-    """Refuse to replace anything but a fixture that an earlier --save wrote."""
-    if path.suffix.lower() == ".toml":
-        raise InputError(f"--save writes JSON; name the file {path.with_suffix('.json')}")
-    if os.path.lexists(path) and not os.path.isdir(path) and not _was_saved(path):
-        raise InputError(f"--save: {path} exists, and --save did not write it. Choose another name, or delete it.")
+def _print_json(main: Evaluation, others: list[Evaluation]) -> None:
+    data = dict(main.plan_data)
+    other_plans = {other.facts.workflow: other.plan_data for other in others if not other.outline.policy.skip}
+    if other_plans:
+        data["other_workflows"] = other_plans
+    print(log_json(json.dumps(data, indent=2)))
 
 
-def _was_saved(path: Path) -> bool:
-    if path.is_symlink() or not path.is_file():
-        return False
-    try:
-        data = read_json(path)
-    except InputError:
-        return path.stat().st_size == 0
-    return isinstance(data, dict) and {"event", "expect", "checkout"} <= data.keys() <= {"expect", *Facts.model_fields}
-
-
-def _save(path: Path, text: str) -> None:
-    draft = path.parent / f".{path.name}.{os.getpid()}"
-    try:
-        draft.write_text(text, encoding="utf-8")
-        draft.replace(path)
-    except OSError as error:
-        if os.path.exists(draft):
-            draft.unlink()
-        raise InputError(f"--save: cannot write {path}: {error.strerror}; choose another place") from None
-    print(f"saved {path}", file=sys.stderr)
+def _print_markdown(evaluations: list[Evaluation]) -> None:
+    bytes_for_each = SUMMARY_BYTES // len(evaluations)
+    summaries = [summary(evaluation, bytes_for_each) for evaluation in evaluations]
+    sys.stdout.write("\n---\n\n".join(summaries))

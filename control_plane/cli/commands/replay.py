@@ -1,19 +1,27 @@
 """Plans many changes, from a JSON Lines file or a range of commits, and adds up the results."""
 
 import json
+import shutil
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
-from pathlib import Path
+from dataclasses import asdict
+from tempfile import TemporaryFile
 from typing import Any
 
 from control_plane.cli import options
+from control_plane.cli.dry_run import DryRun, in_main_workflow, other_workflows_note
+from control_plane.cli.options import PlacedFixture
+from control_plane.cli.sides import Sides
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
-from control_plane.gather.fixtures.files import read_raw_fixtures
-from control_plane.gather.fixtures.fixture import Fixture
+from control_plane.gather.event.secret_inputs import shown_data
+from control_plane.gather.fixtures.files import RawFixture, read_raw_fixtures
+from control_plane.gather.fixtures.from_commits import commit_facts, repository_root
 from control_plane.gather.fixtures.read import to_fixture
 from control_plane.planning.planner import Evaluation
+from control_plane.report.compare.comparison import Comparison
+from control_plane.report.compare.effects import Side
 from control_plane.report.document import show
 from control_plane.report.replay import Tally
 
@@ -31,92 +39,100 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     if bool(args.files) == bool(args.commits):
         raise InputError("give either a JSON Lines file or --commits RANGE")
-    root, given = None, options.overrides(args)
+    overrides = options.overrides(args)
+    root = None
     if args.commits:
-        from control_plane.gather.fixtures.from_commits import commit_facts, repository_root
-
         root = repository_root("--commits")
-        records = [(f"commit {data['id']}", data) for data in commit_facts(root, args.commits)]
+        changes = [RawFixture(where=f"commit {data['id']}", data=data) for data in commit_facts(root, args.commits)]
     else:
-        records = [(raw.where, raw.data) for raw in read_raw_fixtures(args.files)]
-    dry_run = options.DryRun(options.rules(args), args.environment, root)
-    fixtures = _in_main_workflows(dry_run, _with_progress(records), given)
-    if args.against:
-        _compare(args, dry_run, fixtures, root)
+        changes = read_raw_fixtures(args.files)
+    dry_run = DryRun(options.rules(args), args.environment, root)
+    fixtures = _in_main_workflows(dry_run, _with_progress(changes), overrides)
+
+    if args.against and args.format == "jsonl":
+        _print_lines(_compared_lines(Sides(dry_run, args.against, root), fixtures))
+    elif args.against:
+        _show_comparison(dry_run, Sides(dry_run, args.against, root), fixtures)
     elif args.format == "jsonl":
-        _print_lines(_line(fixture, dry_run.evaluate(fixture, where)) for where, fixture in fixtures)
+        _print_lines(_planned_lines(dry_run, fixtures))
     else:
-        tally = Tally(dry_run.planner.evaluate)
-        for where, fixture in fixtures:
-            tally.add(dry_run.evaluate(fixture, where))
-        show(tally.report())
+        _show_totals(dry_run, fixtures)
     return 0
 
 
 def _in_main_workflows(
-    dry_run: options.DryRun, records: Iterable[tuple[str, Any]], given: dict[str, Any]
-) -> Iterator[tuple[str, Fixture]]:
+    dry_run: DryRun, changes: Iterable[RawFixture], overrides: dict[str, Any]
+) -> Iterator[PlacedFixture]:
     """Yield each fixture in the main workflow that its event starts, and name the other workflows once."""
     notes = set()
-    for where, data in records:
-        fixture = to_fixture(where, data, dry_run.rules, given)
+    for change in changes:
+        fixture = to_fixture(change.where, change.data, dry_run.rules, overrides)
         started = dry_run.started(fixture)
-        notes.add(options.other_workflows_note(fixture.event, started))
-        yield where, options.in_main_workflow(fixture, started)
-    for note in sorted(notes):
-        options.print_note(note)
+        notes.add(other_workflows_note(fixture.event, started))
+        yield PlacedFixture(fixture=in_main_workflow(fixture, started), where=change.where)
+    options.print_notes(sorted(notes))
 
 
-def _compare(
-    args: Namespace, dry_run: options.DryRun, fixtures: Iterable[tuple[str, Fixture]], root: Path | None
-) -> None:
-    """The totals and each line's `plan` are those of --rules, whichever side that is."""
-    from dataclasses import asdict
-
-    from control_plane.cli.sides import Sides
-    from control_plane.report.compare.comparison import Comparison
-
-    sides, comparison, tally = Sides(dry_run, args.against, root), Comparison(), Tally(dry_run.planner.evaluate)
-
-    def lines() -> Iterator[str]:
-        for where, fixture in fixtures:
-            pair = sides.plans(fixture, fixture, where)
-            own, effects = pair[sides.own_side], comparison.add(fixture.id, {"": pair})
-            if args.format == "jsonl":
-                other = _plan_json(pair[1 - sides.own_side])
-                yield _line(fixture, own, f',"against":{other},"effects":{json.dumps([*map(asdict, effects)])}')
-            elif isinstance(own, Evaluation):
-                tally.add(own)
-
-    _print_lines(lines())
-    if args.format == "text":
-        notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
-        show([*tally.report(), "", *comparison.report(*sides.names, notes)])
+def _show_totals(dry_run: DryRun, fixtures: Iterable[PlacedFixture]) -> None:
+    tally = Tally(dry_run.planner.evaluate)
+    for placed in fixtures:
+        tally.add(dry_run.evaluate(placed.fixture, placed.where))
+    show(tally.report())
 
 
-def _line(fixture: Fixture, side: object, more: str = "") -> str:
-    return log_json(f'{{"id":{json.dumps(fixture.id)},"plan":{_plan_json(side)}{more}}}\n')
+def _show_comparison(dry_run: DryRun, sides: Sides, fixtures: Iterable[PlacedFixture]) -> None:
+    """Show the totals of --rules, whichever side that is, and then what differs."""
+    tally = Tally(dry_run.planner.evaluate)
+    comparison = Comparison()
+    for placed in fixtures:
+        pair = sides.plans(placed.fixture, placed.fixture, placed.where)
+        comparison.add(placed.fixture.id, {"": pair})
+        own = pair[sides.own_side]
+        if isinstance(own, Evaluation):
+            tally.add(own)
+    notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
+    show([*tally.report(), "", *comparison.report(sides.before_name, sides.after_name, notes)])
 
 
-def _print_lines(lines: Iterable[str]) -> None:
-    """They wait in a file, so that a bad fixture near the end leaves no half result."""
-    import shutil
-    from tempfile import TemporaryFile
+def _planned_lines(dry_run: DryRun, fixtures: Iterable[PlacedFixture]) -> Iterator[dict[str, Any]]:
+    for placed in fixtures:
+        evaluation = dry_run.evaluate(placed.fixture, placed.where)
+        yield {"id": placed.fixture.id, "plan": evaluation.plan_data}
 
+
+def _compared_lines(sides: Sides, fixtures: Iterable[PlacedFixture]) -> Iterator[dict[str, Any]]:
+    """Yield each fixture's two plans and their differences. `plan` is that of --rules, whichever side that is."""
+    comparison = Comparison()
+    for placed in fixtures:
+        pair = sides.plans(placed.fixture, placed.fixture, placed.where)
+        effects = comparison.add(placed.fixture.id, {"": pair})
+        yield {
+            "id": placed.fixture.id,
+            "plan": _plan_data(pair[sides.own_side]),
+            "against": _plan_data(pair[1 - sides.own_side]),
+            "effects": [shown_data(asdict(effect)) for effect in effects],
+        }
+
+
+def _plan_data(side: Side) -> dict[str, Any] | None:
+    if isinstance(side, Evaluation):
+        return side.plan_data
+    return None
+
+
+def _print_lines(lines: Iterable[dict[str, Any]]) -> None:
+    """Print JSON Lines. They wait in a file, so that a bad fixture near the end leaves no half result."""
     with TemporaryFile("w+", encoding="utf-8") as waiting:
-        waiting.writelines(lines)
+        for line in lines:
+            print(log_json(json.dumps(line, separators=(",", ":"))), file=waiting)
         waiting.seek(0)
         shutil.copyfileobj(waiting, sys.stdout)
 
 
-def _plan_json(side: object) -> str:
-    return json.dumps(side.plan_data, separators=(",", ":")) if isinstance(side, Evaluation) else "null"
-
-
-def _with_progress(records: list[tuple[str, Any]]) -> Iterable[tuple[str, Any]]:
+def _with_progress(changes: list[RawFixture]) -> Iterable[RawFixture]:
     if not sys.stderr.isatty():
-        return records
+        return changes
     from rich.console import Console
     from rich.progress import track
 
-    return track(records, description="Planning", console=Console(stderr=True), transient=True)
+    return track(changes, description="Planning", console=Console(stderr=True), transient=True)

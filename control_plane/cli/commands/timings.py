@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.progress import Progress
 
 from control_plane.cli import options
+from control_plane.cli.dry_run import DryRun
 from control_plane.clients.github import RateLimited
 from control_plane.clients.github_models import Run
 from control_plane.common.escaping import log_line
@@ -51,7 +52,7 @@ def run(args: Namespace) -> int:
         file.check_writable()
     past = PastRuns(repository, rules, args.environment)
     runs = [(name, found) for name in past.workflows(args.workflows) for found in past.newest(name, args.runs)]
-    _read(runs, past, options.DryRun(rules, args.environment), timings)
+    _read(runs, past, DryRun(rules, args.environment), timings)
 
     for line in _notes(timings, file):
         print(log_line(line), file=sys.stderr)
@@ -86,7 +87,7 @@ def _renames(given: list[str]) -> dict[str, str]:
     return renames
 
 
-def _read(runs: Sequence[tuple[str, Run]], past: PastRuns, dry_run: options.DryRun, timings: Timings) -> None:
+def _read(runs: Sequence[tuple[str, Run]], past: PastRuns, dry_run: DryRun, timings: Timings) -> None:
     with Progress(console=Console(stderr=True), transient=True, disable=not sys.stderr.isatty()) as progress:
         for done, (workflow, found) in enumerate(progress.track(runs, description="Reading runs")):
             try:

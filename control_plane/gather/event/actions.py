@@ -14,7 +14,7 @@ from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.gather.event.run_api import RunApi
-from control_plane.gather.event.secret_inputs import keep_inputs_secret, with_stand_ins
+from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of
@@ -50,7 +50,7 @@ def read_run(rules: Program, environment: Environment) -> ActionsRun:
         "date": today(),
     }
     stated = Facts(event=event).changing("the Actions environment", **given)
-    facts = with_stand_ins(rules, stated)
+    facts = StandIns(rules).put_into(stated)
     withheld = {name: value for name, value in stated.inputs.items() if value != facts.inputs[name]}
     keep_inputs_secret(rules, stated.inputs)
     reader = _Reader(rules, environment, facts, payload, Git(root, environment))

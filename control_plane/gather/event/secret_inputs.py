@@ -7,11 +7,13 @@ stand-in that gives every rule the same answer. A value that they use is hidden 
 import json
 from collections.abc import Callable, Mapping
 from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from control_plane.adapters.base import adapter_for
-from control_plane.common.secrets import HIDDEN, hide_secrets, is_secret_name, keep_secret
+from control_plane.common.secrets import HIDDEN, hide_secrets, is_secret_name, keep_passwords_secret, keep_secret
 from control_plane.errors import InputError
 from control_plane.gather.event.input_uses import InputUses, Questions
 from control_plane.model.catalog import Catalog, Setting, TargetNames
@@ -26,72 +28,116 @@ _FILLERS = "xXaA01"  # One of these fits any usual alphabet of a key.
 _MAX_SPANS = 1024  # A longer value is overwritten in spans of several characters, which bounds the time.
 # GitHub shows these itself. A password that is also an ordinary word must not change how the run replays.
 _PUBLIC_FACTS = (
-    *("event", "labels", "repository", "actor", "tag", "head_ref", "base_ref", "run_id", "sha", "date"),
+    *("event", "repository", "actor", "tag", "head_ref", "base_ref", "run_id", "sha", "date"),
     *("changed_paths", "added_paths", "deleted_paths", "changed_submodules", "pack_paths"),
     *("workflow", "workflow_jobs", "workflows", "stages", "component_needs"),
 )
 
 
-def with_stand_ins(rules: Program, facts: Facts) -> Facts:
-    """Return facts that give the same plan, without the inputs' values that the plan can do without."""
-    free = [name for name, value in facts.inputs.items() if _may_be_secret(rules.inputs.get(name), value)]
-    if not free:
-        return facts
-    uses = InputUses(rules)
-    read_by_adapter = adapter_for(rules, Path()).inputs
-    inputs = dict(facts.inputs)
-    for name in free:
-        questions = uses.questions(name)
-        if questions and name not in read_by_adapter:
-            inputs[name] = _stand_in(name, rules.inputs[name], inputs[name], questions)
-    return facts.changing(inputs=inputs)
+class StandIns:
+    """Replaces the inputs' values that one pack can plan without."""
+
+    def __init__(self, rules: Program) -> None:
+        self._rules = rules
+
+    def put_into(self, facts: Facts) -> Facts:
+        """Return facts that give the same plan, with a stand-in for each input that can have one."""
+        if not facts.inputs:
+            return facts
+        return facts.changing(inputs={name: self.of(name, value) for name, value in facts.inputs.items()})
+
+    def of(self, name: str, value: str) -> str:
+        """Return the stand-in of an input's value, or the value itself if it is no secret or the plan needs it."""
+        setting = self._rules.inputs.get(name)
+        if setting is None or not _may_be_secret(setting, value) or name in self._read_by_adapter:
+            return value
+        questions = self._uses.questions(name)
+        if questions is None:
+            return value
+        return _stand_in(name, setting, value, questions)
+
+    @cached_property
+    def _uses(self) -> InputUses:
+        return InputUses(self._rules)
+
+    @cached_property
+    def _read_by_adapter(self) -> frozenset[str]:
+        return frozenset(adapter_for(self._rules, Path()).inputs)
 
 
 def keep_inputs_secret(rules: Program, inputs: Mapping[str, str]) -> None:
-    """Hide the values of inputs, and of the members of JSON inputs, that are named like secrets."""
+    """Hide the inputs, and the members of JSON inputs, that are named like secrets, and the passwords in the others."""
     for name, value in inputs.items():
         setting = rules.inputs.get(name)
-        if setting and setting.type in JSON_EXAMPLES:
+        if setting is None:
+            continue
+        if setting.type in JSON_EXAMPLES:
             with suppress(ValueError, RecursionError):  # The planner reports these.
                 json.loads(value, object_pairs_hook=_keep_members_secret)
-        elif is_secret_name(name) and _may_be_secret(setting, value):
-            is_in_the_pack = value in InputUses(rules).literals(name)  # As with `when.auth = "oidc"`.
-            if not is_in_the_pack:
+        elif _may_be_secret(setting, value):
+            keep_passwords_secret(value)
+            # A word that the pack spells out, as in `when.auth = "oidc"`, is no secret.
+            if is_secret_name(name) and value not in InputUses(rules).literals(name):
+                keep_secret(value)
+
+
+def _keep_members_secret(members: list[tuple[str, Any]]) -> None:
+    for name, value in members:
+        if isinstance(value, str):
+            keep_passwords_secret(value)
+            if is_secret_name(name):
                 keep_secret(value)
 
 
 def shown_facts(rules: Program, facts: Facts) -> dict[str, Any]:
     """Return a run's facts as a fixture that may be published."""
-    fixture = with_stand_ins(rules, facts).as_fixture()
-    if facts.labels:  # A label can hold a URL, whose password is no more public than any other.
-        fixture["labels"] = [hide_secrets(label) if "://" in label else label for label in facts.labels]
-    return {key: value if key in _PUBLIC_FACTS else shown_data(value) for key, value in fixture.items()}
+    fixture = StandIns(rules).put_into(facts).as_fixture()
+    for key, value in fixture.items():
+        if key == "labels":
+            fixture[key] = [_shown_label(label) for label in value]
+        elif key not in _PUBLIC_FACTS:
+            fixture[key] = shown_data(value)
+    return fixture
+
+
+def _shown_label(label: str) -> str:
+    """Leave a label as it is, unless it holds a URL, whose password is no more public than any other."""
+    if "://" in label:
+        return hide_secrets(label)
+    return label
 
 
 def shown_data(value: Any) -> Any:
     """Return data for JSON with the secrets hidden in each of its texts."""
     if isinstance(value, dict):
-        return {key: item if _is_decision(key, item) else shown_data(item) for key, item in value.items()}
+        return {key: _shown_member(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [shown_data(item) for item in value]
-    return hide_secrets(value) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return hide_secrets(value)
+    return value
 
 
-def _is_decision(key: str, value: Any) -> bool:
-    return key == "action" and value in list(Action)
+def _shown_member(key: str, value: Any) -> Any:
+    if key == "action" and value in list(Action):  # A decision stays readable, even if a password is "skip".
+        return value
+    return shown_data(value)
 
 
-def _keep_members_secret(members: list[tuple[str, Any]]) -> None:
-    for name, value in members:
-        if isinstance(value, str) and is_secret_name(name):
-            keep_secret(value)
-
-
-def _may_be_secret(setting: Setting | None, value: str) -> bool:
+def _may_be_secret(setting: Setting, value: str) -> bool:
     """Tell whether a value is free text. A default, a choice or a yes or no is known to anyone who reads the pack."""
-    if setting is None or setting.type not in _FREE_TYPES or setting.choices or setting.catalog:
+    if setting.type not in _FREE_TYPES or setting.choices or setting.catalog:
         return False
     return value != text(setting.default) and value.lower() not in ("true", "false")
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Answers:
+    """All that the rules can learn from a value."""
+
+    is_set: bool
+    equal_literals: frozenset[str]
+    extracted: list[object]
 
 
 def _stand_in(name: str, setting: Setting, value: str, questions: Questions) -> str:
@@ -104,22 +150,37 @@ def _stand_in(name: str, setting: Setting, value: str, questions: Questions) -> 
     def fits(candidate: str) -> bool:
         return _answers(setting, candidate, questions) == answers
 
-    return HIDDEN if fits(HIDDEN) else _blanked(value, 0, len(value), fits)
+    if fits(HIDDEN):
+        return HIDDEN
+    return _blanked(value, 0, len(value), fits)
 
 
-def _answers(setting: Setting, source: str, questions: Questions) -> object:
-    """Return all that the rules can learn from a value, or None if the input does not accept it."""
-    is_any_text = setting.type == "text" and not setting.pattern  # So it may be a key of several lines.
-    reader = InputReader({}, TargetNames(Catalog(), (), ""))
+def _answers(setting: Setting, source: str, questions: Questions) -> _Answers | None:
+    """Return what the rules learn from a value, or None if the input does not accept it."""
     try:
-        value = source if is_any_text else reader.read("", setting, source)
+        value = _read_input(setting, source)
     except InputError:
         return None
-    if questions.extracts and setting.type != "text":  # Only text is searched as it was given.
-        return value
-    matches = [regex(pattern).search(source) for pattern in questions.extracts]
-    parts = [match and (match.groups() or match[0]) for match in matches]
-    return bool(value), questions.literals.intersection(as_list(value)), parts
+    if questions.extracts and setting.type != "text":  # Only text is searched as it was given, so all of it counts.
+        extracted = [value]
+    else:
+        extracted = [_extracted(pattern, source) for pattern in questions.extracts]
+    return _Answers(
+        is_set=bool(value), equal_literals=questions.literals.intersection(as_list(value)), extracted=extracted
+    )
+
+
+def _read_input(setting: Setting, source: str) -> Any:
+    if setting.type == "text" and not setting.pattern:  # It may be a key of several lines, which the reader refuses.
+        return source
+    return InputReader({}, TargetNames(Catalog(), (), "")).read("", setting, source)
+
+
+def _extracted(pattern: str, source: str) -> object:
+    match = regex(pattern).search(source)
+    if match is None:
+        return None
+    return match.groups() or match[0]
 
 
 def _blanked(value: str, start: int, end: int, fits: Callable[[str], bool]) -> str:
@@ -128,7 +189,9 @@ def _blanked(value: str, start: int, end: int, fits: Callable[[str], bool]) -> s
         candidate = value[:start] + filler * (end - start) + value[end:]
         if fits(candidate):
             return candidate
-    if end - start <= 1 + len(value) // _MAX_SPANS:
+    shortest_span = 1 + len(value) // _MAX_SPANS
+    if end - start <= shortest_span:
         return value
     middle = (start + end) // 2
-    return _blanked(_blanked(value, start, middle, fits), middle, end, fits)
+    left_blanked = _blanked(value, start, middle, fits)
+    return _blanked(left_blanked, middle, end, fits)

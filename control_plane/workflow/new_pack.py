@@ -1,0 +1,125 @@
+"""Drafts the files of a new pack and its workflow, and writes them without replacing anyone's work."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from control_plane.errors import InputError
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.pack.load import load_rules
+from control_plane.pack.read.folders import built_in_packs
+from control_plane.workflow.generate.committed import Committed
+from control_plane.workflow.generate.document import new_workflow
+from control_plane.workflow.generate.draft import copied_files, drafted_files
+from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference, write_whole
+from control_plane.workflow.generate.gate_name import gate_name
+from control_plane.workflow.generate.parts import GATE, Target
+
+STARTER = "starter"
+WORKFLOW_NAMES = (DEFAULT_NAME, "control-plane.yml")  # The workflow takes the first that is free.
+MAIN_FILE = "pack.toml"
+
+
+@dataclass(frozen=True, kw_only=True)
+class NewPack:
+    folder: Path
+    files: dict[Path, str]
+    workflow: str = ""  # The name under which the repository gets the workflow, if it does.
+    check: str = GATE  # The name of the check to require.
+
+
+def copy_of(name: str, folder: Path) -> NewPack:
+    """Return a copy of a built-in pack."""
+    files = copied_files(built_in_packs() / name)
+    return NewPack(folder=folder, files={folder / path: text for path, text in files.items()})
+
+
+def starter_pack(folder: Path, action: str) -> NewPack:
+    """Return a starter pack that fits its repository. Its workflow is put to use if one of the names is free."""
+    root = repository_of(folder)
+    _, is_outside = rules_reference(folder, root)
+    if not is_outside:
+        for name in WORKFLOW_NAMES:
+            pack = _starter_for_workflow(name, folder, root, action)
+            workflow = pack.files[folder / "workflows" / DEFAULT_NAME]
+            place = root / WORKFLOW_FOLDER / name
+            if _is_free_for(place, workflow):
+                return replace(pack, files=pack.files | {place: workflow}, workflow=name)
+    return _starter_for_workflow(DEFAULT_NAME, folder, root, action)
+
+
+def _starter_for_workflow(name: str, folder: Path, root: Path, action: str) -> NewPack:
+    """Return a starter pack whose folder holds the workflow that would run it under this name."""
+    rules, is_outside = rules_reference(folder, root)
+    files = copied_files(built_in_packs() / STARTER)
+    if not is_outside:
+        files |= drafted_files(root, folder, name)
+    with TemporaryDirectory() as scratch:  # The pack is not yet in its place.
+        for path, text in files.items():
+            write_whole(Path(scratch, path), text)
+        program = load_rules(Path(scratch))
+        entry = name if name in program.workflows else ""
+        target = Target(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
+        files[f"workflows/{DEFAULT_NAME}"] = new_workflow(target, Committed())
+        check = gate_name(target, Committed()).name
+    return NewPack(folder=folder, files={folder / path: text for path, text in files.items()}, check=check)
+
+
+def write_pack(pack: NewPack, shown_folder: Path) -> None:
+    """Write all of a pack's files or none. `shown_folder` is its folder as the user gave it."""
+    obstacle = _first_obstacle(pack)
+    if obstacle:
+        raise InputError(f"{shown_folder} already holds {obstacle.name}; give a new or empty folder")
+    # Until the main file is there, no command takes the folder for a pack, and a second `init` finishes the work.
+    main_file = pack.folder / MAIN_FILE
+    order = sorted(pack.files, key=lambda path: path == main_file)
+    _write_all({path: pack.files[path] for path in order})
+
+
+def _first_obstacle(pack: NewPack) -> Path | None:
+    """Return a file that is in the way. What an interrupted `init` left is not."""
+    main_file = pack.folder / MAIN_FILE
+    if all(os.path.lexists(path) for path in pack.files):
+        return main_file
+    other_rule_files = sorted(pack.folder.glob("*.toml"))  # They would be read as part of the pack.
+    for path in (main_file, *other_rule_files, *pack.files):
+        if path not in pack.files and os.path.lexists(path):
+            return path
+        if path in pack.files and not _is_free_for(path, pack.files[path]):
+            return path
+    return None
+
+
+def _is_free_for(path: Path, text: str) -> bool:
+    """Tell whether writing the text would lose nothing: there is no such file, or it holds that very text."""
+    if not os.path.lexists(path):
+        return True
+    try:
+        return path.read_bytes() == text.encode()
+    except OSError:
+        return False
+
+
+def _write_all(files: Mapping[Path, str]) -> None:
+    """Write the files in order. If one cannot be written, take the new files and folders away again."""
+    created: list[Path] = []
+    try:
+        for path, text in files.items():
+            outermost_first = [*reversed(path.parents), path]
+            created += [part for part in outermost_first if not os.path.lexists(part)]
+            write_whole(path, text)
+    except BaseException:
+        for path in reversed(created):
+            _remove(path)
+        raise
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        if path.is_dir():
+            path.rmdir()
+        else:
+            path.unlink()
