@@ -13,7 +13,7 @@ from control_plane.pack.compile import patterns, symbols
 from control_plane.pack.read import folders
 from control_plane.pack.read.schema import RECORD, RULE, SECTIONS, Key, Section
 from control_plane.planning import expand
-from control_plane.planning.evaluate import edits
+from control_plane.planning.evaluate import budget
 from control_plane.planning.request.inputs import JSON_EXAMPLES
 from control_plane.report.outputs import MAX_OUTPUT_CHARACTERS
 
@@ -40,7 +40,7 @@ LOCAL_FACTS = {
 LIMITS = {
     "Rows in a job group": f"{expand.MAX_ROWS}, and {expand.MAX_CANDIDATES:,} before `drop`",
     "An output, such as the plan": f"{MAX_OUTPUT_CHARACTERS:,} characters",
-    "The text that the rules make in one phase of a run": f"{edits.MAX_CHARACTERS:,} characters",
+    "The text that the rules make in one phase of a run": f"{budget.MAX_CHARACTERS:,} characters",
     "A chain of facts, stages, job groups or `like`": f"{symbols.MAX_DEPTH} links",
     "`extends`": f"{folders.MAX_EXTENDS} packs deep",
     "A pattern": f"{patterns.MAX_LENGTH:,} characters, and {patterns.MAX_ALTERNATIVES:,} alternatives in braces",

@@ -1,7 +1,7 @@
 """What each phase of planning returns. Nothing changes one of these once it is made."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from control_plane.model.catalog import Catalog, TargetNames
 from control_plane.model.graph import Closure
@@ -11,7 +11,7 @@ from control_plane.model.reasons import Reason
 from control_plane.model.states import Action, PruningMode, ReuseMode
 from control_plane.model.values import Value
 
-Warnings = tuple[str, ...]
+Warnings = tuple[Reason, ...]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,12 +22,10 @@ class Labels:
     implied: tuple[str, ...] = ()  # Those that a bump branch stands for.
     opt_ins: tuple[str, ...] = ()
     idle: tuple[str, ...] = ()  # Those that the pack does not know.
-    added: Mapping[tuple[str, str], str] = field(
-        default_factory=dict
-    )  # The label that adds each target on each platform.
-    switched_on: Mapping[str, str] = field(
-        default_factory=dict
-    )  # In a merge queue, the groups that run for a label which otherwise does not count.
+    # The label that adds each target on each platform.
+    added: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    # In a merge queue, the groups that run for a label which otherwise does not count.
+    switched_on: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,9 +56,8 @@ class Change:
     sources: Mapping[str, str] = field(default_factory=dict)  # By stage.
     used: Mapping[str, str] = field(default_factory=dict)  # By the job group that runs or reads the path.
     unowned: tuple[str, ...] = ()
-    files: Mapping[str, tuple[str, ...]] = field(
-        default_factory=dict
-    )  # All the paths of each owner, if the pack asks for them.
+    # All the paths of each owner, if the pack asks for them.
+    files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     within_caller: bool = False  # The change is another repository's, and lies in the folder `submodule`.
     in_named_folders: tuple[str, ...] = ()  # A path in each folder that the caller names as changed.
 
@@ -69,12 +66,19 @@ class Change:
         return not self.known or bool(self.control or self.unowned)
 
     def deciding_paths(self) -> list[str]:
-        """A few paths that give the same plan as all of them."""
+        """Return a few paths that give the same plan as all of them."""
         found = {self.relevant, self.ignored, self.submodule, *self.unowned[:1], *self.in_named_folders}
         found.update(self.touched.values(), self.sources.values(), self.used.values(), *self.files.values())
         if self.within_caller:  # Its facts hold the paths as the caller has them.
             found = {path.removeprefix(f"{self.submodule}/") for path in found - {self.submodule}}
         return sorted({*found, self.control} - {""})
+
+
+class PlatformsByName(dict[str, tuple[str, ...]]):
+    """Stages or job groups, each with some platforms. Two that are equal also have the same hash."""
+
+    def __hash__(self) -> int:  # type: ignore[override]
+        return hash(frozenset(self.items()))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -84,8 +88,8 @@ class Impact:
     reached: Mapping[str, Closure[Node]]  # By platform.
     changed: tuple[str, ...]
     affected: tuple[str, ...]
-    stages: Mapping[str, tuple[str, ...]]  # Each stage that must be rebuilt, and on which platforms.
-    jobs: Mapping[str, tuple[str, ...]]
+    stages: PlatformsByName  # Those that must be rebuilt.
+    jobs: PlatformsByName  # Those whose results may differ.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,18 +124,21 @@ class Targets:
     warnings: Warnings
 
 
+@dataclass(kw_only=True, eq=False, slots=True)
 class Row:
-    """A candidate row. Cells that read a fact of the single change, such as the run id, are added later."""
+    """A row that a job group could have. The phase that makes it fills in its last four fields."""
 
-    __slots__ = ("bound", "cells", "group", "needs", "platform", "producers", "source", "stage", "target")
-
-    def __init__(self, group: str, bound: Mapping[str, Value], source: "Row | None", place: tuple[str, str]) -> None:
-        self.group, self.bound, self.source = group, bound, source
-        self.platform, self.target = place
-        self.stage = ""
-        self.cells: Mapping[str, Value] = {}
-        self.needs: frozenset[str] = frozenset()
-        self.producers: Mapping[str, str] = {}  # For each URL key, the group that makes it; empty if supplied.
+    group: str
+    bound: Mapping[str, Value]  # The item of each of its loops, by slot.
+    source: "Row | None"  # The row of another group that it derives from.
+    platform: str = ""
+    target: str = ""
+    stage: str = ""
+    # Cells that read a fact of the single change, such as the run id, are not among these. `Finished` has them all.
+    cells: Mapping[str, Value] = field(default_factory=dict)
+    needs: frozenset[str] = frozenset()
+    # For each key that holds a URL, the group that makes what is there. It is empty if a user supplied the URL.
+    producers: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,7 +158,7 @@ class Candidates:
 
     rows: tuple[Row, ...] = ()
     dropped: tuple[Dropped, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
     warnings: Warnings = ()
     error: str = ""
     needs: tuple[str, ...] = ()  # The groups that every row needs in this run.
@@ -166,10 +173,18 @@ class Decision:
     at: Location
     rows: tuple[Row, ...] = ()
     needs: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
     required: bool = False  # Pruning leaves it alone.
     lacks_rows: bool = False  # It is on, but this run has nothing for it to do.
     prebuilt_on: tuple[str, ...] = ()  # The platforms on which a stage is copied.
+
+    def with_rows(self, rows: Iterable[Row]) -> "Decision":
+        """Return the decision with these rows, and with the producers that they need."""
+        own_rows = tuple(rows)
+        needs: set[str] = set()
+        for row in own_rows:
+            needs |= row.needs
+        return replace(self, rows=own_rows, needs=tuple(sorted(needs)))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -192,6 +207,7 @@ class ReuseSettings:
 
     @property
     def automatic(self) -> bool:
+        """Tell whether the planner chooses the baseline, and no person has."""
         return self.mode in (ReuseMode.APPLY, ReuseMode.REPORT) and not self.run_id
 
 
@@ -216,8 +232,19 @@ class Selected:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Outline:
+    """What a run would do with neither pruning nor reuse. Runs that differ only in their paths and ids share it."""
+
+    targets: Targets
+    policy: Policy
+    candidates: Mapping[str, Candidates]
+    jobs: Mapping[str, Decision]
+    warnings: Warnings
+
+
+@dataclass(frozen=True, kw_only=True)
 class Finished:
-    """The whole cells of each row, and the pack's outputs and links."""
+    """The whole cells of each row, and the pack's outputs."""
 
     cells: Mapping[Row, Mapping[str, Value]]
     outputs: Mapping[str, str]
@@ -244,7 +271,7 @@ class Reused:
     repository: str = ""  # The one that holds that run.
     found: bool = False  # The planner chose the baseline.
     reusable: tuple[str, ...] = ()  # The stages that reuse would save if it were on.
-    notes: tuple[str, ...] = ()
+    notes: tuple[Reason, ...] = ()
     warnings: Warnings = ()
 
 

@@ -168,9 +168,14 @@ class Job:
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
     steps: Mapping[str, Any] = field(default_factory=dict)  # How a generated workflow runs it, as the pack wrote that.
 
+    @property
+    def name_keys(self) -> tuple[str, ...]:
+        """Return the few row keys that tell a row from its neighbours."""
+        return self.named_by or tuple(self.cells)[:3]
+
     def row_name(self, row: Mapping[str, Value]) -> str:
-        """The few cells that tell a row from its neighbours."""
-        cells = (row.get(key, "") for key in self.named_by or list(self.cells)[:3])
+        """Name a row by the cells that tell it from its neighbours."""
+        cells = [row.get(key, "") for key in self.name_keys]
         return " ".join(text(cell) for cell in cells if cell != "")
 
 
@@ -212,6 +217,10 @@ class Workflow:
     platform_groups: tuple[str, ...] = ()  # The groups that those jobs run. Empty means all.
     pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
     is_callers: bool = False  # It belongs to a repository that calls this one.
+
+    def has_group(self, group: str) -> bool:
+        """Tell whether the workflow runs a job group."""
+        return self.jobs is None or group in self.jobs
 
 
 @dataclass(frozen=True, kw_only=True)

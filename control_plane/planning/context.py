@@ -12,6 +12,7 @@ from control_plane.model.values import Value
 
 
 def context(program: Program, facts: Facts, settings: Settings, change: Change, impact: Impact) -> Context:
+    """Put the facts of the run and of its change beside those of its settings."""
     repository = facts.repository or program.repository
     values: dict[str, Value] = {
         **settings.values,

@@ -8,7 +8,7 @@ from typing import Any
 from control_plane.common.word_index import WordIndex
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
-from control_plane.model.phases import Context, Decision, Row, Targets, Work
+from control_plane.model.phases import Context, Decision, Outline, Row, Work
 from control_plane.model.program import Duration, Program
 from control_plane.model.trace import Trace
 from control_plane.model.values import as_list, text
@@ -36,6 +36,7 @@ class Total:
         )
 
     def rounded(self) -> "Total":
+        """Return the total with its minutes rounded to a tenth."""
         return Total(
             jobs=self.jobs,
             minutes=round(float(self.minutes), 1),
@@ -46,6 +47,8 @@ class Total:
 
 @dataclass(frozen=True, kw_only=True)
 class RowCost:
+    """What one row starts, what that costs, and the minutes of its slowest job."""
+
     work: tuple[Work, ...]
     total: Total
     longest: float
@@ -77,38 +80,54 @@ class RunTotal:
         return round(sum((step.minutes for step in self.longest_path), 0.0), 1)
 
 
-def estimate(
-    program: Program, targets: Targets, jobs: Mapping[str, Decision], trace: Trace | None, context: Context
-) -> dict[Row, RowCost]:
-    scopes, costs = Scopes(program, context, targets.selected, trace), {}
-    for group, decision in jobs.items():
-        job, prices = program.jobs[group], _Prices(program.durations.get(group, ()))
-        keys = [key for key in (*(job.named_by or list(job.cells)[:3]), job.runner_key) if key in job.cells]
+def estimate(program: Program, context: Context, outline: Outline, trace: Trace | None) -> dict[Row, RowCost]:
+    """Return the cost of each row that the rules want."""
+    scopes = Scopes(program, context, outline.targets.selected, trace)
+    costs = {}
+    for group, decision in outline.jobs.items():
+        prices = _Prices(program.durations.get(group, ()))
         for row in decision.rows:
-            cells = {key: row.cells[key] if key in row.cells else scopes.of_row(row)[job.cells[key]] for key in keys}
-            name, runner = job.row_name(cells), text(cells.get(job.runner_key, job.runner))
-            parts = as_list(scopes.of_row(row).table(job.starts) or ()) if job.starts else ({},)
-            lasting_name = job.row_name(row.cells)
-            started = (_work(group, name, lasting_name, runner, part, prices) for part in parts)
-            work = tuple(own for own in started if own.jobs)
-            costs[row] = RowCost(
-                work=work, total=add_up(map(_total, work)), longest=max((w.minutes or 0 for w in work), default=0)
-            )
+            work = _work_of_row(row, scopes, prices)
+            longest = max((part.minutes or 0 for part in work), default=0)
+            costs[row] = RowCost(work=tuple(work), total=add_up(map(_total, work)), longest=longest)
     return costs
 
 
-def _work(
-    group: str, row_name: str, lasting_name: str, runner: str, part: Mapping[str, Any], prices: "_Prices"
-) -> Work:
-    """Price one part of a row. `lasting_name` is the row's name without what differs by run, such as a commit."""
-    part_name = text(part.get("name", ""))
-    name = f"{row_name} {part_name}".strip()
+def _work_of_row(row: Row, scopes: Scopes, prices: "_Prices") -> list[Work]:
+    """Return the GitHub jobs that a row starts: those that the group's `starts` lists, or else one."""
+    job = scopes.program.jobs[row.group]
+    cells = dict(row.cells)
+    for key in (*job.name_keys, job.runner_key):
+        if key in job.cells and key not in cells:
+            cells[key] = scopes.of_row(row)[job.cells[key]]
+    row_name = job.row_name(cells)
+    lasting_name = job.row_name(row.cells)  # Without what differs by run, such as a commit.
+    runner = cells.get(job.runner_key, job.runner)
+
+    parts: tuple[Mapping[str, Any], ...] = ({},)
+    if job.starts:
+        parts = as_list(scopes.of_row(row).table(job.starts) or ())
+
+    work = []
+    for part in parts:
+        shards = _shards(part, row.group)
+        if not shards:
+            continue
+        part_name = text(part.get("name", ""))
+        name = f"{row_name} {part_name}".strip()
+        own = Work(name=name, runner=text(part.get("runs_on", runner)), jobs=shards, minutes=None, assumed=False)
+        price = prices.find(name, f"{lasting_name} {part_name}")
+        if price:
+            own = replace(own, minutes=price.minutes, assumed=price.assumed)
+        work.append(own)
+    return work
+
+
+def _shards(part: Mapping[str, Any], group: str) -> int:
     shards = text(part.get("shards", 1))
     if not (shards.isascii() and shards.isdigit() and len(shards) < 7):
         raise InputError(f"In jobs.{group}.starts, shards must be a whole number, not {clip(shards, 40)!r}.")
-    price = prices.find(name, f"{lasting_name} {part_name}")
-    minutes, assumed = (price.minutes, price.assumed) if price else (None, False)
-    return Work(name=name, runner=text(part.get("runs_on", runner)), jobs=int(shards), minutes=minutes, assumed=assumed)
+    return int(shards)
 
 
 def exact_word(name: str) -> str:
@@ -136,13 +155,12 @@ class _Prices:
 
 
 def _total(work: Work) -> Total:
-    minutes = work.jobs * (work.minutes or 0)
-    return Total(
-        jobs=work.jobs,
-        minutes=minutes,
-        assumed_minutes=minutes * work.assumed,
-        unpriced_jobs=work.jobs * (work.minutes is None),
-    )
+    if work.minutes is None:
+        return Total(jobs=work.jobs, unpriced_jobs=work.jobs)
+    minutes = work.jobs * work.minutes
+    if work.assumed:
+        return Total(jobs=work.jobs, minutes=minutes, assumed_minutes=minutes)
+    return Total(jobs=work.jobs, minutes=minutes)
 
 
 def add_up(totals: Iterable[Total]) -> Total:
@@ -157,52 +175,72 @@ def add_up(totals: Iterable[Total]) -> Total:
 
 
 def total_of(rows: Iterable[Row], costs: Costs) -> Total:
+    """Return the cost of some rows."""
     return add_up([costs[row].total for row in rows])
 
 
 def by_runner(rows: Iterable[Row], costs: Costs) -> dict[str, Total]:
-    """A pool counts as one runner, named after all its members."""
-    found: dict[str, list[Total]] = {}
-    for work, times in Counter(work for row in rows for work in costs[row].work).items():
-        found.setdefault(work.runner, []).append(_total(replace(work, jobs=work.jobs * times)))
-    return {runner: add_up(totals) for runner, totals in sorted(found.items())}
+    """Return the cost of some rows for each runner. A pool counts as one runner, named after all its members."""
+    counts: Counter[Work] = Counter()
+    for row in rows:
+        counts.update(costs[row].work)
+    totals: dict[str, list[Total]] = {}
+    for work, count in counts.items():
+        all_alike = replace(work, jobs=work.jobs * count)
+        totals.setdefault(work.runner, []).append(_total(all_alike))
+    return {runner: add_up(totals[runner]) for runner in sorted(totals)}
 
 
 def run_total(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> RunTotal:
-    runners = by_runner((row for decision in jobs.values() for row in decision.rows), costs)
+    """Return what the rows of these decisions cost together."""
+    rows: list[Row] = []
+    for decision in jobs.values():
+        rows += decision.rows
+    runners = by_runner(rows, costs)
     total = add_up(runners.values()).rounded()
-    return RunTotal(
-        total=total, runners=runners, longest_path=longest_path(jobs, stages, costs) if total.minutes else []
-    )
+    if not total.minutes:
+        return RunTotal(total=total, runners=runners, longest_path=[])
+    return RunTotal(total=total, runners=runners, longest_path=longest_path(jobs, stages, costs))
 
 
 def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:
-    """The jobs that set the run's length, supposing that each starts as soon as what it needs is done."""
-    paths: dict[str, dict[Row, list[Step]]] = {}
+    """Return the jobs that set the run's length, supposing that each starts as soon as what it needs is done."""
     stage_needs = stages.graph(["needs"])
-    order = {stage: index for index, stage in enumerate(stage_needs.order())}
+    positions = {stage: position for position, stage in enumerate(stage_needs.order())}
+    paths: dict[str, dict[Row, list[Step]]] = {}  # By group, the longest path that ends in each row.
+    longest: list[Step] = []
     for group, decision in jobs.items():
         paths[group] = {}
-        for row in sorted(decision.rows, key=lambda row: order.get(row.stage, 0)):
-            earlier = stage_needs.closure([row.stage]).keys() - {row.stage}
-            before = max(_awaited(row, earlier, paths), key=_end, default=[])
-            slowest = max(costs[row].work, key=lambda work: work.minutes or 0, default=None)
-            paths[group][row] = [
-                *before,
-                Step(group=group, name=slowest.name if slowest else "", start=_end(before), minutes=costs[row].longest),
-            ]
-    return max((path for rows in paths.values() for path in rows.values()), key=_end, default=[])
+        for row in sorted(decision.rows, key=lambda row: positions.get(row.stage, 0)):
+            needed_stages = stage_needs.closure([row.stage]).keys() - {row.stage}
+            before = max(_awaited(row, needed_stages, paths), key=_end, default=[])
+            step = Step(group=group, name=_slowest(costs[row]), start=_end(before), minutes=costs[row].longest)
+            paths[group][row] = [*before, step]
+            longest = max(longest, paths[group][row], key=_end)
+    return longest
+
+
+def _slowest(cost: RowCost) -> str:
+    """Name the slowest of the jobs that a row starts."""
+    if not cost.work:
+        return ""
+    return max(cost.work, key=lambda work: work.minutes or 0).name
 
 
 def _awaited(row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[Step]]]) -> Iterator[list[Step]]:
-    """A row waits for its producers' rows on its platform, and a stage for the stages that it needs."""
+    """Yield the paths that a row waits for: its producers' on its platform, and those of the stages that it needs."""
     for producer in sorted(row.needs):
-        near = [path for other, path in paths[producer].items() if other.platform == row.platform]
-        yield from near or paths[producer].values()
-    for other, path in paths[row.group].items() if stages else ():
+        on_platform = [path for other, path in paths[producer].items() if other.platform == row.platform]
+        yield from on_platform or paths[producer].values()
+    if not stages:
+        return
+    for other, path in paths[row.group].items():
         if other.stage in stages and other.platform == row.platform:
             yield path
 
 
 def _end(path: list[Step]) -> float:
-    return path[-1].start + path[-1].minutes if path else 0.0
+    """Return the minute at which a path's last job ends."""
+    if not path:
+        return 0.0
+    return path[-1].start + path[-1].minutes

@@ -1,18 +1,28 @@
 """The phase that follows a change through components, stages and job groups. In doubt, it reaches all of them."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from control_plane.model import reasons
 from control_plane.model.catalog import COMPONENTS, STAGES
 from control_plane.model.graph import Closure, Graph
 from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
-from control_plane.model.phases import Change, Impact, Settings
+from control_plane.model.phases import Change, Impact, PlatformsByName, Settings
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because, path_changed
 
 
-def starts_of(program: Program, settings: Settings, change: Change) -> dict[Node, Reason]:
-    """Return the nodes that the changed paths touch themselves, each with a reason that names its path."""
+@dataclass(frozen=True, kw_only=True)
+class Starts:
+    """The nodes that the changed paths touch themselves. Other paths that touch the same nodes give equal starts."""
+
+    nodes: tuple[Node, ...]
+    all_changed: bool  # The change is unknown, or it alters the run's own workflow or pack.
+    reasons: Mapping[Node, Reason] = field(compare=False)  # Each names a path.
+
+
+def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
+    """Return the nodes from which a change is followed."""
     starts: dict[Node, Reason] = {}
     if not change.known:
         starts[EVERYTHING] = because(reasons.PATHS_UNKNOWN)
@@ -32,7 +42,7 @@ def starts_of(program: Program, settings: Settings, change: Change) -> dict[Node
         for stage in settings.catalogs[STAGES].records:
             if stage not in program.stages.records:
                 starts.setdefault(Node(NodeKind.STAGE, stage), path_changed(reasons.UNKNOWN_STAGE, change.relevant))
-    return starts
+    return Starts(nodes=tuple(starts), all_changed=not change.known or bool(change.control), reasons=starts)
 
 
 def _kind_of_changed_stage(program: Program) -> NodeKind:
@@ -43,25 +53,20 @@ def _kind_of_changed_stage(program: Program) -> NodeKind:
     return NodeKind.STAGE
 
 
-def impact(
-    settings: Settings, graphs: Mapping[str, Graph[Node]], starts: tuple[Node, ...], all_changed: bool
-) -> Impact:
-    """Follow the starts through each platform's graph.
-
-    `all_changed` is for a change that is unknown, or that alters the run's own workflow or pack.
-    """
+def impact(settings: Settings, graphs: Mapping[str, Graph[Node]], starts: Starts) -> Impact:
+    """Follow the starts through each platform's graph."""
     reached = {}
     for platform, graph in graphs.items():
-        present = [node for node in starts if _exists_on(platform, node, settings)]
+        present = [node for node in starts.nodes if _exists_on(platform, node, settings)]
         reached[platform] = graph.closure(present)
 
     components = settings.catalogs[COMPONENTS].records
-    touched = {node.name for node in starts if node.kind is NodeKind.COMPONENT}
+    touched = {node.name for node in starts.nodes if node.kind is NodeKind.COMPONENT}
     affected = _platforms_by_name(reached, NodeKind.COMPONENT)
     all_affected = any(EVERYTHING in nodes for nodes in reached.values())
     return Impact(
         reached=reached,
-        changed=tuple(name for name in components if all_changed or name in touched),
+        changed=tuple(name for name in components if starts.all_changed or name in touched),
         affected=tuple(name for name in components if all_affected or name in affected),
         stages=_platforms_by_name(reached, NodeKind.REBUILD),
         jobs=_platforms_by_name(reached, NodeKind.RESULT),
@@ -74,9 +79,9 @@ def _exists_on(platform: str, node: Node, settings: Settings) -> bool:
     return record is None or platform in record.platforms
 
 
-def _platforms_by_name(reached: Mapping[str, Closure[Node]], kind: NodeKind) -> dict[str, tuple[str, ...]]:
+def _platforms_by_name(reached: Mapping[str, Closure[Node]], kind: NodeKind) -> PlatformsByName:
     """Return the name of each reached node of one kind, with the platforms on which it is reached."""
-    found: dict[str, tuple[str, ...]] = {}
+    found = PlatformsByName()
     for platform, nodes in reached.items():
         for node in nodes:
             if node.kind is kind:

@@ -1,42 +1,51 @@
 """The phase that decides about the run as a whole: is it refused or skipped, and may it prune and reuse?"""
 
-from collections.abc import Iterable
 from enum import StrEnum
 from typing import TypeVar
 
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
-from control_plane.model.expressions import PLATFORM, RUN, Ref, Rule, Table
+from control_plane.model.expressions import Ref, Rule, Table
 from control_plane.model.given import input_slot
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.phases import Context, Decision, Policy, ReuseSettings, Targets
-from control_plane.model.program import Notice, Program, Reuse
+from control_plane.model.program import Program, Reuse, Skip
 from control_plane.model.reasons import because
 from control_plane.model.states import Action, PruningMode, ReuseMode
 from control_plane.model.trace import Trace
-from control_plane.model.values import as_list, text
+from control_plane.model.values import Value, as_list, text
+from control_plane.planning.evaluate.notices import raise_notices
 from control_plane.planning.evaluate.scope import Scope, Scopes
 
 Mode = TypeVar("Mode", bound=StrEnum)
 
+_PRUNING_KEY = Location(keys=("pruning",))
+_REUSE_MODE_KEY = Location(keys=("reuse", "mode"))
+
 
 def read_policy(program: Program, context: Context, targets: Targets, trace: Trace | None) -> Policy:
+    """Raise the pack's errors, and evaluate its `reuse`, `pruning` and `skip`."""
     scopes = Scopes(program, context, targets.selected, trace)
     run = scopes.run
-    raise_notices([notice for notice in program.notices if notice.is_error], scopes, targets)
-    reuse = (
-        _reuse(program.reuse, run)
-        if program.reuse
-        else ReuseSettings(mode=ReuseMode.OFF, why=because(reasons.NO_REUSE))
-    )
-    pruning, pruning_at = PruningMode.OFF, NOWHERE
+    errors = [notice for notice in program.notices if notice.is_error]
+    raise_notices(errors, scopes, targets)
+
+    reuse = _reuse_settings(program.reuse, run)
+
+    pruning = PruningMode.OFF
+    pruning_at = NOWHERE
     if program.pruning:
-        pruning, pruning_at = _mode(run, program.pruning, Location(keys=("pruning",)), PruningMode)
-    skip = next((skip for skip in program.skips if run.applies(skip.rule, if_in_doubt=False)), None)
-    decision = Decision(action=Action.SKIP, reason=run.reason(skip.rule), at=skip.rule.at) if skip else None
-    opt_ins = context.settings.labels.opt_ins
-    if skip and decision and opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
-        scopes.warnings.append(f"everything is skipped ({decision.reason}), which overrides {', '.join(opt_ins)}")
+        pruning = _mode(run, program.pruning, PruningMode, _PRUNING_KEY)
+        pruning_at = _location(run.deciding_rule(program.pruning), _PRUNING_KEY)
+
+    skip = _first_skip(program, run)
+    decision = None
+    if skip:
+        decision = Decision(action=Action.SKIP, reason=run.reason(skip.rule), at=skip.rule.at)
+        opt_ins = context.settings.labels.opt_ins
+        if opt_ins and not _leaves_it_to_another_workflow(program, context, skip.rule):
+            scopes.warnings.append(because(reasons.SKIP_OVERRIDES_LABELS, decision.reason, opt_ins))
+
     return Policy(
         skip=decision,
         fails_gate=bool(skip and skip.fails_gate),
@@ -47,71 +56,87 @@ def read_policy(program: Program, context: Context, targets: Targets, trace: Tra
     )
 
 
+def _first_skip(program: Program, run: Scope) -> Skip | None:
+    for skip in program.skips:
+        if run.applies(skip.rule, if_in_doubt=False):
+            return skip
+    return None
+
+
 def _leaves_it_to_another_workflow(program: Program, context: Context, rule: Rule) -> bool:
     """Tell whether a skip is this workflow's alone, while the event starts another that the labels can be meant for."""
     workflow = context.settings.workflow
     if not program.started_beside(workflow, text(context.values["event"])):
         return False
-    particular = {"workflow", *map(input_slot, program.workflows[workflow].inputs)}
-    slots = [test.slot for test in rule.tests()]
-    return any(slot in particular or program.facts[slot].reads & particular for slot in slots)
+    of_this_workflow = {"workflow", *map(input_slot, program.workflows[workflow].inputs)}
+    for test in rule.tests():
+        if test.slot in of_this_workflow or program.facts[test.slot].reads & of_this_workflow:
+            return True
+    return False
 
 
-def raise_notices(notices: Iterable[Notice], scopes: Scopes, targets: Targets) -> None:
-    """Tries each warning or error for the run, for each of its platforms, or for each of their targets."""
-    for notice in notices:
-        if notice.level == RUN:
-            places = [("", "")]
-        elif notice.level == PLATFORM:
-            places = [(platform, "") for platform in targets.platforms]
-        else:
-            places = [(platform, target) for platform, own in targets.selected.items() for target in own]
-        for place in places:
-            raise_notice(notice, scopes.at(*place))
+def _mode(run: Scope, table: Table, modes: type[Mode], key: Location) -> Mode:
+    word = text(run.table(table) or "")
+    try:
+        return modes(word)
+    except ValueError:
+        raise InputError(f"{key}: {unknown('mode', word, [str(mode) for mode in modes])}") from None
 
 
-def raise_notice(notice: Notice, scope: Scope) -> None:
-    # A warning removes no work, and may be about the doubt itself.
-    if scope.applies(notice.rule, if_in_doubt=False if notice.is_error else None):
-        if notice.is_error:
-            raise InputError(str(scope.reason(notice.rule)))
-        scope.scopes.warnings.append(str(scope.reason(notice.rule)))
+def _location(rule: Rule | None, key: Location) -> Location:
+    """Return where a rule is written or, if no rule decided, the key that holds the value."""
+    if rule and rule.at:
+        return rule.at
+    return key
 
 
-def _mode(run: Scope, table: Table, key: Location, modes: type[Mode]) -> tuple[Mode, Location]:
-    mode, rule = text(run.table(table) or ""), run.deciding_rule(table)
-    if mode not in list(modes):
-        raise InputError(f"{key}: {unknown('mode', mode, [str(own) for own in modes])}")
-    return modes(mode), (rule and rule.at) or key
+def _reuse_settings(reuse: Reuse | None, run: Scope) -> ReuseSettings:
+    if reuse is None:
+        return ReuseSettings(mode=ReuseMode.OFF, why=because(reasons.NO_REUSE))
+    mode = _mode(run, reuse.mode, ReuseMode, _REUSE_MODE_KEY)
+    rule = run.deciding_rule(reuse.mode)
+    why = run.reason(rule)
 
+    values: dict[str, Value] = {}
+    for key, table in reuse.settings.items():
+        value = run.table(table)
+        values[key] = "" if value is None else value
+    stages = as_list(values.pop("stages"))
+    rebuild = as_list(values.pop("rebuild", ""))
+    run_id = text(values.pop("run_id"))
+    max_age_hours = text(values.pop("max_age_hours"))
+    commit_history = text(values.pop("commit_history"))
 
-def _reuse(reuse: Reuse, run: Scope) -> ReuseSettings:
-    mode, at = _mode(run, reuse.mode, Location(keys=("reuse", "mode")), ReuseMode)
-    why = run.reason(run.deciding_rule(reuse.mode))
-    values = {key: "" if (value := run.table(table)) is None else value for key, table in reuse.settings.items()}
-    stages, rebuild = as_list(values.pop("stages")), as_list(values.pop("rebuild", ""))
-    texts = {key: text(value) for key, value in values.items()}
-    if mode == "off":
+    if mode is ReuseMode.OFF:
         if stages:
-            run.scopes.warnings.append(f"the prebuilt stages are ignored and built anew: {why}")
-        stages, texts["run_id"] = (), ""
-    elif stages and not _is_number(texts["run_id"]):
-        given = reuse.settings["run_id"][0].value
-        source = run.scopes.facts[given.slot].name.upper() if isinstance(given, Ref) else "reuse.run_id"
+            run.scopes.warnings.append(because(reasons.PREBUILT_IGNORED, why))
+        stages = ()
+        run_id = ""
+    if stages and not _is_number(run_id):
+        source = _source_of_run_id(reuse, run)
         raise InputError(f"prebuilt stages need a run to copy from; set {source} to its numeric id")
-    limits = {key: texts.pop(key) for key in ("max_age_hours", "commit_history")}
-    if not all(map(_is_number, limits.values())):
+    if not _is_number(max_age_hours) or not _is_number(commit_history):
         raise InputError("reuse.max_age_hours and reuse.commit_history must be whole numbers")
+
     return ReuseSettings(
         mode=mode,
         why=why,
-        at=at,
+        at=_location(rule, _REUSE_MODE_KEY),
         stages=stages,
         rebuild=rebuild,
-        max_age_hours=int(limits["max_age_hours"]),
-        commit_history=int(limits["commit_history"]),
-        **texts,
+        run_id=run_id,
+        max_age_hours=int(max_age_hours),
+        commit_history=int(commit_history),
+        **{key: text(value) for key, value in values.items()},
     )
+
+
+def _source_of_run_id(reuse: Reuse, run: Scope) -> str:
+    """Name what a user sets to choose a baseline: an input's variable, or else the pack's key."""
+    written = reuse.settings["run_id"][0].value
+    if isinstance(written, Ref):
+        return run.scopes.facts[written.slot].name.upper()
+    return "reuse.run_id"
 
 
 def _is_number(word: str) -> bool:

@@ -1,23 +1,22 @@
 """The phase that reads a run's inputs and labels, and its changes to the catalogs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from control_plane.errors import InputError, unknown
+from control_plane.model import reasons
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Stage
+from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Runner, Stage
 from control_plane.model.given import checkout_slot, input_slot
-from control_plane.model.phases import Context, Labels, Settings
+from control_plane.model.phases import Context, Labels, Settings, Warnings
 from control_plane.model.program import Program
+from control_plane.model.reasons import Reason, because
 from control_plane.model.values import Value, as_list, text
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.request.catalogs import with_needs, with_overrides, with_pools, with_stages
 from control_plane.planning.request.inputs import Call, InputReader, json_inputs, read_call
 from control_plane.planning.request.labels import LabelReader, bumped_submodule
-
-if TYPE_CHECKING:
-    from control_plane.model.facts import Runner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,19 +25,21 @@ class Request:
 
     event: str
     labels: tuple[str, ...]
-    inputs: Mapping[str, str]
     workflow: str
     bumped: str  # The submodule whose bump branch this is.
-    checkout: Mapping[str, str] | None
-    stages: Mapping[str, Stage] | None
-    overrides: Mapping[str, Any]
-    pools: Mapping[str, Mapping[str, list["Runner"]]]
-    needs: Mapping[str, list[str]]
-    switched_on: tuple[tuple[str, str], ...] = ()  # As in `Labels`.
-    warnings: tuple[str, ...] = ()  # About the labels that were left out of it.
+    warnings: Warnings = ()  # About the labels that were left out of it.
+    # These are compared like the others, but cannot be hashed.
+    inputs: Mapping[str, str] = field(hash=False)
+    checkout: Mapping[str, str] | None = field(hash=False)
+    stages: Mapping[str, Stage] | None = field(hash=False)
+    overrides: Mapping[str, Any] = field(hash=False)
+    pools: Mapping[str, Mapping[str, list[Runner]]] = field(hash=False)
+    needs: Mapping[str, list[str]] = field(hash=False)
+    switched_on: Mapping[str, str] = field(hash=False, default_factory=dict)  # As in `Labels`.
 
 
 def request_of(program: Program, facts: Facts) -> Request:
+    """Pick out the facts that the settings depend on."""
     # Labels reach a bump pull request after it opens. Only those who can push here can name such a branch.
     bumped = "" if facts.fork else bumped_submodule(program, facts.head_ref)
     # In a merge queue, the planner adds each label once it has seen what that does.
@@ -58,15 +59,17 @@ def request_of(program: Program, facts: Facts) -> Request:
 
 
 def caller_of(program: Program, facts: Facts) -> str:
-    """The other repository that asked for this run, or empty text."""
+    """Return the other repository that asked for this run, or empty text."""
     return call_of(program, facts).repository
 
 
 def call_of(program: Program, facts: Facts) -> Call:
+    """Return what another repository said when it asked for this run."""
     return read_call(program.inputs, _with_defaults(program, facts.inputs))
 
 
 def read_settings(program: Program, request: Request) -> Settings:
+    """Check a run's inputs and labels, and turn them into facts."""
     for name in request.inputs:
         if name not in program.inputs:
             raise InputError(unknown("input", name, program.inputs))
@@ -78,18 +81,21 @@ def read_settings(program: Program, request: Request) -> Settings:
 
     warnings = list(request.warnings)
     if caller and not program.paths.folder_of(caller):
-        warnings.append(f"{caller} is not among the pack's submodules, so its call affects everything")
+        warnings.append(because(reasons.UNKNOWN_CALLER, caller))
     catalogs = _catalogs(program, request, texts, warnings)
     names = TargetNames(catalogs[TARGETS], program.selection.names, program.selection.noun)
-    reader, label_reader = InputReader(catalogs, names), LabelReader(program, catalogs, names)
+
+    reader = InputReader(catalogs, names)
     values = {input_slot(name): reader.read(name, setting, texts[name]) for name, setting in program.inputs.items()}
+    label_reader = LabelReader(program, catalogs, names)
     labels = _labels(program, request, values, label_reader, caller)
     warnings += label_reader.warnings
-    values |= label_reader.facts() | _checkout(program, request.checkout or {}, warnings)
+    values |= label_reader.facts()
+    values |= _checkout(program, request.checkout or {}, warnings)
+    values |= {"event": request.event, "labels": labels.names, "caller": caller, "workflow": request.workflow}
     values["implied_labels"] = labels.implied
     return Settings(
-        values=values
-        | {"event": request.event, "labels": labels.names, "caller": caller, "workflow": request.workflow},
+        values=values,
         platform_values={platform: label_reader.facts(platform) for platform in program.platforms},
         catalogs=catalogs,
         names=names,
@@ -104,7 +110,9 @@ def read_settings(program: Program, request: Request) -> Settings:
 def _described_workflow(program: Program, name: str, caller: str) -> str:
     """Return the running workflow's name if the pack describes it. A caller's may be named like one of ours."""
     workflow = program.workflows.get(name)
-    return name if workflow and workflow.is_callers == bool(caller) else ""
+    if workflow and workflow.is_callers == bool(caller):
+        return name
+    return ""
 
 
 def _with_defaults(program: Program, given: Mapping[str, str]) -> dict[str, str]:
@@ -112,13 +120,16 @@ def _with_defaults(program: Program, given: Mapping[str, str]) -> dict[str, str]
 
 
 def _with_projects(program: Program, texts: dict[str, str], call: Call) -> dict[str, str]:
-    """The folders in the caller's JSON count as if its input of folders held them too."""
-    inputs = (name for name, setting in program.inputs.items() if setting.type == "folders" and call.projects)
-    return texts | {name: f"{texts[name]},{call.projects}" for name in inputs}
+    """Add the folders in the caller's JSON to each input of folders."""
+    extended = dict(texts)
+    for name, setting in program.inputs.items():
+        if setting.type == "folders" and call.projects:
+            extended[name] = f"{texts[name]},{call.projects}"
+    return extended
 
 
 def fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
-    """What the running workflow sets. The compiler lets these read the event alone."""
+    """Return the inputs that the running workflow sets. The compiler lets these read the event alone."""
     if not workflow:
         return {}
     names = TargetNames(Catalog(), (), "")
@@ -138,7 +149,10 @@ def fixed_inputs(program: Program, workflow: str, event: str) -> dict[str, str]:
     return {name: text(value) for name, value in values.items() if value is not None}
 
 
-def _catalogs(program: Program, request: Request, texts: Mapping[str, str], warnings: list[str]) -> dict[str, Catalog]:
+def _catalogs(
+    program: Program, request: Request, texts: Mapping[str, str], warnings: list[Reason]
+) -> dict[str, Catalog]:
+    """Return the pack's catalogs, with what the run brings laid over them."""
     catalogs = dict(program.catalogs)
     layers = {"overrides": request.overrides} | json_inputs(program.inputs, texts, "overrides")
     for where, overrides in layers.items():
@@ -156,23 +170,29 @@ def _catalogs(program: Program, request: Request, texts: Mapping[str, str], warn
 def _labels(
     program: Program, request: Request, values: Mapping[str, Value], reader: LabelReader, caller: str
 ) -> Labels:
+    """Read the inputs that stand in for labels, and then the labels that count for this event."""
     for name, setting in program.inputs.items():
-        for entry in as_list(values[input_slot(name)]) if setting.type == "labels" else ():
+        if setting.type != "labels":
+            continue
+        for entry in as_list(values[input_slot(name)]):
             reader.read_entry(entry, name.upper(), setting.choices, setting.platform)
     if request.event == MERGE_QUEUE:
         return replace(reader.read(request.labels, ()), switched_on=dict(request.switched_on))
     if request.event not in PULL_REQUEST_EVENTS:
         if request.labels:
-            reader.warnings.append(f"labels are ignored: they count on pull requests, not on {request.event}")
+            reader.warnings.append(because(reasons.LABELS_IGNORED, request.event))
         return reader.read((), ())
-    standing_for = program.bump[request.bumped].labels if request.bumped and not caller else ()
-    return reader.read(request.labels, tuple(sorted({name.lower() for name in standing_for} - {*request.labels})))
+    implied: set[str] = set()
+    if request.bumped and not caller:
+        implied = {label.lower() for label in program.bump[request.bumped].labels}
+    return reader.read(request.labels, tuple(sorted(implied.difference(request.labels))))
 
 
-def _checkout(program: Program, found: Mapping[str, str], warnings: list[str]) -> dict[str, Value]:
-    warnings += (
-        f"checkout: {unknown('value', name, program.checkout)}" for name in found if name not in program.checkout
-    )
+def _checkout(program: Program, found: Mapping[str, str], warnings: list[Reason]) -> dict[str, Value]:
+    """Turn the texts that were read from the checkout into facts."""
+    for name in found:
+        if name not in program.checkout:
+            warnings.append(because(reasons.SLIP_IN, "checkout", unknown("value", name, program.checkout)))
     values: dict[str, Value] = {}
     for name, source in program.checkout.items():
         stated = found.get(name, source.default)

@@ -5,11 +5,14 @@ makes every component count as affected. Such a supposition may add work, but mu
 """
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
 from control_plane.model.values import Value, as_list
+from control_plane.planning.evaluate.comparisons import is_met
+from control_plane.planning.evaluate.loops import items_of, scope_of_item
 
 if TYPE_CHECKING:
     from control_plane.planning.evaluate.scope import Scope
@@ -28,7 +31,9 @@ class Possibilities:
     def is_in_doubt(self, scope: "Scope", rule: Rule) -> bool:
         """Tell whether the rule would apply for some of those changes, and not for others."""
         facts = scope.scopes.facts
-        slots = [slot for test in rule.tests() for slot in (test.slot, *_slots_in(test.wanted))]
+        slots = []
+        for test in rule.tests():
+            slots += [test.slot, *_slots_in(test.wanted)]
         if all(facts[slot].reads.isdisjoint(DOUBTFUL_FACTS) for slot in slots):
             return False
         return len(self._of_rule(scope, rule)) > 1
@@ -37,11 +42,13 @@ class Possibilities:
         """Return the items of each entry of a table that could be the first to apply."""
         items: list[str] = []
         for entry in self._entries(scope, table):
-            parts = entry.value if type(entry.value) is tuple else (entry.value,)
             if entry.edits:
                 items += as_list(scope.entry(entry))
+            elif type(entry.value) is tuple:
+                for part in entry.value:
+                    items += self._items_of(scope, part)
             else:
-                items += [item for part in parts for item in self._items_of(scope, part)]
+                items += self._items_of(scope, entry.value)
         return items
 
     def _items_of(self, scope: "Scope", expression: Expression) -> Sequence[str]:
@@ -52,19 +59,24 @@ class Possibilities:
         return as_list(scope.value(expression))
 
     def _entries(self, scope: "Scope", table: Table) -> Iterator[Entry]:
+        """Yield each entry that could be the first to apply."""
         for entry in table:
-            answers = self._of_rule(scope, entry.rule) if entry.rule else {True}
+            answers = self._of_rule(scope, entry.rule)
             if True in answers:
                 yield entry
             if False not in answers:
                 return
 
-    def _of_rule(self, scope: "Scope", rule: Rule) -> Answers:
-        when = {True} if rule.when is None else self._of_condition(scope, rule.when)
+    def _of_rule(self, scope: "Scope", rule: Rule | None) -> Answers:
+        if rule is None:
+            return {True}
+        when = {True}
+        if rule.when is not None:
+            when = self._of_condition(scope, rule.when)
         if True not in when:
             return when
         unless = self._of_condition(scope, rule.unless)
-        return {holds and not excepted for holds in when for excepted in unless}
+        return {holds and not excepted for holds, excepted in product(when, unless)}
 
     def _of_condition(self, scope: "Scope", condition: Condition) -> Answers:
         answers = {False}
@@ -89,12 +101,15 @@ class Possibilities:
         wanted_values = self._of_expression(scope, test.wanted)
         if values is None or wanted_values is None:
             return {True, False}
-        return {scope.compare(test, value, wanted) for value in values for wanted in wanted_values}
+        facts = scope.scopes.facts
+        return {is_met(test, value, wanted, facts) for value, wanted in product(values, wanted_values)}
 
     def _of_expression(self, scope: "Scope", expression: Expression) -> Values:
         if type(expression) is Ref:
             return self._of_fact(scope, expression.slot)
-        return [scope.value(expression)] if self._are_sure(scope, expression) else None
+        if not self._are_sure(scope, expression):
+            return None
+        return [scope.value(expression)]
 
     def _are_sure(self, scope: "Scope", expression: Expression) -> bool:
         return all(self._is_sure(scope, slot) for slot in _slots_in(expression))
@@ -124,16 +139,19 @@ class Possibilities:
             is_sure = all(self._adds_sure_items(scope, entry) for entry in fact.table)
         else:
             return self._of_table(scope, fact.table)
-        return [scope[slot]] if is_sure else None
+        if not is_sure:
+            return None
+        return [scope[slot]]
 
     def _adds_sure_items(self, scope: "Scope", entry: Entry) -> bool:
         """Tell whether an entry adds the same items to a gathered list, whatever really changed."""
         assert entry.loop is not None
         if not self._are_sure(scope, entry.loop.items):
             return False
-        for view in scope.views(entry, scope.items_of(entry)):
-            answers = self._of_rule(view, entry.rule) if entry.rule else {True}
-            if len(answers) > 1 or (True in answers and not self._are_sure(view, entry.value)):
+        for item in items_of(scope, entry.loop):
+            item_scope = scope_of_item(scope, entry.loop, item)
+            answers = self._of_rule(item_scope, entry.rule)
+            if len(answers) > 1 or (True in answers and not self._are_sure(item_scope, entry.value)):
                 return False
         return True
 

@@ -1,43 +1,22 @@
-"""What an entry can do to a value, and the limit on how much text the rules may make."""
+"""Applies an entry's edits to a value: `pick`, `join`, `extract`, `replace` and `as`."""
 
 import json
+import shlex
 from collections.abc import Callable
-from functools import lru_cache
-from typing import Any
 from urllib.parse import unquote
 
 from control_plane.errors import InputError, clip
+from control_plane.model import reasons
 from control_plane.model.expressions import Edits, Expression
 from control_plane.model.file_list import ALL_FILES, FileList, changed_files, paths_of
-from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, regex, text
+from control_plane.model.reasons import Reason, because
+from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, text
+from control_plane.planning.evaluate.budget import Budget
 from control_plane.planning.evaluate.urls import filled_url
-
-MAX_CHARACTERS = 20_000_000
-OBJECT_SIZE = 200  # What a JSON object counts for: about the memory that it takes.
-_ITEM_SIZE = 8
-
-
-class Budget:
-    """Counts the text that one phase makes. Facts that each double the last would soon fill the memory."""
-
-    def __init__(self) -> None:
-        self._left = MAX_CHARACTERS
-
-    def spend(self, characters: int) -> None:
-        self._left -= characters
-        if self._left < 0:
-            raise InputError(
-                f"The rules make more than {MAX_CHARACTERS:,} characters of text for this run. "
-                "Look for facts that repeat one another, or for a very long value in many rows."
-            )
-
-    def spend_on(self, items: tuple[Any, ...]) -> tuple[Any, ...]:
-        self.spend(_ITEM_SIZE * len(items) + sum(len(item) for item in items if type(item) is str))
-        return items
 
 
 def edited(
-    value: Value, edits: Edits, evaluate: Callable[[Expression], Value], budget: Budget, warnings: list[str]
+    value: Value, edits: Edits, evaluate: Callable[[Expression], Value], budget: Budget, warnings: list[Reason]
 ) -> Value:
     """Apply an entry's edits to its value, in their fixed order."""
     if edits.pick is not None:
@@ -52,7 +31,7 @@ def edited(
         value = _replaced(value, old, new, budget, is_fact=replacement != new)
     if edits.spelling:
         value = _spelt(value, edits.spelling)
-        budget.spend(len(value) if isinstance(value, str) else 0)
+        budget.spend_on_texts([value])
     return value
 
 
@@ -66,8 +45,11 @@ def _picked(value: Value, keys: tuple[str, ...]) -> Value:
             "Use `pick` on a map, or on an input of the type caller or overrides."
         )
     for key in keys:
-        if key in value:
-            return _from_json(value[key]) if isinstance(value, JsonInput) else value[key]
+        if key not in value:
+            continue
+        if isinstance(value, JsonInput):
+            return _from_json(value[key])
+        return value[key]  # type: ignore[no-any-return]
     return ""
 
 
@@ -78,19 +60,20 @@ def _from_json(data: object) -> Value:
         return tuple(item if isinstance(item, str) else json.dumps(item) for item in data)
     if isinstance(data, str | int):
         return data
-    return "" if data is None else json.dumps(data)
+    if data is None:
+        return ""
+    return json.dumps(data)
 
 
-def _extracted(value: Value, pattern: str, warnings: list[str]) -> Value:
+def _extracted(value: Value, pattern: str, warnings: list[Reason]) -> Value:
     """Extract from a text, or from each item of a list."""
+    if isinstance(value, Url):
+        return extracted(pattern, unquote(value))
     if not isinstance(value, tuple):
-        return extracted(pattern, unquote(value) if isinstance(value, Url) else text(value))
+        return extracted(pattern, text(value))
     items = paths_of(value)
     if items is None:
-        warnings.append(
-            f"every file counts as changed, and with no checkout to list them, {ALL_FILES} stands for all that "
-            f"{clip(pattern, 80)} would extract"
-        )
+        warnings.append(because(reasons.CANNOT_EXTRACT, ALL_FILES, clip(pattern, 80)))
         return (ALL_FILES,)
     names = (extracted(pattern, text(item)) for item in items)
     distinct = tuple(dict.fromkeys(name for name in names if name))
@@ -116,6 +99,7 @@ def _replaced(value: Value, old: str, new: Value, budget: Budget, *, is_fact: bo
 
 
 def _spelt(value: Value, spelling: str) -> Value:
+    """Spell a value as `as` asks."""
     if isinstance(value, FileList) and spelling in ("shell", "python", "json"):
         value = value.quotable
     if isinstance(value, JsonInput):
@@ -127,24 +111,5 @@ def _spelt(value: Value, spelling: str) -> Value:
     if spelling == "python":
         return repr([str(item) for item in as_list(value)])
     if spelling == "shell":
-        import shlex
-
         return shlex.join(as_list(value))
     return json.dumps(value, separators=(",", ":"), default=str)
-
-
-@lru_cache(maxsize=1024)
-def satisfies(name: str, version: str, constraint: str) -> bool:
-    """Whether a version meets a constraint such as >=3.11. A free-threaded Python is spelt 3.14t."""
-    version = version.removesuffix("t")
-    # Importing `packaging` takes longer than planning does, so the commonest constraint is answered here.
-    plain = regex(r"\d{1,9}\.\d{1,9}")
-    if constraint.startswith(">=") and plain.fullmatch(constraint[2:]) and plain.fullmatch(version):
-        return [*map(int, version.split("."))] >= [*map(int, constraint[2:].split("."))]
-    from packaging.specifiers import SpecifierSet
-    from packaging.version import Version
-
-    try:
-        return SpecifierSet(constraint).contains(Version(version), prereleases=True)
-    except ValueError as error:
-        raise InputError(f"Cannot test {name} against {constraint!r}: {clip(str(error))}. Correct that text.") from None

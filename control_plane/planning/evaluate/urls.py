@@ -18,18 +18,26 @@ def filled_url(texts: Sequence[str], values: Sequence[Value]) -> Url:
             url += value
             written += value
         else:
-            url += quote(text(value), safe="" if _is_inside_host(url, following) else "/")
+            unquoted = "" if _is_inside_host(url, following) else "/"
+            url += quote(text(value), safe=unquoted)
             written += _STAND_IN
         url += following
         written += following
     if _climbs(url) > _climbs(written):
-        culprit = next(text(value) for value in values if "." in text(value) and not isinstance(value, Url))
-        culprit = next((text(value) for value in values if ".." in text(value)), culprit)
+        culprit = _culprit(values)
         raise InputError(
             f"{clip(culprit, 80)!r} cannot go into a URL, since .. would lead out of the folder that the rules name. "
             "Correct the label, input or branch that gave it."
         )
     return Url(url)
+
+
+def _culprit(values: Sequence[Value]) -> str:
+    """Return the value that brought a `..` into a URL, or else the first that brought a part of one."""
+    for value in values:
+        if ".." in text(value):
+            return text(value)
+    return next(text(value) for value in values if "." in text(value) and not isinstance(value, Url))
 
 
 def _is_inside_host(before: str, after: str) -> bool:
@@ -39,5 +47,6 @@ def _is_inside_host(before: str, after: str) -> bool:
 
 
 def _climbs(url: str) -> int:
+    """Count the `..` in a URL's path."""
     path = url.partition("#")[0].partition("?")[0]
     return path.split("/").count("..")

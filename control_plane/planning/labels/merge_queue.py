@@ -4,12 +4,14 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from control_plane.errors import InputError, clip
+from control_plane.model import reasons
 from control_plane.model.catalog import choices_of
 from control_plane.model.expressions import Test, inner_parts
 from control_plane.model.facts import Facts
 from control_plane.model.given import label_slot
-from control_plane.model.phases import Decision, Finished
+from control_plane.model.phases import Decision, Finished, Warnings
 from control_plane.model.program import Label, Program
+from control_plane.model.reasons import because
 from control_plane.model.values import Value, text
 from control_plane.planning.labels.asked_for import row_id
 
@@ -60,7 +62,7 @@ class QueueLabels:
 
     counted: tuple[str, ...]
     switched_on: Mapping[str, str]  # Each group that runs for a label which does not count, with that label.
-    warnings: tuple[str, ...]  # How the run differs from what its labels would give on a pull request.
+    warnings: Warnings  # How the run differs from what its labels would give on a pull request.
 
 
 def judge_queue_labels(program: Program, facts: Facts, work_with: Callable[[Batch], TrialWork]) -> QueueLabels:
@@ -124,7 +126,9 @@ def _batches_of_every_label(program: Program) -> list[Batch]:
     """Return every label of the pack. A `*` can stand for many values, so those that are alike go in one batch."""
     tests = _tests_in([*program.facts.values(), *program.jobs.values(), program.selection, program.skips])
     batches: list[Batch] = []
-    for name, label in program.labels.items():
+    # Each further target makes every later trial slower, so the labels that add one come last.
+    for name in sorted(program.labels, key=lambda name: program.labels[name].adds_target):
+        label = program.labels[name]
         if not name.endswith("*"):
             batches.append((name,))
             continue
@@ -169,8 +173,7 @@ def _words_tested_for(program: Program, label: Label, tests: Iterable[Test]) -> 
     return words
 
 
-def _warnings(facts: Facts, passed_over: Sequence[Batch]) -> tuple[str, ...]:
+def _warnings(facts: Facts, passed_over: Sequence[Batch]) -> Warnings:
     if facts.labels_unknown:
-        return ("the queued pull requests may have any label, so this run has all that a label can add",)
-    rule = "in a merge queue, a label may add jobs, but not remove or alter any"
-    return tuple(f"label {clip(batch[0], 80)!r} does not count in full: {rule}" for batch in passed_over)
+        return (because(reasons.ANY_QUEUE_LABEL),)
+    return tuple(because(reasons.QUEUE_LABEL_PASSED_OVER, clip(batch[0], 80)) for batch in passed_over)

@@ -4,52 +4,28 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from control_plane.model import reasons
-from control_plane.model.catalog import Catalog
 from control_plane.model.facts import Facts
 from control_plane.model.location import ALL_STAGES, Location
-from control_plane.model.phases import Candidates, Change, Context, Decision, Reused, ReuseSettings, Targets
-from control_plane.model.program import Program
+from control_plane.model.phases import Change, Context, Decision, Reused, ReuseSettings, Targets, Warnings
 from control_plane.model.reasons import Reason, because
-from control_plane.model.states import Action
-from control_plane.planning.optimize.baselines import BaselineSearch, Stages, Stale, Supply, baseline_name
-from control_plane.planning.select_jobs import running
+from control_plane.model.states import Action, ReuseMode
+from control_plane.planning.optimize.baselines import BaselineSearch, Supply, baseline_name
+from control_plane.planning.optimize.build import Build
+from control_plane.planning.optimize.stale import Stages, Stale, Staleness, without_stale
 
 # These runs vouch for no change, so whoever starts them may copy any stage.
 EVENTS_THAT_COPY_AS_ASKED = ("workflow_dispatch", "schedule")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Build:
-    """The stages of one run, before any is copied."""
+class _Copy:
+    """The stages that a run copies, and where from."""
 
-    catalog: Catalog
-    builders: tuple[str, ...]  # The groups that build stages.
-    stages: Stages  # Those that the builders have rows for, each after the stages that it needs.
-    absent: Mapping[str, Decision]
-
-
-def build_of(program: Program, catalog: Catalog, jobs: Mapping[str, Decision], rows: Mapping[str, Candidates]) -> Build:
-    builders = tuple(group for group, job in program.jobs.items() if job.stage)
-    places = {(row.stage, row.platform): None for group in builders for row in jobs[group].rows}
-    stages = {name: tuple(p for own, p in places if own == name) for name in catalog.graph(["needs"]).order()}
-    idle = next((jobs[group] for group in builders if jobs[group].action != "run"), None)
-    dropped = {row.stage: row for group in builders if group in rows for row in rows[group].dropped}
-    absent = {}
-    for name in (name for name, platforms in stages.items() if not platforms):
-        if cause := idle or dropped.get(name):
-            absent[name] = Decision(action=Action.SKIP, reason=cause.reason, at=cause.at)
-        else:
-            absent[name] = Decision(
-                action=Action.SKIP,
-                reason=because(reasons.NOT_ON_PLATFORMS),
-                at=catalog.records[name].at or ALL_STAGES,
-            )
-    return Build(
-        catalog=catalog,
-        builders=builders,
-        stages={name: platforms for name, platforms in stages.items() if platforms},
-        absent=absent,
-    )
+    stages: Stages
+    run_id: str
+    repository: str
+    found: bool = False  # The planner chose the baseline, and no person did.
+    warnings: Warnings = ()
 
 
 def baseline_search(
@@ -61,14 +37,14 @@ def baseline_search(
     stale: Stale,
     stale_after: Callable[[Facts, Sequence[str]], Stale],
 ) -> BaselineSearch | None:
-    """None if there is no baseline to look up, or none could save anything."""
+    """Return what the run wants of a baseline, or None if there is none to look up or none could save anything."""
     if settings.automatic:
         stages = build.stages
     elif settings.stages and change.within_caller:  # The run was chosen by hand, and the caller has moved on since.
-        stages = {name: platforms for name, platforms in build.stages.items() if name in settings.stages}
+        stages = {stage: platforms for stage, platforms in build.stages.items() if stage in settings.stages}
     else:
         return None
-    wanted = _without_companions(settings, build, _less(stages, stale))
+    wanted = _without_companions(settings, build, without_stale(stages, stale))
     if not wanted:
         return None
     search = BaselineSearch(
@@ -88,125 +64,150 @@ def reuse(
     search: BaselineSearch | None,
     facts: Facts,
 ) -> Reused:
-    if search and not settings.automatic:
-        stale, search = _with_drift(search, stale, facts), None
-    supply = search.choose(facts) if search else Supply()
+    """Decide each stage, and take the rows of those that are copied out of the groups that build them."""
+    supply = Supply()
+    wanted: Stages = {}
+    if search and settings.automatic:
+        supply = search.choose(facts)
+        wanted = search.wanted
+    elif search:
+        stale = _with_callers_changes(search, stale, facts)
     possible = _without_companions(settings, build, supply.stages)
-    applied = settings.mode == "apply" and bool(possible)
-    copied, warnings = (possible, []) if applied else _as_asked(settings, build, change, stale, facts.event)
-    if search and settings.mode == "apply" and facts.baseline_error:
-        warnings.append(f"every stage is rebuilt: {facts.baseline_error}")
-    run_id = supply.run_id if applied else settings.run_id
-    repository = (applied and supply.repository) or (settings.repository if run_id else "")
-    origin = because(reasons.COPIED if applied else reasons.COPIED_AS_ASKED, baseline_name(run_id))
 
-    stages = {}
-    for name, record in build.catalog.records.items():
-        on = copied.get(name, ())
-        if name in build.absent:
-            stages[name] = build.absent[name]
-        elif set(build.stages[name]) <= set(on):
-            stages[name] = Decision(action=Action.PREBUILT, reason=origin, at=settings.at, prebuilt_on=on)
-        elif name in stale:
-            stages[name] = Decision(
-                action=Action.RUN, reason=stale[name][1], at=record.at or ALL_STAGES, prebuilt_on=on
-            )
-        else:
-            stages[name] = Decision(
-                action=Action.RUN, reason=_why_rebuilt(settings, supply, name), at=settings.at, prebuilt_on=on
-            )
-    if copied:
-        jobs = {**jobs, **{group: _less_copied(jobs[group], copied, run_id, settings.at) for group in build.builders}}
-    could = (possible if facts.baselines else search.wanted) if search and not applied else {}
-    reusable = tuple(name for name, platforms in could.items() if platforms == build.stages[name])
+    reusable: tuple[str, ...] = ()
+    if possible and settings.mode is ReuseMode.APPLY:
+        repository = supply.repository or settings.repository
+        copy = _Copy(stages=possible, run_id=supply.run_id, repository=repository, found=True)
+    else:
+        copy = _copy_as_asked(settings, build, change, stale, facts.event)
+        could_copy = possible if facts.baselines else wanted
+        reusable = tuple(stage for stage, platforms in could_copy.items() if platforms == build.stages[stage])
+
+    warnings = copy.warnings
+    if wanted and settings.mode is ReuseMode.APPLY and facts.baseline_error:
+        warnings += (because(reasons.ALL_REBUILT, facts.baseline_error),)
+
+    if copy.stages:
+        jobs = {**jobs, **{group: _without_copied(jobs[group], copy, settings.at) for group in build.builders}}
     return Reused(
         jobs=jobs,
-        stages=stages,
-        prebuilt=tuple(copied),
-        run_id=run_id,
-        repository=repository,
-        found=applied,
+        stages={stage: _decide_stage(stage, settings, build, copy, stale, supply) for stage in build.catalog.records},
+        prebuilt=tuple(copy.stages),
+        run_id=copy.run_id,
+        repository=copy.repository,
+        found=copy.found,
         reusable=reusable,
         notes=supply.notes,
-        warnings=tuple(warnings),
+        warnings=warnings,
     )
 
 
-def _with_drift(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
-    """Adds the stages that the caller has changed since the run that was chosen by hand, or may have."""
-    merged = dict(stale)
-    if facts.baseline_error:
-        unknown = because(reasons.DRIFT_UNKNOWN, search.settings.run_id, facts.baseline_error)
-        for name, (platforms, _) in search.stale_after(facts, [search.folder]).items():
-            own, cause = merged.get(name, ((), unknown))
-            merged[name] = tuple(dict.fromkeys((*own, *platforms))), cause
-    for baseline in (run for run in facts.baselines or () if run.run_id == search.settings.run_id):
-        for name, (platforms, why) in search.stale_since(baseline, facts).items():
-            own, cause = merged.get(name, ((), because(reasons.SINCE_BASELINE, baseline.run_id, why)))
-            merged[name] = tuple(dict.fromkeys((*own, *platforms))), cause
-    return merged
+def _decide_stage(
+    stage: str, settings: ReuseSettings, build: Build, copy: _Copy, stale: Stale, supply: Supply
+) -> Decision:
+    if stage in build.absent:
+        return build.absent[stage]
+    copied_on = copy.stages.get(stage, ())
+    if copied_on and set(build.stages[stage]) <= set(copied_on):
+        sentence = reasons.COPIED if copy.found else reasons.COPIED_AS_ASKED
+        reason = because(sentence, baseline_name(copy.run_id))
+        return Decision(action=Action.PREBUILT, reason=reason, at=settings.at, prebuilt_on=copied_on)
+    if stage in stale:
+        at = build.catalog.records[stage].at or ALL_STAGES
+        return Decision(action=Action.RUN, reason=stale[stage].reason, at=at, prebuilt_on=copied_on)
+    reason = _why_built_though_unaffected(stage, settings, supply)
+    return Decision(action=Action.RUN, reason=reason, at=settings.at, prebuilt_on=copied_on)
 
 
-def _less(stages: Stages, stale: Stale) -> Stages:
-    left = {n: tuple(p for p in own if p not in stale[n][0]) if n in stale else own for n, own in stages.items()}
-    return {name: platforms for name, platforms in left.items() if platforms}
-
-
-def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -> Stages:
-    """On a platform that builds any stage, those that the pack lists in `rebuild` are built too."""
-    if not settings.rebuild:
-        return copied
-    busy = tuple({p for name, platforms in build.stages.items() for p in platforms if p not in copied.get(name, ())})
-    return _less(copied, dict.fromkeys(settings.rebuild, (busy, because(reasons.BUILT_WITH_OTHERS))))
-
-
-def _as_asked(
-    settings: ReuseSettings, build: Build, change: Change, stale: Stale, event: str
-) -> tuple[Stages, list[str]]:
-    """Return the stages named by hand that are copied, and warnings about those that the change affects."""
-    asked: Stages = {n: build.catalog.records[n].platforms for n in settings.stages if n in build.catalog.records}
-    risky = [name for name in asked if name in stale]
-    if event in EVENTS_THAT_COPY_AS_ASKED and not change.within_caller:
-        warnings = []
-        if risky and change.known:
-            warnings.append(f"{', '.join(risky)}: copied as asked, although {stale[risky[0]][1]}")
-        kept = _without_companions(settings, build, asked)
-        alone = [name for name in asked if kept.get(name) != asked[name]]
-        if alone:
-            warnings.append(
-                f"{', '.join(alone)}: copied as asked, although the stages that are built may fail with a copy"
-            )
-        return asked, warnings
-    # Any other list is written once for all changes, so it gives way to what this change may need.
-    copied = _without_companions(settings, build, _less(asked, stale))
-    lost = [name for name in asked if copied.get(name) != asked[name]]
-    causes: dict[object, list[str]] = {}
-    for name in lost:
-        cause = stale[name][1] if name in stale else reasons.BUILT_WITH_OTHERS
-        causes.setdefault(cause, []).append(name)
-    return copied, [
-        f"{', '.join(own)}: built although listed as prebuilt, because {why}" for why, own in causes.items()
-    ]
-
-
-def _why_rebuilt(settings: ReuseSettings, supply: Supply, name: str) -> Reason:
-    if name in supply.refused:
-        return supply.refused[name]
-    cause: object = settings.why
-    if name in settings.rebuild and (settings.mode == "apply" or name in settings.stages):
-        cause = reasons.BUILT_WITH_OTHERS
+def _why_built_though_unaffected(stage: str, settings: ReuseSettings, supply: Supply) -> Reason:
+    if stage in supply.refused:
+        return supply.refused[stage]
+    applies = settings.mode is ReuseMode.APPLY
+    if stage in settings.rebuild and (applies or stage in settings.stages):
+        cause = because(reasons.BUILT_WITH_OTHERS)
     elif settings.run_id:
-        cause = reasons.NOT_NAMED
-    elif settings.mode == "apply" and supply.notes:
+        cause = because(reasons.NOT_NAMED)
+    elif applies and supply.notes:
         cause = supply.notes[0]
+    else:
+        cause = settings.why
     return because(reasons.UNAFFECTED_BUT, cause)
 
 
-def _less_copied(decision: Decision, copied: Stages, run_id: str, at: Location) -> Decision:
-    if rows := [row for row in decision.rows if row.platform not in copied.get(row.stage, ())]:
-        return running(decision, rows)
-    return (
-        Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baseline_name(run_id)), at=at)
-        if decision.rows
-        else decision
-    )
+def _without_copied(builder: Decision, copy: _Copy, at: Location) -> Decision:
+    """Return a building group's decision without the rows whose stage is copied."""
+    if not builder.rows:
+        return builder
+    rows = [row for row in builder.rows if row.platform not in copy.stages.get(row.stage, ())]
+    if rows:
+        return builder.with_rows(rows)
+    return Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baseline_name(copy.run_id)), at=at)
+
+
+def _with_callers_changes(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
+    """Add the stages that the caller has changed since the run that was chosen by hand, or may have."""
+    run_id = search.settings.run_id
+    merged = dict(stale)
+
+    def add(stage: str, platforms: tuple[str, ...], reason: Reason) -> None:
+        known = merged.get(stage, Staleness(platforms=(), reason=reason))
+        merged[stage] = replace(known, platforms=tuple(dict.fromkeys(known.platforms + platforms)))
+
+    if facts.baseline_error:
+        for stage, staleness in search.stale_after(facts, [search.folder]).items():
+            add(stage, staleness.platforms, because(reasons.DRIFT_UNKNOWN, run_id, facts.baseline_error))
+    for baseline in facts.baselines or ():
+        if baseline.run_id == run_id:
+            for stage, staleness in search.stale_since(baseline, facts).items():
+                add(stage, staleness.platforms, because(reasons.SINCE_BASELINE, run_id, staleness.reason))
+    return merged
+
+
+def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -> Stages:
+    """Leave out the stages that the pack lists in `rebuild`, on each platform that builds any stage."""
+    if not settings.rebuild or not copied:
+        return copied
+    building: set[str] = set()
+    for stage, platforms in build.stages.items():
+        building |= set(platforms).difference(copied.get(stage, ()))
+    staleness = Staleness(platforms=tuple(building), reason=because(reasons.BUILT_WITH_OTHERS))
+    return without_stale(copied, dict.fromkeys(settings.rebuild, staleness))
+
+
+def _copy_as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stale, event: str) -> _Copy:
+    """Copy the stages that were named by hand, with warnings about those that the change affects."""
+    records = build.catalog.records
+    asked = {stage: records[stage].platforms for stage in settings.stages if stage in records}
+    copied: Stages = asked
+    if event in EVENTS_THAT_COPY_AS_ASKED and not change.within_caller:
+        warnings = _warn_of_risky_copies(asked, settings, build, change, stale)
+    else:
+        # Any other list is written once for all changes, so it gives way to what this change may need.
+        copied = _without_companions(settings, build, without_stale(asked, stale))
+        warnings = _warn_of_refused_copies(asked, copied, stale)
+    repository = settings.repository if settings.run_id else ""
+    return _Copy(stages=copied, run_id=settings.run_id, repository=repository, warnings=tuple(warnings))
+
+
+def _warn_of_risky_copies(
+    asked: Stages, settings: ReuseSettings, build: Build, change: Change, stale: Stale
+) -> list[Reason]:
+    warnings = []
+    affected = tuple(stage for stage in asked if stage in stale)
+    if affected and change.known:
+        warnings.append(because(reasons.COPIED_THOUGH_AFFECTED, affected, stale[affected[0]].reason))
+    safe = _without_companions(settings, build, asked)
+    companions = tuple(stage for stage in asked if safe.get(stage) != asked[stage])
+    if companions:
+        warnings.append(because(reasons.COPIED_THOUGH_OTHERS_BUILT, companions))
+    return warnings
+
+
+def _warn_of_refused_copies(asked: Stages, copied: Stages, stale: Stale) -> list[Reason]:
+    by_cause: dict[Reason, list[str]] = {}
+    for stage, platforms in asked.items():
+        if copied.get(stage) == platforms:
+            continue
+        cause = stale[stage].reason if stage in stale else because(reasons.BUILT_WITH_OTHERS)
+        by_cause.setdefault(cause, []).append(stage)
+    return [because(reasons.BUILT_THOUGH_LISTED, tuple(stages), cause) for cause, stages in by_cause.items()]

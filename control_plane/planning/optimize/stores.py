@@ -2,17 +2,23 @@
 
 from control_plane.model.values import text
 from control_plane.planning.evaluate.scope import Scopes
-from control_plane.planning.results import Results
+from control_plane.planning.run.results import Results
 
 
 def store_of(run: Results, platform: str) -> tuple[str, str]:
-    """The bucket's URL, and the folder of this run and platform in it."""
-    reuse, scope = run.program.reuse, _scopes(run).at(platform)
-    return (text(scope.value(reuse.bucket_url)), text(scope.value(reuse.prefix))) if reuse else ("", "")
+    """Return the bucket's URL, and the folder of this run and platform in it."""
+    reuse = run.program.reuse
+    if reuse is None:
+        return "", ""
+    scope = _scopes(run).at(platform)
+    return text(scope.value(reuse.bucket_url)), text(scope.value(reuse.prefix))
 
 
 def stage_files(run: Results, stage: str, platform: str, target: str) -> list[str]:
-    files = run.program.reuse.files.get(stage, ()) if run.program.reuse else ()
+    """Return the names of the files that a stage leaves for one target."""
+    if run.program.reuse is None:
+        return []
+    files = run.program.reuse.files.get(stage, ())
     scope = _scopes(run).at(platform, target)
     return [text(scope.value(file)) for file in files]
 

@@ -1,19 +1,14 @@
 """Builds the graph whose edges lead from a component, a stage or a job group to what a change in it affects."""
 
-from collections.abc import Mapping
-
-from control_plane.model.catalog import COMPONENTS, STAGES, Catalog
+from control_plane.model.catalog import Catalog
 from control_plane.model.graph import Graph
 from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.program import Program
 
 
-def impact_graphs(program: Program, catalogs: Mapping[str, Catalog]) -> dict[str, Graph[Node]]:
+def impact_graphs(program: Program, components: Catalog, stages: Catalog) -> dict[str, Graph[Node]]:
     """Return the graph of each platform."""
-    graphs = {}
-    for platform in program.platforms:
-        graphs[platform] = _GraphBuilder(program, catalogs[COMPONENTS], catalogs[STAGES], platform).build()
-    return graphs
+    return {platform: _GraphBuilder(program, components, stages, platform).build() for platform in program.platforms}
 
 
 class _GraphBuilder:

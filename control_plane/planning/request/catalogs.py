@@ -2,83 +2,96 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import chain
+from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
+from control_plane.model import reasons
 from control_plane.model.catalog import Catalog, Record, TargetNames, pool_key
-from control_plane.model.facts import Stage
+from control_plane.model.facts import Runner, Stage
 from control_plane.model.graph import Cycle
 from control_plane.model.program import Program
+from control_plane.model.reasons import Reason, because
 from control_plane.model.values import Pool, Value, as_list
-
-if TYPE_CHECKING:
-    from control_plane.model.facts import Runner
 
 
 def with_overrides(
-    program: Program, targets: Catalog, overrides: Mapping[str, Any], where: str, warnings: list[str]
+    program: Program, targets: Catalog, overrides: Mapping[str, Any], where: str, warnings: list[Reason]
 ) -> Catalog:
-    """`overrides` maps each target to platforms, and those to keys. A target or platform that is new is added."""
-    selection, records = program.selection, dict(targets.records)
-    names = TargetNames(targets, selection.names, selection.noun)
+    """Lay overrides over the targets. They map each target to platforms, and those to keys; a new one is added."""
+    noun = program.selection.noun
+    names = TargetNames(targets, program.selection.names, noun)
+    records = dict(targets.records)
+    overlaid = Catalog(keys=targets.keys, records=records)
     for word, platforms in overrides.items():
         if not isinstance(platforms, dict) or not all(isinstance(keys, dict) for keys in platforms.values()):
             raise InputError(f"{where}: {clip(word, 80)!r} must map each platform to an object of keys")
         target = names.find(word) or word.lower()
         if not target.replace("-", "").replace("_", "").replace(".", "").isalnum():
-            raise InputError(f"{where}: name the {selection.noun} {clip(word, 80)!r} with letters and digits")
+            raise InputError(f"{where}: name the {noun} {clip(word, 80)!r} with letters and digits")
         for platform, given in platforms.items():
             if platform.lower() not in program.platforms:
                 raise InputError(f"{where}: {unknown('platform', platform, program.platforms)}")
             values = _checked(targets, given, f"{where}: {target}", warnings)
-            records[target] = _overlaid(
-                program, Catalog(keys=targets.keys, records=records), target, platform.lower(), values
-            )
-    return Catalog(keys=targets.keys, records=records)
+            records[target] = _overlaid_record(program, overlaid, target, platform.lower(), values)
+    return overlaid
 
 
-def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: list[str]) -> dict[str, Value]:
+def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: list[Reason]) -> dict[str, Value]:
+    """Check the values of the keys that targets have, and warn of any other key."""
     values = {}
     for spelling, value in given.items():
-        if (key := spelling.replace("-", "_")) in targets.keys:
+        key = spelling.replace("-", "_")
+        if key in targets.keys:
             values[key] = targets.checked(key, value, f"{where}.{spelling}")
         elif not key.startswith("_comment"):
-            warnings.append(f"{where}: {unknown('key', spelling, targets.keys)}")
+            warnings.append(because(reasons.SLIP_IN, where, unknown("key", spelling, targets.keys)))
     return values
 
 
-def _overlaid(program: Program, targets: Catalog, target: str, platform: str, values: dict[str, Value]) -> Record:
+def _overlaid_record(
+    program: Program, targets: Catalog, target: str, platform: str, values: dict[str, Value]
+) -> Record:
     record = targets.records.get(target) or Record(values={}, platforms=())
-    if platform in record.platforms:
-        own = {**record.by_platform.get(platform, {})}
-        return replace(record, by_platform={**record.by_platform, platform: own | values})
-    # On a platform that is new to it, a target keeps its spellings and starts from the defaults otherwise.
-    own = {key: setting.default for key, setting in targets.keys.items()}
-    spelt_by = [key for key in program.selection.names if key]
-    if record.platforms:
-        own |= {key: targets.value(target, key, record.platforms[0]) for key in spelt_by}
-    elif program.selection.names and program.selection.names[0]:
-        own[program.selection.names[0]] = target
-    return replace(
-        record, platforms=(*record.platforms, platform), by_platform={**record.by_platform, platform: own | values}
-    )
+    platforms = record.platforms
+    if platform in platforms:
+        earlier = record.by_platform.get(platform, {})
+    else:
+        earlier = _values_on_new_platform(program, targets, target)
+        platforms += (platform,)
+    by_platform = {**record.by_platform, platform: {**earlier, **values}}
+    return replace(record, platforms=platforms, by_platform=by_platform)
 
 
-def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list["Runner"]]], warnings: list[str]) -> Catalog:
+def _values_on_new_platform(program: Program, targets: Catalog, target: str) -> dict[str, Value]:
+    """Return what a target starts with on a platform that is new to it: its spellings, and otherwise the defaults."""
+    values = {key: setting.default for key, setting in targets.keys.items()}
+    name_keys = program.selection.names
+    if target in targets.records:
+        first_platform = targets.records[target].platforms[0]
+        values |= {key: targets.value(target, key, first_platform) for key in name_keys if key}
+    elif name_keys and name_keys[0]:
+        values[name_keys[0]] = target
+    return values
+
+
+def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list[Runner]]], warnings: list[Reason]) -> Catalog:
+    """Put the run's pools of runners in place of the pack's."""
     records = dict(platforms.records)
     for platform, record in platforms.records.items():
         values = dict(record.values)
         for name, runners in pools.get(platform, {}).items():
-            if pool := Pool([runner.model_dump(exclude_none=True) for runner in runners]):
+            pool = Pool([runner.model_dump(exclude_none=True) for runner in runners])
+            if pool:
                 values[pool_key(name)] = pool
             else:
-                warnings.append(f"every runner of the {platform} pool {name!r} has weight 0; the pack's pool is used")
+                warnings.append(because(reasons.EMPTY_POOL, platform, name))
         records[platform] = replace(record, values=values)
     return Catalog(keys=platforms.keys, records=records)
 
 
 def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
-    """The checkout's stages take the place of the pack's, and keep any further keys that the pack gives them."""
+    """Put the checkout's stages in place of the pack's. They keep any further keys that the pack gives them."""
     records = {}
     for name, stage in stages.items():
         for need in stage.needs:
@@ -102,9 +115,9 @@ def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
 
 
 def with_needs(components: Catalog, needs: Mapping[str, list[str]], platforms: tuple[str, ...]) -> Catalog:
-    """Edges from the checkout are added to the pack's, and none is taken away. A new name is a new component."""
+    """Add the checkout's edges to the pack's, and take none away. A new name is a new component."""
     records = dict(components.records)
-    for name in [*needs, *(need for more in needs.values() for need in more)]:
+    for name in chain(needs, *needs.values()):
         records.setdefault(name, Record(values={}, platforms=platforms))
     for name, more in needs.items():
         known = as_list(records[name].values.get("needs", ()))

@@ -2,126 +2,176 @@
 
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from functools import cached_property
 
 from control_plane.errors import InputError, clip, suggestion, unknown
+from control_plane.model import reasons
 from control_plane.model.bumps import bump_branch
 from control_plane.model.catalog import TARGETS, Catalog, TargetNames, choices_of
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Labels
 from control_plane.model.program import Label, Program, spellings
+from control_plane.model.reasons import Reason, because
 from control_plane.model.values import Value, regex
 
 
 def bumped_submodule(program: Program, branch: str) -> str:
-    """The submodule that a branch of this name bumps, or empty text."""
-    for path in program.bump if branch.startswith("bump-") else ():
+    """Return the submodule that a branch of this name bumps, or empty text."""
+    if not branch:
+        return ""
+    for path in program.bump:
         prefix = bump_branch(path, "")
         if branch.startswith(prefix) and re.fullmatch("[0-9a-f]{7}", branch.removeprefix(prefix)):
             return path
     return ""
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Statement:
+    """A value that a label gives to a fact."""
+
+    fact: str
+    value: str
+    platform: str  # Empty if it is meant for all.
+
+
 class LabelReader:
     """Collects what one run's labels say, and what its inputs of the type `labels` say."""
 
     def __init__(self, program: Program, catalogs: Mapping[str, Catalog], names: TargetNames) -> None:
-        self._program, self._catalogs, self._names = program, catalogs, names
-        starred = {name[:-1]: label for name, label in program.labels.items() if name.endswith("*")}
-        self._prefixes = sorted(starred.items(), key=lambda item: -len(item[0]))
-        self._collected: list[tuple[str, str, str]] = []  # The fact, the value, and its platform if it has one.
+        self._program = program
+        self._catalogs = catalogs
+        self._names = names
+        # The labels that end in `*`, by what comes before it. The longest prefix is tried first.
+        starred = [name for name in program.labels if name.endswith("*")]
+        starred.sort(key=len, reverse=True)
+        self._by_prefix = {name.removesuffix("*"): program.labels[name] for name in starred}
+        self._statements: list[_Statement] = []
         self._added: dict[tuple[str, str], str] = {}
-        self.warnings: list[str] = []
+        self.warnings: list[Reason] = []
 
     def read_entry(self, entry: str, variable: str, allowed: tuple[str, ...], platform: str) -> None:
-        """One entry of an input that stands in for labels. `allowed` names the labels that it may be."""
-        prefixes = [(p, s) for p, s in self._prefixes if not s.adds_target and (not allowed or f"{p}*" in allowed)]
-        for prefix, label in prefixes:
+        """Read one entry of an input that stands in for labels. `allowed` names the labels that it may be."""
+        options = []
+        for prefix, label in self._by_prefix.items():
+            if label.adds_target or (allowed and f"{prefix}*" not in allowed):
+                continue
             if entry.startswith(prefix) and entry != prefix:
-                self._collect(prefix, label, entry, platform, f"{variable}: ")
+                self._read_value(prefix, entry, platform=platform, where=f"{variable}: ")
                 return
-        options = [prefix + value for prefix, label in prefixes for value in choices_of(label.setting, self._catalogs)]
+            options += [prefix + value for value in choices_of(label.setting, self._catalogs)]
         raise InputError(f"{variable}: {unknown('entry', entry, options)}")
 
     def read(self, given: Iterable[str], implied: tuple[str, ...]) -> Labels:
-        names, opt_ins, idle = tuple(sorted([*given, *implied])), [], []
+        """Read the labels that the run has, and those that its bump branch stands for."""
+        names = tuple(sorted([*given, *implied]))
+        opt_ins = []
+        idle = []
         for name in names:
-            label = None if name.endswith("*") else self._program.labels.get(name)
-            if not (label := label or self._read_starred(name)):
+            label = self._read_label(name)
+            if label is None:
                 idle.append(name)
             elif label.opt_in:
                 opt_ins.append(name)
-        for prefix, label in self._prefixes:
-            if label.setting.type == "text" and len(values := self._values(label.fact, "")) > 1:
-                conflicting = ", ".join(prefix + value for value in values)
-                self.warnings.append(f"{conflicting} conflict; {prefix}{self._last(label, values)} is used")
+        self._warn_of_conflicts()
         return Labels(names=names, implied=implied, opt_ins=tuple(opt_ins), idle=tuple(idle), added=self._added)
 
     def facts(self, platform: str = "") -> dict[str, Value]:
-        """The labels' facts for the run, or for one platform, which sees nothing that was meant for another."""
+        """Return the labels' facts for the run, or for one platform, which sees nothing meant for another."""
         found: dict[str, Value] = {}
         for label in self._program.labels.values():
-            if label.fact:
-                values = self._values(label.fact, platform)
-                value = self._last(label, values) if label.setting.type == "text" else values
-                found[label_slot(label.fact, for_platform=bool(platform))] = value
+            if not label.fact:
+                continue
+            slot = label_slot(label.fact, for_platform=bool(platform))
+            values = self._values(label.fact, platform)
+            if label.setting.type == "text":
+                found[slot] = self._listed_last(label, values)
+            else:
+                found[slot] = values
         return found
 
     def _values(self, fact: str, platform: str) -> tuple[str, ...]:
-        seen = (
-            value for name, value, own in self._collected if name == fact and (not platform or own in ("", platform))
-        )
-        return tuple(dict.fromkeys(seen))
+        values = []
+        for statement in self._statements:
+            is_meant = not platform or statement.platform in ("", platform)
+            if statement.fact == fact and is_meant:
+                values.append(statement.value)
+        return tuple(dict.fromkeys(values))
 
-    def _last(self, label: Label, values: tuple[str, ...]) -> str:
-        """Of several values, the one that the pack lists last."""
-        options = list(choices_of(label.setting, self._catalogs)) or values
-        return next((value for value in reversed(options) if value in values), "")
+    def _listed_last(self, label: Label, values: tuple[str, ...]) -> str:
+        """Return the one of several values that the pack lists last."""
+        options = tuple(choices_of(label.setting, self._catalogs)) or values
+        for option in reversed(options):
+            if option in values:
+                return option
+        return ""
+
+    def _warn_of_conflicts(self) -> None:
+        for prefix, label in self._by_prefix.items():
+            values = self._values(label.fact, "")
+            if label.setting.type == "text" and len(values) > 1:
+                conflicting = tuple(prefix + value for value in values)
+                used = prefix + self._listed_last(label, values)
+                self.warnings.append(because(reasons.LABELS_CONFLICT, conflicting, used))
 
     @cached_property
     def _spellings(self) -> tuple[str, ...]:
         return spellings(self._program.labels, self._catalogs)
 
-    def _read_starred(self, name: str) -> Label | None:
-        for prefix, label in self._prefixes:
-            if name.startswith(prefix) and name != prefix:
-                if not label.adds_target:
-                    self._collect(prefix, label, name, "", "")
-                    return label
-                if self._add_target(label, name, name.removeprefix(prefix)):
-                    return label
+    def _read_label(self, name: str) -> Label | None:
+        """Take in what a label says, and return the pack's entry for it, or None if the pack has none."""
+        if name in self._program.labels and not name.endswith("*"):
+            return self._program.labels[name]
+        for prefix, label in self._by_prefix.items():
+            if not name.startswith(prefix) or name == prefix:
+                continue
+            if not label.adds_target:
+                self._read_value(prefix, name, platform="", where="")
+                return label
+            if self._read_target(label, name, name.removeprefix(prefix)):
+                return label
         if name.startswith(self._program.label_prefixes):
-            self.warnings.append(f"unknown label {clip(name, 80)!r} has no effect{suggestion(name, self._spellings)}")
+            self.warnings.append(because(reasons.UNKNOWN_LABEL, clip(name, 80), suggestion(name, self._spellings)))
         return None
 
-    def _collect(self, prefix: str, label: Label, name: str, platform: str, where: str) -> None:
-        value, setting = name.removeprefix(prefix), label.setting
+    def _read_value(self, prefix: str, name: str, *, platform: str, where: str) -> None:
+        """Take in what follows a label's prefix. `where` starts any message about it."""
+        label = self._by_prefix[prefix]
+        setting = label.setting
+        value = name.removeprefix(prefix)
         options = {option.lower(): option for option in choices_of(setting, self._catalogs)}
-        message = ""
         if (options or setting.catalog) and value not in options:
-            message = where + unknown("label", name, [prefix + option for option in options])
+            problem = unknown("label", name, [prefix + option for option in options])
         elif setting.pattern and not regex(setting.pattern).fullmatch(value):
-            message = f"{where}in the label {clip(name, 80)!r}, what follows {prefix} must match {setting.pattern}"
-        if message and not label.warn_if_unknown:
-            raise InputError(message)
-        if message:  # The value is left out, or a slip would narrow the run to something that does not exist.
-            self.warnings.append(message)
+            problem = f"in the label {clip(name, 80)!r}, what follows {prefix} must match {setting.pattern}"
         else:
-            self._collected.append((label.fact, options.get(value, value), platform))
+            self._statements.append(_Statement(fact=label.fact, value=options.get(value, value), platform=platform))
+            return
 
-    def _add_target(self, label: Label, name: str, word: str) -> bool:
+        if not label.warn_if_unknown:
+            raise InputError(where + problem)
+        # The value is left out, or a slip would narrow the run to something that does not exist.
+        self.warnings.append(because(reasons.SLIP, where + problem))
+
+    def _read_target(self, label: Label, name: str, word: str) -> bool:
+        """Add the target that a word spells, perhaps with `-PLATFORM` after it. Tell whether it spells one."""
         platforms = self._program.platforms
         stem, _, ending = word.rpartition("-")
         if not self._names.find(word) and ending in platforms:
-            word, platforms = stem, (ending,)
-        if not (target := self._names.find(word)):
+            word = stem
+            platforms = (ending,)
+        target = self._names.find(word)
+        if not target:
             if label.setting.pattern and regex(label.setting.pattern).fullmatch(word):
                 raise InputError(f"label {clip(name, 80)!r}: {self._names.unknown(word)}")
             return False
-        present = [platform for platform in platforms if platform in self._catalogs[TARGETS].records[target].platforms]
+
+        record = self._catalogs[TARGETS].records[target]
+        present = [platform for platform in platforms if platform in record.platforms]
         if not present:
-            self.warnings.append(f"label {name} has no effect: {target} does not exist on {ending}")
+            self.warnings.append(because(reasons.LABEL_FOR_ABSENT_TARGET, name, target, ending))
         for platform in present:
             self._added.setdefault((target, platform), name)
-            self._collected.append((label.fact, target, platform))
+            self._statements.append(_Statement(fact=label.fact, value=target, platform=platform))
         return True

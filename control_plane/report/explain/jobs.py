@@ -35,7 +35,7 @@ def explain_job(run: Run, group: str) -> Answer:
         ("What", job.help),
         ("Rows", listed([name for row in planned.matrix if (name := job.row_name(row))], 6)),
         ("Cost", cost_words(planned.cost)),
-        *(("Note", note) for note in decision.notes),
+        *(("Note", str(note)) for note in decision.notes),
     ]
     components = _tested_components(run, group)
     nodes = (
@@ -211,4 +211,8 @@ def _baselines(run: Run, name: str) -> list[Block]:
         return []
     supplies = [search.supply(baseline, run.facts) for baseline in run.facts.baselines or ()]
     rows = [(supply.run_id, str(supply.refused.get(name, "usable"))) for supply in supplies]
-    return [Heading("Baselines"), Bullets(run.evaluation.reused.notes), Table(("run", f"for {name}"), rows)]
+    return [
+        Heading("Baselines"),
+        Bullets([str(note) for note in run.evaluation.reused.notes]),
+        Table(("run", f"for {name}"), rows),
+    ]

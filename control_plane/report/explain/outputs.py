@@ -2,7 +2,6 @@
 
 from control_plane.errors import InputError
 from control_plane.model.trace import Where
-from control_plane.planning.assemble import step_outputs
 from control_plane.planning.planner import Evaluation
 from control_plane.report.explain.causes import causes_of_table, causes_section
 from control_plane.report.explain.checklist import section
@@ -16,7 +15,7 @@ def explain_output(run: Run, name: str) -> Answer:
     program, evaluation = run.program, run.evaluation
     output = program.outputs.get(name) or program.step_outputs[name]
     if name in program.step_outputs:
-        step_outputs(evaluation, evaluation.cells, run.trace)  # Planning leaves these out of the trace.
+        evaluation.step_outputs(run.trace)  # Planning leaves these out of the trace.
     value = evaluation.outputs[name]
 
     def question(other: Evaluation) -> tuple[str, object]:

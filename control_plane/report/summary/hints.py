@@ -24,7 +24,7 @@ from control_plane.planning.expand import expand
 from control_plane.planning.labels.asked_for import with_asked_for
 from control_plane.planning.optimize.prune import prune
 from control_plane.planning.policy import read_policy
-from control_plane.planning.results import Results
+from control_plane.planning.run.results import Results
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import read_settings, request_of

@@ -7,7 +7,7 @@ from control_plane.model.expressions import RUN
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.values import as_list, text
 from control_plane.planning.evaluate.scope import Scopes
-from control_plane.planning.results import Results
+from control_plane.planning.run.results import Results
 
 
 @dataclass(frozen=True, kw_only=True)

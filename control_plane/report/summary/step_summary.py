@@ -80,7 +80,7 @@ def _details(evaluation: Evaluation) -> list[Fold]:
     ]
     notes = overview.notes(evaluation)[_NOTES_IN_VIEW:]
     notes += (f"{group}: {note}" for group, job in jobs.items() if not job.rows for note in job.notes)
-    notes += evaluation.reused.notes
+    notes += map(str, evaluation.reused.notes)
     described = [(group, job.help) for group, job in program.jobs.items() if job.help and jobs[group].rows]
     graph = Code("mermaid", mermaid(evaluation, find_hints(evaluation).never))
     return [

@@ -5,18 +5,7 @@ from dataclasses import dataclass
 
 from control_plane.model.facts import Facts
 from control_plane.model.nodes import Node
-from control_plane.model.phases import (
-    Candidates,
-    Change,
-    Context,
-    Decision,
-    Finished,
-    Impact,
-    Policy,
-    Pruned,
-    Reused,
-    Targets,
-)
+from control_plane.model.phases import Change, Context, Finished, Impact, Outline, Pruned, Reused
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace
@@ -24,19 +13,10 @@ from control_plane.planning.estimate import Costs
 from control_plane.planning.optimize.baselines import BaselineSearch
 
 
-@dataclass(frozen=True, kw_only=True)
-class Outline:
-    """What a run would do with neither pruning nor reuse. Runs that differ only in their paths and ids share it."""
-
-    targets: Targets
-    policy: Policy
-    candidates: Mapping[str, Candidates]
-    jobs: Mapping[str, Decision]
-    warnings: tuple[str, ...]
-
-
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Results:
+    """What each phase returned for one run, with the rules and the facts that it was planned from."""
+
     program: Program
     facts: Facts
     context: Context

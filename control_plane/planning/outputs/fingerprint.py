@@ -1,0 +1,35 @@
+"""Hashes a run's work, so that two runs can be seen to do the same."""
+
+import json
+from hashlib import sha256
+
+from control_plane.model.phases import Context, Finished
+from control_plane.model.program import Program
+from control_plane.planning.outputs.final_work import FinalWork, identity_of
+from control_plane.planning.outputs.step_outputs import evaluate_outputs, plan_scopes
+
+
+def fingerprint(program: Program, context: Context, work: FinalWork, finished: Finished) -> str:
+    """Return the hash of a run's work. `context` and `finished` are those of the same run with the id 0.
+
+    All is sorted, since the order of groups, keys and rows follows from the names of the pack's files.
+    """
+    outputs: dict[str, str] = {}
+    if not work.is_skipped:
+        counted = {name: output for name, output in program.step_outputs.items() if output.in_fingerprint}
+        scopes = plan_scopes(program, context, work, finished.cells, None)
+        outputs = {**finished.outputs, **evaluate_outputs(counted, scopes, draws=False)}
+
+    jobs = {}
+    for group in work.groups:
+        rows = sorted(identity_of(row, finished) for row in group.rows)
+        jobs[group.name] = [group.action, sorted(group.needs), rows]
+
+    hashed = {
+        "baseline": work.baseline if work.prebuilt else "",
+        "stages": {stage.name: stage.action for stage in work.stages},
+        "outputs": outputs,
+        "fails_gate": work.fails_gate,
+        "jobs": jobs,
+    }
+    return sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()
