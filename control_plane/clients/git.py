@@ -15,6 +15,7 @@ from control_plane.errors import ServiceError, clip
 TIMEOUT_SECONDS = 60
 GITLINK = "160000"
 SYMLINK = "120000"
+_WHOLE_CHECKOUT = ("-z", "--full-name", "--", ":/")  # Options of `git ls-files`.
 # git runs this in a shell, where printf is built in. So the token is in no process's arguments.
 _CREDENTIAL_HELPER = r"""!answer() {
   if [ "$1" = get ]; then printf 'username=x-access-token\npassword=%s\n' "$CONTROL_PLANE_GIT_TOKEN"; fi
@@ -29,7 +30,18 @@ class Commit:
 
 
 @dataclass(frozen=True, kw_only=True)
+class TrackedEntry:
+    """A file, symbolic link or submodule in git's index."""
+
+    mode: str
+    sha: str
+    path: str  # From the repository's root.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Diff:
+    """The paths that a change touches. `added` and `deleted` are None where that is not known."""
+
     paths: list[str]
     submodules: list[str]
     base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.
@@ -46,35 +58,51 @@ class Diff:
         }
 
     def including(self, other: "Diff") -> "Diff":
-        def both(ours: list[str] | None, theirs: list[str] | None) -> list[str] | None:
-            return None if ours is None or theirs is None else sorted({*ours, *theirs})
-
+        """Return this diff with the paths of another."""
         return replace(
             self,
             paths=sorted({*self.paths, *other.paths}),
             submodules=sorted({*self.submodules, *other.submodules}),
-            added=both(self.added, other.added),
-            deleted=both(self.deleted, other.deleted),
+            added=_union_if_known(self.added, other.added),
+            deleted=_union_if_known(self.deleted, other.deleted),
         )
 
 
+def _union_if_known(ours: list[str] | None, theirs: list[str] | None) -> list[str] | None:
+    if ours is None or theirs is None:
+        return None
+    return sorted({*ours, *theirs})
+
+
 def read_diff(entries: Sequence[tuple[str, str]], base: str = "") -> Diff:
-    """Each entry is a header of `git diff-tree`, which starts with two modes and ends in a status, and a path."""
-    return Diff(
-        paths=[path for _, path in entries],
-        submodules=[path for header, path in entries if GITLINK in (header[1:7], header[8:14])],
-        base=base,
-        added=[path for header, path in entries if header[-1] == "A"],
-        deleted=[path for header, path in entries if header[-1] == "D"],
-    )
+    """Read the output of `git diff-tree`, as pairs of a header and a path."""
+    paths = []
+    submodules = []
+    added = []
+    deleted = []
+    for header, path in entries:
+        old_mode, new_mode, *_, status = header.removeprefix(":").split()
+        paths.append(path)
+        if GITLINK in (old_mode, new_mode):
+            submodules.append(path)
+        if status == "A":
+            added.append(path)
+        elif status == "D":
+            deleted.append(path)
+    return Diff(paths=paths, submodules=submodules, base=base, added=added, deleted=deleted)
 
 
 def enclosing_repository(folder: Path) -> Path | None:
+    """Return the root of the checkout that holds a folder, if there is one."""
     folder = folder.resolve()
-    return next((parent for parent in (folder, *folder.parents) if os.path.exists(parent / ".git")), None)
+    for candidate in (folder, *folder.parents):
+        if os.path.exists(candidate / ".git"):
+            return candidate
+    return None
 
 
 def is_sha(text: str) -> bool:
+    """Say whether a text is a commit's full hash. All zeros is how GitHub says that there is no commit."""
     return bool(re.fullmatch("[0-9a-f]{40}|[0-9a-f]{64}", text)) and bool(text.strip("0"))
 
 
@@ -94,12 +122,13 @@ def _credentials(environment: Environment) -> tuple[list[str], dict[str, str]]:
 
 class Git:
     def __init__(self, root: Path, environment: Environment | None = None) -> None:
-        """With a run's `environment`, git can fetch from that run's repository even if it is private."""
+        """Work in `root`. With a run's `environment`, git can fetch from that run's repository, even a private one."""
         self._root = root
         # Every command gets these, because in a partial clone any of them may fetch.
         self._options, self._variables = _credentials(environment or Environment())
 
     def run(self, *arguments: str, stdin: str = "") -> str:
+        """Run a git command, and return its output. Raise ServiceError if it fails."""
         try:
             done = subprocess.run(
                 ["git", "-C", str(self._root), *self._options, *arguments],
@@ -119,8 +148,10 @@ class Git:
         return done.stdout.decode(errors="replace")
 
     def commit(self, name: str) -> Commit | None:
-        """A commit with its true parents, which a shallow clone hides from other commands."""
-        answer = self.run("cat-file", "--batch", stdin=f"{name}^{{commit}}\n") if name.isprintable() else ""
+        """Return a commit with its true parents, which a shallow clone hides from other commands."""
+        if not name.isprintable():
+            return None
+        answer = self.run("cat-file", "--batch", stdin=f"{name}^{{commit}}\n")
         fields, _, message = answer.partition("\n\n")
         header, *lines = fields.split("\n")
         if not re.fullmatch(r"[0-9a-f]+ commit \d+", header):
@@ -131,25 +162,44 @@ class Git:
     def diff(self, base: str, head: str) -> Diff:
         listing = self.run("diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base, head)
         fields = listing.split("\0")
-        return read_diff(list(zip(fields[0::2], fields[1::2], strict=False)), base)
+        headers = fields[0::2]
+        paths = fields[1::2]
+        return read_diff(list(zip(headers, paths, strict=False)), base)
 
     def pin(self, commit: str, folder: str) -> str:
-        """The commit that a submodule points at, or "" if the folder is no submodule."""
-        entry = self.run("ls-tree", "--full-tree", commit, "--", folder).split()
-        return entry[2] if entry[:1] == [GITLINK] else ""
+        """Return the commit that a submodule points at, or empty text if the folder is no submodule."""
+        entry = self.run("ls-tree", "--full-tree", commit, "--", folder)
+        if not entry.startswith(GITLINK):
+            return ""
+        _mode, _kind, sha, *_ = entry.split()
+        return sha
+
+    def tracked_entries(self, mode: str = "") -> list[TrackedEntry]:
+        """List the index of the whole checkout, or only its entries of one mode."""
+        entries = []
+        for line in self.run("ls-files", "--stage", *_WHOLE_CHECKOUT).split("\0"):
+            if line and line.startswith(mode):
+                details, _, path = line.partition("\t")
+                entry_mode, sha, _stage = details.split()
+                entries.append(TrackedEntry(mode=entry_mode, sha=sha, path=path))
+        return entries
+
+    def untracked_paths(self) -> list[str]:
+        """List the files of the whole checkout that git neither tracks nor ignores. A nested clone is one path."""
+        listing = self.run("ls-files", "--others", "--exclude-standard", *_WHOLE_CHECKOUT)
+        return [path.rstrip("/") for path in listing.split("\0") if path]
 
     def links(self) -> dict[str, str]:
         """Return each symbolic link that git tracks, with its target. A sparse checkout need not hold the link."""
-        listing = self.run("ls-files", "--stage", "-z", "--full-name", "--", ":/").split("\0")
-        entries = [entry.partition("\t") for entry in listing if entry.startswith(SYMLINK)]
-        if not entries:
+        links = self.tracked_entries(SYMLINK)
+        if not links:
             return {}
-        blobs = "".join(f"{details.split()[1]}\n" for details, _, _ in entries)
+        blobs = "".join(f"{link.sha}\n" for link in links)
         answer = self.run("cat-file", "--batch=link %(objectname)", stdin=blobs)
         targets = re.split(r"(?m)^link [0-9a-f]{40,64}\n", answer)[1:]
-        if len(targets) != len(entries):
+        if len(targets) != len(links):
             raise ServiceError("git cat-file: the clone lacks the target of a symbolic link")
-        return {path: target.removesuffix("\n") for (_, _, path), target in zip(entries, targets, strict=True)}
+        return {link.path: target.removesuffix("\n") for link, target in zip(links, targets, strict=True)}
 
     def merge_base(self, one: str, other: str) -> str:
         try:
@@ -158,7 +208,7 @@ class Git:
             raise ServiceError(f"git has no common ancestor of {one[:12]} and {other[:12]}") from None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        """False also where the clone cannot tell."""
+        """Say whether `newer` holds `older`. The answer is also no where the clone cannot tell."""
         try:
             return self.merge_base(older, newer) == older
         except ServiceError:
@@ -186,9 +236,12 @@ class Git:
         known = self._answer("symbolic-ref", "refs/remotes/origin/HEAD")
         if known:
             return known.removeprefix("refs/remotes/origin/")
-        usual = [f"refs/{place}/{name}" for name in ("main", "master") for place in ("heads", "remotes/origin")]
-        present = self._answer("for-each-ref", "--format=%(refname)", *usual).split()
-        return next((ref.rpartition("/")[2] for ref in usual if ref in present), "")
+        for name in ("main", "master"):
+            refs = [f"refs/heads/{name}", f"refs/remotes/origin/{name}"]
+            present = self._answer("for-each-ref", "--format=%(refname)", *refs).split()
+            if set(refs) & set(present):
+                return name
+        return ""
 
     def origin_repository(self) -> str:
         """Return the OWNER/NAME that the clone came from, or empty text if that is not on a server."""

@@ -15,15 +15,14 @@ class Files:
 
 
 def checkout_files(folder: Path = Path()) -> Files:
-    """Those that git tracks or would track; none outside a checkout."""
-    git, everywhere = Git(folder), ("-z", "--full-name", "--", ":/")
+    """Return the files that git tracks or would track. Outside a checkout there are none."""
+    git = Git(folder)
     try:
-        tracked = [entry.partition("\t") for entry in git.run("ls-files", "--stage", *everywhere).split("\0")[:-1]]
-        new = git.run("ls-files", "--others", "--exclude-standard", *everywhere).split("\0")[:-1]
+        tracked = git.tracked_entries()
+        untracked = git.untracked_paths()
         root = Path(git.run("rev-parse", "--show-toplevel").removesuffix("\n"))
     except ServiceError:
         return Files(paths=[], submodules=[])
-    submodules = [path for details, _, path in tracked if details.startswith(GITLINK)]
-    return Files(
-        paths=[*(path for _, _, path in tracked), *(path.rstrip("/") for path in new)], submodules=submodules, root=root
-    )
+    paths = [entry.path for entry in tracked] + untracked
+    submodules = [entry.path for entry in tracked if entry.mode == GITLINK]
+    return Files(paths=paths, submodules=submodules, root=root)

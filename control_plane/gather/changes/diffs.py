@@ -16,7 +16,8 @@ def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: 
         return _push(git, payload, head, event_sha)
     if event == "merge_group":
         return _merge_group(git, payload, head)
-    if event == "pull_request" and head.parents[1:] == [payload.head_sha]:
+    is_test_merge = head.parents[1:] == [payload.head_sha]
+    if event == "pull_request" and is_test_merge:
         try:
             return git.diff(head.parents[0], head.sha)
         except ServiceError:
@@ -25,11 +26,11 @@ def event_diff(git: Git, event: str, payload: Payload, head: Commit, event_sha: 
 
 
 def _push(git: Git, payload: Payload, head: Commit, event_sha: str) -> Diff:
-    if head.sha == payload.base_sha != payload.head_sha:
+    if head.sha == payload.base_sha and head.sha != payload.head_sha:
         raise ServiceError("the checkout is the commit before the push")
     git.ensure(payload.base_sha)
     diff = git.diff(payload.base_sha, head.sha)
-    if is_sha(event_sha) and head.sha != payload.head_sha == event_sha:
+    if is_sha(event_sha) and event_sha == payload.head_sha and head.sha != event_sha:
         # This job checked out another commit, but the jobs that do the work may well check out the pushed one.
         git.ensure(payload.head_sha)
         return diff.including(git.diff(payload.base_sha, payload.head_sha))
@@ -37,6 +38,7 @@ def _push(git: Git, payload: Payload, head: Commit, event_sha: str) -> Diff:
 
 
 def _pull_request_branch(git: Git, event: str, payload: Payload, head: Commit) -> Diff:
+    """Return a pull request's changes where the checkout is not its test merge."""
     tip = payload.head_sha
     if not is_sha(tip):
         raise ServiceError("the payload names no head commit")

@@ -1,13 +1,12 @@
-"""Changed paths and labels from the API. A list that may be cut off is an error, never a short list."""
+"""Reads changed paths, commits and labels from GitHub. A list that may be cut off is an error, never a short list."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from urllib.parse import quote
 
-from pydantic import ConfigDict
-
 from control_plane.clients.git import Commit, Diff, is_sha
 from control_plane.clients.github import Answer, GitHub, RateLimited
+from control_plane.clients.github_models import GitObject, Label
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.event.payload import Payload
 from control_plane.model.facts import PULL_REQUEST_EVENTS
@@ -22,14 +21,36 @@ class File(Answer):
     previous_filename: str | None = None
     patch: str | None = None
 
+    @property
+    def old_name(self) -> str:
+        return self.previous_filename or self.filename
 
-class Label(Answer):
-    name: str
+    @property
+    def is_submodule(self) -> bool:
+        """Say whether the patch shows a submodule. The API gives no file modes."""
+        _hunk_header, _, lines = (self.patch or "").partition("\n")
+        return lines[1:].startswith("Subproject commit ")
 
 
 class Comparison(Answer):
+    """What a head commit has changed since it parted from a base commit."""
+
     status: str
     files: list[File]
+
+    @property
+    def head_holds_base(self) -> bool:
+        return self.status in ("ahead", "identical")
+
+    @property
+    def base_holds_head(self) -> bool:
+        return self.status in ("behind", "identical")
+
+    def all_files(self) -> list[File]:
+        """Return the changed files. Raise CutOff if there may be more than GitHub lists."""
+        if len(self.files) >= MAX_COMPARED_FILES:
+            raise CutOff(f"GitHub's comparison is cut off at {MAX_COMPARED_FILES} files")
+        return self.files
 
 
 class _End(Answer):
@@ -43,16 +64,8 @@ class _PullRequest(Answer):
     changed_files: int = 0
 
 
-class _Parent(Answer):
-    sha: str
-
-
 class _Commit(Answer):
-    parents: list[_Parent]
-
-
-class Whole(Answer):
-    model_config = ConfigDict(extra="allow")
+    parents: list[GitObject]
 
 
 def labels(api: GitHub, repository: str, number: int) -> list[str]:
@@ -65,7 +78,7 @@ def compare(api: GitHub, repository: str, base: str, head: str) -> Comparison:
 
 
 def is_ancestor(api: GitHub, repository: str, older: str, newer: str) -> bool:
-    return compare(api, repository, older, newer).status in ("ahead", "identical")
+    return compare(api, repository, older, newer).head_holds_base
 
 
 def commit(api: GitHub, repository: str, sha: str) -> Commit:
@@ -73,66 +86,75 @@ def commit(api: GitHub, repository: str, sha: str) -> Commit:
     return Commit(sha=sha, parents=[parent.sha for parent in answer.parents])
 
 
-def compared_files(comparison: Comparison) -> list[File]:
-    if len(comparison.files) >= MAX_COMPARED_FILES:
-        raise CutOff(f"GitHub's comparison is cut off at {MAX_COMPARED_FILES} files")
-    return comparison.files
-
-
-def as_diff(files: Iterable[File], submodules: Collection[str]) -> Diff:
-    """The API gives no file modes, so a submodule is a known one, or shows as one in its patch."""
-    paths, gitlinks, added, deleted = set(), set(), set(), set()
-    has_statuses = True
+def as_diff(files: Sequence[File], known_submodules: Collection[str]) -> Diff:
+    """Turn GitHub's list of files into a diff. A renamed file counts under both of its names."""
+    paths: set[str] = set()
+    submodules = set()
+    added = set()
+    deleted = set()
     for file in files:
-        paths |= {file.filename, file.previous_filename or file.filename}
-        if (file.patch or "").partition("\n")[2][1:].startswith("Subproject commit "):
-            gitlinks.add(file.filename)
-        has_statuses &= bool(file.status)
+        paths.update((file.filename, file.old_name))
+        if file.is_submodule:
+            submodules.add(file.filename)
         if file.status in ("added", "copied", "renamed"):
             added.add(file.filename)
         if file.status in ("removed", "renamed"):
-            deleted.add(file.previous_filename or file.filename)
-    diff = Diff(paths=sorted(paths), submodules=sorted(gitlinks | paths.intersection(submodules)))
+            deleted.add(file.old_name)
+    submodules.update(paths.intersection(known_submodules))
+
+    diff = Diff(paths=sorted(paths), submodules=sorted(submodules))
+    if not all(file.status for file in files):
+        return diff
     # A file that takes the name of a renamed one is a change to that path, as it is in git.
-    return replace(diff, added=sorted(added - deleted), deleted=sorted(deleted - added)) if has_statuses else diff
+    return replace(diff, added=sorted(added - deleted), deleted=sorted(deleted - added))
 
 
 def api_diff(api: GitHub, repository: str, event: str, payload: Payload, submodules: Collection[str]) -> Diff:
+    """Return the paths that a push, a merge group or a pull request changes."""
+    if event == "push":
+        return between(api, repository, payload.base_sha, payload.head_sha, submodules)
     if event == "merge_group":
-        if not payload.base_ref:
-            raise ServiceError("the payload names no base branch")
-        comparison = compare(api, repository, payload.base_ref, payload.head_sha)
-        if comparison.status in ("behind", "identical"):  # The group has been merged since.
-            comparison = compare(api, repository, payload.base_sha, payload.head_sha)
-        return as_diff(compared_files(comparison), submodules)
-    if event != "push":
-        return as_diff(_pull_request_files(api, repository, payload), submodules)
-    return between(api, repository, payload.base_sha, payload.head_sha, submodules)
+        return as_diff(_merge_group_files(api, repository, payload), submodules)
+    return as_diff(_pull_request_files(api, repository, payload), submodules)
 
 
 def caller_diff(api: GitHub, repository: str, event: str, payload: Payload) -> Diff:
-    """Where a pull request's files cannot be had, its two commits are compared. That needs only `contents: read`."""
+    """Do as `api_diff`, but compare a pull request's two commits if its files cannot be listed.
+
+    That needs only `contents: read`, which may be all that a calling workflow grants.
+    """
     try:
         return api_diff(api, repository, event, payload, ())
-    except ServiceError as error:
+    except (CutOff, RateLimited):
+        raise
+    except ServiceError:
         has_commits = is_sha(payload.base_sha) and is_sha(payload.head_sha)
-        if event not in PULL_REQUEST_EVENTS or isinstance(error, CutOff | RateLimited) or not has_commits:
+        if event not in PULL_REQUEST_EVENTS or not has_commits:
             raise
     comparison = compare(api, repository, payload.base_sha, payload.head_sha)
-    if comparison.status in ("behind", "identical"):
+    if comparison.base_holds_head:
         raise ServiceError("the base already holds the pull request's head")
-    return as_diff(compared_files(comparison), ())
+    return as_diff(comparison.all_files(), ())
 
 
 def between(api: GitHub, repository: str, old: str, new: str, submodules: Collection[str] = ()) -> Diff:
-    """Every path that may differ between two commits, whichever of them is ahead."""
+    """Return every path that may differ between two commits, whichever of them is ahead."""
     forward = compare(api, repository, old, new)
-    files = compared_files(forward)
-    if forward.status in ("ahead", "identical"):
+    files = forward.all_files()
+    if forward.head_holds_base:
         return as_diff(files, submodules)
     # A comparison starts at the merge base, and a force push also undoes what came after that.
-    undone = compared_files(compare(api, repository, new, old))
-    return replace(as_diff([*files, *undone], submodules), added=None, deleted=None)
+    undone = compare(api, repository, new, old).all_files()
+    return replace(as_diff(files + undone, submodules), added=None, deleted=None)
+
+
+def _merge_group_files(api: GitHub, repository: str, payload: Payload) -> list[File]:
+    if not payload.base_ref:
+        raise ServiceError("the payload names no base branch")
+    comparison = compare(api, repository, payload.base_ref, payload.head_sha)
+    if comparison.base_holds_head:  # The group has been merged since.
+        comparison = compare(api, repository, payload.base_sha, payload.head_sha)
+    return comparison.all_files()
 
 
 def _pull_request_files(api: GitHub, repository: str, payload: Payload) -> list[File]:
@@ -142,6 +164,7 @@ def _pull_request_files(api: GitHub, repository: str, payload: Payload) -> list[
     current = api.get(_PullRequest, path)
     if current.head.sha != payload.head_sha or payload.base_ref not in ("", current.base.ref):
         raise ServiceError("the pull request's head or base has moved, so GitHub lists the files of another change")
-    if len(files) < max(payload.changed_files, current.changed_files) or len(files) >= MAX_PULL_REQUEST_FILES:
+    expected_count = max(payload.changed_files, current.changed_files)
+    if len(files) < expected_count or len(files) >= MAX_PULL_REQUEST_FILES:
         raise CutOff(f"GitHub's list of the pull request's files is cut off at {len(files)}")
     return files

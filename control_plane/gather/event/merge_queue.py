@@ -8,6 +8,7 @@ import re
 from urllib.parse import quote
 
 from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github_models import GitObject, Ref
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.changes.github_changes import labels
 from control_plane.gather.event.payload import Payload
@@ -15,18 +16,9 @@ from control_plane.gather.event.payload import Payload
 MAX_ENTRIES = 100  # GitHub builds no more than this at once. Each takes one request.
 
 
-class _Commit(Answer):
-    sha: str
-
-
-class _Ref(Answer):
-    ref: str
-    object: _Commit
-
-
 class _Comparison(Answer):
     total_commits: int
-    commits: list[_Commit]
+    commits: list[GitObject]
 
 
 def queued_labels(api: GitHub, repository: str, payload: Payload) -> list[str]:
@@ -38,12 +30,16 @@ def queued_labels(api: GitHub, repository: str, payload: Payload) -> list[str]:
     numbers = {last, *_earlier_entries(api, repository, payload, prefix)}
     if len(numbers) > MAX_ENTRIES:
         raise CutOff(f"the group has more than {MAX_ENTRIES} pull requests")
-    return sorted({label for number in sorted(numbers) for label in labels(api, repository, number)})
+    all_labels = set()
+    for number in sorted(numbers):
+        all_labels.update(labels(api, repository, number))
+    return sorted(all_labels)
 
 
 def _earlier_entries(api: GitHub, repository: str, payload: Payload, prefix: str) -> list[int]:
+    """Return the numbers of the pull requests that are ahead in the queue and not merged yet."""
     # Branches come first: an entry whose branch is gone because it was merged is then missing from the commits too.
-    refs = list(api.pages(_Ref, f"/repos/{repository}/git/matching-refs/heads/{quote(prefix)}"))
+    refs = list(api.pages(Ref, f"/repos/{repository}/git/matching-refs/heads/{quote(prefix)}"))
     ends = f"{quote(payload.base_ref)}...{quote(payload.base_sha)}"
     comparison = api.get(_Comparison, f"/repos/{repository}/compare/{ends}")
     if len(comparison.commits) < comparison.total_commits:
@@ -51,7 +47,7 @@ def _earlier_entries(api: GitHub, repository: str, payload: Payload, prefix: str
     unmerged = {commit.sha for commit in comparison.commits}
     entries = {}
     for ref in refs:
-        number = _pull_request_of(ref.ref.removeprefix("refs/heads/"), prefix)
+        number = _pull_request_of(ref.branch, prefix)
         if number is not None and ref.object.sha in unmerged:
             entries[number] = ref.object.sha
     if unmerged and payload.base_sha not in entries.values():
@@ -60,5 +56,6 @@ def _earlier_entries(api: GitHub, repository: str, payload: Payload, prefix: str
 
 
 def _pull_request_of(branch: str, prefix: str) -> int | None:
+    """Return the number of the pull request that a branch of the queue is named after."""
     found = re.fullmatch(rf"{re.escape(prefix)}pr-([0-9]{{1,12}})-[0-9a-f]+", branch)
     return int(found[1]) if found else None

@@ -9,11 +9,11 @@ from control_plane.clients.github import GitHub
 from control_plane.clients.github_models import GitObject, Run, RunsPage
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, CutOff, InputError, ServiceError, clip
-from control_plane.gather.changes.github_changes import as_diff, compare, compared_files
+from control_plane.gather.changes.github_changes import as_diff, compare
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.history.baseline_contents import Contents
 from control_plane.gather.history.callers import CALLING_FILES, CallerSources, built_commit
-from control_plane.gather.history.records import Built, recorded_build
+from control_plane.gather.history.recorded_build import Built, recorded_build
 from control_plane.model.facts import Baseline, Facts
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
@@ -186,7 +186,7 @@ class _Lookup:
             if comparison.status != "ahead":
                 return baseline.model_copy(update={"ancestor": False})
             try:
-                paths = self._checkout.links.widen(as_diff(compared_files(comparison), ()).paths)
+                paths = self._checkout.links.widen(as_diff(comparison.all_files(), ()).paths)
             except CutOff:
                 return baseline
             self._read_workflows(paths)

@@ -3,7 +3,8 @@
 from urllib.parse import quote
 
 from control_plane.clients.git import Git, is_sha
-from control_plane.clients.github import Answer, GitHub
+from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import Content
 from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.changes.github_changes import between
@@ -14,27 +15,29 @@ from control_plane.planning.request.inputs import Call
 CALLING_FILES = (".github/workflows/", ".github/actions/")
 
 
-class _Content(Answer):
-    type: str
-    sha: str
-
-
 def built_commit(call: Call, environment: Environment) -> str:
-    """The caller's commit that this run builds. Empty for a branch, which may move before a job checks it out."""
-    is_running = environment.repository.lower() == call.repository.lower()
-    ref = (call.ref or (environment.sha if is_running else "")).lower()
-    return ref if is_sha(ref) else ""
+    """Return the caller's commit that this run builds. A branch gives none: it may move before a job checks it out."""
+    ref = call.ref
+    if not ref and environment.repository.lower() == call.repository.lower():
+        ref = environment.sha
+    if not is_sha(ref.lower()):
+        return ""
+    return ref.lower()
 
 
 class CallerSources:
     """Compares other commits of the caller with the one that this run builds. None means that they cannot be."""
 
     def __init__(self, api: GitHub, repository: str, commit: str, folder: str, checkout: Checkout) -> None:
-        self.repository, self.commit = repository, commit
-        self._api, self._folder, self._checkout = api, folder, checkout
+        self.repository = repository
+        self.commit = commit
+        self._api = api
+        self._folder = folder  # Where the called project has the caller as a submodule.
+        self._checkout = checkout
         self._paths: dict[str, list[str] | None] = {commit: []}
 
     def since(self, commit: str) -> list[str] | None:
+        """Return the caller's paths that have changed since one of its commits."""
         if not (self.commit and commit):
             return None
         if commit not in self._paths:
@@ -48,15 +51,20 @@ class CallerSources:
         return self._paths[commit]
 
     def since_pin(self, project: str, commit: str, *, as_checked_out: bool) -> list[str] | None:
-        """Since the commit that the called project pinned at one of its own, with the patches that it applies."""
+        """Return the caller's paths that differ from what the called project built at one of its own commits.
+
+        That is the commit which the project pinned then, with the patches that it applies. `as_checked_out` says
+        that the pin has not moved since.
+        """
         if not self.commit:
             return None
         if as_checked_out:
             pin = Git(self._checkout.root).pin("HEAD", self._folder)
         else:
-            found = self._api.find(_Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
-            pin = found.sha if found and found.type == "submodule" else ""
-        paths, patched = self.since(pin), self._checkout.adapter.patched_paths(self.repository)
+            found = self._api.find(Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
+            pin = found.pinned_commit if found else ""
+        paths = self.since(pin)
+        patched = self._checkout.adapter.patched_paths(self.repository)
         if paths is None or patched is None:
             return None
         return sorted(path for path in {*paths, *patched} if not path.startswith(CALLING_FILES))

@@ -12,12 +12,11 @@ from pydantic import ConfigDict
 from control_plane.clients.github import Answer, GitHub
 from control_plane.common.files import MAX_VALUES, has_more_values, parse_json
 from control_plane.errors import InputError, ServiceError, clip
-from control_plane.gather.history.record_name import RECORD_FILE, RecordName, RunRole
+from control_plane.gather.history.record_name import RECORD_FILE, RecordName
 from control_plane.model.base import Model, parse
 from control_plane.model.plan import Plan
 
 MAX_BYTES = 64 * 2**20
-MAX_RECORDS = 8  # Read from one run, to learn its variant.
 
 
 class _Artifact(Answer):
@@ -28,7 +27,7 @@ class _Artifact(Answer):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stored:
+class StoredRecord:
     """A record that a run has, before it is downloaded."""
 
     name: RecordName
@@ -50,25 +49,28 @@ class Record(Model):
     plan: Plan
 
 
-def list_records(api: GitHub, repository: str, run_id: int) -> list[Stored]:
-    """In the order of their upload."""
-    artifacts = api.pages(_Artifact, f"/repos/{repository}/actions/runs/{run_id}/artifacts", "artifacts")
-    found = [
-        Stored(name=name, id=a.id, size=a.size_in_bytes, expired=a.expired)
-        for a in artifacts
-        if (name := RecordName.read(a.name))
-    ]
-    return sorted(found, key=lambda stored: stored.id)
+def list_records(api: GitHub, repository: str, run_id: int) -> list[StoredRecord]:
+    """List a run's records, in the order of their upload."""
+    records = []
+    for artifact in api.pages(_Artifact, f"/repos/{repository}/actions/runs/{run_id}/artifacts", "artifacts"):
+        name = RecordName.read(artifact.name)
+        if name:
+            records.append(
+                StoredRecord(name=name, id=artifact.id, size=artifact.size_in_bytes, expired=artifact.expired)
+            )
+    return sorted(records, key=lambda record: record.id)
 
 
-def of_attempt(records: list[Stored], attempt: int | None = None) -> list[Stored]:
-    """Those in force in an attempt, by default the last. A re-run of failed jobs keeps the plan that it had."""
-    last = max((r.name.attempt for r in records if attempt is None or r.name.attempt <= attempt), default=0)
-    return [stored for stored in records if stored.name.attempt == last]
+def of_attempt(records: list[StoredRecord], attempt: int | None = None) -> list[StoredRecord]:
+    """Return the records in force in an attempt, by default the last. A re-run of failed jobs keeps its plan."""
+    if attempt is not None:
+        records = [record for record in records if record.name.attempt <= attempt]
+    last_planned = max((record.name.attempt for record in records), default=0)
+    return [record for record in records if record.name.attempt == last_planned]
 
 
-def read_record(api: GitHub, repository: str, stored: Stored, where: str) -> Record:
-    """Raises InputError if the record cannot be used, and ServiceError if GitHub cannot give it."""
+def read_record(api: GitHub, repository: str, stored: StoredRecord, where: str) -> Record:
+    """Download a record. Raise InputError if it cannot be used, and ServiceError if GitHub cannot give it."""
     expired = InputError(f"{where} has expired with the run's other artifacts")
     if stored.expired:
         raise expired
@@ -77,13 +79,21 @@ def read_record(api: GitHub, repository: str, stored: Stored, where: str) -> Rec
     try:
         archive = api.download(f"/repos/{repository}/actions/artifacts/{stored.id}/zip")
     except ServiceError as error:
-        raise (expired if error.status == 410 else error) from None
+        if error.status == 410:
+            raise expired from None
+        raise
     data = parse_json(_unpack(archive, where), where, lists_paths=True)
-    if isinstance(data, dict) and (version := data.get("schema_version", 1)) != 1:
-        raise InputError(f"{where} has schema_version {clip(json.dumps(version), 20)}, which needs a later release")
-    if isinstance(data, dict) and has_more_values(data | {"facts": None}, MAX_VALUES):
-        raise InputError(f"{where} is malformed: it has more than {MAX_VALUES:,} values besides its facts")
+    if isinstance(data, dict):
+        _check_version_and_size(data, where)
     return parse(Record, data, f"{where} is malformed")
+
+
+def _check_version_and_size(data: dict[str, Any], where: str) -> None:
+    version = data.get("schema_version", 1)
+    if version != 1:
+        raise InputError(f"{where} has schema_version {clip(json.dumps(version), 20)}, which needs a later release")
+    if has_more_values(data | {"facts": None}, MAX_VALUES):
+        raise InputError(f"{where} is malformed: it has more than {MAX_VALUES:,} values besides its facts")
 
 
 def _unpack(archive: bytes, where: str) -> bytes:
@@ -103,43 +113,3 @@ def _unpack(archive: bytes, where: str) -> bytes:
 
 def _too_large(where: str) -> InputError:
     return InputError(f"{where} is too large to read: the limit is {MAX_BYTES // 2**20} MiB")
-
-
-@dataclass(frozen=True, kw_only=True)
-class Built:
-    """What a run's records say that it built."""
-
-    variant: str
-    commits: frozenset[str] = frozenset()  # Those that it checked out.
-    copied_by_hand: bool = False  # Some of its stages are copies that the planner did not choose.
-    inputs: tuple[dict[str, Any], ...] = ()  # Those of each record.
-
-
-def recorded_build(api: GitHub, repository: str, run_id: int) -> Built | None:
-    """None if the run has no record.
-
-    A record that cannot be believed gives a variant that no run asks for, so that the run is passed over.
-    """
-    try:
-        found = [r for r in list_records(api, repository, run_id) if not r.expired and r.name.role != RunRole.SHADOW]
-    except ServiceError as error:
-        if error.status != 404:
-            raise
-        return None
-    if not found:
-        return None
-    if len(found) > MAX_RECORDS:
-        return Built(variant="unknown (it has too many records)")
-    try:
-        # Every attempt and every planner step of a run stores its files under the same run id, so all count.
-        records = [read_record(api, repository, stored, "its record") for stored in found]
-    except InputError:
-        return Built(variant="unknown (its record cannot be read)")
-    if any(record.facts.get("fork") for record in records):
-        return Built(variant="unknown (its record is a fork's)")
-    return Built(
-        variant=clip(" and ".join(sorted({record.variant for record in records})), 80),
-        commits=frozenset(str(record.facts.get("sha")) for record in records),
-        copied_by_hand=any(record.copied_by_hand for record in records),
-        inputs=tuple(own if isinstance(own := record.facts.get("inputs"), dict) else {} for record in records),
-    )
