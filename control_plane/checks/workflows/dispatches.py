@@ -5,19 +5,17 @@ from dataclasses import dataclass
 
 import yaml
 
-from control_plane.actions.expressions import (
-    Call,
-    Context,
-)
+from control_plane.actions.expressions import Call, Context
 from control_plane.actions.workflow_file import child, items, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.declared import Declared
 from control_plane.checks.workflows.follow.library import Folder, Workflow
 from control_plane.checks.workflows.follow.matrices import matrix_keys
+from control_plane.checks.workflows.follow.matrix_rows import literal
 from control_plane.checks.workflows.follow.possible import Possible, as_text, from_json
-from control_plane.checks.workflows.follow.senders import Dispatch, find_dispatches
-from control_plane.checks.workflows.follow.sent import literal
 from control_plane.checks.workflows.follow.written import lone_expression
+from control_plane.checks.workflows.senders.dispatch import Dispatch
+from control_plane.checks.workflows.senders.find import find_dispatches
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
 
@@ -70,7 +68,7 @@ class _Sending:
             yield from self._input_problems(target)
 
     def _folder(self, file: str) -> Folder | None:
-        if not self.dispatch.repository:
+        if self.dispatch.is_to_own_repository:
             return self.home
         repositories = self._values(self.dispatch.repository)
         if len(repositories) == 1 and isinstance(repositories[0], str):
@@ -78,23 +76,34 @@ class _Sending:
         return None
 
     def _input_problems(self, target: Workflow) -> Iterator[str]:
-        sent = self._inputs()
-        if sent is None:
-            return
         name = target.name_seen_from(self.checked.workflow)
         declared = Declared(owner=name, noun="input", keys=target.inputs("workflow_dispatch"))
+        allowed = {key: _allowed_values(node) for key, node in declared.keys.items()}
+        limited = [key for key in allowed if allowed[key]]
+        sent = self._sent_inputs(limited)
+        if sent is None:
+            return
         with_default = [key for key, node in declared.keys.items() if child(node, "default") is not None]
         yield from declared.undeclared(sent).values()
         yield from declared.left_out([*sent, *with_default])
         for key, values in sent.items():
-            for reason in _refusals(values, declared.keys.get(key.lower())):
+            for reason in _refusals(values, allowed.get(key.lower(), [])):
                 yield f"{name} would refuse the input {key}: {reason}"
 
-    def _inputs(self) -> dict[str, Possible] | None:
-        """Return what each input can be, or None if not even their names are known."""
+    def _sent_inputs(self, limited: list[str]) -> dict[str, Possible] | None:
+        """Return the inputs that are sent, or None if not even their names are known.
+
+        Finding a value may take many sample plans, so only those of the `limited` inputs are sure to be given.
+        """
         written = self.dispatch.inputs
-        if isinstance(written, dict):
-            return {key: self._values(text) for key, text in written.items()}
+        if isinstance(written, str):
+            return self._inputs_from_expression(written)
+        sent: dict[str, Possible] = {}
+        for key, text in written.items():
+            sent[key] = self._values(text) if key.lower() in limited else []
+        return sent
+
+    def _inputs_from_expression(self, written: str) -> dict[str, Possible] | None:
         workflow = self.checked.workflow
         sent: dict[str, Possible] = {}
         if lone_expression(written) == _WHOLE_ROW:
@@ -108,13 +117,20 @@ class _Sending:
         return sent or None
 
 
-def _refusals(values: Possible, declared: yaml.Node | None) -> list[str]:
-    """Say why GitHub would turn down each of these values for an input. An empty one takes the default."""
-    allowed = []
+def _allowed_values(declared: yaml.Node | None) -> list[str]:
+    """Return the values that GitHub accepts for an input, or none if it accepts any."""
     if scalar(declared, "type") == "boolean":
-        allowed = ["true", "false"]
-    elif scalar(declared, "type") == "choice":
-        spellings = [text for option in items(declared, "options") for text in (scalar(option), literal(option))]
-        allowed = [text for text in spellings if isinstance(text, str)]
-    texts = [as_text(value) for value in values if value not in (None, "")]
-    return [unknown("value", text, allowed) for text in texts if allowed and text not in allowed]
+        return ["true", "false"]
+    if scalar(declared, "type") != "choice":
+        return []
+    spellings = []
+    for option in items(declared, "options"):
+        spellings += [scalar(option), literal(option)]
+    return [text for text in spellings if isinstance(text, str)]
+
+
+def _refusals(values: Possible, allowed: list[str]) -> Iterator[str]:
+    """Say why GitHub would turn down each of these values for an input. An empty one takes the default."""
+    for value in values:
+        if allowed and value not in (None, "") and as_text(value) not in allowed:
+            yield unknown("value", as_text(value), allowed)

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -15,16 +14,18 @@ from control_plane.model.program import Program
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
 
+Outputs = Mapping[str, str]
+
 
 class SamplePlans:
-    """Each run is planned once, and only when a value is asked for. A run is held as the JSON of its facts."""
+    """Each run is planned once, and only when a value is asked for."""
 
     def __init__(self, rules: Program, library: Library, fixtures: Sequence[Facts]) -> None:
         self._rules = rules
         self._planner = Planner(rules)
         self._library = library
         self._fixtures = fixtures
-        self._outputs: dict[str, Mapping[str, str] | None] = {}
+        self._outputs: dict[str, Outputs | None] = {}  # By the JSON of a run's facts.
         self._values: dict[tuple[Workflow | None, tuple[str, ...]], list[Any]] = {}
 
     def values_at(self, workflow: Workflow, place: tuple[str, ...]) -> list[Any]:
@@ -32,45 +33,63 @@ class SamplePlans:
         # A workflow with no planner's step of its own may be handed the plan of any other.
         source = workflow if self._steps[workflow] else None
         if (source, place) not in self._values:
-            steps = self._steps[workflow] or [step for own in self._steps.values() for step in own]
-            runs = dict.fromkeys(run for step in steps for run in self._sample_runs(step))
-            outputs = dict.fromkeys(self._output(run, place[0]) for run in runs)
-            values = [_inside(output, place[1:]) for output in outputs if output is not None]
-            self._values[source, place] = list({repr(value): value for value in values}.values())
+            name, *keys = place
+            texts = dict.fromkeys(outputs.get(name, "") for outputs in self._outputs_in(source))
+            values = [_value_at(text, keys) for text in texts]
+            distinct = {repr(value): value for value in values}
+            self._values[source, place] = list(distinct.values())
         return self._values[source, place]
 
     @cached_property
     def _steps(self) -> dict[Workflow, list[PlannerStep]]:
         return {workflow: list(planner_steps(self._rules, workflow)) for workflow in self._library.workflows}
 
-    def _output(self, run: str, name: str) -> str | None:
-        """Return one output of a run, or None if the run is refused, since not every mix of inputs makes one."""
-        if run not in self._outputs:
-            self._outputs[run] = None
-            with suppress(InputError):
-                self._outputs[run] = plan_outputs(self._planner.evaluate(Facts.model_validate_json(run)))
-        outputs = self._outputs[run]
-        return None if outputs is None else outputs.get(name, "")
+    def _outputs_in(self, source: Workflow | None) -> list[Outputs]:
+        """Return the outputs of each sample run of one workflow, or of all workflows."""
+        runs = []
+        for workflow, steps in self._steps.items():
+            if source is None or workflow is source:
+                for step in steps:
+                    runs += self._sample_runs(step)
+        return list(filter(None, map(self._outputs_of, runs)))
 
-    def _sample_runs(self, step: PlannerStep) -> list[str]:
+    def _outputs_of(self, facts: Facts) -> Outputs | None:
+        """Return a run's outputs, or None if it is refused, since not every mix of inputs makes a run."""
+        key = facts.model_dump_json()
+        if key not in self._outputs:
+            try:
+                self._outputs[key] = plan_outputs(self._planner.evaluate(facts))
+            except InputError:
+                self._outputs[key] = None
+        return self._outputs[key]
+
+    def _sample_runs(self, step: PlannerStep) -> list[Facts]:
         """Return runs that a step can have: with each event, opt-in label, choice of an input, and fixture."""
         varying = {name: self._rules.inputs[name] for name in step.varying_inputs}
         switched_on = {name: "true" for name, setting in varying.items() if setting.type == "boolean"}
-        runs = [Facts(event=event, inputs=switched_on) for event in ("pull_request", "push", "schedule")]
+
+        runs = []
+        for event in ("pull_request", "push", "schedule"):
+            runs.append(Facts(event=event, inputs=switched_on))
         for name, label in self._rules.labels.items():
             if label.opt_in and "*" not in name:
                 runs.append(Facts(event="pull_request", labels=[name], inputs=switched_on))
         for name, setting in varying.items():
             for choice in choices_of(setting, self._rules.catalogs):
                 runs.append(Facts(event="schedule", inputs=switched_on | {name: choice}))
-        runs += [fixture for fixture in self._fixtures if fixture.inputs.keys() <= {*step.fixed_inputs, *varying}]
-        return [facts.changing(inputs={**facts.inputs, **step.fixed_inputs}).model_dump_json() for facts in runs]
+        settable = {*step.fixed_inputs, *varying}
+        for fixture in self._fixtures:
+            if settable.issuperset(fixture.inputs):
+                runs.append(fixture)
+        return [run.changing(inputs={**run.inputs, **step.fixed_inputs}) for run in runs]
 
 
-def _inside(output: str, keys: Sequence[str]) -> Any:
+def _value_at(output: str, keys: Sequence[str]) -> Any:
     if not keys or not output:
         return output
     value = json.loads(output)
     for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        value = value.get(key)
     return value
