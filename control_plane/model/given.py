@@ -78,3 +78,13 @@ def label_slot(fact: str, *, for_platform: bool = False) -> str:
 def plan_slot(name: str, *, for_platform: bool = False) -> str:
     """One of PLAN_FACTS, or with a job group's name, that group's rows."""
     return f"plan:{name}{'@platform' * for_platform}"
+
+
+def is_plan_slot(slot: str) -> bool:
+    """Tell whether a slot's value comes from the finished plan."""
+    return slot.startswith(plan_slot(""))
+
+
+def record_slot(name: str) -> str:
+    """Return the slot of the constant that holds a catalog entry's own name."""
+    return f"record:{name}"

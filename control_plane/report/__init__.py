@@ -1,1 +1,1 @@
-"""Plans as people and steps read them: views, outputs, explain, diff, replay and lint."""
+"""Views of plans, for people and for a workflow's steps. They decide nothing themselves."""

@@ -12,8 +12,9 @@ from control_plane.model.facts import Facts
 from control_plane.model.phases import Decision, Row
 from control_plane.planning.estimate import Costs, Total, add_up, by_runner, total_of
 from control_plane.planning.planner import Evaluation
+from control_plane.report.costs import jobs_and_time, price_notes
 from control_plane.report.document import Bar, Block, Cell, Heading, Lead, Table, count, hours
-from control_plane.report.summary.overview import amount, plainly, price_notes
+from control_plane.report.reasons import plainly
 
 _TOP = 10
 _MAX_PENDING = 1000
@@ -146,8 +147,9 @@ class Tally:
             for rank, (reason, times) in enumerate(seen.most_common(3))
         ]
         return [
-            Lead(f"{count(self.plans, 'change')}: {self.active:,} run CI, with {amount(total)}."),
-            f"Running everything for each would take {amount(everything)}, so the rules save {1 - spent / whole:.1%}."
+            Lead(f"{count(self.plans, 'change')}: {self.active:,} run CI, with {jobs_and_time(total)}."),
+            f"Running everything for each would take {jobs_and_time(everything)}, "
+            f"so the rules save {1 - spent / whole:.1%}."
             if whole
             else "",
             *price_notes(total),

@@ -5,7 +5,7 @@ from support.running import RULES, cli, outcome, write
 
 from control_plane.planning.planner import Planner
 from control_plane.report.explain.causes import causes_of_fact, origins
-from control_plane.report.explain.facts import alike
+from control_plane.report.explain.kinds.facts import places_alike
 from control_plane.report.explain.run import Run
 
 PACK = """format = 2
@@ -90,7 +90,7 @@ def test_every_fact_of_therock_that_reads_an_input_or_a_label_leads_to_something
     followed = 0
     for name, slot in run.public_facts().items():
         if any(read.startswith(("input:", "label")) for read in RULES.facts[slot].reads):
-            for places in alike(run, slot).values():
+            for places in places_alike(run, slot):
                 assert origins(causes_of_fact(run, slot, places[0])), name
                 followed += 1
     assert followed > 10

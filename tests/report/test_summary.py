@@ -3,9 +3,10 @@
 import re
 
 import pytest
-from support.running import RULES, cli, outcome, running, write
+from support.running import cli, outcome, running, write
 
 from control_plane import InputError
+from control_plane.planning.planner import Planner
 from control_plane.report.summary.hints import find_hints
 from control_plane.report.summary.step_summary import error_summary, summary
 
@@ -103,19 +104,52 @@ def test_a_skipped_run_is_one_sentence_and_how_to_force_it(labels, more, advice)
     ],
 )
 def test_each_label_that_is_offered_works_by_itself(labels, more):
-    rules = RULES
-    hints, plans = find_hints(outcome(*labels, rules=rules, **more)), {}
-    for toggles in filter(None, {*hints.groups.values(), *hints.gaps.values()}):
-        plans[toggles] = outcome(*{*labels} ^ {*toggles}, rules=rules, **more)
-    assert plans
-    for group, toggles in hints.groups.items():
-        assert not toggles or group in running(plans[toggles].plan)
-    for gap, toggles in hints.gaps.items():
-        if toggles:
-            choices = plans[toggles].outline.targets.choices
-            (choice,) = (own for own in choices if (own.platform, own.target) == (gap.platform, gap.target))
-            assert choice.selected
-            assert not gap.fact or choice.facts[gap.fact]
+    hints = find_hints(outcome(*labels, **more))
+    offered = {*hints.groups.labels.values(), *hints.gaps.values()}
+    assert offered
+    runs = {label: outcome(*{*labels} ^ {label}, **more) for label in offered}
+    for group, label in hints.groups.labels.items():
+        assert group in running(runs[label].plan)
+    for gap, label in hints.gaps.items():
+        choices = runs[label].outline.targets.choices
+        (choice,) = (own for own in choices if (own.platform, own.target) == (gap.platform, gap.target))
+        assert choice.selected
+        assert not gap.fact or choice.facts[gap.fact]
+
+
+def many_groups(number, label):
+    """Return a pack in which each group is off until its label is set."""
+    labels = {f'labels.{label.format(n)} = "Run more"' for n in range(number)}
+    jobs = [f'jobs.job{n}.when.labels = "{label.format(n)}"' for n in range(number)]
+    return "\n".join([*labels, *jobs])
+
+
+def test_one_label_is_offered_for_any_number_of_groups():
+    text = viewed(many_groups(50, "more"), "--format=markdown")
+    assert re.search(r"- job0, .*, job49: .*Add the label more\.", text)
+
+
+def test_the_search_plans_no_more_for_a_larger_pack(monkeypatch):
+    planned, evaluate = [], Planner.evaluate
+
+    def counting(self, facts, trace=None):
+        evaluation = evaluate(self, facts, trace)
+        planned.append(len(evaluation.reused.jobs))
+        return evaluation
+
+    monkeypatch.setattr(Planner, "evaluate", counting)
+    groups_tried = {}
+    for number in (30, 90):
+        planned.clear()
+        assert "Add the label l0." in viewed(many_groups(number, "l{}"), "--format=markdown")
+        groups_tried[number] = sum(size for size in planned if size < number)
+        assert len([size for size in planned if size >= number]) == 1
+    assert groups_tried[30] == groups_tried[90]
+
+
+def test_a_label_that_holds_a_group_back_is_offered_for_removal():
+    more = 'labels.hold = "Wait"\njobs.soak = { when.labels = "docs", unless.labels = "hold" }'
+    assert re.search(r"- soak: .*Remove the label hold\.", viewed(more, "--label=docs,hold"))
 
 
 def test_a_label_that_would_not_help_is_not_offered():

@@ -7,8 +7,8 @@ from control_plane.cli.dry_run import other_workflows_note
 from control_plane.cli.one_run import add_run_options, plan_one
 from control_plane.model.trace import Trace
 from control_plane.report.document import show
+from control_plane.report.explain.page import explain
 from control_plane.report.explain.run import Run
-from control_plane.report.explain.subjects import explain
 
 
 def arguments(parser: ArgumentParser) -> None:

@@ -13,8 +13,9 @@ from control_plane.gather.fixtures.saved import check_replaceable, save_fixture
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
+from control_plane.report.summary.diagram import mermaid
 from control_plane.report.summary.screen import screen
-from control_plane.report.summary.step_summary import mermaid, summary
+from control_plane.report.summary.step_summary import summary
 
 
 def arguments(parser: ArgumentParser) -> None:

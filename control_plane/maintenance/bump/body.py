@@ -9,9 +9,10 @@ from control_plane.errors import clip
 from control_plane.maintenance.bump.answers import Comparison, Relation
 from control_plane.maintenance.bump.proposals import Description
 from control_plane.planning.planner import Evaluation
+from control_plane.report.costs import price_notes
 from control_plane.report.document import Block, Heading, count, first, to_markdown
 from control_plane.report.summary.coverage import target_table
-from control_plane.report.summary.overview import group_table, opening, price_notes
+from control_plane.report.summary.overview import group_table, opening
 
 MAX_BODY = 65_536  # GitHub refuses a longer one. The limits below keep the two lists within it, even when escaped.
 MAX_COMMITS = 50

@@ -7,7 +7,7 @@ from typing import NoReturn
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Kind, Lookup
-from control_plane.model.given import PLAN_FACTS, label_slot, plan_slot
+from control_plane.model.given import PLAN_FACTS, label_slot, plan_slot, record_slot
 from control_plane.model.program import Job
 from control_plane.pack.compile.kinds import kind_of_setting
 from control_plane.pack.compile.private import private_name, refuse_private, written_name
@@ -142,7 +142,7 @@ class Names:
             node.fail(unknown(f"record of {catalog}", record, records))
         name = f"{catalog}.{record}"
         table = (Entry(value=record),)
-        return self.symbols.define(f"record:{name}", name, RUN, table, kind=Kind(catalog=catalog))
+        return self.symbols.define(record_slot(name), name, RUN, table, kind=Kind(catalog=catalog))
 
     def _all_records(self, catalog: str) -> str:
         """Return the slot that lists a catalog's records. With a platform in view, it lists those that exist there."""

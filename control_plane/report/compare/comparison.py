@@ -7,8 +7,8 @@ from control_plane.errors import clip
 from control_plane.planning.estimate import Total, add_up
 from control_plane.planning.planner import Evaluation
 from control_plane.report.compare.effects import Effect, Side, effects
+from control_plane.report.costs import machine_time
 from control_plane.report.document import Block, Heading, Lead, Table, count, duration, first, hours
-from control_plane.report.summary.overview import machine_time
 
 _MAX_EFFECTS = 60
 

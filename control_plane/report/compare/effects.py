@@ -11,8 +11,8 @@ from control_plane.model.program import NOTE
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count, first
-from control_plane.report.summary.coverage import groups_by_target
-from control_plane.report.summary.overview import plainly
+from control_plane.report.reasons import plainly
+from control_plane.report.summary.coverage import PlatformTarget, groups_by_target
 
 Side = Evaluation | str | None  # A plan, the error that prevented it, or None if the workflow does not start.
 _ABSENT = "absent"
@@ -129,7 +129,7 @@ def _targets(evaluation: Evaluation) -> dict[str, tuple[str, str]]:
         (p, names.name(t, p))
         for p, own in evaluation.outline.targets.selected.items()
         for t in own
-        if (p, t) not in busy
+        if PlatformTarget(p, t) not in busy
     }
     return {
         f"{name} on {platform}": ("skip", "it has no job of its own")

@@ -1,61 +1,85 @@
 """Tells how a changed path reaches a component, a stage or a job group."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 from control_plane.errors import clip
 from control_plane.model.catalog import COMPONENTS
-from control_plane.model.location import NOWHERE
 from control_plane.model.nodes import EVERYTHING, Node, NodeKind
-from control_plane.model.paths import Owner, Pattern
+from control_plane.model.paths import Pattern
 from control_plane.planning.impact import chain_to
 from control_plane.planning.paths.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
+from control_plane.report.document import Block, Bullets, Heading, listed
 from control_plane.report.explain.run import Run
+from control_plane.report.what_if.paths import owner_of
 
 MAX_STEPS = 12
+_MAX_COMPONENTS_IN_A_LINE = 3
+
+# The sentence for a step from a node of one kind to a node of another.
 _STEPS = {
-    (NodeKind.COMPONENT, NodeKind.COMPONENT): "the component {1} needs {0}",
-    (NodeKind.COMPONENT, NodeKind.REBUILD): "{0} is built in the stage {1}",
-    (NodeKind.COMPONENT, NodeKind.STAGE): "{0} affects the stage {1}",
-    (NodeKind.COMPONENT, NodeKind.JOB): "{0} affects the job group {1}",
-    (NodeKind.COMPONENT, NodeKind.EVERYTHING): "the rules do not say where {0} is built, so it affects everything",
-    (NodeKind.STAGE, NodeKind.STAGE): "the stage {1} needs {0}",
-    (NodeKind.JOB, NodeKind.STAGE): "{0} builds the stage {1}",
-    (NodeKind.REBUILD, NodeKind.RESULT): "the job group {1} builds {0}",
-    (NodeKind.RESULT, NodeKind.JOB): "the job group {1} needs {0}",
-    (NodeKind.RESULT, NodeKind.RESULT): "the job group {1} needs {0}",
+    (NodeKind.COMPONENT, NodeKind.COMPONENT): "the component {end} needs {start}",
+    (NodeKind.COMPONENT, NodeKind.REBUILD): "{start} is built in the stage {end}",
+    (NodeKind.COMPONENT, NodeKind.STAGE): "{start} affects the stage {end}",
+    (NodeKind.COMPONENT, NodeKind.JOB): "{start} affects the job group {end}",
+    (NodeKind.COMPONENT, NodeKind.EVERYTHING): "the rules do not say where {start} is built, so it affects everything",
+    (NodeKind.STAGE, NodeKind.STAGE): "the stage {end} needs {start}",
+    (NodeKind.JOB, NodeKind.STAGE): "{start} builds the stage {end}",
+    (NodeKind.REBUILD, NodeKind.RESULT): "the job group {end} builds {start}",
+    (NodeKind.RESULT, NodeKind.JOB): "the job group {end} needs {start}",
+    (NodeKind.RESULT, NodeKind.RESULT): "the job group {end} needs {start}",
 }
 
 
-def chain(run: Run, node: Node) -> list[str]:
-    """One line for each step from a changed path to the node; none if the change does not reach it."""
-    evaluation = run.evaluation
-    nodes = chain_to(evaluation.impact, node)
+def reach_section(run: Run, node: Node, last_step: str = "") -> list[Block]:
+    """Show each step from a changed path to the node, or say that the change does not reach it."""
+    steps = _chain(run, node)
+    if not steps:
+        return [Heading("The change does not reach it"), f"  {what_changed(run)}"]
+    if last_step:
+        steps.append(last_step)
+    return [Heading("How the change reaches it"), Bullets(steps)]
+
+
+def what_changed(run: Run) -> str:
+    """Say which components changed, and which others they affect."""
+    changed = run.evaluation.impact.changed
+    if not changed:
+        return "No component changed."
+    sentences = f"Changed components: {listed(changed)}."
+    others = affected_through_others(run.evaluation)
+    if others:
+        sentences += f" They affect {listed(others)}."
+    return sentences
+
+
+def affected_through_others(evaluation: Evaluation) -> list[str]:
+    """Return the components that did not change, but need one that did."""
+    impact = evaluation.impact
+    return [name for name in impact.affected if name not in impact.changed]
+
+
+def why_affected(evaluation: Evaluation, component: str) -> str:
+    """Tell the chain to an affected component in one line."""
+    nodes = chain_to(evaluation.impact, Node(NodeKind.COMPONENT, component))
     if not nodes:
-        everything = evaluation.starts.get(EVERYTHING)
-        return [f"{everything}, so everything counts as affected"] if everything else []
-    steps = list(_steps(nodes))
-    if len(steps) > MAX_STEPS and not run.all_rules:
-        half = MAX_STEPS // 2 - 1
-        steps[half:-half] = [f"{len(steps) - 2 * half:,} more steps, which --all shows"]
-    return [_start(run, evaluation, nodes[0]), *steps]
+        return str(evaluation.starts.get(EVERYTHING, "the change affects everything"))
+    changed, *dependents = [node.name for node in nodes]
+    if len(dependents) > _MAX_COMPONENTS_IN_A_LINE:
+        dependents = [dependents[0], "…", dependents[-1]]
+
+    line = f"{clip(evaluation.change.touched[changed])} is in {changed}"
+    for dependent in dependents:
+        line += f", which {dependent} needs"
+    return line
 
 
-def _start(run: Run, evaluation: Evaluation, node: Node) -> str:
-    kind, name = node.kind, node.name
-    if kind == NodeKind.COMPONENT:
-        path, owner = evaluation.change.touched[name], owner_of(run, name)
-        return run.placed(f"{clip(path)} {belongs(run, name, path)}", owner.at if owner else NOWHERE)
-    ending = "so everything counts as affected" if node == EVERYTHING else f"which is a source of the stage {name}"
-    return f"{evaluation.starts[node]}, {ending}"
-
-
-def belongs(run: Run, name: str, path: str) -> str:
-    """How a path comes to touch a component."""
-    owner = owner_of(run, name)
+def how_it_touches(run: Run, name: str, path: str) -> str:
+    """Say how a path comes to touch a component, as the rest of a sentence about that path."""
     if name not in run.settings.catalogs[COMPONENTS].records:
         return f"belongs to {name}"
+    owner = owner_of(run.program, name)
     if owner is None or last_match(owner.patterns, path):
         return f"is in the component {name}"
     if any(reaches_into(pattern, path) for pattern in owner.patterns):
@@ -63,26 +87,47 @@ def belongs(run: Run, name: str, path: str) -> str:
     return f"is in no component, so it counts for all of its submodule, which holds {name}"
 
 
-def _steps(nodes: Sequence[Node]) -> Iterator[str]:
-    for node, following in pairwise(nodes):
-        if words := _STEPS.get((node.kind, following.kind)):
-            yield words.format(node.name, following.name)
-
-
-def why_component(evaluation: Evaluation, name: str) -> str:
-    """The chain to an affected component, in one line."""
-    names = [node.name for node in chain_to(evaluation.impact, Node(NodeKind.COMPONENT, name))]
-    if not names:
-        return str(evaluation.starts.get(EVERYTHING, "the change affects everything"))
-    needers = names[1:] if len(names) < 5 else [names[1], "…", names[-1]]
-    return ", ".join(
-        [f"{clip(evaluation.change.touched[names[0]])} is in {names[0]}", *map("which {} needs".format, needers)]
-    )
-
-
-def owner_of(run: Run, name: str) -> Owner | None:
-    return next((owner for owner in run.program.paths.owners if owner.name == name), None)
-
-
 def last_match(patterns: Sequence[Pattern], path: str) -> Pattern | None:
-    return next((pattern for pattern in reversed(patterns) if matches(pattern, path)), None)
+    """Return the pattern that decides about a path, which is the last that matches it."""
+    for pattern in reversed(patterns):
+        if matches(pattern, path):
+            return pattern
+    return None
+
+
+def _chain(run: Run, node: Node) -> list[str]:
+    evaluation = run.evaluation
+    nodes = chain_to(evaluation.impact, node)
+    if not nodes and EVERYTHING in evaluation.starts:
+        nodes = [EVERYTHING]
+    if not nodes:
+        return []
+
+    steps = []
+    for start, end in pairwise(nodes):
+        sentence = _STEPS.get((start.kind, end.kind))
+        if sentence:
+            steps.append(sentence.format(start=start.name, end=end.name))
+    if len(steps) > MAX_STEPS and not run.all_rules:
+        kept = MAX_STEPS // 2 - 1  # At each end.
+        hidden = len(steps) - 2 * kept
+        steps = [*steps[:kept], f"{hidden:,} more steps, which --all shows", *steps[-kept:]]
+    return [_first_step(run, nodes[0]), *steps]
+
+
+def _first_step(run: Run, node: Node) -> str:
+    """Say which changed path touches the node that a chain starts from."""
+    evaluation = run.evaluation
+    if node == EVERYTHING:
+        return f"{evaluation.starts[node]}, so everything counts as affected"
+    if node.kind == NodeKind.JOB:
+        return f"{evaluation.starts[node]}, which the job group {node.name} uses"
+    if node.kind != NodeKind.COMPONENT:
+        return f"{evaluation.starts[node]}, which is a source of the stage {node.name}"
+
+    path = evaluation.change.touched[node.name]
+    words = f"{clip(path)} {how_it_touches(run, node.name, path)}"
+    owner = owner_of(run.program, node.name)
+    if owner is None:
+        return words
+    return run.cite(words, owner.at)

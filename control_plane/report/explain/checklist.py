@@ -1,71 +1,130 @@
 """Shows rules as checklists: each test, whether it was met, and by which label, path or value."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from control_plane.errors import clip
 from control_plane.model.given import input_slot
 from control_plane.model.trace import Check, TestResult, Where
 from control_plane.model.values import as_list
-from control_plane.report.document import Block, Heading, first
+from control_plane.model.wording import describe_test
+from control_plane.report.document import Block, Heading, first, listed
 from control_plane.report.explain.causes import causes_of_fact, origins
 from control_plane.report.explain.evidence import (
-    asked,
-    deciding,
-    from_paths,
+    deciding_check,
     input_source,
     labels_behind,
     obstacles,
+    path_evidence,
     shown,
+    tried,
 )
-from control_plane.report.explain.run import Run, listed
+from control_plane.report.explain.run import Run
 
 MAX_ORIGINS = 4
 
 
-def section(run: Run, title: str, checks: Iterable[Check], *, needed: bool = False) -> list[Block]:
-    """A heading and its rules. One that did not apply is shown on request, or if that is the answer (`needed`)."""
+def rules_section(run: Run, title: str, checks: Iterable[Check], *, show_unapplied: bool = False) -> list[Block]:
+    """Show rules under a heading. Those that did not apply are left out, unless they are asked for."""
     lines: list[str] = []
     for check in checks:
-        matters = check.applied or check.in_doubt or needed
+        matters = check.applied or check.in_doubt or show_unapplied
         if run.all_rules or (check.tests and matters):
-            lines += checklist(run, check)
-    return [Heading(title), *lines] if lines else []
+            lines += _checklist(run, check)
+    if not lines:
+        return []
+    return [Heading(title), *lines]
 
 
-def checklist(run: Run, check: Check) -> Iterator[str]:
-    why = check.rule.why
-    # Filled in, the reason of a rule that does not apply would be a false statement.
-    words = check.reason if check.applied else why if isinstance(why, str) else ""
+def skip_rules_section(run: Run) -> list[Block]:
+    """Show the rules that can skip the whole run."""
+    checks = tried(run, [skip.rule for skip in run.program.skips])
+    return rules_section(run, "Is the whole run skipped?", checks)
+
+
+def _checklist(run: Run, check: Check) -> list[str]:
+    results = obstacles(check)
+    if run.all_rules or check.applied or check.in_doubt:
+        results = list(check.tests)
+
+    lines = ["  " + run.cite(_verdict(check), check.rule.at)]
+    for result in results:
+        box = "[x]" if result.met else "[ ]"
+        line = f"    {result.word:>6} {box} {_test_in_words(run, result)}"
+        evidence = _evidence(run, result, check.where)
+        if evidence:
+            line += f"  <- {evidence}"
+        lines.append(line)
+    return lines
+
+
+def _verdict(check: Check) -> str:
+    """Say whether a rule applies, followed by its `why` if it has one."""
     verdict = "applies" if check.applied else "does not apply"
     if check.in_doubt:
         verdict += ", since the change is in doubt and doubt removes no work"
-    yield "  " + run.placed(f"{verdict}: {words}" if words and why else verdict, check.rule.at)
-    for result in check.tests if run.all_rules or check.applied or check.in_doubt else obstacles(check):
-        found = evidence(run, result, check.where)
-        yield f"    {result.word:>6} [{'x' if result.met else ' '}] {asked(run, result)}{found and f'  <- {found}'}"
+    why = check.rule.why
+    if why and check.applied and check.reason:
+        return f"{verdict}: {check.reason}"
+    # With facts filled in, the `why` of a rule that does not apply would be a false statement.
+    if why and isinstance(why, str):
+        return f"{verdict}: {why}"
+    return verdict
 
 
-def evidence(run: Run, result: TestResult, where: Where) -> str:
-    """What in the run made a test come out as it did, if the test does not say so itself."""
-    slot, value = result.test.slot, result.actual
+def _test_in_words(run: Run, result: TestResult) -> str:
+    test = result.test
+    if not isinstance(test.wanted, bool):
+        return clip(describe_test(test, result.wanted, run.program.facts))
+    if isinstance(result.actual, bool):
+        state = "true" if test.wanted else "false"
+    else:
+        state = "set" if test.wanted else "empty"
+    return f"{run.program.facts[test.slot].name} is {state}"
+
+
+def _evidence(run: Run, result: TestResult, where: Where) -> str:
+    """Say what in the run made a test come out as it did, if the test does not say so itself."""
+    slot = result.test.slot
     fact = run.program.facts[slot]
     if slot == "labels":
         implied = [label for label in run.settings.labels.implied if label in as_list(result.wanted)]
-        return f"the bump branch stands for {listed(implied)}" if implied else ""
-    if (found := from_paths(run, result)) is not None:
-        return found
+        if not implied:
+            return ""
+        return f"the bump branch stands for {listed(implied)}"
+
+    of_paths = path_evidence(run, slot, result.wanted, result.actual)
+    if of_paths is not None:
+        return of_paths
     if fact.name in run.program.inputs and slot == input_slot(fact.name):
-        return f"{fact.name.upper()} is {shown(value)}, {input_source(run, fact.name)}"
-    if labels := labels_behind(run, slot):
+        return f"{fact.name.upper()} is {shown(result.actual)}, {input_source(run, fact.name)}"
+    labels = labels_behind(run, slot)
+    if labels:
         return f"label {listed(labels, 4)}"
-    obvious = value == result.wanted or (isinstance(result.wanted, bool) and (isinstance(value, bool) or not value))
-    cause = _cause(run, slot, where) if fact.table or fact.lookup else ""
-    return ": ".join(filter(None, ("" if obvious else f"{fact.name} is {shown(value)}", cause)))
+
+    parts = []
+    if not _value_is_obvious(result):
+        parts.append(f"{fact.name} is {shown(result.actual)}")
+    if fact.table or fact.lookup:
+        parts.append(_cause(run, slot, where))
+    return ": ".join(part for part in parts if part)
+
+
+def _value_is_obvious(result: TestResult) -> bool:
+    """Tell whether the test and its tick already say what the fact's value is."""
+    if result.actual == result.wanted:
+        return True
+    if not isinstance(result.wanted, bool):
+        return False
+    return isinstance(result.actual, bool) or not result.actual
 
 
 def _cause(run: Run, slot: str, where: Where) -> str:
     """Say in one line which labels, inputs and paths give a fact its value, after any reason that its rule gives."""
-    found = "; ".join(first(origins(causes_of_fact(run, slot, where)), MAX_ORIGINS))
-    check = deciding(run, slot, where)
-    if check and check.tests and check.rule.why:
-        return f"{check.reason} ({found})" if found else check.reason
-    return found
+    causes = causes_of_fact(run, slot, where)
+    sources = "; ".join(first(origins(causes), MAX_ORIGINS))
+    check = deciding_check(run, slot, where)
+    if check is None or not check.tests or not check.rule.why:
+        return sources
+    if not sources:
+        return check.reason
+    return f"{check.reason} ({sources})"

@@ -1,6 +1,6 @@
-"""The run that is being explained, and the shape of an answer about it."""
+"""The run that is being explained."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,64 +11,79 @@ from control_plane.model.trace import Trace, Where
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.pack.read.places import place
 from control_plane.planning.planner import Evaluation, Planner
-from control_plane.report.document import Block, first
+from control_plane.report.document import listed
+
+_MAX_DEPTH_OF_RELATIVE_PATH = 4
 
 
-@dataclass(frozen=True, kw_only=True)
-class Answer:
-    """The parts of an explanation, in the order in which they are shown."""
+@dataclass(frozen=True)
+class Refusal:
+    """The error with which the rules refuse a run."""
 
-    verdict: str
-    summary: Sequence[tuple[str, str]] = ()  # Short lines, each with the word that leads it.
-    changes: Sequence[str] | None = None  # What would change the verdict; None if the question does not arise.
-    details: Sequence[Block] = ()
+    message: str
 
 
 class Run:
-    """An evaluation with its trace, and the means to plan runs that differ from it."""
+    """An evaluation with its trace. With `all_rules`, explanations also show the rules that did not apply."""
 
     def __init__(self, planner: Planner, evaluation: Evaluation, *, all_rules: bool = False) -> None:
-        self.planner, self.program, self.all_rules = planner, planner.program, all_rules
-        self.evaluation = evaluation if evaluation.trace else planner.evaluate(evaluation.facts, Trace())
-        self.trace = self.evaluation.trace or Trace()
-        self.facts, self.settings = evaluation.facts, evaluation.context.settings
+        if evaluation.trace is None:
+            evaluation = planner.evaluate(evaluation.facts, Trace())
+        assert evaluation.trace is not None
+        self.planner = planner
+        self.program = planner.program
+        self.all_rules = all_rules
+        self.evaluation = evaluation
+        self.trace = evaluation.trace
+        self.facts = evaluation.facts
+        self.settings = evaluation.context.settings
+        self.skip = evaluation.outline.policy.skip  # The decision to skip the whole run, if there is one.
 
-    def place(self, at: Location) -> str:
-        """The file and line of a place in the pack: from the current folder if near, and short for a built-in pack."""
+    def file_and_line(self, at: Location) -> str:
+        """Return where a rule is written: from the current folder if it is near, and short for a built-in pack."""
         if not at or not self.program.origin.files:
             return ""
-        found = Path(place(self.program.origin, at)).absolute()
-        if found.is_relative_to(Path.cwd()) and (near := found.relative_to(Path.cwd())).parts[4:] == ():
-            return str(near)
-        return str(found.relative_to(built_in_packs()) if found.is_relative_to(built_in_packs()) else found)
+        path = Path(place(self.program.origin, at)).absolute()
+        if path.is_relative_to(Path.cwd()):
+            relative = path.relative_to(Path.cwd())
+            if len(relative.parts) <= _MAX_DEPTH_OF_RELATIVE_PATH:
+                return str(relative)
+        if path.is_relative_to(built_in_packs()):
+            return str(path.relative_to(built_in_packs()))
+        return str(path)
 
-    def placed(self, words: object, at: Location) -> str:
-        found = self.place(at)
-        return f"{words}  ({found})" if found else str(words)
+    def cite(self, words: str, at: Location) -> str:
+        """Return the words, followed by the file and line of the rule that they are about."""
+        file_and_line = self.file_and_line(at)
+        if not file_and_line:
+            return words
+        return f"{words}  ({file_and_line})"
 
-    def traced(self, **changes: Any) -> "Run | str":
-        """As `replan`, for a run that is itself to be explained."""
-        other = self.replan(self.evaluation, **changes)
-        return other if isinstance(other, str) else Run(self.planner, other, all_rules=self.all_rules)
+    def edited(self, **new_facts: Any) -> "Run | Refusal":
+        """Plan the run again with some facts replaced."""
+        try:
+            evaluation = self.planner.evaluate(self.facts.changing(**new_facts), Trace())
+        except InputError as error:
+            return Refusal(str(error))
+        return Run(self.planner, evaluation, all_rules=self.all_rules)
 
     def public_facts(self) -> dict[str, str]:
-        """The name and slot of each fact that the pack works out, except its private ones."""
-        names, facts = self.program.names, self.program.facts
-        return {name: slot for name, slot in names.items() if facts[slot].table and not name.startswith("_")}
-
-    def replan(self, start: Evaluation, **changes: Any) -> Evaluation | str:
-        """The run with some facts replaced, or the error with which the rules refuse it."""
-        if "labels" in changes:
-            changes["labels"] = sorted(changes["labels"])
-        try:
-            return self.planner.evaluate(start.facts.changing(**changes))
-        except InputError as error:
-            return str(error)
-
-
-def listed(names: Sequence[str], limit: int = 8) -> str:
-    return ", ".join(names if len(names) <= limit + 1 else first(names, limit))
+        """Return the name and slot of each fact that the pack works out, except its private ones."""
+        found = {}
+        for name, slot in self.program.names.items():
+            if self.program.facts[slot].table and not name.startswith("_"):
+                found[name] = slot
+        return found
 
 
 def place_name(where: Where) -> str:
+    """Name a platform, or a platform and a target. The whole run has no name."""
     return f"{where.platform} {where.target}".strip()
+
+
+def on_places(places: Iterable[Where], limit: int = 4) -> str:
+    """Return an ending for a sentence, such as ` on linux, windows`, or empty text for the whole run."""
+    names = listed(dict.fromkeys(place_name(where) for where in places), limit)
+    if not names:
+        return ""
+    return f" on {names}"

@@ -1,29 +1,32 @@
-"""Works out what a name stands for, and puts its explanation together."""
+"""Works out what a name on the command line stands for."""
 
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from functools import partial
 
 from control_plane.errors import InputError, clip, nearest, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
 from control_plane.model.given import input_slot
 from control_plane.model.program import spellings
-from control_plane.planning.assemble import warnings_of
-from control_plane.report.document import Block, Bullets, Heading, count, first
-from control_plane.report.explain.components import explain_component, explain_path
-from control_plane.report.explain.facts import explain_fact
-from control_plane.report.explain.jobs import explain_job, explain_stage
-from control_plane.report.explain.moves import declaration
-from control_plane.report.explain.outputs import explain_output
-from control_plane.report.explain.records import explain_record
-from control_plane.report.explain.run import Answer, Run, listed
-from control_plane.report.explain.settings import explain_input, explain_label
-from control_plane.report.explain.targets import explain_target
-from control_plane.report.explain.workflows import explain_workflow
-from control_plane.report.labels import singular
+from control_plane.planning.request.declared_labels import declared_name
+from control_plane.report.document import listed, singular
+from control_plane.report.explain.answer import Answer
+from control_plane.report.explain.kinds.components import explain_component
+from control_plane.report.explain.kinds.entries import explain_entry
+from control_plane.report.explain.kinds.facts import explain_fact
+from control_plane.report.explain.kinds.inputs import explain_input
+from control_plane.report.explain.kinds.jobs import explain_job
+from control_plane.report.explain.kinds.labels import explain_label
+from control_plane.report.explain.kinds.outputs import explain_output
+from control_plane.report.explain.kinds.paths import explain_path
+from control_plane.report.explain.kinds.stages import explain_stage
+from control_plane.report.explain.kinds.targets import explain_target
+from control_plane.report.explain.kinds.workflows import explain_workflow
+from control_plane.report.explain.run import Run
 
-MAX_NAME = 4096
+_SLASH_OR_FILE_SUFFIX = re.compile(r"[/\\]|\.[A-Za-z]\w*$")
+_MAX_SUGGESTIONS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,65 +37,131 @@ class Kind:
     prefixes: tuple[str, ...]  # Each, with a colon, says that a name is of this kind.
     names: Collection[str]
     explain: Callable[[Run, str], Answer]
-    other_spelling: Callable[[str], str] = lambda _: ""
+    other_spelling: Callable[[str], str] | None = None  # Returns the name that a word stands for, or empty text.
+    is_written_in_capitals: bool = False
 
     def find(self, word: str) -> str:
+        """Return the name that a word stands for, whatever its case and its dashes, or empty text."""
         if word in self.names:
             return word
-        alike = (name for name in self.names if _plain(name) == _plain(word))
-        return self.other_spelling(word) or next(alike, "")
+        if self.other_spelling and self.other_spelling(word):
+            return self.other_spelling(word)
+        for name in self.names:
+            if _simplified(name) == _simplified(word):
+                return name
+        return ""
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Subject:
+    """One thing that can be explained."""
+
     kind: Kind
     name: str
 
 
-def explain(run: Run, word: str) -> list[Block]:
-    """Explains what `word` names. Of several things, it explains the first and says how to ask for the others."""
-    if len(word) > MAX_NAME or not (word := word.strip()):
-        raise InputError("Give the name of something to explain, such as a job group, a label or a path.")
-    kinds = _kinds(run)
-    if not (found := _subjects(kinds, word)):
-        found = [_as_path(kinds, word)]
-    first, *others = found
-    kind, name = first.kind, first.name
-    answer = kind.explain(run, name)
-    title = f"{kind.noun[0].upper()}{kind.noun[1:]} {clip(name.upper() if kind.explain is explain_input else name)}"
-    also = [("Also", f"{_a(other.kind.noun)} has this name: explain {_unique(kinds, other)}") for other in others]
-    return list(_document(run, title, replace(answer, summary=[*answer.summary, *also])))
+_PATH = Kind(noun="path", prefixes=("path",), names=(), explain=explain_path)
+
+
+class Subjects:
+    """All that can be explained about one run."""
+
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._kinds = _kinds(run)
+
+    def named(self, word: str) -> list[Subject]:
+        """Return what a word names, likeliest first. A word that names nothing must look like a path."""
+        subjects = self._matches(word)
+        if subjects:
+            return subjects
+        if self._looks_like_path(word):
+            return [Subject(_PATH, word)]
+        raise InputError(self._unknown(word))
+
+    def spelling(self, subject: Subject) -> str:
+        """Return a prefixed name that leads to this subject. A prefix such as `test:` may also start a label."""
+        words = [f"{prefix}:{subject.name}" for prefix in subject.kind.prefixes]
+        for word in words:
+            if self._matches(word)[0].kind is subject.kind:
+                return word
+        return words[0]
+
+    def _matches(self, word: str) -> list[Subject]:
+        subjects = _found_in(self._kinds, word)
+        if word in (self._run.facts.changed_paths or ()):
+            subjects.append(Subject(_PATH, word))
+        if word.isupper():
+            subjects.sort(key=lambda subject: not subject.kind.is_written_in_capitals)
+
+        prefix, _, name = word.partition(":")
+        if prefix.lower() in _PATH.prefixes and name:
+            return [*subjects, Subject(_PATH, name)]
+        return subjects + _found_in(self._with_prefix(prefix), name)
+
+    def _with_prefix(self, prefix: str) -> list[Kind]:
+        return [kind for kind in self._kinds if prefix.lower() in kind.prefixes]
+
+    def _looks_like_path(self, word: str) -> bool:
+        if ":" in word or not _SLASH_OR_FILE_SUFFIX.search(word):
+            return False
+        is_mistyped_workflow = "/" not in word and nearest(word, self._run.program.workflows, 0.9)
+        return not is_mistyped_workflow
+
+    def _unknown(self, word: str) -> str:
+        """Return the error for a word that names nothing, with the names that come close to it."""
+        prefix, colon, name = word.partition(":")
+        kinds = self._with_prefix(prefix)
+        if colon and kinds:
+            return unknown(kinds[0].noun, name, kinds[0].names)
+
+        advice = f"Its job groups are {listed(self._run.program.jobs, 20)}."
+        similar = self._similar_names(word)
+        if similar:
+            advice = f"Did you mean {' or '.join(repr(name) for name in similar)}?"
+        return (
+            f"The pack has no job group, stage, record, label, input, fact or output named {clip(word, 80)!r}. "
+            f"{advice} For a file, put path: before its name."
+        )
+
+    def _similar_names(self, word: str) -> list[str]:
+        public_names = []
+        for kind in self._kinds:
+            public_names += [name for name in kind.names if not name.startswith("_")]
+        similar: list[str] = []
+        while len(similar) < _MAX_SUGGESTIONS:
+            best = nearest(word, [name for name in public_names if name not in similar])
+            if not best:
+                break
+            similar.append(best)
+        return similar
+
+
+def _found_in(kinds: list[Kind], word: str) -> list[Subject]:
+    subjects = []
+    for kind in kinds:
+        name = kind.find(word)
+        if name:
+            subjects.append(Subject(kind, name))
+    return subjects
+
+
+def _simplified(name: str) -> str:
+    return name.lower().replace("-", "_")
 
 
 def _kinds(run: Run) -> list[Kind]:
-    """In the order in which they win a name that several have. Paths come last."""
-    program, catalogs, noun = run.program, run.settings.catalogs, run.program.selection.noun
+    """Return every kind but paths, in the order in which they win a name that several have."""
+    program = run.program
+    catalogs = run.settings.catalogs
     facts = [name for name, slot in program.names.items() if slot != input_slot(name)]
     labels = [*spellings(program.labels, catalogs), *program.labels, *run.facts.labels]
-
-    def free_label(word: str) -> str:
-        """One that the pack's list cannot hold: another spelling of a target, or a value that may be anything."""
-        name = declaration(program, run.settings, word.lower())
-        label = program.labels.get(name)
-        is_free = label and (label.adds_target or not (label.setting.choices or label.setting.catalog))
-        return word.lower() if is_free and (name != "*" or (label and label.adds_target)) else ""
-
-    records = [
-        Kind(
-            noun=singular(name),
-            prefixes=(singular(name), name),
-            names=catalog.records,
-            explain=partial(explain_record, name),
-        )
-        for name, catalog in catalogs.items()
-        if name not in (STAGES, TARGETS, COMPONENTS)
-    ]
     return [
         Kind(noun="job group", prefixes=("job", "jobs"), names=program.jobs, explain=explain_job),
         Kind(noun="stage", prefixes=("stage", STAGES), names=run.evaluation.reused.stages, explain=explain_stage),
         Kind(
-            noun=noun,
-            prefixes=(noun, "target", TARGETS),
+            noun=program.selection.noun,
+            prefixes=(program.selection.noun, "target", TARGETS),
             names=catalogs[TARGETS].records,
             explain=explain_target,
             other_spelling=run.settings.names.find,
@@ -108,10 +177,16 @@ def _kinds(run: Run) -> list[Kind]:
             prefixes=("label", "labels"),
             names=dict.fromkeys(labels),
             explain=explain_label,
-            other_spelling=free_label,
+            other_spelling=partial(_unlisted_label, run),
         ),
-        *records,
-        Kind(noun="input", prefixes=("input", "inputs"), names=program.inputs, explain=explain_input),
+        *_kinds_of_own_catalogs(run),
+        Kind(
+            noun="input",
+            prefixes=("input", "inputs"),
+            names=program.inputs,
+            explain=explain_input,
+            is_written_in_capitals=True,
+        ),
         Kind(noun="fact", prefixes=("fact", "facts"), names=facts, explain=explain_fact),
         Kind(
             noun="output",
@@ -120,85 +195,27 @@ def _kinds(run: Run) -> list[Kind]:
             explain=explain_output,
         ),
         Kind(noun="workflow", prefixes=("workflow", "workflows"), names=program.workflows, explain=explain_workflow),
-        Kind(noun="path", prefixes=("path",), names=dict.fromkeys(run.facts.changed_paths or ()), explain=explain_path),
     ]
 
 
-def _subjects(kinds: list[Kind], word: str) -> list[Subject]:
-    prefix, _, rest = word.partition(":")
-    found = [Subject(kind=kind, name=name) for kind in kinds[:-1] if (name := kind.find(word))]
-    found += [Subject(kind=kinds[-1], name=word)] * (word in kinds[-1].names)
-    if word.isupper():  # That is how inputs are written.
-        found.sort(key=lambda subject: subject.kind.explain is not explain_input)
-    if prefix == "path" and rest:
-        return [*found, Subject(kind=kinds[-1], name=rest)]
-    return found + [
-        Subject(kind=k, name=name) for k in kinds if prefix.lower() in k.prefixes and (name := k.find(rest))
-    ]
+def _kinds_of_own_catalogs(run: Run) -> list[Kind]:
+    kinds = []
+    for name, catalog in run.settings.catalogs.items():
+        if name not in (STAGES, TARGETS, COMPONENTS):
+            noun = singular(name)
+            explain = partial(explain_entry, name)
+            kinds.append(Kind(noun=noun, prefixes=(noun, name), names=catalog.records, explain=explain))
+    return kinds
 
 
-def _as_path(kinds: list[Kind], word: str) -> Subject:
-    """A name that nothing has is a path if it looks like one, and is otherwise an error."""
-    prefix, colon, rest = word.partition(":")
-    names = [name for kind in kinds[:-1] for name in kind.names if not name.startswith("_")]
-    if not colon and re.search(r"[/\\]|\.[A-Za-z]\w*$", word) and not _is_mistyped_workflow(kinds, word):
-        return Subject(kind=kinds[-1], name=word)
-    kind = next((kind for kind in kinds if colon and prefix.lower() in kind.prefixes), None)
-    if kind and kind is not kinds[-1]:
-        raise InputError(unknown(kind.noun, rest, kind.names))
-    near: list[str] = []
-    while len(near) < 3 and (name := nearest(word, (name for name in names if name not in near))):
-        near.append(name)
-    hint = (
-        f"Did you mean {' or '.join(map(repr, near))}?"
-        if near
-        else f"Its job groups are {listed([*kinds[0].names], 20)}."
-    )
-    raise InputError(
-        f"The pack has no job group, stage, record, label, input, fact or output named {clip(word, 80)!r}. {hint} "
-        "For a file, put path: before its name."
-    )
-
-
-def _is_mistyped_workflow(kinds: list[Kind], word: str) -> bool:
-    workflows = next(kind.names for kind in kinds if kind.explain is explain_workflow)
-    return "/" not in word and bool(nearest(word, workflows, 0.9))
-
-
-def _unique(kinds: list[Kind], subject: Subject) -> str:
-    """A spelling that leads to this subject. A prefix such as `test:` may also start a label."""
-    words = [f"{prefix}:{subject.name}" for prefix in subject.kind.prefixes]
-    return next((word for word in words if _subjects(kinds, word)[0].kind is subject.kind), words[0])
-
-
-def _plain(name: str) -> str:
-    return name.lower().replace("-", "_")
-
-
-def _a(noun: str) -> str:
-    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
-
-
-def _document(run: Run, title: str, answer: Answer) -> Iterator[Block]:
-    yield Heading(f"{title}: {answer.verdict}")
-    summary = [(lead, words) for lead, words in answer.summary if words]
-    width = max((len(lead) for lead, _ in summary), default=0) + 1
-    yield from (f"  {lead + ':':{width}}  {words}" for lead, words in summary)
-    if answer.changes is not None:
-        yield Heading("What would change it")
-        yield Bullets(answer.changes) if answer.changes else "  Nothing was found among the labels and inputs."
-    yield from answer.details
-    yield Heading("The run")
-    yield f"  {_described(run)}"
-    yield from (f"warning: {warning}" for warning in first(warnings_of(run.evaluation), 3))
-
-
-def _described(run: Run) -> str:
-    facts, change = run.facts, run.evaluation.change
-    parts = [facts.event + f" of {facts.workflow}" * bool(facts.workflow)]
-    parts += [f"called by {run.settings.caller}"] * bool(run.settings.caller)
-    parts += [f"labels {listed(facts.labels, 5)}" if facts.labels else "no labels"]
-    parts += [f"inputs {listed([name.upper() for name in facts.inputs], 5)}"] * bool(facts.inputs)
-    is_listed = change.known and facts.changed_paths is not None
-    parts += [count(len(facts.changed_paths or ()), "changed path") if is_listed else "the changed paths are unknown"]
-    return "; ".join(parts)
+def _unlisted_label(run: Run, word: str) -> str:
+    """Return the word as a label if it is another spelling of a target, or has a value that may be anything."""
+    label = word.lower()
+    name = declared_name(run.program, run.settings.names, label)
+    if not name:
+        return ""
+    declared = run.program.labels[name]
+    takes_any_value = not declared.setting.choices and not declared.setting.catalog
+    if declared.adds_target or (takes_any_value and name != "*"):  # A bare * would make every word a label.
+        return label
+    return ""

@@ -1,206 +1,123 @@
-"""The parts that the summary and the terminal view share: the opening, what runs, and what it costs."""
-
-from typing import TYPE_CHECKING
+"""The parts that the summary and the terminal view start with: what the run is, what runs, and for how long."""
 
 from control_plane.errors import clip
-from control_plane.model import reasons
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.model.reasons import Reason
+from control_plane.model.phases import Decision
+from control_plane.model.states import Action
 from control_plane.model.values import text
-from control_plane.planning.estimate import Step, Total, total_of
-from control_plane.planning.optimize.baselines import baseline_name
+from control_plane.planning.estimate import Step, total_of
 from control_plane.planning.planner import Evaluation
-from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first, hours
-from control_plane.report.summary.hints import Toggles, find_hints
-from control_plane.report.summary.remarks import remarks
-
-if TYPE_CHECKING:
-    from control_plane.model.plan import Cost
-
-PRICE_HEADERS = ("hours", "assumed")
-
-# An author has not read the rules, and so does not know what following or owning means in them.
-_FOR_AUTHORS = {
-    reasons.FOLLOWS: "goes with {0}",
-    reasons.UNOWNED: "{0} changed, which may affect anything",
-    reasons.PRUNED: "not affected by the change",
-    reasons.NO_ROWS: "this run has nothing for it to do",
-}
-
-
-def plainly(reason: Reason) -> str:
-    details = tuple(plainly(detail) if isinstance(detail, Reason) else detail for detail in reason.details)
-    return str(Reason(sentence=_FOR_AUTHORS.get(reason.sentence, reason.sentence), details=details))
-
-
-def instruction(evaluation: Evaluation, toggles: Toggles) -> str:
-    removed = [label for label in toggles if label in evaluation.facts.labels]
-    edits = {"remove": removed, "add": [label for label in toggles if label not in removed]}
-    steps = (f"{verb} the label{'s' * (len(own) > 1)} {' and '.join(own)}" for verb, own in edits.items() if own)
-    return " and ".join(steps)
+from control_plane.report.costs import PRICE_HEADERS, machine_time, price_cells
+from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first
+from control_plane.report.reasons import plainly
+from control_plane.report.summary.hints import find_hints
+from control_plane.report.summary.remarks import headline
+from control_plane.report.what_if.edits import toggle_words
 
 
 def opening(evaluation: Evaluation) -> Lead:
-    """One sentence: what runs and what it costs, or why nothing does and how to change that."""
-    cost, program, workflow = evaluation.cost.total, evaluation.program, evaluation.context.settings.workflow
-    subject = "this pull request" if evaluation.facts.event in PULL_REQUEST_EVENTS else "this run"
-    where = f" in {workflow}" * bool(workflow)
-    if skip := evaluation.outline.policy.skip:
-        why, force = clip(str(skip.reason), 1000).rstrip("."), instruction(evaluation, find_hints(evaluation).run)
-        return Lead(f"Nothing runs{where}: {why}." + f" To run it, {force}." * (force not in why))
-    if not evaluation.cells:
-        return Lead(f"Nothing runs{where}: no job group has work to do for {subject}.")
-    words = [f"{subject.capitalize()} {'runs' if 'pull' in subject else 'starts'} {count(cost.jobs, 'job')}"]
-    if targets := {row.target for job in evaluation.reused.jobs.values() for row in job.rows} - {""}:
-        words.append(f"for {count(len(targets), program.selection.noun)}")
-    sentence = " ".join([*words, clip(remarks(evaluation).headline)]).strip()
+    """Say in one sentence what runs and what it costs, or why nothing does and how to change that."""
+    skip = evaluation.outline.policy.skip
+    if skip:
+        return Lead(_why_skipped(evaluation, skip))
+    if evaluation.cells:
+        return Lead(_what_runs(evaluation))
+    subject = "this run"
+    if evaluation.facts.event in PULL_REQUEST_EVENTS:
+        subject = "this pull request"
+    return Lead(f"{_nothing_runs(evaluation)}: no job group has work to do for {subject}.")
+
+
+def _nothing_runs(evaluation: Evaluation) -> str:
+    workflow = evaluation.context.settings.workflow
+    if workflow:
+        return f"Nothing runs in {workflow}"
+    return "Nothing runs"
+
+
+def _why_skipped(evaluation: Evaluation, skip: Decision) -> str:
+    why = clip(str(skip.reason), 1000).rstrip(".")
+    sentences = f"{_nothing_runs(evaluation)}: {why}."
+    advice = toggle_words(evaluation.facts, find_hints(evaluation).run)
+    if advice and advice not in why:  # A pack's own reason may give the advice already.
+        sentences += f" To run it, {advice}."
+    return sentences
+
+
+def _what_runs(evaluation: Evaluation) -> str:
+    cost = evaluation.cost.total
+    sentence = f"This run starts {count(cost.jobs, 'job')}"
+    if evaluation.facts.event in PULL_REQUEST_EVENTS:
+        sentence = f"This pull request runs {count(cost.jobs, 'job')}"
+
+    targets: set[str] = set()
+    for decision in evaluation.reused.jobs.values():
+        targets.update(row.target for row in decision.rows if row.target)
+    if targets:
+        sentence += f" for {count(len(targets), evaluation.program.selection.noun)}"
+    sentence = f"{sentence} {clip(headline(evaluation))}".strip()
+
     if cost.minutes:
-        about, wall = "at least" if cost.unpriced_jobs else "about", duration(evaluation.cost.wall_minutes)
-        sentence += f": {about} {machine_time(cost.minutes)}, and {wall} from start to end"
-    return Lead(f"{sentence}.")
+        how_sure = "at least" if cost.unpriced_jobs else "about"
+        wall_time = duration(evaluation.cost.wall_minutes)
+        sentence += f": {how_sure} {machine_time(cost.minutes)}, and {wall_time} from start to end"
+    return f"{sentence}."
 
 
-def machine_time(minutes: float) -> str:
-    return f"{hours(minutes)} machine hours" if minutes >= 60 else count(max(1, round(minutes)), "machine minute")
+def describe_run(evaluation: Evaluation) -> str:
+    """Say in one line which event, workflow, labels and change were planned."""
+    settings = evaluation.context.settings
+    repository = text(evaluation.context.values["repository"])
+    parts = [f"{evaluation.facts.event} in {repository}"]
+    if settings.workflow:
+        parts.append(f"workflow {settings.workflow}")
 
-
-def amount(total: "Total | Cost") -> str:
-    return count(total.jobs, "job") + (f" and {machine_time(total.minutes)}" if total.minutes else "")
-
-
-def context(evaluation: Evaluation) -> str:
-    run, paths = evaluation.context.settings, evaluation.facts.changed_paths
-    parts = [f"{evaluation.facts.event} in {text(evaluation.context.values['repository'])}"]
-    parts += [f"workflow {run.workflow}"] * bool(run.workflow)
-    if labels := [clip(name, 60) + " (implied)" * (name in run.labels.implied) for name in run.labels.names]:
+    labels = []
+    for label in settings.labels.names:
+        if label in settings.labels.implied:
+            labels.append(f"{clip(label, 60)} (implied)")
+        else:
+            labels.append(clip(label, 60))
+    if labels:
         parts.append(f"labels: {', '.join(first(labels, 12))}")
-    if run.caller:
-        parts.append(f"called by {run.caller}")
+
+    if settings.caller:
+        parts.append(f"called by {settings.caller}")
+    elif evaluation.change.known:
+        parts.append(count(len(evaluation.facts.changed_paths or ()), "changed path"))
     else:
-        parts.append(count(len(paths or ()), "changed path") if evaluation.change.known else "changed paths unknown")
+        parts.append("changed paths unknown")
     return "; ".join(parts)
 
 
-def priced(cost: "Cost | Total | None") -> tuple[str, str]:
-    """The cells under PRICE_HEADERS. A + says that some of the jobs have no duration."""
-    if cost is None or not cost.minutes:
-        return "", ""
-    share = cost.assumed_minutes / cost.minutes
-    assumed = "all" if share >= 1 else f"{min(max(share, 0.01), 0.99):.0%}" if share else ""
-    return hours(cost.minutes) + "+" * bool(cost.unpriced_jobs), assumed
-
-
-def price_notes(cost: "Cost | Total | None") -> list[str]:
-    """How far the hours can be trusted."""
-    if cost is None or not cost.minutes:
-        return []
-    parts = []
-    if cost.assumed_minutes:
-        assumed, whole = hours(cost.assumed_minutes), hours(cost.minutes)
-        parts.append(f"{'All' if assumed == whole else f'{assumed} of the'} {whole} hours are assumed, not measured.")
-    if cost.unpriced_jobs:
-        parts.append(f"The hours leave out {count(cost.unpriced_jobs, 'job')} for which the rules have no duration.")
-    return [" ".join(parts)] * bool(parts)
-
-
 def group_table(evaluation: Evaluation) -> Table:
-    """The job groups that run, or whose results are already there."""
+    """Tabulate the job groups that run, or whose results are already there."""
     rows = []
-    for name, job in evaluation.reused.jobs.items():
-        if job.action != "skip":
-            cost = total_of(job.rows, evaluation.costs)
-            rows.append((name, job.action, f"{cost.jobs:,}" if job.rows else "", *priced(cost), plainly(job.reason)))
-    return Table(("job group", "action", "jobs", *PRICE_HEADERS, "why"), rows).without_empty_columns()
+    for group, decision in evaluation.reused.jobs.items():
+        if decision.action == Action.SKIP:
+            continue
+        cost = total_of(decision.rows, evaluation.costs)
+        jobs = f"{cost.jobs:,}" if decision.rows else ""
+        rows.append([group, decision.action, jobs, *price_cells(cost), plainly(decision.reason)])
+    headers = ["job group", "action", "jobs", *PRICE_HEADERS, "why"]
+    return Table(headers, rows).without_empty_columns()
 
 
-def slowest_steps(evaluation: Evaluation) -> list[Step]:
+def longest_path(evaluation: Evaluation) -> list[Step]:
+    """Return the jobs on the run's longest path that take any time."""
     return [step for step in evaluation.cost.longest_path if step.minutes]
 
 
+def step_name(step: Step) -> str:
+    """Name a job on the longest path by its group and its row."""
+    return clip(f"{step.group} {step.name}".strip())
+
+
 def timeline(steps: list[Step]) -> Table:
+    """Chart when each job on the longest path starts and ends."""
     whole = sum(step.minutes for step in steps)
-    rows: list[list[Cell]] = [
-        [
-            clip(f"{step.group} {step.name}".strip()),
-            duration(step.minutes),
-            Bar(length=step.minutes / whole, start=step.start / whole),
-        ]
-        for step in steps
-    ]
-    return Table(("longest path", "takes", f"0 to {duration(whole)}"), rows)
-
-
-def components(evaluation: Evaluation) -> list[str]:
-    """What the change touches and reaches. It is told whether or not the run is pruned by it."""
-    impact, change = evaluation.impact, evaluation.change
-    if not evaluation.program.paths.owners or not change.known:
-        return []
-    if cause := change.control or next(iter(change.unowned), ""):
-        if not evaluation.cells:
-            return []  # Where nothing runs, being affected decides nothing, and the opening gives the reason.
-        others = f" and {count(len(change.unowned) - 1, 'other path')}" if len(change.unowned) > 1 else ""
-        if change.control:
-            return [f"Everything counts as affected, because {clip(cause)} changed, which defines this run."]
-        component = "component that leads to a job" if cause in change.touched.values() else "component"
-        owner = f"no {component} lists {'them' if others else 'it'}"
-        return [f"Everything counts as affected, because {clip(cause)}{others} changed and {owner}."]
-    if not impact.changed:
-        return []
-    reached = [name for name in impact.affected if name not in impact.changed]
-    further = f", and so affects {', '.join(first(reached, 8))}" if reached else ""
-    return [f"The change touches {', '.join(first(impact.changed, 8))}{further}."]
-
-
-def notes(evaluation: Evaluation) -> list[str]:
-    """What the rules say of the groups that run, such as which of their rows were left out."""
-    groups: dict[str, list[str]] = {}
-    for group, job in evaluation.reused.jobs.items():
-        for note in job.notes if job.rows else ():
-            groups.setdefault(str(note), []).append(group)
-    return [clip(f"{', '.join(own)}: {note}", 1000) for note, own in groups.items()]
-
-
-def savings(evaluation: Evaluation) -> list[str]:
-    reused, lines = evaluation.reused, []
-    if copied := [name for name, stage in reused.stages.items() if stage.action == "prebuilt"]:
-        origin = baseline_name(reused.run_id)
-        lines.append(f"{len(copied)} of {len(reused.stages)} stages are copied from {origin}: {', '.join(copied)}.")
-    if reused.reusable:
-        found = evaluation.facts.baselines or evaluation.facts.assume_baseline
-        share = f"{len(reused.reusable)} of {len(reused.stages)} stages"
-        share += "" if found else ", if an earlier run has them"
-        rows = (row for job in evaluation.reused.jobs.values() for row in job.rows if row.stage in reused.reusable)
-        lines.append(f"Stage reuse would save {share}: {amount(total_of(rows, evaluation.costs))}.")
-    if evaluation.outline.policy.pruning == "report" and evaluation.pruned.rows:
-        pruned = evaluation.pruned
-        total = total_of(pruned.rows, evaluation.costs)
-        groups = dict.fromkeys(
-            row.group + f" on {row.platform}" * (row.group not in evaluation.pruned.groups)
-            for row in evaluation.pruned.rows
-        )
-        skipped = ", ".join(first(list(groups), 12))
-        lines.append(f"Job pruning would save {amount(total)} if it were on, by skipping {skipped}.")
-    return [*lines, *(clip(note, 1000) for note in evaluation.notes)]
-
-
-def featured_urls(evaluation: Evaluation) -> dict[str, dict[tuple[str, str], list[str]]]:
-    """For each featured group that runs, the names of its rows by the URL that they consume."""
-    found: dict[str, dict[tuple[str, str], list[str]]] = {}
-    for group, job in evaluation.program.jobs.items():
-        for row in evaluation.reused.jobs[group].rows if job.featured else ():
-            cells = evaluation.cells[row]
-            for key in row.producers:
-                found.setdefault(group, {}).setdefault((key, text(cells[key])), []).append(job.row_name(cells))
-    return found
-
-
-def shown_values(evaluation: Evaluation) -> dict[str, dict[str, list[str]]]:
-    """For each heading that a running group asks for, return the names of its rows by their value."""
-    found: dict[str, dict[str, list[str]]] = {}
-    for group, job in evaluation.program.jobs.items():
-        for heading, key in job.shown.items():
-            for row in evaluation.reused.jobs[group].rows:
-                cells = evaluation.cells[row]
-                names = found.setdefault(heading, {}).setdefault(text(cells[key]), [])
-                names.append(job.row_name(cells))
-    return found
+    rows: list[list[Cell]] = []
+    for step in steps:
+        bar = Bar(length=step.minutes / whole, start=step.start / whole)
+        rows.append([step_name(step), duration(step.minutes), bar])
+    return Table(["longest path", "takes", f"0 to {duration(whole)}"], rows)

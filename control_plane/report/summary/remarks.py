@@ -1,34 +1,39 @@
-"""What a pack says about a run in its own words, through two facts with fixed names."""
-
-from dataclasses import dataclass
+"""Reads what a pack says about a run in its own words, through two facts with fixed names."""
 
 from control_plane.errors import InputError
 from control_plane.model.expressions import RUN
 from control_plane.model.given import HEADLINE, REMARKS
+from control_plane.model.trace import Where
 from control_plane.model.values import as_list, text
-from control_plane.planning.evaluate.scope import Scopes
-from control_plane.planning.run.results import Results
+from control_plane.planning.planner import Evaluation
+from control_plane.report.document import without_repeats
 
 
-@dataclass(frozen=True, kw_only=True)
-class Remarks:
-    headline: str
-    sentences: list[str]
+def headline(evaluation: Evaluation) -> str:
+    """Return the pack's few words for the opening sentence."""
+    return " ".join(_texts_of(evaluation, HEADLINE))
 
 
-def remarks(results: Results) -> Remarks:
-    return Remarks(headline=" ".join(_said(results, HEADLINE)), sentences=_said(results, REMARKS))
+def remarks(evaluation: Evaluation) -> list[str]:
+    """Return the pack's sentences on what the run leaves out."""
+    return _texts_of(evaluation, REMARKS)
 
 
-def _said(results: Results, fact: str) -> list[str]:
-    """The texts that one of those facts holds. A fact of a platform is asked on each platform of the run."""
-    program, targets = results.program, results.outline.targets
-    if (slot := program.names.get(fact)) is None:
+def _texts_of(evaluation: Evaluation, name: str) -> list[str]:
+    """Return the texts that a fact holds. A fact of a platform is read on each platform of the run."""
+    program = evaluation.program
+    if name not in program.names:
         return []
-    scopes = Scopes(program, results.context, targets.selected)
-    platforms = [""] if program.facts[slot].level == RUN else targets.platforms
-    try:
-        texts = [text(item) for platform in platforms for item in as_list(scopes.at(platform)[slot])]
-    except InputError as error:  # The plan is sound, and its description must not fail the run.
-        return [f"({fact} cannot be worked out: {error})"]
-    return list(dict.fromkeys(filter(None, texts)))
+    slot = program.names[name]
+    places = [Where()]
+    if program.facts[slot].level != RUN:
+        places = [Where(platform=platform) for platform in evaluation.outline.targets.platforms]
+
+    texts = []
+    for where in places:
+        try:
+            value = evaluation.fact(slot, where)
+        except InputError as error:  # The plan is sound, and its description must not fail the run.
+            return [f"({name} cannot be worked out: {error})"]
+        texts += [text(item) for item in as_list(value)]
+    return without_repeats(words for words in texts if words)

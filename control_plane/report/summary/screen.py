@@ -1,67 +1,96 @@
-"""A plan on one screen of a terminal, in the same order as the summary."""
+"""Shows a plan on one screen of a terminal, in the same order as the step summary."""
 
-from control_plane.errors import clip
 from control_plane.planning.planner import Evaluation
-from control_plane.report.document import Block, Bullets, Document, Heading, count, duration, first
+from control_plane.report.costs import price_notes
+from control_plane.report.document import Block, Bullets, Document, Heading, WarningLine, count, duration, first
 from control_plane.report.summary import overview
-from control_plane.report.summary.coverage import left_out, target_table
-from control_plane.report.summary.remarks import remarks
+from control_plane.report.summary.coverage import target_table
+from control_plane.report.summary.left_out import left_out
+from control_plane.report.summary.notes import reach_and_savings, row_notes
+from control_plane.report.summary.remarks import headline, remarks
+from control_plane.report.summary.row_values import featured_urls, shown_values
 
-_URLS_ON_SCREEN = 6
-_VALUES_ON_SCREEN = 24
+_MAX_URLS = 6
+_MAX_VALUES = 24
+_MAX_OUTPUT_LENGTH = 15
+_URL_LINES_BESIDE_TIMELINE = 3  # With more, the timeline shrinks to one line so that all fits on the screen.
 
 
 def screen(evaluation: Evaluation) -> Document:
+    """Return the short view of a plan."""
     blocks: list[Block] = [overview.opening(evaluation)]
-    warnings = [f"warning: {warning}" for warning in first(evaluation.warnings, 10)]
+    warnings = [WarningLine(warning) for warning in first(evaluation.warnings, 10)]
     if evaluation.outline.policy.skip:
         return [*blocks, *warnings]
-    blocks += [overview.context(evaluation), *_outputs(evaluation), *warnings]
-    if (targets := target_table(evaluation)).rows:
+    blocks.append(overview.describe_run(evaluation))
+    blocks += _short_outputs(evaluation)
+    blocks += warnings
+
+    targets = target_table(evaluation)
+    if targets.rows:
         blocks += ["", targets]
-    if missing := [*left_out(evaluation), *remarks(evaluation).sentences]:
+
+    missing = left_out(evaluation) + remarks(evaluation)
+    if missing:
         blocks += [Heading("Not in this run"), Bullets(first(missing, 12))]
-    if (groups := overview.group_table(evaluation)).rows:
-        blocks += ["", groups, *(f"  {note}" for note in overview.price_notes(evaluation.cost.total))]
-    if scope := [
-        *overview.components(evaluation),
-        *overview.savings(evaluation),
-        *first(overview.notes(evaluation), 3),
-    ]:
-        blocks += ["", *scope]
+
+    groups = overview.group_table(evaluation)
+    if groups.rows:
+        blocks += ["", groups]
+        blocks += [f"  {note}" for note in price_notes(evaluation.cost.total)]
+
+    notes = reach_and_savings(evaluation) + first(row_notes(evaluation), 3)
+    if notes:
+        blocks += ["", *notes]
+
     urls = _urls(evaluation)
-    return [*blocks, *_longest_path(evaluation, in_brief=len(urls) > 3), *urls, *_shown_values(evaluation)]
+    blocks += _longest_path(evaluation, in_one_line=len(urls) > _URL_LINES_BESIDE_TIMELINE)
+    blocks += urls
+    blocks += _values(evaluation)
+    return blocks
 
 
-def _outputs(evaluation: Evaluation) -> list[str]:
-    """For a pack with no headline, its short outputs are the nearest thing."""
-    short = [f"{name} {value}" for name, value in evaluation.finished.outputs.items() if 0 < len(value) <= 15]
-    return [f"outputs: {', '.join(first(short, 4))}"] if short and not remarks(evaluation).headline else []
-
-
-def _longest_path(evaluation: Evaluation, *, in_brief: bool) -> list[Block]:
-    if not (steps := overview.slowest_steps(evaluation)):
+def _short_outputs(evaluation: Evaluation) -> list[str]:
+    """Return a line with the pack's short outputs, which stand in for a headline if it has none."""
+    outputs = []
+    for name, value in evaluation.finished.outputs.items():
+        if value and len(value) <= _MAX_OUTPUT_LENGTH:
+            outputs.append(f"{name} {value}")
+    if not outputs or headline(evaluation):
         return []
-    if not in_brief:
+    return [f"outputs: {', '.join(first(outputs, 4))}"]
+
+
+def _longest_path(evaluation: Evaluation, *, in_one_line: bool) -> list[Block]:
+    steps = overview.longest_path(evaluation)
+    if not steps:
+        return []
+    if not in_one_line:
         return ["", overview.timeline(steps)]
-    named = (f"{clip(f'{step.group} {step.name}'.strip())} ({duration(step.minutes)})" for step in steps)
-    return [f"The longest path: {', then '.join(named)}."]
+    names = [f"{overview.step_name(step)} ({duration(step.minutes)})" for step in steps]
+    return [f"The longest path: {', then '.join(names)}."]
 
 
 def _urls(evaluation: Evaluation) -> list[Block]:
     blocks: list[Block] = []
-    for group, urls in overview.featured_urls(evaluation).items():
+    for group, rows_by_url in featured_urls(evaluation).items():
         blocks.append(Heading(f"What {group} builds from"))
-        for (_, url), names in list(urls.items())[:_URLS_ON_SCREEN]:
-            blocks.append(f"  {', '.join(first(names, 2))}    {url or '(unknown)'}")
-        if len(urls) > _URLS_ON_SCREEN:
-            blocks.append(f"  and {count(len(urls) - _URLS_ON_SCREEN, 'more URL')}; --format json has them all")
+        for consumed in list(rows_by_url)[:_MAX_URLS]:
+            rows = ", ".join(first(rows_by_url[consumed], 2))
+            blocks.append(f"  {rows}    {consumed.url or '(unknown)'}")
+        not_shown = len(rows_by_url) - _MAX_URLS
+        if not_shown > 0:
+            blocks.append(f"  and {count(not_shown, 'more URL')}; --format json has them all")
     return blocks
 
 
-def _shown_values(evaluation: Evaluation) -> list[Block]:
+def _values(evaluation: Evaluation) -> list[Block]:
     blocks: list[Block] = []
-    for heading, rows_by_value in overview.shown_values(evaluation).items():
-        lines = [f"{', '.join(first(names, 2))}    {value or '(none)'}" for value, names in rows_by_value.items()]
-        blocks += [Heading(heading), *(f"  {line}" for line in first(lines, _VALUES_ON_SCREEN))]
+    for heading, rows_by_value in shown_values(evaluation).items():
+        lines = []
+        for value, names in rows_by_value.items():
+            rows = ", ".join(first(names, 2))
+            lines.append(f"{rows}    {value or '(none)'}")
+        blocks.append(Heading(heading))
+        blocks += [f"  {line}" for line in first(lines, _MAX_VALUES)]
     return blocks

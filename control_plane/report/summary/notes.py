@@ -1,0 +1,102 @@
+"""Sentences on what a change reaches, what is saved or could be, and what the rules note about rows."""
+
+from control_plane.errors import clip
+from control_plane.model.states import Action, PruningMode
+from control_plane.planning.estimate import total_of
+from control_plane.planning.optimize.baselines import baseline_name
+from control_plane.planning.planner import Evaluation
+from control_plane.report.costs import jobs_and_time
+from control_plane.report.document import count, first, without_repeats
+
+
+def reach_and_savings(evaluation: Evaluation) -> list[str]:
+    """Return sentences on what the change reaches and on the work that this saves, and then the pack's own notes."""
+    sentences = [
+        _reach(evaluation),
+        _copied_stages(evaluation),
+        _reusable_stages(evaluation),
+        _prunable_groups(evaluation),
+    ]
+    pack_notes = [clip(note, 1000) for note in evaluation.notes]
+    return [sentence for sentence in sentences if sentence] + pack_notes
+
+
+def row_notes(evaluation: Evaluation) -> list[str]:
+    """Return what the rules say of the groups that run, such as which of their rows were left out."""
+    groups_by_note: dict[str, list[str]] = {}
+    for group, decision in evaluation.reused.jobs.items():
+        if decision.rows:
+            for note in decision.notes:
+                groups_by_note.setdefault(str(note), []).append(group)
+    return [clip(f"{', '.join(groups)}: {note}", 1000) for note, groups in groups_by_note.items()]
+
+
+def _reach(evaluation: Evaluation) -> str:
+    """Say which components the change touches and affects, whether or not the run is pruned by that."""
+    change = evaluation.change
+    if not evaluation.program.paths.owners or not change.known:
+        return ""
+    if change.affects_everything:
+        if not evaluation.cells:
+            return ""  # Where nothing runs, being affected decides nothing, and the opening gives the reason.
+        return f"Everything counts as affected, because {_why_everything(evaluation)}."
+
+    impact = evaluation.impact
+    if not impact.changed:
+        return ""
+    sentence = f"The change touches {', '.join(first(impact.changed, 8))}"
+    reached = [name for name in impact.affected if name not in impact.changed]
+    if reached:
+        sentence += f", and so affects {', '.join(first(reached, 8))}"
+    return f"{sentence}."
+
+
+def _why_everything(evaluation: Evaluation) -> str:
+    change = evaluation.change
+    if change.control:
+        return f"{clip(change.control)} changed, which defines this run"
+    path, *others = change.unowned
+    component = "component"
+    if path in change.touched.values():
+        component = "component that leads to a job"
+    if others:
+        return f"{clip(path)} and {count(len(others), 'other path')} changed and no {component} lists them"
+    return f"{clip(path)} changed and no {component} lists it"
+
+
+def _copied_stages(evaluation: Evaluation) -> str:
+    stages = evaluation.reused.stages
+    copied = [name for name, stage in stages.items() if stage.action == Action.PREBUILT]
+    if not copied:
+        return ""
+    baseline = baseline_name(evaluation.reused.run_id)
+    return f"{len(copied)} of {len(stages)} stages are copied from {baseline}: {', '.join(copied)}."
+
+
+def _reusable_stages(evaluation: Evaluation) -> str:
+    reused = evaluation.reused
+    if not reused.reusable:
+        return ""
+    share = f"{len(reused.reusable)} of {len(reused.stages)} stages"
+    if not evaluation.facts.baselines and not evaluation.facts.assume_baseline:
+        share += ", if an earlier run has them"
+    rows = []
+    for decision in reused.jobs.values():
+        rows += [row for row in decision.rows if row.stage in reused.reusable]
+    saving = jobs_and_time(total_of(rows, evaluation.costs))
+    return f"Stage reuse would save {share}: {saving}."
+
+
+def _prunable_groups(evaluation: Evaluation) -> str:
+    pruned = evaluation.pruned
+    if evaluation.outline.policy.pruning != PruningMode.REPORT or not pruned.rows:
+        return ""
+    names = []
+    for row in pruned.rows:
+        if row.group in pruned.groups:
+            names.append(row.group)
+        else:
+            names.append(f"{row.group} on {row.platform}")
+    skipped = ", ".join(first(without_repeats(names), 12))
+    saving = jobs_and_time(total_of(pruned.rows, evaluation.costs))
+    return f"Job pruning would save {saving} if it were on, by skipping {skipped}."
