@@ -4,8 +4,9 @@ Which contexts and functions exist depends on the place in a workflow, so the pa
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from control_plane.errors import clip
 
@@ -124,7 +125,10 @@ def pieces(text: str) -> list[Piece]:
     """Cut a text into its plain parts and its expressions."""
     found = []
     position = 0
-    while (start := text.find("${{", position)) >= 0:
+    while True:
+        start = text.find("${{", position)
+        if start < 0:
+            break
         embedded = _EMBEDDED.match(text, start)
         if not embedded:
             raise ExpressionError("An expression starts with ${{ and never ends. Close its quotes, and end it with }}.")
@@ -136,7 +140,31 @@ def pieces(text: str) -> list[Piece]:
 
 
 def expressions_in(text: str) -> list[Expression]:
+    """Return the expressions of a text, in order."""
     return [piece.expression for piece in pieces(text) if piece.expression]
+
+
+def expressions_inside(value: Any) -> Iterator[Expression]:
+    """Yield the expressions of every text in a value, however deep in its tables and lists."""
+    if isinstance(value, str):
+        yield from expressions_in(value)
+    elif isinstance(value, Mapping):
+        yield from expressions_inside(list(value.values()))
+    elif isinstance(value, list):
+        for item in value:
+            yield from expressions_inside(item)
+
+
+def references_inside(value: Any) -> Iterator[Reference]:
+    """Yield all that the expressions in a value read."""
+    for expression in expressions_inside(value):
+        yield from references(expression)
+
+
+def sole_expression(text: str) -> Expression | None:
+    """Return the expression if the text is one `${{ }}` and nothing else. Such a text keeps the value's type."""
+    found = pieces(text)
+    return found[0].expression if len(found) == 1 else None
 
 
 def as_template(condition: str) -> str:
@@ -147,6 +175,7 @@ def as_template(condition: str) -> str:
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:
+    """Return the expressions that stand directly inside this one."""
     match expression:
         case Index(owner=owner, key=key):
             return (owner,) if key is None else (owner, key)
@@ -192,6 +221,7 @@ def references(expression: Expression) -> Iterator[Reference]:
 
 
 def _tokens(source: str) -> list[str]:
+    """Cut an expression into its texts, operators and words."""
     tokens: list[str] = []
     position = 0
     while position < len(source):

@@ -1,5 +1,6 @@
 """Tells whose text GitHub would paste into a script, where it would run as code."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -34,12 +35,13 @@ _TRUSTED_EVENT_VALUES = (
 )
 # Whoever starts the run chooses all the keys below these.
 _FREE_FORM_EVENT_KEYS = ("inputs", "client_payload", "deployment", ANY_KEY)
-_SCRIPT_INPUTS = ("script", "inlinescript", "command", "cmd", "run")
+# The last word of the name counts, so `inlineScript`, `post-script` and `test_command` are scripts too.
+_SCRIPT_INPUT = re.compile(r"run|prepare|(inline|.*[-_])?(script|commands?|cmd)", re.IGNORECASE)
 
 
 def is_script_input(name: str) -> bool:
     """Tell whether an action's input is, by its name, a script that the action runs."""
-    return name.lower() in _SCRIPT_INPUTS
+    return bool(_SCRIPT_INPUT.fullmatch(name))
 
 
 def is_event_text(reference: Reference) -> bool:
@@ -84,10 +86,14 @@ def pasted_through(expression: Expression, variables: Variables) -> set[Referenc
     found = set(pasted(expression))
     for table in variables:
         # A table's values can read the tables after it, but not each other.
-        names = {name.lower() for name in table}
         wanted = {reference for reference in found if reference[0] == "env"}
-        found -= {reference for reference in wanted if reference[1:] and reference[1] in names}
+        reads_all = ("env",) in wanted or any(reference[1:2] == (ANY_KEY,) for reference in wanted)
+        sources: set[Reference] = set()
         for name, value in table.items():
-            if any(reference[1:2] in ((), (ANY_KEY,), (name.lower(),)) for reference in wanted):
-                found.update(source for own in expressions_in(str(value)) for source in pasted(own))
+            of_this_name = {reference for reference in wanted if reference[1:2] == (name.lower(),)}
+            found -= of_this_name
+            if of_this_name or reads_all:
+                for inner in expressions_in(str(value)):
+                    sources.update(pasted(inner))
+        found |= sources
     return found

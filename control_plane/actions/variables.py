@@ -27,6 +27,7 @@ _OF_TOOLS = (
 
 
 def plain_variable(key: str) -> str:
+    """Return a row key as a variable's name, whether or not that name is free."""
     return key.upper().replace("-", "_")
 
 
@@ -39,6 +40,7 @@ def variable_for(key: str) -> str:
 
 
 def matters_on_windows(variable: str) -> bool:
+    """Tell whether Windows or its compiler relies on the variable."""
     return bool(regex(_OF_WINDOWS).fullmatch(variable))
 
 

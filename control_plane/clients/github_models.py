@@ -4,6 +4,7 @@ from datetime import datetime, timedelta
 
 from pydantic import AwareDatetime
 
+from control_plane.actions.job_names import JobName
 from control_plane.clients.github import Answer
 
 
@@ -64,7 +65,7 @@ class Job(Answer):
 
     def is_named(self, name: str) -> bool:
         """Say whether the job has this name. A job of a called workflow has its caller's name in front."""
-        return self.name == name or self.name.endswith(f" / {name}")
+        return JobName(self.name).is_named(name)
 
     @property
     def minutes(self) -> float | None:

@@ -1,6 +1,6 @@
-"""Lists the values that a job group's cells can have in any run, as far as the pack itself says."""
+"""Tells what a job group can do in any run, as far as the pack itself says: its cells' values, and its events."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from itertools import product
 from math import prod
 from typing import Any
@@ -23,6 +23,7 @@ class PossibleValues:
         self._program = program
         self._job = job
         self._platform = platform
+        self._given = {PLATFORM: platform} if platform else {}
         self._axes = {axis.slot: axis for axis in reversed(all_axes(program, job))}
         self._known: dict[str, Possible] = {}
 
@@ -36,43 +37,55 @@ class PossibleValues:
                 cells += [runner["label"] for runner in value.runners] or [""]
             elif isinstance(value, tuple):
                 cells.append(text(value))
+            elif isinstance(value, dict):
+                cells.append(UNKNOWN)
             else:
-                cells.append(UNKNOWN if isinstance(value, dict) else value)
+                cells.append(value)
         return _distinct(cells)
 
     def of_slot(self, slot: str) -> Possible:
+        """Return what a fact can be."""
         if slot not in self._known:
             self._known[slot] = [UNKNOWN]  # A loop's items may be worked out from the loop's own level.
-            self._known[slot] = _distinct(self._find(slot))
+            self._known[slot] = _distinct(self._work_out(slot))
         return self._known[slot]
 
-    def _find(self, slot: str) -> Possible:
+    def varies(self, slot: str) -> bool:
+        """Tell whether a fact can have more than one value."""
+        values = self.of_slot(slot)
+        return len(values) > 1 or UNKNOWN in values
+
+    def _work_out(self, slot: str) -> Possible:
         fact = self._program.facts[slot]
-        if slot == PLATFORM and self._platform:
-            return [self._platform]
+        if slot in self._given:
+            return [self._given[slot]]
         if slot in self._axes:
-            return self._items(slot)
+            return self._loop_items(slot)
         if fact.lookup:
             return self._looked_up(fact.lookup)
         if fact.table:
             return self._of_table(fact.table)
-        setting = self._program.inputs.get(fact.name) if slot == input_slot(fact.name) else None
-        if setting:
-            return [True, False] if setting.type == "boolean" else [UNKNOWN]
-        if fact.kind.values == frozenset(("true", "false")):
-            return [True, False]
-        return [UNKNOWN]
-
-    def _items(self, slot: str) -> Possible:
-        axis, kind = self._axes[slot], self._program.facts[slot].kind
-        lists = self._of_table(axis.table)
-        if UNKNOWN not in lists:
-            items = [item for own in lists for item in as_list(own)]
-        elif kind.catalog:
-            items = list(self._program.catalogs[kind.catalog].on(self._platform))
+        if slot == input_slot(fact.name) and fact.name in self._program.inputs:
+            is_boolean = self._program.inputs[fact.name].type == "boolean"
         else:
-            items = [UNKNOWN]
-        return [*items, ""] if axis.optional else items
+            is_boolean = fact.kind.values == frozenset(("true", "false"))
+        return [True, False] if is_boolean else [UNKNOWN]
+
+    def _loop_items(self, slot: str) -> Possible:
+        axis = self._axes[slot]
+        catalog = self._program.facts[slot].kind.catalog
+        lists = self._of_table(axis.table)
+        items: Possible = []
+        if UNKNOWN not in lists:
+            for listed in lists:
+                items += as_list(listed)
+        elif catalog:
+            items += self._program.catalogs[catalog].on(self._platform)
+        else:
+            items.append(UNKNOWN)
+        if axis.optional:
+            items.append("")
+        return items
 
     def _looked_up(self, lookup: Lookup) -> Possible:
         if not lookup.catalog:
@@ -82,22 +95,25 @@ class PossibleValues:
             return [catalog.on(self._platform)]
         if lookup.key not in catalog.keys:
             return [UNKNOWN]
+
         names = self.of_slot(lookup.of)
         if UNKNOWN in names:
             names = [*catalog.records, ""]
         platforms = [self._platform] if self._platform else ["", *self._program.platforms]
-        return [
-            catalog.value(name, lookup.key, platform) if isinstance(name, str) and name in catalog.records else ""
-            for name in names
-            for platform in platforms
-        ]
+        values: Possible = []
+        for name in names:
+            if isinstance(name, str) and name in catalog.records:
+                values += [catalog.value(name, lookup.key, platform) for platform in platforms]
+            else:
+                values.append("")
+        return values
 
     def _of_table(self, table: Table) -> Possible:
         found: Possible = []
         for entry in table:
-            applies = self._applies(entry.rule)
             if entry.loop:
                 return [UNKNOWN]
+            applies = _applies(entry.rule, self._given)
             if applies is False:
                 continue
             if entry.edits or entry.members is not None:
@@ -108,52 +124,89 @@ class PossibleValues:
                 return found
         return [*found, ""]
 
-    def _applies(self, rule: Rule | None) -> bool | None:
-        """Tell whether a rule applies to every row or to none. Return None if that depends on the row or the run."""
-        if rule is None:
-            return True
-        when = [True] if rule.when is None else [self._holds(clause) for clause in rule.when]
-        unless = [self._holds(clause) for clause in rule.unless]
-        if True in unless or all(holds is False for holds in when):
-            return False
-        return True if True in when and None not in unless else None
-
-    def _holds(self, clause: Iterable[Test]) -> bool | None:
-        results = [self._is_met(test) for test in clause]
-        if False in results:
-            return False
-        return None if None in results else True
-
-    def _is_met(self, test: Test) -> bool | None:
-        wanted = test.wanted if type(test.wanted) is tuple else (test.wanted,)
-        if test.slot != PLATFORM or not self._platform or not all(type(name) is str for name in wanted):
-            return None
-        return self._platform in wanted
-
     def _of_expression(self, expression: Expression) -> Possible:
         if type(expression) is Ref:
             return self.of_slot(expression.slot)
         if type(expression) is Template:
-            if expression.is_url:
-                return [UNKNOWN]  # Its values are percent-encoded.
-            parts = [self.of_slot(part) if index % 2 else [part] for index, part in enumerate(expression.parts)]
-            return [UNKNOWN if own is UNKNOWN else "".join(map(text, own)) for own in _combinations(parts)]
-        if type(expression) is tuple:
-            combinations = _combinations([self._of_expression(item) for item in expression])
-            return [UNKNOWN if own is UNKNOWN else _flat(own) for own in combinations]
-        return [expression]
+            return self._of_template(expression)
+        if type(expression) is not tuple:
+            return [expression]
+        choices = [self._of_expression(item) for item in expression]
+        if not _can_be_listed(choices):
+            return [UNKNOWN]
+        return [_flat(combination) for combination in product(*choices)]
+
+    def _of_template(self, template: Template) -> Possible:
+        if template.is_url:
+            return [UNKNOWN]  # Its values are percent-encoded.
+        choices = []
+        for position, part in enumerate(template.parts):
+            is_slot = position % 2 == 1
+            choices.append(self.of_slot(part) if is_slot else [part])
+        if not _can_be_listed(choices):
+            return [UNKNOWN]
+        return ["".join(map(text, combination)) for combination in product(*choices)]
 
 
-def _combinations(choices: list[Possible]) -> Possible:
-    if any(UNKNOWN in values for values in choices) or prod(map(len, choices)) > MAX_COMBINATIONS:
-        return [UNKNOWN]
-    return list(product(*choices))
+def may_run_on(job: Job, event: str) -> bool:
+    """Tell whether the group's own rules let it run for some event of this kind."""
+    for switch in job.switches:
+        applies = _applies(switch.rule, {"event": event})
+        stops_it = switch.state in ("off", "forbidden")
+        if applies and stops_it:
+            return False
+        if applies is not False and not stops_it:
+            return True
+    return True
+
+
+def _applies(rule: Rule | None, given: Mapping[str, str]) -> bool | None:
+    """Tell whether a rule applies where the facts are as given. Return None if that depends on other facts."""
+    if rule is None:
+        return True
+    when: list[bool | None] = [True]
+    if rule.when is not None:
+        when = [_holds(clause, given) for clause in rule.when]
+    unless = [_holds(clause, given) for clause in rule.unless]
+    if True in unless or all(holds is False for holds in when):
+        return False
+    if True in when and None not in unless:
+        return True
+    return None
+
+
+def _holds(clause: Iterable[Test], given: Mapping[str, str]) -> bool | None:
+    results = [_is_met(test, given) for test in clause]
+    if False in results:
+        return False
+    if None in results:
+        return None
+    return True
+
+
+def _is_met(test: Test, given: Mapping[str, str]) -> bool | None:
+    wanted = test.wanted if type(test.wanted) is tuple else (test.wanted,)
+    if test.slot not in given or not all(type(name) is str for name in wanted):
+        return None
+    return given[test.slot] in wanted
+
+
+def _can_be_listed(choices: list[Possible]) -> bool:
+    """Tell whether all combinations of these values are known, and few enough to go through."""
+    return all(UNKNOWN not in values for values in choices) and prod(map(len, choices)) <= MAX_COMBINATIONS
 
 
 def _flat(values: Iterable[Any]) -> tuple[str, ...]:
-    return tuple(text(item) for value in values for item in (value if isinstance(value, tuple) else [value]))
+    items: list[Any] = []
+    for value in values:
+        items += value if isinstance(value, tuple) else [value]
+    return tuple(map(text, items))
 
 
 def _distinct(values: Possible) -> Possible:
-    # Not by equality, for which True is 1.
-    return list({id(value) if isinstance(value, Pool) else repr(value): value for value in values}.values())
+    # Equality would not do, since to Python True is 1.
+    by_identity = {}
+    for value in values:
+        identity = id(value) if isinstance(value, Pool) else repr(value)
+        by_identity[identity] = value
+    return list(by_identity.values())

@@ -20,6 +20,8 @@ NIGHTLY, BACKPORT = ".github/workflows/nightly.yml", ".github/workflows/backport
 def copy(repository):
     """Copy a stored repository here, and return its generated workflows."""
     shutil.copytree(STORED / repository, ".", dirs_exist_ok=True)
+    if repository == "containers":  # As it is stored, one step hides a failure.
+        edit_both("| tee log", "> log")
     return [path for path in Path(".github/workflows").iterdir() if path.read_text().startswith("# Generated")]
 
 
@@ -31,6 +33,12 @@ def edit(file, old, new):
     text = Path(file).read_text()
     assert old in text
     write(file, text.replace(old, new))
+
+
+def edit_both(old, new):
+    """Edit the pack, and the workflow as the release would have written it for that pack."""
+    edit(PACK, old, new)
+    edit(CI, old, new)
 
 
 def document(file):
@@ -72,6 +80,7 @@ def test_layout_comments_quoting_and_key_order_do_not_count(repository, reformat
         ("- name: Check that this file matches the rules\n        uses", "- uses"),
         ("[setup, base]", "[base, setup]"),
         ("[setup]", "setup"),
+        ("[main, master]", "[master, main]"),
         ("${{ matrix.os }}", "${{matrix['os']}}"),
         ("if: always()", "if: ${{ always() }}"),
         (
@@ -111,7 +120,7 @@ def test_every_real_edit_fails():
     for path, changed in edits(document(CI)):
         write(CI, f"{header}\n{json.dumps(changed)}")
         is_wording = path[-1] == "name" and "a" not in path
-        check(status=0 if is_wording else 1)
+        check(CI, "--rules", "ci-rules", status=0 if is_wording else 1)
 
 
 @pytest.mark.parametrize(
@@ -122,6 +131,8 @@ def test_every_real_edit_fails():
         ("containers", CI, "if: always()", "if: always() && false", "jobs.gate.if should be"),
         ("containers", CI, "jobs:\n", "jobs:\n<<<<<<< HEAD\n", "not valid YAML"),
         ("containers", CI, "  gate:\n", "  gate:\n    name: Gate\n", "jobs.gate.name is not in the rules"),
+        ("containers", CI, "checkout@3d3c42e5aac5ba805825da76410c181273ba90b1", "checkout@v1", "v2 or later"),
+        ("artifacts", CI, "artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a", "artifact@v3.1.0", "v4 or later"),
         ("containers", PACK, "setup-python@v7", "setup-python@v8", "steps.3.uses should be"),
         ("containers", PACK, "cmake -B out", "cmake -B  out", "jobs.compile.steps.2.run"),
         ("containers", PACK, "alpine:3.22", "alpine:3.23", "jobs.alpine.container"),
@@ -156,7 +167,7 @@ def test_an_action_that_is_asked_for_must_be_the_files():
 @pytest.mark.parametrize(
     ("repository", "file", "is_in_file", "old", "new", "message"),
     [
-        ("artifacts", CI, False, '"ubuntu-24.04-arm"]', '"windows-2025"]', "jobs.build.env.OS is not in the rules"),
+        ("containers", CI, True, "> log", "| tee log", "jobs.steps.steps.4.shell is missing"),
         ("containers", CI, True, "|| true", "| tee log", "pipefail"),
         ("several", NIGHTLY, False, "publish = false", "publish = true", "publish.default is missing"),
         ("several", BACKPORT, True, "release/**", "ma*", "jobs.gate.name is missing"),
@@ -177,19 +188,72 @@ def test_an_old_file_fails_where_it_gives_a_wrong_result(repository, file, is_in
     [
         ("; case $A in a|b) x;; c | d) y;; esac", 0),
         ("; grep -E 'a|b' log", 0),
+        ("; echo y | x", 0),
+        ("; if x | grep y; then z; fi", 0),
+        ("; [[ $A =~ a|b ]]", 0),
+        ("; set -eo pipefail; x | y", 0),
+        ("; echo pipefail; x 2>&1 | y", 1),
         ("; case $A in a|b) x | tee log;; esac", 1),
         ("; for a in $(x | y); do z; done", 1),
     ],
 )
 def test_an_old_file_needs_pipefail_only_for_a_real_pipeline(command, status):
     copy("containers")
-    for file in (PACK, CI):
-        edit(file, " || true", command)
+    edit_both(" || true", command)
     check(status=status)
 
 
-def test_an_old_file_fails_where_it_lacks_the_projects_checkout():
+def test_an_old_job_that_has_only_its_own_checkouts_passes():
     copy("containers")
-    edit(PACK, 'submodules = true, path = "."', 'repository = "acme/data", path = "data"')
-    edit(CI, 'submodules: true\n          path: "."', "repository: acme/data\n          path: data")
-    assert "jobs.steps.steps has 4 items, where the rules give 5" in check(status=1).stderr
+    edit(PACK, 'submodules = true, path = "."', 'ref = "gh-pages", path = "site"')
+    edit(CI, 'submodules: true\n          path: "."', "ref: gh-pages\n          path: site")
+    check()
+
+
+def test_an_old_file_may_overwrite_os_on_windows_unless_a_step_expects_windows_own():
+    copy("artifacts")
+    edit(PACK, '"ubuntu-24.04-arm"]', '"windows-2025"]')
+    check()
+    edit_both('echo "urls=', 'test $OS = Windows_NT || echo "urls=')
+    assert "jobs.build.env.OS is not in the rules" in check(status=1).stderr
+
+
+@pytest.mark.parametrize(
+    ("in_pack", "in_file", "rule", "status"),
+    [
+        ("push = {}", "push:", "", 0),
+        ("push = {}", "push:", 'when.event = "push"', 0),
+        ("push = {}", "push:", 'when.event = "pull_request"', 1),
+        ("push = {}", "push:", 'when.labels = "full"', 1),
+        ("pull_request_review = {}", "pull_request_review:", 'when.event = "pull_request"', 1),
+        ("workflow_dispatch = {}", "workflow_dispatch:", 'when.event = "pull_request"', 0),
+    ],
+)
+def test_an_old_gate_may_keep_one_name_unless_a_second_run_comes_unasked_and_does_less(in_pack, in_file, rule, status):
+    copy("containers")
+    edit(
+        PACK,
+        "[jobs.alpine]",
+        f'labels.full = ""\nworkflows."ci.yml".on = {{ pull_request = {{}}, {in_pack} }}\n[jobs.alpine]\n{rule}',
+    )
+    edit(CI, "push:\n    branches: [main, master]", in_file)
+    assert ("jobs.gate.name is missing" in check(status=status).stderr) == bool(status)
+
+
+def test_the_order_of_branches_counts_where_a_pattern_excludes():
+    write(PACK, 'format = 2\njobs.a.run = "make"\nworkflows."ci.yml".on.push.branches = ["a*", "!ab"]')
+    cli("workflow", "--output", CI)
+    edit(CI, '- a*\n      - "!ab"', '- "!ab"\n      - a*')
+    check(status=1)
+
+
+def test_a_file_keeps_its_pack():
+    write(PACK, 'format = 2\njobs.own.run = "make"')
+    write("other/pack.toml", 'format = 2\njobs.other.run = "make"')
+    cli("workflow", "--rules", "other", "--output", NIGHTLY)
+    cli("workflow", "--output", NIGHTLY)
+    assert list(document(NIGHTLY)["jobs"]) == ["setup", "other", "gate"]
+    shutil.rmtree("other")
+    assert "from ./other, which is gone" in cli("workflow", "--output", NIGHTLY, status=2).stderr
+    cli("workflow", "--rules", "ci-rules", "--output", NIGHTLY)
+    assert list(document(NIGHTLY)["jobs"]) == ["setup", "own", "gate"]

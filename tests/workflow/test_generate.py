@@ -211,6 +211,25 @@ REFUSED = {
     "Move the expression to `env`": f'jobs.a.run = "${{{{ vars.A }}}}{"x" * 21_000}"',
     "'yes' is not one": CALL % ', with.flag = "yes"',
     "an output called plan": MAKES % "plan" + TAKES,
+    "`env`: GitHub has no context `runner`": 'jobs.a = { run = "a", env.T = "${{ runner.temp }}/x" }',
+    "`if` of step 1: GitHub has no context `secrets`": STEP % 'run = "a", if = "secrets.X"',
+    "`shell` of step 1: GitHub has no context `matrix`": STEP % 'run = "a", shell = "bash {0} ${{ matrix.os }}"',
+    "`runs_on`: GitHub has no context `env`": 'jobs.a = { run = "a", runs_on = "${{ env.A }}" }',
+    "`with`: GitHub has no context `secrets`": CALL % ', with.size = "${{ secrets.A }}"',
+    "no context `linux`": STEP % 'run = "a", if = "matrix.os == linux"',
+    "no function `hashfiles`": 'jobs.a = { run = "a", env.A = "${{ hashFiles(vars.A) }}" }',
+    "no function `success`": 'jobs.a.run = "a ${{ success() }}"',
+    "cannot take 1 arguments": STEP % 'run = "a", if = "contains(vars.A)"',
+    "takes a and A for one name": 'jobs.a = { run = "a", env = { a = "1", A = "2" } }',
+    "takes CC and cc for one name": 'jobs.a = { run = "a", row.cc = "gcc", env.cc = "2" }',
+    "`with` of step 1: GitHub takes": STEP % 'uses = "a/b@1", with = { a = "1", A = "2" }',
+    "25 is no hour": ON + 'schedule = [{ cron = "0 25 * * *" }]',
+    "*/0 is no minute": ON + 'schedule = [{ cron = "*/0 2 * * *" }]',
+    "fri-mon is no day of the week": ON + 'schedule = [{ cron = "0 2 * * fri-mon" }]',
+    "reads needs.b, but does not wait": STEP % "run = 'a', if = \"needs.b.result == 'success'\"",
+    "reads steps.typo": STEP % "run = 'a', if = \"steps.typo.outputs.x == '1'\"",
+    "reads steps.late": STEP % 'run = "a ${{ steps.late.outcome }}" }, { id = "late", run = "b"',
+    "is text, which is always true": STEP % 'run = "a", if = "${{ vars.A }} == 1"',
     "It needs a, which ci.yml lacks": MAKES % "url" + TAKES + 'workflows."ci.yml".jobs = ["b"]',
     "It needs lint, which": LINT + 'jobs.b = { needs = ["lint"], run = "a" }\nworkflows."ci.yml".jobs = ["b"]',
 }
@@ -223,6 +242,22 @@ def test_a_pack_that_cannot_run_leaves_the_file_as_it_was(message):
     before = Path(FILE).read_text()
     assert message in workflow(REFUSED[message], "--output", FILE, status=2).stderr
     assert Path(FILE).read_text() == before
+
+
+def test_expressions_and_times_that_github_accepts_are_written():
+    pack = """
+        workflows."ci.yml".on.schedule = [{ cron = "*/15 0-23/2 1,15 JAN-jun mon-fri" }]
+        jobs.a.run = "make"
+        [jobs.b]
+        needs = ["a"]
+        env.TOKEN = "${{ secrets.TOKEN }}"
+        container = { image = "a", credentials.password = "${{ secrets.P }}", env.T = "${{ runner.temp }}" }
+        steps = [
+          { id = "First", run = "make ${{ hashFiles('a') }}" },
+          { run = "make", if = "failure() && steps.first.outcome == 'failure' && needs.a.result == 'success'" },
+        ]
+    """
+    assert len(jobs(pack)["b"]["steps"]) == 3
 
 
 @pytest.mark.parametrize("options", [[], ["--check"]])

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import reduce
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,6 +14,7 @@ from support.act import ACTION
 from support.running import cli, cli_plan, execute, outcome, write
 
 from control_plane import load_rules
+from control_plane.actions.expressions import Call, Comparison, Logical, Text, pieces, reference_of
 from control_plane.maintenance.timings.job_names import match, planned_jobs
 
 LINT = 'jobs.lint.run = "make lint"\n'
@@ -110,6 +112,55 @@ def test_a_workflow_may_have_another_file_name_unless_the_planner_goes_by_it():
     assert "give the file that name" in workflow(by_name + declared, *options, path_of("night.yml"), status=2).stderr
 
 
+def evaluated_gate_name(on, event, ref_name):
+    """Return the name of the check in a run of a repository whose default branch is trunk."""
+    name = jobs(f'{LINT}workflows."ci.yml".on = {{ {on} }}')["gate"].get("name", "gate")
+    values = {"event_name": event, "ref_name": ref_name, "event.repository.default_branch": "trunk"}
+
+    def value(node):
+        match node:
+            case Logical(operator="&&", operands=operands):
+                return reduce(lambda left, right: left and right, map(value, operands))
+            case Logical(operands=operands):
+                return reduce(lambda left, right: left or right, map(value, operands))
+            case Comparison(operator="!=", left=left, right=right):
+                return value(left) != value(right)
+            case Call(function="format", arguments=arguments):
+                return str.format(*map(value, arguments))
+            case Text(value=text):
+                return text
+        return values[".".join(reference_of(node)[1:])]
+
+    return "".join(value(piece.expression) if piece.expression else piece.source for piece in pieces(name))
+
+
+@pytest.mark.parametrize(
+    ("second", "event", "ref_name", "expected"),
+    [
+        ("push = {}", "pull_request", "7/merge", "gate"),
+        ("push = {}", "merge_group", "gh-readonly-queue/trunk/pr-7", "gate"),
+        ("push = {}", "push", "trunk", "gate"),
+        ("push = {}", "push", "topic", "gate (push)"),
+        ('push.branches = ["trunk", "develop"]', "push", "develop", "gate (push)"),
+        ('push.tags = ["v*"]', "push", "v1", "gate (push)"),
+        ("workflow_dispatch = {}", "workflow_dispatch", "topic", "gate (workflow_dispatch)"),
+        ("pull_request_review = {}", "pull_request_review", "7/merge", "gate (pull_request_review)"),
+    ],
+)
+def test_only_a_pull_requests_own_run_reports_gate_on_its_commit(second, event, ref_name, expected):
+    assert evaluated_gate_name(f"pull_request = {{}}, {second}", event, ref_name) == expected
+    for _ in range(2):
+        assert "Its check is named" not in cli("workflow", "--output", path_of("ci.yml")).stdout
+    cli("workflow", "--check")
+    cli("check", "--workflows", ".github/workflows")
+
+
+def test_a_workflow_that_tests_topic_branches_by_push_keeps_the_name_for_that():
+    on = "push = {}, workflow_dispatch = {}"
+    assert evaluated_gate_name(on, "push", "topic") == "gate"
+    assert evaluated_gate_name(on, "workflow_dispatch", "topic") == "gate (workflow_dispatch)"
+
+
 # The commit that is tested
 
 TARGET = 'workflows."ci.yml".on = ["pull_request_target"]\n'
@@ -123,6 +174,47 @@ def test_pull_request_target_is_refused_unless_each_job_chooses_its_commit():
     assert "two runs would report" in refusal(CHECKOUT % HEAD + TARGET.replace('["', '["pull_request", "'))
     assert len(jobs(CHECKOUT % HEAD + TARGET)["a"]["steps"]) == 2
     assert "would check out the default branch" in workflow(LINT + TARGET, "--check", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("inputs", "status"),
+    [
+        ('repository = "acme/tools", ref = "v1", path = "tools"', 2),
+        (f'repository = "acme/tools", {HEAD}', 2),
+        ('ref = "main"', 2),
+        ('ref = "${{ github.event.pull_request.base.sha }}"', 2),
+        ('ref = "${{ github.head_ref }}"', 2),
+        ('ref = "${{ github.head_ref }}", repository = "${{ github.event.pull_request.head.repo.full_name }}"', 0),
+        ('ref = "refs/pull/${{ github.event.number }}/merge", path = "src"', 0),
+        ('ref = "${{ env.COMMIT }}"', 0),
+        ('ref = "${{ github.sha }}"', 0),
+    ],
+)
+def test_under_pull_request_target_only_the_projects_checkout_counts(inputs, status):
+    variable = 'jobs.a.env.COMMIT = "${{ github.event.pull_request.head.sha }}"\n'
+    assert ("without testing it" in workflow(CHECKOUT % inputs + variable + TARGET, status=status).stderr) == bool(
+        status
+    )
+
+
+@pytest.mark.parametrize(
+    ("inputs", "status"),
+    [("{}", 2), ("{ref: '${{ inputs.other }}'}", 2), ("{ref: 'refs/pull/${{ inputs.pr }}/merge'}", 0)],
+)
+def test_a_called_workflow_must_check_out_the_pull_request_that_it_is_given(inputs, status):
+    on = "on: {workflow_call: {inputs: {pr: {type: string}, other: {type: string}}}}\n"
+    write(path_of("outer.yml"), on + "jobs: {a: {uses: ./.github/workflows/inner.yml, with: {pr: '${{ inputs.pr }}'}}}")
+    write(path_of("inner.yml"), on + f"jobs: {{a: {{steps: [{{uses: actions/checkout@v7, with: {inputs}}}]}}}}")
+    call = 'jobs.a = { uses = "./.github/workflows/outer.yml", with.pr = "${{ github.event.number }}" }\n'
+    assert ("without testing it" in workflow(call + TARGET, status=status).stderr) == bool(status)
+
+
+@pytest.mark.parametrize("ref", ["main", "${{ github.base_ref }}", "${{ matrix.branch }}"])
+def test_a_fixed_ref_does_not_take_the_place_of_the_change(ref):
+    pack = CHECKOUT % f'ref = "{ref}"' + 'jobs.a.matrix.branch = ["v1", "v2"]\n'
+    assert "in place of the change" in refusal(pack)
+    workflow(pack + 'jobs.a.when.event = "push"')
+    workflow(pack + 'workflows."ci.yml".on = ["workflow_dispatch"]')
 
 
 @pytest.mark.parametrize(
@@ -145,8 +237,23 @@ def test_a_checkout_beside_the_project_does_not_replace_the_projects_own(inputs,
 # Pipelines
 
 
+PIPELINES = [
+    ("false | tee log", 1),
+    ("# TODO: pipefail\\nfalse | tee log-pipefail.txt", 1),
+    ("echo a | tee log", 0),
+    ("set +o pipefail; false | tee log", 0),
+]
+
+
+@pytest.mark.parametrize("shell", ["sh", "bash -e {0}"])
+@pytest.mark.parametrize(("command", "status"), PIPELINES)
+def test_a_pipeline_fails_in_a_named_shell_too(shell, command, status):
+    step = jobs(f'jobs.a.steps = [{{ shell = "{shell}", run = "{command}" }}]')["a"]["steps"][-1]
+    execute([shell.split()[0], "-e", write("step.sh", step["run"])], status=status)
+
+
 @pytest.mark.parametrize("way", ['run = "%s"', 'steps = [{ run = "%s" }]'])
-@pytest.mark.parametrize(("command", "status"), [("false | tee log", 1), ("echo a | tee log", 0)])
+@pytest.mark.parametrize(("command", "status"), PIPELINES)
 def test_a_pipeline_in_a_container_fails_where_any_command_does(way, command, status):
     step = jobs(f'jobs.a = {{ container = "debian", {way % command} }}')["a"]["steps"][-1]
     assert "shell" not in step
@@ -244,7 +351,52 @@ def test_a_command_that_would_lose_its_variable_is_refused():
     assert jobs(pack % ', env.OS = "{os}"')["a"]["env"]["OS"] == "${{ matrix.os }}"
 
 
+@pytest.mark.parametrize(
+    ("key", "command", "message"),
+    [
+        ("lang", "pytest tests/$LANG", "is in $ROW_LANG"),
+        ("env", "make deploy ENV=${ENV}", "is in $ROW_ENV"),
+        ("path", 'make -C "$PATH"', "is in $ROW_PATH"),
+        ("tz", "make test", "Its rows would all do the same"),
+        ("path", "PATH=bin:$PATH ci/test", ""),
+        ("tz", "TZ=$ROW_TZ make test", ""),
+        ("env", "echo A=1 >> $GITHUB_ENV", ""),
+    ],
+)
+def test_a_job_may_not_count_on_any_variable_that_is_renamed(key, command, message):
+    pack = f"jobs.a = {{ matrix.{key} = ['a', 'b'], run = '{command}' }}"
+    assert message in workflow(pack, status=2 if message else 0).stderr
+
+
 # Names
+
+PRIVATE = """
+inputs = { db = "", level = { default = "a", choices = ["a", "b"] } }
+facts.address = "{db}/tests"
+jobs.build = { run = "make", produces.wheel = { url = "https://a.example/a.whl", output = "url" } }
+jobs.a = { matrix.n = ["1", "2"], row = { %s }, run = "make" }
+"""
+
+
+@pytest.mark.parametrize(
+    ("row", "name"),
+    [
+        ('n = "{n}", url.artifact = "wheel"', "a (${{ matrix.n }})"),
+        ('db = "{db}", address = "{address}", n = "{n}"', "a (${{ matrix.n }})"),
+        ('db = "{db}/{n}"', "a (row${{ strategy.job-index }})"),
+        ('level = "{level}", n = "{n}"', "a (row${{ strategy.job-index }}: ${{ matrix.level }} ${{ matrix.n }})"),
+    ],
+)
+def test_a_legs_name_has_no_url_of_an_artifact_and_no_free_text(row, name):
+    assert jobs(PRIVATE % row)["a"]["name"] == name
+
+
+def test_timings_finds_a_leg_whose_name_leaves_a_key_out():
+    pack = 'inputs.db = "pg16"\njobs.a = { matrix.n = ["1", "2"], row = { db = "{db}", n = "{n}" }, run = "make" }'
+    names = leg_names(jobs(pack)["a"]["name"], [{"n": "1"}, {"n": "2"}])
+    planned = planned_jobs(outcome(rules=load_rules(Path("ci-rules"))))
+    found = match([SimpleNamespace(name=name, labels=[]) for name in names], planned, ["linux"])
+    assert [job.name for job in found.values()] == ["pg16 1", "pg16 2"]
 
 
 def leg_names(name, rows):
@@ -304,6 +456,10 @@ def test_timings_finds_the_row_of_each_leg(last, first_name):
         'run = "lint ${{ toJSON(github.event) }}"',
         'row.branch = "{head_ref}", env.B = "{branch}", run = "lint ${{ env.B }}"',
         'env.WHO = "${{ inputs.who }}", run = "lint ${{ env.WHO }}"',
+        'row.b = "{head_ref}", steps = [{ uses = "docker://alpine", with.args = "-c ${{ matrix.b }}" }]',
+        f'steps = [{{ uses = "docker://alpine", with.entrypoint = "{TITLE}" }}]',
+        'row.b = "{head_ref}", container = { image = "alpine", options = "--name x-{b}" }, run = "make"',
+        'steps = [{ uses = "vmactions/freebsd-vm@v1", with.prepare = "echo ${{ github.head_ref }}" }]',
     ],
 )
 def test_untrusted_text_is_not_pasted_into_a_script_however_it_is_spelt(job):
@@ -324,6 +480,12 @@ def test_untrusted_text_is_not_pasted_into_a_script_however_it_is_spelt(job):
 )
 def test_a_script_may_hold_values_that_nobody_else_writes(job):
     assert "lint" in jobs(f"jobs.a = {{ {job} }}")["a"]["steps"][-1]["run"]
+
+
+def test_a_strangers_text_in_any_other_input_gets_a_warning():
+    pack = f'jobs.a.steps = [{{ uses = "%s@v1", with.text = "{TITLE}" }}]'
+    assert "the input `text` of acme/notify@v1" in workflow(pack % "acme/notify").stderr
+    assert "the input" not in workflow(pack % "actions/cache").stderr
 
 
 def test_an_expression_that_github_cannot_read_is_refused():

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from control_plane.actions.job_names import JobName
 from control_plane.adapters.base import Adapter, Lacks
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_needs
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
@@ -49,7 +50,7 @@ class ProjectAdapter(Adapter):
 
     def builds_nothing(self, job: str) -> bool:
         # These only report to a dashboard, though they are named after the build.
-        return job.rpartition(" / ")[2].startswith("Quartz - ")
+        return JobName(job).own_part.text.startswith("Quartz - ")
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         # These only say where a project's sources are.

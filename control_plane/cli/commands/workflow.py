@@ -15,9 +15,10 @@ from control_plane.workflow.generate.address import NO_ADDRESS, UNKNOWN, choose_
 from control_plane.workflow.generate.committed import Committed, read_generated
 from control_plane.workflow.generate.compare import differences
 from control_plane.workflow.generate.document import new_workflow, workflow_document, workflow_text
-from control_plane.workflow.generate.files import choose_workflow, repository_of, rules_reference, write_whole
+from control_plane.workflow.generate.files import choose_workflow, pack_of, repository_of, rules_reference, write_whole
 from control_plane.workflow.generate.gate_name import gate_name
 from control_plane.workflow.generate.parts import GATE, Target, Yaml
+from control_plane.workflow.generate.refusals.pasted_text import pasting_warnings
 
 MAX_DIFFERENCES = 9  # With the last line, these are all the annotations that GitHub shows for a step.
 
@@ -34,10 +35,11 @@ def arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    program = chosen_rules(args.rules, args.environment)
+    committed = read_generated(args.output) if args.output else Committed()
+    # A file that was generated earlier keeps its pack, as it does its Action.
+    program = chosen_rules(args.rules or pack_of(committed, args.output), args.environment)
     root = repository_of(program.origin.folders[0])
     rules, warning = rules_reference(program.origin.folders[0], root)
-    committed = read_generated(args.output) if args.output else Committed()
     remembered = committed.entry if committed.entry in program.workflows else ""
     name, entry = choose_workflow(program, args.workflow or remembered, args.output)
     path = args.output or Path(os.path.relpath(root / ".github/workflows" / name))
@@ -53,6 +55,8 @@ def run(args: Namespace) -> int:
     text = new_workflow(target, committed)
     if warning:
         print(f"warning: {warning}", file=sys.stderr)
+    for pasting in pasting_warnings(target):
+        print(f"warning: {pasting}", file=sys.stderr)
     if action == UNKNOWN:
         print(f"warning: {NO_ADDRESS}", file=sys.stderr)
     if not args.output:

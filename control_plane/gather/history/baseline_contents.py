@@ -1,8 +1,8 @@
 """Finds out which stages an earlier run left whole: from its jobs, and from the files in its store."""
 
-import re
 from dataclasses import dataclass
 
+from control_plane.actions.job_names import JobName
 from control_plane.adapters.base import Adapter, Lacks
 from control_plane.clients.github import GitHub
 from control_plane.clients.github_models import Job
@@ -104,29 +104,19 @@ class Contents:
         named = self._stages_named_in(job_name)
         if named:
             return named
-        own_name = job_name.rpartition(" / ")[2]  # Without the names of the jobs that called it.
-        copies_stages = any(_mentions(own_name, word) for word in ("stage", "stages", "prebuilt"))
+        own_name = JobName(job_name).own_part.text  # Without the names of the jobs that called it.
+        copies_stages = any(JobName(own_name).mentions(word) for word in ("stage", "stages", "prebuilt"))
         if copies_stages or _builds_stages(self._planner.program, job_name):
             return self._stages
         return []
 
     def _stages_named_in(self, job_name: str) -> list[str]:
-        return [stage for stage in self._stages if _mentions(job_name, stage)]
+        return [stage for stage in self._stages if JobName(job_name).mentions(stage)]
 
 
 def _builds_stages(program: Program, job_name: str) -> bool:
     """Say whether the job group with the longest name that this job's name holds is one that builds stages."""
-    groups = [group for group in program.jobs if _mentions(job_name, group)]
+    groups = [group for group in program.jobs if JobName(job_name).mentions(group)]
     if not groups:
         return False
     return bool(program.jobs[max(groups, key=len)].stage)
-
-
-def _mentions(job_name: str, name: str) -> bool:
-    """Say whether a job's name holds a name as whole words, however they are split.
-
-    For example, dctools-core is in "Linux / Stage - DC Tools Core".
-    """
-    letters = re.findall("[a-z0-9]", name.lower())
-    with_any_gaps = "[^a-z0-9]*".join(letters)
-    return bool(re.search(f"(?<![a-z0-9]){with_any_gaps}(?![a-z0-9])", job_name.lower()))

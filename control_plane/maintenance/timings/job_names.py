@@ -5,13 +5,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from control_plane.actions.job_names import JobName, normal_word, normal_words, private_keys
 from control_plane.clients.github_models import Job
 from control_plane.common.word_index import WordIndex
 from control_plane.model.processors import names_arm
 from control_plane.planning.planner import Evaluation
-
-MAX_PIECES = 5  # One word of a plan may be spelt as several, as math-libs is in "Math Libs".
-_SHARD = re.compile(r"(?i)\bshard \d+(?:/| of )(\d{1,6})\b")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,20 +20,20 @@ class Planned:
     name: str
     shards: int
     on_arm: bool
-    row_words: frozenset[str]  # Those that come from its row's name.
-    words: frozenset[str]
-    telling: frozenset[str]  # Those that a real name must have.
+    words: frozenset[str]  # All the words of its name.
+    row_words: frozenset[str]  # The words that a generated leg's name takes from its row.
+    telling: frozenset[str]  # The words that any real name must have.
 
 
 @dataclass(frozen=True, kw_only=True)
-class _Real:
-    """A real job. GitHub names one in a called workflow "caller / callee", and the last part is its own."""
+class _RealJob:
+    """What a real job's name and runner say."""
 
-    name: str
+    name: JobName
     on_arm: bool
-    stated_group: str  # A generated workflow calls a job "GROUP (ROW)".
+    stated_group: str
     words: set[str]
-    own_words: set[str]
+    own_words: set[str]  # Without those that only its callers' names have.
 
 
 @dataclass(frozen=True, kw_only=True, order=True)
@@ -46,31 +44,44 @@ class _Fit:
     shared_words: int
     own_group_words: int
     own_words: int
+    words_in_order: int
 
 
 def planned_jobs(evaluation: Evaluation) -> list[Planned]:
     """List a plan's jobs, with those that were pruned or reused, since the real run may have done them."""
     program = evaluation.program
+    # Only a job that has steps is named by the generator, which leaves some keys out.
+    unnamed_keys = {group: private_keys(program, job) for group, job in program.jobs.items() if job.steps}
+
     by_group: dict[str, dict[str, Planned]] = defaultdict(dict)
     for row, cost in evaluation.costs.items():
         row_name = program.jobs[row.group].row_name
-        whole = row_name(evaluation.finished.cells[row]).strip()
+        whole_name = row_name(evaluation.finished.cells[row]).strip()
         # row.cells lacks what differs from run to run, such as a commit. A duration named by that would never be used.
-        lasting = row_name(row.cells)
+        lasting_name = row_name(row.cells)
+        named_cells = {key: cell for key, cell in row.cells.items() if key not in unnamed_keys.get(row.group, ())}
+        row_words = normal_words(row_name(named_cells))
+        unnamed_words = normal_words(lasting_name) - row_words
         for work in cost.work:
-            name = f"{lasting} {work.name.removeprefix(whole).strip()}".strip()
+            part = work.name.removeprefix(whole_name).strip()
+            name = f"{lasting_name} {part}".strip()
+            words = normal_words(name) - unnamed_words
             job = Planned(
                 group=row.group,
                 name=name,
                 shards=work.jobs,
                 on_arm=names_arm(f"{name} {work.runner}"),
-                row_words=_words(lasting),
-                words=_words(name),
-                telling=_words(name),
+                words=words,
+                row_words=row_words,
+                telling=words,
             )
             by_group[row.group].setdefault(name.lower(), job)
-    platforms = _words(" ".join(program.platforms))
-    return [job for jobs in by_group.values() for job in _without_implied_words(list(jobs.values()), platforms)]
+
+    platforms = normal_words(" ".join(program.platforms))
+    planned = []
+    for jobs in by_group.values():
+        planned += _without_implied_words(list(jobs.values()), platforms)
+    return planned
 
 
 def _without_implied_words(jobs: Sequence[Planned], platforms: frozenset[str]) -> list[Planned]:
@@ -86,29 +97,33 @@ def match(jobs: Sequence[Job], planned: Sequence[Planned], platforms: Iterable[s
     A job is left out if it fits nothing, or two planned jobs equally, or worse than another real job does.
     """
     matcher = _Matcher(planned, platforms)
-    claims: dict[Planned, dict[int, tuple[_Fit, int]]] = defaultdict(dict)
-    for index, job in enumerate(jobs):
-        found = matcher.best_for(job)
-        if found:
-            chosen, fit = found
-            claims[chosen][index] = fit, _words_in_order(job.name, chosen)
-    matched: dict[int, Planned] = {}
-    for chosen, scores in claims.items():
-        best = max(scores.values())
-        matched |= {index: chosen for index, score in scores.items() if score == best}
+    claims: dict[Planned, dict[int, _Fit]] = defaultdict(dict)
+    for position, job in enumerate(jobs):
+        real = _read(job, matcher.groups)
+        chosen = matcher.best_for(real)
+        if chosen:
+            claims[chosen][position] = matcher.fit(real, chosen)
+
+    matched = {}
+    for chosen, fits in claims.items():
+        best = max(fits.values())
+        for position, fit in fits.items():
+            if fit == best:
+                matched[position] = chosen
     return matched
 
 
 def has_other_shards(name: str, job: Planned) -> bool:
-    """Say whether the name, as in "shard 1/6", contradicts the plan."""
-    return any(int(count) != job.shards for count in _SHARD.findall(name))
+    """Tell whether the name, as in "shard 1/6", contradicts the plan."""
+    return any(count != job.shards for count in JobName(name).shard_counts())
 
 
 class _Matcher:
     """A plan's jobs, filed so that a real job is compared with few of them."""
 
     def __init__(self, planned: Sequence[Planned], platforms: Iterable[str]) -> None:
-        self._platforms = _words(" ".join(platforms))
+        self.groups = {job.group for job in planned}
+        self._platforms = normal_words(" ".join(platforms))
         self._groups_with_arm = {job.group for job in planned if job.on_arm}
         self._by_group: dict[str, WordIndex[Planned]] = defaultdict(WordIndex)
         self._by_words: WordIndex[Planned] = WordIndex()
@@ -117,27 +132,30 @@ class _Matcher:
             for words in self._ways_to_name(job):
                 self._by_words.add(job.telling | words, job)
 
-    def _ways_to_name(self, job: Planned) -> Iterator[set[str]]:
-        """Yield sets of words, of which any name that `_is_named` accepts has one."""
-        group = _group_words(job.group)
-        yield {group[0], group[-1]}
-        for own in self._particular_word(job) or job.words - self._platforms:
-            yield from ({word, own} for word in group)
+    def best_for(self, real: _RealJob) -> Planned | None:
+        """Return the planned job that fits best, unless several do."""
+        fits = {job: self.fit(real, job) for job in self._candidates(real)}
+        unordered = {job: replace(fit, words_in_order=0) for job, fit in fits.items()}
+        best = max(unordered.values(), default=None)
+        tied = [job for job in fits if unordered[job] == best]
+        if len({(job.group, job.words) for job in tied}) == 1:
+            # "x86 arm" and "arm x86", or "c" and "c#", have the same words. Only then does their order decide.
+            best_in_order = max(fits[job] for job in tied)
+            tied = [job for job in tied if fits[job] == best_in_order]
+        return tied[0] if len(tied) == 1 else None
 
-    def best_for(self, job: Job) -> tuple[Planned, _Fit] | None:
-        real = _read(job, self._by_group.keys())
-        fits = {planned: self._fit(real, planned) for planned in self._candidates(real)}
-        if not fits:
-            return None
-        best = max(fits.values())
-        tied = [planned for planned, fit in fits.items() if fit == best]
-        if len(tied) > 1 and len({(planned.group, planned.words) for planned in tied}) == 1:
-            # "x86 arm" and "arm x86", or "c" and "c#", have the same words.
-            most = max(_words_in_order(real.name, planned) for planned in tied)
-            tied = [planned for planned in tied if _words_in_order(real.name, planned) == most]
-        return (tied[0], best) if len(tied) == 1 else None
+    def fit(self, real: _RealJob, job: Planned) -> _Fit:
+        """Measure how well a real job fits a planned one."""
+        return _Fit(
+            same_processor=job.on_arm or not real.on_arm,
+            shared_words=len(job.words & real.words),
+            own_group_words=len(real.own_words.intersection(_group_words(job.group))),
+            own_words=len((job.words - self._platforms) & real.own_words),
+            words_in_order=real.name.count_in_order(job.name),
+        )
 
-    def _candidates(self, real: _Real) -> list[Planned]:
+    def _candidates(self, real: _RealJob) -> list[Planned]:
+        """Return the planned jobs whose telling words the real name has, and whose processor it may have."""
         if real.stated_group:
             named = list(self._by_group[real.stated_group].within(real.words))
         else:
@@ -146,68 +164,42 @@ class _Matcher:
             return [job for job in named if job.on_arm or job.group not in self._groups_with_arm]
         return named
 
-    def _is_named(self, real: _Real, job: Planned) -> bool:
-        """Say whether a name that does not state its group is that of the job, and not of one that serves it."""
-        group = _group_words(job.group)
-        if {group[0], group[-1]} <= real.own_words:
+    def _ways_to_name(self, job: Planned) -> Iterator[set[str]]:
+        """Yield sets of words, of which any name that `_is_named` accepts has one."""
+        group_words = _group_words(job.group)
+        yield {group_words[0], group_words[-1]}
+        for job_word in self._particular_word(job) or job.words - self._platforms:
+            for group_word in group_words:
+                yield {group_word, job_word}
+
+    def _is_named(self, real: _RealJob, job: Planned) -> bool:
+        """Tell whether a name that does not state its group is that of the job, and not of one that serves it."""
+        group_words = _group_words(job.group)
+        if {group_words[0], group_words[-1]} <= real.own_words:
             return True
+        if real.words.isdisjoint(group_words):
+            return False
         # A helper such as "Test rpm on rhel8 / Prepare rpm" has the most particular word in its caller's name only.
-        own = (job.words - self._platforms) & real.own_words
-        return bool(own) and own >= self._particular_word(job) and not real.words.isdisjoint(group)
+        shared = (job.words - self._platforms) & real.own_words
+        return bool(shared) and shared >= self._particular_word(job)
 
     def _particular_word(self, job: Planned) -> set[str]:
         """Return the last word that tells the job from the others of its group, if there is one."""
         telling = job.telling - self._platforms
-        words = [word for word in map(_squashed, job.name.split()) if word in telling]
+        words = [word for word in map(normal_word, job.name.split()) if word in telling]
         return set(words[-1:])
 
-    def _fit(self, real: _Real, job: Planned) -> _Fit:
-        return _Fit(
-            same_processor=job.on_arm or not real.on_arm,
-            shared_words=len(job.words & real.words),
-            own_group_words=len(real.own_words.intersection(_group_words(job.group))),
-            own_words=len((job.words - self._platforms) & real.own_words),
-        )
 
-
-def _read(job: Job, groups: Collection[str]) -> _Real:
-    parts = job.name.split(" / ")
-    openings = (part.partition(" (")[0] for part in parts)
-    return _Real(
-        name=job.name,
+def _read(job: Job, groups: Collection[str]) -> _RealJob:
+    name = JobName(job.name)
+    return _RealJob(
+        name=name,
         on_arm=names_arm(" ".join([job.name, *job.labels])),
-        stated_group=next((opening for opening in openings if opening in groups), ""),
-        words=_spellings(job.name),
-        own_words=_spellings(parts[-1]),
+        stated_group=name.stated_group(groups),
+        words=name.words(),
+        own_words=name.own_part.words(),
     )
 
 
-def _words_in_order(name: str, job: Planned) -> int:
-    """Count the job's words if the name has them all, in their order and spelling. Otherwise return 0."""
-    wanted, remaining = _as_written(job.name), iter(_as_written(name))
-    return len(wanted) if all(word in remaining for word in wanted) else 0
-
-
-def _as_written(name: str) -> list[str]:
-    return re.findall(r"[^\s(),|/]+", name.lower())
-
-
 def _group_words(group: str) -> list[str]:
-    return [_squashed(word) for word in re.split(r"[_-]", group)]
-
-
-def _squashed(text: str) -> str:
-    return re.sub(r"[^\w.+]|_", "", text.lower())
-
-
-def _words(name: str) -> frozenset[str]:
-    return frozenset(filter(None, map(_squashed, name.split())))
-
-
-def _spellings(name: str) -> set[str]:
-    """List each word of a plan that a name can be said to have. hipdnn-samples lacks hipdnn; py3.12 has 3.12."""
-    pieces = [piece for piece in map(_squashed, re.findall(r"[\w.+-]+", name)) if piece]
-    joined = {
-        "".join(pieces[start : start + size]) for start in range(len(pieces)) for size in range(1, MAX_PIECES + 1)
-    }
-    return joined | set(re.findall(r"(?:\bpy|\bpython|\bv)(\d+(?:\.\d+)+)\b", name.lower()))
+    return [normal_word(word) for word in re.split(r"[_-]", group)]

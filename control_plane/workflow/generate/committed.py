@@ -7,6 +7,7 @@ from pathlib import Path
 
 import yaml
 
+from control_plane.actions.expressions import ExpressionError, pieces
 from control_plane.actions.workflow_file import child, entries, items, parse_yaml, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
@@ -24,49 +25,77 @@ class Committed:
 
     @property
     def is_generated(self) -> bool:
-        """A formatter may move or drop the comment at the top, but not the step that checks the file."""
-        return self.text.startswith(f"# {MARK}") or Path(self._check_option("--output")).name == self.name != ""
+        """Whether control-plane wrote it. A formatter may drop the comment at the top, but not the file's own check."""
+        if self.text.startswith(f"# {MARK}"):
+            return True
+        checked_file = self._option_of_own_check("--output")
+        return bool(checked_file) and Path(checked_file).name == self.name
 
     @property
     def action(self) -> str:
-        steps = items(self.document, "jobs", SETUP, "steps")
-        return next((scalar(step, "uses").strip() for step in steps if scalar(step, "id") == "plan"), "")
+        """Where it takes this Action from."""
+        for step in items(self.document, "jobs", SETUP, "steps"):
+            if scalar(step, "id") == "plan":
+                return scalar(step, "uses").strip()
+        return ""
 
     @property
     def rules(self) -> str:
-        return scalar(self._check_step(), "with", "rules")
+        """How it names its pack: by a built-in name, or by a folder that starts with ./"""
+        return scalar(self._own_check(), "with", "rules")
 
     @property
     def entry(self) -> str:
         """The workflow of the pack that the file stands for, if its own name does not say."""
-        return self._check_option("--workflow")
+        return self._option_of_own_check("--workflow")
 
     @property
     def gate_name(self) -> str:
+        """The name of its gate's check on a pull request."""
         return self._check_names().get(GATE, "")
 
     def has_check(self, name: str) -> bool:
+        """Tell whether one of its jobs reports a check of this name."""
         return name in self._check_names().values()
 
     def _check_names(self) -> dict[str, str]:
-        # A job that calls a workflow, or has a matrix, reports under longer names than its own.
-        jobs = entries(self.document, "jobs")
-        plain = {job_id: job for job_id, job in jobs.items() if not child(job, "uses") and not child(job, "strategy")}
-        return {job_id: scalar(job, "name") or job_id for job_id, job in plain.items()}
+        """Return the name of each job's check. A job that calls a workflow, or has a matrix, has longer ones."""
+        names = {}
+        for job_id, job in entries(self.document, "jobs").items():
+            if not child(job, "uses") and not child(job, "strategy"):
+                names[job_id] = _without_suffix(scalar(job, "name")) or job_id
+        return names
 
-    def _check_step(self) -> yaml.Node | None:
-        steps = items(self.document, "jobs", SETUP, "steps")
-        return next((step for step in steps if scalar(step, "with", "command") == "workflow"), None)
+    def _own_check(self) -> yaml.Node | None:
+        """Return the step that runs `workflow --check` on this file."""
+        for step in items(self.document, "jobs", SETUP, "steps"):
+            if scalar(step, "with", "command") == "workflow":
+                return step
+        return None
 
-    def _check_option(self, option: str) -> str:
+    def _option_of_own_check(self, option: str) -> str:
         try:
-            words = shlex.split(scalar(self._check_step(), "with", "args"))
+            words = shlex.split(scalar(self._own_check(), "with", "args"))
         except ValueError:
             return ""
-        return words[words.index(option) + 1] if option in words[:-1] else ""
+        if option not in words[:-1]:
+            return ""
+        return words[words.index(option) + 1]
+
+
+def _without_suffix(name: str) -> str:
+    """Return a job's name without the expression that ends it, which is empty on a pull request."""
+    try:
+        parts = pieces(name)
+    except ExpressionError:
+        return name
+    if len(parts) == 2 and parts[1].expression:
+        return parts[0].source
+    return name
 
 
 def read_committed(path: Path) -> Committed:
+    """Read a workflow file, whoever wrote it."""
     if not os.path.lexists(path):
         return Committed()
     text = read_text(path, "workflow")

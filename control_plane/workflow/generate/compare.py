@@ -13,14 +13,16 @@ from control_plane.model.values import text
 from control_plane.workflow.generate.leeway import ABSENT, Either, Pin, Wording
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
 
-KeyPath = tuple[str, ...]
+KeyPath = tuple[str, ...]  # The keys that lead from the top of the file to a value.
 
 _UNORDERED_LISTS = ("needs", "types", "runs-on")
 _TABLES_OF_USERS_NAMES = ("env", "with", "secrets", "outputs")  # In these, a key such as `if` means nothing special.
 # What an unquoted scalar means to GitHub, which reads YAML 1.2.
 _KEYWORDS = {"~": "", "null": "", "true": "true", "false": "false"}
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
+_PLAIN_INTEGER = re.compile(r"-?[1-9][0-9]*")
 _SPACE_AT_LINE_END = re.compile(r"(?<![\\ \t])[ \t]+$", re.MULTILINE)  # After a backslash, it changes a command.
+_VERSION_TAG = re.compile(r"v(?P<major>[0-9]{1,4})(\.[0-9.]+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,33 +33,40 @@ class Difference:
 
 def differences(expected: Any, found: yaml.Node, path: KeyPath = ()) -> Iterator[Difference]:
     """Yield each place where the file does something other than the expected document."""
+    if isinstance(expected, Wording):
+        return
     if isinstance(expected, Noted):
         yield from differences(expected.value, found, path)
     elif isinstance(expected, Either):
         if not any(_is_same(other, found, path) for other in expected.also_right):
             yield from differences(expected.written, found, path)
-    elif isinstance(expected, Wording):
-        return
+    elif isinstance(expected, Pin):
+        yield from _compare_pin(expected, found, path)
     elif expected == ABSENT:
         yield _difference(found, path, "is not in the rules")
     elif isinstance(expected, Mapping) or expected is None:
-        yield from _of_table(expected or {}, found, path)
+        yield from _compare_table(expected or {}, found, path)
     elif isinstance(expected, list):
-        yield from _of_list(expected, found, path)
+        yield from _compare_list(expected, found, path)
     else:
-        yield from _of_scalar(expected, found, path)
+        yield from _compare_scalar(_expected_text(expected), found, path)
 
 
 def _is_same(expected: Any, found: yaml.Node, path: KeyPath) -> bool:
     return next(differences(expected, found, path), None) is None
 
 
-def _of_table(expected: Mapping[str, Any], found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
-    if not isinstance(found, yaml.MappingNode) and _scalar_text(found) != "":
+def _compare_table(expected: Mapping[str, Any], found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
+    if isinstance(found, yaml.MappingNode):
+        pairs = found.value
+    elif _scalar_text(found) == "":  # A key with no value is an empty table.
+        pairs = []
+    else:
         yield _difference(found, path, "should be a table")
         return
+
     seen = set()
-    for key_node, value in found.value if isinstance(found, yaml.MappingNode) else ():
+    for key_node, value in pairs:
         key = key_node.value if isinstance(key_node, yaml.ScalarNode) else "?"
         if key in seen:
             yield _difference(key_node, (*path, key), "is there twice")
@@ -79,40 +88,52 @@ def _may_be_absent(expected: Any) -> bool:
     return isinstance(expected, Wording) or expected == ABSENT
 
 
-def _of_list(expected: list[Any], found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
+def _compare_list(expected: list[Any], found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
     items = found.value if isinstance(found, yaml.SequenceNode) else [found]
-    if path[-1] in _UNORDERED_LISTS:
-        names = {_scalar_text(item) for item in items}
-        if names != set(expected):
+    if _is_unordered(expected, path):
+        if set(map(_scalar_text, items)) != set(expected):
             yield _difference(found, path, f"should list {clip(', '.join(expected))}")
     elif len(items) != len(expected):
         yield _difference(found, path, f"has {len(items)} items, where the rules give {len(expected)}")
     else:
-        for position, (wanted, item) in enumerate(zip(expected, items, strict=True), start=1):
-            yield from differences(wanted, item, (*path, str(position)))
+        for number, (wanted, item) in enumerate(zip(expected, items, strict=True), start=1):
+            yield from differences(wanted, item, (*path, str(number)))
 
 
-def _of_scalar(expected: Any, found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
+def _is_unordered(expected: list[Any], path: KeyPath) -> bool:
+    """Tell whether a list means the same in any order. A trigger's filter does, unless a pattern starts with !."""
+    is_filter = len(path) == 3 and path[0] == "on"
+    if is_filter:
+        return all(isinstance(item, str) and not item.startswith("!") for item in expected)
+    return path[-1] in _UNORDERED_LISTS
+
+
+def _compare_pin(expected: Pin, found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
+    wanted = expected.written.value
+    wanted_action, _, wanted_version = wanted.partition("@")
+    action, _, version = (_scalar_text(found) or "").strip().partition("@")
+    if action.lower() != wanted_action.lower() or bool(version) != bool(wanted_version):
+        yield _difference(found, path, f"should be {clip(wanted)!r}")
+        return
+    tag = _VERSION_TAG.fullmatch(version)
+    if tag and int(tag["major"]) < expected.oldest_major:
+        yield _difference(found, path, f"should be at v{expected.oldest_major} or later")
+
+
+def _compare_scalar(wanted: str, found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
     actual = _scalar_text(found)
-    if isinstance(expected, Pin):
-        wanted = expected.written.value
-        is_same = actual is not None and _without_version(actual) == _without_version(wanted)
-    else:
-        wanted = _expected_text(expected)
-        is_same = actual is not None and (actual == wanted or _meaning(actual, path) == _meaning(wanted, path))
-    if not is_same:
+    if actual == wanted:
+        return
+    if actual is None or _meaning(actual, path) != _meaning(wanted, path):
         yield _difference(found, path, f"should be {clip(wanted)!r}")
 
 
 def _expected_text(value: Any) -> str:
     if isinstance(value, AllOf):
         return " && ".join(value)
-    return f"{value:.15g}" if isinstance(value, float) else text(value)
-
-
-def _without_version(uses: str) -> tuple[str, bool]:
-    action, _, version = uses.strip().partition("@")
-    return action.lower(), bool(version)
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    return text(value)
 
 
 def _scalar_text(node: yaml.Node) -> str | None:
@@ -122,7 +143,7 @@ def _scalar_text(node: yaml.Node) -> str | None:
     written: str = node.value
     if node.style:
         return written
-    if _DECIMAL.fullmatch(written) and not re.fullmatch(r"-?[1-9][0-9]*", written):
+    if _DECIMAL.fullmatch(written) and not _PLAIN_INTEGER.fullmatch(written):
         return _expected_text(float(written))
     return _KEYWORDS.get(written.lower(), written)
 
@@ -130,10 +151,12 @@ def _scalar_text(node: yaml.Node) -> str | None:
 def _meaning(value: str, path: KeyPath) -> Hashable:
     """Return something that is equal for texts which GitHub reads alike."""
     is_condition = path[-1] == "if" and path[-2] not in _TABLES_OF_USERS_NAMES
-    if path[-1] in ("run", "script"):
+    if is_condition:
+        value = as_template(value)
+    elif path[-1] in ("run", "script"):
         value = _SPACE_AT_LINE_END.sub("", value).rstrip("\n")
     try:
-        parts = pieces(as_template(value) if is_condition else value)
+        parts = pieces(value)
     except ExpressionError:
         return value
     if is_condition and len(parts) == 1 and parts[0].expression:
@@ -151,4 +174,5 @@ def _truth_of(condition: Expression) -> Hashable:
 
 
 def _difference(node: yaml.Node, path: KeyPath, problem: str) -> Difference:
-    return Difference(line=node.start_mark.line + 1, message=f"{'.'.join(path) or 'The file'} {problem}.")
+    subject = ".".join(path) or "The file"
+    return Difference(line=node.start_mark.line + 1, message=f"{subject} {problem}.")

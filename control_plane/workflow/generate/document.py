@@ -1,14 +1,14 @@
-"""The whole workflow: the setup job, each group's jobs, and the gate."""
+"""Writes the whole workflow: the setup job, each group's jobs, and the gate."""
 
 import shlex
 
 from control_plane.errors import InputError
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.files import inferred_entry
-from control_plane.workflow.generate.gate_name import gate_name
+from control_plane.workflow.generate.gate_name import gate_name, name_of_gate_job
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.work import group_jobs
-from control_plane.workflow.generate.leeway import ABSENT, Either, Wording, as_written, either
+from control_plane.workflow.generate.leeway import Either, Wording, as_written, either
 from control_plane.workflow.generate.parts import (
     GATE,
     MARK,
@@ -16,7 +16,7 @@ from control_plane.workflow.generate.parts import (
     SETUP,
     Target,
     Yaml,
-    action,
+    action_step,
     checkout,
     expression,
     steps_with_needs,
@@ -30,55 +30,59 @@ from control_plane.workflow.generate.yaml_text import Noted, to_yaml
 MAX_JOB_ID = 100
 
 
+def new_workflow(target: Target, committed: Committed) -> str:
+    """Return the text to write in place of the committed file."""
+    document = workflow_document(target, committed, is_for_writing=True)
+    text = workflow_text(target, document)
+    check_size(text)
+    return text
+
+
+def workflow_text(target: Target, document: Yaml) -> str:
+    """Return a document as YAML, under a comment that says how to write it again."""
+    header = f"{MARK} Do not edit it: change the rules, and run\n  {target.command}"
+    return to_yaml(header, as_written(document))
+
+
 def workflow_document(target: Target, committed: Committed, *, is_for_writing: bool) -> Yaml:
     """Return the workflow that the rules give, with the leeway that a committed file has."""
     callees = Callees(target)
     check_groups(target, callees)
     on = triggers(target)
-    refuse_pitfalls(target, doubtful_too=is_for_writing)
-    jobs = {SETUP: _setup(target)}
-    taken = {SETUP, GATE}
+    refuse_pitfalls(target, callees, doubtful_too=is_for_writing)
+
+    jobs = {SETUP: _setup_job(target)}
+    taken_ids = {SETUP, GATE}
     for group in target.groups:
-        for job_id, job in group_jobs(target, group, callees):
-            _check_id(target, group, job_id, taken)
-            taken.add(job_id.lower())
-            jobs[job_id] = job
-    jobs[GATE] = _gate(target, committed, list(jobs))
+        for job in group_jobs(target, group, callees):
+            _check_id(target, group, job.id, taken_ids)
+            taken_ids.add(job.id.lower())
+            jobs[job.id] = Noted(job.keys, above=job.comment)
+    jobs[GATE] = _gate_job(target, committed, needs=list(jobs))
     check_conditions(jobs)
-    name = Wording(written="CI" if target.stem == "ci" else target.stem)
-    document: Yaml = {"name": name, "on": on, "permissions": {}}
+
+    name = "CI" if target.stem == "ci" else target.stem
+    document: Yaml = {"name": Wording(written=name), "on": on, "permissions": {}}
     return document | without_empty({"concurrency": run_concurrency(target), "jobs": jobs})
 
 
-def workflow_text(target: Target, document: Yaml) -> str:
-    return to_yaml(f"{MARK} Do not edit it: change the rules, and run\n  {target.command}", as_written(document))
-
-
-def new_workflow(target: Target, committed: Committed) -> str:
-    """Return the text to write in place of the committed file."""
-    text = workflow_text(target, workflow_document(target, committed, is_for_writing=True))
-    check_size(text)
-    return text
-
-
-def _check_id(target: Target, group: str, job_id: str, taken: set[str]) -> None:
+def _check_id(target: Target, group: str, job_id: str, taken_ids: set[str]) -> None:
     at = target.program.jobs[group].at
-    if job_id.lower() in taken:
+    if job_id.lower() in taken_ids:
         raise InputError(f"{at}: the workflow would have two jobs called {job_id}. Rename this job group.")
     if len(job_id) > MAX_JOB_ID or not job_id.isascii():
         raise InputError(f"{at}: GitHub allows a job id {MAX_JOB_ID} ASCII characters, unlike {job_id}. Rename it.")
 
 
-def _check_arguments(target: Target) -> str | Either:
-    arguments = shlex.join(["--check", *target.options])
-    if inferred_entry(target.program, target.name) == target.entry:
-        return either(arguments, shlex.join(["--check", "--output", target.path]))
-    return arguments
-
-
-def _setup(target: Target) -> Noted:
-    check = {"command": "workflow", "rules": target.rules, "args": _check_arguments(target)}
-    plan = {"name": Wording(written="Plan the run"), "id": "plan", **action(target, {"rules": target.rules})}
+def _setup_job(target: Target) -> Noted:
+    check_inputs = {"command": "workflow", "rules": target.rules, "args": _check_arguments(target)}
+    check = {"name": Wording(written="Check that this file matches the rules")} | action_step(target, check_inputs)
+    plan = {
+        "name": Wording(written="Plan the run"),
+        "id": "plan",
+        **action_step(target, {"rules": target.rules}),
+        "env": planner_inputs(target),
+    }
     job = {
         "runs-on": RUNNER,
         "timeout-minutes": 15,
@@ -87,35 +91,42 @@ def _setup(target: Target) -> Noted:
             "pull-requests": Noted("read", "For labels on a re-run, and for paths that git cannot give."),
             "actions": Noted("read", "For earlier runs."),
         },
-        "outputs": {name: expression(f"steps.plan.outputs.{name}") for name in ("plan", "idle")},
-        "steps": [
-            checkout(**{"fetch-depth": 2}),
-            {"name": Wording(written="Check that this file matches the rules"), **action(target, check)},
-            without_empty(plan | {"env": planner_inputs(target)}),
-        ],
+        "outputs": {
+            "plan": expression("steps.plan.outputs.plan"),
+            "idle": expression("steps.plan.outputs.idle"),
+        },
+        "steps": [checkout(depth=2), check, without_empty(plan)],
     }
     return Noted(job, above="Decides what runs. The run is idle if another has the same commit and the same work.")
 
 
-def _gate(target: Target, committed: Committed, needs: list[str]) -> Noted:
+def _check_arguments(target: Target) -> str | Either:
+    """Return the arguments with which the file checks itself. It need not name a workflow that can be inferred."""
+    arguments = shlex.join(["--check", *target.options])
+    if inferred_entry(target.program, target.name) != target.entry:
+        return arguments
+    return either(arguments, shlex.join(["--check", "--output", target.path]))
+
+
+def _gate_job(target: Target, committed: Committed, needs: list[str]) -> Noted:
     chosen = gate_name(target, committed)
     if chosen.name == GATE:
-        name: str | Either = either(ABSENT, GATE)
-        purpose = "Require this check. It fails unless all that was planned succeeded."
+        comment = "Require this check. It fails unless all that was planned succeeded."
     else:
-        name = chosen.name if chosen.clashes else either(chosen.name, ABSENT, GATE)
-        purpose = "It fails unless all that was planned succeeded. Checks go by name, so it has a name of its own."
-    permissions: Yaml = {"actions": Noted("read", "An idle run repeats the verdict of the run that does the work.")}
-    steps = steps_with_needs(target, {}, {"command": "gate"})
+        comment = "It fails unless all that was planned succeeded. Checks go by name, so it has a name of its own."
+
+    permissions: Yaml = {}
+    steps = steps_with_needs(target, {"command": "gate"})
     if target.action.startswith("./"):
-        permissions = {"contents": "read"} | permissions
-        steps = [checkout(), *steps]
+        permissions["contents"] = "read"
+        steps.insert(0, checkout())
+    permissions["actions"] = Noted("read", "An idle run repeats the verdict of the run that does the work.")
     job = {
-        "name": name,
+        "name": name_of_gate_job(target, chosen),
         "needs": needs,
         "if": "always()",
         "runs-on": RUNNER,
         "permissions": permissions,
         "steps": steps,
     }
-    return Noted(job, above=purpose)
+    return Noted(job, above=comment)

@@ -1,4 +1,4 @@
-"""Works out which workflow is meant, and reads and writes its file."""
+"""Works out which pack and which of its workflows are meant, and writes the workflow's file."""
 
 import os
 import re
@@ -8,34 +8,54 @@ from control_plane.clients.git import enclosing_repository
 from control_plane.errors import InputError, unknown
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import built_in_packs
+from control_plane.workflow.generate.committed import Committed
 
 DEFAULT_NAME = "ci.yml"
-FILE_NAME = re.compile(r"\w[\w.-]*\.ya?ml", re.ASCII)
-FOLDER_NAME = re.compile(r"[\w ./-]+")
+_FILE_NAME = re.compile(r"\w[\w.-]*\.ya?ml", re.ASCII)
+_FOLDER_NAME = re.compile(r"[\w ./-]+")
 
 
 def repository_of(folder: Path) -> Path:
-    """The repository that a pack's folder is in. Outside any, the current folder is taken to become one."""
-    folder, here = Path(os.path.abspath(folder)), (enclosing_repository(Path()) or Path.cwd()).resolve()
-    if is_built_in(folder):
-        return here
-    found = next((parent for parent in (folder, *folder.parents) if (parent / ".git").exists()), None)
-    return found or here
+    """Return the repository that a folder is in. Outside any, the current folder is taken to become one."""
+    folder = Path(os.path.abspath(folder))
+    if not is_built_in(folder):
+        for parent in (folder, *folder.parents):
+            if (parent / ".git").exists():
+                return parent
+    current = enclosing_repository(Path()) or Path.cwd()
+    return current.resolve()
 
 
 def is_built_in(folder: Path) -> bool:
+    """Tell whether the folder is that of a pack which comes with control-plane."""
     return folder.resolve().parent == built_in_packs().resolve()
 
 
 def rules_reference(folder: Path, root: Path) -> tuple[str, str]:
-    """How a workflow of the repository at `root` names the pack, and a warning if the pack is not there yet."""
+    """Return how a workflow of the repository at `root` names the pack, and a warning if the pack is not there yet."""
     if is_built_in(folder):
         return folder.name, ""
-    inside = next((own for own in (Path(os.path.abspath(folder)), folder.resolve()) if own.is_relative_to(root)), None)
-    name = inside.relative_to(root).as_posix() if inside else folder.resolve().name
-    if not FOLDER_NAME.fullmatch(name):
+    spellings = (Path(os.path.abspath(folder)), folder.resolve())  # They differ if a link leads there.
+    inside = [path for path in spellings if path.is_relative_to(root)]
+    if inside:
+        name = inside[0].relative_to(root).as_posix()
+        warning = ""
+    else:
+        name = folder.resolve().name
+        warning = f"{folder} is outside the repository; the workflow expects it at ./{name}"
+    if not _FOLDER_NAME.fullmatch(name):
         raise InputError(f"{folder}: name the folder with letters, digits, spaces, . _ and - only")
-    return f"./{name}", "" if inside else f"{folder} is outside the repository; the workflow expects it at ./{name}"
+    return f"./{name}", warning
+
+
+def pack_of(committed: Committed, path: Path) -> str:
+    """Return the pack that the file at `path` was generated from, as --rules would name it, or else empty text."""
+    if not committed.rules.startswith("./"):
+        return committed.rules
+    folder = repository_of(path.parent) / committed.rules
+    if not folder.is_dir():
+        raise InputError(f"{path} was generated from {committed.rules}, which is gone. Name its pack with --rules.")
+    return os.path.join(".", os.path.relpath(folder))
 
 
 def choose_workflow(program: Program, asked: str, output: Path | None) -> tuple[str, str]:
@@ -43,13 +63,14 @@ def choose_workflow(program: Program, asked: str, output: Path | None) -> tuple[
     if asked and asked not in program.workflows:
         raise InputError(f"--workflow: {unknown('workflow', asked, program.workflows)}")
     name = output.name if output else ""
-    if name and not FILE_NAME.fullmatch(name):
+    if name and not _FILE_NAME.fullmatch(name):
         raise InputError(f"--output {output}: name the file with letters, digits, . _ and -, ending in .yml")
     entry = asked or inferred_entry(program, name)
     if entry is None:
         choices = ", ".join(own_workflows(program))
         raise InputError(f"the rules have several workflows; choose one with --workflow: {choices}")
-    if entry and name not in ("", entry) and _goes_by_name(program, entry, name):
+    is_renamed = bool(entry and name) and name != entry
+    if is_renamed and _goes_by_name(program, entry, name):
         raise InputError(f"--output {output}: the rules know this workflow as {entry}; give the file that name")
     return name or entry or DEFAULT_NAME, entry
 
@@ -63,27 +84,35 @@ def _goes_by_name(program: Program, entry: str, name: str) -> bool:
 
 
 def inferred_entry(program: Program, name: str) -> str | None:
-    """Return the pack's workflow that a file stands for when nothing says which, or None if there are several."""
+    """Return the pack's workflow that a file stands for when nothing says which.
+
+    That is empty text if it stands for none, and None if the pack has several and the user must choose.
+    """
     if name in program.workflows:
         return name
     own = own_workflows(program)
-    names = own or list(program.workflows)
-    if DEFAULT_NAME in names:
+    candidates = own or list(program.workflows)
+    if DEFAULT_NAME in candidates:
         return DEFAULT_NAME
-    if len(own) > 1 and not is_built_in(program.origin.folders[0]):
+    if len(candidates) == 1:
+        return candidates[0]
+    if own and not is_built_in(program.origin.folders[0]):
         return None
-    return names[0] if len(names) == 1 else ""
+    return ""
 
 
 def own_workflows(program: Program) -> list[str]:
     """Return the workflows that the pack declares itself, and does not just inherit."""
-    origin = program.origin
-    files = {name: origin.files.get(workflow.at.file) for name, workflow in program.workflows.items()}
-    return [name for name, file in files.items() if file and file.parent == origin.folders[0]]
+    names = []
+    for name, workflow in program.workflows.items():
+        file = program.origin.files.get(workflow.at.file)
+        if file and file.parent == program.origin.folders[0]:
+            names.append(name)
+    return names
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Writes all of the text or, if that fails, leaves the file as it was."""
+    """Write all of the text or, if that fails, leave the file as it was."""
     path = path.resolve()
     draft = path.with_name(f".{path.name}.draft")
     try:

@@ -1,124 +1,165 @@
 """Names a workflow's required check.
 
-GitHub tells checks apart by their names alone. If two workflows both report `gate` on a commit, the quicker one
-allows the merge. So the main workflow has that name, and any other has "NAME / gate".
+GitHub tells checks apart by their names alone. If two runs both report `gate` on a commit, the quicker one allows the
+merge. So the main workflow has that name, and any other has "NAME / gate". And a run that another event starts for a
+pull request's commit has the event after the name, as in "gate (push)".
 """
 
-import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from control_plane.actions.workflow_file import child, entries, items, scalar
+from control_plane.actions.job_names import CALL_SEPARATOR
+from control_plane.actions.workflow_file import entries, events_of, items, scalar
 from control_plane.errors import InputError
-from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed, read_committed
 from control_plane.workflow.generate.files import DEFAULT_NAME, own_workflows
-from control_plane.workflow.generate.parts import GATE, Target
+from control_plane.workflow.generate.leeway import ABSENT, Either, either
+from control_plane.workflow.generate.parts import GATE, Target, expression
+from control_plane.workflow.generate.shared_commits import (
+    Triggers,
+    comes_unasked,
+    second_events,
+    start_for_same_commits,
+    testing_event,
+)
 from control_plane.workflow.generate.triggers import DEFAULT, triggers
-
-Triggers = Mapping[str, Mapping[str, Any]]  # Each event, with its filters.
-
-_WILDCARD = re.compile(r".?[?+]|[*\[]")
+from control_plane.workflow.possible_values import may_run_on
 
 
 @dataclass(frozen=True, kw_only=True)
 class GateName:
-    name: str
+    name: str  # The check to require.
     clashes: bool  # Another workflow really reports `gate` on the same commits of pull requests.
+
+
+@dataclass(frozen=True, kw_only=True, order=True)
+class _Rank:
+    """How weak a file's claim to the name `gate` is. The lowest rank wins, and earlier fields weigh more."""
+
+    tests_no_pull_request: bool
+    is_generated: bool  # A file that someone wrote cannot be renamed.
+    lacks_the_name_now: bool
+    lacks_pull_request_event: bool
+    has_unusual_file_name: bool
+    file_name: str
 
 
 def gate_name(target: Target, committed: Committed) -> GateName:
     """Choose the name. One that the committed file has of its own stays, since a branch may require it."""
-    on = {event: filters or {} for event, filters in triggers(target).items()}
-    rivals = list(_others_with_gate(target))
-    own_rank = _rank(target.name, on, is_generated=True, has_gate=committed.gate_name == GATE)
-    siblings = set(target.program.workflows) if target.entry == target.name else set()
-    is_outranked = any(
-        _rank(rival.name, _triggers_of(rival), is_generated=rival.is_generated, has_gate=True) < own_rank
-        for rival in rivals
-        if not (rival.is_generated and rival.name in siblings and rival.rules == target.rules)
-    )
-    is_main = is_main_of_pack(target) and not is_outranked
+    on = _triggers_of_target(target)
+    own_rank = _rank(target.name, on, is_generated=True, has_the_name=committed.gate_name == GATE)
+    is_main = is_main_of_pack(target)
+    clashes = False
+    for rival in _others_with_gate(target):
+        rivals_on = _triggers_of(rival)
+        rivals_rank = _rank(rival.name, rivals_on, is_generated=rival.is_generated, has_the_name=True)
+        if rivals_rank < own_rank and not _is_of_same_pack(rival, target):
+            is_main = False
+        if start_for_same_commits(on, rivals_on):
+            clashes = True
+
     # The gate of an idle run finds a job whose name ends like this, as it does in a called workflow.
-    own_name = f"{target.stem} / {GATE}"
-    return GateName(
-        name=GATE if is_main and committed.gate_name != own_name else own_name,
-        clashes=any(_meet(on, _triggers_of(rival)) for rival in rivals),
-    )
+    own_name = f"{target.stem}{CALL_SEPARATOR}{GATE}"
+    if is_main and committed.gate_name != own_name:
+        return GateName(name=GATE, clashes=clashes)
+    return GateName(name=own_name, clashes=clashes)
+
+
+def name_of_gate_job(target: Target, chosen: GateName) -> Either:
+    """Return the `name` of the gate's job, with the other names that a committed file may have."""
+    names = [chosen.name]
+    if not chosen.clashes:
+        names.append(GATE)
+    fixed_names: list[Any] = list(names)
+    if GATE in names:
+        fixed_names.append(ABSENT)  # A job with no name goes by its id.
+
+    on = _triggers_of_target(target)
+    if not second_events(on):
+        return either(ABSENT if chosen.name == GATE else chosen.name, *fixed_names)
+    names_with_event = [name + _event_suffix(testing_event(on)) for name in names]
+    if _does_less_unasked(target, on):
+        return either(*names_with_event)
+    return either(*names_with_event, *fixed_names)
+
+
+def _event_suffix(tester: str) -> str:
+    """Return an expression that gives " (EVENT)", except in a pull request's own run, a queue or the default branch."""
+    conditions = [
+        f"github.event_name != '{tester}'",
+        "github.event_name != 'merge_group'",
+        "github.ref_name != github.event.repository.default_branch",
+    ]
+    return expression(f"{' && '.join(conditions)} && format(' ({{0}})', github.event_name) || ''")
+
+
+def _does_less_unasked(target: Target, on: Triggers) -> bool:
+    """Tell whether ordinary work on a pull request starts a second run that lacks a job of the first."""
+    tester = testing_event(on)
+    jobs = [target.program.jobs[group] for group in target.groups]
+    for event in second_events(on):
+        if not comes_unasked(event, on):
+            continue
+        for job in jobs:
+            loses_its_label = job.reads_labels and event == "push"
+            if may_run_on(job, tester) and (loses_its_label or not may_run_on(job, event)):
+                return True
+    return False
 
 
 def is_main_of_pack(target: Target) -> bool:
     """Tell whether no other workflow of the pack has a better claim to be the one that tests pull requests."""
-    workflows = target.program.workflows
+    candidates = own_workflows(target.program)
+    if target.entry not in candidates:
+        return True
+    for event in ("pull_request", "pull_request_target"):
+        with_event = [name for name in candidates if event in (target.program.workflows[name].on or DEFAULT)]
+        candidates = with_event or candidates
+    main = DEFAULT_NAME if DEFAULT_NAME in candidates else candidates[0]
+    return target.entry == main
 
-    def rank(name: str) -> tuple[bool, ...]:
-        on = workflows[name].on or DEFAULT
-        return "pull_request" not in on, "pull_request_target" not in on, name != DEFAULT_NAME
 
-    own = own_workflows(target.program)
-    return target.entry not in own or target.entry == min(own, key=rank)
+def _is_of_same_pack(rival: Committed, target: Target) -> bool:
+    """Tell whether the pack declares both workflows, and so has already settled which is the main one."""
+    are_declared = target.entry == target.name and rival.name in target.program.workflows
+    return are_declared and rival.is_generated and rival.rules == target.rules
 
 
-def _rank(name: str, on: Triggers, *, is_generated: bool, has_gate: bool) -> tuple[bool, bool, bool, bool, bool, str]:
-    """Order the files of a repository by their claim to the name. One that someone wrote cannot be renamed."""
-    is_for_pull_requests = bool(_base_branches(on)) or _starts_on_topic_branches(on)
-    return not is_for_pull_requests, is_generated, not has_gate, "pull_request" not in on, name != DEFAULT_NAME, name
+def _rank(file_name: str, on: Triggers, *, is_generated: bool, has_the_name: bool) -> _Rank:
+    return _Rank(
+        tests_no_pull_request=not testing_event(on),
+        is_generated=is_generated,
+        lacks_the_name_now=not has_the_name,
+        lacks_pull_request_event="pull_request" not in on,
+        has_unusual_file_name=file_name != DEFAULT_NAME,
+        file_name=file_name,
+    )
 
 
 def _others_with_gate(target: Target) -> Iterator[Committed]:
+    """Yield the repository's other workflows that start by themselves, and report a check named `gate`."""
     for path in sorted((target.root / WORKFLOW_FOLDER).glob("*")):
-        if path.suffix in (".yml", ".yaml") and path.name != target.name:
-            with suppress(InputError):  # GitHub cannot run a file that cannot be read, so it reports nothing.
-                other = read_committed(path)
-                if other.has_check(GATE) and _triggers_of(other).keys() - {"workflow_call"}:
-                    yield other
+        if path.suffix not in (".yml", ".yaml") or path.name == target.name:
+            continue
+        try:
+            other = read_committed(path)
+        except InputError:  # GitHub cannot run a file that cannot be read, so it reports nothing.
+            continue
+        starts_by_itself = any(event != "workflow_call" for event in events_of(other.document))
+        if starts_by_itself and other.has_check(GATE):
+            yield other
+
+
+def _triggers_of_target(target: Target) -> Triggers:
+    return {event: filters or {} for event, filters in triggers(target).items()}
 
 
 def _triggers_of(workflow: Committed) -> Triggers:
-    on = child(workflow.document, "on")
-    listed = filter(None, (scalar(on), *map(scalar, items(on))))
-    triggers: dict[str, dict[str, Any]] = {event: {} for event in listed}
-    for event, filters in entries(on).items():
-        triggers[event] = {key: scalar(own) or [*map(scalar, items(own))] for key, own in entries(filters).items()}
-    return triggers
-
-
-def _meet(one: Triggers, other: Triggers) -> bool:
-    """Tell whether both workflows start by themselves for the same commit of a pull request."""
-    bases, other_bases = _base_branches(one), _base_branches(other)
-    if (bases and _starts_on_topic_branches(other)) or (other_bases and _starts_on_topic_branches(one)):
-        return True
-    if bases and other_bases:
-        return any(_may_overlap(pattern, other_pattern) for pattern in bases for other_pattern in other_bases)
-    if "merge_group" in one and "merge_group" in other:
-        return True
-    return _starts_on_topic_branches(one) and _starts_on_topic_branches(other)
-
-
-def _base_branches(on: Triggers) -> list[str]:
-    return [pattern for event in PULL_REQUEST_EVENTS if event in on for pattern in _branches(on[event])]
-
-
-def _starts_on_topic_branches(on: Triggers) -> bool:
-    if "push" not in on:
-        return False
-    filters = on["push"].keys()
-    if filters & {"tags", "tags-ignore"} and not filters & {"branches", "branches-ignore"}:
-        return False
-    return any(pattern.startswith("*") for pattern in _branches(on["push"]))
-
-
-def _branches(filters: Mapping[str, Any]) -> list[str]:
-    given = filters.get("branches", "**")
-    return [pattern for pattern in ([given] if isinstance(given, str) else given) if not pattern.startswith("!")]
-
-
-def _may_overlap(one: str, other: str) -> bool:
-    """Compare two patterns of branches as far as their first wildcards."""
-    start, other_start = _WILDCARD.split(one)[0], _WILDCARD.split(other)[0]
-    if start != one and other_start.startswith(start):
-        return True
-    return one == other or (other_start != other and start.startswith(other_start))
+    on: dict[str, dict[str, Any]] = {}
+    for event in events_of(workflow.document):
+        on[event] = {}
+        for key, node in entries(workflow.document, "on", event).items():
+            on[event][key] = scalar(node) or [scalar(item) for item in items(node)]
+    return on

@@ -29,9 +29,10 @@ class Wording:
 
 @dataclass(frozen=True, kw_only=True)
 class Pin:
-    """An action that the generator chose. Any version of it is as good."""
+    """An action that the generator chose. Any version of it is as good, unless its tag shows that it is too old."""
 
     written: Noted
+    oldest_major: int = 0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +44,7 @@ class Either:
 
 
 def either(written: Any, *also_right: Any) -> Either:
+    """Return the value to write, with the others that a committed file may have."""
     return Either(written=written, also_right=also_right)
 
 
@@ -53,8 +55,8 @@ def as_written(value: Any) -> Any:
     if isinstance(value, Noted):
         return replace(value, value=as_written(value.value))
     if isinstance(value, Mapping):
-        items = ((key, as_written(item)) for key, item in value.items())
-        return {key: item for key, item in items if item != ABSENT}
+        table = {key: as_written(item) for key, item in value.items()}
+        return {key: item for key, item in table.items() if item != ABSENT}
     if isinstance(value, list):
         return [as_written(item) for item in value]
     return value

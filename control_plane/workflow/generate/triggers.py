@@ -1,6 +1,6 @@
-"""When a generated workflow starts, and which of its runs give way to later ones."""
+"""Writes when a generated workflow starts, and which of its runs give way to later ones."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from control_plane.errors import InputError, unknown
@@ -10,67 +10,99 @@ from control_plane.workflow.generate.parts import Target, Yaml, expression
 from control_plane.workflow.generate.refusals.events import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
-DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": ["main", "master"]}}
+USUAL_DEFAULT_BRANCHES = ("main", "master")
+DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": list(USUAL_DEFAULT_BRANCHES)}}
 # Each of these can change the plan. `edited` is what a new base branch sends.
 PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "edited", "labeled", "unlabeled")
-WITH_INPUTS = ("workflow_dispatch", "workflow_call")
+_EVENTS_WITH_INPUTS = ("workflow_dispatch", "workflow_call")
 
 
 def declared_triggers(target: Target) -> Mapping[str, Any]:
-    return (target.entry and target.program.workflows[target.entry].on) or DEFAULT
+    """Return the workflow's `on` as the pack wrote it, or the default."""
+    if not target.entry:
+        return DEFAULT
+    return target.program.workflows[target.entry].on or DEFAULT
+
+
+def declared_inputs(target: Target) -> Iterator[tuple[str, Yaml]]:
+    """Yield the name of each of the workflow's inputs, with what the pack wrote for it."""
+    on = declared_triggers(target)
+    for event in _EVENTS_WITH_INPUTS:
+        yield from on.get(event, {}).get("inputs", {}).items()
 
 
 def has_pull_requests(target: Target) -> bool:
+    """Tell whether pull requests start the workflow."""
     return any(event in PULL_REQUEST_EVENTS for event in declared_triggers(target))
 
 
 def triggers(target: Target) -> Yaml:
-    on = {event: _trigger(target, event, given) or None for event, given in declared_triggers(target).items()}
-    return on | {"merge_group": on.get("merge_group")} if has_pull_requests(target) else on
+    """Return the workflow's `on`. An event with no filters has None."""
+    on = {}
+    for event, given in declared_triggers(target).items():
+        on[event] = _trigger(target, event, given) or None
+    if has_pull_requests(target):
+        on.setdefault("merge_group", None)
+    return on
 
 
 def _trigger(target: Target, event: str, given: Any) -> Any:
-    if problems := list(trigger_problems(event, given)):
+    problems = list(trigger_problems(event, given))
+    if problems:
         raise _refusal(target, event, *problems)
+    if event in _EVENTS_WITH_INPUTS:
+        return _with_described_inputs(target, event, given)
     if event in PULL_REQUEST_EVENTS:
-        own = given.get("types", [])
-        types = (*PULL_REQUEST_TYPES, *(own if isinstance(own, list) else [own]))
-        return given | {"types": list(dict.fromkeys(types))}
-    return _with_inputs(target, event, given) if event in WITH_INPUTS else given
+        more_types = given.get("types", [])
+        if isinstance(more_types, str):
+            more_types = [more_types]
+        return given | {"types": list(dict.fromkeys([*PULL_REQUEST_TYPES, *more_types]))}
+    return given
 
 
-def _with_inputs(target: Target, event: str, given: Yaml) -> Yaml:
-    entry, inputs = target.program.workflows[target.entry], given.get("inputs", {})
-    if event == "workflow_call" and (entry.inputs or entry.jobs is not None):
-        why = "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply."
-        raise _refusal(target, event, f"{why} Remove those, or this trigger.")
-    read = inputs_read_by_jobs(target)
-    for name in inputs:
-        if not is_read(name, read) and pack_name(name) not in target.program.inputs:
-            why = f"No job reads inputs.{name}, and the pack would not either:"
-            raise _refusal(target, event, f"{why} {unknown('input', name, target.program.inputs)}")
-    if not inputs:
+def _with_described_inputs(target: Target, event: str, given: Yaml) -> Yaml:
+    """Return a trigger whose inputs have what the pack knows of them. Refuse an input that nothing reads."""
+    workflow = target.program.workflows[target.entry]
+    if event == "workflow_call" and (workflow.inputs or workflow.jobs is not None):
+        raise _refusal(
+            target,
+            event,
+            "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply. "
+            "Remove those, or this trigger.",
+        )
+    if not given.get("inputs"):
         return given
-    return given | {"inputs": {name: form_input(target, event, name, own, read) for name, own in inputs.items()}}
+
+    read = inputs_read_by_jobs(target)
+    described = {}
+    for name, written in given["inputs"].items():
+        if not is_read(name, read) and pack_name(name) not in target.program.inputs:
+            slip = unknown("input", name, target.program.inputs)
+            raise _refusal(target, event, f"No job reads inputs.{name}, and the pack would not either: {slip}")
+        described[name] = form_input(target, event, name, written, read)
+    return given | {"inputs": described}
 
 
 def _refusal(target: Target, event: str, *messages: str) -> InputError:
     at = target.program.workflows[target.entry].at.child("on", event)
-    return InputError(*(f"{at}: {own}" for own in messages))
+    return InputError(*(f"{at}: {message}" for message in messages))
 
 
 def planner_inputs(target: Target) -> Yaml:
-    """The variables that hand the workflow's inputs to the planner."""
-    names = (name for event in WITH_INPUTS for name in declared_triggers(target).get(event, {}).get("inputs", ()))
-    known = ((name, pack_name(name)) for name in names)
-    return {own.upper(): expression(f"inputs.{name}") for name, own in known if own in target.program.inputs}
+    """Return the variables that hand the workflow's inputs to the planner."""
+    variables = {}
+    for name, _ in declared_inputs(target):
+        if pack_name(name) in target.program.inputs:
+            variables[pack_name(name).upper()] = expression(f"inputs.{name}")
+    return variables
 
 
 def run_concurrency(target: Target) -> Noted | None:
+    """Return the workflow's `concurrency`, if pull requests start it."""
     if not has_pull_requests(target):
         return None
-    is_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
-    group = expression(f"{is_commit} && github.event.pull_request.number || github.run_id")
+    is_new_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
+    group = expression(f"{is_new_commit} && github.event.pull_request.number || github.run_id")
     return Noted(
         {"group": f"{target.name}/{group}", "cancel-in-progress": True},
         above="A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.",
@@ -78,7 +110,10 @@ def run_concurrency(target: Target) -> Noted | None:
 
 
 def job_concurrency(target: Target, job: str, *, has_matrix: bool) -> Yaml | None:
-    """Only for a run's first jobs. A later job of a replaced run could start last, and cancel its own replacement."""
+    """Return the `concurrency` of one of a run's first jobs, if pull requests start the workflow.
+
+    A later job must have none: in a replaced run it could start last, and cancel its own replacement.
+    """
     if not has_pull_requests(target):
         return None
     parts = [target.name, expression("github.event.pull_request.number || github.run_id"), job]

@@ -1,4 +1,4 @@
-"""What each job group waits for, and the condition under which it starts."""
+"""Tells what each job group waits for, and writes the condition under which it starts."""
 
 from control_plane.model.expressions import Entry
 from control_plane.model.program import Job, Program, Use
@@ -7,58 +7,81 @@ from control_plane.workflow.generate.yaml_text import AllOf
 
 
 def producers_of(target: Target, group: str) -> list[str]:
-    """Those that this workflow has. A row may hold the URL of an artifact that only its source row asked for."""
+    """Return the group's producers that this workflow has, in the workflow's order."""
     program = target.program
-    makers = (program.artifacts[name].producer for name in program.jobs[group].consumed.values())
-    wanted = {*target.producers.edges[group], *makers}
-    return sorted((name for name in wanted if name in target.groups), key=target.groups.__getitem__)
+    producers = set(target.producers.edges[group])
+    # A row may hold the URL of an artifact that only its source row asked for.
+    for artifact in program.jobs[group].consumed.values():
+        producers.add(program.artifacts[artifact].producer)
+    present = [producer for producer in producers if producer in target.groups]
+    return sorted(present, key=target.groups.__getitem__)
 
 
 def lacking_producers(target: Target, group: str) -> list[str]:
-    """Those that this workflow has no job for, and that the group can never do without."""
-    program, job = target.program, target.program.jobs[group]
-    makers = (program.artifacts[use.artifact].producer for use in job.uses if _is_always_made(program, use))
-    needed = dict.fromkeys(filter(None, (*job.needs, job.rows_from, *makers)))
-    return [name for name in needed if name not in target.groups and not may_be_prebuilt(program.jobs[name])]
+    """Return the producers that the group can never do without, and that this workflow has no job for."""
+    program = target.program
+    job = program.jobs[group]
+    needed = list(job.needs)
+    if job.rows_from:
+        needed.append(job.rows_from)
+    for use in job.uses:
+        if _is_always_made(program, use):
+            needed.append(program.artifacts[use.artifact].producer)
+    absent = [producer for producer in dict.fromkeys(needed) if producer not in target.groups]
+    return [producer for producer in absent if not may_be_prebuilt(program.jobs[producer])]
 
 
 def _is_always_made(program: Program, use: Use) -> bool:
-    """Whether every row holds the artifact's URL, and no user can supply one."""
+    """Tell whether every row holds the artifact's URL, and no user can supply one."""
     rule = program.facts[use.applies].table[0].rule
-    return not (rule and rule.tests()) and program.facts[use.supplied].table == (Entry(value=""),)
+    if rule and rule.tests():
+        return False
+    return program.facts[use.supplied].table == (Entry(value=""),)
 
 
 def has_ordered_stages(program: Program, job: Job) -> bool:
-    return bool(job.stage) and any(record.values.get("needs") for record in program.stages.records.values())
+    """Tell whether the group builds stages, of which some are built on others."""
+    return bool(job.stage) and any(stage.values.get("needs") for stage in program.stages.records.values())
 
 
 def has_chain(program: Program, job: Job) -> bool:
-    """Whether its rows pass through `chain`, which binds their URLs, probes them, or sorts them by stage."""
-    is_reported = any(program.artifacts[name].output for name in job.consumed.values())
-    return is_reported or bool(job.consumed and job.steps.get("probe")) or has_ordered_stages(program, job)
+    """Tell whether the group's rows pass through `chain`, which binds their URLs, probes them or sorts them."""
+    has_reported_urls = any(program.artifacts[name].output for name in job.consumed.values())
+    is_probed = bool(job.consumed and job.steps.get("probe"))
+    return has_reported_urls or is_probed or has_ordered_stages(program, job)
+
+
+def chain_id(group: str) -> str:
+    """Return the id of the job that runs `chain` for a group."""
+    return f"chain_{group}"
 
 
 def is_first(target: Target, group: str) -> bool:
+    """Tell whether the group waits for nothing but the setup job."""
     return not producers_of(target, group)
 
 
 def guard(target: Target, group: str) -> AllOf:
-    """The group is planned, and each producer that it needs in this run has done its part."""
-    planned = (NOT_IDLE, f"{PLAN}.jobs.{group}.action == 'run'")
+    """Return the group's `if`: it is planned, and each producer that it needs in this run has done its part."""
+    planned = [NOT_IDLE, f"{PLAN}.jobs.{group}.action == 'run'"]
     if group not in target.may_follow_a_skip:
         return AllOf(planned)  # GitHub itself then asks that all its needs succeeded.
-    done = (_is_done(target.program, group, producer) for producer in producers_of(target, group))
-    return AllOf(("!cancelled()", succeeded(SETUP), *planned, *done))
+    done = [_is_done(target.program, group, producer) for producer in producers_of(target, group)]
+    return AllOf(["!cancelled()", succeeded(SETUP), *planned, *done])
 
 
 def succeeded(job: str) -> str:
+    """Return the condition that a job succeeded."""
     return f"needs.{job}.result == 'success'"
 
 
 def _is_done(program: Program, group: str, producer: str) -> str:
+    """Return the condition that the group need not wait for this producer any longer."""
     ways = [succeeded(producer)]
     if may_be_prebuilt(program.jobs[producer]):
         ways.append(f"{PLAN}.jobs.{producer}.action == 'prebuilt'")
     if not is_always_needed(program.jobs[group], producer):
         ways.append(f"!contains({PLAN}.jobs.{group}.needs, '{producer}')")
-    return f"({' || '.join(ways)})" if len(ways) > 1 else ways[0]
+    if len(ways) == 1:
+        return ways[0]
+    return f"({' || '.join(ways)})"

@@ -1,4 +1,4 @@
-"""The `env` of a job group's job: its row, and the pack's own variables."""
+"""Writes the `env` of a job group's job: its row, and the pack's own variables."""
 
 from control_plane.actions.variables import matters_on_windows, matters_to_some_jobs, plain_variable, variable_for
 from control_plane.errors import InputError
@@ -9,17 +9,21 @@ from control_plane.workflow.generate.parts import PLAN, Target, Yaml, cell, expr
 
 
 def job_variables(target: Target, group: str) -> Yaml | Either:
-    program, job = target.program, target.program.jobs[group]
+    """Return the job's `env`. A committed file may have a row key without ROW_ where that is not known to do harm."""
+    program = target.program
+    job = program.jobs[group]
     of_stages: Yaml = {}
     if program.reuse and group in target.after_stages:
         of_stages["CONTROL_PLANE_STAGES"] = expression(f"toJSON({PLAN}.stages)")
         of_stages["CONTROL_PLANE_BASELINE_RUN_ID"] = expression(f"{PLAN}.savings.baseline_run_id")
     of_row = {name: cell(key) for name, key in row_variables(program, job).items()}
+    of_pack = dict(job.steps.get("env", {}))
+    written = of_stages | of_row | of_pack
+
     unprefixed = {_shortest_name(program, job, key): cell(key) for key in job.cells}
-    own = dict(job.steps.get("env", {}))
     if unprefixed == of_row:
-        return of_stages | of_row | own
-    return either(of_stages | of_row | own, of_stages | unprefixed | own)
+        return written
+    return either(written, of_stages | unprefixed | of_pack)
 
 
 def row_variables(program: Program, job: Job) -> dict[str, str]:
@@ -37,9 +41,12 @@ def row_variables(program: Program, job: Job) -> dict[str, str]:
 
 
 def _shortest_name(program: Program, job: Job, key: str) -> str:
-    """Return the key's variable with no ROW_ in front, unless that is known to do harm in this job."""
+    """Return the key's variable with no ROW_ in front, unless the job's own steps show that this breaks it."""
     name = plain_variable(key)
-    if not matters_to_some_jobs(name) or variable_for(key) in str(job.steps):
+    written = str(job.steps)
+    if not matters_to_some_jobs(name) or variable_for(key) in written:
         return variable_for(key)
-    breaks_windows = matters_on_windows(name) and System.WINDOWS in systems(program, job)
-    return variable_for(key) if breaks_windows and name not in job.steps.get("env", {}) else name
+    expects_windows_own_value = name == "OS" and "windows_nt" in written.lower()
+    if expects_windows_own_value and System.WINDOWS in systems(program, job):
+        return variable_for(key)
+    return name

@@ -1,5 +1,9 @@
 """Gives each leg of a matrix a name of its own, within what GitHub's list of a run's jobs shows."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from control_plane.actions.job_names import MAX_LISTED, leg_name, private_keys
 from control_plane.model.program import Job, Program
 from control_plane.model.values import text
 from control_plane.workflow.generate.leeway import Either, either
@@ -7,50 +11,81 @@ from control_plane.workflow.generate.parts import cell, expression
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues
 from control_plane.workflow.rows import all_axes, has_one_row, key_of
 
-MAX_LISTED = 97
 MAX_NUMBERED_GROUP = MAX_LISTED - len(" (row99.255:")  # A longer name of a group pushes the number out of view.
 
 
-def leg_name(program: Program, group: str, stage_number: int | None = None) -> Either:
-    """Return "GROUP (ROW NAME)", with the keys of the loops that the row's name leaves out.
+@dataclass(frozen=True, kw_only=True)
+class _Shown:
+    """The row keys that a leg's name shows."""
 
-    Where the pack does not show that this is enough, the leg's place in its matrix comes first, as in "row3:".
-    Each added part is one word, so that nothing takes it for a word of another row's name.
-    """
+    named: list[str]  # Those of the row's name.
+    added: list[str]  # One for each loop that the row's name leaves out.
+
+    @property
+    def keys(self) -> list[str]:
+        return [*self.named, *self.added]
+
+    @property
+    def words(self) -> list[str]:
+        """Each added key is one word, KEY-VALUE, so that nothing takes it for a word of another row's name."""
+        return [*map(cell, self.named), *(f"{key}-{cell(key)}" for key in self.added)]
+
+
+def name_of_legs(program: Program, group: str, stage_number: int | None = None) -> Either:
+    """Return the `name` of a group's job. It has the leg's place in the matrix, unless the row's values suffice."""
     job = program.jobs[group]
-    values = PossibleValues(program, job)
-    named = list(job.named_by or list(job.cells)[:3])
-    loops = [axis.slot for axis in all_axes(program, job) if _varies(values, axis.slot)]
-    added = _added_keys(program, job, loops, named)
-    row_name = " ".join(map(cell, named))
-    whole = " ".join([row_name, *(f"{key}-{cell(key)}" for key in added)])
-    tag = "row" if stage_number is None else f"row{stage_number}."
-    numbered = f"{group} ({tag}{expression('strategy.job-index')}: {whole})"
+    place = expression("strategy.job-index")
+    if stage_number is not None:
+        place = f"{stage_number}.{place}"
+
+    shown = _shown_keys(program, job)
+    plain = leg_name(group, shown.words)
+    numbered = leg_name(group, shown.words, place=place)
+    whole_row_name = leg_name(group, map(cell, _row_name_keys(job)))
+    written = numbered if needs_number(program, group) else plain
     # A name changes nothing that a job does, so a file may have any of these.
-    forms = (f"{group} ({row_name})", f"{group} ({whole})", numbered)
-
-    shown = [*named, *added]
-    shows_every_loop = all(key_of(program, job, slot) in shown for slot in loops)
-    room = MAX_LISTED - len(f"{group} (") - sum(len(key) + 1 for key in added)
-    if has_one_row(job) or not loops or (shows_every_loop and _are_short_words(values, shown, room)):
-        return either(forms[1], *forms)
-    return either(numbered, *forms)
+    return either(written, plain, numbered, whole_row_name)
 
 
-def _varies(values: PossibleValues, slot: str) -> bool:
-    items = values.of_slot(slot)
-    return len(items) > 1 or UNKNOWN in items
+def needs_number(program: Program, group: str) -> bool:
+    """Tell whether the values that a name shows might not tell the group's legs apart."""
+    job = program.jobs[group]
+    shown = _shown_keys(program, job)
+    if not shown.keys:
+        return True  # To a name with no expression, GitHub would add every value of the row.
+    loops = _varying_loops(program, job)
+    if has_one_row(job) or not loops:
+        return False
+    if any(key_of(program, job, slot) not in shown.keys for slot in loops):
+        return True
+    room = MAX_LISTED - len(f"{group} (") - sum(len(key) + 1 for key in shown.added)
+    return not _are_short_words(PossibleValues(program, job), shown.keys, room)
 
 
-def _added_keys(program: Program, job: Job, loops: list[str], named: list[str]) -> list[str]:
-    """Return a key for each loop that no named key depends on."""
+def _row_name_keys(job: Job) -> list[str]:
+    return list(job.named_by or list(job.cells)[:3])
+
+
+def _varying_loops(program: Program, job: Job) -> list[str]:
+    values = PossibleValues(program, job)
+    return [axis.slot for axis in all_axes(program, job) if values.varies(axis.slot)]
+
+
+def _shown_keys(program: Program, job: Job) -> _Shown:
+    private = private_keys(program, job)
+    named = [key for key in _row_name_keys(job) if key not in private]
     added: list[str] = []
-    for slot in loops:
-        readers = [key for key, own in job.cells.items() if slot in program.facts[own].reads]
-        readers = [key for key in readers if key not in job.consumed]
-        if readers and set(readers).isdisjoint((*named, *added)):
-            added.append(key_of(program, job, slot) or readers[0])
-    return added
+    for slot in _varying_loops(program, job):
+        readers = _keys_that_read(program, job, slot, except_for={*private, *job.consumed})
+        if readers and set(readers).isdisjoint([*named, *added]):
+            own_key = key_of(program, job, slot)
+            added.append(own_key if own_key and own_key not in private else readers[0])
+    return _Shown(named=named, added=added)
+
+
+def _keys_that_read(program: Program, job: Job, loop_slot: str, *, except_for: Collection[str]) -> list[str]:
+    readers = [key for key, slot in job.cells.items() if loop_slot in program.facts[slot].reads]
+    return [key for key in readers if key not in except_for]
 
 
 def _are_short_words(values: PossibleValues, keys: list[str], room: int) -> bool:
@@ -58,7 +93,10 @@ def _are_short_words(values: PossibleValues, keys: list[str], room: int) -> bool
     length = 0
     for key in keys:
         possible = values.of_key(key)
-        if UNKNOWN in possible or any(text(value).split() != [text(value)] for value in possible):
+        if UNKNOWN in possible:
             return False
-        length += 1 + max((len(text(value)) for value in possible), default=0)
+        spellings = [text(value) for value in possible]
+        if any(spelling.split() != [spelling] for spelling in spellings):
+            return False
+        length += 1 + max(map(len, spellings), default=0)
     return length <= room

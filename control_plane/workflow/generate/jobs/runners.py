@@ -9,6 +9,9 @@ from control_plane.model.values import text
 from control_plane.workflow.generate.parts import RUNNER, cell
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues
 
+_WINDOWS_LABEL = re.compile(r"windows|(?<![a-z])win(?![a-z])", re.IGNORECASE)
+_UNIX_LABEL = re.compile(r"ubuntu|linux|macos|darwin", re.IGNORECASE)
+
 
 class System(Enum):
     UNIX = auto()
@@ -17,9 +20,14 @@ class System(Enum):
 
 
 def runs_on(job: Job) -> str | list[str]:
-    if "," in job.runner and "${{" not in job.runner:  # A label cannot hold a comma, so these are several.
+    """Return the job's `runs-on`."""
+    if "," in job.runner and not expressions_in(job.runner):  # A label cannot hold a comma, so these are several.
         return job.runner.split(",")
-    return job.runner or (cell(job.runner_key) if job.runner_key in job.cells else RUNNER)
+    if job.runner:
+        return job.runner
+    if job.runner_key in job.cells:
+        return cell(job.runner_key)
+    return RUNNER
 
 
 def systems(program: Program, job: Job) -> set[System]:
@@ -27,15 +35,31 @@ def systems(program: Program, job: Job) -> set[System]:
     runner = runs_on(job)
     if isinstance(runner, list):
         return {_system(",".join(runner))}
-    keys = {key.lower(): key for key in job.cells}
-    read = [reference_of(expression) for expression in expressions_in(runner)]
-    if len(read) != 1 or read[0][:1] != ("matrix",) or read[0][-1] not in keys:
+    key = _row_key_in(runner, job)
+    if not key:
         return {_system(runner)}
-    labels = PossibleValues(program, job).of_key(keys[read[0][-1]])
-    return {System.UNKNOWN if label is UNKNOWN else _system(text(label)) for label in labels if label != ""}
+
+    found = set()
+    for label in PossibleValues(program, job).of_key(key):
+        if label is UNKNOWN:
+            found.add(System.UNKNOWN)
+        elif label != "":
+            found.add(_system(text(label)))
+    return found
+
+
+def _row_key_in(runner: str, job: Job) -> str:
+    """Return the row key that the runner's one expression names, or empty text."""
+    read = [reference_of(expression) for expression in expressions_in(runner)]
+    for key in job.cells:
+        if read == [("matrix", key.lower())]:
+            return key
+    return ""
 
 
 def _system(label: str) -> System:
-    if re.search(r"(?i)windows|(?<![a-z])win(?![a-z])", label):
+    if _WINDOWS_LABEL.search(label):
         return System.WINDOWS
-    return System.UNIX if re.search(r"(?i)ubuntu|linux|macos|darwin", label) else System.UNKNOWN
+    if _UNIX_LABEL.search(label):
+        return System.UNIX
+    return System.UNKNOWN

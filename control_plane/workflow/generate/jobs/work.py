@@ -1,7 +1,8 @@
-"""The GitHub jobs of one job group."""
+"""Writes the GitHub jobs of one job group: its own, one for `chain` if it needs that, and one for each stage."""
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from control_plane.model.graph import Graph
@@ -9,6 +10,7 @@ from control_plane.model.values import as_list
 from control_plane.workflow.generate.jobs.body import body, reports_by_leg
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.guards import (
+    chain_id,
     guard,
     has_chain,
     has_ordered_stages,
@@ -16,7 +18,7 @@ from control_plane.workflow.generate.jobs.guards import (
     producers_of,
     succeeded,
 )
-from control_plane.workflow.generate.jobs.leg_names import leg_name
+from control_plane.workflow.generate.jobs.leg_names import name_of_legs
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
     REPORTS,
@@ -30,105 +32,145 @@ from control_plane.workflow.generate.parts import (
     without_empty,
 )
 from control_plane.workflow.generate.triggers import job_concurrency
-from control_plane.workflow.generate.yaml_text import AllOf, Noted
+from control_plane.workflow.generate.yaml_text import AllOf
 
 _NONE_FAILED = ("!contains(needs.*.result, 'failure')", "!contains(needs.*.result, 'cancelled')")
 
 
-def group_jobs(target: Target, group: str, callees: Callees) -> Iterator[tuple[str, Noted]]:
-    """Yield each job with its id. The last has the group's name, and its result is the group's."""
-    program, job = target.program, target.program.jobs[group]
-    needs = [SETUP, *producers_of(target, group)]
-    chain = f"chain_{group}"
+@dataclass(frozen=True, kw_only=True)
+class GitHubJob:
+    id: str
+    keys: Yaml
+    comment: str = ""
+
+
+def group_jobs(target: Target, group: str, callees: Callees) -> Iterator[GitHubJob]:
+    """Yield the group's jobs. The last has the group's name, and its result is the group's."""
+    job = target.program.jobs[group]
     work = body(target, group, callees)
-    if has_chain(program, job):
-        yield chain, _chain(target, group, needs)
-        if has_ordered_stages(program, job):
-            yield from _stage_jobs(target, group, chain, work)
-            return
-        start: Yaml = {"needs": [*needs, chain], "if": AllOf(("!cancelled()", succeeded(chain)))}
-        start |= _matrix(target, group, _from_chain(chain, "matrix", "[]"))
+    if has_chain(target.program, job):
+        yield _chain_job(target, group)
+    if has_ordered_stages(target.program, job):
+        yield from _stage_jobs(target, group, work)
     else:
-        start = {"needs": needs, "if": guard(target, group)} | _matrix(target, group, _from_plan(group))
-        if is_first(target, group):
-            start["concurrency"] = job_concurrency(target, group, has_matrix=bool(job.cells))
-    name = leg_name(program, group) if job.cells else ""  # GitHub's own name for a leg lists every value of the row.
-    yield group, Noted(without_empty({"name": name} | start | work), above=job.help)
+        yield GitHubJob(id=group, keys=without_empty(_head(target, group) | work), comment=job.help)
 
 
-def _from_plan(group: str) -> str:
-    # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
-    return f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix"
+def _head(target: Target, group: str) -> Yaml:
+    """Return the keys that name the group's job, and say when it starts and with which rows."""
+    job = target.program.jobs[group]
+    needs = [SETUP, *producers_of(target, group)]
+    head: Yaml = {}
+    if job.cells:  # GitHub's own name for a leg would list every value of the row.
+        head["name"] = name_of_legs(target.program, group)
+
+    if has_chain(target.program, job):
+        head["needs"] = [*needs, chain_id(group)]
+        head["if"] = AllOf(_after_chain(group))
+        head["strategy"] = _strategy(_from_chain(group, "matrix", otherwise="[]"))
+        return head
+
+    head["needs"] = needs
+    head["if"] = guard(target, group)
+    if job.cells:
+        # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
+        head["strategy"] = _strategy(f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix")
+    if is_first(target, group):
+        head["concurrency"] = job_concurrency(target, group, has_matrix=bool(job.cells))
+    return head
 
 
-def _from_chain(chain: str, output: str, otherwise: str) -> str:
+def _strategy(rows: str) -> Yaml:
+    return {"fail-fast": False, "matrix": {"include": expression(rows)}}
+
+
+def _after_chain(group: str) -> list[str]:
+    return ["!cancelled()", succeeded(chain_id(group))]
+
+
+def _from_chain(group: str, output: str, *, otherwise: str) -> str:
+    """Return an expression for an output of the group's `chain` job, with the JSON to use if that did not succeed."""
+    chain = chain_id(group)
     return f"fromJSON({succeeded(chain)} && needs.{chain}.outputs.{output} || '{otherwise}')"
 
 
-def _matrix(target: Target, group: str, rows: str) -> Yaml:
-    if not target.program.jobs[group].cells:
-        return {}
-    return {"strategy": {"fail-fast": False, "matrix": {"include": expression(rows)}}}
-
-
-def _chain(target: Target, group: str, needs: list[str]) -> Noted:
-    program, job = target.program, target.program.jobs[group]
+def _chain_job(target: Target, group: str) -> GitHubJob:
+    program = target.program
+    job = program.jobs[group]
+    producers = producers_of(target, group)
     makers = dict.fromkeys(program.artifacts[name].producer for name in job.consumed.values())
-    legs = [maker for maker in makers if maker in needs and reports_by_leg(target, maker)]
-    steps: list[Any] = [checkout()] if target.rules.startswith("./") or target.action.startswith("./") else []
-    steps += (
-        {"uses": DOWNLOAD, "with": {"pattern": f"report.{maker}.*", "path": REPORTS, "merge-multiple": True}}
-        for maker in legs
-    )
+    reporting_by_leg = [maker for maker in makers if maker in producers and reports_by_leg(target, maker)]
+
+    steps: list[Any] = []
+    if target.rules.startswith("./") or target.action.startswith("./"):
+        steps.append(checkout())
+    for maker in reporting_by_leg:
+        download = {"pattern": f"report.{maker}.*", "path": REPORTS, "merge-multiple": True}
+        steps.append({"uses": DOWNLOAD, "with": download})
+
     arguments = []
-    if legs:
+    if reporting_by_leg:
         arguments.append(f"--reports {REPORTS}")
     if job.steps.get("probe"):
         arguments.append("--verify")
     if has_ordered_stages(program, job):
         arguments.append("--by-stage")
+        output = "stages"
+        comment = f"Gives the rows of {group} by stage."
+    else:
+        output = "matrix"
+        comment = f"Gives the rows of {group} with the URLs of what was really made."
     inputs = {"command": "chain", "rules": target.rules, "job": group, "args": " ".join(arguments)}
-    output = "stages" if has_ordered_stages(program, job) else "matrix"
-    chain = {
-        "needs": needs,
+    steps += steps_with_needs(target, without_empty(inputs), step_id="chain")
+
+    keys = {
+        "needs": [SETUP, *producers],
         "if": guard(target, group),
         "runs-on": RUNNER,
         "timeout-minutes": 15,
         "permissions": {"contents": "read"},
         "outputs": {output: expression(f"steps.chain.outputs.{output}")},
-        "steps": [*steps, *steps_with_needs(target, {"id": "chain"}, without_empty(inputs))],
+        "steps": steps,
     }
-    purpose = "by stage" if output == "stages" else "with the URLs of what was really made"
-    return Noted(chain, above=f"Gives the rows of {group} {purpose}.")
+    return GitHubJob(id=chain_id(group), keys=keys, comment=comment)
 
 
-def _stage_jobs(target: Target, group: str, chain: str, work: Yaml) -> Iterator[tuple[str, Noted]]:
-    """A matrix starts all its legs at once, so stages that are built on each other get a job each."""
-    records = target.program.stages.records
-    graph = Graph({name: as_list(record.values.get("needs", ())) for name, record in records.items()})
-    ids = {name: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', name)}" for name in graph.order()}
-    started = ("!cancelled()", succeeded(chain), *_NONE_FAILED)
-    for number, (stage, job_id) in enumerate(ids.items()):
-        # A stage that is copied or left out is skipped, and would hide a failure below it.
+def _stage_jobs(target: Target, group: str, work: Yaml) -> Iterator[GitHubJob]:
+    """Yield a job for each stage, since a matrix would start them all at once, and then one that stands for all."""
+    stages = target.program.stages.records
+    graph = Graph({name: as_list(stage.values.get("needs", ())) for name, stage in stages.items()})
+    ids = {stage: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', stage)}" for stage in graph.order()}
+    for number, stage in enumerate(ids):
+        # It waits for all that it is built on. A stage between that is skipped would hide a failure below it.
         built_on = graph.closure([stage])
-        below = [ids[name] for name in ids if name != stage and name in built_on]
-        key = "['{}']".format(stage.replace("'", "''"))
-        has_rows = f"fromJSON(needs.{chain}.outputs.stages){key}"  # Not `!= null`, which act finds true of null.
-        conditions = started if below else ("!cancelled()", succeeded(chain))
-        head = {
-            "name": leg_name(target.program, group, number),
-            "needs": [SETUP, chain, *below],
-            "if": AllOf((*conditions, has_rows)),
-            **_matrix(target, group, _from_chain(chain, "stages", "{}") + key),
-        }
+        below = [ids[other] for other in ids if other != stage and other in built_on]
+        head = {"name": name_of_legs(target.program, group, number)} | _stage_head(group, stage, below)
         if is_first(target, group) and not below:
-            head["concurrency"] = job_concurrency(target, job_id, has_matrix=True)
-        yield job_id, Noted(without_empty(head | work))
-    done = {
-        "needs": [chain, *ids.values()],
-        "if": AllOf(started),
+            head["concurrency"] = job_concurrency(target, ids[stage], has_matrix=True)
+        yield GitHubJob(id=ids[stage], keys=without_empty(head | work))
+
+    keys = {
+        "needs": [chain_id(group), *ids.values()],
+        "if": AllOf([*_after_chain(group), *_NONE_FAILED]),
         "runs-on": RUNNER,
         "timeout-minutes": 5,
         "steps": [{"run": "echo Every planned stage is built."}],
     }
-    yield group, Noted(done, above=f"Stands for all the stages of {group}, for the jobs that wait for them.")
+    comment = f"Stands for all the stages of {group}, for the jobs that wait for them."
+    yield GitHubJob(id=group, keys=keys, comment=comment)
+
+
+def _stage_head(group: str, stage: str, below: list[str]) -> Yaml:
+    """Return the keys that say when a stage's job starts, and with which rows. `below` are the jobs it waits for."""
+    quoted = stage.replace("'", "''")
+    of_stage = f"['{quoted}']"
+    conditions = _after_chain(group)
+    if below:
+        conditions += _NONE_FAILED
+    # This asks whether the stage has rows. `!= null` would not do, since act finds that true of null.
+    conditions.append(f"fromJSON(needs.{chain_id(group)}.outputs.stages){of_stage}")
+    return {
+        "needs": [SETUP, chain_id(group), *below],
+        "if": AllOf(conditions),
+        "strategy": _strategy(_from_chain(group, "stages", otherwise="{}") + of_stage),
+    }

@@ -20,7 +20,8 @@ from control_plane.actions.expressions import (
 from control_plane.model.program import Job, Program
 from control_plane.model.values import text
 from control_plane.workflow.generate.jobs.job_variables import row_variables
-from control_plane.workflow.generate.written import job_expressions, step_condition
+from control_plane.workflow.generate.refusals.problem import Problem
+from control_plane.workflow.generate.written import job_expressions, step_condition, written_steps
 from control_plane.workflow.possible_values import UNKNOWN, Possible, PossibleValues
 
 _BOOLEAN_WORDS = ("true", "false")
@@ -37,11 +38,13 @@ class Values:
         self._boolean_inputs = boolean_inputs
 
     def of(self, reference: Reference) -> Possible:
+        """Return what a reference can hold, or nothing if that is not known."""
         match reference:
             case ("matrix", key) if key in self._keys:
                 return self._row.of_key(self._keys[key])
             case ("env", name) if name in self._variables:
-                return [text(value) for value in self._row.of_key(self._variables[name]) if value is not UNKNOWN]
+                cells = self._row.of_key(self._variables[name])
+                return [text(value) for value in cells if value is not UNKNOWN]
             case ("inputs", name) if name in self._boolean_inputs:
                 return [True, False]
             case ("github", "event", "inputs", name) if name in self._boolean_inputs:
@@ -49,27 +52,22 @@ class Values:
         return []
 
 
-def mistyped_tests(job: Job, values: Values) -> Iterator[str]:
-    """Yield a sentence for each such test, with the spelling that works."""
-    truths = [condition for step in job.steps.get("steps", ()) for condition in step_condition(step)]
+def mistyped_tests(job: Job, values: Values) -> Iterator[Problem]:
+    """Yield a problem for each such test, with the spelling that works."""
+    tested_for_truth: list[Expression] = []
+    for step in written_steps(job):
+        tested_for_truth += step_condition(step)
     for expression in job_expressions(job):
         for part in walk(expression):
-            truths += _tested_for_truth(part)
+            tested_for_truth += _operands_tested_for_truth(part)
             if isinstance(part, Comparison) and part.operator in ("==", "!="):
                 yield from _mistyped_comparison(part.left, part.operator, part.right, values)
                 yield from _mistyped_comparison(part.right, part.operator, part.left, values)
-    for truth in truths:
-        # The last operand of && or || is tested only where their own value is.
-        while isinstance(truth, Logical):
-            truth = truth.operands[-1]
-        name = ".".join(reference_of(truth))
-        possible = values.of(reference_of(truth))
-        if "false" in possible:
-            working = _test(name, "==", "true", possible)
-            yield f"{name} can be the text 'false', which GitHub takes as true. Write {working}."
+    for tested in tested_for_truth:
+        yield from _text_tested_for_truth(tested, values)
 
 
-def _tested_for_truth(expression: Expression) -> tuple[Expression, ...]:
+def _operands_tested_for_truth(expression: Expression) -> tuple[Expression, ...]:
     match expression:
         case Not(operand=operand):
             return (operand,)
@@ -80,20 +78,34 @@ def _tested_for_truth(expression: Expression) -> tuple[Expression, ...]:
     return ()
 
 
-def _mistyped_comparison(side: Expression, operator: str, other: Expression, values: Values) -> Iterator[str]:
+def _text_tested_for_truth(tested: Expression, values: Values) -> Iterator[Problem]:
+    # The last operand of && or || is tested only where their own value is.
+    while isinstance(tested, Logical):
+        tested = tested.operands[-1]
+    name = ".".join(reference_of(tested))
+    possible = values.of(reference_of(tested))
+    if "false" in possible:
+        working = _working_test(name, "==", "true", possible)
+        yield Problem(f"{name} can be the text 'false', which GitHub takes as true. Write {working}.")
+
+
+def _mistyped_comparison(side: Expression, operator: str, other: Expression, values: Values) -> Iterator[Problem]:
+    """Check a comparison of a reference, which is `side`, with the literal `other`."""
     name = ".".join(reference_of(side))
     possible = values.of(reference_of(side))
     if isinstance(other, Text) and other.value.lower() in _BOOLEAN_WORDS:
         word = other.value.lower()
-        if any(value is (word == "true") for value in possible):
-            working = _test(name, operator, word, possible)
-            yield f"{name} is a boolean, which never equals the text '{word}'. Write {working}."
+        meant = word == "true"
+        if any(value is meant for value in possible):
+            working = _working_test(name, operator, word, possible)
+            yield Problem(f"{name} is a boolean, which never equals the text '{word}'. Write {working}.")
     elif isinstance(other, Boolean) and text(other.value) in possible:
         word = text(other.value)
-        yield f"{name} is text, which never equals the boolean {word}. Write {_test(name, operator, word, possible)}."
+        working = _working_test(name, operator, word, possible)
+        yield Problem(f"{name} is text, which never equals the boolean {word}. Write {working}.")
 
 
-def _test(name: str, operator: str, word: str, possible: Possible) -> str:
+def _working_test(name: str, operator: str, word: str, possible: Possible) -> str:
     """Spell a test that works for all the possible values."""
     are_booleans = [isinstance(value, bool) for value in possible]
     if all(are_booleans):

@@ -1,15 +1,19 @@
 """Holds a trigger to what GitHub accepts. It starts no run of an invalid workflow, so the check would never come."""
 
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 from control_plane.errors import nearest, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.workflow.generate.refusals.cron import FIELD_COUNT, cron_problems
 
 MAX_DISPATCH_INPUTS = 25
-_BRANCHES, _PATHS = ("branches", "branches-ignore"), ("paths", "paths-ignore")
-_KEYS = dict.fromkeys(PULL_REQUEST_EVENTS, ("types", *_BRANCHES)) | {
+_BRANCHES = ("branches", "branches-ignore")
+_PATHS = ("paths", "paths-ignore")
+# An event that is not listed takes only `types`.
+_KEYS = {
+    "pull_request": ("types", *_BRANCHES),
+    "pull_request_target": ("types", *_BRANCHES),
     "push": (*_BRANCHES, "tags", "tags-ignore", *_PATHS),
     "merge_group": ("types", *_BRANCHES),
     "workflow_run": ("workflows", "types", *_BRANCHES),
@@ -23,54 +27,85 @@ _PULL_REQUEST_TYPES = (
     *("review_request_removed", "review_requested", "synchronize", "unassigned", "unlabeled", "unlocked"),
 )
 _INPUT_KEYS = ("description", "required", "default", "type", "options")
-_PLAIN_TYPES = ("string", "boolean", "number")
-_INPUT_TYPES = {"workflow_call": _PLAIN_TYPES, "workflow_dispatch": (*_PLAIN_TYPES, "choice", "environment")}
+_INPUT_TYPES = {
+    "workflow_call": ("string", "boolean", "number"),
+    "workflow_dispatch": ("string", "boolean", "number", "choice", "environment"),
+}
 
 
 def trigger_problems(event: str, given: Any) -> Iterator[str]:
+    """Yield a sentence for each thing that is wrong with what the pack gives for one event."""
     if event == "schedule":
-        if not (given and isinstance(given, list) and all(map(_is_time, given))):
-            yield 'It needs times of five fields each, as in on.schedule = [{ cron = "0 2 * * *" }].'
-    elif not isinstance(given, dict):
+        yield from _schedule_problems(given)
+        return
+    if not isinstance(given, dict):
         yield "It must be a table of filters, or {} for none."
-    elif event in PULL_REQUEST_EVENTS and given.keys() & {*_PATHS}:
+        return
+    if event in PULL_REQUEST_EVENTS and any(key in given for key in _PATHS):
         yield "A run that a path filter stops leaves the required check waiting. Use the pack's `ignore`."
+        return
+
+    known_keys = _KEYS.get(event, ("types",))
+    for key in given:
+        if key not in known_keys:
+            yield unknown("key", key, known_keys)
+    if event in _INPUT_TYPES:
+        yield from _input_problems(event, given.get("inputs", {}))
     else:
-        keys = _KEYS.get(event, ("types",))
-        yield from (unknown("key", key, keys) for key in given if key not in keys)
-        yield from _input_problems(event, given) if event in _INPUT_TYPES else _filter_problems(event, given)
+        yield from _filter_problems(event, given)
 
 
-def _is_time(item: Any) -> bool:
-    is_table = isinstance(item, dict) and item.keys() <= {"cron", "timezone"}
-    return is_table and bool(re.fullmatch(r"[\w*,/-]+( +[\w*,/-]+){4}", str(item.get("cron"))))
+def _schedule_problems(times: Any) -> Iterator[str]:
+    if not isinstance(times, list) or not times or not all(map(_has_shape_of_a_time, times)):
+        yield 'It needs times of five fields each, as in on.schedule = [{ cron = "0 2 * * *" }].'
+        return
+    for time in times:
+        yield from cron_problems(time["cron"])
 
 
-def _filter_problems(event: str, given: Mapping[str, Any]) -> Iterator[str]:
-    for key, value in given.items():
+def _has_shape_of_a_time(time: Any) -> bool:
+    if not isinstance(time, dict) or not time.keys() <= {"cron", "timezone"}:
+        return False
+    cron = time.get("cron")
+    return isinstance(cron, str) and len(cron.split()) == FIELD_COUNT
+
+
+def _filter_problems(event: str, filters: Mapping[str, Any]) -> Iterator[str]:
+    for key, value in filters.items():
         names = value if isinstance(value, list) else [value]
         if not names or not all(name and isinstance(name, str) for name in names):
             yield f"`{key}` must be text, or a list of texts that is not empty."
         elif key == "types" and event in PULL_REQUEST_EVENTS:
-            # GitHub adds types now and then, so only a name that looks like a slip is refused.
-            slips = (name for name in names if nearest(name, _PULL_REQUEST_TYPES) not in ("", name))
-            yield from (unknown("type", name, _PULL_REQUEST_TYPES) for name in slips)
-        if f"{key}-ignore" in given:
+            yield from _misspelt_types(names)
+        if f"{key}-ignore" in filters:
             yield f"GitHub does not take both `{key}` and `{key}-ignore`. Keep the first, and exclude with `!`."
-    if event == "workflow_run" and "workflows" not in given:
+    if event == "workflow_run" and "workflows" not in filters:
         yield 'It needs the workflows to follow, as in workflows = ["CI"].'
 
 
-def _input_problems(event: str, given: Mapping[str, Any]) -> Iterator[str]:
-    inputs, types = given.get("inputs", {}), _INPUT_TYPES[event]
-    if not isinstance(inputs, dict) or not all(isinstance(own, dict) for own in inputs.values()):
+def _misspelt_types(names: list[str]) -> Iterator[str]:
+    # GitHub adds types now and then, so only a name that looks like a slip is refused.
+    for name in names:
+        if name not in _PULL_REQUEST_TYPES and nearest(name, _PULL_REQUEST_TYPES):
+            yield unknown("type", name, _PULL_REQUEST_TYPES)
+
+
+def _input_problems(event: str, inputs: Any) -> Iterator[str]:
+    if not isinstance(inputs, dict) or not all(isinstance(described, dict) for described in inputs.values()):
         yield "Each of its `inputs` must be a table, or {} to take the pack's description."
         return
     if event == "workflow_dispatch" and len(inputs) > MAX_DISPATCH_INPUTS:
         yield f"It has {len(inputs)} inputs, and GitHub allows {MAX_DISPATCH_INPUTS}."
-    for name, own in inputs.items():
-        yield from (f"The input {name} has an {unknown('key', k, _INPUT_KEYS)}" for k in own if k not in _INPUT_KEYS)
-        if (kind := str(own.get("type", "string"))) not in types:
-            yield f"The input {name} has an {unknown('type', kind, types)}"
-        elif (kind == "choice") != bool(own.get("options")):
+    if len({name.lower() for name in inputs}) < len(inputs):
+        yield "GitHub takes inputs that differ only in case for one. Rename one of them."
+
+    for name, described in inputs.items():
+        for key in described:
+            if key not in _INPUT_KEYS:
+                yield f"The input {name} has an {unknown('key', key, _INPUT_KEYS)}"
+        input_type = str(described.get("type", "string"))
+        is_choice = input_type == "choice"
+        if input_type not in _INPUT_TYPES[event]:
+            yield f"The input {name} has an {unknown('type', input_type, _INPUT_TYPES[event])}"
+        elif is_choice != bool(described.get("options")):
             yield f'The input {name} needs both type = "choice" and `options`, or neither.'

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from math import prod
 
+from control_plane.actions.expressions import MAX_LENGTH, expressions_in, references_inside
 from control_plane.errors import InputError
 from control_plane.model.program import Job
 from control_plane.pack.compile.steps import WAYS
@@ -12,87 +13,101 @@ from control_plane.workflow.generate.jobs.body import NON_BLOCKING, REPORT_WRITE
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.guards import has_ordered_stages, lacking_producers
 from control_plane.workflow.generate.parts import Target, call_inputs
+from control_plane.workflow.generate.refusals.calls import CallChecker
+from control_plane.workflow.generate.written import written_steps
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
 from control_plane.workflow.rows import fixed_sizes, has_one_row, key_of
 
-MAX_EXPRESSION = 21_000
 MAX_FILE_BYTES = 500_000
 MAX_CALLED = 50
 
 
 def check_groups(target: Target, callees: Callees) -> None:
-    jobs = {group: target.program.jobs[group] for group in target.groups}
-    problems = [f"{job.at}: {problem}" for group, job in jobs.items() for problem in _problems(target, group, job)]
-    if not jobs:
-        problems.append(f"{target.name} has no job group. List some in its `jobs`.")
-    for group, job in jobs.items():
+    """Raise an InputError that lists why the workflow's job groups could not run, if any could not."""
+    problems = []
+    calls = CallChecker(target, callees)
+    for group in target.groups:
+        job = target.program.jobs[group]
+        found = [*_row_problems(target, group), *_report_problems(target, group)]
         if "uses" in job.steps:
-            problems += (f"{job.at}: {own}" for own in callees.problems(job, target.reported_outputs[group]))
-    if len(callees.seen) > MAX_CALLED:
-        problems.append(f"The jobs call {len(callees.seen)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
+            found += _call_problems(target, group)
+            found += calls.problems(job, target.reported_outputs[group])
+        else:
+            found += _runner_problems(target, job)
+        problems += [f"{job.at}: {problem}" for problem in found]
+
+    if not target.groups:
+        problems.append(f"{target.name} has no job group. List some in its `jobs`.")
+    if len(calls.reached) > MAX_CALLED:
+        problems.append(f"The jobs call {len(calls.reached)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
     if problems:
         raise InputError(*problems)
 
 
-def _problems(target: Target, group: str, job: Job) -> Iterator[str]:
+def _row_problems(target: Target, group: str) -> Iterator[str]:
     program = target.program
-    if not job.steps.keys() & {*WAYS}:
+    job = program.jobs[group]
+    if not any(way in job.steps for way in WAYS):
         yield f"{group} has no way to run. Give it `run`, `steps` or `uses`, or leave it out of the workflow's `jobs`."
     if not job.cells and not has_one_row(job):
         yield "Its rows have no key, so GitHub could not tell them apart. Add one to `row`."
-    if not job.drops and (count := prod(size or 1 for size in fixed_sizes(job))) > MAX_ROWS:
-        yield too_many_rows(group, str(count))
+    fewest_rows = prod(size or 1 for size in fixed_sizes(job))
+    if fewest_rows > MAX_ROWS and not job.drops:
+        yield too_many_rows(group, str(fewest_rows))
     if has_ordered_stages(program, job) and not key_of(program, job, job.stage):
         yield 'Its rows do not say which stage they build. Add stage = "{stage}" to `row`.'
     if job.steps.get("probe") and not job.consumed:
         yield "It has `probe`, but no row key holds an artifact. Remove `probe`."
     for producer in lacking_producers(target, group):
         yield f"It needs {producer}, which {target.name} lacks, so it would never run. Add that to its `jobs`."
-    yield from _report_problems(target, group, job)
-    yield from _call_problems(target, group, job) if "uses" in job.steps else _runner_problems(target, job)
 
 
-def _report_problems(target: Target, group: str, job: Job) -> Iterator[str]:
+def _report_problems(target: Target, group: str) -> Iterator[str]:
     for output in target.reported_outputs[group]:
         if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
             yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
         if output == "plan":
             yield "The gate would take an output called plan for the run's plan. Give the artifact another `output`."
-    ids = [step.get("id", "").lower() for step in job.steps.get("steps", ())]
-    if reports_by_leg(target, group) and REPORT_WRITER in ids:
+    step_ids = [step.get("id", "").lower() for step in written_steps(target.program.jobs[group])]
+    if reports_by_leg(target, group) and REPORT_WRITER in step_ids:
         yield f"The step that hands on its URLs has the id {REPORT_WRITER}. Give your step another."
 
 
 def _runner_problems(target: Target, job: Job) -> Iterator[str]:
-    fact = target.program.facts.get(job.cells.get(job.runner_key, ""))
-    if fact and not job.runner and any(type(entry.value) is tuple for entry in fact.table):
-        yield "A row cannot hold a list of runner labels. Give `runs_on` one label, or a list that names no fact."
+    if job.runner_key in job.cells and not job.runner:
+        runners = target.program.facts[job.cells[job.runner_key]].table
+        if any(type(entry.value) is tuple for entry in runners):
+            yield "A row cannot hold a list of runner labels. Give `runs_on` one label, or a list that names no fact."
     # GitHub turns the whole of a text that holds an expression into one expression.
-    commands = (step.get("run", "") for step in job.steps.get("steps", [job.steps]))
-    if any("${{" in command and len(command) > MAX_EXPRESSION for command in commands):
-        yield f"A command that holds ${{{{ }}}} may have {MAX_EXPRESSION:,} characters. Move the expression to `env`."
+    commands = [step.get("run", "") for step in written_steps(job)]
+    if any(len(command) > MAX_LENGTH and expressions_in(command) for command in commands):
+        yield f"A command that holds ${{{{ }}}} may have {MAX_LENGTH:,} characters. Move the expression to `env`."
 
 
-def _call_problems(target: Target, group: str, job: Job) -> Iterator[str]:
+def _call_problems(target: Target, group: str) -> Iterator[str]:
+    job = target.program.jobs[group]
     if reports_by_leg(target, group):
         yield (
             "Its rows call a workflow, and would overwrite each other's outputs. Use `run` or `steps`, or give the "
             'artifact output = "" so that consumers take the expected URL.'
         )
-    if NON_BLOCKING in job.cells and f"matrix.{NON_BLOCKING}" not in str(call_inputs(job)):
+    if NON_BLOCKING in job.cells and ("matrix", NON_BLOCKING) not in references_inside(call_inputs(job)):
         yield f"GitHub cannot let a call fail, so the called workflow has to. Pass it {{{NON_BLOCKING}}} in `with`."
 
 
 def check_conditions(jobs: Mapping[str, Noted]) -> None:
+    """Refuse a job whose `if` is longer than an expression may be."""
     for job_id, job in jobs.items():
-        if isinstance(guard := job.value.get("if"), AllOf) and len(" && ".join(guard)) > MAX_EXPRESSION:
+        condition = job.value.get("if")
+        if isinstance(condition, AllOf) and len(" && ".join(condition)) > MAX_LENGTH:
             raise InputError(
-                f"The condition of {job_id} would pass GitHub's limit of {MAX_EXPRESSION:,} characters. "
+                f"The condition of {job_id} would pass GitHub's limit of {MAX_LENGTH:,} characters. "
                 "Give that job group fewer producers."
             )
 
 
 def check_size(text: str) -> None:
+    """Refuse a workflow that is larger than a file may be."""
     size = len(text.encode())
     if size > MAX_FILE_BYTES:
         raise InputError(

@@ -1,0 +1,65 @@
+"""Finds jobs that count on a row key's plain variable, such as $LANG, where the value is only in $ROW_LANG."""
+
+import re
+from collections.abc import Iterator
+
+from control_plane.actions.expressions import references
+from control_plane.actions.variables import plain_variable, variable_for
+from control_plane.model.program import Job, Program
+from control_plane.workflow.generate.jobs.job_variables import row_variables
+from control_plane.workflow.generate.refusals.problem import Problem, doubt
+from control_plane.workflow.generate.written import job_expressions, written_steps
+from control_plane.workflow.possible_values import PossibleValues
+from control_plane.workflow.rows import all_axes, key_of
+
+# A job that reads $PATH or $HOME may well mean the runner's. Nobody who has a row key of these names means that.
+_NEVER_MEANT_AS_THE_RUNNERS = ("ENV", "LANG", "TZ")
+# A loop of one of these names is meant to change how programs behave, though no step names the variable.
+_READ_BY_PROGRAMS = re.compile(r"TZ|LANG|LC_\w+|NODE_OPTIONS|PYTHONPATH|LD_PRELOAD|LD_LIBRARY_PATH")
+
+
+def renamed_variables(program: Program, job: Job) -> Iterator[Problem]:
+    """Yield a problem for each renamed row key that the job would look for under its plain name."""
+    if "uses" in job.steps:
+        return  # A call gets inputs, and no variables.
+    variables = {*row_variables(program, job), *job.steps.get("env", {})}
+    for key in job.cells:
+        plain = plain_variable(key)
+        renamed = variable_for(key)
+        if plain in variables or renamed in str(job.steps):
+            continue
+        fix = f'Read that, or rename the key, or set env.{plain} = "{{{key}}}" to overwrite it all the same.'
+        if _reads_variable(job, plain):
+            yield Problem(
+                f"A step reads ${plain}, which some systems or tools rely on, so the row key {key} is in "
+                f"${renamed}. {fix}",
+                is_sure=plain in _NEVER_MEANT_AS_THE_RUNNERS,
+            )
+        elif _READ_BY_PROGRAMS.fullmatch(plain) and _is_unused_loop(program, job, key):
+            yield doubt(
+                f"Its rows would all do the same. Systems rely on ${plain}, so the row key {key} is only in "
+                f"${renamed}, which no step names. {fix}"
+            )
+
+
+def _reads_variable(job: Job, name: str) -> bool:
+    """Tell whether a step reads the variable, and none gives it a value of its own."""
+    reads_it = re.compile(rf"(\$\{{?|\$env:|%|\benv\.){name}\b")
+    # `make ENV=$ENV` only passes it on, while `PATH=bin:$PATH` knows which variable it means.
+    sets_it = re.compile(rf"""\b{name}=(?!["']?\$\{{?{name}\}}?["']?(\s|$))""")
+    steps = written_steps(job)
+    if any(sets_it.search(step.get("run", "")) for step in steps):
+        return False
+    return any(reads_it.search(str(step)) for step in steps if name not in step.get("env", {}))
+
+
+def _is_unused_loop(program: Program, job: Job, key: str) -> bool:
+    """Tell whether the key holds the item of a loop, which no expression and no other row key reads."""
+    for expression in job_expressions(job):
+        if any(reference[:2] in (("matrix",), ("matrix", key.lower())) for reference in references(expression)):
+            return False
+    for axis in all_axes(program, job):
+        if key_of(program, job, axis.slot) == key:
+            readers = [slot for slot in job.cells.values() if axis.slot in program.facts[slot].reads]
+            return len(readers) == 1 and PossibleValues(program, job).varies(axis.slot)
+    return False
