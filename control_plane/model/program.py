@@ -257,7 +257,6 @@ class Reads:
 
     outline: tuple[str, ...] = ()  # Targets, rows and decisions.
     finish: tuple[str, ...] = ()
-    estimate: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,4 +1,4 @@
-"""Finds which of a run's facts each part of planning reads. Runs that agree on those share that part's result."""
+"""Finds which of a run's facts each part of planning reads."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -13,7 +13,6 @@ def with_reads(program: Program, symbols: Symbols) -> Program:
     reads = Reads(
         outline=_run_facts_behind(_used_by_outline(program, symbols), symbols),
         finish=_run_facts_behind(_used_by_finish(program), symbols),
-        estimate=_run_facts_behind(_used_by_estimate(program), symbols),
     )
     lookups = [fact for fact in symbols.facts.values() if fact.lookup]
     reads_changed_files = any(CHANGED_FILES in fact.reads for fact in lookups)
@@ -42,17 +41,6 @@ def _used_by_finish(program: Program) -> set[str]:
     for job in program.jobs.values():
         slots |= slots_in(job.notices)
         slots.update(job.cells.values())
-    return slots
-
-
-def _used_by_estimate(program: Program) -> set[str]:
-    slots = set()
-    for job in program.jobs.values():
-        slots |= slots_in(job.starts)
-        name_keys = job.named_by or list(job.cells)[:3]
-        for key in (*name_keys, job.runner_key):
-            if key in job.cells:
-                slots.add(job.cells[key])
     return slots
 
 

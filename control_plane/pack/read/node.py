@@ -100,7 +100,7 @@ class Node:
     def __getitem__(self, key: str) -> "Node":
         layers = []
         for layer in self.layers:
-            if layer.is_table and key in layer.value:
+            if isinstance(layer.value, dict) and key in layer.value:
                 layers.append(Layer(file=layer.file, value=layer.value[key]))
         return Node((*self.path, key), layers)
 

@@ -1,7 +1,8 @@
 """Plans sample runs of the planner's steps, to learn which values its outputs take."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,10 +12,8 @@ from control_plane.errors import InputError
 from control_plane.model.catalog import choices_of
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
-from control_plane.planning.planner import Planner
+from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.outputs import plan_outputs
-
-Outputs = Mapping[str, str]
 
 
 class SamplePlans:
@@ -22,10 +21,10 @@ class SamplePlans:
 
     def __init__(self, rules: Program, library: Library, fixtures: Sequence[Facts]) -> None:
         self._rules = rules
-        self._planner = Planner(rules)
+        self._planner = Planner(_without_estimates(rules))
         self._library = library
         self._fixtures = fixtures
-        self._outputs: dict[str, Outputs | None] = {}  # By the JSON of a run's facts.
+        self._evaluations: dict[str, Evaluation | None] = {}  # By the JSON of a run's facts.
         self._values: dict[tuple[Workflow | None, tuple[str, ...]], list[Any]] = {}
 
     def values_at(self, workflow: Workflow, place: tuple[str, ...]) -> list[Any]:
@@ -34,8 +33,8 @@ class SamplePlans:
         source = workflow if self._steps[workflow] else None
         if (source, place) not in self._values:
             name, *keys = place
-            texts = dict.fromkeys(outputs.get(name, "") for outputs in self._outputs_in(source))
-            values = [_value_at(text, keys) for text in texts]
+            texts = dict.fromkeys(self._output(run, name) for run in self._runs_of(source))
+            values = [_value_at(text, keys) for text in texts if text is not None]
             distinct = {repr(value): value for value in values}
             self._values[source, place] = list(distinct.values())
         return self._values[source, place]
@@ -44,24 +43,30 @@ class SamplePlans:
     def _steps(self) -> dict[Workflow, list[PlannerStep]]:
         return {workflow: list(planner_steps(self._rules, workflow)) for workflow in self._library.workflows}
 
-    def _outputs_in(self, source: Workflow | None) -> list[Outputs]:
-        """Return the outputs of each sample run of one workflow, or of all workflows."""
+    def _runs_of(self, source: Workflow | None) -> list[Facts]:
+        """Return the sample runs of one workflow, or of all workflows."""
         runs = []
         for workflow, steps in self._steps.items():
             if source is None or workflow is source:
                 for step in steps:
                     runs += self._sample_runs(step)
-        return list(filter(None, map(self._outputs_of, runs)))
+        return runs
 
-    def _outputs_of(self, facts: Facts) -> Outputs | None:
-        """Return a run's outputs, or None if it is refused, since not every mix of inputs makes a run."""
-        key = facts.model_dump_json()
-        if key not in self._outputs:
-            try:
-                self._outputs[key] = plan_outputs(self._planner.evaluate(facts))
-            except InputError:
-                self._outputs[key] = None
-        return self._outputs[key]
+    def _output(self, run: Facts, name: str) -> str | None:
+        """Return one output of a run, or None if the run is refused, since not every mix of inputs makes one."""
+        key = run.model_dump_json()
+        try:
+            if key not in self._evaluations:
+                self._evaluations[key] = self._planner.evaluate(run)
+            evaluation = self._evaluations[key]
+            if evaluation is None:
+                return None
+            if name in evaluation.outputs:  # The pack's own outputs do not need the plan to be assembled.
+                return evaluation.outputs[name]
+            return plan_outputs(evaluation).get(name, "")
+        except InputError:
+            self._evaluations[key] = None
+            return None
 
     def _sample_runs(self, step: PlannerStep) -> list[Facts]:
         """Return runs that a step can have: with each event, opt-in label, choice of an input, and fixture."""
@@ -82,6 +87,12 @@ class SamplePlans:
             if settable.issuperset(fixture.inputs):
                 runs.append(fixture)
         return [run.changing(inputs={**run.inputs, **step.fixed_inputs}) for run in runs]
+
+
+def _without_estimates(rules: Program) -> Program:
+    """Leave out the jobs that each row starts. Listing them takes a third of a plan's time, and only gives its cost."""
+    jobs = {group: replace(job, starts=()) for group, job in rules.jobs.items()}
+    return replace(rules, jobs=jobs)
 
 
 def _value_at(output: str, keys: Sequence[str]) -> Any:
