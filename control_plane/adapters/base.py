@@ -8,8 +8,8 @@ from typing import Any
 
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
-from control_plane.planning.optimize.stores import stage_files
-from control_plane.planning.run.results import Results
+from control_plane.planning.outputs.results import Results
+from control_plane.planning.outputs.stores import stage_files
 
 Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a store lacks, or to empty text.
 

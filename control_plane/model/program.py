@@ -253,7 +253,7 @@ class Origin:
 
 @dataclass(frozen=True, kw_only=True)
 class Reads:
-    """The given facts that each part of planning depends on. Runs that agree on them get the same result."""
+    """The given facts that each part of planning depends on."""
 
     outline: tuple[str, ...] = ()  # Targets, rows and decisions.
     finish: tuple[str, ...] = ()

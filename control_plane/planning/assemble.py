@@ -10,7 +10,7 @@ from control_plane.model.values import text
 from control_plane.planning.estimate import RunTotal, Total, total_of
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.outputs.final_work import Cells
-from control_plane.planning.run.results import Results
+from control_plane.planning.outputs.results import Results
 
 Json = dict[str, Any]
 

@@ -12,7 +12,7 @@ from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_need
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
 from control_plane.errors import ServiceError
 from control_plane.model.facts import Facts
-from control_plane.planning.run.results import Results
+from control_plane.planning.outputs.results import Results
 
 
 class ProjectAdapter(Adapter):

@@ -5,8 +5,8 @@ import re
 from control_plane.adapters.therock.topology import Artifact, Topology
 from control_plane.model.catalog import TARGETS
 from control_plane.model.values import as_list
-from control_plane.planning.optimize.stores import stage_files
-from control_plane.planning.run.results import Results
+from control_plane.planning.outputs.results import Results
+from control_plane.planning.outputs.stores import stage_files
 
 _ARCHIVE = re.compile(r"(.+)_(lib|run|dev|dbg|doc|test)_(.+?)(?:[:-]xnack[+-])?\.tar\.(?:zst|xz)")
 

@@ -55,10 +55,10 @@ def run(args: Namespace) -> int:
 
 
 def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
-    from control_plane.gather.event.payload import load_payload
     from control_plane.gather.history.idle.other_runs import DEFAULT_GATE_NAME, OtherRuns
     from control_plane.gather.history.idle.verdict import wait_for_verdict
     from control_plane.gather.history.record_name import plan_digest
+    from control_plane.gather.payload.read import load_payload
 
     environment: Environment = args.environment
     if not environment.token:

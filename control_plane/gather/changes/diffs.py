@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.errors import ServiceError
-from control_plane.gather.event.payload import Payload
+from control_plane.gather.payload.read import Payload
 
 UNKNOWN_DIFF = "the changed paths are unknown, so CI runs, supposing that no submodule changed"
 _NO_BASE = "the clone lacks the base commit (use fetch-depth: 0)"

@@ -8,7 +8,7 @@ from control_plane.clients.git import Commit, Diff, is_sha
 from control_plane.clients.github import Answer, GitHub, RateLimited
 from control_plane.clients.github_models import GitObject, Label
 from control_plane.errors import CutOff, ServiceError
-from control_plane.gather.event.payload import Payload
+from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 
 MAX_PULL_REQUEST_FILES = 3000

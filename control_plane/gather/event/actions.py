@@ -12,9 +12,9 @@ from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF, event_diff
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.event.merge_commit import refuse_stale_merge
-from control_plane.gather.event.payload import Payload, load_payload, name_under, own_workflow
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
+from control_plane.gather.payload.read import Payload, load_payload, name_under, own_workflow
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of

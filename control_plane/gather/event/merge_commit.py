@@ -8,8 +8,8 @@ from contextlib import suppress
 
 from control_plane.clients.git import Commit, Git, is_sha
 from control_plane.errors import InputError, ServiceError
-from control_plane.gather.event.payload import Payload
 from control_plane.gather.event.run_api import RunApi
+from control_plane.gather.payload.read import Payload
 
 BASE_HISTORY = 100  # The commits of the base branch that are fetched when the API cannot be asked.
 _NEW_HEAD_ACTIONS = ("opened", "synchronize")

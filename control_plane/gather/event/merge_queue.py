@@ -11,7 +11,7 @@ from control_plane.clients.github import Answer, GitHub
 from control_plane.clients.github_models import GitObject, Ref
 from control_plane.errors import CutOff, ServiceError
 from control_plane.gather.changes.github_changes import labels
-from control_plane.gather.event.payload import Payload
+from control_plane.gather.payload.read import Payload
 
 MAX_ENTRIES = 100  # GitHub builds no more than this at once. Each takes one request.
 

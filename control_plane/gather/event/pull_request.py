@@ -12,7 +12,7 @@ from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.changes.github_changes import api_diff
-from control_plane.gather.event.payload import Payload, read_payload
+from control_plane.gather.payload.read import Payload, read_payload
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
 

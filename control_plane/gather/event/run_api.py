@@ -14,7 +14,7 @@ from control_plane.errors import InputError, ServiceError
 from control_plane.gather.changes import github_changes
 from control_plane.gather.changes.pushes import passed_commits
 from control_plane.gather.event.merge_queue import queued_labels
-from control_plane.gather.event.payload import Payload
+from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import Facts
 
 T = TypeVar("T")

@@ -11,7 +11,7 @@ from control_plane.errors import ServiceError
 from control_plane.model.catalog import STAGES, TARGETS
 from control_plane.model.facts import Baseline
 from control_plane.model.program import Program
-from control_plane.planning.optimize.stores import store_of
+from control_plane.planning.outputs.stores import store_of
 from control_plane.planning.planner import Evaluation, Planner
 
 

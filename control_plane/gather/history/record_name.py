@@ -9,7 +9,7 @@ from hashlib import sha256
 from typing import Any
 
 from control_plane.common.environment import Environment
-from control_plane.gather.event.payload import Payload
+from control_plane.gather.payload.read import Payload
 
 RECORD_FILE = "record.json"  # The one file in the artifact of that name.
 _PREFIX = "control-plane-record"

@@ -6,16 +6,13 @@ makes every component count as affected. Such a supposition may add work, but mu
 
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import TYPE_CHECKING
 
 from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
 from control_plane.model.values import Value, as_list
 from control_plane.planning.evaluate.comparisons import is_met
 from control_plane.planning.evaluate.loops import items_of, scope_of_item
-
-if TYPE_CHECKING:
-    from control_plane.planning.evaluate.scope import Scope
+from control_plane.planning.evaluate.protocols import AnyScope
 
 Answers = set[bool]  # Those that a condition can have: both, if it is in doubt.
 Values = list[Value] | None  # Those that a fact can have; None if they cannot be listed.
@@ -26,9 +23,9 @@ class Possibilities:
 
     def __init__(self) -> None:
         # Each scope is kept beside its values, so that no other scope can take its id.
-        self._known: dict[tuple[int, str], tuple[Scope, Values]] = {}
+        self._known: dict[tuple[int, str], tuple[AnyScope, Values]] = {}
 
-    def is_in_doubt(self, scope: "Scope", rule: Rule) -> bool:
+    def is_in_doubt(self, scope: AnyScope, rule: Rule) -> bool:
         """Tell whether the rule would apply for some of those changes, and not for others."""
         facts = scope.scopes.facts
         slots = []
@@ -38,7 +35,7 @@ class Possibilities:
             return False
         return len(self._of_rule(scope, rule)) > 1
 
-    def loop_items(self, scope: "Scope", table: Table) -> list[str]:
+    def loop_items(self, scope: AnyScope, table: Table) -> list[str]:
         """Return the items of each entry of a table that could be the first to apply."""
         items: list[str] = []
         for entry in self._entries(scope, table):
@@ -51,14 +48,14 @@ class Possibilities:
                 items += self._items_of(scope, entry.value)
         return items
 
-    def _items_of(self, scope: "Scope", expression: Expression) -> Sequence[str]:
+    def _items_of(self, scope: AnyScope, expression: Expression) -> Sequence[str]:
         if type(expression) is Ref and not self._is_sure(scope, expression.slot):
             fact = scope.scopes.facts[expression.slot]
             if fact.table:
                 return scope.levels[fact.level].loop_items(fact.table)
         return as_list(scope.value(expression))
 
-    def _entries(self, scope: "Scope", table: Table) -> Iterator[Entry]:
+    def _entries(self, scope: AnyScope, table: Table) -> Iterator[Entry]:
         """Yield each entry that could be the first to apply."""
         for entry in table:
             answers = self._of_rule(scope, entry.rule)
@@ -67,7 +64,7 @@ class Possibilities:
             if False not in answers:
                 return
 
-    def _of_rule(self, scope: "Scope", rule: Rule | None) -> Answers:
+    def _of_rule(self, scope: AnyScope, rule: Rule | None) -> Answers:
         if rule is None:
             return {True}
         when = {True}
@@ -78,7 +75,7 @@ class Possibilities:
         unless = self._of_condition(scope, rule.unless)
         return {holds and not excepted for holds, excepted in product(when, unless)}
 
-    def _of_condition(self, scope: "Scope", condition: Condition) -> Answers:
+    def _of_condition(self, scope: AnyScope, condition: Condition) -> Answers:
         answers = {False}
         for clause in condition:
             of_clause = self._of_clause(scope, clause)
@@ -87,7 +84,7 @@ class Possibilities:
             answers |= of_clause
         return answers
 
-    def _of_clause(self, scope: "Scope", clause: tuple[Test, ...]) -> Answers:
+    def _of_clause(self, scope: AnyScope, clause: tuple[Test, ...]) -> Answers:
         answers = {True}
         for test in clause:
             of_test = self._of_test(scope, test)
@@ -96,7 +93,7 @@ class Possibilities:
             answers |= of_test
         return answers
 
-    def _of_test(self, scope: "Scope", test: Test) -> Answers:
+    def _of_test(self, scope: AnyScope, test: Test) -> Answers:
         values = self._of_fact(scope, test.slot)
         wanted_values = self._of_expression(scope, test.wanted)
         if values is None or wanted_values is None:
@@ -104,21 +101,21 @@ class Possibilities:
         facts = scope.scopes.facts
         return {is_met(test, value, wanted, facts) for value, wanted in product(values, wanted_values)}
 
-    def _of_expression(self, scope: "Scope", expression: Expression) -> Values:
+    def _of_expression(self, scope: AnyScope, expression: Expression) -> Values:
         if type(expression) is Ref:
             return self._of_fact(scope, expression.slot)
         if not self._are_sure(scope, expression):
             return None
         return [scope.value(expression)]
 
-    def _are_sure(self, scope: "Scope", expression: Expression) -> bool:
+    def _are_sure(self, scope: AnyScope, expression: Expression) -> bool:
         return all(self._is_sure(scope, slot) for slot in _slots_in(expression))
 
-    def _is_sure(self, scope: "Scope", slot: str) -> bool:
+    def _is_sure(self, scope: AnyScope, slot: str) -> bool:
         values = self._of_fact(scope, slot)
         return values is not None and len(values) == 1
 
-    def _of_fact(self, scope: "Scope", slot: str) -> Values:
+    def _of_fact(self, scope: AnyScope, slot: str) -> Values:
         fact = scope.scopes.facts[slot]
         owner = scope.levels.get(fact.level)
         given = scope.scopes.run.given
@@ -131,7 +128,7 @@ class Possibilities:
             self._known[id(owner), slot] = owner, self._of_own_fact(owner, slot)
         return self._known[id(owner), slot][1]
 
-    def _of_own_fact(self, scope: "Scope", slot: str) -> Values:
+    def _of_own_fact(self, scope: AnyScope, slot: str) -> Values:
         fact = scope.scopes.facts[slot]
         if fact.lookup:
             is_sure = fact.lookup.key != CHANGED_FILES and self._is_sure(scope, fact.lookup.of)
@@ -143,7 +140,7 @@ class Possibilities:
             return None
         return [scope[slot]]
 
-    def _adds_sure_items(self, scope: "Scope", entry: Entry) -> bool:
+    def _adds_sure_items(self, scope: AnyScope, entry: Entry) -> bool:
         """Tell whether an entry adds the same items to a gathered list, whatever really changed."""
         assert entry.loop is not None
         if not self._are_sure(scope, entry.loop.items):
@@ -155,7 +152,7 @@ class Possibilities:
                 return False
         return True
 
-    def _of_table(self, scope: "Scope", table: Table) -> Values:
+    def _of_table(self, scope: AnyScope, table: Table) -> Values:
         found: list[Value] = []
         for entry in self._entries(scope, table):
             values = self._of_expression(scope, entry.value)

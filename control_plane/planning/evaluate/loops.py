@@ -1,18 +1,16 @@
 """Evaluates the tables whose entries have `from`. Each such entry goes through some items, and adds to one list."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Loop, Table
 from control_plane.model.file_list import FileList, Paths, deleted_in, paths_of
 from control_plane.model.values import Value, as_list, text
 from control_plane.planning.evaluate.joining import merged_list, merged_paths
-
-if TYPE_CHECKING:
-    from control_plane.planning.evaluate.scope import Scope
+from control_plane.planning.evaluate.protocols import AnyScope
 
 
-def gather(scope: "Scope", table: Table, *, if_in_doubt: bool | None = None) -> Value:
+def gather(scope: AnyScope, table: Table, *, if_in_doubt: bool | None = None) -> Value:
     """Return the list to which every entry of a table adds its values. The last entry's edits are for all of it."""
     sources = [items_of(scope, entry.loop) for entry in table if entry.loop]
     values = _values(scope, table, sources, if_in_doubt)
@@ -28,7 +26,7 @@ def gather(scope: "Scope", table: Table, *, if_in_doubt: bool | None = None) -> 
     return scope.edit(items, last)
 
 
-def items_of(scope: "Scope", loop: Loop) -> tuple[Any, ...]:
+def items_of(scope: AnyScope, loop: Loop) -> tuple[Any, ...]:
     """Return the items that a loop goes through."""
     items = as_list(scope.value(loop.items))
     scope.scopes.budget.spend_on_list(items)
@@ -41,7 +39,7 @@ def items_of(scope: "Scope", loop: Loop) -> tuple[Any, ...]:
     return tuple(name for name in scope.scopes.catalogs[loop.catalog].on(platform) if name in reached)
 
 
-def scope_of_item(scope: "Scope", loop: Loop, item: Any) -> "Scope":
+def scope_of_item(scope: AnyScope, loop: Loop, item: Any) -> AnyScope:
     """Return the scope in which a loop's entry is evaluated for one item."""
     given = {loop.slot: item}
     if not loop.binds:
@@ -60,7 +58,7 @@ def scope_of_item(scope: "Scope", loop: Loop, item: Any) -> "Scope":
     return item_scope
 
 
-def _values(scope: "Scope", table: Table, sources: Sequence[Sequence[Any]], if_in_doubt: bool | None) -> list[Value]:
+def _values(scope: AnyScope, table: Table, sources: Sequence[Sequence[Any]], if_in_doubt: bool | None) -> list[Value]:
     """Return each entry's value for each of its items to which its rule applies."""
     values = []
     for entry, items in zip(table, sources, strict=True):
@@ -72,7 +70,7 @@ def _values(scope: "Scope", table: Table, sources: Sequence[Sequence[Any]], if_i
     return values
 
 
-def _paths(scope: "Scope", table: Table, sources: list[tuple[Any, ...]], if_in_doubt: bool | None) -> Paths:
+def _paths(scope: AnyScope, table: Table, sources: list[tuple[Any, ...]], if_in_doubt: bool | None) -> Paths:
     """Gather again, with each list of files replaced by all the paths that it stands for."""
     whole_sources = []
     for source in sources:

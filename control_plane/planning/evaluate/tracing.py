@@ -1,26 +1,24 @@
 """Writes down in a trace each rule that a scope tries, and each fact that it works out."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from control_plane.errors import InputError
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Condition, Rule, Test
 from control_plane.model.trace import Check, TestResult, Trace, Where
 from control_plane.model.values import Value, text
-
-if TYPE_CHECKING:
-    from control_plane.planning.evaluate.scope import Scope
+from control_plane.planning.evaluate.protocols import AnyScope
 
 T = TypeVar("T")
 
 
-def note_fact(trace: Trace, scope: "Scope", slot: str, value: Value) -> None:
+def note_fact(trace: Trace, scope: AnyScope, slot: str, value: Value) -> None:
     """Write down the value that a fact has in a scope."""
     if trace.only is None:
         trace.values.setdefault(slot, {})[_where(scope)] = value
 
 
-def note_rule(trace: Trace, scope: "Scope", rule: Rule, *, applied: bool, in_doubt: bool) -> None:
+def note_rule(trace: Trace, scope: AnyScope, rule: Rule, *, applied: bool, in_doubt: bool) -> None:
     """Write down whether a rule applied in a scope and, unless the trace is a quick one, why."""
     if applied:
         trace.applied.add(rule.at)
@@ -34,7 +32,7 @@ def note_rule(trace: Trace, scope: "Scope", rule: Rule, *, applied: bool, in_dou
     trace.checks.setdefault(rule.at, {})[where] = check
 
 
-def _where(scope: "Scope") -> Where:
+def _where(scope: AnyScope) -> Where:
     if scope.level == RUN:
         return Where()
     row: tuple[str, ...] = ()
@@ -43,14 +41,14 @@ def _where(scope: "Scope") -> Where:
     return Where(platform=_name_of(scope, PLATFORM), target=_name_of(scope, TARGET), row=row)
 
 
-def _name_of(scope: "Scope", level: str) -> str:
+def _name_of(scope: AnyScope, level: str) -> str:
     """Return the name of the platform or target that is in view, or empty text."""
     if level not in scope.levels:
         return ""
     return text(scope.levels[level].given[level])
 
 
-def _results(scope: "Scope", condition: Condition, first_word: str) -> list[TestResult]:
+def _results(scope: AnyScope, condition: Condition, first_word: str) -> list[TestResult]:
     results = []
     word = first_word
     for clause in condition:
@@ -61,7 +59,7 @@ def _results(scope: "Scope", condition: Condition, first_word: str) -> list[Test
     return results
 
 
-def _result(scope: "Scope", test: Test, word: str) -> TestResult:
+def _result(scope: AnyScope, test: Test, word: str) -> TestResult:
     wanted = _or_empty(lambda: scope.value(test.wanted))
     actual = _or_empty(lambda: scope[test.slot])
     met = _or_empty(lambda: scope.meets(test))

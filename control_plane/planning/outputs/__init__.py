@@ -1,1 +1,1 @@
-"""Makes what a finished run hands on: its rows with their runners, its step outputs and its fingerprint."""
+"""Holds what a finished run hands on: its results, rows with runners, step outputs, stores and fingerprint."""

@@ -1,1 +1,1 @@
-"""Holds what the phases found for one run, and remembers it for the next."""
+"""Runs the phases for one run, and remembers their results for the next."""

@@ -16,9 +16,9 @@ from control_plane.planning.assemble import assemble, warnings_of
 from control_plane.planning.estimate import RunTotal
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.outputs.final_work import Cells, FinalWork, final_work, with_runners
+from control_plane.planning.outputs.results import Results
 from control_plane.planning.outputs.step_outputs import step_outputs
 from control_plane.planning.run.phases import Phases
-from control_plane.planning.run.results import Results
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,7 +7,7 @@ from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
 from control_plane.workflow.generate.parts import Target, Yaml, expression
-from control_plane.workflow.generate.refusals.events import trigger_problems
+from control_plane.workflow.generate.trigger_problems import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
 USUAL_DEFAULT_BRANCHES = ("main", "master")

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError
-from control_plane.gather.event.payload import Payload
 from control_plane.gather.history.idle.event_reads import UnknownReads
 from control_plane.gather.history.idle.event_use import EventUse
 from control_plane.gather.history.idle.other_runs import OtherRuns
 from control_plane.gather.history.idle.twin import find_twin
 from control_plane.gather.history.record_name import Work, plan_digest
+from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 
 

@@ -7,9 +7,9 @@ from control_plane.clients.github import GitHub
 from control_plane.clients.github_models import Job, Run
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError
-from control_plane.gather.event.payload import Payload, own_workflow
 from control_plane.gather.history.record_name import RecordName, RunRole, Work
 from control_plane.gather.history.records import list_records, of_attempt
+from control_plane.gather.payload.read import Payload, own_workflow
 
 DEFAULT_GATE_NAME = "gate"
 

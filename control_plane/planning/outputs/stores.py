@@ -2,7 +2,7 @@
 
 from control_plane.model.values import text
 from control_plane.planning.evaluate.scope import Scopes
-from control_plane.planning.run.results import Results
+from control_plane.planning.outputs.results import Results
 
 
 def store_of(run: Results, platform: str) -> tuple[str, str]:

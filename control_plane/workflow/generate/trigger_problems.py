@@ -5,7 +5,7 @@ from typing import Any
 
 from control_plane.errors import nearest, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
-from control_plane.workflow.generate.refusals.cron import FIELD_COUNT, cron_problems
+from control_plane.workflow.generate.cron import FIELD_COUNT, cron_problems
 
 MAX_DISPATCH_INPUTS = 25
 _BRANCHES = ("branches", "branches-ignore")

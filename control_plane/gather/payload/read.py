@@ -7,7 +7,7 @@ from typing import Any
 from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_bytes
 from control_plane.errors import InputError
-from control_plane.gather.event.payload_models import (
+from control_plane.gather.payload.models import (
     Event,
     MergeGroupEvent,
     PullRequestEvent,
