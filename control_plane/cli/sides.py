@@ -9,12 +9,12 @@ from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
 from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.pack.load import load_rules
+from control_plane.pack.written_rules import quick_trace
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.run.memory import key_of
 from control_plane.planning.settings import caller_of
 from control_plane.report.compare.effects import Side
 from control_plane.report.compare.rule_changes import RuleChanges
-from control_plane.report.written_rules import quick_trace
 
 BEFORE = 0
 AFTER = 1

@@ -9,7 +9,7 @@ from control_plane.model.trace import Trace
 from control_plane.model.values import Value
 from control_plane.model.wording import describe_rule
 from control_plane.pack.read.own_files import OwnFiles
-from control_plane.report.written_rules import (
+from control_plane.pack.written_rules import (
     added_by_compiler,
     every_notice,
     planning_tables,

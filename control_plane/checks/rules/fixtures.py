@@ -8,8 +8,8 @@ from control_plane.checks.rules.expectations import misses
 from control_plane.checks.rules.subject import CheckedPack, WrittenFixture
 from control_plane.errors import InputError
 from control_plane.gather.fixtures.read import unknown_expectations
+from control_plane.pack.written_rules import quick_trace
 from control_plane.planning.planner import Planner
-from control_plane.report.written_rules import quick_trace
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:

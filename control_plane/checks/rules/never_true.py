@@ -8,8 +8,8 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.errors import clip, nearest
 from control_plane.model.paths import WORKFLOW_FOLDER, Pattern
+from control_plane.pack.written_rules import every_rule, options
 from control_plane.planning.paths.matching import PatternList
-from control_plane.report.written_rules import every_rule, options
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:

@@ -10,7 +10,7 @@ from control_plane.model.expressions import Condition, Rule
 from control_plane.model.location import NOWHERE
 from control_plane.model.program import Program
 from control_plane.model.states import RUNNING_STATES
-from control_plane.report.written_rules import added_by_compiler
+from control_plane.pack.written_rules import added_by_compiler
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,7 +8,7 @@ from control_plane.errors import InputError
 from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.values import regex
-from control_plane.report.written_rules import every_table
+from control_plane.pack.written_rules import every_table
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:

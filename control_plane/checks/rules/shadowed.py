@@ -6,7 +6,7 @@ from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.model.expressions import Condition, Rule, Test
 from control_plane.model.program import Program
-from control_plane.report.written_rules import added_by_compiler, every_table, options, rule_lists
+from control_plane.pack.written_rules import added_by_compiler, every_table, options, rule_lists
 
 _ALWAYS: Condition = ((),)
 

@@ -7,7 +7,7 @@ from typing import Any
 from control_plane.model.expressions import Condition, Entry, Ref, Rule, Test
 from control_plane.model.program import Program
 from control_plane.model.values import text
-from control_plane.report.written_rules import options
+from control_plane.pack.written_rules import options
 
 # These lists are supposed as a whole: true stands for every item, and false for none.
 LISTS = ("changed", "affected", "labels")

@@ -10,9 +10,9 @@ from control_plane.model.facts import DIFF_EVENTS, EVENTS, Facts
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.program import Program
 from control_plane.model.trace import Trace
+from control_plane.pack.written_rules import every_notice, every_rule, options
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
-from control_plane.report.written_rules import every_notice, every_rule, options
 
 _USUAL_EVENTS = (*DIFF_EVENTS, "schedule", "workflow_dispatch")
 

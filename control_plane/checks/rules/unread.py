@@ -11,7 +11,7 @@ from control_plane.model.location import Location
 from control_plane.model.program import Program
 from control_plane.model.values import as_list
 from control_plane.pack.compile.symbols import slots_in
-from control_plane.report.written_rules import every_rule, every_table, options, slots_in_use
+from control_plane.pack.written_rules import every_rule, every_table, options, slots_in_use
 
 _READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.
 

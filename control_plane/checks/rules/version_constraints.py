@@ -6,7 +6,7 @@ from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
-from control_plane.report.written_rules import every_rule
+from control_plane.pack.written_rules import every_rule
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
