@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from control_plane.cli import options
@@ -25,6 +26,18 @@ class PlannedRun:
     dry_run: DryRun
     evaluation: Evaluation
     started: list[str]  # All the workflows that its event starts, if none was named. The first was planned.
+    fixture: Fixture | None = None  # What a dry run was given. A recorded run has none.
+
+    @cached_property
+    def inputs_never_passed(self) -> list[str]:
+        """Return the pack's inputs that the run's workflow has no way to give to the planner."""
+        rules = self.dry_run.rules
+        if self.fixture is None or not self.fixture.workflow:
+            return []
+        # A fixture that records a checkout is about another one, and a caller's workflow is not in the checkout.
+        if self.fixture.checkout is not None or caller_of(rules, self.fixture):
+            return []
+        return inputs_never_passed(self.dry_run.checkout.root, self.fixture.workflow, rules.inputs)
 
 
 def add_run_options(parser: ArgumentParser) -> None:
@@ -62,8 +75,13 @@ def plan_one(args: Namespace, trace: Trace | None = None) -> PlannedRun:
         )
     fixture = in_main_workflow(fixture, started)
     evaluation = dry_run.evaluate(fixture, placed.where, trace)
-    _note_inputs_never_passed(fixture, dry_run)
-    return PlannedRun(dry_run=dry_run, evaluation=evaluation, started=started)
+    planned = PlannedRun(dry_run=dry_run, evaluation=evaluation, started=started, fixture=fixture)
+    for name in fixture.inputs:
+        if name in planned.inputs_never_passed:
+            options.print_note(
+                f"{fixture.workflow} does not pass {name.upper()} to the planner, so a real run goes without it"
+            )
+    return planned
 
 
 def _read_fixture(args: Namespace, rules: Program, root: Path | None) -> options.PlacedFixture:
@@ -88,17 +106,6 @@ def _should_be_in_a_workflow(fixture: Fixture, dry_run: DryRun) -> bool:
     if fixture.workflow or is_recorded:
         return False
     return bool(dry_run.rules.workflows) and dry_run.workflows.are_at_home
-
-
-def _note_inputs_never_passed(fixture: Fixture, dry_run: DryRun) -> None:
-    if not fixture.inputs or not fixture.workflow:
-        return
-    # A fixture that records a checkout is about another one, and a caller's workflow is not in the checkout.
-    if fixture.checkout is not None or caller_of(dry_run.rules, fixture):
-        return
-    workflow = fixture.workflow
-    for name in inputs_never_passed(dry_run.checkout.root, workflow, fixture.inputs):
-        options.print_note(f"{workflow} does not pass {name.upper()} to the planner, so a real run goes without it")
 
 
 def _plan_recorded(args: Namespace, rules: Program, trace: Trace | None) -> PlannedRun:

@@ -272,6 +272,14 @@ jobs:
     assert "dispatch multi_arch_build_linux_jax_wheels_ci.yml with tar_url" in done.stdout
 
 
+def test_explain_offers_the_label_for_tarballs_and_no_input_that_cannot_be_set(workspace):
+    setup = "on: workflow_call\njobs: { setup: { steps: [{ run: configure_multi_arch_ci }] } }"
+    workspace.commit(workflow_files(2) | {".github/workflows/setup_multi_arch.yml": setup})
+    shown = cli("explain", "build_tarballs", "--changed", "CMakeLists.txt", cwd=workspace.root).stdout
+    assert "Add the label ci:build-jax: it runs" in shown
+    assert "Set RELEASE_TYPE" not in shown
+
+
 def test_one_cause_is_one_warning():
     assert plan(build_rocm=False).warnings == [
         "build_native_linux, build_rocm_python and build_pytorch are on but cannot run, "

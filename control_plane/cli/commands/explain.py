@@ -24,6 +24,12 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     planned = plan_one(args, Trace())
-    show(explain(Run(planned.dry_run.planner, planned.evaluation, all_rules=args.all), args.subject))
+    explained = Run(
+        planned.dry_run.planner,
+        planned.evaluation,
+        all_rules=args.all,
+        inputs_never_passed=planned.inputs_never_passed,
+    )
+    show(explain(explained, args.subject))
     options.print_note(other_workflows_note(planned.evaluation.facts.event, planned.started))
     return 0

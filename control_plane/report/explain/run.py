@@ -1,6 +1,6 @@
 """The run that is being explained."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,13 +26,21 @@ class Refusal:
 class Run:
     """An evaluation with its trace. With `all_rules`, explanations also show the rules that did not apply."""
 
-    def __init__(self, planner: Planner, evaluation: Evaluation, *, all_rules: bool = False) -> None:
+    def __init__(
+        self,
+        planner: Planner,
+        evaluation: Evaluation,
+        *,
+        all_rules: bool = False,
+        inputs_never_passed: Collection[str] = (),
+    ) -> None:
         if evaluation.trace is None:
             evaluation = planner.evaluate(evaluation.facts, Trace())
         assert evaluation.trace is not None
         self.planner = planner
         self.program = planner.program
         self.all_rules = all_rules
+        self.inputs_never_passed = inputs_never_passed  # Nobody can set these for this workflow.
         self.evaluation = evaluation
         self.trace = evaluation.trace
         self.facts = evaluation.facts
@@ -65,7 +73,7 @@ class Run:
             evaluation = self.planner.evaluate(self.facts.changing(**new_facts), Trace())
         except InputError as error:
             return Refusal(str(error))
-        return Run(self.planner, evaluation, all_rules=self.all_rules)
+        return Run(self.planner, evaluation, all_rules=self.all_rules, inputs_never_passed=self.inputs_never_passed)
 
     def public_facts(self) -> dict[str, str]:
         """Return the name and slot of each fact that the pack works out, except its private ones."""

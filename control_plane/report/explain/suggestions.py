@@ -36,7 +36,7 @@ def what_would_change(run: Run, question: Question, focus: Focus, goal: str = ""
 
     `if_missed` is what to say first if there are ways to other answers, and none to the goal.
     """
-    settings = SettingEdits(run.evaluation, focus.subject)
+    settings = SettingEdits(run.evaluation, focus.subject, run.inputs_never_passed)
     start = _without_meaningless_labels(run, settings, question)
     outcomes = _worth_showing(_search(run, Search(start, question, goal), settings, focus))
     outcomes.sort(key=lambda outcome: (outcome.answer != goal, outcome.effort))

@@ -1,6 +1,6 @@
 """Lists the edits of a run's labels and inputs. Their number depends on the pack, and not on the run's labels."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from control_plane.model.catalog import TARGETS, Setting, choices_of
@@ -20,10 +20,11 @@ MAX_CHOICES = 12  # A text setting with no more choices than this is tried with 
 class SettingEdits:
     """Lists the edits of labels and inputs that are worth trying. `subject` is the catalog entry asked about."""
 
-    def __init__(self, evaluation: Evaluation, subject: str = "") -> None:
+    def __init__(self, evaluation: Evaluation, subject: str = "", inputs_never_passed: Collection[str] = ()) -> None:
         self._program = evaluation.program
         self._settings = evaluation.context.settings
         self._subject = subject
+        self._inputs = [name for name in self._program.inputs if name not in inputs_never_passed]
         self._named_words = mentioned_anywhere(self._program).words | {subject.lower()}
 
     def of(self, evaluation: Evaluation, only: Mentions | None = None) -> Iterator[Edit]:
@@ -33,7 +34,7 @@ class SettingEdits:
             names = [name for name in self._program.labels if only is None or self._is_mentioned(name, only)]
             yield from self._label_removals(facts, names)
             yield from self._label_additions(facts, names)
-        for name in self._program.inputs:
+        for name in self._inputs:
             if only is None or input_slot(name) in only.slots:
                 yield from self.of_input(evaluation, name)
         if evaluation.search and not facts.assume_baseline and not facts.baselines:
