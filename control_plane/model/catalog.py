@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
@@ -100,6 +101,11 @@ class Catalog:
                 value = self.value(name, key, platform)
                 ends += (end for end in (value if isinstance(value, tuple) else (value,)) if end in present)
         return Graph(edges)
+
+    @cached_property
+    def needed_by(self) -> Graph[str]:
+        """Return each record with those that need it, on any platform."""
+        return self.graph(["needs"]).reversed()
 
     def checked(self, key: str, value: Any, where: str) -> Value:
         """A value from outside the pack, for which null means the key's default."""

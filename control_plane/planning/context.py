@@ -72,8 +72,7 @@ def _doubts(facts: Facts, settings: Settings, change: Change) -> dict[str, Value
     """Return, for each fact whose value is only supposed, the other extreme of what it could be."""
     doubts: dict[str, Value] = {}
     if change.affects_everything:
-        needed_by = settings.catalogs[COMPONENTS].graph(["needs"]).reversed()
-        doubts["affected"] = tuple(needed_by.closure(change.touched))
+        doubts["affected"] = tuple(settings.catalogs[COMPONENTS].needed_by.closure(change.touched))
     if change.control or not change.known:
         doubts["unowned_change"] = False
         doubts["changed"] = tuple(change.touched)

@@ -111,6 +111,8 @@ class Scope(dict[str, Value]):
     __slots__ = ("given", "level", "levels", "scopes")
 
     def __init__(self, scopes: Scopes, level: str, given: Mapping[str, Value], levels: Mapping[str, "Scope"]) -> None:
+        if level != RUN:  # The run's facts are taken one by one, so that it is known which were needed.
+            super().__init__(given)
         self.scopes = scopes
         self.level = level
         self.given = given  # The facts of this level that need no working out.
@@ -135,8 +137,6 @@ class Scope(dict[str, Value]):
         return value
 
     def _work_out(self, slot: str, fact: Fact) -> Value:
-        if slot in self.given and self.level != RUN:
-            return self.given[slot]
         if fact.lookup:
             value = self._look_up(fact.lookup)
         elif fact.table:
@@ -169,7 +169,9 @@ class Scope(dict[str, Value]):
 
     def applies(self, rule: Rule, *, if_in_doubt: bool | None = None) -> bool:
         """Tell whether a rule applies. `if_in_doubt` is the answer that keeps work, for a rule that decides any."""
-        by_tests = (rule.when is None or self.holds(rule.when)) and not self.holds(rule.unless)
+        by_tests = rule.when is None or self.holds(rule.when)
+        if by_tests and rule.unless:
+            by_tests = not self.holds(rule.unless)
         answer = by_tests
         if if_in_doubt is not None and by_tests != if_in_doubt and Possibilities().is_in_doubt(self, rule):
             answer = if_in_doubt
@@ -179,14 +181,20 @@ class Scope(dict[str, Value]):
 
     def holds(self, condition: Condition) -> bool:
         """Tell whether all the tests of some clause are met."""
-        for clause in condition:  # noqa: SIM110 - This is the planner's hottest loop, and a generator slows it.
-            if all(map(self.meets, clause)):
+        for clause in condition:
+            for test in clause:
+                if not self.meets(test):
+                    break
+            else:
                 return True
         return False
 
     def meets(self, test: Test) -> bool:
         """Tell whether one test is met."""
-        return is_met(test, self[test.slot], self.value(test.wanted), self.scopes.facts)
+        value = self[test.slot]
+        if type(value) is bool and type(test.wanted) is bool:  # Most tests are of this kind.
+            return value is test.wanted
+        return is_met(test, value, self.value(test.wanted), self.scopes.facts)
 
     def first(self, rules: Iterable[Rule], *, if_in_doubt: bool) -> Rule | None:
         """Return the first of the rules that applies."""
@@ -249,8 +257,9 @@ class Scope(dict[str, Value]):
 
     def entry(self, entry: Entry) -> Value:
         """Return an entry's value, after its edits."""
-        value = self.unedited(entry)
-        return self.edit(value, entry) if entry.edits else value
+        if entry.members is None and entry.edits is None:
+            return self.value(entry.value)
+        return self.edit(self.unedited(entry), entry)
 
     def unedited(self, entry: Entry) -> Value:
         """Return an entry's value or JSON object, before its edits."""
