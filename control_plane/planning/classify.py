@@ -77,7 +77,8 @@ class Classifier:
         if settings.caller:
             ignored -= submodules
         # An ignored source of a stage touches its owners. If it has none, it affects no more than its stage.
-        ownership = self._owners.sort(changed - (ignored - read_by_stages), folders, diff)
+        counted = [path for path in paths if path not in ignored or path in read_by_stages]
+        ownership = self._owners.sort(counted, folders, diff)
         unowned = ownership.unowned - ignored
         ignored = (ignored | ownership.taken_out) - read_by_jobs - read_by_stages
 

@@ -130,3 +130,13 @@ def test_unknown_labels_include_each_value_that_another_would_cancel():
     result = queued(rules, labels_unknown=True)
     assert running(result) == {"unit", "slow", "more"}
     assert rows(result, "more", "suite") == ["a", "b", "slow"]
+
+
+def test_unknown_labels_include_values_that_add_work_only_together():
+    rules = pack("""
+        labels."suite:*" = { fact = "suites", choices = ["left", "right", "neither"] }
+        facts.has_right.when.suites = "right"
+        jobs.unit = {}
+        jobs.both = { when = { suites = "left", has_right = true }, unless.suites = "neither" }
+    """)
+    assert running(queued(rules, labels_unknown=True)) == {"unit", "both"}

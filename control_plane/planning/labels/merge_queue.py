@@ -10,7 +10,7 @@ from control_plane.model.expressions import Test, inner_parts
 from control_plane.model.facts import Facts
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Decision, Finished, Warnings
-from control_plane.model.program import Label, Program
+from control_plane.model.program import Label, Program, spellings
 from control_plane.model.reasons import because
 from control_plane.model.values import Value, text
 from control_plane.planning.labels.asked_for import row_id
@@ -74,6 +74,8 @@ def judge_queue_labels(program: Program, facts: Facts, work_with: Callable[[Batc
     judge = _Judge(work_with)
     # A label that does nothing by itself may add work beside another, but must not get in the way of one that does.
     waiting = judge.try_each(batches, takes_idle_labels=False)
+    if facts.labels_unknown:
+        waiting = _with_idle_requests_together(program, waiting, judge.idle)
     passed_over = judge.try_each(waiting, takes_idle_labels=True)
 
     switched_on = {group: label for group, label in judge.switched_on.items() if group not in judge.work.groups}
@@ -88,6 +90,7 @@ class _Judge:
         self.counted: Batch = ()
         self.work = work_with(())
         self.switched_on: dict[str, str] = {}
+        self.idle: set[Batch] = set()  # Those that were seen to change nothing.
 
     def try_each(self, batches: Iterable[Batch], *, takes_idle_labels: bool) -> list[Batch]:
         """Count each batch that adds work, and return the others."""
@@ -108,6 +111,8 @@ class _Judge:
             self.counted = labels
             self.work = trial
             return []
+        if trial == self.work:
+            self.idle.add(batch)
         if trial.rows.keys() == self.work.rows.keys():
             return [batch]
         if len(batch) == 1:
@@ -120,6 +125,25 @@ class _Judge:
             return [batch]
         middle = len(batch) // 2
         return self.try_each([batch[:middle], batch[middle:]], takes_idle_labels=takes_idle_labels)
+
+
+def _with_idle_requests_together(program: Program, batches: Iterable[Batch], idle: set[Batch]) -> list[Batch]:
+    """Make one batch of the labels that are there to ask for work, and that changed nothing by themselves."""
+    asking = {}
+    for name, label in program.labels.items():
+        if label.adds_target or (label.opt_in and not name.endswith("*")):
+            asking[name] = label
+    requests = set(spellings(asking, program.catalogs))
+    together: Batch = ()
+    others = []
+    for batch in batches:
+        if batch in idle and requests.issuperset(batch):
+            together += batch
+        else:
+            others.append(batch)
+    if not together:
+        return others
+    return [together, *others]
 
 
 def _batches_of_every_label(program: Program) -> list[Batch]:

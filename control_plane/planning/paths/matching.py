@@ -1,7 +1,7 @@
 """Matches paths against patterns, without trying every pattern on every path."""
 
 from bisect import bisect_left
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from posixpath import normpath
 
@@ -68,20 +68,22 @@ class SortedPaths:
         self._as_one_text = "\0".join(self._paths)
 
     def select(self, patterns: Iterable[Pattern]) -> Selection:
-        """Apply patterns in order. One with `!` is tried only on the paths that were taken in before it."""
+        """Apply patterns in order."""
         kept: set[str] = set()
         taken_out: set[str] = set()
         for pattern in patterns:
-            if pattern.negated:
-                unwanted = {path for path in kept if matches(pattern, path)}
+            if not pattern.negated:
+                kept.update(self._matching(pattern))
+            elif kept:
+                unwanted = self._matching_among(kept, pattern)
                 kept -= unwanted
                 taken_out |= unwanted
-            else:
-                kept.update(self._matching(pattern))
         return Selection(kept=kept, taken_out=taken_out - kept)
 
     def touching(self, places: Collection[str]) -> set[str]:
         """Return the paths at or under one of these places, or that are a submodule which holds one."""
+        if not places:
+            return set()
         names = {normpath(place) for place in places}
         if "." in names:
             return set(self._paths)
@@ -103,6 +105,15 @@ class SortedPaths:
         position = bisect_left(self._paths, path)
         return position < len(self._paths) and self._paths[position] == path
 
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._paths)
+
+    def _matching_among(self, paths: set[str], pattern: Pattern) -> set[str]:
+        """Return those of some of the paths that a pattern matches, by searching whichever are fewer."""
+        if pattern.folder == "" and len(paths) < len(self._paths) // 2:
+            return {path for path in paths if matches(pattern, path)}
+        return paths.intersection(self._matching(pattern))
+
     def _matching(self, pattern: Pattern) -> list[str]:
         found = []
         if pattern.exact and pattern.exact in self:
@@ -114,6 +125,8 @@ class SortedPaths:
             return found
 
         candidates = self.starting_with(pattern.folder)
+        if not candidates:
+            return found
         if pattern.ending:
             candidates = [path for path in candidates if path.endswith(pattern.ending)]
         if pattern.regex:

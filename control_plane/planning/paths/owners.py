@@ -3,9 +3,10 @@
 An owner *answers for* a path if it also leads to some job. A path that no owner answers for may affect anything.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import chain
 
 from control_plane.model.paths import Owner, Paths, Pattern
 from control_plane.planning.paths.diff import Diff
@@ -43,22 +44,20 @@ class Owners:
         for owner in meanings.owners:
             for start in _starts(owner):
                 self._by_start.setdefault(start, []).append(owner)
+        self._submodule_starts = tuple(f"{submodule}/" for submodule in meanings.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
 
-    def sort(self, paths: set[str], folders: set[str], diff: Diff) -> Ownership:
+    def sort(self, paths: Sequence[str], folders: set[str], diff: Diff) -> Ownership:
         """Sort paths by owner. Those among `folders` stand for all that they hold."""
-        of_files = self._sort_files(paths - folders, diff)
+        of_files = self._sort_files([path for path in paths if path not in folders], diff)
         files = dict(of_files.files)
 
         # Inside a submodule, a file of no owner could matter to anything that is built from that submodule.
-        by_folder = {folder: {folder} for folder in paths & folders}
-        unowned = set()
-        for path in of_files.unowned:
-            submodule = self._submodule_holding(path)
-            if submodule:
-                by_folder.setdefault(submodule, set()).add(path)
-            else:
-                unowned.add(path)
+        by_folder = {folder: {folder} for folder in folders.intersection(paths)}
+        in_submodules = {path for path in of_files.unowned if path.startswith(self._submodule_starts)}
+        for path in in_submodules:
+            by_folder.setdefault(self._submodule_holding(path), set()).add(path)
+        unowned = of_files.unowned - in_submodules
 
         for folder, own_paths in by_folder.items():
             found = self._owners_of_folder_or_its_submodule(folder)
@@ -77,7 +76,7 @@ class Owners:
                 found |= sorted_paths.select(owner.patterns).kept
         return found
 
-    def _sort_files(self, paths: set[str], diff: Diff) -> Ownership:
+    def _sort_files(self, paths: Sequence[str], diff: Diff) -> Ownership:
         sorted_paths = SortedPaths(paths)
         files = {}
         kept: set[str] = set()
@@ -93,15 +92,15 @@ class Owners:
             if self._answers(owner):
                 answered |= files[owner.name]
         taken_out -= kept
-        return Ownership(files=files, unowned=paths - answered - taken_out, taken_out=taken_out)
+        return Ownership(files=files, unowned=set(paths) - answered - taken_out, taken_out=taken_out)
 
-    def _near(self, paths: set[str]) -> list[Owner]:
+    def _near(self, paths: Collection[str]) -> list[Owner]:
         """Return the owners that have a pattern which starts at one of the paths, or in a folder above one."""
         if not paths:
             return []
         near = {}
-        for start in self._by_start.keys() & {"", *paths, *folders_of(paths)}:
-            for owner in self._by_start[start]:
+        for start in chain([""], paths, folders_of(paths)):
+            for owner in self._by_start.get(start, ()):
                 near[owner.name] = owner
         return list(near.values())
 

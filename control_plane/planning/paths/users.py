@@ -26,8 +26,7 @@ def used_by_groups(paths: SortedPaths, program: Program, facts: Facts) -> dict[s
     """Return, for each job group, the changed paths that it runs or that its facts are read from."""
     used = {}
     for group, job in program.jobs.items():
-        places = [*job.files, *facts.used_paths.get(group, ())]
-        found = places and paths.touching(places)
+        found = paths.touching([*job.files, *facts.used_paths.get(group, ())])
         if found:
             used[group] = found
     return used
