@@ -1,4 +1,4 @@
-"""Step outputs, annotations and the files that the Actions runner reads them from."""
+"""Makes a step's outputs and annotations, and writes the files that the Actions runner reads them from."""
 
 import json
 import os
@@ -21,24 +21,36 @@ SUMMARY_BYTES = 900_000  # GitHub drops a summary past 1 MiB.
 
 
 def group_outputs(group: str, action: str, matrix: Sequence[Mapping[str, object]]) -> dict[str, str]:
-    return {group: action, f"{group}_matrix": json.dumps(matrix, separators=(",", ":"))}
+    """Return the two outputs of one job group."""
+    return {group: action, f"{group}_matrix": _compact_json(matrix)}
 
 
 def plan_outputs(evaluation: "Evaluation") -> dict[str, str]:
+    """Return all the outputs of a plan. Raise InputError if one is too large for GitHub."""
     plan = evaluation.plan_data
     outputs = dict(evaluation.outputs)
     for group, decision in plan["jobs"].items():
         outputs |= group_outputs(group, decision["action"], decision["matrix"])
-    outputs |= {"plan": json.dumps(plan, separators=(",", ":")), "plan_fingerprint": evaluation.fingerprint}
+    outputs["plan"] = _compact_json(plan)
+    outputs["plan_fingerprint"] = evaluation.fingerprint
     check_size(outputs)
     return outputs
 
 
+def _compact_json(data: object) -> str:
+    return json.dumps(data, separators=(",", ":"))
+
+
 def check_size(outputs: Mapping[str, str]) -> None:
-    """GitHub's limit is on what a job passes on, not on a step. No job needs a row twice, so each output must fit."""
-    name = max(outputs, key=lambda name: len(outputs[name]))
-    if (size := len(outputs[name])) > MAX_OUTPUT_CHARACTERS - OTHER_OUTPUTS:
-        largest = max((name for name in outputs if name != "plan"), key=lambda name: len(outputs[name]))
+    """Raise InputError if any one output is too large.
+
+    GitHub limits what a job passes on, and not a step. No job needs a row twice, so the sum does not count.
+    """
+    longest_first = sorted(outputs, key=lambda name: len(outputs[name]), reverse=True)
+    name = longest_first[0]
+    size = len(outputs[name])
+    if size > MAX_OUTPUT_CHARACTERS - OTHER_OUTPUTS:
+        largest = next(part for part in longest_first if part != "plan")  # The plan holds all the others.
         raise InputError(
             f"the output {name} would take {size:,} characters, and GitHub's limit for all of a job's outputs is "
             f"{MAX_OUTPUT_CHARACTERS:,}; {largest} is the largest part, so select fewer targets or versions, or "
@@ -47,7 +59,7 @@ def check_size(outputs: Mapping[str, str]) -> None:
 
 
 def annotations(level: str, messages: Sequence[str]) -> str:
-    """GitHub shows ten of a level, so the tenth carries the rest."""
+    """Return the log lines that annotate a run. GitHub shows ten of a level, so the tenth carries the rest."""
     last = MAX_ANNOTATIONS - 1
     shown = [*messages[:last], "; ".join(messages[last:])]
     return "".join(f"{annotation(level, message)}\n" for message in shown if message)
@@ -57,7 +69,7 @@ def write_step_files(
     environment: Environment, *, summary: str = "", outputs: Mapping[str, str] | None = None, log: str = ""
 ) -> None:
     """Append the summary and the outputs, and print the log. If any of that fails, both files are left as they were."""
-    entries = "".join(_entry(output) for output in (outputs or {}).items())
+    entries = "".join(_entry(name, value) for name, value in (outputs or {}).items())
     with (
         _appended(environment.summary_file, "GITHUB_STEP_SUMMARY", summary),
         _appended(environment.output_file, "GITHUB_OUTPUT", entries),
@@ -90,8 +102,8 @@ def _append(path: str, text: str, variable: str) -> None:
         raise system_error(f"cannot write {variable} ({path})", error) from None
 
 
-def _entry(output: tuple[str, str]) -> str:
-    name, value = output
+def _entry(name: str, value: str) -> str:
+    """Return one output as the runner's file holds it."""
     if "\n" not in value and "\r" not in value:
         return f"{name}={value}\n"
     delimiter = sha256(value.encode(errors="replace")).hexdigest()  # A value cannot hold its own hash.

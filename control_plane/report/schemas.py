@@ -1,4 +1,4 @@
-"""The JSON Schemas of rule files, fixtures and plans."""
+"""Builds the JSON Schemas of rule files, fixtures and plans."""
 
 from collections.abc import Collection
 from typing import Any
@@ -13,98 +13,138 @@ from control_plane.report.descriptions import DESCRIPTIONS
 Schema = dict[str, Any]
 
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
-_RECORDS = ("record", "component", "stage")
-_TEXT: Schema = {"type": "string"}
-_SHORTHANDS: dict[str, Schema] = {
-    "entry": {"type": ["string", "boolean", "integer", "array"], "items": _TEXT},
-    "setting": {"type": ["string", "boolean", "integer", "array"], "items": _TEXT},
-    "submodule": _TEXT,
-}
+_CATALOG_ENTRIES = ("record", "component", "stage")  # The sections that each describe one entry of a catalog.
 _WRITTEN_AS_LABELS = ("switch",)  # In these sections a label stands for the rule that tests for it.
+
+_TEXT: Schema = {"type": "string"}
+_PLAIN_VALUE: Schema = {"type": ["string", "boolean", "integer", "array"], "items": _TEXT}
+_SHORTHANDS = {"entry": _PLAIN_VALUE, "setting": _PLAIN_VALUE, "submodule": _TEXT}
 
 
 def rules_schema() -> Schema:
     """Return the schema of one rule file. A file holds any part of a pack, so no key is required."""
     definitions = {name: _section(name, section) for name, section in SECTIONS.items()}
+    definitions |= _basic_types()
+
     pack = definitions.pop("pack")
-    pack["properties"]["format"] |= {"const": 2}
-    # A file may add to a catalog whose keys another file declares, so the name of a table proves nothing by itself.
+    pack["properties"]["format"]["const"] = 2
+    # A file may add to a catalog whose keys another file declares, so any other name may be a catalog.
     pack["additionalProperties"] = _catalog("record")
-    pack["patternProperties"] = {f"^({'|'.join(_singulars(PACK.keys))})$": _catalog("record") | {"required": ["keys"]}}
-    wanted = {"type": ["string", "boolean", "integer", "array"], "items": _TEXT, "minItems": 1}
-    definitions |= {
+    # But a name such as `job` is taken for a slip of `jobs`, unless its table declares keys.
+    slips = "|".join(_singulars(PACK.keys))
+    pack["patternProperties"] = {f"^({slips})$": {**_catalog("record"), "required": ["keys"]}}
+    return {**_DIALECT, "title": "control-plane rules", **pack, "$defs": definitions}
+
+
+def fixture_schema() -> Schema:
+    """Return the schema of a fixture. Its labels may be one text, and keys that start with $ or _ are free."""
+    schema = _described(Fixture)
+    label_list = schema["properties"]["labels"]
+    description = label_list.pop("description")
+    schema["properties"]["labels"] = {"description": description, "anyOf": [label_list, _TEXT]}
+    schema["patternProperties"] = {"^[$_]": {}}
+    return schema
+
+
+def plan_schema() -> Schema:
+    """Return the schema of a plan."""
+    return _described(Plan)
+
+
+def _described(model: type[BaseModel]) -> Schema:
+    """Return a model's schema, with a description of each key."""
+    schema = model.model_json_schema()
+    definitions = {model.__name__: schema, **schema["$defs"]}
+    for name, definition in definitions.items():
+        descriptions = DESCRIPTIONS.get(name, {})
+        for key, key_schema in definition.get("properties", {}).items():
+            if key in descriptions:
+                key_schema["description"] = descriptions[key]
+    return _DIALECT | schema
+
+
+def _basic_types() -> dict[str, Schema]:
+    """Return the definitions of the types that are not sections."""
+    wanted = {**_PLAIN_VALUE, "minItems": 1}
+    return {
         "value": _one_or_more(_ref("entry")),
         "clause": {"type": "object", "minProperties": 1, "additionalProperties": {"anyOf": [wanted, _ref("clause")]}},
         "condition": _one_or_more(_ref("clause")),
         "minutes": {"type": ["number", "object"], "additionalProperties": {"type": "number"}},
     }
-    return _DIALECT | {"title": "control-plane rules"} | pack | {"$defs": definitions}
-
-
-def fixture_schema() -> Schema:
-    schema = _described(Fixture)
-    labels = schema["properties"]["labels"]
-    schema["properties"]["labels"] = {"description": labels.pop("description"), "anyOf": [labels, _TEXT]}
-    return schema | {"patternProperties": {"^[$_]": {}}}
-
-
-def plan_schema() -> Schema:
-    return _described(Plan)
-
-
-def _described(model: type[BaseModel]) -> Schema:
-    schema = model.model_json_schema()
-    for name, part in {model.__name__: schema, **schema["$defs"]}.items():
-        for key, own in part.get("properties", {}).items():
-            if description := DESCRIPTIONS.get(name, {}).get(key):
-                own["description"] = description
-    return _DIALECT | schema
 
 
 def _section(name: str, section: Section) -> Schema:
+    properties = {}
+    for key_name, key in section.keys.items():
+        properties[key_name] = {"description": key.description, **_key(name, key)}
     table = {
         "type": "object",
-        "properties": {key: {"description": own.description} | _key(name, own) for key, own in section.keys.items()},
-        "additionalProperties": name in _RECORDS,  # A catalog declares further keys.
+        "properties": properties,
+        "additionalProperties": name in _CATALOG_ENTRIES,  # A catalog declares further keys.
     }
-    return {"description": section.description} | (
-        {"anyOf": [table, _SHORTHANDS[name]]} if section.shorthand else table
-    )
+    if section.shorthand:
+        return {"description": section.description, "anyOf": [table, _SHORTHANDS[name]]}
+    return {"description": section.description, **table}
 
 
 def _key(section: str, key: Key) -> Schema:
-    inner = key.type.strip("[]{}")
-    if key.type.startswith("{"):
-        return _catalog(inner) if inner in _RECORDS else {"type": "object", "additionalProperties": _type(inner)}
-    if key.type.startswith("["):
-        return _one_or_more({"anyOf": [_ref(inner), _TEXT]} if section in _WRITTEN_AS_LABELS else _ref(inner))
-    return _type(inner, key.choices)
+    """Return the schema of a key whose type is written `NAME`, `[NAME]` for a list, or `{NAME}` for a table."""
+    name = key.type.strip("[]{}")
+    is_table = key.type.startswith("{")
+    is_list = key.type.startswith("[")
+    if is_table and name in _CATALOG_ENTRIES:
+        return _catalog(name)
+    if is_table:
+        return {"type": "object", "additionalProperties": _type(name)}
+    if is_list and section in _WRITTEN_AS_LABELS:
+        return _one_or_more({"anyOf": [_ref(name), _TEXT]})
+    if is_list:
+        return _one_or_more(_ref(name))
+    return _type(name, key.choices)
 
 
 def _type(name: str, choices: tuple[str, ...] = ()) -> Schema:
-    text = _TEXT | {"enum": list(choices)} if choices else _TEXT
-    plain = {"text": text, "texts": _one_or_more(text), "boolean": {"type": "boolean"}, "number": {"type": "integer"}}
-    return {} if name == "any" else plain.get(name) or _ref(name)
+    text = dict(_TEXT)
+    if choices:
+        text["enum"] = list(choices)
+    match name:
+        case "any":
+            return {}
+        case "text":
+            return text
+        case "texts":
+            return _one_or_more(text)
+        case "boolean":
+            return {"type": "boolean"}
+        case "number":
+            return {"type": "integer"}
+    return _ref(name)
 
 
-def _catalog(record: str) -> Schema:
-    """A key such as `path` is taken for a slip of `paths`, unless the file has a `keys` table that may declare it."""
-    declared = {"description": "The keys that its records may have.", "type": "object"}
-    slips = _singulars(SECTIONS[record].keys.keys() - RECORD.keys.keys())
-    catalog = {
+def _catalog(entry_section: str) -> Schema:
+    """Return the schema of a catalog whose entries are described by this section."""
+    declared_keys = {
+        "description": "The keys that its records may have.",
         "type": "object",
-        "properties": {"keys": declared | {"additionalProperties": _ref("setting")}},
-        "additionalProperties": _ref(record),
+        "additionalProperties": _ref("setting"),
     }
-    refusal = {
-        "if": {"required": ["keys"]},
-        "else": {"additionalProperties": {"propertyNames": {"not": {"enum": slips}}}},
+    catalog: Schema = {
+        "type": "object",
+        "properties": {"keys": declared_keys},
+        "additionalProperties": _ref(entry_section),
     }
-    return catalog | refusal if slips else catalog
+    # A key such as `path` is taken for a slip of `paths`, unless the file has a `keys` table that may declare it.
+    own_keys = [key for key in SECTIONS[entry_section].keys if key not in RECORD.keys]
+    slips = _singulars(own_keys)
+    if slips:
+        catalog["if"] = {"required": ["keys"]}
+        catalog["else"] = {"additionalProperties": {"propertyNames": {"not": {"enum": slips}}}}
+    return catalog
 
 
 def _singulars(keys: Collection[str]) -> list[str]:
-    return sorted(key[:-1] for key in keys if key.endswith("s"))
+    return sorted(key.removesuffix("s") for key in keys if key.endswith("s"))
 
 
 def _one_or_more(item: Schema) -> Schema:

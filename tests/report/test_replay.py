@@ -37,7 +37,7 @@ def test_a_pack_with_no_durations_gets_counts():
 
 
 def test_the_totals_are_those_of_the_plans(monkeypatch):
-    monkeypatch.setattr("control_plane.report.replay._MAX_PENDING", 20)
+    monkeypatch.setattr("control_plane.report.replay.tally._MAX_PENDING", 20)
     changes = [["docs/a"], ["cmake/a"], ["rocm-libraries"], ["external-builds/pytorch/a"], ["cmake/b"]]
     options = ("--assume-baseline", "--input=stage_reuse_mode=reuse-stage", "--input=job_pruning=true")
     plans = [json.loads(line)["plan"] for line in replayed(changes, *options, "--format=jsonl").splitlines()]

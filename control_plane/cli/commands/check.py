@@ -16,7 +16,7 @@ from control_plane.gather.fixtures.files import read_raw_fixtures
 from control_plane.gather.fixtures.read import to_fixture
 from control_plane.model.program import Program
 from control_plane.pack.read.own_files import OwnFiles
-from control_plane.report.document import count, first, show
+from control_plane.report.document import Block, WarningLine, count, first, show
 
 _MAX_LISTED = 15
 
@@ -85,11 +85,11 @@ def _report(findings: list[Finding], checked: list[str], *, strict: bool) -> int
     warnings = texts[Severity.WARNING]
     listed_warnings = warnings if strict else first(warnings, _MAX_LISTED)
 
-    lines = [f"note: {note}" for note in first(texts[Severity.NOTE], _MAX_LISTED)]
-    lines += [f"warning: {warning}" for warning in listed_warnings]
+    lines: list[Block] = [f"note: {note}" for note in first(texts[Severity.NOTE], _MAX_LISTED)]
+    lines += [WarningLine(warning) for warning in listed_warnings]
     lines += [f"problem: {problem}" for problem in problems]
     if texts[Severity.BAD_INPUT]:
-        show([*lines])
+        show(lines)
         raise InputError(*first(texts[Severity.BAD_INPUT], _MAX_LISTED))
     totals = f"{count(len(problems), 'problem')}, {count(len(warnings), 'warning')}"
     show([*lines, f"Checked {', '.join(checked)}: {totals}."])

@@ -23,7 +23,8 @@ from control_plane.planning.planner import Evaluation
 from control_plane.report.compare.comparison import Comparison
 from control_plane.report.compare.effects import Side
 from control_plane.report.document import show
-from control_plane.report.replay import Tally
+from control_plane.report.replay.charts import replay_report
+from control_plane.report.replay.tally import Tally
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -77,7 +78,7 @@ def _show_totals(dry_run: DryRun, fixtures: Iterable[PlacedFixture]) -> None:
     tally = Tally(dry_run.planner.evaluate)
     for placed in fixtures:
         tally.add(dry_run.evaluate(placed.fixture, placed.where))
-    show(tally.report())
+    show(replay_report(tally.totals()))
 
 
 def _show_comparison(dry_run: DryRun, sides: Sides, fixtures: Iterable[PlacedFixture]) -> None:
@@ -91,7 +92,7 @@ def _show_comparison(dry_run: DryRun, sides: Sides, fixtures: Iterable[PlacedFix
         if isinstance(own, Evaluation):
             tally.add(own)
     notes = sides.changes.notes(plans_differ=bool(comparison.changed)) if sides.changes else []
-    show([*tally.report(), "", *comparison.report(sides.before_name, sides.after_name, notes)])
+    show([*replay_report(tally.totals()), "", *comparison.report(sides.before_name, sides.after_name, notes)])
 
 
 def _planned_lines(dry_run: DryRun, fixtures: Iterable[PlacedFixture]) -> Iterator[dict[str, Any]]:

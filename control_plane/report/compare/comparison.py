@@ -1,122 +1,208 @@
 """Adds up the differences between many pairs of plans, and says what they cost."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from control_plane.errors import clip
 from control_plane.planning.estimate import Total, add_up
 from control_plane.planning.planner import Evaluation
-from control_plane.report.compare.effects import Effect, Side, effects
+from control_plane.report.compare.effects import Effect, EffectKind, Side, effects
 from control_plane.report.costs import machine_time
 from control_plane.report.document import Block, Heading, Lead, Table, count, duration, first, hours
 
 _MAX_EFFECTS = 60
 
 
-def _is_skipped(side: Side) -> bool:
-    return isinstance(side, Evaluation) and side.outline.policy.skip is not None
+@dataclass(kw_only=True)
+class _SideCost:
+    """What all the plans of one side cost."""
+
+    total: Total = field(default_factory=Total)
+    wall_minutes: float = 0.0  # The longest of any one plan.
+
+    def add(self, evaluation: Evaluation | None) -> None:
+        if evaluation is not None:
+            self.total = add_up([self.total, evaluation.cost.total.rounded()])
+            self.wall_minutes = max(self.wall_minutes, evaluation.cost.wall_minutes)
 
 
 class Comparison:
-    """Which fixtures show each effect, and what all their plans cost on each side."""
+    """Collects which fixtures show each effect, and what all their plans cost on each side."""
 
     def __init__(self) -> None:
-        self.fixtures = self.changed = 0
-        self.totals = [Total(), Total()]
-        self.wall_minutes = [0.0, 0.0]  # The longest of any one plan.
-        self.workflows: dict[str, None] = {}
-        self.by_effect: dict[Effect, list[str]] = {}
+        self.fixtures = 0
+        self.changed = 0  # The fixtures that have an effect.
+        self.workflows: list[str] = []  # Empty text stands for plans with no workflow named.
+        self._fixtures_by_effect: dict[Effect, list[str]] = {}
+        self._before = _SideCost()
+        self._after = _SideCost()
 
-    def add(self, name: str, pairs: Mapping[str, tuple[Side, Side]]) -> list[Effect]:
-        """`pairs` has the two sides of one fixture for each workflow."""
+    def add(self, fixture: str, pairs: Mapping[str, tuple[Side, Side]]) -> list[Effect]:
+        """Add one fixture and return its effects. `pairs` has its two sides for each workflow."""
         # A workflow that is skipped either way has nothing to say about labels that are meant for another.
-        busy = {workflow: pair for workflow, pair in pairs.items() if not all(map(_is_skipped, pair))} or pairs
-        found = [effect for workflow, pair in busy.items() for effect in effects(*pair, workflow)]
-        for pair in (pair for pair in pairs.values() if not any(isinstance(side, str) for side in pair)):
-            for index, side in enumerate(pair):
-                if isinstance(side, Evaluation) and (cost := side.plan.cost):
-                    own = Total(
-                        jobs=cost.jobs,
-                        minutes=cost.minutes,
-                        assumed_minutes=cost.assumed_minutes,
-                        unpriced_jobs=cost.unpriced_jobs,
-                    )
-                    self.totals[index] = add_up([self.totals[index], own])
-                    self.wall_minutes[index] = max(self.wall_minutes[index], cost.wall_minutes)
-        self.workflows |= dict.fromkeys(pairs)
+        active = [workflow for workflow, pair in pairs.items() if not all(_is_skipped(side) for side in pair)]
+        found = []
+        for workflow in active or pairs:
+            before, after = pairs[workflow]
+            found += effects(before, after, workflow)
+
+        for workflow, (before, after) in pairs.items():
+            if workflow not in self.workflows:
+                self.workflows.append(workflow)
+            if not isinstance(before, str) and not isinstance(after, str):
+                self._before.add(before)
+                self._after.add(after)
         self.fixtures += 1
-        self.changed += bool(found)
+        if found:
+            self.changed += 1
         for effect in found:
-            self.by_effect.setdefault(effect, []).append(name)
+            self._fixtures_by_effect.setdefault(effect, []).append(fixture)
         return found
 
     def ranked(self) -> list[tuple[Effect, list[str]]]:
-        return sorted(self.by_effect.items(), key=lambda item: -len(item[1]))
+        """Return each effect with the fixtures that show it, the commonest first."""
+        ranked = sorted(self._fixtures_by_effect, key=lambda effect: -len(self._fixtures_by_effect[effect]))
+        return [(effect, self._fixtures_by_effect[effect]) for effect in ranked]
 
     def cost(self) -> dict[str, dict[str, Any]]:
-        sides = ({key: round(value, 1) for key, value in vars(total).items()} for total in self.totals)
-        return dict(zip(("before", "after"), sides, strict=True))
+        """Return the cost of each side as data for JSON."""
+        return {"before": asdict(self._before.total.rounded()), "after": asdict(self._after.total.rounded())}
 
     def report(self, before: str, after: str, notes: Sequence[str] = ()) -> list[Block]:
-        ranked = self.ranked()
+        """Return the comparison for people. `before` and `after` say what each side is."""
         blocks: list[Block] = [Lead(self._verdict()), f"Before: {clip(before, 500)}. After: {clip(after, 500)}."]
+        ranked = [effect for effect, _fixtures in self.ranked()]
         if ranked:
-            blocks += self._totals()
+            blocks.append(self._totals())
         blocks += notes
+
         for workflow in self.workflows:
-            own = [item for item in ranked[:_MAX_EFFECTS] if item[0].workflow == workflow]
-            title = f"In {workflow}" if workflow else "With no workflow named" if len(self.workflows) > 1 else ""
-            if own:
-                blocks += [Heading(title) if title else "", self._table(own)]
-        changed = {effect.workflow for effect in self.by_effect}
-        if same := [name for name in self.workflows if name and name not in changed]:
-            blocks += [""] * bool(ranked) + [f"Nothing changes in {' or '.join(same)}."]
+            shown = [effect for effect in ranked[:_MAX_EFFECTS] if effect.workflow == workflow]
+            if shown:
+                blocks += [self._heading(workflow), self._table(shown)]
+
+        changed_workflows = {effect.workflow for effect in ranked}
+        unchanged = [workflow for workflow in self.workflows if workflow and workflow not in changed_workflows]
+        if unchanged:
+            if ranked:
+                blocks.append("")
+            blocks.append(f"Nothing changes in {' or '.join(unchanged)}.")
         if len(ranked) > _MAX_EFFECTS:
             blocks.append(f"{count(len(ranked) - _MAX_EFFECTS, 'rarer effect')} not shown; JSON has all.")
         return blocks
 
+    def _heading(self, workflow: str) -> Block:
+        if workflow:
+            return Heading(f"In {workflow}")
+        if len(self.workflows) > 1:
+            return Heading("With no workflow named")
+        return ""
+
     def _verdict(self) -> str:
+        if self.fixtures <= 1:
+            return self._what_changes() if self.changed else "No difference."
         if not self.changed:
-            return f"No difference{f' in {self.fixtures:,} fixtures' * (self.fixtures > 1)}."
-        old, new = self.totals
-        jobs, minutes = new.jobs - old.jobs, round(new.minutes - old.minutes, 1)
-        amounts = {count(abs(jobs), "job"): jobs, machine_time(abs(minutes)): minutes}
-        sums = {"adds": [a for a, n in amounts.items() if n > 0], "saves": [a for a, n in amounts.items() if n < 0]}
-        change = ", and ".join(f"{verb} {' and '.join(own)}" for verb, own in sums.items() if own)
-        share = f"{self.changed:,} of {self.fixtures:,} plans change. " * (self.fixtures > 1)
-        kinds = {effect.kind for effect in self.by_effect}
-        if not change and "error" in kinds:
-            return f"{share}One side cannot be planned."
-        if kinds == {"warning"}:
-            return f"{share}The work is the same, with a new warning."
-        return share + (f"This {change}." if change else "The work differs, and costs the same.")
+            return f"No difference in {self.fixtures:,} fixtures."
+        return f"{self.changed:,} of {self.fixtures:,} plans change. {self._what_changes()}"
 
-    def _totals(self) -> list[str]:
-        old, new = self.totals
+    def _what_changes(self) -> str:
+        kinds = {effect.kind for effect in self._fixtures_by_effect}
+        if kinds == {EffectKind.WARNING}:
+            return "The work is the same, with a new warning."
+        cost_change = _cost_change(self._before.total, self._after.total)
+        if cost_change:
+            return f"This {cost_change}."
+        if EffectKind.ERROR in kinds:
+            return "One side cannot be planned."
+        return "The work differs, and costs the same."
+
+    def _totals(self) -> str:
+        old = self._before.total
+        new = self._after.total
         line = f"Jobs: {old.jobs:,} before, {new.jobs:,} after."
-        if old.minutes or new.minutes:
-            assumed = f" ({hours(old.assumed_minutes)} and {hours(new.assumed_minutes)} assumed)"
-            line += f" Machine hours: {hours(old.minutes)} before, {hours(new.minutes)} after"
-            line += assumed * bool(old.assumed_minutes or new.assumed_minutes) + "."
-            if self.fixtures == 1 and len({*self.wall_minutes}) > 1:
-                line += " From start to end: {} before, {} after.".format(*map(duration, self.wall_minutes))
-            if old.unpriced_jobs or new.unpriced_jobs:
-                line += f" Jobs with no duration: {old.unpriced_jobs:,} before, {new.unpriced_jobs:,} after."
-        return [line]
+        if not old.minutes and not new.minutes:
+            return line
 
-    def _table(self, found: list[tuple[Effect, list[str]]]) -> Table:
+        line += f" Machine hours: {hours(old.minutes)} before, {hours(new.minutes)} after"
+        if old.assumed_minutes or new.assumed_minutes:
+            line += f" ({hours(old.assumed_minutes)} and {hours(new.assumed_minutes)} assumed)"
+        line += "."
+        old_wall = self._before.wall_minutes
+        new_wall = self._after.wall_minutes
+        if self.fixtures == 1 and old_wall != new_wall:
+            line += f" From start to end: {duration(old_wall)} before, {duration(new_wall)} after."
+        if old.unpriced_jobs or new.unpriced_jobs:
+            line += f" Jobs with no duration: {old.unpriced_jobs:,} before, {new.unpriced_jobs:,} after."
+        return line
+
+    def _table(self, shown: list[Effect]) -> Table:
         rows = []
-        for effect, names in found:
-            jobs, minutes = effect.jobs[1] - effect.jobs[0], effect.minutes[1] - effect.minutes[0]
-            rows.append(
-                [
-                    effect.name if effect.kind == "job" else f"{effect.kind} {effect.name}".strip(),
-                    clip(effect.before, 80),
-                    clip(effect.after, 80),
-                    f"{jobs:+,}" if jobs else "",
-                    "+" * (minutes > 0) + hours(minutes) if minutes else "",
-                    clip(effect.details(), 300),
-                    f"{len(names):,}: {', '.join(clip(n, 60) for n in first(names, 2))}" * (self.fixtures > 1),
-                ]
-            )
+        for effect in shown:
+            row = [
+                _subject(effect),
+                clip(effect.before, 80),
+                clip(effect.after, 80),
+                _jobs_cell(effect),
+                _hours_cell(effect),
+                clip(effect.details(), 300),
+                self._fixtures_cell(effect),
+            ]
+            rows.append(row)
         return Table(["what", "before", "after", "jobs", "hours", "details", "fixtures"], rows).without_empty_columns()
+
+    def _fixtures_cell(self, effect: Effect) -> str:
+        if self.fixtures == 1:
+            return ""
+        fixtures = self._fixtures_by_effect[effect]
+        examples = [clip(name, 60) for name in first(fixtures, 2)]
+        return f"{len(fixtures):,}: {', '.join(examples)}"
+
+
+def _is_skipped(side: Side) -> bool:
+    return isinstance(side, Evaluation) and side.outline.policy.skip is not None
+
+
+def _cost_change(old: Total, new: Total) -> str:
+    """Say what the second side adds and what it saves, such as `adds 2 jobs, and saves 1.5 machine hours`."""
+    more = []
+    less = []
+    jobs = new.jobs - old.jobs
+    if jobs > 0:
+        more.append(count(jobs, "job"))
+    elif jobs < 0:
+        less.append(count(-jobs, "job"))
+    minutes = round(new.minutes - old.minutes, 1)
+    if minutes > 0:
+        more.append(machine_time(minutes))
+    elif minutes < 0:
+        less.append(machine_time(-minutes))
+
+    clauses = []
+    if more:
+        clauses.append(f"adds {' and '.join(more)}")
+    if less:
+        clauses.append(f"saves {' and '.join(less)}")
+    return ", and ".join(clauses)
+
+
+def _subject(effect: Effect) -> str:
+    if effect.kind == EffectKind.JOB:
+        return effect.name
+    return f"{effect.kind} {effect.name}".strip()
+
+
+def _jobs_cell(effect: Effect) -> str:
+    before, after = effect.jobs
+    if after == before:
+        return ""
+    return f"{after - before:+,}"
+
+
+def _hours_cell(effect: Effect) -> str:
+    before, after = effect.minutes
+    if after == before:
+        return ""
+    if after > before:
+        return f"+{hours(after - before)}"
+    return hours(after - before)

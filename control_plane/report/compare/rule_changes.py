@@ -1,9 +1,8 @@
-"""What differs between two packs, and whether any of the fixtures reaches it."""
+"""Finds what differs between two packs, and whether any of the fixtures reaches it."""
 
 import re
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import is_dataclass
-from typing import Any
+from dataclasses import dataclass, is_dataclass
 
 from control_plane.model.expressions import Rule
 from control_plane.model.location import Location
@@ -13,95 +12,148 @@ from control_plane.model.values import Pool
 from control_plane.report.document import first
 
 # The compiler numbers loops, and the packs that private facts belong to. A new number is not a changed rule.
-_NUMBERING = re.compile(r"(?<=^item:)\d+|(?<=\w)#\d+(?=$|\.)")
-_NOT_RULES = ("origin", "reads", "findings", "names")
-# Rules in these parts are worked out with no trace, so nothing shows whether they applied.
+_NUMBER_IN_SLOT = re.compile(r"(?<=^item:)\d+|(?<=\w)#\d+(?=$|\.)")
+# These fields of a program say where the pack came from, or follow from its other fields.
+_NOT_RULES = ("origin", "reads", "reads_changed_files", "names")
+# Rules under these fields are worked out with no trace, so nothing shows whether they applied.
 _UNTRACED = ("step_outputs", "links", "workflows", "starts")
 
 
+@dataclass(frozen=True)
+class _PartName:
+    """The name by which an author knows a part of a pack, such as `jobs.build`."""
+
+    section: str
+    key: str = ""
+
+    def __str__(self) -> str:
+        if not self.key:
+            return self.section
+        return f"{self.section}.{self.key}"
+
+
 class RuleChanges:
-    """The two packs are compared as compiled, so comments, layout and file names make no difference."""
+    """Compares two packs as they are compiled, so that comments, layout and file names make no difference."""
 
     def __init__(self, before: Program, after: Program) -> None:
-        old, new = _parts(before), _parts(after)
-        self.names = [name for name in old | new if _plain(old.get(name)) != _plain(new.get(name))]
-        self.unreached: tuple[dict[Location, None], dict[Location, None]] = (
-            {},
-            {},
-        )  # The places of rules, on each side.
-        for name in self.names:
-            rules = [{rule.at: _plain(rule) for rule in _rules(side.get(name), name)} for side in (old, new)]
-            for side, own in enumerate(rules):
-                self.unreached[side].update(
-                    {at: None for at, rule in own.items() if rule not in rules[1 - side].values()}
-                )
-        self._changed = len({*self.unreached[0], *self.unreached[1]})
+        old_parts = _parts(before)
+        new_parts = _parts(after)
+        self._changed_parts = []
+        for name in old_parts | new_parts:
+            if _comparable(old_parts.get(name)) != _comparable(new_parts.get(name)):
+                self._changed_parts.append(name)
+
+        only_before = []
+        only_after = []
+        for name in self._changed_parts:
+            if name.section not in _UNTRACED:
+                old_rules = _rules_by_location(old_parts.get(name))
+                new_rules = _rules_by_location(new_parts.get(name))
+                only_before += _missing_from(new_rules, old_rules)
+                only_after += _missing_from(old_rules, new_rules)
+        # For each side, before and then after, the changed rules that no plan has applied yet.
+        self.unreached = [only_before, only_after]
+        self._changed_rules = len(self.places())
 
     def saw(self, side: int, trace: Trace) -> None:
-        """Takes note of the rules that applied in one plan."""
-        for at in self.unreached[side].keys() & (trace.applied | trace.applied_anywhere):
-            del self.unreached[side][at]
+        """Take note of the rules that applied in one plan of one side."""
+        applied = trace.applied | trace.applied_anywhere
+        self.unreached[side] = [at for at in self.unreached[side] if at not in applied]
 
     def places(self) -> list[str]:
-        return [str(at) for at in self.unreached[1] | self.unreached[0]]
+        """Return the locations of the changed rules that no plan has applied."""
+        before, after = self.unreached
+        return [str(at) for at in dict.fromkeys(after + before)]
 
     def notes(self, *, plans_differ: bool) -> list[str]:
-        if not self.names:
+        """Say what the comparison of the plans cannot show about the change to the rules."""
+        if not self._changed_parts:
             return ["The two sides have the same rules."]
-        if places := self.places():
-            is_all = len(places) == self._changed and not plans_differ
-            which = "the rules that changed" if is_all else "these changed rules"
-            advice = f"Add a fixture to which {'each' if places[1:] else 'it'} applies."
-            return [f"No fixture reaches {which}: {'; '.join(first(places, 8))}. {advice}"]
+        if self.places():
+            return [self._unreached_note(plans_differ=plans_differ)]
         if plans_differ:
             return []
-        names = ", ".join(first(self.names, 8))
+        names = ", ".join(first([str(name) for name in self._changed_parts], 8))
         return [
             f"The rules differ in {names}. No fixture reaches the difference, or it changes nothing in their plans."
         ]
 
+    def _unreached_note(self, *, plans_differ: bool) -> str:
+        places = self.places()
+        which = "these changed rules"
+        if len(places) == self._changed_rules and not plans_differ:
+            which = "the rules that changed"
+        pronoun = "it" if len(places) == 1 else "each"
+        return f"No fixture reaches {which}: {'; '.join(first(places, 8))}. Add a fixture to which {pronoun} applies."
 
-def _parts(program: Program) -> dict[str, Any]:
-    """The pack in pieces that have a name which its author would know."""
-    parts: dict[str, Any] = {}
+
+def _parts(program: Program) -> dict[_PartName, list[object]]:
+    """Return the compiled pieces of a pack by the name of the part that they come from."""
+    parts: dict[_PartName, list[object]] = {}
+    for name, piece in _named_pieces(program):
+        if piece != ():
+            parts.setdefault(name, []).append(piece)
+    return parts
+
+
+def _named_pieces(program: Program) -> Iterator[tuple[_PartName, object]]:
+    group_by_level = {job.level: group for group, job in program.jobs.items()}
+    for fact in program.facts.values():
+        if fact.level in group_by_level:
+            yield _PartName("jobs", group_by_level[fact.level]), fact.table
+        else:
+            yield _PartName("facts", fact.name), fact.table
+
+    for name, catalog in program.catalogs.items():
+        yield _PartName(name, "keys"), catalog.keys
+        for key, entry in catalog.records.items():
+            yield _PartName(name, key), entry
+
     for field, value in vars(program).items():
-        if field == "catalogs":
-            for name, catalog in value.items():
-                parts |= {f"{name}.keys": catalog.keys} | {f"{name}.{key}": r for key, r in catalog.records.items()}
-        elif field == "facts":
-            for slot, fact in value.items():
-                kind, _, rest = slot.partition(":")
-                name = f"jobs.{rest.partition(':')[0]}" if kind == "job" else f"facts.{fact.name}"
-                parts[name] = (*parts.get(name, ()), fact.table) if fact.table else parts.get(name, ())
-        elif isinstance(value, Mapping):
-            parts |= {f"{field}.{key}": (*parts.get(f"{field}.{key}", ()), own) for key, own in value.items()}
-        elif field not in _NOT_RULES:
-            parts[field] = value
-    return {name: part for name, part in parts.items() if part != () and not name.startswith(_NOT_RULES)}
+        if field in ("facts", "catalogs", *_NOT_RULES):
+            continue
+        if isinstance(value, Mapping):
+            for key, piece in value.items():
+                yield _PartName(field, key), piece
+        else:
+            yield _PartName(field), value
 
 
-def _plain(part: Any) -> Hashable:
-    """A value that is equal for equal rules, wherever they are written."""
-    if is_dataclass(part):
-        return tuple(_plain(value) for key, value in vars(part).items() if key != "at")
-    if isinstance(part, Mapping):
-        return tuple((key, _plain(value)) for key, value in part.items())
-    if isinstance(part, tuple | list):
-        return tuple(map(_plain, part))
-    if isinstance(part, str):
-        return _NUMBERING.sub("", part)
-    return _plain(part.runners) if isinstance(part, Pool) else part
+def _comparable(piece: object) -> Hashable:
+    """Return a value that is equal for equal rules, wherever they are written."""
+    if is_dataclass(piece):
+        return tuple(_comparable(value) for field, value in vars(piece).items() if field != "at")
+    if isinstance(piece, Mapping):
+        return tuple((key, _comparable(value)) for key, value in piece.items())
+    if isinstance(piece, tuple | list):
+        return tuple(_comparable(item) for item in piece)
+    if isinstance(piece, Pool):
+        return _comparable(piece.runners)
+    if isinstance(piece, str):
+        return _NUMBER_IN_SLOT.sub("", piece)
+    return piece
 
 
-def _rules(part: Any, name: str = "") -> Iterator[Rule]:
-    """Those with a condition."""
-    if name.startswith(_UNTRACED):
-        return
-    if isinstance(part, Rule):
-        yield from [part] * bool(part.tests())
-    elif is_dataclass(part) or isinstance(part, Mapping):
-        for key, value in (part if isinstance(part, Mapping) else vars(part)).items():
-            yield from _rules(value, "" if isinstance(part, Mapping) else key)
-    elif isinstance(part, tuple):
-        for item in part:
-            yield from _rules(item)
+def _rules_by_location(piece: object) -> dict[Location, Hashable]:
+    return {rule.at: _comparable(rule) for rule in _conditional_rules(piece)}
+
+
+def _missing_from(other: Mapping[Location, Hashable], rules: Mapping[Location, Hashable]) -> list[Location]:
+    """Return the locations of the rules that the other side has nowhere."""
+    return [at for at, rule in rules.items() if rule not in other.values()]
+
+
+def _conditional_rules(piece: object) -> Iterator[Rule]:
+    """Yield the rules in a compiled piece that have a condition and that a trace shows."""
+    if isinstance(piece, Rule):
+        if piece.tests():
+            yield piece
+    elif is_dataclass(piece):
+        for field, value in vars(piece).items():
+            if field not in _UNTRACED:
+                yield from _conditional_rules(value)
+    elif isinstance(piece, Mapping):
+        yield from _conditional_rules(list(piece.values()))
+    elif isinstance(piece, tuple | list):
+        for item in piece:
+            yield from _conditional_rules(item)

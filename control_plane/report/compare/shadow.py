@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 from control_plane.common.files import parse_json
@@ -14,19 +16,33 @@ from control_plane.report.document import Block, Heading, Table, count
 MAX_ROWS = 200
 _ABSENT = object()
 
-Difference = tuple[str, Any, Any]  # Where, their value and ours.
+
+@dataclass(frozen=True, kw_only=True)
+class _Difference:
+    """One place in the outputs, such as `matrix[0].name`, at which the two scripts disagree."""
+
+    where: str
+    theirs: Any
+    ours: Any
 
 
 def read_other_outputs(text: str) -> dict[str, str]:
+    """Read the old script's outputs from the JSON that the workflow hands over."""
     where = "the `shadow` input (CONTROL_PLANE_SHADOW)"
     fix = "give it toJSON(steps.ID.outputs), with the id of the old script's step, and run that step first"
     try:
-        outputs = parse_json(text, where)
+        data = parse_json(text, where)
     except InputError as error:
         raise InputError(f"{error}; {fix}") from None
-    if not isinstance(outputs, dict) or not outputs:
+    if not isinstance(data, dict) or not data:
         raise InputError(f"{where} holds no outputs; {fix}")
-    return {name: value if isinstance(value, str) else json.dumps(value) for name, value in outputs.items()}
+
+    outputs = {}
+    for name, value in data.items():
+        if not isinstance(value, str):
+            value = json.dumps(value)
+        outputs[name] = value
+    return outputs
 
 
 def shadow_report(
@@ -36,52 +52,83 @@ def shadow_report(
 
     Runners are drawn from the pools in `catalogs` at random, so two of one pool are no difference.
     """
-    pools = list(_pools(catalogs))
-    differences = {
-        name: list(_differences(name, _value(text), _value(ours[name]) if name in ours else _ABSENT, pools))
-        for name, text in theirs.items()
-    }
-    rows = [row for found in differences.values() for row in found]
-    shown = [(where, _shown(old, withheld), _shown(new, ())) for where, old, new in rows[:MAX_ROWS]]
-    differing, compared = sum(map(bool, differences.values())), count(len(theirs), "output")
-    return [
-        Heading(f"Shadow mode: {differing} of {compared} would differ" if rows else f"Shadow mode: {compared} agree"),
-        "This run follows the old script. The plan below changes nothing.",
-        Table(("where", "old script", "control-plane"), shown),
-        *([f"And {count(len(rows) - MAX_ROWS, 'more difference')}."] if len(rows) > MAX_ROWS else []),
-    ]
-
-
-def _pools(catalogs: Mapping[str, Catalog]) -> Iterator[set[str]]:
+    pools = []
     for catalog in catalogs.values():
-        for key in (key for key, setting in catalog.keys.items() if setting.type == "runners"):
-            for name, record in catalog.records.items():
-                values = (catalog.value(name, key, platform) for platform in ("", *record.platforms))
-                yield from ({runner["label"] for runner in pool.runners} for pool in values if isinstance(pool, Pool))
+        pools += _runner_pools(catalog)
+
+    differences = []
+    differing_outputs = 0
+    for name, their_text in theirs.items():
+        our_value = _parsed(ours[name]) if name in ours else _ABSENT
+        found = list(_differences(name, _parsed(their_text), our_value, pools))
+        if found:
+            differences += found
+            differing_outputs += 1
+
+    compared = count(len(theirs), "output")
+    title = f"Shadow mode: {compared} agree"
+    if differences:
+        title = f"Shadow mode: {differing_outputs} of {compared} would differ"
+    rows = []
+    for difference in differences[:MAX_ROWS]:
+        rows.append([clip(difference.where), _shown(difference.theirs, withheld), _shown(difference.ours, ())])
+    blocks: list[Block] = [
+        Heading(title),
+        "This run follows the old script. The plan below changes nothing.",
+        Table(["where", "old script", "control-plane"], rows),
+    ]
+    if len(differences) > MAX_ROWS:
+        blocks.append(f"And {count(len(differences) - MAX_ROWS, 'more difference')}.")
+    return blocks
 
 
-def _value(text: str) -> Any:
-    """Objects and lists are compared by their content, not by their spacing or the order of their keys."""
+def _runner_pools(catalog: Catalog) -> list[set[str]]:
+    """Return the runner labels of each pool that a catalog's entries have on any platform."""
+    keys = [key for key, setting in catalog.keys.items() if setting.type == "runners"]
+    values = []
+    for name, entry in catalog.records.items():
+        for platform in ("", *entry.platforms):
+            values += [catalog.value(name, key, platform) for key in keys]
+
+    pools = []
+    for value in values:
+        if isinstance(value, Pool):
+            pools.append({runner["label"] for runner in value.runners})
+    return pools
+
+
+def _parsed(text: str) -> Any:
+    """Parse an output that holds a JSON object or list, so that its spacing and the order of its keys do not count."""
+    if not text.startswith(("{", "[")):
+        return text
     try:
-        return parse_json(text, "") if text.startswith(("{", "[")) else text
+        return parse_json(text, "")
     except InputError:
         return text
 
 
-def _differences(where: str, theirs: Any, ours: Any, pools: list[set[str]]) -> Iterator[Difference]:
+def _differences(where: str, theirs: Any, ours: Any, pools: list[set[str]]) -> Iterator[_Difference]:
     if isinstance(theirs, dict) and isinstance(ours, dict):
         # To a workflow, a new key with an empty value is the same as none.
-        for key in {**theirs, **{key: value for key, value in ours.items() if value}}:
+        new_keys = [key for key, value in ours.items() if value and key not in theirs]
+        for key in [*theirs, *new_keys]:
             yield from _differences(f"{where}.{key}", theirs.get(key, _ABSENT), ours.get(key, _ABSENT), pools)
     elif isinstance(theirs, list) and isinstance(ours, list):
-        for index in range(max(len(theirs), len(ours))):
-            pair = [side[index] if index < len(side) else _ABSENT for side in (theirs, ours)]
-            yield from _differences(f"{where}[{index}]", pair[0], pair[1], pools)
-    elif type(theirs) is not type(ours) or (theirs != ours and not any({theirs, ours} <= pool for pool in pools)):
-        yield clip(where), theirs, ours
+        pairs = zip_longest(theirs, ours, fillvalue=_ABSENT)
+        for index, (their_item, our_item) in enumerate(pairs):
+            yield from _differences(f"{where}[{index}]", their_item, our_item, pools)
+    elif not _are_equivalent(theirs, ours, pools):
+        yield _Difference(where=where, theirs=theirs, ours=ours)
+
+
+def _are_equivalent(theirs: Any, ours: Any, pools: list[set[str]]) -> bool:
+    if type(theirs) is not type(ours):  # In Python, True equals 1.
+        return False
+    return theirs == ours or any(theirs in pool and ours in pool for pool in pools)
 
 
 def _shown(value: Any, withheld: Sequence[str]) -> str:
     if value is _ABSENT:
         return "(absent)"
-    return clip(hide_secrets(json.dumps(value, ensure_ascii=False), withheld), 300)
+    text = json.dumps(value, ensure_ascii=False)
+    return clip(hide_secrets(text, withheld), 300)
