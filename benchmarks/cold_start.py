@@ -19,8 +19,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-EARLIER = "9b5959d"
-GOAL = 0.7
+EARLIER = "c12e1bc"  # The latest release.
 COMMANDS = ("plan", "chain", "gate")
 
 
@@ -123,7 +122,7 @@ def main() -> None:
             for (action, command), seconds in times.items():
                 seconds.append(step(action, command, folder, api))
         server.shutdown()
-    print(f"Medians of {args.rounds} cold starts with {'uv' if shutil.which('uv') else 'pip'}. The goal is {GOAL}.")
+    print(f"Medians of {args.rounds} cold starts with {'uv' if shutil.which('uv') else 'pip'}.")
     for index, clock in enumerate(("wall", "processor")):
         print(f"\n{clock:10}{args.against:>10}{'now':>10}{'ratio':>8}")
         for command in COMMANDS:
