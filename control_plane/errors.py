@@ -2,9 +2,11 @@
 
 import errno
 from collections.abc import Iterable
+from difflib import get_close_matches
 from functools import lru_cache
 
 CLOSE = 0.7  # How alike two names must be for one to be offered in place of the other.
+VERY_CLOSE = 0.9
 MAX_LISTED = 20
 
 
@@ -48,46 +50,60 @@ def system_error(failure: str, error: OSError) -> ControlPlaneError:
 
 
 def clip(text: str, length: int = 200) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+    """Cut text to a length, with a mark where it was cut."""
+    if len(text) <= length:
+        return text
+    return text[: length - 1] + "…"
+
+
+def nearest(word: str, options: Iterable[str], cutoff: float = CLOSE) -> str:
+    """Return the option that looks most like `word`, or empty text if none is close."""
+    return _nearest(word.lower()[:100], tuple(options), cutoff)
 
 
 @lru_cache(maxsize=4096)
 def _nearest(word: str, options: tuple[str, ...], cutoff: float) -> str:
-    from difflib import get_close_matches
+    by_name = {option.lower(): option for option in options}
+    prefix = word[: word.rfind(":") + 1]
+    if not prefix:  # The word may be a label that lacks its prefix.
+        for name, option in by_name.items():
+            if name.endswith(f":{word}"):
+                return option
 
     # A prefix such as "ci:" would make any two labels look alike, so it is left out where both have it.
-    word = word.lower()[:100]
-    prefix = word[: word.rfind(":") + 1]
-    spellings = {option.lower(): option for option in options}
-    if not prefix and (unprefixed := [option for name, option in spellings.items() if name.endswith(f":{word}")]):
-        return unprefixed[0]
-    alike = {name.removeprefix(prefix): option for name, option in spellings.items() if name.startswith(prefix)}
-    for wanted, among in ((word.removeprefix(prefix), alike), (word, spellings)):
-        if found := get_close_matches(wanted, among, n=1, cutoff=cutoff if among is alike or not alike else 0.9):
-            return among[found[0]]
-    return ""
+    by_rest = {name.removeprefix(prefix): option for name, option in by_name.items() if name.startswith(prefix)}
+    if not by_rest:
+        return _closest(word, by_name, cutoff)
+    return _closest(word.removeprefix(prefix), by_rest, cutoff) or _closest(word, by_name, VERY_CLOSE)
 
 
-def nearest(word: str, options: Iterable[str], cutoff: float = CLOSE) -> str:
-    """The option that looks most like `word`, or empty text if none is close."""
-    return _nearest(word, tuple(options), cutoff)
+def _closest(word: str, options_by_name: dict[str, str], cutoff: float) -> str:
+    matches = get_close_matches(word, options_by_name, n=1, cutoff=cutoff)
+    if not matches:
+        return ""
+    return options_by_name[matches[0]]
 
 
 def suggestion(word: str, options: Iterable[str], cutoff: float = CLOSE) -> str:
-    """The end of a sentence that offers the nearest option, if one is close."""
+    """Return the end of a sentence that offers the nearest option, or empty text if none is close."""
     meant = nearest(word, options, cutoff)
-    return meant and f"; did you mean {meant!r}?"
+    if not meant:
+        return ""
+    return f"; did you mean {meant!r}?"
 
 
 def unknown(kind: str, word: str, options: Iterable[str], *, always_suggest: bool = False) -> str:
-    """The message for a name that is not one of `options`."""
+    """Return the message for a name that is not one of `options`."""
     options = [option for option in dict.fromkeys(options) if option]
     message = f"unknown {kind} {clip(word, 80)!r}"
     if not options:
         return f"{message}; none is defined."
     hint = suggestion(word, options)
+    listed = ", ".join(options[:MAX_LISTED])
     if len(options) <= MAX_LISTED:
-        return f"{message}{hint or '.'} Valid: {', '.join(options)}."
-    if not hint and always_suggest:
+        return f"{message}{hint or '.'} Valid: {listed}."
+    if hint:
+        return message + hint
+    if always_suggest:
         return f"{message}. The nearest name is {nearest(word, options, 0)!r}."
-    return message + (hint or f". Valid: {', '.join(options[:MAX_LISTED])} and {len(options) - MAX_LISTED} more.")
+    return f"{message}. Valid: {listed} and {len(options) - MAX_LISTED} more."

@@ -9,41 +9,29 @@ from contextlib import suppress
 from typing import NoReturn, TextIO
 
 from control_plane.common.environment import Environment, read_environment
+from control_plane.common.escaping import annotation, log_line
 from control_plane.common.secrets import forget_secrets, keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError, system_error
 
 
 def setup_step() -> NoReturn:
-    status = _launch("control_plane.cli.setup_step")
-    # Tearing the interpreter down takes a tenth of this step's time and buys nothing, unless a tool is measuring it.
-    if not _is_measured():
-        os._exit(status)
-    sys.exit(status)
+    _launch("control_plane.cli.setup_step")
 
 
 def command_line() -> NoReturn:
-    sys.exit(_launch("control_plane.cli.main"))
+    _launch("control_plane.cli.main")
 
 
-def _is_measured() -> bool:
-    """Profilers and coverage tools write their results at a normal exit."""
-    return bool(
-        sys.getprofile() or sys.gettrace() or {"coverage", "cProfile", "profile", "pyinstrument"} & {*sys.modules}
-    )
-
-
-def _launch(module: str) -> int:
-    # Most of a run is start-up. pydantic's search for plug-ins and garbage collection buy nothing here.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-    gc.set_threshold(200_000)
+def _launch(module: str) -> NoReturn:
+    """Run the `main` of a module, which is imported only once a failure can be turned into a message."""
+    gc.set_threshold(200_000)  # Nearly all objects live to the end, so frequent collections only cost time.
     environment = read_environment(os.environ)
     sys.stdout = _in_utf8(sys.stdout, environment)
     sys.stderr = _in_utf8(sys.stderr, environment)
     status = exit_status(module, sys.argv[1:], environment)
     _flush_or_discard(sys.stdout)
     _flush_or_discard(sys.stderr)
-    gc.freeze()  # Nothing is worth collecting on the way out.
-    return status
+    sys.exit(status)
 
 
 class _ActionsLog(io.TextIOWrapper):
@@ -114,8 +102,6 @@ def _run(module: str, arguments: list[str], environment: Environment) -> int:
 
 
 def _report(error: ControlPlaneError, environment: Environment) -> None:
-    from control_plane.common.escaping import annotation, log_line
-
     with suppress(OSError):
         sys.stdout.flush()
     for line in error.args:

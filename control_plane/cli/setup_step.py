@@ -4,26 +4,25 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.event.actions import ActionsRun, read_run
+from control_plane.gather.history.baselines import with_baselines
 from control_plane.gather.history.idle.decision import IdleDecision, decide_idle
 from control_plane.gather.history.idle.event_use import EventUse
 from control_plane.gather.history.record_file import write_record
 from control_plane.gather.history.record_name import RecordName, RunRole, Work, plan_digest
 from control_plane.gather.rules import chosen_rules
+from control_plane.model.plan import Plan
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation, Planner
+from control_plane.report.compare.shadow import read_other_outputs, shadow_report
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
 from control_plane.report.outputs import annotations, plan_outputs, write_step_files
 from control_plane.report.summary.screen import screen
-from control_plane.report.summary.step_summary import summary
-
-if TYPE_CHECKING:
-    from control_plane.model.plan import Plan
+from control_plane.report.summary.step_summary import error_summary, summary
 
 NOTES_BYTES = 100_000  # What GitHub's limit for a summary leaves beside the plan's.
 
@@ -34,10 +33,10 @@ appends to GITHUB_OUTPUT and GITHUB_STEP_SUMMARY. CONTROL_PLANE_RULES picks the 
 For a dry run, use `control-plane plan`."""
 
 
-def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> "Plan":
-    """Plans the run that `environ` (by default the process's) describes, and writes its outputs and summary.
+def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
+    """Plan the run that `environ` (by default the process's) describes, and write its outputs and summary.
 
-    Raises InputError for bad input, and has then written nothing.
+    Raise InputError for bad input, with nothing written.
     """
     environment = read_environment(os.environ if environ is None else environ)
     return _plan_run(environment).plan
@@ -46,17 +45,16 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> "Plan":
 def _plan_run(environment: Environment) -> Evaluation:
     keep_tokens_secret(environment.variables)
     rules = chosen_rules("", environment)
-    planner, run = Planner(rules), read_run(rules, environment)
+    planner = Planner(rules)
+    run = read_run(rules, environment)
     evaluation = planner.evaluate(run.facts)
     event_use = EventUse(run.facts, run.checkout.root, environment)
     changed = _is_new_work(planner, run, evaluation) or event_use.may_read_labels()
     if evaluation.search and environment.token:
-        from control_plane.gather.history.baselines import with_baselines
-
         evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environment))
     outputs = plan_outputs(evaluation)
-    if other := environment.shadow_outputs:
-        _shadow(other, run, evaluation, outputs, environment)
+    if environment.shadow_outputs:
+        _shadow(run, evaluation, outputs, environment)
         return evaluation
     idle = decide_idle(evaluation.fingerprint, run.payload, event_use, environment)
     notes = _idle_notes(idle)
@@ -65,9 +63,11 @@ def _plan_run(environment: Environment) -> Evaluation:
         role = RunRole.IDLE
     outputs |= {"plan_changed": text(changed), "idle": text(role == RunRole.IDLE)}
     outputs |= _record(run, evaluation, role, idle.work, environment, notes)
-    heading = to_markdown(notes, NOTES_BYTES) + "\n" if idle.twin_id else ""
+    markdown = summary(evaluation)
+    if idle.twin_id:
+        markdown = f"{to_markdown(notes, NOTES_BYTES)}\n{markdown}"
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
-    write_step_files(environment, summary=heading + summary(evaluation), outputs=outputs, log=log)
+    write_step_files(environment, summary=markdown, outputs=outputs, log=log)
     return evaluation
 
 
@@ -84,8 +84,9 @@ def _idle_notes(idle: IdleDecision) -> list[Block]:
 def _record(
     run: ActionsRun, evaluation: Evaluation, role: RunRole, work: Work, environment: Environment, notes: list[Block]
 ) -> dict[str, str]:
-    """Writes the run's record if one is wanted, and gives the outputs that say where. A failure only adds a note."""
-    if not (folder := environment.records_folder):
+    """Write the run's record if one is wanted, and return the outputs that say where. A failure only adds a note."""
+    folder = environment.records_folder
+    if not folder:
         return {}
     name = RecordName(attempt=environment.attempt_number, role=role, work=work)
     try:
@@ -95,14 +96,11 @@ def _record(
         return {}
 
 
-def _shadow(
-    other: str, run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environment: Environment
-) -> None:
-    """Reports how another script's outputs compare with ours, and gives the workflow nothing to act on."""
-    from control_plane.report.compare.shadow import read_other_outputs, shadow_report
-
+def _shadow(run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environment: Environment) -> None:
+    """Report how another script's outputs compare with ours, and give the workflow nothing to act on."""
     catalogs = evaluation.context.settings.catalogs
-    report = shadow_report(read_other_outputs(other), ours, catalogs, list(run.withheld.values()))
+    theirs = read_other_outputs(environment.shadow_outputs)
+    report = shadow_report(theirs, ours, catalogs, list(run.withheld.values()))
     work = Work(plan=plan_digest(evaluation.fingerprint, run.payload, environment))
     outputs = _record(run, evaluation, RunRole.SHADOW, work, environment, report)
     markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
@@ -110,11 +108,12 @@ def _shadow(
 
 
 def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> bool:
-    """False only if a label's coming or going started this run, and the plan is the same either way."""
+    """Tell whether the plan is new. It is not if a label's coming or going started the run, and changed nothing."""
     if not run.toggled_label:
         return True
+    labels_before = set(run.facts.labels).symmetric_difference([run.toggled_label])
     try:
-        before = planner.evaluate(run.facts.changing(labels=list({*run.facts.labels} ^ {run.toggled_label})))
+        before = planner.evaluate(run.facts.changing(labels=list(labels_before)))
     except InputError:
         return True
     return before.fingerprint != evaluation.fingerprint
@@ -131,15 +130,13 @@ def main(arguments: list[str], environment: Environment) -> int:
         try:
             _plan_run(environment)
         except ControlPlaneError as error:
-            from control_plane.report.summary.step_summary import error_summary
-
             _try_summary(error_summary(error), environment)
             raise
     return 0
 
 
 def _plan_without_failing(environment: Environment) -> None:
-    """Shadow mode must not change the run, even through a fault of ours."""
+    """Plan in shadow mode, which must not change the run even through a fault of ours."""
     try:
         _plan_run(environment)
     except Exception as error:

@@ -7,22 +7,33 @@ from control_plane.model.program import Origin
 
 
 def pack_paths(origin: Origin, repository: Path) -> list[str]:
-    """The folders, ending in /, and the files that hold a pack and those that it extends."""
+    """Return the folders, ending in /, and the files that hold a pack and those that it extends."""
+    # A link counts where it stands and where it leads.
+    places = [file.resolve() for file in origin.files.values() if file.is_symlink()]
+    for folder in origin.folders:
+        file_names = [file.name for file in origin.files.values() if file.parent == folder]
+        for place in {Path(os.path.abspath(folder)), folder.resolve()}:
+            if place == repository:  # The root holds much else besides.
+                places += [place / name for name in file_names]
+            else:
+                places.append(place)
+
     found = set()
-    for file in origin.files.values():
-        found |= _holders(repository, file.resolve()) if file.is_symlink() else set()
-    for own in origin.folders:
-        # A link counts where it stands and where it leads.
-        for folder in {Path(os.path.abspath(own)), own.resolve()}:
-            files = [folder / file.name for file in origin.files.values() if file.parent == own]
-            found.update(*(_holders(repository, path) for path in (files if folder == repository else [folder])))
+    for place in places:
+        found |= _names_in_a_diff(repository, place)
     return sorted(found)
 
 
-def _holders(repository: Path, path: Path) -> set[str]:
-    """A path as the repository names it, with each link or submodule on the way, since a diff shows only those."""
+def _names_in_a_diff(repository: Path, path: Path) -> set[str]:
+    """Return a path as the repository names it, and each link or submodule on the way, as a diff shows those."""
     if repository not in path.parents:
         return set()
-    steps = [step for step in (path, *path.parents) if repository in step.parents]
-    found = {step.relative_to(repository).as_posix() for step in steps if step.is_symlink() or (step / ".git").exists()}
-    return found | {path.relative_to(repository).as_posix() + "/" * path.is_dir()}
+    own_name = path.relative_to(repository).as_posix()
+    if path.is_dir():
+        own_name += "/"
+    names = {own_name}
+    for step in (path, *path.parents):
+        is_link_or_submodule = step.is_symlink() or (step / ".git").exists()
+        if repository in step.parents and is_link_or_submodule:
+            names.add(step.relative_to(repository).as_posix())
+    return names

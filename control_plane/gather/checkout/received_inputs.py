@@ -9,7 +9,7 @@ import yaml
 from control_plane.actions.workflow_file import called_file, entries, items, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
-from control_plane.gather.checkout.triggers import is_setup_step
+from control_plane.gather.checkout.setup_steps import is_setup_step
 from control_plane.gather.checkout.workflows import reachable, read_workflow
 from control_plane.model.paths import WORKFLOW_FOLDER
 
@@ -23,7 +23,7 @@ def inputs_never_passed(root: Path, workflow: str, names: Iterable[str]) -> list
     except InputError:
         return []
     documents = {file: read_workflow(root, file) for file in files}
-    steps = {file: _setup_steps(document) for file, document in documents.items()}
+    steps = {file: _setup_steps(root, document) for file, document in documents.items()}
     if not any(steps.values()):
         return []
 
@@ -41,10 +41,10 @@ def inputs_never_passed(root: Path, workflow: str, names: Iterable[str]) -> list
     return never_passed
 
 
-def _setup_steps(document: yaml.Node | None) -> list[yaml.Node]:
+def _setup_steps(root: Path, document: yaml.Node | None) -> list[yaml.Node]:
     found = []
     for job in entries(document, "jobs").values():
-        found += [step for step in items(job, "steps") if is_setup_step(step, job)]
+        found += [step for step in items(job, "steps") if is_setup_step(root, job, step)]
     return found
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from control_plane.errors import InputError, nearest, unknown
 from control_plane.gather.checkout.triggers import Triggers, declared_triggers, file_triggers, planning_workflows
-from control_plane.gather.checkout.workflows import read_workflow
+from control_plane.gather.checkout.workflows import read_workflow, workflow_names
 from control_plane.model.facts import Facts
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
@@ -19,7 +19,8 @@ class Workflows:
 
     def __init__(self, program: Program, root: Path, *, pack_root: Path | None = None) -> None:
         """`pack_root` is the checkout that holds the pack, where `root` has only a copy of some files."""
-        self._program, self._root = program, root
+        self._program = program
+        self._root = root
         self._pack_root = pack_root or root
 
     @property
@@ -95,22 +96,21 @@ class Workflows:
 
 
 def workflow_notes(program: Program, facts: Facts) -> list[str]:
-    """Why the plan of a dry run that names a workflow may not be what that workflow does."""
+    """Say why the plan of a dry run that names a workflow may not be what that workflow does."""
     if not facts.workflow or not program.workflows:
         return []
-    if (own := program.workflows.get(facts.workflow)) is None:
+    if facts.workflow not in program.workflows:
         return [f"the rules do not describe {facts.workflow}, so this plan has every job group and none of its inputs"]
-    if own.on and facts.event not in own.on and "workflow_call" not in own.on:
-        return [f"{facts.event} does not start {facts.workflow}, which runs on {', '.join(own.on)}; give --event"]
+    events = program.workflows[facts.workflow].on
+    if events and facts.event not in events and "workflow_call" not in events:
+        return [f"{facts.event} does not start {facts.workflow}, which runs on {', '.join(events)}; give --event"]
     return []
 
 
-def check_workflow(name: str, program: Program, root: Path) -> None:
-    """A mistyped name would quietly give the plan of no workflow."""
-    name = name.strip().replace("\\", "/").rpartition("/")[2]
-    described, called = program.workflows, program.paths.known_workflows
-    folder = root / WORKFLOW_FOLDER
-    present = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    if described and name not in (*described, *called, *present):
-        near = nearest(name, [*described, *present, *called])
-        raise InputError(f"--workflow: {unknown('workflow', name, [*described, near])}")
+def check_workflow(given: str, program: Program, root: Path) -> None:
+    """Refuse a --workflow that neither the pack nor the checkout has. It would quietly give the plan of no workflow."""
+    name = given.strip().replace("\\", "/").rpartition("/")[2]
+    known = [*program.workflows, *workflow_names(root), *program.paths.known_workflows]
+    if program.workflows and name not in known:
+        offered = [*program.workflows, nearest(name, known)]
+        raise InputError(f"--workflow: {unknown('workflow', name, offered)}")

@@ -1,6 +1,5 @@
 """Reads what starts a workflow, and finds the workflows of a checkout that plan with a pack."""
 
-import os
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,16 +9,18 @@ from typing import Any
 import yaml
 
 from control_plane.actions.workflow_file import called_file, child, entries, items, scalar
-from control_plane.gather.checkout.workflows import read_workflow
+from control_plane.gather.checkout.setup_steps import is_setup_step
+from control_plane.gather.checkout.workflows import read_workflow, workflow_names
 from control_plane.gather.rules import OWN_PACK
 from control_plane.model.facts import DIFF_EVENTS, PULL_REQUEST_EVENTS, Facts
-from control_plane.model.paths import WORKFLOW_FOLDER, Pattern
+from control_plane.model.paths import Pattern
 from control_plane.model.program import Program
 from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.planning.paths.matching import PatternList
 
 _REF_FILTERS = ("branches", "branches-ignore", "tags", "tags-ignore")
 _FILTERS = (*_REF_FILTERS, "paths", "paths-ignore", "types")
+_MAIN_WORKFLOWS = ("ci.yml", "ci.yaml")
 _NEW_PULL_REQUEST = {"opened", "synchronize", "labeled"}  # What happens to a pull request that waits for its checks.
 
 
@@ -41,7 +42,8 @@ class Triggers:
 
 
 def _takes_ref(filters: Mapping[str, list[str]], facts: Facts) -> bool:
-    kind, name = ("tags", facts.tag) if facts.tag else ("branches", facts.base_ref)
+    kind = "tags" if facts.tag else "branches"
+    name = facts.tag or facts.base_ref
     if kind in filters:
         return not name or _is_listed(name, filters[kind])
     if f"{kind}-ignore" in filters:
@@ -75,10 +77,19 @@ def declared_triggers(on: Mapping[str, Any]) -> Triggers:
     """Return the triggers that a pack gives a workflow. With none, it is taken to run for every change."""
     events: dict[str, dict[str, list[str]]] = {}
     for event, settings in (on or dict.fromkeys(DIFF_EVENTS)).items():
-        written = settings if isinstance(settings, dict) else {}
-        filters = {key: written[key] for key in _FILTERS if key in written}
-        events[event] = {key: [*map(str, own)] if isinstance(own, list) else [str(own)] for key, own in filters.items()}
+        events[event] = _declared_filters(settings)
     return Triggers(events=events)
+
+
+def _declared_filters(settings: Any) -> dict[str, list[str]]:
+    if not isinstance(settings, dict):
+        return {}
+    filters = {}
+    for key, value in settings.items():
+        if key in _FILTERS:
+            values = value if isinstance(value, list) else [value]
+            filters[key] = [str(each) for each in values]
+    return filters
 
 
 def file_triggers(document: yaml.Node | None) -> Triggers | None:
@@ -103,41 +114,37 @@ def _texts(node: yaml.Node | None) -> list[str]:
 
 def planning_workflows(program: Program, root: Path, pack_root: Path) -> list[str]:
     """Return the checkout's workflows that run the planner with this pack, by themselves or through one they call."""
-    folder = root / WORKFLOW_FOLDER
-    files = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
-    documents = {name: read_workflow(root, name) for name in files if name.endswith((".yml", ".yaml"))}
-    planners = {name for name, document in documents.items() if _plans_with(program, pack_root, document)}
+    documents = {}
+    for name in workflow_names(root):
+        if name.endswith((".yml", ".yaml")):
+            documents[name] = read_workflow(root, name)
+    planners = set()
+    for name, document in documents.items():
+        if any(_is_this_pack(rules, program, pack_root) for rules in _packs_planned_with(root, document)):
+            planners.add(name)
     found = []
     for name, document in documents.items():
         called = {called_file(scalar(job, "uses")) for job in entries(document, "jobs").values()}
         if name in planners or called & planners:
             found.append(name)
-    return sorted(found, key=lambda name: name not in ("ci.yml", "ci.yaml"))
+    return sorted(found, key=lambda name: name not in _MAIN_WORKFLOWS)
 
 
-def _plans_with(program: Program, root: Path, document: yaml.Node | None) -> bool:
+def _is_this_pack(rules: str, program: Program, root: Path) -> bool:
+    """Tell whether a step's `rules` names this pack, by its folder or as a built-in one."""
     folder = program.origin.folders[0].resolve()
-    for rules in _packs_planned_with(document):
-        if (root / (rules or OWN_PACK)).resolve() == folder or rules == folder.name:
-            return True
-    return False
+    return rules == folder.name or (root / rules).resolve() == folder
 
 
-def _packs_planned_with(document: yaml.Node | None) -> Iterator[str]:
-    """Yield the pack that each setup step names, or empty text for one that takes the default."""
+def _packs_planned_with(root: Path, document: yaml.Node | None) -> Iterator[str]:
     for job in entries(document, "jobs").values():
         for step in items(job, "steps"):
-            if is_setup_step(step, job):
-                variables = [scalar(node, "env", "CONTROL_PLANE_RULES") for node in (step, job, document)]
-                yield next(filter(None, [scalar(step, "with", "rules"), *variables]), "")
+            if is_setup_step(root, job, step):
+                yield _pack_of(step, job, document)
 
 
-def is_setup_step(step: yaml.Node, job: yaml.Node) -> bool:
-    """Tell whether a step of a job runs the planner."""
-    if "configure_multi_arch_ci" in scalar(step, "run"):
-        return True
-    if scalar(step, "with", "command") not in ("", "plan"):
-        return False
-    # The Action may be kept under any name, so its `plan` output gives it away too.
-    gives_plan = f"steps.{scalar(step, 'id')}.outputs.plan" in scalar(job, "outputs", "plan")
-    return gives_plan or "/control-plane@" in scalar(step, "uses")
+def _pack_of(step: yaml.Node, job: yaml.Node, document: yaml.Node | None) -> str:
+    """Return the pack that a setup step names, or else the folder of the repository's own."""
+    choices = [scalar(step, "with", "rules")]
+    choices += [scalar(part, "env", "CONTROL_PLANE_RULES") for part in (step, job, document)]
+    return next(filter(None, choices), f"./{OWN_PACK}")

@@ -23,6 +23,14 @@ def read_yaml(path: Path) -> yaml.Node | None:
     return parse_yaml(read_bytes(path), str(path))
 
 
+def workflow_names(root: Path) -> list[str]:
+    """Return the names of the files in a checkout's folder of workflows."""
+    folder = root / WORKFLOW_FOLDER
+    if not os.path.isdir(folder):
+        return []
+    return sorted(os.listdir(folder))
+
+
 def read_workflow(root: Path, name: str) -> yaml.Node | None:
     """Return a workflow of the checkout, or None if it is missing or so broken that GitHub would not start it."""
     path = root / WORKFLOW_FOLDER / name
@@ -33,17 +41,23 @@ def read_workflow(root: Path, name: str) -> yaml.Node | None:
 
 
 def action_file(folder: Path) -> Path | None:
-    return next((folder / name for name in ACTION_FILES if os.path.isfile(folder / name)), None)
+    """Return the file that makes a folder a local action, if it has one."""
+    for name in ACTION_FILES:
+        if os.path.isfile(folder / name):
+            return folder / name
+    return None
 
 
 def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
-    """The workflows that these are or call, by name, and the local actions that they use, as folders ending in /.
+    """Return the workflows that these are or call, and the local actions that they use.
 
-    One that is called but missing still counts.
+    A workflow is given by its name, and an action by its folder, ending in /. One that is missing still counts.
     """
-    found, pending = set(), list(workflows)
+    found = set()
+    pending = list(workflows)
     while pending:
-        if (name := pending.pop()) in found:
+        name = pending.pop()
+        if name in found:
             continue
         found.add(name)
         for job in jobs_of(read_used(root, name)):
@@ -54,7 +68,9 @@ def reachable(root: Path, workflows: Iterable[str]) -> list[str]:
 def read_used(root: Path, name: str) -> yaml.Node | None:
     """Return a workflow, or the file of an action's folder, or None if it is missing."""
     path = action_file(root / name) if name.endswith("/") else root / WORKFLOW_FOLDER / name
-    return read_yaml(path) if path and path.is_file() else None
+    if path is None or not path.is_file():
+        return None
+    return read_yaml(path)
 
 
 def used_by(root: Path, job: yaml.Node | None) -> list[str]:
@@ -66,10 +82,15 @@ def used_by(root: Path, job: yaml.Node | None) -> list[str]:
 
 
 def _action_folders(root: Path, uses: str) -> list[str]:
+    """Return the folder of the local action that a step uses. If the checkout lacks it, return the likely ones."""
     parts = posixpath.normpath(uses[2:]).split("/")
     if not uses.startswith(("./", "$/")) or parts[0] in ("", ".."):
         return []
     # The path starts at the workspace, and the job may have put its checkout in a subfolder of that.
-    at_root = [ROOT_ACTION] if len(parts) == 1 else []
     folders = ["/".join(parts[start:]) + "/" for start in range(len(parts))]
-    return next(([folder] for folder in (*folders, *at_root) if action_file(root / folder)), folders[:2])
+    for folder in folders:
+        if action_file(root / folder):
+            return [folder]
+    if len(parts) == 1 and action_file(root / ROOT_ACTION):
+        return [ROOT_ACTION]
+    return folders[:2]

@@ -13,7 +13,7 @@ from control_plane.actions.expressions import as_template
 from control_plane.actions.workflow_file import called_file, child, entries, items, scalar, steps_of
 from control_plane.clients.git import Git
 from control_plane.errors import InputError, ServiceError
-from control_plane.gather.checkout.workflows import action_file, read_yaml
+from control_plane.gather.checkout.workflows import read_yaml
 
 T = TypeVar("T")
 
@@ -44,16 +44,11 @@ class Folder:
     path: Path
     repository: str  # OWNER/NAME, or "" if nothing says.
     workflows: "dict[str, Workflow]" = field(default_factory=dict)
-    _action_names: dict[str, str | None] = field(default_factory=dict)
 
-    def local_action_name(self, uses: str) -> str | None:
-        """Return the `name` of the repository's own action that a step uses, or None if it has no such action."""
-        if not uses.startswith(("./", "$/")):
-            return None
-        if uses not in self._action_names:
-            file = action_file(self.path / ".." / ".." / uses[2:])
-            self._action_names[uses] = scalar(read_yaml(file), "name") if file else None
-        return self._action_names[uses]
+    @property
+    def checkout(self) -> Path:
+        """Return the root of the repository, from which the paths of local actions start."""
+        return self.path / ".." / ".."
 
     def is_of(self, repository: str) -> bool:
         """Tell whether this is the repository's folder. A fork or a copy goes by its remote's or checkout's name."""

@@ -18,10 +18,10 @@ from control_plane.actions.expressions import (
 )
 from control_plane.actions.workflow_file import entries, scalar
 from control_plane.checks.workflows.follow.library import Library, Workflow, needs_of, without_case
-from control_plane.checks.workflows.follow.planner_steps import action_command, is_planner
 from control_plane.checks.workflows.follow.shapes import Kind, Shape, planner_outputs
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
+from control_plane.gather.checkout.setup_steps import action_command, is_setup_step
 from control_plane.model.program import Program
 from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
 from control_plane.pack.load import DEFAULT_PACK, load_rules
@@ -120,12 +120,13 @@ class Resolver:
         step = without_case({scalar(step, "id"): step for step in workflow.steps(job)}).get(step_id.lower())
         if step is None:
             raise Unknown(f"no step of {job} has the id {step_id}, so this is always empty")
-        outputs = self._outputs_of(workflow, step)
+        outputs = self._outputs_of(workflow, job, step)
         if outputs is None:
             # A script may hand a group's rows on under their own name.
             return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
         shape = _field(outputs, name)
-        if action_command(workflow, step) and name.lower() not in self._outputs_of_the_action:
+        uses_the_action = action_command(workflow.folder.checkout, workflow.jobs[job], step)
+        if uses_the_action and name.lower() not in self._outputs_of_the_action:
             raise Unknown(f"the Action has a pack's own names only inside its `plan` output, so not {name}")
         return shape
 
@@ -135,15 +136,16 @@ class Resolver:
         outputs = self._planner if self._is_default_pack else planner_outputs(load_rules())
         return {name.lower() for name in (*RESERVED_OUTPUTS, *_OF_CHAIN, *(outputs.fields or ()))}
 
-    def _outputs_of(self, workflow: Workflow, step: yaml.Node) -> Shape | None:
+    def _outputs_of(self, workflow: Workflow, job: str, step: yaml.Node) -> Shape | None:
         """Return the outputs of a step that plans or chains, or None for any other step."""
-        command = action_command(workflow, step)
+        command = action_command(workflow.folder.checkout, workflow.jobs[job], step)
         chained = _CHAIN_COMMAND.search(scalar(step, "run"))
         group = chained[1] if chained else ""
         if command == "chain":
             group = scalar(step, "with", "job")
         if not group or "${{" in group:
-            return self._planner if is_planner(workflow, step) else None
+            is_planner = is_setup_step(workflow.folder.checkout, workflow.jobs[job], step)
+            return self._planner if is_planner else None
         if group not in self._groups:
             raise Unknown(f"that step chains an {unknown('job group', group, self._groups)}")
 

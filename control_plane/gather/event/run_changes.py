@@ -1,0 +1,118 @@
+"""Finds what a real run changed: from git where the clone is enough, and otherwise from the API."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from control_plane.clients.git import Commit, Diff, Git, is_sha
+from control_plane.common.environment import Environment
+from control_plane.errors import ServiceError
+from control_plane.gather.changes.diffs import event_diff
+from control_plane.gather.event.merge_commit import refuse_stale_merge
+from control_plane.gather.event.run_api import RunApi
+from control_plane.gather.payload.read import Payload
+from control_plane.model.facts import NO_COMMIT, Facts
+from control_plane.model.program import Program
+from control_plane.planning.settings import call_of, caller_of
+
+
+class RunChanges:
+    """The diffs of one run. Each method raises ServiceError if the diff cannot be known."""
+
+    def __init__(
+        self, rules: Program, environment: Environment, facts: Facts, payload: Payload, git: Git, api: RunApi
+    ) -> None:
+        self._rules = rules
+        self._environment = environment
+        self._facts = facts
+        self._payload = payload
+        self._git = git
+        self._api = api
+        self._is_callers = bool(caller_of(rules, facts))
+
+    def of_checkout(self, head: Commit | None, why_no_head: str) -> Diff:
+        """Return the diff of the repository that is checked out at `head`."""
+        self._refuse_stale_merge(head)
+        return self._event_diff(head, why_no_head)
+
+    def of_caller(self) -> Diff:
+        """Return the diff of the repository that calls this one. The checkout has none of its commits."""
+        if call_of(self._rules, self._facts).ref in ("", self._environment.sha):
+            with suppress(ServiceError):  # A doubt leaves the paths as they are: they do not come from the merge.
+                self._refuse_stale_merge(None)
+        return self._event_diff(None, "")
+
+    def _refuse_stale_merge(self, head: Commit | None) -> None:
+        """Refuse a run whose jobs would test another change. Without `head`, ask the API for the run's commit."""
+        if self._facts.event != "pull_request":
+            return
+        event_sha = self._environment.sha
+        if head:
+            refuse_stale_merge(head, self._payload, event_sha, self._api, self._git)
+            return
+        if is_sha(event_sha):
+            with suppress(ServiceError):
+                head = self._api.commit(event_sha)
+        if head:
+            refuse_stale_merge(head, self._payload, event_sha, self._api, None)
+
+    def _event_diff(self, head: Commit | None, why_no_head: str) -> Diff:
+        payload = self._payload
+        if self._facts.event != "push":
+            return self._diff(payload, head, why_no_head)
+
+        self._check_push_has_a_base()
+        diff = self._diff(payload, head, why_no_head)
+        if self._rules.paths.push_base == "before" or not self._environment.token:
+            return diff
+        # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
+        passed = self._last_passed_commit(head.sha if head else payload.head_sha)
+        if passed == payload.base_sha:
+            return diff
+        since_passed = self._diff(replace(payload, base_sha=passed), head, why_no_head)
+        return diff.including(since_passed)
+
+    def _check_push_has_a_base(self) -> None:
+        if self._facts.tag:
+            raise ServiceError("a tag stands for its whole commit, wherever it pointed before")
+        if NO_COMMIT in (self._payload.base_sha, self._payload.head_sha):
+            raise ServiceError("the push created or deleted its branch")
+        if not is_sha(self._payload.base_sha):
+            raise ServiceError("the payload's `before` is not a commit")
+
+    def _last_passed_commit(self, head: str) -> str:
+        """Return the commit of the branch's newest successful run that is neither `head` nor after it."""
+        facts = self._facts
+        if not facts.workflow or not facts.base_ref:
+            raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
+        try:
+            commits = self._api.passed_commits(facts)
+        except ServiceError as error:
+            raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
+        for sha in commits:
+            if sha not in (head, self._payload.head_sha) and not self._git.is_ancestor(head, sha):
+                return sha
+        raise ServiceError(f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}")
+
+    def _diff(self, payload: Payload, head: Commit | None, why_no_head: str) -> Diff:
+        """Return the diff between the commits that a payload names."""
+        event = self._facts.event
+        if self._is_callers:
+            return self._api.caller_diff(event, payload)
+        if head is None:
+            return self._diff_from_api(payload, why_no_head)
+        try:
+            from_git = event_diff(self._git, event, payload, head, self._environment.sha)
+        except ServiceError as error:
+            return self._diff_from_api(payload, str(error))
+        if from_git.whole:
+            return from_git
+        from_api = self._diff_from_api(payload, "the clone lacks the merge queue's base branch (use fetch-depth: 0)")
+        if set(from_git.paths) == set(from_api.paths):
+            return from_git
+        return from_api
+
+    def _diff_from_api(self, payload: Payload, why_not_git: str) -> Diff:
+        try:
+            return self._api.diff(self._facts.event, payload, self._rules.paths.submodules)
+        except ServiceError as error:
+            raise ServiceError(f"{why_not_git}; {error}") from None
