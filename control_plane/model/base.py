@@ -4,12 +4,15 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic_core import ErrorDetails
 
 from control_plane.errors import InputError, clip
 from control_plane.model.key_paths import KeyPath, dotted
 
 
 class Model(BaseModel):
+    """A frozen model that refuses unknown keys."""
+
     # Deferred, so that a process builds validators only for the models it reads.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True)
 
@@ -18,22 +21,30 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def complaints(error: ValidationError) -> Iterator[tuple[KeyPath, str]]:
-    """Each place that failed, with what is wrong there."""
-    for item in error.errors(include_url=False):
-        message = item["msg"].removeprefix("Value error, ")
-        if item["type"] == "missing":
-            message = "this key is required"
-        elif item["type"] == "extra_forbidden":
-            message = "unknown key"
-        elif item["type"] != "value_error":
-            message = message.split(" or instance of")[0].replace("valid tuple", "valid list")
-            message = f"{message.removeprefix('Input ')}, not {clip(repr(item['input']), 60)}"
-        yield item["loc"], message
+    """Yield each place that failed, with what is wrong there."""
+    for details in error.errors(include_url=False):
+        yield details["loc"], _complaint(details)
+
+
+def _complaint(details: ErrorDetails) -> str:
+    """Reword one of pydantic's messages for someone who wrote JSON or TOML, and not Python."""
+    if details["type"] == "missing":
+        return "this key is required"
+    if details["type"] == "extra_forbidden":
+        return "unknown key"
+    if details["type"] == "value_error":
+        return details["msg"].removeprefix("Value error, ")
+    wanted = details["msg"].removeprefix("Input ").partition(" or instance of")[0]
+    wanted = wanted.replace("valid tuple", "valid list")
+    return f"{wanted}, not {clip(repr(details['input']), 60)}"
 
 
 def parse(model: type[M], data: object, where: str) -> M:
+    """Validate data, and raise InputError with the first few complaints. `where` names the data's source."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        found = [f"{dotted(path)}: {text}" if path else text for path, text in complaints(error)]
-        raise InputError(f"{where}: {'; '.join(found[:3])}") from None
+        messages = []
+        for path, complaint in complaints(error):
+            messages.append(f"{dotted(path)}: {complaint}" if path else complaint)
+        raise InputError(f"{where}: {'; '.join(messages[:3])}") from None

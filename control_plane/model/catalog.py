@@ -9,9 +9,12 @@ from control_plane.errors import InputError, clip, unknown
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.value_types import VALUE_TYPES
-from control_plane.model.values import Pool, Value, regex, web_url
+from control_plane.model.values import Pool, Value, as_list, regex, web_url
 
-PLATFORMS, TARGETS, STAGES, COMPONENTS = "platforms", "targets", "stages", "components"
+PLATFORMS = "platforms"
+TARGETS = "targets"
+STAGES = "stages"
+COMPONENTS = "components"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,31 +78,40 @@ class Catalog:
     records: Mapping[str, Record] = field(default_factory=dict)
 
     def value(self, name: str, key: str, platform: str = "") -> Value:
+        """Return what a record has under a key: its value for the platform, its own, or else the key's default."""
         record = self.records[name]
-        if record.by_platform and key in (own := record.by_platform.get(platform, ())):
-            return own[key]  # type: ignore[call-overload]
-        return record.values[key] if key in record.values else self.keys[key].default
+        on_platform = record.by_platform.get(platform)
+        if on_platform and key in on_platform:
+            return on_platform[key]
+        if key in record.values:
+            return record.values[key]
+        return self.keys[key].default
 
     def on(self, platform: str) -> tuple[str, ...]:
-        """The records that exist on a platform; all of them if none is given."""
-        return tuple(name for name, record in self.records.items() if not platform or platform in record.platforms)
+        """Return the records that exist on a platform, or all of them if none is given."""
+        if not platform:
+            return tuple(self.records)
+        return tuple(name for name, record in self.records.items() if platform in record.platforms)
 
     def values_of(self, key: str) -> list[str]:
-        """Every text that some record has under a key. Of a map, that is its own keys."""
+        """Return every text that some record has under a key. Of a map, that is its own keys."""
         found: set[str] = set()
         for name, record in self.records.items():
-            for value in (self.value(name, key, platform) for platform in record.platforms):
-                found.update(value if isinstance(value, tuple | dict) else [str(value)])
+            for platform in record.platforms:
+                value = self.value(name, key, platform)
+                if isinstance(value, tuple | dict):
+                    found.update(value)
+                else:
+                    found.add(str(value))
         return sorted(found - {""})
 
-    def graph(self, keys: Iterable[str], platform: str = "") -> Graph[str]:
-        """The edges under these keys, among the records of one platform or of all."""
-        keys, present = list(keys), dict.fromkeys(self.on(platform))
-        edges: dict[str, list[str]] = {name: [] for name in present}
+    def graph(self, keys: Collection[str], platform: str = "") -> Graph[str]:
+        """Return the edges under these keys, among the records of one platform or of all."""
+        edges: dict[str, list[str]] = {name: [] for name in self.on(platform)}
         for name, ends in edges.items():
             for key in keys:
-                value = self.value(name, key, platform)
-                ends += (end for end in (value if isinstance(value, tuple) else (value,)) if end in present)
+                named = as_list(self.value(name, key, platform))
+                ends += [end for end in named if end in edges]
         return Graph(edges)
 
     @cached_property
@@ -108,48 +120,68 @@ class Catalog:
         return self.graph(["needs"]).reversed()
 
     def checked(self, key: str, value: Any, where: str) -> Value:
-        """A value from outside the pack, for which null means the key's default."""
+        """Check a value from outside the pack, for which null means the key's default."""
+        if value is None:
+            return self.keys[key].default
         try:
-            return self.keys[key].default if value is None else self.keys[key].checked(value)
+            return self.keys[key].checked(value)
         except ValueError as error:
             raise InputError(f"{where}: {error}") from None
 
 
 def pool_key(name: str) -> str:
-    """The key of a platform that holds the pool of this name."""
+    """Return the key of a platform that holds the pool of this name."""
     return f"{name}_runners"
 
 
 def choices_of(setting: Setting, catalogs: Mapping[str, Catalog]) -> Collection[str]:
-    """The values that a setting allows; none if it allows any."""
+    """Return the values that a setting allows, or none if it allows any."""
     if not setting.catalog:
         return setting.choices
     catalog = catalogs[setting.catalog]
-    return catalog.values_of(setting.catalog_key) if setting.catalog_key else catalog.records
+    if setting.catalog_key:
+        return catalog.values_of(setting.catalog_key)
+    return catalog.records
 
 
 class TargetNames:
     """The ways to spell each target: by its record's name, or by what it has under one of some keys."""
 
     def __init__(self, targets: Catalog, keys: tuple[str, ...], noun: str) -> None:
-        """The first of `keys` holds the name that plans show."""
-        self._targets, self._name_key, self.noun = targets, keys[0] if keys else "", noun
+        """Collect the spellings. The first of `keys` holds the name that plans show."""
+        self.noun = noun
+        self._targets = targets
+        self._name_key = keys[0] if keys else ""
         self._spellings: dict[str, str] = {}
-        for target, record in targets.records.items():
-            for value in (targets.value(target, key, p) for p in record.platforms for key in keys if key):
-                for word in value if isinstance(value, tuple) else [str(value)] * bool(value):
-                    self._spellings.setdefault(word.lower(), target)
-        self._spellings |= {target.lower(): target for target in targets.records}
+        for target in targets.records:
+            for word in self._words_for(target, [key for key in keys if key]):
+                self._spellings.setdefault(word.lower(), target)
+        for target in targets.records:
+            self._spellings[target.lower()] = target
+
+    def _words_for(self, target: str, keys: list[str]) -> list[str]:
+        words: list[str] = []
+        for platform in self._targets.records[target].platforms:
+            for key in keys:
+                value = self._targets.value(target, key, platform)
+                if value:
+                    words += as_list(value)
+        return words
 
     def find(self, word: str) -> str:
-        """The target that `word` spells, or empty text."""
+        """Return the target that a word spells, or empty text."""
         return self._spellings.get(word.lower(), "")
 
     def name(self, target: str, platform: str = "") -> str:
+        """Return the name that plans show for a target."""
+        if not self._name_key:
+            return target
         platforms = self._targets.records[target].platforms
-        platform = platform if platform in platforms else platforms[0]
-        return str(self._name_key and self._targets.value(target, self._name_key, platform)) or target
+        if platform not in platforms:
+            platform = platforms[0]
+        return str(self._targets.value(target, self._name_key, platform)) or target
 
     def unknown(self, word: str) -> str:
+        """Return the message for a word that spells no target."""
         targets = self._targets.records
         return unknown(self.noun, word, [*targets, *map(self.name, targets), *self._spellings])

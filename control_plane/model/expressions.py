@@ -6,12 +6,15 @@ never the names that a pack wrote, so what is visible where has been settled bef
 
 from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
+from itertools import chain
 from typing import Any
 
 from control_plane.model.location import NOWHERE, Location
 
 # A fact's level says where it has one value. The facts of a row, or of a loop's item, have a level of their own.
-RUN, PLATFORM, TARGET = "run", "platform", "target"
+RUN = "run"
+PLATFORM = "platform"
+TARGET = "target"
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ class Rule:
     unless: Condition = ()
 
     def tests(self) -> list[Test]:
-        return [test for clause in (*(self.when or ()), *self.unless) for test in clause]
+        """Return every test of `when` and of `unless`."""
+        return list(chain(*self.when or (), *self.unless))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -32,7 +32,8 @@ MAX_INPUT_LENGTH = 65_535
 
 
 def _event(event: str) -> str:
-    if (name := event.strip().lower()) not in EVENTS:
+    name = event.strip().lower()
+    if name not in EVENTS:
         raise ValueError(unknown("event", event, EVENTS))
     return name
 
@@ -46,21 +47,28 @@ def _labels(labels: list[str]) -> list[str]:
 
 
 def _inputs(inputs: dict[str, Any]) -> dict[str, str]:
-    texts = {name.strip().lower().replace("-", "_"): _as_text(name, value) for name, value in inputs.items()}
+    texts = {}
+    for name, value in inputs.items():
+        text = _as_text(name, value)
+        if len(text) > MAX_INPUT_LENGTH:
+            raise ValueError(f"{name} is longer than {MAX_INPUT_LENGTH} characters; shorten it")
+        usual_name = name.strip().lower().replace("-", "_")
+        texts[usual_name] = text.strip()
     return {_unicode(name): _unicode(text) for name, text in sorted(texts.items()) if text}
 
 
 def _as_text(name: str, value: object) -> str:
-    """An input as the environment would give it."""
-    if isinstance(value, float) or (isinstance(value, list) and any(isinstance(v, float) for v in value)):
+    """Spell an input as the environment would give it."""
+    items = value if isinstance(value, list) else [value]
+    if any(isinstance(item, float) for item in items):
         raise ValueError(f"put {name} in quotes: as a number, 3.10 cannot be told from 3.1")
+    if value is None:
+        return ""
+    if isinstance(value, str):
+        return value
     if isinstance(value, list):
-        text = ",".join(map(str, value))
-    else:
-        text = value if isinstance(value, str) else "" if value is None else json.dumps(value, default=str)
-    if len(text) > MAX_INPUT_LENGTH:
-        raise ValueError(f"{name} is longer than {MAX_INPUT_LENGTH} characters; shorten it")
-    return text.strip()
+        return ",".join(map(str, value))
+    return json.dumps(value, default=str)
 
 
 def _workflow(workflow: str) -> str:
@@ -79,7 +87,8 @@ def _unicode(text: str) -> str:
 
 
 def _shaped(text: str, pattern: str, shape: str) -> str:
-    if not re.fullmatch(pattern, text := text.strip(), re.ASCII):
+    text = text.strip()
+    if not re.fullmatch(pattern, text, re.ASCII):
         raise ValueError(f"must be {shape}, not {clip(text, 80)!r}")
     return text
 
@@ -87,7 +96,9 @@ def _shaped(text: str, pattern: str, shape: str) -> str:
 def _utc_date(value: object) -> str:
     try:
         moment = datetime.datetime.fromisoformat(str(value).strip())
-        return (moment.astimezone(datetime.UTC) if moment.tzinfo else moment).date().isoformat()
+        if moment.tzinfo:
+            moment = moment.astimezone(datetime.UTC)
+        return moment.date().isoformat()
     except (ValueError, OverflowError):
         raise ValueError(f"must be a date as YYYY-MM-DD, not {clip(str(value), 80)!r}") from None
 
@@ -200,9 +211,11 @@ class Facts(Model):
 
     def changing(self, where: str = "facts", /, **changes: Any) -> Self:
         """Return a copy with some facts replaced, each in its usual form. `where` names their source in an error."""
-        for name in [name for name in changes if name in USUAL_FORMS]:
+        for name, value in changes.items():
+            if name not in USUAL_FORMS:
+                continue
             try:
-                changes[name] = USUAL_FORMS[name](changes[name])
+                changes[name] = USUAL_FORMS[name](value)
             except ValueError as error:
                 raise InputError(f"{where}: {name}: {error}") from None
         return self.model_copy(update=changes)

@@ -59,25 +59,32 @@ NO_DOUBT = ""
 
 
 def doubt_slot(name: str) -> str:
+    """Return the slot that holds the other extreme of a doubtful fact."""
     return f"doubt:{name}"
 
 
 def input_slot(name: str) -> str:
+    """Return the slot of an input's value."""
     return f"input:{name}"
 
 
 def checkout_slot(name: str) -> str:
+    """Return the slot of a fact that is read from a file of the checkout."""
     return f"checkout:{name}"
 
 
 def label_slot(fact: str, *, for_platform: bool = False) -> str:
-    """A label's values count for the whole run, and again for the platforms that they are meant for."""
-    return f"label:{fact}{'@platform' * for_platform}"
+    """Return the slot of a label's values: those of the whole run, or those that are meant for one platform."""
+    if for_platform:
+        return f"label:{fact}@platform"
+    return f"label:{fact}"
 
 
 def plan_slot(name: str, *, for_platform: bool = False) -> str:
-    """One of PLAN_FACTS, or with a job group's name, that group's rows."""
-    return f"plan:{name}{'@platform' * for_platform}"
+    """Return the slot of one of PLAN_FACTS or, given a job group's name, of that group's rows."""
+    if for_platform:
+        return f"plan:{name}@platform"
+    return f"plan:{name}"
 
 
 def is_plan_slot(slot: str) -> bool:

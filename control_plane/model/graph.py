@@ -19,10 +19,12 @@ class Closure(dict[N, N | None]):
     """Every node that was reached, with the node it was reached from. A start was reached from None."""
 
     def path_to(self, node: N) -> list[N]:
-        """The shortest way from a start to this node, which is the explanation of why it was reached."""
+        """Return the shortest way from a start to this node, which explains why it was reached."""
         path = [node]
-        while (previous := self[path[-1]]) is not None:
+        previous = self[node]
+        while previous is not None:
             path.append(previous)
+            previous = self[previous]
         return path[::-1]
 
 
@@ -33,6 +35,7 @@ class Graph(Generic[N]):
         self.edges = edges
 
     def reversed(self) -> "Graph[N]":
+        """Return the graph with every edge turned round."""
         edges: dict[N, list[N]] = {}
         for node, ends in self.edges.items():
             for end in ends:
@@ -40,11 +43,14 @@ class Graph(Generic[N]):
         return Graph(edges)
 
     def neighbours(self, starts: Iterable[N]) -> list[N]:
-        """The nodes one step away."""
-        return list(dict.fromkeys(end for node in starts for end in self.edges.get(node, ())))
+        """Return the nodes that are one step away."""
+        ends: list[N] = []
+        for node in starts:
+            ends += self.edges.get(node, ())
+        return list(dict.fromkeys(ends))
 
     def closure(self, starts: Iterable[N]) -> Closure[N]:
-        """The starts and everything that they lead to. Cycles are fine."""
+        """Return the starts and everything that they lead to. Cycles are fine."""
         reached: Closure[N] = Closure(dict.fromkeys(starts))
         waiting = list(reached)
         for node in waiting:
@@ -55,7 +61,7 @@ class Graph(Generic[N]):
         return reached
 
     def order(self) -> list[N]:
-        """The nodes in the order given, except that each comes after those that its edges lead to."""
+        """Return the nodes in the order given, except that each comes after those that its edges lead to."""
         try:
             TopologicalSorter(self.edges).prepare()
         except CycleError as error:
@@ -63,7 +69,8 @@ class Graph(Generic[N]):
         order: dict[N, None] = {}
         pending = list(reversed(list(self.edges)))
         while pending:
-            if waiting := [end for end in self.edges.get(pending[-1], ()) if end not in order]:
+            waiting = [end for end in self.edges.get(pending[-1], ()) if end not in order]
+            if waiting:
                 pending += reversed(waiting)
             else:
                 order[pending.pop()] = None

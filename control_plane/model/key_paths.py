@@ -4,5 +4,13 @@ KeyPath = tuple[str | int, ...]
 
 
 def dotted(path: KeyPath) -> str:
-    parts = (f"[{p}]" if isinstance(p, int) else f'."{p}"' if "." in p else f".{p}" for p in path)
-    return "".join(parts).removeprefix(".")
+    """Spell a path as TOML would, such as `workflows."ci.yml".jobs[0]`."""
+    spelt = ""
+    for key in path:
+        if isinstance(key, int):
+            spelt += f"[{key}]"
+        elif "." in key:
+            spelt += f'."{key}"'
+        else:
+            spelt += f".{key}"
+    return spelt.removeprefix(".")

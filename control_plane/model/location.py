@@ -7,7 +7,7 @@ from control_plane.model.key_paths import KeyPath, dotted
 
 @dataclass(frozen=True, kw_only=True)
 class Location:
-    """A key in one of a pack's files. It prints as `therock/jobs.toml: jobs.build.drop[0]`."""
+    """A key in one of a pack's files. It prints as `ci-rules/jobs.toml: jobs.build.drop[0]`."""
 
     file: str = ""  # The file's short name. Empty if the key may be in any of the pack's files, or in none.
     keys: KeyPath = ()

@@ -53,9 +53,8 @@ class Paths:
 
     ignore: tuple[Pattern, ...] = ()
     owners: tuple[Owner, ...] = ()
-    submodules: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Each one's folder, and the repository that it comes from if that is known.
+    # Each one's folder, and the repository that it comes from if that is known.
+    submodules: Mapping[str, str] = field(default_factory=dict)
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
@@ -64,8 +63,13 @@ class Paths:
     push_base: str = "last-success"
 
     def folder_of(self, repository: str) -> str:
-        """The submodule that comes from this repository, or else from one of the same name; empty if there is none."""
-        sources = {folder: source.lower() for folder, source in self.submodules.items()}
-        same = (folder for folder, source in sources.items() if source == repository.lower())
-        name = repository.partition("/")[2].lower()
-        return next(same, "") or next((folder for folder, source in sources.items() if source.endswith(f"/{name}")), "")
+        """Return the submodule that comes from this repository, or else from one of the same name, or empty text."""
+        wanted = repository.lower()
+        for folder, source in self.submodules.items():
+            if source.lower() == wanted:
+                return folder
+        name = wanted.partition("/")[2]
+        for folder, source in self.submodules.items():
+            if source.lower().endswith(f"/{name}"):
+                return folder
+        return ""

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import ConfigDict, PlainSerializer, WithJsonSchema, model_validator
+from pydantic import ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
 
 from control_plane.model.base import Model
 from control_plane.model.states import Action
@@ -37,7 +37,7 @@ class RunCost(Cost):
 class Decision(Part):
     """An action, why it was chosen, and the place in the rules that chose it."""
 
-    action: ActionText
+    action: ActionText = Field(title="Action")
     reason: str
     rule: str = ""
 

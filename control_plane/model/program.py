@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 from typing import Any, Literal
 
@@ -35,12 +36,14 @@ class Label:
 
 
 def spellings(labels: Mapping[str, Label], catalogs: Mapping[str, Catalog]) -> tuple[str, ...]:
-    """Every label that means something."""
-    return tuple(
-        name.removesuffix("*") + value.lower()
-        for name, label in labels.items()
-        for value in (choices_of(label.setting, catalogs) if name.endswith("*") else [""])
-    )
+    """Return every label that means something, with each `*` spelt out."""
+    found = []
+    for name, label in labels.items():
+        if name.endswith("*"):
+            found += [name.removesuffix("*") + value.lower() for value in choices_of(label.setting, catalogs)]
+        else:
+            found.append(name)
+    return tuple(found)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,9 +66,8 @@ class Selection:
     default: tuple[Rule, ...] | None = None
     add: tuple[Rule, ...] = ()
     drop: tuple[Rule, ...] = ()
-    report: Mapping[str, str] = field(
-        default_factory=dict
-    )  # The name and slot of each fact that the plan gives for a target.
+    # The name and slot of each fact that the plan gives for a target.
+    report: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -154,9 +156,8 @@ class Job:
     drops: tuple[Drop, ...] = ()
     cells: Mapping[str, str] = field(default_factory=dict)  # Each row key, and its slot.
     uses: tuple[Use, ...] = ()
-    consumed: Mapping[str, str] = field(
-        default_factory=dict
-    )  # Row key to artifact, with the keys that are kept from `rows_from`.
+    # Row key to artifact, with the keys that are kept from `rows_from`.
+    consumed: Mapping[str, str] = field(default_factory=dict)
     verified_by: str = ""
     verified: str = ""  # The slot that says whether `verified_by` has a row for the same source row.
     notices: tuple[Notice, ...] = ()
@@ -211,9 +212,8 @@ class Workflow:
     on: Mapping[str, Any] = field(default_factory=dict)
     inputs: Mapping[str, Table] = field(default_factory=dict)
     jobs: tuple[str, ...] | None = None  # None means all.
-    platform_jobs: Mapping[str, str] = field(
-        default_factory=dict
-    )  # For each platform, the one job that stands for all its groups.
+    # For each platform, the one job that stands for all its groups.
+    platform_jobs: Mapping[str, str] = field(default_factory=dict)
     platform_groups: tuple[str, ...] = ()  # The groups that those jobs run. Empty means all.
     pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
     is_callers: bool = False  # It belongs to a repository that calls this one.
@@ -322,7 +322,7 @@ class Program:
         A workflow that the pack does not describe needs a job for each group that any described one does.
         """
         if name not in self.workflows:
-            groups = (group for described in self.workflows for group in self.groups_needing_a_job(described))
+            groups = chain.from_iterable(map(self.groups_needing_a_job, self.workflows))
             return list(dict.fromkeys(groups))
         workflow = self.workflows[name]
         if not workflow.platform_groups:
@@ -331,7 +331,7 @@ class Program:
         return [group for group in present if group not in workflow.platform_groups]
 
     def producers(self) -> Graph[str]:
-        """Each job group, with the groups that it needs in any run."""
+        """Return each job group, with the groups that it needs in any run."""
         edges = {}
         for group, job in self.jobs.items():
             makers = (self.artifacts[use.artifact].producer for use in job.uses)

@@ -44,7 +44,7 @@ class Trace:
     """Every rule that was tried and every fact that was worked out, in order."""
 
     def __init__(self, only: Collection[str] | None = None) -> None:
-        """`only` makes a quick trace, which tells whether each rule applied and not why.
+        """Start an empty trace. `only` makes a quick one, which tells whether each rule applied and not why.
 
         Besides what the plan needs, it works out just the facts in those slots.
         """
@@ -55,7 +55,10 @@ class Trace:
         self.applied_anywhere: set[Location] = set()  # With those of facts that the plan did not need.
 
     def check(self, rule: Rule, where: Where) -> Check | None:
-        """The rule as it was tried there or, failing that, at a level above."""
+        """Return the rule as it was tried there or, failing that, at a level above."""
         tried = self.checks.get(rule.at, {})
         places = (where, Where(platform=where.platform, target=where.target), Where(platform=where.platform), Where())
-        return next((tried[place] for place in places if place in tried), None)
+        for place in places:
+            if place in tried:
+                return tried[place]
+        return None

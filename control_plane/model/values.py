@@ -32,8 +32,11 @@ class Pool:
 
     def __init__(self, runners: Sequence[Mapping[str, Any]] = ()) -> None:
         self.runners = runners
-        weights = [(runner["label"], runner.get("count", runner.get("weight", 1))) for runner in runners]
-        self._weights: list[tuple[str, float]] = [(label, weight) for label, weight in weights if weight > 0]
+        self._weights: list[tuple[str, float]] = []
+        for runner in runners:
+            weight = runner.get("count", runner.get("weight", 1))
+            if weight > 0:
+                self._weights.append((runner["label"], weight))
         self._name = " | ".join(sorted(label for label, _ in self._weights))
 
     def __bool__(self) -> bool:
@@ -43,7 +46,7 @@ class Pool:
         return self._name
 
     def draw(self, seed: str) -> str:
-        """One runner, by weight. The same seed always gives the same one."""
+        """Draw one runner, by weight. The same seed always gives the same one."""
         if len(self._weights) < 2:
             return self._name
         point = int.from_bytes(sha256(seed.encode()).digest()[:6]) / 2**48
@@ -60,17 +63,23 @@ Value = str | bool | int | Pool | tuple[Any, ...] | dict[str, Any]
 
 
 def text(value: Value) -> str:
-    """A value as it reads inside other text."""
+    """Return a value as it reads inside other text."""
     if isinstance(value, str):
         return value
     if isinstance(value, bool):
         return "true" if value else "false"
-    return ",".join(map(text, value)) if isinstance(value, tuple) else str(value)
+    if isinstance(value, tuple):
+        return ",".join(map(text, value))
+    return str(value)
 
 
 def as_list(value: Value) -> tuple[Any, ...]:
-    """A list as it is, no items for empty text, and anything else as one item."""
-    return value if isinstance(value, tuple) else (text(value),) if value != "" else ()
+    """Return a list as it is, no items for empty text, and anything else as one item."""
+    if isinstance(value, tuple):
+        return value
+    if value == "":
+        return ()
+    return (text(value),)
 
 
 class PathRegex(str):
@@ -84,7 +93,9 @@ def regex(pattern: str) -> "TimedRegex":
     """Compile a regular expression on its first use. Every one that a user wrote must come through here."""
     from control_plane.model.timed_regex import TimedRegex  # The Action does not install its library for `gate`.
 
-    return TimedRegex(pattern, pattern.path_pattern if isinstance(pattern, PathRegex) else "")
+    if isinstance(pattern, PathRegex):
+        return TimedRegex(pattern, pattern.path_pattern)
+    return TimedRegex(pattern)
 
 
 def extracted(pattern: str, source: str) -> str:
@@ -93,11 +104,13 @@ def extracted(pattern: str, source: str) -> str:
     found = expression.search(source)
     if found is None:
         return ""
-    return found[1 if expression.groups else 0] or ""
+    if expression.groups:
+        return found[1] or ""
+    return found[0]
 
 
 def web_url(address: str) -> Url:
-    """Checks an address from outside, and encodes what its path left bare. S3 reads a bare `+` as a space."""
+    """Check an address from outside, and encode what its path left bare. S3 reads a bare `+` as a space."""
     if re.search(r"[\x00-\x20\x7f-\x9f<>\"`\\]", address):
         raise ValueError("it holds a space, a quote or a control character; percent-encode it")
     parts = urlsplit(address)

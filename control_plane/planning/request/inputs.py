@@ -13,23 +13,26 @@ from control_plane.model.values import JsonInput, Value, regex, web_url
 
 _TRUE = ("true", "1", "yes", "on")
 _FALSE = ("false", "0", "no", "off")
+_NOUNS = {"stages": "stage", "components": "component", "platforms": "platform"}
 JSON_EXAMPLES = {"caller": '{"repository": "OWNER/NAME"}', "overrides": '{"TARGET": {"PLATFORM": {"KEY": "VALUE"}}}'}
 
 
 def json_inputs(settings: Mapping[str, Setting], texts: Mapping[str, str], kind: str) -> dict[str, dict[str, Any]]:
-    """The inputs of one JSON type that are set, by the name of their variable."""
+    """Return the inputs of one JSON type that are set, by the name of their variable."""
     found = {}
     for name, setting in settings.items():
-        if setting.type == kind and texts.get(name):
-            example = setting.example or JSON_EXAMPLES[kind]
-            try:
-                value = json.loads(texts[name])
-            except (ValueError, RecursionError) as error:
-                raise InputError(f"{name.upper()}: not valid JSON ({error}); give {example}") from None
-            if isinstance(value, dict):
-                found[name.upper()] = value
-            elif value is not None:
-                raise InputError(f"{name.upper()}: must be a JSON object or null, such as {example}")
+        if setting.type != kind or not texts.get(name):
+            continue
+        variable = name.upper()
+        example = setting.example or JSON_EXAMPLES[kind]
+        try:
+            value = json.loads(texts[name])
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"{variable}: not valid JSON ({error}); give {example}") from None
+        if isinstance(value, dict):
+            found[variable] = value
+        elif value is not None:
+            raise InputError(f"{variable}: must be a JSON object or null, such as {example}")
     return found
 
 
@@ -44,32 +47,44 @@ class Call:
 
 
 def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call:
-    for variable, value in json_inputs(settings, texts, "caller").items():
-        repository, ref, projects = value.get("repository"), value.get("ref"), value.get("projects")
-        if not isinstance(repository, str) or not re.fullmatch(REPOSITORY, repository, re.ASCII):
-            raise InputError(f'{variable}: needs a "repository" of the form OWNER/NAME')
-        if not projects or not any(setting.type == "folders" for setting in settings.values()):
-            projects = ""
-        names = projects if isinstance(projects, list) else [projects]
+    """Read the first input of the type `caller` that is set."""
+    calls = json_inputs(settings, texts, "caller")
+    if not calls:
+        return Call()
+    variable, given = next(iter(calls.items()))
+
+    repository = given.get("repository")
+    if not isinstance(repository, str) or not re.fullmatch(REPOSITORY, repository, re.ASCII):
+        raise InputError(f'{variable}: needs a "repository" of the form OWNER/NAME')
+    ref = given.get("ref")
+    if not isinstance(ref, str):
+        ref = ""
+    projects = ""
+    if given.get("projects") and any(setting.type == "folders" for setting in settings.values()):
         try:
-            if not all(isinstance(name, str) for name in names):
-                raise ValueError("it must be text, or a list of texts")
-            folders = ",".join(_folder(word) for name in names for word in _words(name))
+            projects = _projects(given["projects"])
         except ValueError as error:
             raise InputError(f'{variable}: "projects": {error}') from None
-        return Call(
-            repository=repository, ref=ref.strip() if isinstance(ref, str) else "", projects=folders, whole=value
-        )
-    return Call()
+    return Call(repository=repository, ref=ref.strip(), projects=projects, whole=given)
+
+
+def _projects(given: object) -> str:
+    """Return a caller's changed folders as an input would list them."""
+    items: list[Any] = given if isinstance(given, list) else [given]
+    if not all(isinstance(item, str) for item in items):
+        raise ValueError("it must be text, or a list of texts")
+    return ",".join(_folder(word) for word in _words(",".join(items)))
 
 
 class InputReader:
     """Reads inputs against the catalogs of one run, which overrides and the checkout may have added to."""
 
     def __init__(self, catalogs: Mapping[str, Catalog], names: TargetNames) -> None:
-        self._catalogs, self._names = catalogs, names
+        self._catalogs = catalogs
+        self._names = names
 
     def read(self, name: str, setting: Setting, source: str) -> Value:
+        """Return the value that an input's text stands for, or raise InputError."""
         try:
             return self._read(setting, source)
         except ValueError as error:
@@ -77,56 +92,81 @@ class InputReader:
 
     def _read(self, setting: Setting, source: str) -> Value:
         if setting.type == "boolean":
-            return bool(source) and _choose("boolean", source, (*_TRUE, *_FALSE)) in _TRUE
+            return bool(source) and _choose("boolean", source, _TRUE + _FALSE) in _TRUE
         if setting.type in JSON_EXAMPLES:
-            data = json.loads(source or "null")  # `json_inputs` has refused anything else.
-            return False if data is None else JsonInput(data)
+            return _json_object(source)
+        if setting.type not in ("number", "text", "url"):
+            items = self._list(setting, _words(source))
+            return tuple(dict.fromkeys(items))
+        if not source:
+            return ""
         if setting.type == "number":
-            return source and _number(source)
-        if setting.type == "text":
-            return source and self._word(setting, source)
+            return _number(source)
         if setting.type == "url":
-            return source and _url(setting, source)
-        return tuple(dict.fromkeys(self._list(setting, _words(source))))
+            return _url(setting, source)
+        return self._word(setting, source)
 
     def _list(self, setting: Setting, words: list[str]) -> list[str]:
         if setting.type == "labels":
             return [word.lower() for word in words]
         if setting.type == "folders":
             return [_folder(word) for word in words]
-        if not setting.catalog or setting.catalog_key:
-            return [self._word(setting, word) for word in words]
-        catalog = self._catalogs[setting.catalog]
-        if setting.catalog == TARGETS and "none" in map(str.lower, words):
+        if setting.catalog and not setting.catalog_key:
+            return self._records(setting, words)
+        return [self._word(setting, word) for word in words]
+
+    def _records(self, setting: Setting, words: list[str]) -> list[str]:
+        """Return the records that some words name. `all` stands for every one, and for targets `none` for no one."""
+        lower_words = [word.lower() for word in words]
+        are_targets = setting.catalog == TARGETS
+        if are_targets and "none" in lower_words:
             if len(words) > 1:
                 raise ValueError("'none' cannot be combined with other entries; remove one or the other")
             return []
+
+        catalog = self._catalogs[setting.catalog]
         every = [name for name in catalog.on(setting.platform) if not catalog.records[name].only_when_named]
-        chosen = [name for word in words for name in (every if word.lower() == "all" else [self._word(setting, word)])]
+        chosen = []
         # Targets keep the order in which they were given. For other lists, `all` also means the catalog's order.
-        return every + chosen if setting.catalog != TARGETS and "all" in map(str.lower, words) else chosen
+        if "all" in lower_words and not are_targets:
+            chosen += every
+        for word in words:
+            if word.lower() == "all":
+                chosen += every
+            else:
+                chosen.append(self._word(setting, word))
+        return chosen
 
     def _word(self, setting: Setting, word: str) -> str:
+        """Check one word, and return it as the pack spells it."""
         if setting.catalog == TARGETS and not setting.catalog_key:
             return self._target(word, setting.platform)
-        found = regex(setting.pattern).fullmatch(word) if setting.pattern else None
+        match = None
+        if setting.pattern:
+            match = regex(setting.pattern).fullmatch(word)
         if setting.choices or setting.catalog:
-            name = found[1] if found and found.re.groups else word
-            return _choose(_NOUNS.get(setting.catalog, "value"), name or word, choices_of(setting, self._catalogs))
-        if not word.isprintable() or (setting.pattern and not found):
+            if match and match.re.groups:  # The pattern's group picks the choice out of a longer word.
+                word = match[1] or word
+            return _choose(_NOUNS.get(setting.catalog, "value"), word, choices_of(setting, self._catalogs))
+        if not word.isprintable() or (setting.pattern and not match):
             raise ValueError(f"{clip(word, 80)!r} is not a valid value; {_fix(setting)}")
         return word
 
     def _target(self, word: str, platform: str) -> str:
-        available = self._catalogs[TARGETS].on(platform)
-        if not (target := self._names.find(word)):
+        target = self._names.find(word)
+        if not target:
             raise ValueError(self._names.unknown(word))
+        available = self._catalogs[TARGETS].on(platform)
         if target not in available:
             raise ValueError(f"{word} does not exist on {platform}; choose from {', '.join(available)}")
         return target
 
 
-_NOUNS = {"stages": "stage", "components": "component", "platforms": "platform"}
+def _json_object(source: str) -> Value:
+    data = json.loads(source or "null")  # `json_inputs` has refused all but an object or null.
+    if data is None:
+        return False
+    return JsonInput(data)
 
 
 def _words(source: str) -> list[str]:
@@ -134,9 +174,13 @@ def _words(source: str) -> list[str]:
 
 
 def _fix(setting: Setting) -> str:
+    """Say what a setting would take in place of a value that it refuses."""
     if setting.example:
         return f"give one such as {setting.example}"
-    return f"it must match {setting.pattern or '.*'}{setting.help and f' ({setting.help})'}"
+    advice = f"it must match {setting.pattern or '.*'}"
+    if setting.help:
+        return f"{advice} ({setting.help})"
+    return advice
 
 
 def _choose(kind: str, word: str, options: Collection[str]) -> str:
