@@ -3,7 +3,7 @@
 import json
 import re
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from support.running import ROOT, RULES
 
@@ -46,8 +46,14 @@ runs = st.builds(
     run_id=st.integers(1, 10**11).map(str),
 )
 SHARED = Planner(RULES)
+some_runs = settings(max_examples=25)  # Each takes two plans of a large pack. test_against_reference.py has small ones.
 
 
+def remembered_plan(facts):
+    return SHARED.evaluate(facts).plan
+
+
+@some_runs
 @given(runs, st.randoms(use_true_random=False))
 def test_order_and_case_of_labels_and_order_of_paths_change_nothing(facts, random):
     labels = [random.choice([str.upper, str.title, " {} ".format])(label) for label in facts.labels * 2]
@@ -56,6 +62,7 @@ def test_order_and_case_of_labels_and_order_of_paths_change_nothing(facts, rando
     assert plan(RULES, other).model_dump_json() == plan(RULES, facts).model_dump_json()
 
 
+@some_runs
 @given(runs)
 def test_the_plan_that_the_setup_step_writes_is_that_of_the_public_model(facts):
     evaluation = SHARED.evaluate(facts)
@@ -63,14 +70,16 @@ def test_the_plan_that_the_setup_step_writes_is_that_of_the_public_model(facts):
     assert evaluation.facts.as_fixture() == facts.model_dump(exclude_defaults=True)
 
 
+@some_runs
 @given(runs)
 def test_the_same_facts_give_the_same_bytes_whatever_was_planned_before(facts):
     assert plan_outputs(SHARED.evaluate(facts)) == plan_outputs(Planner(RULES).evaluate(facts))
 
 
+@some_runs
 @given(runs)
 def test_no_group_runs_without_its_producers_or_without_rows(facts):
-    result = plan(RULES, facts)
+    result = remembered_plan(facts)
     assert list(result.jobs) == list(RULES.jobs)
     for group, decision in result.jobs.items():
         assert decision.reason
@@ -91,23 +100,29 @@ def work(result):
     return rows | {name for name, stage in result.stages.items() if stage.action == "run"}
 
 
+@some_runs
 @given(runs, st.sampled_from(PATHS))
 def test_adding_a_changed_path_never_removes_work(facts, path):
-    assert work(plan(RULES, facts)) <= work(plan(RULES, facts.changing(changed_paths=[*facts.changed_paths, path])))
+    assert work(remembered_plan(facts)) <= work(
+        remembered_plan(facts.changing(changed_paths=[*facts.changed_paths, path]))
+    )
 
 
+@some_runs
 @given(runs)
 def test_the_fingerprint_ignores_the_run_id_and_idle_labels(facts):
     other = facts.changing(run_id="1", labels=[*facts.labels, "documentation"])
     assert plan(RULES, other).fingerprint == plan(RULES, facts).fingerprint
 
 
+@some_runs
 @given(runs, st.sampled_from(LABELS))
 def test_different_work_has_a_different_fingerprint(facts, label):
     before, after = plan(RULES, facts), plan(RULES, facts.changing(labels=[*facts.labels, label]))
     assert work(before) == work(after) or before.fingerprint != after.fingerprint
 
 
+@some_runs
 @given(runs)
 def test_the_paths_that_a_large_summary_keeps_give_the_same_plan(facts):
     full = SHARED.evaluate(facts)
@@ -115,6 +130,6 @@ def test_the_paths_that_a_large_summary_keeps_give_the_same_plan(facts):
 
 
 def test_the_engine_names_no_policy():
-    sources = [path for folder in ("model", "planning") for path in (ROOT / "control_plane" / folder).glob("*.py")]
+    sources = [path for folder in ("model", "planning") for path in (ROOT / "control_plane" / folder).rglob("*.py")]
     assert sources
     assert [path.name for path in sources if re.search("(?i)gfx|rocm|jax|pytorch|asan|therock", path.read_text())] == []

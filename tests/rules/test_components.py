@@ -217,7 +217,7 @@ def test_every_test_belongs_to_a_subproject():
 def test_a_path_that_one_component_leaves_out_belongs_to_another():
     left_out = {pattern.exact for owner in RULES.paths.owners for pattern in owner.patterns if pattern.negated}
     assert len(left_out) > 20
-    assert [path for path in left_out if not plan(paths=[f"{path}/a"]).changed_components] == []
+    assert [path for path in left_out if not outcome(paths=[f"{path}/a"]).plan.changed_components] == []
 
 
 def test_the_callers_packs_call():

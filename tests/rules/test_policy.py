@@ -4,7 +4,7 @@ from collections import Counter
 
 import pytest
 from support.packs import pack
-from support.running import SHA, cli, column, config, outcome, plan, running, write
+from support.running import SHA, cli, column, config, outcome, plan, running, step_outputs, write
 
 from control_plane import InputError
 from control_plane.report.outputs import plan_outputs
@@ -40,10 +40,10 @@ def test_default_families(event, linux, windows):
 
 
 def test_a_run_without_families_warns_and_keeps_builds_enabled():
-    result = outcome(event="workflow_dispatch")
-    assert "no family is selected" in result.plan.warnings[0]
-    assert running(result.plan) == set()
-    assert plan_outputs(result)["enable_build_jobs"] == "true"
+    result = plan(event="workflow_dispatch")
+    assert "no family is selected" in result.warnings[0]
+    assert running(result) == set()
+    assert step_outputs(event="workflow_dispatch")["enable_build_jobs"] == "true"
 
 
 @pytest.mark.parametrize("label", ["gfx950", "ci:gfx950", " GFX950-DCGPU ", "ci:gfx950-dcgpu-linux", "gfx950-linux"])
@@ -217,7 +217,7 @@ def test_pools_are_drawn_by_weight_and_by_run():
     drawn = Counter(
         runner
         for run_id in range(60)
-        for runner in column(plan(facts={"run_id": run_id}).jobs["test_rocm_python"], "test_runs_on")[:6]
+        for runner in column(outcome(facts={"run_id": run_id}).plan.jobs["test_rocm_python"], "test_runs_on")[:6]
     )
     assert set(drawn) == GFX94X_POOL
     assert 0.1 < drawn["linux-gfx942-1gpu-ccs-ossci-rocm"] / drawn.total() < 0.21  # 5 of 33.
@@ -363,11 +363,11 @@ def test_a_bump_branch_implies_its_labels_but_not_from_a_fork_or_a_caller():
 def test_githubs_limits():
     everything = {"event": "workflow_dispatch", "linux_amdgpu_families": "all", "windows_amdgpu_families": "all"}
     everything |= {"release_type": "dev", "build_jax": True, "jax_refs": "all", "facts": {"date": "2026-08-23"}}
-    assert len(plan_outputs(outcome(**everything))["plan"]) > 2**17
+    assert len(step_outputs(**everything)["plan"]) > 2**17
     with pytest.raises(InputError, match=r"build_jax would have \d+ rows, and GitHub allows 256"):
         plan(**everything, python_version=" ".join(f"3.{minor}" for minor in range(11, 26)))
     with pytest.raises(InputError, match="GitHub's limit"):
-        plan_outputs(outcome(**everything, jax_tar_url=f"https://example.com/{'x' * 5000}-7.0.0.tar.gz"))
+        step_outputs(**everything, jax_tar_url=f"https://example.com/{'x' * 5000}-7.0.0.tar.gz")
 
 
 @pytest.mark.parametrize(("tested", "may_fail"), [(["gfx94x"], True), (["gfx94x", "gfx950"], False)])

@@ -21,6 +21,7 @@ BIN = Path(sys.executable).parent
 SHA = "89553ce3746eda74ade42557470d25e37c91b6f0"
 STORE = "https://therock-ci-artifacts.s3.amazonaws.com/42-linux"
 RULES = load_rules()
+PLANNER = Planner(RULES)  # It remembers phases from test to test. planning/test_properties.py shows that to be safe.
 MODULES = {
     str(BIN / "control-plane"): "control_plane.cli.main",
     str(BIN / "configure_multi_arch_ci"): "control_plane.cli.setup_step",
@@ -39,7 +40,8 @@ def plan(*labels, rules=RULES, **more):
 
 def outcome(*labels, rules=RULES, **more):
     """What the views are made from. It is no public API, so prefer `plan` and `step_outputs`."""
-    return Planner(rules).evaluate(facts_of(*labels, **more))
+    planner = PLANNER if rules is RULES else Planner(rules)
+    return planner.evaluate(facts_of(*labels, **more))
 
 
 def step_outputs(*labels, **more):
