@@ -1,6 +1,7 @@
 """Finds job groups that never run, because no workflow has both the group and the trigger that it waits for."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import Any
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
@@ -69,24 +70,41 @@ def _runs(program: Program, workflow: str, triggers: Triggers) -> Iterator[dict[
     if is_generated and events.keys() & PULL_REQUEST_EVENTS:
         events.setdefault("merge_group", {})
 
-    has_input_of_labels = any(setting.type == "labels" for setting in program.inputs.values())
     for event, filters in events.items():
-        given: dict[str, str | bool] = {"event": event}
+        given = _facts_of_trigger(program, event, filters)
         if described:
             given["workflow"] = workflow
-        if event not in _EVENTS_WITH_LABELS and not has_input_of_labels:
-            given["labels"] = False
-        takes_branches = "branches" in filters or "branches-ignore" in filters
-        takes_tags = "tags" in filters or "tags-ignore" in filters
-        if event in _EVENTS_WITHOUT_TAG or (event == "push" and takes_branches and not takes_tags):
-            given["tag"] = ""
-
-        branches = filters.get("branches", [])
-        has_pattern = any(character in "*?+[!\\" for character in "".join(branches))
-        if branches and not has_pattern and not takes_tags and event in ("push", *PULL_REQUEST_EVENTS):
-            yield from (given | {"base_ref": branch} for branch in branches)
-        else:
+        branches = _exact_branches(event, filters)
+        for branch in branches:
+            yield given | {"base_ref": branch}
+        if not branches:
             yield given
+
+
+def _facts_of_trigger(program: Program, event: str, filters: Mapping[str, Any]) -> dict[str, str | bool]:
+    """Return the facts that all the runs of one trigger share."""
+    given: dict[str, str | bool] = {"event": event}
+    has_input_of_labels = any(setting.type == "labels" for setting in program.inputs.values())
+    if event not in _EVENTS_WITH_LABELS and not has_input_of_labels:
+        given["labels"] = False
+    only_branches = _has_filter(filters, "branches") and not _has_filter(filters, "tags")
+    if event in _EVENTS_WITHOUT_TAG or (event == "push" and only_branches):
+        given["tag"] = ""
+    return given
+
+
+def _exact_branches(event: str, filters: Mapping[str, Any]) -> list[str]:
+    """Return the branches of a trigger if it names them all, with no pattern."""
+    if event not in ("push", *PULL_REQUEST_EVENTS) or _has_filter(filters, "tags"):
+        return []
+    branches = list(filters.get("branches", []))
+    if any(character in "*?+[!\\" for character in "".join(branches)):
+        return []
+    return branches
+
+
+def _has_filter(filters: Mapping[str, Any], name: str) -> bool:
+    return name in filters or f"{name}-ignore" in filters
 
 
 def _may_run(program: Program, given: Mapping[str, str | bool], present: Collection[str]) -> set[str]:
@@ -95,15 +113,7 @@ def _may_run(program: Program, given: Mapping[str, str | bool], present: Collect
     if any(run.applies(skip.rule) is Answer.YES for skip in program.skips):
         return set()
 
-    allowed: dict[str, set[JobState]] = {}
-    for group, job in program.jobs.items():  # Producers come first.
-        states = _possible_states(run, job) - {JobState.FORBIDDEN}
-        needed = {*job.needs, job.rows_from} - {*job.optional_needs, ""}
-        loses_every_row = any(run.applies(drop.rule) is Answer.YES for drop in job.drops)
-        is_blocked = loses_every_row or not needed <= allowed.keys()
-        if group in present and states and (JobState.PREBUILT in states or not is_blocked):
-            allowed[group] = states
-
+    allowed = _allowed_groups(program, run, present)
     producers = program.producers().edges
     running: set[str] = set()
     asked_for: set[str] = set()
@@ -112,6 +122,21 @@ def _may_run(program: Program, given: Mapping[str, str | bool], present: Collect
             running.add(group)
             asked_for.update(producers[group])
     return running
+
+
+def _allowed_groups(program: Program, run: SupposedRun, present: Collection[str]) -> dict[str, set[JobState]]:
+    """Return the present groups that nothing keeps from running, each with the states that it may have."""
+    allowed: dict[str, set[JobState]] = {}
+    for group, job in program.jobs.items():  # Producers come first.
+        states = _possible_states(run, job) - {JobState.FORBIDDEN}
+        if group not in present or not states:
+            continue
+        needed = {*job.needs, job.rows_from} - {*job.optional_needs, ""}
+        loses_every_row = any(run.applies(drop.rule) is Answer.YES for drop in job.drops)
+        can_have_rows = needed.issubset(allowed) and not loses_every_row
+        if can_have_rows or JobState.PREBUILT in states:
+            allowed[group] = states
+    return allowed
 
 
 def _possible_states(run: SupposedRun, job: Job) -> set[JobState]:

@@ -41,17 +41,26 @@ def _made_up_paths(pattern: Pattern) -> Iterator[str]:
 
 
 def _conditions(pack: CheckedPack) -> Iterator[Finding]:
-    program = pack.program
-    pathless = set(program.components.records) - {owner.name for owner in program.paths.owners}
-    for rule in every_rule(program):
+    for rule in every_rule(pack.program):
         if not pack.own.has(rule.at):
             continue
         for test in rule.tests():
-            for name in sorted(option for option in options(test) if isinstance(option, str)):
-                if test.slot == "changed" and name in pathless:
-                    fix = "give it some, or test `affected`"
-                    yield pack.finding(rule.at, f"{name} has no paths, so no change touches it; {fix}")
-                elif test.slot == "workflow" and name not in program.workflows:
-                    meant = nearest(name, program.workflows)
-                    if meant and not os.path.isfile(pack.checkout.root / WORKFLOW_FOLDER / name):
-                        yield pack.finding(rule.at, f"the pack has no workflow {name}; did you mean {meant!r}?")
+            names = [option for option in options(test) if isinstance(option, str)]
+            for name in sorted(names):
+                cause = _why_never_met(pack, test.slot, name)
+                if cause:
+                    yield pack.finding(rule.at, cause)
+
+
+def _why_never_met(pack: CheckedPack, slot: str, name: str) -> str:
+    """Say why a fact never has this name as its value, or return empty text if it may."""
+    program = pack.program
+    if slot == "changed" and name in program.components.records:
+        has_paths = any(owner.name == name for owner in program.paths.owners)
+        if not has_paths:
+            return f"{name} has no paths, so no change touches it; give it some, or test `affected`"
+    if slot == "workflow" and name not in program.workflows:
+        meant = nearest(name, program.workflows)
+        if meant and not os.path.isfile(pack.checkout.root / WORKFLOW_FOLDER / name):
+            return f"the pack has no workflow {name}; did you mean {meant!r}?"
+    return ""

@@ -16,18 +16,19 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
     for listed in _lists_where_the_first_wins(pack.program):
         rules = [rule for rule in listed if rule.at]
         for index, rule in enumerate(rules):
-            if rule.at in added:
-                continue
-            earlier = next((other for other in rules[:index] if _shadows(other, rule)), None)
-            if earlier is None:
-                continue
-            is_unconditional = not earlier.when and not earlier.unless
-            if pack.own.has(rule.at) or is_unconditional:
-                key = earlier.at.dotted_keys
-                yield pack.finding(rule.at, f"shadowed: {key} always applies first; reorder them, or remove one")
-            elif pack.own.has(earlier.at):
-                # A child changes what it inherits by putting a rule first.
-                yield pack.finding(earlier.at, f"it takes the place of the inherited {rule.at}", Severity.NOTE)
+            shadowing = [earlier for earlier in rules[:index] if _shadows(earlier, rule)]
+            if shadowing and rule.at not in added:
+                yield from _report(pack, rule, shadowing[0])
+
+
+def _report(pack: CheckedPack, rule: Rule, earlier: Rule) -> Iterator[Finding]:
+    is_unconditional = not earlier.when and not earlier.unless
+    if pack.own.has(rule.at) or is_unconditional:
+        key = earlier.at.dotted_keys
+        yield pack.finding(rule.at, f"shadowed: {key} always applies first; reorder them, or remove one")
+    elif pack.own.has(earlier.at):
+        # A child changes what it inherits by putting a rule first.
+        yield pack.finding(earlier.at, f"it takes the place of the inherited {rule.at}", Severity.NOTE)
 
 
 def _lists_where_the_first_wins(program: Program) -> Iterator[list[Rule]]:
@@ -38,17 +39,28 @@ def _lists_where_the_first_wins(program: Program) -> Iterator[list[Rule]]:
 
 
 def _shadows(earlier: Rule, later: Rule) -> bool:
+    """Tell whether the earlier rule applies in every run in which the later one does."""
     if later.at == earlier.at or later.when == ():
         return False
     if earlier.unless and earlier.unless != later.unless:
         return False
-    return all(any(_implies(narrow, wide) for wide in _when(earlier)) for narrow in _when(later))
+    return all(_implies_any(clause, _when(earlier)) for clause in _when(later))
 
 
 def _when(rule: Rule) -> Condition:
     return _ALWAYS if rule.when is None else rule.when
 
 
-def _implies(narrow: Sequence[Test], wide: Sequence[Test]) -> bool:
-    """Tell whether every run that meets the narrow clause also meets the wide one."""
-    return all(any(own.slot == test.slot and options(own) <= options(test) for own in narrow) for test in wide)
+def _implies_any(clause: Sequence[Test], condition: Condition) -> bool:
+    """Tell whether every run that meets a clause also meets one clause of a condition."""
+    return any(_implies_all(clause, other) for other in condition)
+
+
+def _implies_all(clause: Sequence[Test], tests: Sequence[Test]) -> bool:
+    return all(_implies(clause, test) for test in tests)
+
+
+def _implies(clause: Sequence[Test], test: Test) -> bool:
+    """Tell whether every run that meets a clause also meets a test."""
+    of_same_fact = [own for own in clause if own.slot == test.slot]
+    return any(options(own) <= options(test) for own in of_same_fact)

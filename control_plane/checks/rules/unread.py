@@ -6,6 +6,7 @@ from dataclasses import replace
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.model.catalog import COMPONENTS, TARGETS
+from control_plane.model.expressions import Entry, Test
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.location import Location
 from control_plane.model.program import Program
@@ -17,12 +18,12 @@ _READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of 
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
-    reading = _Reading(pack.program)
+    finder = _Unread(pack.program)
     unread = {
-        "input": reading.inputs(pack.checkout.adapter.inputs),
-        "label": reading.labels(),
-        "fact": reading.facts(),
-        "component": reading.components(),
+        "input": finder.inputs(pack.checkout.adapter.inputs),
+        "label": finder.labels(),
+        "fact": finder.facts(),
+        "component": finder.components(),
     }
     for noun, declarations in unread.items():
         for name, at in declarations:
@@ -30,14 +31,18 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
                 yield pack.warning(at, f"nothing reads the {noun} {name}; use it in a rule, or remove it")
 
 
-class _Reading:
-    """Each public method yields the name and the place of everything of its kind that is not read."""
+class _Unread:
+    """Each public method yields the name and the location of everything of its kind that is not read."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
         self._used = slots_in_use(program)
-        self._tests = [test for rule in every_rule(program) for test in rule.tests()]
-        self._entries = [entry for _, table in every_table(program) for entry in table]
+        self._tests: list[Test] = []
+        for rule in every_rule(program):
+            self._tests += rule.tests()
+        self._entries: list[Entry] = []
+        for _, table in every_table(program):
+            self._entries += table
 
     def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, Location]]:
         for name, setting in self._program.inputs.items():
@@ -50,13 +55,12 @@ class _Reading:
         named = self._named_in_tests("labels")
         if named is None:
             return
-        named.update(name.lower() for bump in self._program.bump.values() for name in bump.labels)
+        for bump in self._program.bump.values():
+            named.update(name.lower() for name in bump.labels)
         for name, label in self._program.labels.items():
-            is_named = name in named
-            if name.endswith("*"):
-                is_named = any(own.startswith(name[:-1]) for own in named)
-            slots = {label_slot(label.fact), label_slot(label.fact, for_platform=True)}
-            if not (is_named or label.adds_target or slots & self._used):
+            fact_slots = {label_slot(label.fact), label_slot(label.fact, for_platform=True)}
+            has_effect = label.adds_target or not fact_slots.isdisjoint(self._used)
+            if not has_effect and not _is_among(name, named):
                 yield name, label.setting.at
 
     def facts(self) -> Iterator[tuple[str, Location]]:
@@ -97,13 +101,28 @@ class _Reading:
 
     def _named_in_tests(self, *slots: str) -> set[str] | None:
         """Return the items of these lists that rules test for, or None if something may read any item."""
-        values = [replace(entry, rule=None, members=None) for entry in self._entries]
-        read_whole = slots_in((*values, *(test.wanted for test in self._tests)))
-        named = {option for test in self._tests if test.slot in slots for option in options(test)}
-        if read_whole.intersection(slots) or not all(isinstance(option, str) for option in named):
+        values = tuple(replace(entry, rule=None, members=None) for entry in self._entries)
+        wanted = tuple(test.wanted for test in self._tests)
+        is_read_whole = not slots_in(values + wanted).isdisjoint(slots)
+        if is_read_whole:
+            return None
+        named = set()
+        for test in self._tests:
+            if test.slot in slots:
+                named |= options(test)
+        if not all(isinstance(option, str) for option in named):
             return None
         return named
 
 
+def _is_among(label: str, names: Collection[str]) -> bool:
+    """Tell whether a label, in which a * at the end stands for any value, is one of these."""
+    if label.endswith("*"):
+        return any(name.startswith(label.removesuffix("*")) for name in names)
+    return label in names
+
+
 def _words(value: object) -> list[str]:
-    return [word for word in (value if type(value) is tuple else [value]) if isinstance(word, str)]
+    """Return the literal texts of a value or a list."""
+    items = value if isinstance(value, tuple) else (value,)
+    return [item for item in items if isinstance(item, str)]

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.declared import Declared
-from control_plane.checks.workflows.follow.library import Folder
+from control_plane.checks.workflows.follow.workflow import Folder
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
 

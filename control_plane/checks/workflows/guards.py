@@ -20,10 +20,10 @@ from control_plane.actions.expressions import (
 )
 from control_plane.actions.workflow_file import scalar
 from control_plane.checks.findings import Finding
-from control_plane.checks.workflows.follow.library import Workflow, needs_of
 from control_plane.checks.workflows.follow.matrices import WHOLE_MATRIX, planned_rows
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Kind, Shape
+from control_plane.checks.workflows.follow.workflow import Workflow, needs_of
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
 

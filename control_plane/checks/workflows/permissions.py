@@ -7,7 +7,8 @@ import yaml
 
 from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding
-from control_plane.checks.workflows.follow.library import Library, Workflow
+from control_plane.checks.workflows.follow.library import Library
+from control_plane.checks.workflows.follow.workflow import Workflow
 from control_plane.checks.workflows.subject import CheckedWorkflow
 
 _LEVELS = ("none", "read", "write")

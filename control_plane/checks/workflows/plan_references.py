@@ -13,10 +13,10 @@ from control_plane.actions.expressions import (
     walk,
 )
 from control_plane.checks.findings import Finding
-from control_plane.checks.workflows.follow.library import without_case
 from control_plane.checks.workflows.follow.matrices import matrix_keys
 from control_plane.checks.workflows.follow.resolver import Unknown
 from control_plane.checks.workflows.follow.shapes import Kind
+from control_plane.checks.workflows.follow.workflow import without_case
 from control_plane.checks.workflows.follow.written import expressions_of, keys_of, spell
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown

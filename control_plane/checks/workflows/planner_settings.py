@@ -3,11 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
-import yaml
-
 from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding, Severity
-from control_plane.checks.workflows.follow.library import Workflow
 from control_plane.checks.workflows.follow.planner_steps import PlannerStep, planner_steps
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.common.files import read_text
@@ -26,33 +23,43 @@ _MISSPELT = 0.8  # How alike two names must be for one to be a slip for the othe
 def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     known = [*map(str.upper, checked.rules.inputs), *_OWN_VARIABLES]
     for step in planner_steps(checked.rules, checked.workflow):
-        is_therocks_script = "configure_multi_arch_ci.py" in scalar(step.node, "run")  # It reads more.
-        for name, node in _unread_variables(checked.workflow, step, known).items():
-            message = f"the planner does not read the variable {name}"
-            meant = nearest(name, known, _MISSPELT)
-            if meant:
-                yield checked.finding(node, f"{message}; did you mean {meant}?")
-            elif name in entries(step.node, "env") and not _OTHERS_VARIABLES.fullmatch(name) and not is_therocks_script:
-                yield checked.finding(node, f"{message}; remove it, or declare it in [inputs]", Severity.WARNING)
-        for name, node in entries(step.node, "with").items():
-            variable = name.upper().replace("-", "_")
-            if variable in known:
-                yield checked.finding(node, f"the Action has no input {name}; set {variable} in the step's `env`")
+        yield from _unread_variables(checked, step, known)
+        yield from _settings_given_as_inputs(checked, step, known)
         yield from _refused_values(checked, step)
 
 
-def _unread_variables(workflow: Workflow, step: PlannerStep, known: Collection[str]) -> dict[str, yaml.Node]:
-    """Return the step's variables that neither the planner nor the workflow's own text reads."""
+def _unread_variables(checked: CheckedWorkflow, step: PlannerStep, known: Collection[str]) -> Iterator[Finding]:
+    """Report a variable that resembles one of the planner's, and warn of any other that is set for this step alone."""
+    is_therocks_script = "configure_multi_arch_ci.py" in scalar(step.node, "run")  # It reads more.
+    of_this_step = entries(step.node, "env")
     script = child(step.node, "run") or step.node
+    whole_file = read_text(checked.workflow.path)
     set_in_script = re.findall(r"(?<!\S)([A-Z]\w*)=", scalar(script))
-    variables = {**dict.fromkeys(set_in_script, script), **step.env}
-    whole_file = read_text(workflow.path)
-    unread = {}
+    variables = dict.fromkeys(set_in_script, script) | dict(step.env)
+
     for name, node in variables.items():
-        readers = scalar(script) if name in entries(step.node, "env") else whole_file
-        if name not in known and not re.search(rf"(\$\{{?|env[.:]){re.escape(name)}\b", readers):
-            unread[name] = node
-    return unread
+        readers = scalar(script) if name in of_this_step else whole_file
+        if name in known or _reads_variable(readers, name):
+            continue
+        message = f"the planner does not read the variable {name}"
+        meant = nearest(name, known, _MISSPELT)
+        is_for_another_program = is_therocks_script or _OTHERS_VARIABLES.fullmatch(name)
+        if meant:
+            yield checked.finding(node, f"{message}; did you mean {meant}?")
+        elif name in of_this_step and not is_for_another_program:
+            yield checked.finding(node, f"{message}; remove it, or declare it in [inputs]", Severity.WARNING)
+
+
+def _reads_variable(text: str, name: str) -> bool:
+    """Tell whether a text has $NAME, ${NAME}, env.NAME or PowerShell's env:NAME."""
+    return bool(re.search(rf"(\$\{{?|env[.:]){re.escape(name)}\b", text))
+
+
+def _settings_given_as_inputs(checked: CheckedWorkflow, step: PlannerStep, known: Collection[str]) -> Iterator[Finding]:
+    for name, node in entries(step.node, "with").items():
+        variable = name.upper().replace("-", "_")
+        if variable in known:
+            yield checked.finding(node, f"the Action has no input {name}; set {variable} in the step's `env`")
 
 
 def _refused_values(checked: CheckedWorkflow, step: PlannerStep) -> Iterator[Finding]:

@@ -7,7 +7,7 @@ import yaml
 
 from control_plane.actions.workflow_file import child, entries, scalar
 from control_plane.checks.findings import Finding
-from control_plane.checks.workflows.follow.library import needs_of, nodes_in
+from control_plane.checks.workflows.follow.workflow import needs_of, nodes_in
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
 

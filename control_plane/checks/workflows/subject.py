@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import yaml
 
 from control_plane.checks.findings import Finding, Severity
-from control_plane.checks.workflows.follow.library import Folder, Library, Workflow
+from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sent import SentValues
+from control_plane.checks.workflows.follow.workflow import Folder, Workflow
 from control_plane.model.program import Program
 
 

@@ -31,12 +31,7 @@ class Mentions:
 
     def _read(self, value: Any, path: KeyPath) -> None:
         if isinstance(value, dict):
-            for key, inner in value.items():
-                if any(part in _CONDITIONS for part in path):  # Elsewhere a key defines a name, and uses none.
-                    self._add(key, path, is_alone=inner is True or inner is False)
-                    self._read(inner, (*path, key))
-                elif key not in _NAME_NOTHING or isinstance(inner, dict) or "{" in str(inner):
-                    self._read(inner, (*path, key))
+            self._read_table(value, path)
         elif isinstance(value, list):
             for item in value:
                 self._read(item, path)
@@ -46,12 +41,24 @@ class Mentions:
         elif isinstance(value, str):
             self._add(value, path)
 
+    def _read_table(self, table: dict[str, Any], path: KeyPath) -> None:
+        is_condition = any(part in _CONDITIONS for part in path)
+        for key, value in table.items():
+            if is_condition:  # Elsewhere a key defines a name, and uses none.
+                self._add(key, path, is_alone=isinstance(value, bool))
+            names_nothing = key in _NAME_NOTHING and not isinstance(value, dict) and "{" not in str(value)
+            if is_condition or not names_nothing:
+                self._read(value, (*path, key))
+
     def _add(self, text: str, path: KeyPath, *, is_alone: bool = True) -> None:
         dotted_names = re.findall(r"[\w.-]+", text)
         if is_alone:
             self._alone.update(dotted_names)
-        # A label, or a record's name, may hold any character. In a command, a name may end at a hyphen.
-        for word in {text, *dotted_names, *re.findall(r"[\w-]+", text), *re.findall(r"\w+", text)}:
+        words = {text}  # A label, or a record's name, may hold any character.
+        words.update(dotted_names)
+        words.update(re.findall(r"[\w-]+", text))
+        words.update(re.findall(r"\w+", text))  # In a command, a name may end at a hyphen.
+        for word in words:
             self._places[_plain(word)].append(path)
 
 

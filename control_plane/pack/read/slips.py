@@ -8,13 +8,17 @@ MIN_LENGTH = 5  # Shorter names, such as asan and tsan, are often one letter apa
 
 def one_slip_from(word: str, options: Iterable[str]) -> str:
     """Return the first option for which the word may be a slip, or empty text."""
-    return next((option for option in options if _is_slip(word, option)), "")
+    for option in options:
+        if _is_slip(word, option):
+            return option
+    return ""
 
 
 def _is_slip(word: str, meant: str) -> bool:
     """Tell whether one character was added, lost or changed, or two were swapped."""
     if abs(len(word) - len(meant)) > 1:
         return False
+    # Take away what the two share at each end, which leaves the slip.
     start = commonprefix([word, meant])  # noqa: RUF071
     typed = word.removeprefix(start)
     wanted = meant.removeprefix(start)
@@ -25,4 +29,5 @@ def _is_slip(word: str, meant: str) -> bool:
         return False  # From a digit on, it is a version or a model.
     if len(typed) == 2:
         return typed == wanted[::-1]
-    return max(len(typed), len(wanted)) == 1 and len(meant) >= MIN_LENGTH
+    differs_by_one = max(len(typed), len(wanted)) == 1
+    return differs_by_one and len(meant) >= MIN_LENGTH

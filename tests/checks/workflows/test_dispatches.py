@@ -38,16 +38,19 @@ def job(name, step, head=""):
     return f"  {name}:\n" + textwrap.indent(f"{head}\n{steps}\n", "    ")
 
 
-def check(*folders, status):
-    return cli("check", *(f"--workflows={folder}" for folder in folders or ["w"]), status=status).stdout
+def check(*folders, status, rules="pack"):
+    """Check with a small pack by default. `therock` takes much longer, and only a few tests need its outputs."""
+    write("pack/pack.toml", "format = 2\njobs.a = {}")
+    options = [f"--workflows={folder}" for folder in folders or ["w"]]
+    return cli("check", "--rules", rules, *options, status=status).stdout
 
 
-def problems(jobs, on="push"):
+def problems(jobs, on="push", rules="pack"):
     """The problems of each job, all checked in one process."""
     write("w/target.yml", TARGET)
     for name, text in jobs.items():
         write(f"w/{name}.yml", f"on: {on}\njobs:\n{text}")
-    lines = check(status=1).splitlines()
+    lines = check(status=1, rules=rules).splitlines()
     return {name: "\n".join(line for line in lines if line.startswith(f"problem: w/{name}.yml:")) for name in jobs}
 
 
@@ -162,7 +165,9 @@ def test_values_are_followed_to_where_they_come_from():
         f"case{number}": SETUP + job("send", run(f'gh workflow run target.yml -f "{sent}"'), head)
         for number, (head, sent, _) in enumerate(SOURCES)
     }
-    found = problems(jobs, on="{workflow_dispatch: {inputs: {kind: {type: choice, options: [dev, ci]}}}}")
+    found = problems(
+        jobs, on="{workflow_dispatch: {inputs: {kind: {type: choice, options: [dev, ci]}}}}", rules="therock"
+    )
     for (head, sent, refused), text in zip(SOURCES, found.values(), strict=True):
         assert f"unknown value {refused!r}" in text if refused else text == "", (head, sent, text)
 
@@ -182,7 +187,8 @@ def test_whole_rows_conditions_and_the_planners_inputs_count():
             "fixed": SETUP + "        env: {PYTHON_VERSION: '3.13'}\n" + planned,
             "varying": SETUP + "        env:\n          RELEASE_TYPE: ${{ vars.TYPE }}\n"
             "          BUILD_JAX: ${{ vars.JAX }}\n" + planned,
-        }
+        },
+        rules="therock",
     )
     assert "unknown value 'ci'" in found["whole"]
     assert "unknown value 'ci'" in found["quoted"]
@@ -206,14 +212,14 @@ def test_settings_that_never_reach_the_planner():
         "read": ("run: BUILD_JAX=$BUILD_JAXES configure_multi_arch_ci\nenv: {BUILD_JAXES: true}", "", ""),
         "gate": (action + "with: {command: gate}\nenv: {BUILD_PYTORH: false}", "", ""),
     }
-    found = problems({name: job("setup", step, head) for name, (step, head, _) in cases.items()})
+    found = problems({name: job("setup", step, head) for name, (step, head, _) in cases.items()}, rules="therock")
     for name, (_, _, message) in cases.items():
         assert message in found[name] if message else found[name] == "", (name, found[name])
 
 
 def test_a_variable_that_is_like_no_input_is_a_warning():
     write("w/ci.yml", "on: push\njobs:\n" + SETUP + "        env: {WITH_TORCH: false, PIP_INDEX_URL: x}")
-    text = check(status=0)
+    text = check(status=0, rules="therock")
     assert "warning: w/ci.yml:12: the planner does not read the variable WITH_TORCH" in text
     assert "0 problems, 1 warning" in text
 
@@ -289,4 +295,4 @@ def test_a_long_circle_of_calls_that_doubles_a_value_ends():
 
 def test_every_folder_must_hold_a_workflow():
     write("b/target.yml", TARGET)
-    assert "a holds no workflow" in cli("check", "--workflows=a", "--workflows=b", status=2).stderr
+    assert "a holds no workflow" in cli("check", "--rules=starter", "--workflows=a", "--workflows=b", status=2).stderr

@@ -3,6 +3,16 @@
 import pytest
 from support.running import ROOT, cli, write
 
+# The few names of `therock` that these workflows use.
+PACK = """
+format = 2
+facts.torch_refs = [{ when.event = "push", value = ["main"] }, { value = [] }]
+jobs.build_jax = { when.event = "push", row.tar_url = "https://example.com/{sha}.tar" }
+
+[step_outputs.linux_build_config.json]
+build_pytorch.when.torch_refs = true
+pytorch_build_matrix = { from = "torch_refs", json.pytorch_git_ref = "{item}" }
+"""
 SETUP = """
 on: push
 jobs:
@@ -63,11 +73,16 @@ def check_workflows(old="", new="", *arguments, status):
     assert old in GOOD + CALLEE
     write("workflows/ci.yml", GOOD.replace(old, new))
     write("workflows/callee.yml", CALLEE.replace(old, new))
-    return cli("check", "--workflows", "workflows", *arguments, status=status).stdout
+    write("pack/pack.toml", PACK)
+    return cli("check", "--rules", "pack", "--workflows", "workflows", *arguments, status=status).stdout
 
 
 def test_the_projects_own_fixtures_and_examples_pass():
     assert "0 problems, 0 warnings" in cli("check", ROOT / "fixtures", "--workflows", ROOT / "examples").stdout
+
+
+def test_the_sound_workflows_also_fit_therock():
+    assert "2 workflows: 0 problems" in check_workflows("", "", "--rules", "therock", status=0)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import yaml
 
 from control_plane.actions.workflow_file import scalar
-from control_plane.checks.workflows.follow.library import without_case
+from control_plane.checks.workflows.follow.workflow import without_case
 from control_plane.errors import unknown
 
 

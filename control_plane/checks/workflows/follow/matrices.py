@@ -11,9 +11,9 @@ from control_plane.actions.expressions import (
     Text,
 )
 from control_plane.actions.workflow_file import child, entries, items, scalar
-from control_plane.checks.workflows.follow.library import Workflow
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Shape
+from control_plane.checks.workflows.follow.workflow import Workflow
 from control_plane.checks.workflows.follow.written import lone_expression
 
 WHOLE_MATRIX = ""
@@ -55,6 +55,12 @@ def matrix_keys(resolver: Resolver, workflow: Workflow, job: str) -> dict[str, l
     includes_unknown_rows = scalar(matrix, "include") and "include" not in planned
     if not planned or includes_unknown_rows:
         return None
-    keys = {key: planned.get(key) for key in entries(matrix) if key not in ("include", "exclude")}
-    included = [key for row in items(matrix, "include") for key in entries(row)]
-    return keys | dict.fromkeys([*included, *planned.get("include", ()), *planned.get(WHOLE_MATRIX, ())])
+
+    keys = {}
+    for key in entries(matrix):
+        if key not in ("include", "exclude"):
+            keys[key] = planned.get(key)
+    included = planned.get("include", []) + planned.get(WHOLE_MATRIX, [])
+    for row in items(matrix, "include"):
+        included += entries(row)
+    return keys | dict.fromkeys(included)

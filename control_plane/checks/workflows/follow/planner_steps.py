@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import yaml
 
 from control_plane.actions.workflow_file import scalar
-from control_plane.checks.workflows.follow.library import Workflow
+from control_plane.checks.workflows.follow.workflow import Workflow
 from control_plane.gather.checkout.setup_steps import is_setup_step
 from control_plane.model.program import Program
 
@@ -23,10 +23,20 @@ class PlannerStep:
 def planner_steps(rules: Program, workflow: Workflow) -> Iterator[PlannerStep]:
     for job in workflow.jobs:
         for step in workflow.steps(job):
-            if not is_setup_step(workflow.folder.checkout, workflow.jobs[job], step):
-                continue
-            env = workflow.env(job, step)
-            given = {name: scalar(env[name.upper()]) for name in rules.inputs if name.upper() in env}
-            fixed = {name: text for name, text in given.items() if "${{" not in text}
-            varying = tuple(name for name in given if name not in fixed)
-            yield PlannerStep(job=job, node=step, env=env, fixed_inputs=fixed, varying_inputs=varying)
+            if is_setup_step(workflow.folder.checkout, workflow.jobs[job], step):
+                yield _read_planner_step(rules, workflow, job, step)
+
+
+def _read_planner_step(rules: Program, workflow: Workflow, job: str, step: yaml.Node) -> PlannerStep:
+    env = workflow.env(job, step)
+    fixed = {}
+    varying = []
+    for name in rules.inputs:
+        if name.upper() not in env:
+            continue
+        text = scalar(env[name.upper()])
+        if "${{" in text:
+            varying.append(name)
+        else:
+            fixed[name] = text
+    return PlannerStep(job=job, node=step, env=env, fixed_inputs=fixed, varying_inputs=tuple(varying))

@@ -17,8 +17,9 @@ from control_plane.actions.expressions import (
     references,
 )
 from control_plane.actions.workflow_file import entries, scalar
-from control_plane.checks.workflows.follow.library import Library, Workflow, needs_of, without_case
+from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.follow.shapes import Kind, Shape, planner_outputs
+from control_plane.checks.workflows.follow.workflow import Workflow, needs_of, without_case
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
 from control_plane.gather.checkout.setup_steps import action_command, is_setup_step
@@ -48,6 +49,7 @@ class Resolver:
     def __init__(self, rules: Program, library: Library) -> None:
         self._library = library
         self._planner = planner_outputs(rules)
+        self._provided = self._planner.fields or {}
         self._groups = list(rules.jobs)
         self._is_default_pack = rules.origin.folders[:1] == (built_in_packs() / DEFAULT_PACK,)
 
@@ -95,35 +97,43 @@ class Resolver:
             case ["steps", _, "outputs", _] if job:
                 return self._step_output(workflow, job, keys[1], keys[3])
             case ["inputs", name]:
-                for caller, calling_job in workflow.callers:
-                    passed = without_case(entries(caller.jobs[calling_job], "with")).get(name)
-                    shape = self.follow(lone_expression(scalar(passed)), caller, calling_job, hops)
-                    if shape:
-                        return shape
+                return self._input(workflow, name, hops)
+        return None
+
+    def _input(self, workflow: Workflow, name: str, hops: int) -> Shape | None:
+        """Return the part of the plan that some caller passes as an input."""
+        for caller, job in workflow.callers:
+            passed = without_case(entries(caller.jobs[job], "with"))
+            expression = lone_expression(scalar(passed.get(name)))
+            shape = self.follow(expression, caller, job, hops)
+            if shape:
+                return shape
         return None
 
     def _job_output(self, workflow: Workflow, job: str, name: str, hops: int) -> Shape | None:
         callee = self._library.callee(workflow, job)
         if callee:
             outputs = entries(callee.root, "on", "workflow_call", "outputs")
-            declared = {key.lower(): scalar(node, "value") for key, node in outputs.items()}
+            declared = {key: scalar(node, "value") for key, node in outputs.items()}
+            shape = self.follow(_declared_output(job, name, declared), callee, "", hops)
         elif scalar(workflow.jobs[job], "uses"):
             return None
         else:
-            declared = {key.lower(): scalar(node) for key, node in entries(workflow.jobs[job], "outputs").items()}
-        if name.lower() not in declared:
-            raise Unknown(f"the job {job} has an {unknown('output', name, declared)}")
-        shape = self.follow(lone_expression(declared[name.lower()]), callee or workflow, "" if callee else job, hops)
+            outputs = entries(workflow.jobs[job], "outputs")
+            declared = {key: scalar(node) for key, node in outputs.items()}
+            shape = self.follow(_declared_output(job, name, declared), workflow, job, hops)
         return _converted(shape, Kind.BOOLEAN, Kind.FLAG)  # An output is always text.
 
     def _step_output(self, workflow: Workflow, job: str, step_id: str, name: str) -> Shape | None:
-        step = without_case({scalar(step, "id"): step for step in workflow.steps(job)}).get(step_id.lower())
+        steps = {scalar(step, "id").lower(): step for step in workflow.steps(job)}
+        step = steps.get(step_id.lower())
         if step is None:
             raise Unknown(f"no step of {job} has the id {step_id}, so this is always empty")
         outputs = self._outputs_of(workflow, job, step)
         if outputs is None:
-            # A script may hand a group's rows on under their own name.
-            return (self._planner.fields or {}).get(name) if name.endswith("_matrix") else None
+            if name.endswith("_matrix"):
+                return self._provided.get(name)  # A script may hand a group's rows on under their own name.
+            return None
         shape = _field(outputs, name)
         uses_the_action = action_command(workflow.folder.checkout, workflow.jobs[job], step)
         if uses_the_action and name.lower() not in self._outputs_of_the_action:
@@ -133,36 +143,60 @@ class Resolver:
     @cached_property
     def _outputs_of_the_action(self) -> set[str]:
         """Return the outputs that the Action declares and so passes on: its own, and those of the default pack."""
-        outputs = self._planner if self._is_default_pack else planner_outputs(load_rules())
-        return {name.lower() for name in (*RESERVED_OUTPUTS, *_OF_CHAIN, *(outputs.fields or ()))}
+        of_default_pack = self._provided
+        if not self._is_default_pack:
+            of_default_pack = planner_outputs(load_rules()).fields or {}
+        return {name.lower() for name in (*RESERVED_OUTPUTS, *_OF_CHAIN, *of_default_pack)}
 
     def _outputs_of(self, workflow: Workflow, job: str, step: yaml.Node) -> Shape | None:
         """Return the outputs of a step that plans or chains, or None for any other step."""
         command = action_command(workflow.folder.checkout, workflow.jobs[job], step)
-        chained = _CHAIN_COMMAND.search(scalar(step, "run"))
-        group = chained[1] if chained else ""
-        if command == "chain":
-            group = scalar(step, "with", "job")
-        if not group or "${{" in group:
-            is_planner = is_setup_step(workflow.folder.checkout, workflow.jobs[job], step)
-            return self._planner if is_planner else None
+        group = _chained_group(step, command)
+        if group and "${{" not in group:
+            return self._outputs_of_chain(step, group, uses_the_action=bool(command))
+        if is_setup_step(workflow.folder.checkout, workflow.jobs[job], step):
+            return self._planner
+        return None
+
+    def _outputs_of_chain(self, step: yaml.Node, group: str, *, uses_the_action: bool) -> Shape:
         if group not in self._groups:
             raise Unknown(f"that step chains an {unknown('job group', group, self._groups)}")
-
-        provided = self._planner.fields or {}
-        fields = {name: provided[name] for name in (group, f"{group}_matrix")}
-        if command:
-            fields |= {"action": provided[group], "matrix": provided[f"{group}_matrix"]}
-        if "--by-stage" in scalar(step, "run") + scalar(step, "with", "args"):
+        action = self._provided[group]
+        matrix = self._provided[f"{group}_matrix"]
+        fields = {group: action, f"{group}_matrix": matrix}
+        if uses_the_action:
+            fields["action"] = action
+            fields["matrix"] = matrix
+        arguments = scalar(step, "run") + scalar(step, "with", "args")
+        if "--by-stage" in arguments:
             fields["stages"] = Shape(name="stages")
         return Shape(name="chain", fields=fields)
+
+
+def _chained_group(step: yaml.Node, command_of_action: str) -> str:
+    """Return the job group for which a step runs `chain`, through the Action or in a script, or empty text."""
+    if command_of_action == "chain":
+        return scalar(step, "with", "job")
+    command = _CHAIN_COMMAND.search(scalar(step, "run"))
+    return command[1] if command else ""
+
+
+def _declared_output(job: str, name: str, declared: dict[str, str]) -> Expression | None:
+    """Return the expression that gives one of a job's outputs, if its text is only that."""
+    texts = without_case(declared)
+    if name.lower() not in texts:
+        raise Unknown(f"the job {job} has an {unknown('output', name, texts)}")
+    return lone_expression(texts[name.lower()])
 
 
 def _results(expression: Expression) -> list[Expression]:
     """Return the operands that can be the value of an expression, where that value is not false."""
     match expression:
         case Logical(operator="||", operands=operands):
-            return [result for operand in operands for result in _results(operand)]
+            results = []
+            for operand in operands:
+                results += _results(operand)
+            return results
         case Logical(operands=operands):
             return _results(operands[-1])
     return [expression]
@@ -173,7 +207,9 @@ def _may_come_from_the_plan(expression: Expression) -> bool:
 
 
 def _converted(shape: Shape | None, before: Kind, after: Kind) -> Shape | None:
-    return replace(shape, kind=after) if shape and shape.kind is before else shape
+    if shape and shape.kind is before:
+        return replace(shape, kind=after)
+    return shape
 
 
 def _field(shape: Shape | None, key: str) -> Shape | None:

@@ -6,8 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from control_plane.checks.workflows.follow.library import Library, Workflow
+from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.follow.planner_steps import PlannerStep, planner_steps
+from control_plane.checks.workflows.follow.workflow import Workflow
 from control_plane.errors import InputError
 from control_plane.model.catalog import choices_of
 from control_plane.model.facts import Facts

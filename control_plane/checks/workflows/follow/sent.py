@@ -10,11 +10,11 @@ import yaml
 
 from control_plane.actions.expressions import Expression, as_template, reference_of, references
 from control_plane.actions.workflow_file import child, entries, items, scalar
-from control_plane.checks.workflows.follow.library import Folder, Workflow, without_case
 from control_plane.checks.workflows.follow.matrix_rows import Row, literal, matrix_rows
 from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS, Possible, fill, from_json, may_hold
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sample_plans import SamplePlans
+from control_plane.checks.workflows.follow.workflow import Folder, Workflow, without_case
 from control_plane.checks.workflows.follow.written import expressions_of, lone_expression
 
 _MAX_CALLS = 10  # GitHub's limit for workflows that call each other.
