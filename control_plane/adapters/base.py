@@ -20,45 +20,50 @@ class Adapter:
 
     def __init__(self, program: Program, root: Path) -> None:
         """`root` is the checkout, which may hold nothing of the project."""
-        self.program, self.root = program, root
+        self.program = program
+        self.root = root
 
     def checkout_facts(self) -> dict[str, Any]:
-        """Facts that the checkout gives to every run, such as its stages. Its `warnings` join the run's."""
+        """Return the facts that the checkout gives to every run, such as its stages. Its `warnings` join the run's."""
         return {}
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
-        """Facts from files that one run's inputs name."""
+        """Return the facts from files that one run's inputs name."""
         return {}
 
     def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
-        """Reads the names of the files that a baseline left for one platform."""
+        """Return a function that names a file which is missing among those that a baseline left for a platform."""
 
         def lacks(stage: str, target: str) -> str:
-            if not (patterns := stage_files(baseline, stage, platform, target)):
+            patterns = stage_files(baseline, stage, platform, target)
+            if not patterns:
                 return f"those that stages.{stage}.files should name"
-            return next((pattern for pattern in patterns if not fnmatch.filter(names, pattern)), "")
+            for pattern in patterns:
+                if not fnmatch.filter(names, pattern):
+                    return pattern
+            return ""
 
         return lacks
 
     def builds_nothing(self, job: str) -> bool:
-        """Whether the failure of a job with this name says nothing about any stage."""
+        """Tell whether the failure of a job with this name says nothing about any stage."""
         return False
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
-        """What a caller's JSON asks for that makes its stages unlike those of the project's own runs."""
+        """Return what a caller's JSON asks for that makes its stages unlike those of the project's own runs."""
         return []
 
     def patched_paths(self, caller: str) -> list[str] | None:
-        """The caller's files that the project's own runs patch before they build. None if that cannot be told."""
+        """Return the caller's files that the project's own runs patch, or None if that cannot be told."""
         return []
 
     def drift(self) -> dict[str, list[str]]:
-        """Each file of the checkout that was compared with the pack, and where the two disagree."""
+        """Return each file of the checkout that was compared with the pack, and where the two disagree."""
         return {}
 
 
 def adapter_for(program: Program, root: Path) -> Adapter:
-    """An adapter is the class `ProjectAdapter` in the module `adapters.NAME.adapter`."""
+    """Return the pack's adapter, which is the class `ProjectAdapter` in the module `adapters.NAME.adapter`."""
     if not program.adapter:
         return Adapter(program, root)
     adapter: Adapter = import_module(f"{__package__}.{program.adapter}.adapter").ProjectAdapter(program, root)

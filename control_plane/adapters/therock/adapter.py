@@ -8,6 +8,10 @@ from typing import Any
 
 from control_plane.actions.job_names import JobName
 from control_plane.adapters.base import Adapter, Lacks
+from control_plane.adapters.therock.drift import find_drift
+from control_plane.adapters.therock.patches import patched_paths
+from control_plane.adapters.therock.runners import CONFIG_INPUT, runner_facts
+from control_plane.adapters.therock.store import Store
 from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_needs
 from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
 from control_plane.errors import ServiceError
@@ -16,7 +20,7 @@ from control_plane.planning.outputs.results import Results
 
 
 class ProjectAdapter(Adapter):
-    inputs = ("ci_config_path",)
+    inputs = (CONFIG_INPUT,)
     files = (FILE, ".gitmodules", GRAPH_FILE)
 
     @cached_property
@@ -28,22 +32,19 @@ class ProjectAdapter(Adapter):
         if self._topology:
             facts["stages"] = checkout_stages(self._topology, self.program.stages)
         warnings: list[str] = []
-        if needs := checkout_needs(self.program.components, self.root, warnings):
+        needs = checkout_needs(self.program.components, self.root, warnings)
+        if needs:
             facts |= {"component_needs": needs, "warnings": warnings}
         return facts
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
-        if (folder := facts.inputs.get("ci_config_path")) is None:
+        folder = facts.inputs.get(CONFIG_INPUT)
+        if folder is None:
             return {}
-        from control_plane.adapters.therock.runners import runner_facts
-
-        return runner_facts(
-            self.program, facts, self.root if os.path.exists(self.root / folder) else workspace, warnings
-        )
+        root = self.root if os.path.exists(self.root / folder) else workspace
+        return runner_facts(self.program, facts, root, warnings)
 
     def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
-        from control_plane.adapters.therock.store import Store
-
         if self._topology is None:
             raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
         return Store(baseline, self._topology, platform, names).lacks
@@ -58,11 +59,9 @@ class ProjectAdapter(Adapter):
         return [option for option in options if not option.startswith("-DTHEROCK_USE_EXTERNAL_")]
 
     def patched_paths(self, caller: str) -> list[str] | None:
-        from control_plane.adapters.therock.patches import patched_paths
-
         return patched_paths(self.root, caller.partition("/")[2].lower())
 
     def drift(self) -> dict[str, list[str]]:
-        from control_plane.adapters.therock.drift import find_drift
-
-        return find_drift(self.program, self.root, self._topology) if self._topology else {}
+        if self._topology is None:
+            return {}
+        return find_drift(self.program, self.root, self._topology)

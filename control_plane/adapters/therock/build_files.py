@@ -27,66 +27,95 @@ class Provision:
 
 
 def cmake_files(root: Path, submodules: Collection[str]) -> Iterator[str]:
-    """Those of the repository itself: not of its submodules, nor of a build folder."""
-    for folder, folders, names in os.walk(root):
+    """List the repository's own CMake files: not those of its submodules, nor of a build folder."""
+    for folder, subfolders, names in os.walk(root):
         here = Path(folder).relative_to(root)
         if "CMakeCache.txt" in names or here.as_posix() in submodules:
-            folders.clear()
+            subfolders.clear()
             continue
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from ((here / n).as_posix() for n in sorted(names) if n == "CMakeLists.txt" or n.endswith(".cmake"))
+        subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
+        for name in sorted(names):
+            if name == "CMakeLists.txt" or name.endswith(".cmake"):
+                yield (here / name).as_posix()
 
 
 def code_of(root: Path, file: str) -> str:
-    """A file's text without its comments and docstrings; empty if there is no such file."""
+    """Return a file's text without its comments and docstrings, or empty text if there is no such file."""
     if not os.path.isfile(root / file):
         return ""
-    text = (root / file).read_text(encoding="utf-8", errors="replace")
-    return re.sub(r"(?m)(^|\s)#.*", "", re.sub(r'(?s)""".*?"""', "", text) if file.endswith(".py") else text)
+    text = (root / file).read_text(encoding="utf-8-sig", errors="replace")
+    if file.endswith(".py"):
+        text = re.sub(r'(?s)""".*?"""', "", text)
+    return re.sub(r"(?m)(^|\s)#.*", "", text)
 
 
 def declarations(code: str) -> Iterator[Declaration]:
     for name, arguments in _calls("therock_cmake_subproject_declare", code):
-        source = re.search(_SOURCE_FOLDER, arguments)
-        yield Declaration(subproject=name.lower(), source=f"rocm-{source[1].lower()}/{source[2]}" if source else "")
+        source = ""
+        found = re.search(_SOURCE_FOLDER, arguments)
+        if found:
+            source = f"rocm-{found[1].lower()}/{found[2]}"
+        yield Declaration(subproject=name.lower(), source=source)
 
 
 def provisions(code: str) -> Iterator[Provision]:
     for name, arguments in _calls("therock_provide_artifact", code):
-        descriptor = re.search(r"DESCRIPTOR\s+([\w./-]+)", arguments)
-        members = arguments.partition("SUBPROJECT_DEPS")[2].lower().split()
-        yield Provision(artifact=name, descriptor=descriptor[1] if descriptor else "", subprojects=members)
+        descriptor = _first_group(r"DESCRIPTOR\s+([\w./-]+)", arguments)
+        _, _, members = arguments.partition("SUBPROJECT_DEPS")
+        yield Provision(artifact=name, descriptor=descriptor, subprojects=members.lower().split())
 
 
 def hooked_subproject(file: str) -> str:
-    found = re.search(r"(?:pre|post)_hook_([\w.-]+)\.cmake$", file)
-    return found[1].lower() if found else ""
+    """Return the subproject that a hook's file is named after, or empty text for any other file."""
+    return _first_group(r"(?:pre|post)_hook_([\w.-]+)\.cmake$", file).lower()
 
 
 def test_components(root: Path) -> list[str]:
-    matrix = re.search(r"(?ms)^test_matrix\b.*?^\}", code_of(root, TESTS_FILE))
-    return re.findall(r'(?m)^    "([\w.-]+)": \{', matrix[0]) if matrix else []
+    """Return the keys of the table of tests in TheRock's script."""
+    table = _first_group(r"(?ms)^(test_matrix\b.*?^\})", code_of(root, TESTS_FILE))
+    return re.findall(r'(?m)^    "([\w.-]+)": \{', table)
 
 
 def named_files(root: Path, file: str) -> list[str]:
-    """The files of the checkout whose paths a file holds, and for a script, those that it imports."""
-    code, folder = code_of(root, file), dirname(file)
-    guesses = set()
+    """Return the files of the checkout that a script imports, or whose paths any other file holds."""
+    code = code_of(root, file)
     if file.endswith(".py"):
-        for module, members in re.findall(r"(?m)^\s*(?:from|import) ([\w.]+)(?: import ([\w, ]+))?", code):
-            path = module.replace(".", "/").lstrip("/")
-            paths = [path, *(join(path, member) for member in members.replace(",", " ").split())]
-            guesses |= {join(start, f"{each}.py") for start in (folder, *_IMPORT_FOLDERS) for each in paths}
+        guesses = _imported_paths(code, dirname(file))
     else:
-        for word in set(re.findall(r"[\w./-]+", code.replace("\\", "/"))):
-            parts = word.strip("/").split("/")
-            guesses.add(normpath(join(folder, *parts)))
-            guesses |= {"/".join(parts[start:]) for start in range(max(len(parts) - 1, 1))}
-        guesses |= {f"{action}/action.yml" for action in re.findall(r"uses: \./(\.github/actions/[\w-]+)", code)}
+        guesses = _mentioned_paths(code, dirname(file))
     inside = {normpath(guess) for guess in guesses if guess and ".." not in guess}
     return sorted(path for path in inside if not path.startswith("/") and os.path.isfile(root / path))
 
 
+def _imported_paths(code: str, folder: str) -> Iterator[str]:
+    """List each path that an import of a script may mean. What is imported from a package may be a module too."""
+    for module, members in re.findall(r"(?m)^\s*(?:from|import) ([\w.]+)(?: import ([\w, ]+))?", code):
+        path = module.replace(".", "/").lstrip("/")
+        for start in (folder, *_IMPORT_FOLDERS):
+            yield join(start, f"{path}.py")
+            for member in members.replace(",", " ").split():
+                yield join(start, path, f"{member}.py")
+
+
+def _mentioned_paths(code: str, folder: str) -> Iterator[str]:
+    """List each path that a word may mean: from the file's folder, or from the root after a prefix of any length."""
+    for word in set(re.findall(r"[\w./-]+", code.replace("\\", "/"))):
+        parts = word.strip("/").split("/")
+        yield normpath(join(folder, *parts))
+        yield "/".join(parts)
+        for start in range(1, len(parts) - 1):
+            yield "/".join(parts[start:])
+    for action in re.findall(r"uses: \./(\.github/actions/[\w-]+)", code):
+        yield f"{action}/action.yml"
+
+
 def _calls(function: str, code: str) -> list[tuple[str, str]]:
-    """The first argument of each call that has a plain one, with the other arguments."""
+    """Return the first argument of each call of a CMake function, if it is a plain name, with the other arguments."""
     return re.findall(rf"(?m)^\s*{function}\(\s*([\w.-]+)(?=[\s)])([^)]*)", code)
+
+
+def _first_group(pattern: str, text: str) -> str:
+    found = re.search(pattern, text)
+    if not found:
+        return ""
+    return found[1]

@@ -5,12 +5,16 @@ from pathlib import Path
 
 
 def patched_paths(root: Path, submodule: str) -> list[str] | None:
-    """None if a patch does not plainly name its files."""
+    """Return the submodule's files that a patch touches, or None if a patch does not plainly name its files."""
     paths: set[str] = set()
     for patch in root.glob(f"patches/*/{submodule}/*.patch"):
-        headers = re.findall(r"(?m)^diff --git (.*)", patch.read_text(encoding="utf-8", errors="replace"))
-        plain = [found for header in headers if (found := re.fullmatch(r"a/(\S+) b/(\S+)", header))]
-        if not headers or len(plain) < len(headers):
+        text = patch.read_text(encoding="utf-8-sig", errors="replace")
+        headers = re.findall(r"(?m)^diff --git (.*)", text)
+        if not headers:
             return None
-        paths.update(path for found in plain for path in found.groups())
+        for header in headers:
+            old_and_new = re.fullmatch(r"a/(\S+) b/(\S+)", header)
+            if not old_and_new:
+                return None
+            paths.update(old_and_new.groups())
     return sorted(paths)

@@ -8,43 +8,64 @@ from control_plane.model.values import as_list
 from control_plane.planning.outputs.results import Results
 from control_plane.planning.outputs.stores import stage_files
 
-_ARCHIVE = re.compile(r"(.+)_(lib|run|dev|dbg|doc|test)_(.+?)(?:[:-]xnack[+-])?\.tar\.(?:zst|xz)")
+_ARCHIVE = re.compile(
+    r"(?P<artifact>.+)_(?P<part>lib|run|dev|dbg|doc|test)_(?P<target>.+?)(?:[:-]xnack[+-])?\.tar\.(?:zst|xz)"
+)
+_ANY_TARGET = "generic"
 
 
 class Store:
     """One platform's folder of one run."""
 
     def __init__(self, run: Results, topology: Topology, platform: str, names: list[str]) -> None:
-        self._run, self._topology, self._platform = run, topology, platform
-        archives = [found.groups() for found in map(_ARCHIVE.fullmatch, names) if found]
-        tests = {artifact.name for made in topology.artifacts.values() for artifact in made if artifact.is_test}
-        self._present = {(name, target) for name, part, target in archives if part != "test" or name in tests}
+        self._run = run
+        self._topology = topology
+        self._platform = platform
+        self._stored_targets = _stored_targets(topology, names)
 
     def lacks(self, stage: str, family: str) -> str:
-        """A file that the stage should have left for this family and did not, or "" if there is none."""
-        if not (artifacts := self._required(stage)):
+        """Return a file that the stage should have left for this family and did not, or empty text if there is none."""
+        artifacts = self._required(stage)
+        if not artifacts:
             return f"any {self._platform} artifact"
         for artifact in artifacts:
-            if (artifact.name, "generic") not in self._present:
-                return _file_name(artifact, "generic")
-            devices = self._devices(family) if artifact.per_target and family else []
-            if devices and not any((artifact.name, device) in self._present for device in devices):
-                return _file_name(artifact, devices[0])
+            stored = self._stored_targets.get(artifact.name, set())
+            if _ANY_TARGET not in stored:
+                return _file_name(artifact, _ANY_TARGET)
+            if artifact.per_target and family:
+                devices = self._devices(family)
+                if stored.isdisjoint(devices):
+                    return _file_name(artifact, devices[0])
         return ""
 
     def _required(self, stage: str) -> list[Artifact]:
-        """The topology also lists artifacts that have no files, so all of them count only if the pack names none."""
-        made = [
-            artifact for artifact in self._topology.artifacts.get(stage, ()) if self._platform in artifact.platforms
-        ]
-        named = stage_files(self._run, stage, self._platform, "")
-        return [artifact for artifact in made if artifact.name in named] or made
+        """Return the stage's artifacts that the pack names, since some have no files. If it names none, return all."""
+        made = self._topology.artifacts.get(stage, [])
+        made_here = [artifact for artifact in made if self._platform in artifact.platforms]
+        names = stage_files(self._run, stage, self._platform, "")
+        named = [artifact for artifact in made_here if artifact.name in names]
+        return named or made_here
 
     def _devices(self, family: str) -> list[str]:
+        """Return the names under which a family's files may be stored."""
         settings = self._run.context.settings
         devices = settings.catalogs[TARGETS].value(family, "build_targets", self._platform)
         return [*as_list(devices), settings.names.name(family, self._platform)]
 
 
+def _stored_targets(topology: Topology, file_names: list[str]) -> dict[str, set[str]]:
+    """Return the targets for which each artifact is stored. Its tests alone do not count, unless it is all tests."""
+    test_artifacts: set[str] = set()
+    for artifacts in topology.artifacts.values():
+        test_artifacts.update(artifact.name for artifact in artifacts if artifact.is_test)
+    stored: dict[str, set[str]] = {}
+    for name in file_names:
+        archive = _ARCHIVE.fullmatch(name)
+        if archive and (archive["part"] != "test" or archive["artifact"] in test_artifacts):
+            stored.setdefault(archive["artifact"], set()).add(archive["target"])
+    return stored
+
+
 def _file_name(artifact: Artifact, target: str) -> str:
-    return f"{artifact.name}_{'test' if artifact.is_test else 'lib'}_{target}.tar.zst"
+    part = "test" if artifact.is_test else "lib"
+    return f"{artifact.name}_{part}_{target}.tar.zst"

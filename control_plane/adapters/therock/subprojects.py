@@ -16,8 +16,9 @@ Needs = Mapping[str, list[str]]
 
 
 def read_needs(root: Path) -> Needs | None:
-    """What each subproject is built from. None if the checkout has no graph."""
-    if not (path := root / GRAPH_FILE).is_file():
+    """Return what each subproject is built from, or None if the checkout has no graph."""
+    path = root / GRAPH_FILE
+    if not path.is_file():
         return None
     data = read_data(path)
     try:
@@ -33,7 +34,7 @@ def read_needs(root: Path) -> Needs | None:
 
 
 def subprojects(components: Catalog) -> list[str]:
-    """The pack's components that the graph should list: those that say where they are built, even if nowhere."""
+    """Return the components that the graph should list: those that say where they are built, even if nowhere."""
     if "in_graph" not in components.keys:
         return []
     built = (name for name, record in components.records.items() if "stage" in record.values)
@@ -41,19 +42,21 @@ def subprojects(components: Catalog) -> list[str]:
 
 
 def lacking_edges(components: Catalog, needs: Needs) -> dict[str, list[str]]:
-    """The graph's edges that the pack neither has nor calls optional."""
+    """Return the graph's edges that the pack neither has nor calls optional."""
     lacking = {}
     for name, found in needs.items():
         own = components.records[name].values if name in components.records else {}
         known = (*as_list(own.get("needs", ())), *as_list(own.get("optional_needs", ())))
-        if new := [need for need in found if need not in known]:
+        new = [need for need in found if need not in known]
+        if new:
             lacking[name] = new
     return lacking
 
 
 def checkout_needs(components: Catalog, root: Path, warnings: list[str]) -> dict[str, list[str]]:
-    """The edges to add to the pack's. Where the two disagree on which subprojects exist, these widen the run."""
-    if not (known := subprojects(components)):
+    """Return the edges to add to the pack's. Where the two disagree on which subprojects exist, these widen the run."""
+    known = subprojects(components)
+    if not known:
         return {}
     try:
         needs = read_needs(root)
@@ -62,14 +65,15 @@ def checkout_needs(components: Catalog, root: Path, warnings: list[str]) -> dict
     if needs is None:
         return {}
     edges = lacking_edges(components, needs)
-    if missing := [name for name in known if name not in needs]:
+    missing = [name for name in known if name not in needs]
+    if missing:
         edges[MISSING] = missing
-        problem = f"lacks the subproject {missing[0]}" if needs else "is empty or cannot be read"
-        warnings.append(
-            f"{GRAPH_FILE} {problem}, so a change that reaches {'it' if needs else 'a subproject'} {_WIDER}"
-        )
-    if new := next((name for name in needs if name not in components.records), ""):
-        # Its sources could lie in the folder of any other subproject.
-        edges[new] = list(dict.fromkeys([*edges.get(new, ()), *known]))
+    if not needs:
+        warnings.append(f"{GRAPH_FILE} is empty or cannot be read, so a change that reaches a subproject {_WIDER}")
+    elif missing:
+        warnings.append(f"{GRAPH_FILE} lacks the subproject {missing[0]}, so a change that reaches it {_WIDER}")
+    new = next((name for name in needs if name not in components.records), "")
+    if new:  # Its sources could lie in the folder of any other subproject.
+        edges[new] = list(dict.fromkeys(edges.get(new, []) + known))
         warnings.append(f"the pack lacks the subproject {clip(new, 80)}, so a change to any subproject {_WIDER}")
     return edges

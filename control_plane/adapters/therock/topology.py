@@ -1,6 +1,7 @@
 """Reads BUILD_TOPOLOGY.toml: stages, what they are built from, and the artifacts they leave."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +15,8 @@ from control_plane.model.facts import Stage
 from control_plane.model.values import as_list
 
 FILE = "BUILD_TOPOLOGY.toml"
+
+_Table = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,11 +35,14 @@ class Topology:
 
 
 def read_topology(root: Path, platforms: Sequence[str]) -> Topology | None:
-    if not (path := root / FILE).is_file():
+    """Return the checkout's topology, or None if it has no such file."""
+    path = root / FILE
+    if not path.is_file():
         return None
-    data, submodules = read_data(path), _submodule_paths(root)
+    data = read_data(path)
+    submodule_paths = _submodule_paths(root)
     try:
-        topology = _topology(data, submodules, platforms)
+        topology = _TopologyFile(data, submodule_paths, platforms).topology()
     except (AttributeError, TypeError, ValueError):
         raise InputError(f"{path}: a stage, group or artifact is not a table of names and lists; correct it") from None
     if not topology.stages:
@@ -45,72 +51,115 @@ def read_topology(root: Path, platforms: Sequence[str]) -> Topology | None:
 
 
 def checkout_stages(topology: Topology, known: Catalog) -> dict[str, Stage]:
-    """The topology does not say where a stage is built, so the pack's word stands for those it knows."""
+    """Return the topology's stages. It does not say where each is built, so those that the pack knows take its word."""
     stages = dict(topology.stages)
     for name, stage in topology.stages.items():
-        if record := known.records.get(name):
-            needs = [other for other in stages if other in (*as_list(known.value(name, "needs")), *stage.needs)]
-            stages[name] = stage.model_copy(update={"platforms": list(record.platforms), "needs": needs})
+        if name not in known.records:
+            continue
+        needed = {*stage.needs, *as_list(known.value(name, "needs"))}
+        needs = [other for other in stages if other in needed]
+        stages[name] = stage.model_copy(update={"platforms": list(known.records[name].platforms), "needs": needs})
     return stages
 
 
-def _topology(data: dict[str, Any], submodules: dict[str, str], platforms: Sequence[str]) -> Topology:
-    listed, groups = data.get("build_stages", {}), data.get("artifact_groups", {})
-    artifacts, source_sets = data.get("artifacts", {}), data.get("source_sets", {})
-    stage_of = {group: name for name, stage in listed.items() for group in stage.get("artifact_groups", ())}
-    made_in = {name: stage_of.get(artifact.get("artifact_group")) for name, artifact in artifacts.items()}
-    tests = {name for name in artifacts if name.endswith("tests")}
-    tests |= {name for artifact in artifacts.values() for name in artifact.get("test_artifacts", ())}
-    topology = Topology(stages={}, artifacts={}, source_sets={})
-    for name, stage in listed.items():
-        if not re.fullmatch(r"[\w.-]+", name):
-            raise ValueError(name)
-        own_groups = [groups.get(group, {}) for group in stage.get("artifact_groups", ())]
-        own = {key: artifacts[key] for key, maker in made_in.items() if maker == name}
-        needs = {stage_of.get(other) for group in own_groups for other in group.get("artifact_group_deps", ())}
-        needs |= {made_in.get(other) for artifact in own.values() for other in artifact.get("artifact_deps", ())}
-        sets = [source_sets.get(key, {}) for group in own_groups for key in group.get("source_sets", ())]
-        made = [
-            Artifact(
-                name=key,
-                per_target=artifact.get("type") == "target-specific",
-                platforms=_platforms(artifact, groups, platforms),
-                is_test=key in tests,
+class _TopologyFile:
+    """The file's tables. A stage lists groups, and each artifact names its group."""
+
+    def __init__(self, data: _Table, submodule_paths: dict[str, str], platforms: Sequence[str]) -> None:
+        self._stages: dict[str, _Table] = data.get("build_stages", {})
+        self._groups: dict[str, _Table] = data.get("artifact_groups", {})
+        self._artifacts: dict[str, _Table] = data.get("artifacts", {})
+        self._source_sets: dict[str, _Table] = data.get("source_sets", {})
+        self._submodule_paths = submodule_paths
+        self._platforms = platforms
+
+        self._stage_of_group: dict[str, str] = {}
+        for name, stage in self._stages.items():
+            for group in stage.get("artifact_groups", ()):
+                self._stage_of_group[group] = name
+        self._stage_of_artifact: dict[str, str | None] = {}
+        self._test_artifacts: set[str] = set()
+        for name, artifact in self._artifacts.items():
+            self._stage_of_artifact[name] = self._stage_of_group.get(artifact.get("artifact_group", ""))
+            self._test_artifacts.update(artifact.get("test_artifacts", ()))
+
+    def topology(self) -> Topology:
+        topology = Topology(stages={}, artifacts={}, source_sets={})
+        for name, stage in self._stages.items():
+            if not re.fullmatch(r"[\w.-]+", name):
+                raise ValueError(name)
+            artifacts = [self._artifact(key) for key, maker in self._stage_of_artifact.items() if maker == name]
+            source_sets = self._source_sets_of(name)
+            topology.artifacts[name] = artifacts
+            topology.source_sets[name] = source_sets
+            topology.stages[name] = Stage(
+                needs=self._needs(name, artifacts),
+                per_target=stage.get("type") == "per-arch",
+                platforms=self._platforms_of_any(artifacts),
+                sources=sorted(set().union(*source_sets)),
             )
-            for key, artifact in own.items()
-        ]
-        topology.artifacts[name] = made
-        cloned = [[str(submodules.get(key, key)) for key in each.get("submodules", ())] for each in sets]
-        topology.source_sets[name] = [paths for paths in cloned if paths]
-        topology.stages[name] = Stage(
-            needs=[other for other in listed if other in needs and other != name],
-            per_target=stage.get("type") == "per-arch",
-            platforms=[p for p in platforms if any(p in artifact.platforms for artifact in made)],
-            sources=sorted({path for paths in cloned for path in paths}),
+        return topology
+
+    def _groups_of(self, stage: str) -> list[_Table]:
+        names = self._stages[stage].get("artifact_groups", ())
+        return [self._groups.get(name, {}) for name in names]
+
+    def _needs(self, stage: str, artifacts: list[Artifact]) -> list[str]:
+        """Return the other stages that make what a stage's groups and artifacts depend on."""
+        needed = set()
+        for group in self._groups_of(stage):
+            for other in group.get("artifact_group_deps", ()):
+                needed.add(self._stage_of_group.get(other))
+        for artifact in artifacts:
+            for other in self._artifacts[artifact.name].get("artifact_deps", ()):
+                needed.add(self._stage_of_artifact.get(other))
+        return [name for name in self._stages if name in needed and name != stage]
+
+    def _source_sets_of(self, stage: str) -> list[list[str]]:
+        found = []
+        for group in self._groups_of(stage):
+            for name in group.get("source_sets", ()):
+                submodules = self._source_sets.get(name, {}).get("submodules", ())
+                if submodules:
+                    found.append([str(self._submodule_paths.get(key, key)) for key in submodules])
+        return found
+
+    def _artifact(self, name: str) -> Artifact:
+        table = self._artifacts[name]
+        return Artifact(
+            name=name,
+            per_target=table.get("type") == "target-specific",
+            platforms=self._platforms_of(table),
+            is_test=name.endswith("tests") or name in self._test_artifacts,
         )
-    return topology
 
+    def _platforms_of(self, artifact: _Table) -> list[str]:
+        """Return the platforms on which an artifact is sure to be built. Where a build flag decides, it is not."""
+        group = self._groups.get(artifact.get("artifact_group", ""), {})
+        disabled = {
+            *artifact.get("disable_platforms", ()),
+            *artifact.get("disable_platforms_if_flags_not_set", ()),
+            *group.get("disable_platforms", ()),
+        }
+        enabled = [name for name in self._platforms if name not in disabled]
+        if "platform" in artifact:
+            return [name for name in enabled if name == artifact["platform"]]
+        return enabled
 
-def _platforms(artifact: dict[str, Any], groups: dict[str, Any], platforms: Sequence[str]) -> list[str]:
-    """Where an artifact is sure to be built. One that depends on a build flag is not."""
-    disabled = {
-        *artifact.get("disable_platforms", ()),
-        *artifact.get("disable_platforms_if_flags_not_set", ()),
-        *groups.get(artifact.get("artifact_group", ""), {}).get("disable_platforms", ()),
-    }
-    return [name for name in platforms if name not in disabled and artifact.get("platform", name) == name]
+    def _platforms_of_any(self, artifacts: list[Artifact]) -> list[str]:
+        used: set[str] = set()
+        for artifact in artifacts:
+            used.update(artifact.platforms)
+        return [name for name in self._platforms if name in used]
 
 
 def _submodule_paths(root: Path) -> dict[str, str]:
-    """By name. Without git, a submodule is taken to lie at its name."""
-    if not (root / ".gitmodules").is_file():
+    """Return each submodule's path by its name. Without git, return none, so that each is taken to lie at its name."""
+    file = root / ".gitmodules"
+    if not file.is_file() or not shutil.which("git"):
         return {}
     try:
-        listing = Git(root).run("config", "--file", str((root / ".gitmodules").absolute()), "--null", "--list")
+        listing = Git(root).run("config", "--file", str(file.absolute()), "--null", "--list")
     except ServiceError as error:
-        import shutil
-
-        if not shutil.which("git"):
-            return {}
-        raise InputError(f"{root / '.gitmodules'} cannot be read ({error}); correct it") from None
+        raise InputError(f"{file} cannot be read ({error}); correct it") from None
     return dict(re.findall(r"(?:^|\0)submodule\.([^\0\n]+)\.path\n([^\0]*)", listing))
