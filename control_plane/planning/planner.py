@@ -43,9 +43,9 @@ class _Wanted:
 class Planner:
     """Plans many runs with one pack. A phase is not repeated for runs that agree on all that it reads."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, classifier: Classifier | None = None) -> None:
         self.program = program
-        self.classifier = Classifier(program)
+        self.classifier = classifier or Classifier(program)
         self._phases = Phases()
         self._last_queue: tuple[Facts, Request] | None = None
 
@@ -154,6 +154,5 @@ class Planner:
         """Return a quicker planner, which decides the targets but only these job groups and their producers."""
         needed = self.program.producers().closure(groups)
         jobs = {group: job for group, job in self.program.jobs.items() if group in needed}
-        planner = Planner(replace(self.program, jobs=jobs, outputs={}))
-        planner.classifier = self.classifier  # What a changed path means depends on every group that uses it.
-        return planner
+        # The classifier is kept, since what a changed path means depends on every group that uses it.
+        return Planner(replace(self.program, jobs=jobs, outputs={}), self.classifier)

@@ -64,6 +64,26 @@ labels."suite:*" = { fact = "suites", choices = ["a", "b", "c", "d", "e", "gpu"]
 jobs.package.when = { suites = "gpu" }
 """
 
+WHEELS = """format = 2
+pruning = "apply"
+components.core.paths = ["core/**"]
+labels.wheels = "Build wheels"
+labels."test:*" = { fact = "suites", choices = ["unit"], unknown = "warn" }
+inputs.publish = false
+platforms = { linux = {}, windows = {} }
+versions = { keys.stable = true, v1 = {} }
+jobs.lint = { matrix.platform = "platforms", row.platform = "{platform}" }
+jobs.publish = { needs = ["build_wheels"], when.publish = true }
+jobs.test_wheels = { matrix.row = "build_wheels" }
+[jobs.build_wheels]
+switch = { on = "wheels", default = false }
+matrix = { platform = "platforms", version = "versions" }
+row = { platform = "{platform}", version = "{version}" }
+"""
+
+# Each trial plans the whole run, so a question about TheRock is answered sooner with few families.
+ONE_FAMILY = ["--input=linux_amdgpu_families=gfx94x", "--input=windows_amdgpu_families=none"]
+
 
 def explain(subject, *arguments, pack=None, **options):
     if pack:
@@ -99,6 +119,13 @@ def test_the_chain_from_a_path_to_a_job():
     text = explain("api", "--changed", "core/a.c", pack=SMALL)
     assert_in_order(text, "api: runs", "Leave core/a.c unchanged: it is skipped", "core/a.c is in the component core")
     assert_in_order(text, "core (ci/pack.toml:2)", "the component api needs core", "so api runs")
+
+
+def test_a_path_that_a_job_group_runs_is_not_called_the_source_of_a_stage():
+    run = {"event": "pull_request", "changed_paths": ["lint.sh"], "used_paths": {"lint": ["lint.sh"]}}
+    pack = f'pruning = "apply"\nignore = ["*.sh"]\n{SMALL}'
+    text = explain("lint", write("run.json", run), pack=pack)
+    assert "lint.sh changed, which the job group lint uses" in text
 
 
 def test_the_chain_from_a_path_to_a_stage_and_to_a_test():
@@ -167,7 +194,7 @@ def test_rules_that_did_not_apply_are_shown_only_on_request_and_never_with_a_raw
     assert_in_order(text, "does not apply", "when [ ] level is high", "applies: nobody asked for more")
     assert "was asked for" not in text
     for subject in ("build_rocm_python", "gfx1151"):
-        text = explain(subject, "--all")
+        text = explain(subject, "--all", *ONE_FAMILY)
         assert "does not apply" in text
         assert not re.search(r"\{[\w.]+\}", text)
 
@@ -197,7 +224,7 @@ def test_the_deciding_line_and_the_ticked_label():
         ("gfx1151", [], ["- Add the label ci:test:gfx1151: runs on linux and windows (", "tested_on is schedule"]),
         (
             "tests:rccl",
-            ["--changed", "math-libs/a", "--input", "job_pruning=true"],
+            ["--changed", "math-libs/a", "--input", "job_pruning=true", *ONE_FAMILY],
             ["rccl: does not run", "Add the label test:rccl: it runs in test_rocm"],
         ),
         ("ci:asan", [], ["nothing changes in this run", "in multi_arch_ci_asan.yml, the run goes ahead"]),
@@ -229,7 +256,7 @@ def test_unknown_labels_add_no_plans_and_do_not_weigh_on_each(monkeypatch):
     for number in (1, 30, 1000):
         sizes.clear()
         labels = ",".join(f"test:nothing{n}" for n in range(number))
-        assert "and add the label ci:build-jax: it runs" in explain("promote_jax", "--label", labels)
+        assert "and add the label wheels: it runs" in explain("publish", "--label", labels, pack=WHEELS)
         counts[number] = len(sizes)
         assert max(sizes[1:]) < 10
     assert counts[1000] == counts[30] <= counts[1] + 5 < 100
@@ -276,7 +303,7 @@ def test_a_long_chain_is_shortened_unless_all_is_asked_for():
 
 
 def test_a_group_that_only_follows_another_is_changed_by_that_ones_label():
-    arguments = ("--changed", "x", "--input", "build_jax=true", "--input", "job_pruning=true")
+    arguments = ("--changed", "x", "--input", "build_jax=true", "--input", "job_pruning=true", *ONE_FAMILY)
     assert "Add the label ci:skip-jax: it is skipped" in explain("test_jax", *arguments)
 
 
@@ -305,11 +332,13 @@ def test_a_workflow():
 
 
 def test_a_platform_has_every_group_that_runs_on_it():
-    text = cli("explain", "linux", "--workflow=multi_arch_ci.yml").stdout.partition("Where it runs")[2]
-    assert "build_native_linux" in text
-    assert "build_jax" in text
+    text = explain("linux", "--label=wheels", pack=WHEELS).partition("Where it runs")[2]
+    assert "lint" in text
+    assert "test_wheels" in text
     assert " ," not in text
 
 
 def test_a_record_is_not_blamed_on_a_group_that_only_follows():
-    assert "promote_jax" not in cli("explain", "0.9.1", "--input=build_jax=true").stdout
+    text = explain("v1", pack=WHEELS)
+    assert "build_wheels does not run" in text
+    assert "test_wheels does not run" not in text
