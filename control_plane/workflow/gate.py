@@ -4,11 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from control_plane.model.plan import JobGroupDecision, Plan
-from control_plane.workflow.results import NO_PLAN, JobResult, Share, platforms_of
+from control_plane.workflow.results import NO_PLAN, JobResult, Share, jobs_of, platforms_of
+
+_SUCCEEDED = JobResult(result="success")
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One line of the gate's table. The gate fails if any has a problem."""
+
     name: str
     planned: str
     actual: str
@@ -19,59 +23,113 @@ class Finding:
 def gate(
     plan: Plan | None, needs: Mapping[str, JobResult], shares: Mapping[str, list[Share]], ignored: Collection[str]
 ) -> list[Finding]:
+    """Return a finding for each job group, and for each job that belongs to none.
+
+    `shares` has the jobs of each group. The groups in `ignored` need not run here, but must not fail.
+    """
     if plan is None:
-        return [Finding("plan", "", "missing", NO_PLAN), *other_jobs(needs, ())]
-    findings, tolerated = refusal(plan), _tolerated(plan, needs, shares)
-    seen = {job: JobResult(result="success") if job in tolerated else result for job, result in needs.items()}
+        missing = Finding(name="plan", planned="", actual="missing", problem=NO_PLAN)
+        return [missing, *other_jobs(needs, ())]
+
+    tolerated = _tolerated_failures(plan, needs, shares)
+    counted = dict(needs) | dict.fromkeys(tolerated, _SUCCEEDED)
+    findings = refusal(plan)
+    judged: set[str] = set()
     for group, decision in plan.jobs.items():
-        results = {share.job: needs[share.job].shown for share in shares[group] if share.job in needs}
-        actual = ", ".join(result if job == group else f"{job}: {result}" for job, result in results.items())
-        problem = _problem("skip" if group in ignored else decision.action, decision, shares[group], seen)
-        note = "ignored" if group in ignored and decision.action == "run" else decision.reason
-        if tolerated & results.keys():
+        jobs = jobs_of(shares[group])
+        judged.update(jobs)
+        if tolerated.intersection(jobs):
             note = "it may fail, since all its rows have continue_on_error"
-        findings.append(Finding(group, decision.action, actual or "no job", problem, note))
-    return findings + other_jobs(needs, {share.job for own in shares.values() for share in own})
+        elif group in ignored and decision.action == "run":
+            note = "ignored"
+        else:
+            note = decision.reason
+        finding = Finding(
+            name=group,
+            planned=decision.action,
+            actual=_results_of(group, jobs, needs),
+            problem=_problem(decision, shares[group], counted, is_ignored=group in ignored),
+            note=note,
+        )
+        findings.append(finding)
+    return findings + other_jobs(needs, judged)
 
 
 def refusal(plan: Plan) -> list[Finding]:
-    """A plan can forbid a pass whatever the jobs do, so that a skipped draft never looks tested."""
-    return [Finding("plan", "", "not tested", f"nothing was tested: {plan.gate_fails}")] if plan.gate_fails else []
+    """Return a finding if the plan forbids a pass whatever the jobs do, so that a skipped draft never looks tested."""
+    if not plan.gate_fails:
+        return []
+    return [Finding(name="plan", planned="", actual="not tested", problem=f"nothing was tested: {plan.gate_fails}")]
 
 
 def other_jobs(needs: Mapping[str, JobResult], judged: Collection[str]) -> list[Finding]:
-    """Jobs of which the plan asks nothing. They may be skipped, but must not fail."""
-    return [
-        Finding(job, "", result.shown, "the job did not succeed; see its log" * result.failed, "not a job group")
-        for job, result in needs.items()
-        if job not in judged
-    ]
+    """Return a finding for each job of which the plan asks nothing. It may be skipped, but must not fail."""
+    findings = []
+    for job, result in needs.items():
+        if job in judged:
+            continue
+        problem = "the job did not succeed; see its log" if result.failed else ""
+        findings.append(Finding(name=job, planned="", actual=result.shown, problem=problem, note="not a job group"))
+    return findings
 
 
-def _tolerated(plan: Plan, needs: Mapping[str, JobResult], shares: Mapping[str, list[Share]]) -> set[str]:
-    """The failed jobs that have no work but rows which may fail. A cancelled job is not among them."""
-    lenient: set[str] = set()
-    strict: set[str] = set()
+def _results_of(group: str, jobs: list[str], needs: Mapping[str, JobResult]) -> str:
+    """Describe how a group's jobs ended. A job that has the group's name need not be named."""
+    results = []
+    for job in jobs:
+        if job not in needs:
+            continue
+        if job == group:
+            results.append(needs[job].shown)
+        else:
+            results.append(f"{job}: {needs[job].shown}")
+    return ", ".join(results) or "no job"
+
+
+def _tolerated_failures(plan: Plan, needs: Mapping[str, JobResult], shares: Mapping[str, list[Share]]) -> set[str]:
+    """Return the failed jobs whose only work is rows that may fail. A cancelled job is not among them."""
+    may_fail: set[str] = set()
+    must_pass: set[str] = set()
     for group, decision in plan.jobs.items():
-        if decision.action != "skip":
-            may_fail = {str(row.get("continue_on_error")).lower() for row in decision.matrix} == {"true"}
-            (lenient if may_fail else strict).update(share.job for share in shares[group])
-    return {job for job in lenient - strict if job in needs and needs[job].result == "failure"}
+        if decision.action == "skip":
+            continue
+        settings = {str(row.get("continue_on_error")).lower() for row in decision.matrix}
+        if settings == {"true"}:
+            may_fail.update(jobs_of(shares[group]))
+        else:
+            must_pass.update(jobs_of(shares[group]))
+    failed = {job for job, result in needs.items() if result.result == "failure"}
+    return failed & (may_fail - must_pass)
 
 
-def _problem(action: str, decision: JobGroupDecision, shares: list[Share], needs: Mapping[str, JobResult]) -> str:
-    jobs = list(dict.fromkeys(share.job for share in shares))
+def _problem(
+    decision: JobGroupDecision, shares: list[Share], needs: Mapping[str, JobResult], *, is_ignored: bool
+) -> str:
+    """Return why a group fails the gate, or empty text if it passes."""
+    jobs = jobs_of(shares)
     if any(needs[job].failed for job in jobs if job in needs):
         return "a job did not succeed; see its log"
-    if action != "skip" and (absent := [job for job in jobs if job not in needs]):
-        return f"--map names {', '.join(absent)}, which the gate's needs lack; correct one or the other"
-    if action != "run":
+    if is_ignored or decision.action == "skip":
         return ""
-    covered = {share.platform for share in shares}
-    lacking = [] if "" in covered else [platform for platform in platforms_of(decision) if platform not in covered]
-    if not jobs or lacking:
-        where = f" for {', '.join(lacking)}" if jobs else ""
-        return f"it has no job{where}; add one to the gate's needs, or use --map or --ignore"
+    absent = [job for job in jobs if job not in needs]
+    if absent:
+        return f"--map names {', '.join(absent)}, which the gate's needs lack; correct one or the other"
+    if decision.action != "run":
+        return ""
+
+    fix = "add one to the gate's needs, or use --map or --ignore"
+    if not jobs:
+        return f"it has no job; {fix}"
+    uncovered = _platforms_without_a_job(decision, shares)
+    if uncovered:
+        return f"it has no job for {', '.join(uncovered)}; {fix}"
     if any(needs[job].result == "skipped" for job in jobs):
         return "it was planned but skipped; check its `if`, and the jobs that it needs"
     return ""
+
+
+def _platforms_without_a_job(decision: JobGroupDecision, shares: list[Share]) -> list[str]:
+    covered = {share.platform for share in shares}
+    if "" in covered:  # One job does all platforms.
+        return []
+    return [platform for platform in platforms_of(decision) if platform not in covered]

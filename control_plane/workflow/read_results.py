@@ -1,7 +1,6 @@
 """Reads a plan, and the `toJSON(needs)` of a running workflow."""
 
 import json
-from typing import Any
 
 from control_plane.common.files import parse_json, read_bytes, read_json
 from control_plane.errors import InputError
@@ -11,40 +10,47 @@ from control_plane.workflow.results import JobResult
 
 
 def read_needs(path: str) -> dict[str, JobResult]:
+    """Read a file that holds `toJSON(needs)`."""
     data = read_json(path, "needs file")
     if not isinstance(data, dict):
         raise InputError(f"{path}: expected an object of jobs; write toJSON(needs) to this file")
-    return {
-        job: parse(JobResult, result, f"{path} (which should hold toJSON(needs)): {job}")
-        for job, result in data.items()
-    }
+    needs = {}
+    for job, result in data.items():
+        needs[job] = parse(JobResult, result, f"{path} (which should hold toJSON(needs)): {job}")
+    return needs
 
 
 def read_plan(path: str | None, needs: dict[str, JobResult]) -> Plan | None:
-    """None if there is no plan, which is what a failed setup job leaves."""
+    """Read the plan from a file, or else from a job's output. Return None if there is none, as when setup failed."""
     if path:
         return _parse_plan(read_bytes(path, "plan file"), path)
-    offers = {job: result.output("plan") for job, result in needs.items() if result.output("plan")}
-    if len(set(offers.values())) > 1:
-        raise InputError(f"the jobs {', '.join(offers)} have different plans; choose one with --plan")
-    return next((_parse_plan(text, f"the plan output of {job}") for job, text in offers.items()), None)
+    planners = [job for job, result in needs.items() if result.output("plan")]
+    if not planners:
+        return None
+    plans = {needs[job].output("plan") for job in planners}
+    if len(plans) > 1:
+        raise InputError(f"the jobs {', '.join(planners)} have different plans; choose one with --plan")
+    return _parse_plan(plans.pop(), f"the plan output of {planners[0]}")
 
 
 def _parse_plan(text: str | bytes, where: str) -> Plan | None:
-    data: Any = parse_json(text, where) if text.strip() else None
-    if isinstance(data, str):  # toJSON of the output, which is already JSON.
+    if not text.strip():
+        return None
+    data = parse_json(text, where)
+    if isinstance(data, str):  # The workflow passed toJSON of the output, which is already JSON.
         return _parse_plan(data, where)
     if data in (None, {}):
         return None
     if isinstance(data, dict) and data.get("schema_version", 1) != 1:
-        raise InputError(
-            f"{where}: schema_version {json.dumps(data['schema_version'])} is unknown; upgrade control-plane"
-        )
+        version = json.dumps(data["schema_version"])
+        raise InputError(f"{where}: schema_version {version} is unknown; upgrade control-plane")
     plan = parse(Plan, data, f"{where} (which should hold a plan)")
     return plan if plan.jobs else None
 
 
 def is_idle(plan: Plan, needs: dict[str, JobResult]) -> bool:
-    """Whether the job that made this plan says that another run does its work."""
-    planners = [result for result in needs.values() if plan.fingerprint and plan.fingerprint in result.output("plan")]
-    return any(result.output("idle") == "true" for result in planners)
+    """Tell whether the job that made this plan says that another run does its work."""
+    if not plan.fingerprint:
+        return False
+    planners = [result for result in needs.values() if plan.fingerprint in result.output("plan")]
+    return any(planner.output("idle") == "true" for planner in planners)

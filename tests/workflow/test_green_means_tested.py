@@ -483,8 +483,8 @@ def test_a_script_may_hold_values_that_nobody_else_writes(job):
 
 
 def test_a_strangers_text_in_any_other_input_gets_a_warning():
-    pack = f'jobs.a.steps = [{{ uses = "%s@v1", with.text = "{TITLE}" }}]'
-    assert "the input `text` of acme/notify@v1" in workflow(pack % "acme/notify").stderr
+    pack = f'jobs.a.steps = [{{ uses = "%s@v1", with.args = "{TITLE}" }}]'
+    assert "the input `args` of acme/notify@v1" in workflow(pack % "acme/notify").stderr
     assert "the input" not in workflow(pack % "actions/cache").stderr
 
 

@@ -1,19 +1,17 @@
 """Finds the inputs of a dry run that the real workflow has no way to give to the planner."""
 
-import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import yaml
 
+from control_plane.actions.expressions import Context, ExpressionError, Index, Text, sole_expression
 from control_plane.actions.workflow_file import called_file, entries, items, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
 from control_plane.gather.checkout.setup_steps import is_setup_step
 from control_plane.gather.checkout.workflows import reachable, read_workflow
 from control_plane.model.paths import WORKFLOW_FOLDER
-
-_ONE_INPUT = re.compile(r"\$\{\{ *inputs\.([\w-]+) *\}\}")
 
 
 def inputs_never_passed(root: Path, workflow: str, names: Iterable[str]) -> list[str]:
@@ -28,9 +26,9 @@ def inputs_never_passed(root: Path, workflow: str, names: Iterable[str]) -> list
         return []
 
     def may_get(file: str, step: yaml.Node, variable: str) -> bool:
-        forwarded = _ONE_INPUT.fullmatch(scalar(step, "env", variable))
+        forwarded = _forwarded_input(scalar(step, "env", variable))
         if forwarded and file != workflow:
-            return _is_passed_to(file, forwarded[1], documents)
+            return _is_passed_to(file, forwarded, documents)
         # The variable may also be set by the job, by the whole workflow or by a script.
         return variable in read_text(root / WORKFLOW_FOLDER / file)
 
@@ -39,6 +37,18 @@ def inputs_never_passed(root: Path, workflow: str, names: Iterable[str]) -> list
         if not any(may_get(file, step, name.upper()) for file in files for step in steps[file]):
             never_passed.append(name)
     return never_passed
+
+
+def _forwarded_input(value: str) -> str:
+    """Return the name of the workflow's input if a variable's value is just that, and otherwise empty text."""
+    try:
+        expression = sole_expression(value)
+    except ExpressionError:
+        return ""
+    match expression:
+        case Index(owner=Context(name="inputs"), key=Text(value=name)):
+            return name
+    return ""
 
 
 def _setup_steps(root: Path, document: yaml.Node | None) -> list[yaml.Node]:

@@ -104,8 +104,8 @@ class Contents:
         named = self._stages_named_in(job_name)
         if named:
             return named
-        own_name = JobName(job_name).own_part.text  # Without the names of the jobs that called it.
-        copies_stages = any(JobName(own_name).mentions(word) for word in ("stage", "stages", "prebuilt"))
+        own_name = JobName(job_name).own_part
+        copies_stages = any(own_name.mentions(word) for word in ("stage", "stages", "prebuilt"))
         if copies_stages or _builds_stages(self._planner.program, job_name):
             return self._stages
         return []

@@ -12,7 +12,7 @@ from control_plane.pack.compile.conditions import compile_rule, is_set
 from control_plane.pack.compile.matrix import Matrix
 from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.private import private_name
-from control_plane.pack.compile.steps import as_written
+from control_plane.pack.compile.step_texts import as_written
 from control_plane.pack.compile.values import CompiledValue, compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ENTRY

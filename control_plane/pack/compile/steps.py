@@ -1,19 +1,29 @@
-"""Checks the keys that say how a generated workflow runs a job group, and spells row values as GitHub does."""
+"""Reads the keys that say how a generated workflow runs a job group, such as `run`, `steps` and `container`.
+
+`row` holds the keys of the job group's rows.
+"""
 
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any
 
-from control_plane.actions.expressions import ANY_KEY, ExpressionError, Piece, as_template, pieces, references
-from control_plane.actions.pasting import Variables, is_event_text, is_script_input, pasted, pasted_through
-from control_plane.actions.variables import matters_on_windows, plain_variable, variable_for
+from control_plane.actions.expressions import as_template
+from control_plane.actions.variables import variable_for
 from control_plane.errors import nearest, unknown
-from control_plane.model.values import regex
+from control_plane.pack.compile.step_scripts import check_scripts, uses_github_script
+from control_plane.pack.compile.step_texts import (
+    as_written,
+    check_expressions,
+    filled,
+    is_one_expression,
+    row_placeholders,
+    scalar_of,
+)
 from control_plane.pack.read.node import Node
 
-WAYS = ("run", "steps", "uses")
-_OF_A_CALL = ("with", "secrets")
-_OF_A_RUNNER = ("env", "container", "timeout_minutes")
+WAYS = ("run", "steps", "uses")  # A group runs in one of these ways.
+_KEYS_OF_A_CALL = ("with", "secrets")
+_KEYS_OF_A_RUNNER = ("env", "container", "timeout_minutes")
 _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
     *("working-directory", "continue-on-error", "timeout-minutes"),
@@ -23,195 +33,133 @@ _SCOPES = (
     *("actions", "artifact-metadata", "attestations", "checks", "contents", "deployments", "discussions", "id-token"),
     *("issues", "models", "packages", "pages", "pull-requests", "repository-projects", "security-events", "statuses"),
 )
-_NAME, _BAD_NAME = r"[A-Za-z_][\w-]*", "Name it with letters, digits, _ and -, starting with a letter."
-_ACTION = r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?"
-_WORKFLOW = r"\./\.github/workflows/[\w.-]+\.ya?ml|[\w.-]+/[\w.-]+/\.github/workflows/[\w.-]+\.ya?ml@[\w./-]+"
-_PLACEHOLDER = r"\{\{|\}\}|(?<!\$)\{([A-Za-z_][\w.-]*)\}"
-_CONTEXTS_OF_THE_RUN = ("matrix", "needs", "inputs")  # Their values may come from labels, paths or a form.
+_NAME = re.compile(r"[A-Za-z_][\w-]*")
+_BAD_NAME = "Name it with letters, digits, _ and -, starting with a letter."
+_ACTION = re.compile(r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?")
+_WORKFLOW_FILE = r"\.github/workflows/[\w.-]+\.ya?ml"
+_WORKFLOW = re.compile(rf"\./{_WORKFLOW_FILE}|[\w.-]+/[\w.-]+/{_WORKFLOW_FILE}@[\w./-]+")
 
 
 def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
-    """`row` holds the keys of the group's rows. A child's way to run takes the place of its parent's."""
-    ways = sorted((key for key in WAYS if job[key]), key=lambda key: job[key].depth)
-    if len(ways) > 1 and job[ways[0]].depth == job[ways[1]].depth:
-        job[ways[1]].fail(f"The job has `{ways[0]}` as well, and can run in one way only. Keep one of them.")
-    _check_fit(job, ways[0] if ways else "")
-    keys = (*ways[:1], *_OF_A_CALL, *_OF_A_RUNNER, "permissions", "probe")
-    read = {key: _READERS[key](job[key], row) for key in keys if job[key]}
-    _check_scripts(job, read, row)
+    """Return the values of those keys that the group has, with row values spelt as GitHub spells them."""
+    way = _way_to_run(job)
+    _check_keys_suit(job, way)
+    read = {}
+    for key, reader in _READERS.items():
+        is_replaced = key in WAYS and key != way
+        if job[key] and not is_replaced:
+            read[key] = reader(job[key], row)
+    if job["probe"]:
+        read["probe"] = job["probe"].boolean()
+    check_scripts(job, read, row)
     return read
 
 
-def _check_fit(job: Node, way: str) -> None:
-    if way == "uses":
-        for node in filter(None, (job[key] for key in _OF_A_RUNNER)):
-            node.fail("GitHub does not allow this on a job that calls a workflow. Set it in that workflow.")
-    else:
-        for node in filter(None, (job[key] for key in _OF_A_CALL)):
-            node.fail("This is for a job that calls a workflow with `uses`. Give a command its values in `env`.")
+def _way_to_run(job: Node) -> str:
+    """Return which of WAYS the group has, or empty text. A child's way takes the place of its parent's."""
+    ways = [way for way in WAYS if job[way]]
+    if not ways:
+        return ""
+    nearest_depth = min(job[way].depth for way in ways)
+    chosen, *others = [way for way in ways if job[way].depth == nearest_depth]
+    if others:
+        job[others[0]].fail(f"The job has `{chosen}` as well, and can run in one way only. Keep one of them.")
+    return chosen
 
 
-def _command(node: Node, row: Collection[str], *, is_shell: bool = True) -> str:
-    command = node.text()
-    if not command.strip():
+def _check_keys_suit(job: Node, way: str) -> None:
+    for key in _KEYS_OF_A_RUNNER:
+        if job[key] and way == "uses":
+            job[key].fail("GitHub does not allow this on a job that calls a workflow. Set it in that workflow.")
+    for key in _KEYS_OF_A_CALL:
+        if job[key] and way != "uses":
+            job[key].fail("This is for a job that calls a workflow with `uses`. Give a command its values in `env`.")
+
+
+def _read_command(node: Node, row: Collection[str]) -> str:
+    """Read a script for the default shell, where `{key}` is surely meant as a row's value."""
+    for key in row_placeholders(node, row):
+        node.fail(f'A command is not filled in. Write "${variable_for(key)}" in place of {{{key}}}.')
+    return _read_script(node, row)
+
+
+def _read_script(node: Node, row: Collection[str]) -> str:
+    script = node.text()
+    if not script.strip():
         node.fail("The command is empty. Write one, such as `make test`.")
-    for key in _placeholders(node, command) if is_shell else ():
-        if key in row:
-            node.fail(f'A command is not filled in. Write "${variable_for(key)}" in place of {{{key}}}.')
-    return _checked(node, command, row)
+    check_expressions(node, script, row)
+    return script
 
 
-def _check_scripts(job: Node, read: dict[str, Any], row: Collection[str]) -> None:
-    """Refuse the job's scripts into which GitHub would paste text that the pack does not control."""
-    container = read.get("container")
-    of_container = container.get("env") if isinstance(container, dict) else None
-    of_job = [read.get("env", {}), of_container if isinstance(of_container, dict) else {}]
-    if "run" in read:
-        _check_script(job["run"], of_job, row)
-    for node in job["steps"].own_items() if "steps" in read else ():
-        variables = [node.value.get("env", {}), *of_job]
-        if node["run"]:
-            _check_script(node["run"], variables, row)
-        is_github_script = node["uses"].text().lower().startswith("actions/github-script@")
-        for name, item in node["with"].table().items():
-            if is_script_input(name) and type(item.value) is str:
-                _check_script(item, variables, row, is_surely_code=is_github_script)
-
-
-def _check_script(node: Node, variables: Variables, row: Collection[str], *, is_surely_code: bool = True) -> None:
-    names = [*map(variable_for, row), *filter(matters_on_windows, map(plain_variable, row))]
-    row_variables = {("env", name.lower()) for name in names}
-    for piece in _pieces(node, node.value):
-        if not piece.expression:
-            continue
-        reads_the_run = any(own[0] in _CONTEXTS_OF_THE_RUN or own in row_variables for own in pasted(piece.expression))
-        if (is_surely_code and reads_the_run) or any(map(is_event_text, pasted_through(piece.expression, variables))):
-            node.fail(
-                f"GitHub would paste {piece.source} into the script, where its text could run as code. Read it from "
-                'a variable, as in "$NAME": each row key is one, in upper case, and `env` can set others.'
-            )
-
-
-def _pieces(node: Node, text: str) -> list[Piece]:
-    try:
-        return pieces(text)
-    except ExpressionError as error:
-        node.fail(str(error))
-
-
-def _placeholders(node: Node, text: str) -> list[str]:
-    """Return the names that the text has in braces, outside its expressions."""
-    plain = (piece.source for piece in _pieces(node, text) if not piece.expression)
-    return [key for source in plain for key in regex(_PLACEHOLDER).findall(source) if key]
-
-
-def _is_one_expression(node: Node, value: Any) -> bool:
-    return type(value) is str and [bool(piece.expression) for piece in _pieces(node, value)] == [True]
-
-
-def _checked(node: Node, text: str, row: Collection[str]) -> str:
-    """Refuse a misspelt key of the matrix, which GitHub would read as empty."""
-    known = {ANY_KEY, *map(str.lower, row)}
-    for piece in _pieces(node, text):
-        for context, *keys in references(piece.expression) if piece.expression else ():
-            if context == "matrix" and keys and keys[0] not in known:
-                node.fail(unknown("row key", keys[0], row))
-    return text
-
-
-def _filled(node: Node, row: Collection[str]) -> Any:
-    """Return a value in which `{key}` stands for that key of the row, as GitHub spells that."""
-    if node.is_table:
-        return {key: _filled(item, row) for key, item in node.table().items()}
-    if type(node.value) is list:
-        return [_filled(item, row) for item in node.own_items()]
-    if type(node.value) is not str:
-        return _scalar(node)
-
-    def spelt(found: re.Match[str]) -> str:
-        key = found[1]
-        if not key:
-            return found[0][0]  # A doubled brace stands for one.
-        if key not in row:
-            node.fail(f"{unknown('row key', key, row)} Add it to `row`, or double the braces to keep them.")
-        return f"${{{{ matrix.{key} }}}}"
-
-    parts = _pieces(node, _checked(node, node.value, row))
-    filled = "".join(own.source if own.expression else regex(_PLACEHOLDER).sub(spelt, own.source) for own in parts)
-    return _checked(node, filled, row)
-
-
-def _scalar(node: Node) -> Any:
-    return node.value if type(node.value) in (str, bool, int) else node.must_be("text, a boolean or a whole number")
-
-
-def _values(node: Node, row: Collection[str]) -> dict[str, Any]:
-    for name, item in node.table().items():
-        if not regex(_NAME).fullmatch(name):
-            item.fail(_BAD_NAME)
-        _scalar(item)
-    return {name: _filled(item, row) for name, item in node.table().items()}
-
-
-def as_written(node: Node, row: Collection[str]) -> Any:
-    """A value that goes into the workflow as it is."""
-    if node.is_table:
-        return {key: as_written(item, row) for key, item in node.table().items()}
-    return _checked(node, node.value, row) if type(node.value) is str else _scalar(node)
-
-
-def _steps(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
-    if type(node.value) is not list or not node.value:
+def _read_step_list(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
+    if not isinstance(node.value, list) or not node.value:
         node.must_be('a list of steps, such as [{ run = "make test" }]')
     ids = set()
     for step in node.own_items():
         _check_step(step, row)
         _check_step_values(step, row)
-        if (name := step["id"].text().lower()) and name in ids:
+        step_id = step["id"].text().lower()
+        if step_id and step_id in ids:
             step["id"].fail("An earlier step has this id. Rename one of them.")
-        ids.add(name)
+        ids.add(step_id)
     return [as_written(step, row) for step in node.own_items()]
 
 
 def _check_step(step: Node, row: Collection[str]) -> None:
-    _only(step, "step key", _STEP_KEYS)
+    _refuse_other_keys(step, "step key", _STEP_KEYS)
     if bool(step["run"]) == bool(step["uses"]):
         step.fail("A step needs either `run` or `uses`.")
-    for key in ("with",) if step["run"] else ("shell", "working-directory"):
-        if step[key]:
-            step[key].fail(f"A step with `{'run' if step['run'] else 'uses'}` cannot have this key. Remove it.")
     if step["run"]:
-        _command(step["run"], row, is_shell=not step["shell"])
-    elif not regex(_ACTION).fullmatch(step["uses"].text()):
-        step["uses"].fail("It must be OWNER/REPO@REF, ./FOLDER or docker://IMAGE.")
-    if step["id"] and not regex(_NAME).fullmatch(step["id"].text()):
+        _check_run_step(step, row)
+    else:
+        _check_action_step(step)
+    if step["id"] and not _NAME.fullmatch(step["id"].text()):
         step["id"].fail(_BAD_NAME)
-    if step["if"] and type(step["if"].value) is str:
-        _checked(step["if"], as_template(step["if"].value), row)
+    if step["if"] and isinstance(step["if"].value, str):
+        check_expressions(step["if"], as_template(step["if"].value), row)
+
+
+def _check_run_step(step: Node, row: Collection[str]) -> None:
+    if step["with"]:
+        step["with"].fail("A step with `run` cannot have this key. Remove it.")
+    if step["shell"].text():  # In another language, such as Python, braces have their own meaning.
+        _read_script(step["run"], row)
+    else:
+        _read_command(step["run"], row)
+
+
+def _check_action_step(step: Node) -> None:
+    for key in ("shell", "working-directory"):
+        if step[key]:
+            step[key].fail("A step with `uses` cannot have this key. Remove it.")
+    if not _ACTION.fullmatch(step["uses"].text()):
+        step["uses"].fail("It must be OWNER/REPO@REF, ./FOLDER or docker://IMAGE.")
 
 
 def _check_step_values(step: Node, row: Collection[str]) -> None:
-    for name, item in (*step["with"].table().items(), *step["env"].table().items()):
-        if name == "script" and step["uses"].text().startswith("actions/github-script@"):
-            _command(item, row, is_shell=False)
-        elif type(_scalar(item)) is str:
-            for key in _placeholders(item, item.value):
-                if key in row:
-                    item.fail(f"A step is not filled in. Write ${{{{ matrix.{key} }}}} in place of {{{key}}}.")
-    for key, kind, wanted in (("timeout-minutes", int, "a whole number"), ("continue-on-error", bool, "true or false")):
-        node = step[key]
-        if node and type(node.value) is not kind and not _is_one_expression(node, node.value):
-            node.must_be(f"{wanted}, or an expression in ${{{{ }}}}")
+    for value in (*step["with"].table().values(), *step["env"].table().values()):
+        if value.name == "script" and uses_github_script(step):
+            _read_script(value, row)
+        elif isinstance(scalar_of(value), str):
+            for key in row_placeholders(value, row):
+                value.fail(f"A step is not filled in. Write ${{{{ matrix.{key} }}}} in place of {{{key}}}.")
+    _check_type(step["timeout-minutes"], int, "a whole number")
+    _check_type(step["continue-on-error"], bool, "true or false")
 
 
-def _only(node: Node, noun: str, keys: Collection[str]) -> None:
+def _check_type(node: Node, wanted: type, described: str) -> None:
+    if node and type(node.value) is not wanted and not is_one_expression(node, node.value):
+        node.must_be(f"{described}, or an expression in ${{{{ }}}}")
+
+
+def _refuse_other_keys(node: Node, noun: str, keys: Collection[str]) -> None:
     for key, item in node.table().items():
         if key not in keys:
             item.fail(unknown(noun, key, keys))
 
 
-def _workflow(node: Node, _: Collection[str]) -> str:
-    if not regex(_WORKFLOW).fullmatch(node.text()):
+def _read_called_workflow(node: Node, _: Collection[str]) -> str:
+    if not _WORKFLOW.fullmatch(node.text()):
         node.fail(
             "It must be ./.github/workflows/FILE.yml or OWNER/REPO/.github/workflows/FILE.yml@REF. "
             "An action goes in `steps`."
@@ -219,48 +167,62 @@ def _workflow(node: Node, _: Collection[str]) -> str:
     return node.text()
 
 
-def _secrets(node: Node, row: Collection[str]) -> Any:
-    return _values(node, row) if node.is_table else node.choice("value", ("inherit",))
+def _read_named_values(node: Node, row: Collection[str]) -> dict[str, Any]:
+    values = {}
+    for name, item in node.table().items():
+        if not _NAME.fullmatch(name):
+            item.fail(_BAD_NAME)
+        scalar_of(item)
+        values[name] = filled(item, row)
+    return values
 
 
-def _container(node: Node, row: Collection[str]) -> Any:
+def _read_secrets(node: Node, row: Collection[str]) -> Any:
     if node.is_table:
-        _only(node, "container key", _CONTAINER_KEYS)
+        return _read_named_values(node, row)
+    return node.choice("value", ("inherit",))
+
+
+def _read_container(node: Node, row: Collection[str]) -> Any:
+    if node.is_table:
+        _refuse_other_keys(node, "container key", _CONTAINER_KEYS)
         node.required("image", "the image to run in.")
     elif not node.text().strip():
         node.fail("It names no image. Give one, or remove this key.")
-    return _filled(node, row)
+    return filled(node, row)
 
 
-def _minutes(node: Node, row: Collection[str]) -> Any:
-    minutes = _filled(node, row)
-    if (type(minutes) is int and minutes > 0) or _is_one_expression(node, minutes):
-        return minutes
-    return node.must_be('a whole number above 0, or a row key such as "{minutes}"')
+def _read_minutes(node: Node, row: Collection[str]) -> Any:
+    minutes = filled(node, row)
+    is_number = type(minutes) is int and minutes > 0
+    if not is_number and not is_one_expression(node, minutes):
+        node.must_be('a whole number above 0, or a row key such as "{minutes}"')
+    return minutes
 
 
-def _permissions(node: Node, _: Collection[str]) -> Any:
+def _read_permissions(node: Node, _: Collection[str]) -> Any:
     if not node.is_table:
         return node.choice("value", ("read-all", "write-all"))
+    permissions = {}
     for scope, item in node.table().items():
-        if not regex(r"[a-z]+(-[a-z]+)*").fullmatch(scope):
+        if not re.fullmatch(r"[a-z]+(-[a-z]+)*", scope):
             item.fail("Spell a permission as GitHub does, such as `contents` or `id-token`.")
         # GitHub adds permissions now and then, so only a name that looks like a slip is refused.
         if scope not in _SCOPES and nearest(scope, _SCOPES):
             item.fail(unknown("permission", scope, _SCOPES))
-        item.choice("level", ("write", "none") if scope == "id-token" else ("read", "write", "none"))
-    return {scope: item.text() for scope, item in node.table().items()}
+        levels = ("write", "none") if scope == "id-token" else ("read", "write", "none")
+        permissions[scope] = item.choice("level", levels)
+    return permissions
 
 
-_READERS: dict[str, Any] = {
-    "run": _command,
-    "steps": _steps,
-    "uses": _workflow,
-    "with": _values,
-    "secrets": _secrets,
-    "env": _values,
-    "container": _container,
-    "timeout_minutes": _minutes,
-    "permissions": _permissions,
-    "probe": lambda node, _: node.boolean(),
+_READERS: dict[str, Callable[[Node, Collection[str]], Any]] = {
+    "run": _read_command,
+    "steps": _read_step_list,
+    "uses": _read_called_workflow,
+    "with": _read_named_values,
+    "secrets": _read_secrets,
+    "env": _read_named_values,
+    "container": _read_container,
+    "timeout_minutes": _read_minutes,
+    "permissions": _read_permissions,
 }

@@ -1,16 +1,17 @@
 """Replaces the URLs that a plan expected with those that producers reported."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
-from control_plane.common.secrets import hide_secrets
-from control_plane.errors import ControlPlaneError, InputError, unknown
+from control_plane.errors import ControlPlaneError, InputError
 from control_plane.model.plan import JobGroupDecision, Plan, Row
 from control_plane.model.program import Artifact, Job, Program
 from control_plane.model.values import text
 from control_plane.report.document import first
-from control_plane.workflow.chain.reported_urls import RowPlatforms, Source, reported_url
+from control_plane.workflow.chain.chosen_rows import MAX_NAMED_ROWS, matching_rows, producers_of_rows, rows_using
+from control_plane.workflow.chain.reported_urls import Consumer, NoUrl, RowPlatforms, Source, reported_url
 from control_plane.workflow.chain.reports import Report
-from control_plane.workflow.results import JobResult, Share
+from control_plane.workflow.results import JobResult, Share, jobs_of
 from control_plane.workflow.rows import key_of
 
 WRONG_PACK = "give --rules the pack that made the plan"
@@ -30,114 +31,144 @@ def chain(
     `shares` has the jobs of each group, and `legs` what the rows of a producer's matrix reported. With
     `wanted_cells`, only the rows that have all those keys and values are kept.
     """
-    decision, job = plan.jobs[group], rules.jobs[group]
-    kept = _matching_rows(job, group, decision, wanted_cells)
+    decision = plan.jobs[group]
+    job = rules.jobs[group]
+    kept = matching_rows(job, group, decision, wanted_cells)
     if decision.action != "run":
         return decision
-    reported = _reported_artifacts(rules, group, decision)
-    users = {
-        key: [index for index in _users(decision, key, list(reported)) if index in kept]
-        for key in reported
-        if key not in decision.supplied
-    }
-    producers = _producers_of_rows(rules, job, decision, kept) if wanted_cells else decision.needs
-    rows = [dict(row) for row in decision.matrix]
-    platforms = RowPlatforms(rules, job, decision)
-    problems: dict[str, list[str]] = {}
+    _check_pack(rules, group, decision)
+    producers = decision.needs
+    if wanted_cells:
+        producers = producers_of_rows(rules, job, decision, kept)
 
-    def fail(message: str, indexes: Iterable[int]) -> None:
-        problems.setdefault(message, []).extend(job.row_name(rows[index]) for index in indexes)
+    binder = _Binder(rules, job, decision, kept)
+    for name in producers:
+        binder.bind(_Producer(rules, plan, name, needs, shares.get(name, []), (legs or {}).get(name)))
+    if binder.problems:
+        raise row_failures(group, binder.problems)
+    return decision.model_copy(update={"matrix": list(binder.rows.values()), "needs": producers})
 
-    # What lets a verified group through is its tests or, where it has none, its build.
-    must_pass = job.verified_by and (job.verified_by if job.verified_by in decision.needs else job.rows_from)
-    for producer in producers:
-        prebuilt = producer in plan.jobs and plan.jobs[producer].action == "prebuilt"
-        keys = [key for key in users if reported[key][0] == producer]
-        names = list(dict.fromkeys(share.job for share in shares.get(producer, [])))
-        problem = _job_problem(producer, names, needs, may_skip=prebuilt)
-        if not names and not prebuilt and (keys or producer == must_pass):
-            problem = f"{producer} is not among this job's needs; add it, or give --map JOB={producer}"
+
+class _Producer:
+    """A group that another needs, with what its jobs did in this run."""
+
+    def __init__(
+        self,
+        rules: Program,
+        plan: Plan,
+        name: str,
+        needs: Mapping[str, JobResult],
+        shares: list[Share],
+        legs: list[Report] | None,
+    ) -> None:
+        self.name = name
+        self.is_prebuilt = name in plan.jobs and plan.jobs[name].action == "prebuilt"
+        self._rules = rules
+        self._plan = plan
+        self._needs = needs
+        self._shares = shares
+        self._legs = legs
+
+    def problem(self, *, must_have_a_job: bool) -> str:
+        """Return why nothing can be taken from this producer, or empty text."""
+        jobs = jobs_of(self._shares)
+        if must_have_a_job and not jobs and not self.is_prebuilt:
+            return f"{self.name} is not among this job's needs; add it, or give --map JOB={self.name}"
+        absent = [job for job in jobs if job not in self._needs]
+        if absent:
+            return f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other"
+        passing = ("success", "skipped") if self.is_prebuilt else ("success",)
+        failed = [f"{job}: {self._needs[job].shown}" for job in jobs if self._needs[job].result not in passing]
+        if failed:
+            return f"{self.name} did not succeed ({', '.join(failed)})"
+        return ""
+
+    def sources(self) -> list[Source]:
+        """Return the producer's legs if they left reports, and otherwise its jobs."""
+        sources = []
+        if self._legs is None:
+            for share in self._shares:
+                platforms = frozenset([share.platform]) - {""}
+                sources.append(Source(output=self._needs[share.job].output, platforms=platforms))
+            return sources
+
+        job = self._rules.jobs[self.name]
+        row_platforms = RowPlatforms(self._rules, job, self._plan.jobs[self.name])
+        for leg in self._legs:
+            source = Source(
+                output=leg.output,
+                platforms=row_platforms.of(leg.row),
+                row=leg.row,
+                name=job.row_name(leg.row),
+                runner=_runner(job, leg.row),
+            )
+            sources.append(source)
+        return sources
+
+
+class _Binder:
+    """Puts reported URLs into copies of a group's kept rows, and gathers what goes wrong."""
+
+    def __init__(self, rules: Program, job: Job, decision: JobGroupDecision, kept: set[int]) -> None:
+        self.rows = {position: dict(decision.matrix[position]) for position in sorted(kept)}
+        self.problems: dict[str, list[str]] = defaultdict(list)  # Each message, with the names of the rows it stops.
+        self._job = job
+        self._platforms = RowPlatforms(rules, job, decision)
+        self._artifacts: dict[str, Artifact] = {}  # By row key, the artifacts whose URL is to be replaced.
+        self._users: dict[str, set[int]] = {}  # By row key, the positions of the rows that hold that URL.
+        for key, name in job.consumed.items():
+            if rules.artifacts[name].output and key not in decision.supplied:
+                self._artifacts[key] = rules.artifacts[name]
+                self._users[key] = kept & rows_using(rules, job, decision, key)
+
+        # What lets a verified group through is its tests or, where it has none, its build.
+        self._verifier = job.verified_by
+        if job.verified_by and job.verified_by not in decision.needs:
+            self._verifier = job.rows_from
+
+    def bind(self, producer: _Producer) -> None:
+        """Check that the producer did its work, and take the URLs that it reported."""
+        keys = [key for key, artifact in self._artifacts.items() if artifact.producer == producer.name]
+        problem = producer.problem(must_have_a_job=bool(keys) or producer.name == self._verifier)
         if problem:
-            fail(problem, sorted({index for key in keys for index in users[key]}) or sorted(kept))
-            continue
-        sources = _sources(rules, plan, producer, needs, shares, legs or {}) if keys else []
-        for key in keys:
-            artifact = reported[key][1]
-            # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
-            if prebuilt and not any(source.output(artifact.output) for source in sources):
-                continue
-            for index in users[key]:
-                row = rows[index]
-                try:
-                    row[key] = reported_url(artifact, row, platforms.of(row), _runner(job, row), sources)
-                except ValueError as error:
-                    fail(f"{producer} {error}", [index])
-    if problems:
-        raise row_failures(group, problems)
-    return decision.model_copy(update={"matrix": [rows[index] for index in sorted(kept)], "needs": producers})
+            users: set[int] = set()
+            for key in keys:
+                users |= self._users[key]
+            self._fail(problem, users or self.rows)
+            return
+        if keys:
+            sources = producer.sources()
+            for key in keys:
+                self._bind_key(key, producer, sources)
+
+    def _bind_key(self, key: str, producer: _Producer, sources: list[Source]) -> None:
+        artifact = self._artifacts[key]
+        # A prebuilt producer's files are where the plan says, unless a job that copied them reports a place.
+        if producer.is_prebuilt and not any(source.output(artifact.output) for source in sources):
+            return
+        for position in sorted(self._users[key]):
+            row = self.rows[position]
+            consumer = Consumer(row=row, platforms=self._platforms.of(row), runner=_runner(self._job, row))
+            try:
+                row[key] = reported_url(artifact, consumer, sources)
+            except NoUrl as error:
+                self._fail(f"{producer.name} {error}", [position])
+
+    def _fail(self, message: str, positions: Iterable[int]) -> None:
+        for position in sorted(positions):
+            self.problems[message].append(self._job.row_name(self.rows[position]))
 
 
-def _matching_rows(
-    job: Job, group: str, decision: JobGroupDecision, wanted_cells: Sequence[tuple[str, str]]
-) -> set[int]:
-    """Return the indexes of the rows that have every wanted key and value."""
-    rows = decision.matrix
-    if not wanted_cells:
-        return set(range(len(rows)))
-    if not rows:
-        raise InputError(f"--row: {group} has no rows, because its action in the plan is {decision.action!r}.")
-    for key, _ in wanted_cells:
-        if key not in rows[0]:
-            names = ", ".join(first([f"[{job.row_name(row)}]" for row in rows], 20))
-            raise InputError(f"--row: {unknown('row key', key, rows[0])} The rows of {group} are {names}.")
-    matching = {index for index, row in enumerate(rows) if all(text(row[key]) == value for key, value in wanted_cells)}
-    if not matching:
-        choices = [" ".join(f"{key}={text(row[key])}" for key in dict(wanted_cells)) for row in rows]
-        listed = ", ".join(first([f"[{choice}]" for choice in dict.fromkeys(choices)], 20))
-        raise InputError(hide_secrets(f"--row: no row of {group} matches. Its rows have {listed}."))
-    return matching
-
-
-def _producers_of_rows(rules: Program, job: Job, decision: JobGroupDecision, kept: set[int]) -> list[str]:
-    """Return the group's producers, less those that only make artifacts which none of the kept rows uses."""
-    artifact_producers = set()
-    used = {*job.needs, job.rows_from, job.verified_by}
-    # A URL that the plan could not spell is bound by `output`, so only such keys say that a row has its URL.
-    reported_keys = [key for key, name in job.consumed.items() if rules.artifacts[name].output]
-    for key, name in job.consumed.items():
-        producer = rules.artifacts[name].producer
-        artifact_producers.add(producer)
-        if key not in decision.supplied and kept.intersection(_users(decision, key, reported_keys)):
-            used.add(producer)
-    return [producer for producer in decision.needs if producer in used or producer not in artifact_producers]
-
-
-def _sources(
-    rules: Program,
-    plan: Plan,
-    producer: str,
-    needs: Mapping[str, JobResult],
-    shares: Mapping[str, list[Share]],
-    legs: Mapping[str, list[Report]],
-) -> list[Source]:
-    """Return the producer's legs if they left reports, and otherwise its jobs."""
-    if producer not in legs:
-        return [
-            Source(output=needs[share.job].output, platforms=frozenset(filter(None, [share.platform])))
-            for share in shares.get(producer, [])
-        ]
-    job = rules.jobs[producer]
-    platforms = RowPlatforms(rules, job, plan.jobs[producer])
-    return [
-        Source(
-            output=leg.output,
-            platforms=platforms.of(leg.row),
-            row=leg.row,
-            name=job.row_name(leg.row),
-            runner=_runner(job, leg.row),
-        )
-        for leg in legs[producer]
-    ]
+def _check_pack(rules: Program, group: str, decision: JobGroupDecision) -> None:
+    """Refuse a plan that another pack made. A URL that only that pack consumes would stay unbound."""
+    job = rules.jobs[group]
+    producers = set(rules.producers().edges[group])
+    producers.update(rules.artifacts[name].producer for name in job.consumed.values())
+    strange_producers = set(decision.needs) - producers
+    strange_keys = decision.matrix[0].keys() - job.cells.keys()
+    strange = sorted(strange_producers | strange_keys)
+    if strange:
+        raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
 
 
 def _runner(job: Job, row: Row) -> str:
@@ -145,12 +176,14 @@ def _runner(job: Job, row: Row) -> str:
 
 
 def rows_by_stage(rules: Program, group: str, rows: list[Row]) -> dict[str, list[Row]]:
-    """The rows of each stage that has any, for a workflow that builds the stages in order."""
-    key = key_of(rules, rules.jobs[group], rules.jobs[group].stage)
+    """Return the rows of each stage that has any, for a workflow that builds the stages in order."""
+    job = rules.jobs[group]
+    key = key_of(rules, job, job.stage)
     stages: dict[str, list[Row]] = {}
     for row in rows:
         stages.setdefault(text(row.get(key, "")), []).append(row)
-    if strange := sorted(stages.keys() - rules.stages.records.keys()):
+    strange = sorted(stages.keys() - rules.stages.records.keys())
+    if strange:
         raise ControlPlaneError(
             f"the plan builds the stage {strange[0]!r}, which has no job because the rules' `stages` lack it; "
             "add it there, and write the workflow again"
@@ -158,33 +191,10 @@ def rows_by_stage(rules: Program, group: str, rows: list[Row]) -> dict[str, list
     return stages
 
 
-def _reported_artifacts(rules: Program, group: str, decision: JobGroupDecision) -> dict[str, tuple[str, Artifact]]:
-    """The producer and the artifact of each row key whose URL comes from a job's output."""
-    consumed = {key: rules.artifacts[name] for key, name in rules.jobs[group].consumed.items()}
-    # With another pack, a URL that only the plan's own pack consumes would stay unbound.
-    producers = {*rules.producers().edges[group], *(artifact.producer for artifact in consumed.values())}
-    if strange := sorted(
-        ({*decision.needs} - producers) | (decision.matrix[0].keys() - rules.jobs[group].cells.keys())
-    ):
-        raise InputError(f"the rules do not know {', '.join(strange)} of {group}; {WRONG_PACK}")
-    return {key: (artifact.producer, artifact) for key, artifact in consumed.items() if artifact.output}
-
-
-def _job_problem(producer: str, names: list[str], needs: Mapping[str, JobResult], *, may_skip: bool) -> str:
-    if absent := [name for name in names if name not in needs]:
-        return f"--map names {', '.join(absent)}, which this job's needs lack; correct one or the other"
-    passing = ("success", "skipped") if may_skip else ("success",)
-    bad = [f"{name}: {needs[name].shown}" for name in names if needs[name].result not in passing]
-    return f"{producer} did not succeed ({', '.join(bad)})" if bad else ""
-
-
 def row_failures(group: str, problems: Mapping[str, list[str]]) -> ControlPlaneError:
-    return ControlPlaneError(
-        *(f"{group} [{', '.join(first(names, 20))}]: {message}" for message, names in problems.items())
-    )
-
-
-def _users(decision: JobGroupDecision, key: str, url_keys: list[str]) -> list[int]:
-    """The rows that consume `key`. If the plan could not spell its URL, they are those with no URL at all."""
-    rows = list(enumerate(decision.matrix))
-    return [i for i, row in rows if row.get(key)] or [i for i, row in rows if not any(map(row.get, url_keys))]
+    """Return an error with a line for each problem, which names the rows that it stops."""
+    lines = []
+    for message, row_names in problems.items():
+        listed = ", ".join(first(row_names, MAX_NAMED_ROWS))
+        lines.append(f"{group} [{listed}]: {message}")
+    return ControlPlaneError(*lines)

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -19,6 +18,7 @@ from control_plane.model.processors import names_arm
 from control_plane.model.program import Artifact, Job
 from control_plane.model.values import text
 
+MAX_NAMED_VERSIONS = 5  # In a message.
 _PLATFORM_TAGS = {
     "linux x86_64": ("linux_x86_64", "manylinux*_x86_64"),
     "linux arm64": ("linux_aarch64", "manylinux*_aarch64"),
@@ -26,15 +26,16 @@ _PLATFORM_TAGS = {
     "windows arm64": ("win_arm64",),
 }
 _ARM = re.compile("arm64|aarch64", re.IGNORECASE)
+_PYTHON = re.compile(r"3\.[0-9]{1,2}t?")  # A t marks a free-threaded build.
 
 
 class NotInstallable(Exception):
-    """The message completes a sentence that starts with the index's URL."""
+    """An index lacks what a row needs. The message completes a sentence that starts with the index's URL."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Machine:
-    """Where a row installs. A platform or a Python that is not recognised rules no file out."""
+    """Where a row installs. A platform or a Python that is not recognised is empty, and rules no file out."""
 
     platform: str
     python: str
@@ -44,43 +45,65 @@ class Machine:
         """Work out the machine from a row's values and its runner."""
         runner = text(row.get(job.runner_key, job.runner))
         is_arm = names_arm(runner) or any(_ARM.search(text(cell)) for cell in row.values())
+        processor = "arm64" if is_arm else "x86_64"
         system = text(row.get("platform") or default_platform).lower()
-        platform = f"{system} {'arm64' if is_arm else 'x86_64'}"
+        platform = f"{system} {processor}"
+        if platform not in _PLATFORM_TAGS:
+            platform = ""
         python = text(row.get("python_version", ""))
-        return cls(
-            platform if platform in _PLATFORM_TAGS else "",
-            python if re.fullmatch(r"3\.\d{1,2}t?", python, re.ASCII) else "",
-        )
+        if not _PYTHON.fullmatch(python):
+            python = ""
+        return cls(platform=platform, python=python)
 
     def __str__(self) -> str:
-        return " on ".join(filter(None, [self.python and f"Python {self.python}", self.platform]))
+        parts = []
+        if self.python:
+            parts.append(f"Python {self.python}")
+        if self.platform:
+            parts.append(self.platform)
+        return " on ".join(parts)
 
     def installs(self, file: Distribution) -> bool:
-        with suppress(InvalidSpecifier):  # pip ignores one too.
-            if self.python and not SpecifierSet(file.requires_python).contains(f"{self.python.rstrip('t')}.99"):
-                return False
+        """Tell whether pip would take the file here. One with no tags is a source archive."""
+        if not self._meets(file.requires_python):
+            return False
         return not file.tags or any(map(self._accepts, file.tags))
 
+    def _meets(self, requires_python: str) -> bool:
+        if not self.python:
+            return True
+        newest_patch = f"{self.python.removesuffix('t')}.99"
+        try:
+            return SpecifierSet(requires_python).contains(newest_patch)
+        except InvalidSpecifier:  # pip ignores one too.
+            return True
+
     def _accepts(self, tag: Tag) -> bool:
-        platforms = ("any", *_PLATFORM_TAGS.get(self.platform, ("*",)))
-        on_platform = any(fnmatchcase(tag.platform, platform) for platform in platforms)
-        return on_platform and (not self.python or (tag.interpreter, tag.abi) in self._python_tags)
+        if self.python and (tag.interpreter, tag.abi) not in self._python_tags:
+            return False
+        if not self.platform or tag.platform == "any":
+            return True
+        return any(fnmatchcase(tag.platform, pattern) for pattern in _PLATFORM_TAGS[self.platform])
 
     @cached_property
     def _python_tags(self) -> set[tuple[str, str]]:
-        minor, abi = int(self.python[2:].rstrip("t")), f"cp{self.python.replace('.', '')}"
-        tags = [*cpython_tags((3, minor), [abi], ["any"]), *compatible_tags((3, minor), f"cp3{minor}", ["any"])]
-        return {(tag.interpreter, tag.abi) for tag in tags}
+        """The pairs of an interpreter and an ABI that this Python accepts."""
+        minor = int(self.python.removeprefix("3.").removesuffix("t"))
+        abi = "cp" + self.python.replace(".", "")
+        compiled = cpython_tags((3, minor), [abi], ["any"])
+        pure = compatible_tags((3, minor), f"cp3{minor}", ["any"])
+        return {(tag.interpreter, tag.abi) for tag in (*compiled, *pure)}
 
 
 def project_patterns(artifact: Artifact) -> list[str]:
+    """Return the patterns of the projects that the artifact's `packages` stand for."""
     return [re.sub(r"\+$", "*", entry) for entry in artifact.packages]
 
 
 def files_to_install(
     artifact: Artifact, row: Row, machine: Machine, files: Sequence[Distribution]
 ) -> list[Distribution]:
-    """One file for each of the artifact's `packages`.
+    """Return one file for each of the artifact's `packages`, or raise NotInstallable.
 
     An entry that ends in `*` stands for every such project that the index lists, which may be none. One that ends
     in `+` is the same, but needs at least one.
@@ -91,35 +114,56 @@ def files_to_install(
     chosen: list[Distribution] = []
     for entry, pattern in zip(artifact.packages, project_patterns(artifact), strict=True):
         offered = [file for file in files if matches(file.name, [pattern])]
-        if offered or not entry.endswith("*"):
-            chosen.append(_choose(pattern, offered, wanted, machine))
+        if entry.endswith("*") and not offered:
+            continue
+        chosen.append(_choose(pattern, offered, wanted, machine))
         if pattern.endswith("*"):
-            for name in sorted({file.name for file in offered}):
-                own = [file for file in offered if file.name == name]
-                chosen.append(_choose(name, own, _version_beside(own, wanted), machine))
-    return list(dict.fromkeys(chosen)) or [_choose(" or ".join(artifact.packages), [], wanted, machine)]
+            chosen += _choose_for_each_project(offered, wanted, machine)
+    if not chosen:
+        raise NotInstallable(_lacks(" or ".join(artifact.packages), wanted) + "; it offers no version of it")
+    return list(dict.fromkeys(chosen))
 
 
 def _wanted_version(artifact: Artifact, row: Row) -> Version | None:
+    """Return the version that the row asks for, or None if any will do."""
+    if not artifact.version_key:
+        return None
     given = text(row.get(artifact.version_key, ""))
     try:
-        return Version(given) if artifact.version_key else None
+        return Version(given)
     except ValueError:
         problem = f"{clip(given, 80)!r}, which is not a version" if given else "empty"
         raise NotInstallable(f"cannot be checked, because the row's {artifact.version_key} is {problem}") from None
 
 
-def _version_beside(files: Sequence[Distribution], wanted: Version | None) -> Version | None:
-    """A project that never has a local version, as `jax` beside its plugins, need not have the row's."""
-    return wanted if wanted is None or any(file.version.local for file in files) else Version(wanted.public)
+def _choose_for_each_project(
+    files: Sequence[Distribution], wanted: Version | None, machine: Machine
+) -> list[Distribution]:
+    chosen = []
+    for project in sorted({file.name for file in files}):
+        own_files = [file for file in files if file.name == project]
+        version = wanted
+        # A project that never has a local version, as `jax` beside its plugins, need not have the row's.
+        if wanted and not any(file.version.local for file in own_files):
+            version = Version(wanted.public)
+        chosen.append(_choose(project, own_files, version, machine))
+    return chosen
 
 
 def _choose(name: str, files: Sequence[Distribution], wanted: Version | None, machine: Machine) -> Distribution:
-    current = [file for file in files if wanted in (None, file.version)]
-    if usable := [file for file in current if machine.installs(file)]:
+    """Return the file that pip would take from these, or say why it would take none."""
+    at_version = [file for file in files if wanted is None or file.version == wanted]
+    usable = [file for file in at_version if machine.installs(file)]
+    if usable:
         return max(usable, key=lambda file: (file.version, bool(file.tags)))  # pip prefers a wheel.
-    lacking = f"does not offer {name}{f' at exactly {wanted}' if wanted else ''}"
-    if current:
-        raise NotInstallable(f"{lacking} for {machine}; its files are for another Python or platform")
-    newest = sorted({file.version for file in files}, reverse=True)[:5]
-    raise NotInstallable(f"{lacking}; it offers {', '.join(map(str, newest)) or 'no version of it'}")
+    if at_version:
+        raise NotInstallable(f"{_lacks(name, wanted)} for {machine}; its files are for another Python or platform")
+    versions = sorted({file.version for file in files}, reverse=True)
+    newest = ", ".join(map(str, versions[:MAX_NAMED_VERSIONS]))
+    raise NotInstallable(f"{_lacks(name, wanted)}; it offers {newest or 'no version of it'}")
+
+
+def _lacks(name: str, wanted: Version | None) -> str:
+    if wanted:
+        return f"does not offer {name} at exactly {wanted}"
+    return f"does not offer {name}"

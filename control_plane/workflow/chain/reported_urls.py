@@ -12,6 +12,19 @@ from control_plane.workflow.possible_values import UNKNOWN, PossibleValues
 from control_plane.workflow.rows import key_of
 
 
+class NoUrl(Exception):
+    """A row cannot be given a URL. The message completes a sentence that starts with the producer's name."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Consumer:
+    """A row that needs a URL."""
+
+    row: Row
+    platforms: frozenset[str]  # Those that it may be for. With none, it is for no particular one.
+    runner: str
+
+
 @dataclass(frozen=True, kw_only=True)
 class Source:
     """One job of a producer, or one leg of its matrix."""
@@ -21,6 +34,18 @@ class Source:
     row: Row | None = None  # Only a leg has a row, a name and a runner.
     name: str = ""
     runner: str = ""
+
+    def may_serve(self, consumer: Consumer) -> bool:
+        """Tell whether it may have built for the consumer's platform."""
+        if not self.platforms or not consumer.platforms:
+            return True
+        return bool(self.platforms & consumer.platforms)
+
+    def key_for(self, artifact: Artifact) -> str:
+        """Return its own row's value of the artifact's `keyed_by`, in lower case, or empty text."""
+        if not self.row:
+            return ""
+        return text(self.row.get(artifact.keyed_by, "")).lower()
 
 
 class RowPlatforms:
@@ -40,6 +65,7 @@ class RowPlatforms:
         return fitting or self._all  # An override can give a row values that the pack has for no platform.
 
     def _fits(self, row: Row, values: PossibleValues) -> bool:
+        """Tell whether each of the row's values is one that the pack can give on a platform."""
         for key in self._keys:
             possible = values.of_key(key)
             if UNKNOWN not in possible and text(row.get(key, "")) not in map(text, possible):
@@ -47,77 +73,86 @@ class RowPlatforms:
         return True
 
 
-def reported_url(
-    artifact: Artifact, row: Row, platforms: frozenset[str], runner: str, sources: Sequence[Source]
-) -> str:
-    """Return the URL for a row on one of these platforms. A ValueError's message follows the producer's name."""
+def reported_url(artifact: Artifact, consumer: Consumer, all_sources: Sequence[Source]) -> str:
+    """Return the artifact's URL for one row. Raise NoUrl unless exactly one was reported for it."""
     name = artifact.output
-    own = [source for source in sources if not platforms or not source.platforms or platforms & source.platforms]
-    for source in own:
-        if source.row is not None and not artifact.keyed_by and not source.output(name):
-            raise ValueError(f"[{source.name}] reported no {name}; write it to GITHUB_OUTPUT in that job")
-    if not any(source.output(name) for source in own):
-        raise ValueError(f"reported no {name}; make it an output of that job")
-    wanted = [key for key in (text(row.get(artifact.keyed_by, "")), artifact.fallback) if key]
-    offers = _offers(artifact, wanted, own)
-    urls = set(filter(None, offers))
+    sources = [source for source in all_sources if source.may_serve(consumer)]
+    _check_reported(artifact, sources)
+
+    wanted_keys = [text(consumer.row.get(artifact.keyed_by, "")), artifact.fallback]
+    wanted_keys = [key for key in wanted_keys if key]
+    offers = _offers(artifact, wanted_keys, sources)
+    urls = set(offers) - {""}
     if not urls:
-        raise ValueError(f"reported no {name} entry for {' or '.join(wanted)}; check that it was uploaded")
+        raise NoUrl(f"reported no {name} entry for {' or '.join(wanted_keys)}; check that it was uploaded")
     if len(urls) > 1:
-        raise ValueError(f"reports several {name} for this row; map one job to it, or tell them apart by `keyed_by`")
-    reporters = [source for source, offer in zip(own, offers, strict=True) if offer]
-    for source, offer in zip(own, offers, strict=True):
-        if not offer and _may_be_the_rows_own(artifact, source, reporters, platforms, runner):
-            raise ValueError(
-                f"[{source.name or ', '.join(sorted(source.platforms))}] reported no {name} for this row, and what "
-                "another platform's job made cannot stand in; write it to GITHUB_OUTPUT in that job"
+        raise NoUrl(f"reports several {name} for this row; map one job to it, or tell them apart by `keyed_by`")
+
+    reporters = [source for source, offer in zip(sources, offers, strict=True) if offer]
+    for source, offer in zip(sources, offers, strict=True):
+        if not offer and _may_be_the_rows_own(artifact, consumer, source, reporters):
+            silent = source.name or ", ".join(sorted(source.platforms))
+            raise NoUrl(
+                f"[{silent}] reported no {name} for this row, and what another platform's job made cannot stand in; "
+                "write it to GITHUB_OUTPUT in that job"
             )
     try:
         return str(web_url(urls.pop()))
     except ValueError as error:
-        raise ValueError(f"reported a URL in {name} that cannot be used: {error}") from None
+        raise NoUrl(f"reported a URL in {name} that cannot be used: {error}") from None
 
 
-def _offers(artifact: Artifact, wanted: list[str], sources: list[Source]) -> list[str]:
+def _check_reported(artifact: Artifact, sources: list[Source]) -> None:
+    """Require a report from some source and, of an artifact with no `keyed_by`, from every leg."""
+    name = artifact.output
+    silent = [source for source in sources if not source.output(name)]
+    for source in silent:
+        is_a_leg = source.row is not None
+        if is_a_leg and not artifact.keyed_by:
+            raise NoUrl(f"[{source.name}] reported no {name}; write it to GITHUB_OUTPUT in that job")
+    if len(silent) == len(sources):
+        raise NoUrl(f"reported no {name}; make it an output of that job")
+
+
+def _offers(artifact: Artifact, wanted_keys: list[str], sources: list[Source]) -> list[str]:
     """Return each source's URL, or empty text. With `keyed_by`, that is for the first wanted key that any has."""
     if not artifact.keyed_by:
         return [source.output(artifact.output) for source in sources]
-    tables = [_table(artifact, source) for source in sources]
-    for key in wanted:
+    tables = [_urls_by_key(artifact, source) for source in sources]
+    for key in wanted_keys:
         offers = [table.get(key.lower(), "") for table in tables]
         if any(offers):
             return offers
     return []
 
 
-def _may_be_the_rows_own(
-    artifact: Artifact, silent: Source, reporters: list[Source], platforms: frozenset[str], runner: str
-) -> bool:
+def _may_be_the_rows_own(artifact: Artifact, consumer: Consumer, silent: Source, reporters: list[Source]) -> bool:
     """Tell whether a source that gave no URL may be for the row's platform, while those that gave one are not."""
-    if _own_key(artifact, silent) not in (_own_key(artifact, source) for source in reporters):
+    reporters_keys = {reporter.key_for(artifact) for reporter in reporters}
+    if silent.key_for(artifact) not in reporters_keys:
         return False
-    if platforms and silent.platforms:
-        return not any(len(platforms | source.platforms) == 1 for source in reporters)
+    if consumer.platforms and silent.platforms:
+        has_sure_reporter = any(len(consumer.platforms | reporter.platforms) == 1 for reporter in reporters)
+        return not has_sure_reporter
+    if silent.output(artifact.output):
+        return False
     # With no platforms to go by, only the runners can show that two legs make the same thing.
-    reporters_runners = {source.runner for source in reporters}
-    return not silent.output(artifact.output) and reporters_runners.isdisjoint((silent.runner, runner))
+    reporters_runners = {reporter.runner for reporter in reporters}
+    return reporters_runners.isdisjoint((silent.runner, consumer.runner))
 
 
-def _own_key(artifact: Artifact, source: Source) -> str:
-    return text((source.row or {}).get(artifact.keyed_by, "")).lower()
-
-
-def _table(artifact: Artifact, source: Source) -> dict[str, str]:
-    """Read a source's URLs by key. A leg whose row has the key may report a plain URL."""
+def _urls_by_key(artifact: Artifact, source: Source) -> dict[str, str]:
+    """Read what a source reported as a JSON object. A leg whose row has the key may report a plain URL."""
     report = source.output(artifact.output)
     if not report:
         return {}
-    if _own_key(artifact, source) and not report.startswith("{"):
-        return {_own_key(artifact, source): report}
+    own_key = source.key_for(artifact)
+    if own_key and not report.startswith("{"):
+        return {own_key: report}
     try:
         table = json.loads(report)
     except (ValueError, RecursionError):
         table = None
     if not isinstance(table, dict) or not all(isinstance(url, str | None) for url in table.values()):
-        raise ValueError(f"reported a {artifact.output} that is not a JSON object of URLs; correct that job")
+        raise NoUrl(f"reported a {artifact.output} that is not a JSON object of URLs; correct that job")
     return {key.lower(): (url or "").strip() for key, url in table.items()}

@@ -1,9 +1,11 @@
-"""Where a workflow finds this Action."""
+"""Works out where a generated workflow finds this Action."""
 
 import json
 import re
+from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
 from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from control_plane.clients.git import Git, is_sha
 from control_plane.errors import InputError, ServiceError
@@ -14,41 +16,55 @@ NO_ADDRESS = (
     "run `control-plane workflow --action OWNER/REPO@COMMIT --output FILE`"
 )
 _ADDRESS = re.compile(r"\./[\w./-]*|\w[\w.-]*/[\w./-]+@[\w./-]+", re.ASCII)
-_REPOSITORY = r"(?:[\w+]+://[^/]*github[^/]*/|[^/]*github[^/]*:)([\w.-]+/[\w.-]+?)"
+_ON_GITHUB = r"(?:[\w+]+://[^/]*github[^/]*/|[^/]*github[^/]*:)(?P<repository>[\w.-]+/[\w.-]+?)"
+_ARCHIVE_URL = re.compile(_ON_GITHUB + r"/archive/(?:refs/\w+/)?(?P<ref>[\w./-]+?)\.(?:zip|tar\.gz)")
+_CLONE_URL = re.compile(_ON_GITHUB + r"(?:\.git)?/?")
 
 
 def choose_address(given: str | None, committed: str = "") -> str:
-    """Without `given`, a workflow that was generated earlier keeps its address, whoever writes it again."""
-    if given is not None and not _ADDRESS.fullmatch(given):
-        raise InputError(f"--action {given!r}: write OWNER/REPO@COMMIT, or ./FOLDER for a copy in the repository")
-    kept = committed if _ADDRESS.fullmatch(committed) else ""
-    return given or kept or _installed_from() or UNKNOWN
+    """Return the address that was given, or else that in the committed file, or else where this package came from."""
+    if given is not None:
+        if not _ADDRESS.fullmatch(given):
+            raise InputError(f"--action {given!r}: write OWNER/REPO@COMMIT, or ./FOLDER for a copy in the repository")
+        return given
+    if _ADDRESS.fullmatch(committed):
+        return committed
+    return _installed_from() or UNKNOWN
 
 
 def _installed_from() -> str:
-    """The repository and commit that pip installed this package from, or empty text if they are not on GitHub."""
-    from importlib.metadata import PackageNotFoundError, distribution
-    from urllib.request import url2pathname
-
+    """Return the repository and commit that pip installed this package from, or empty text if not from GitHub."""
     try:
         source = json.loads(distribution("control-plane").read_text("direct_url.json") or "{}")
     except (PackageNotFoundError, ValueError):
         return ""
-    url, commit = source.get("url", ""), source.get("vcs_info", {}).get("commit_id", "")
-    if archive := re.fullmatch(_REPOSITORY + r"/archive/(?:refs/\w+/)?([\w./-]+?)\.(?:zip|tar\.gz)", url):
-        return f"{archive[1]}@{archive[2]}"
+    url = source.get("url", "")
+    commit = source.get("vcs_info", {}).get("commit_id", "")
+
+    archive = _ARCHIVE_URL.fullmatch(url)
+    if archive:
+        return f"{archive['repository']}@{archive['ref']}"
     if url.startswith("file:") and "archive_info" not in source:
-        url, commit = _clone(Path(url2pathname(urlsplit(url).path)), commit)
-    found = re.fullmatch(_REPOSITORY + r"(?:\.git)?/?", url)
-    return f"{found[1]}@{commit}" if found and is_sha(commit) else ""
+        folder = Path(url2pathname(urlsplit(url).path))
+        return _address_of_clone(folder, commit)
+    return _address(url, commit)
 
 
-def _clone(folder: Path, commit: str) -> tuple[str, str]:
-    """Where a clone came from, and its commit."""
+def _address_of_clone(folder: Path, commit: str) -> str:
+    """Return the address of a clone's origin, at the given commit or else at its own."""
     if not (folder / ".git").exists():
-        return "", ""
+        return ""
     git = Git(folder)
     try:
-        return git.run("config", "--get", "remote.origin.url").strip(), commit or git.run("rev-parse", "HEAD").strip()
+        url = git.run("config", "--get", "remote.origin.url").strip()
+        commit = commit or git.run("rev-parse", "HEAD").strip()
     except ServiceError:
-        return "", ""
+        return ""
+    return _address(url, commit)
+
+
+def _address(url: str, commit: str) -> str:
+    found = _CLONE_URL.fullmatch(url)
+    if not found or not is_sha(commit):
+        return ""
+    return f"{found['repository']}@{commit}"

@@ -1,19 +1,23 @@
-"""The files of a new pack: a built-in one's, and for the starter, components drafted from the repository."""
+"""Makes the files of a new pack: a built-in one's and, for the starter, components drafted from the repository."""
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from pathlib import Path, PurePosixPath
 
 from control_plane.clients.git import Git
 from control_plane.errors import ServiceError
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.report.schemas import rules_schema
+from control_plane.workflow.generate.triggers import USUAL_DEFAULT_BRANCHES
 
 SCHEMA = "rules.schema.json"
 MAX_COMPONENTS = 100
+# Each folder inside one of these is a component.
 _COLLECTIONS = ("apps", "components", "crates", "libs", "modules", "packages", "plugins", "projects", "services")
 _NOT_CODE = ("docs", "node_modules", "__pycache__", "venv")
+_RESERVED_NAMES = ("keys", "all", "none")
+_PLAIN_FOLDER = re.compile(r"[A-Za-z][\w.-]*(/[A-Za-z][\w.-]*)?", re.ASCII)
 _COMPONENTS = """\
 # The parts of the repository, drafted from its folders. A change outside all of them affects every one.
 # Say what each is built from, as in needs = ["core"]. Until then, a change to one does not affect the others.
@@ -31,71 +35,114 @@ run = 'echo "check $COMPONENT"'
 
 
 def copied_files(pack: Path) -> dict[str, str]:
-    """A built-in pack with its fixtures, by path. Its TOML files name the schema, for editors."""
-    found = {path.relative_to(pack).as_posix(): path for path in sorted(pack.rglob("*")) if path.is_file()}
+    """Return the text of each file of a built-in pack and its fixtures, by path."""
+    paths = {}
+    for path in sorted(pack.rglob("*")):
+        if path.is_file():
+            paths[path.relative_to(pack).as_posix()] = path
     if pack.name == "therock":  # In a checkout its fixtures are at the top. In a wheel they are in its folder.
         top = built_in_packs().parent
-        found |= {path.relative_to(top).as_posix(): path for path in sorted(top.glob("fixtures/**/*.*"))}
-    files = {name: path.read_text("utf-8") for name, path in found.items() if not name.startswith("workflows/")}
-    return {name: _with_schema(name, text) for name, text in files.items()} | {
-        SCHEMA: json.dumps(rules_schema(), indent=2) + "\n"
-    }
+        for path in sorted(top.glob("fixtures/**/*.*")):
+            paths[path.relative_to(top).as_posix()] = path
 
-
-def _with_schema(name: str, text: str) -> str:
-    return f"#:schema ./{SCHEMA}\n{text}" if re.fullmatch(r"[^/]+\.toml", name) else text
+    files = {}
+    for name, path in paths.items():
+        if not name.startswith("workflows/"):
+            files[name] = _with_schema(name, path.read_text("utf-8"))
+    files[SCHEMA] = json.dumps(rules_schema(), indent=2) + "\n"
+    return files
 
 
 def drafted_files(root: Path, pack: Path, workflow: str) -> dict[str, str]:
-    """What the starter pack, at `pack`, gains from a look at the repository."""
+    """Return the files that the starter pack, in the folder `pack`, gains from a look at the repository."""
     files = {}
-    if components := _components(root, pack):
-        lines = "\n".join(f'{name} = {{ paths = ["{folder}/**"] }}' for name, folder in components.items())
-        files["components.toml"] = _COMPONENTS.format(lines=lines, first=next(iter(components)))
+    components = _named(_component_folders(root, pack))
+    if components:
+        lines = [f'{name} = {{ paths = ["{folder}/**"] }}' for name, folder in components.items()]
+        files["components.toml"] = _COMPONENTS.format(lines="\n".join(lines), first=next(iter(components)))
     branch = _default_branch(root)
-    if branch not in ("main", "master") and re.fullmatch(r"[\w./-]+", branch):
+    if branch not in USUAL_DEFAULT_BRANCHES and re.fullmatch(r"[\w./-]+", branch):
         files["workflows.toml"] = f'[workflows."{workflow}".on]\npull_request = {{}}\npush.branches = ["{branch}"]\n'
     return {name: _with_schema(name, text) for name, text in files.items()}
 
 
+def _with_schema(name: str, text: str) -> str:
+    """Start a rule file with the line that tells editors where its schema is."""
+    if "/" in name or not name.endswith(".toml"):
+        return text
+    return f"#:schema ./{SCHEMA}\n{text}"
+
+
 def _default_branch(root: Path) -> str:
-    """Only a clone knows it. Elsewhere it is taken to be the current branch, unless a usual one is there."""
-    if not (root / ".git").exists():
+    """Return the default branch. Only a clone knows it, so elsewhere it is a usual one or else the current one."""
+    if not _is_repository(root):
         return ""
-    return Git(root).default_branch() or _git(root, "symbolic-ref", "--short", "HEAD").strip()
+    return Git(root).default_branch() or _ask_git(root, "symbolic-ref", "--short", "HEAD").strip()
 
 
-def _git(root: Path, *arguments: str) -> str:
-    try:
-        return Git(root).run(*arguments) if (root / ".git").exists() else ""
-    except ServiceError:
-        return ""
+def _component_folders(root: Path, pack: Path) -> list[str]:
+    """Return the folders that become components. One that is passed over belongs to none, which runs more."""
+    top_folders = set()
+    inner_folders = set()  # The same, with each collection replaced by the folders in it.
+    for path in _project_paths(root, pack):
+        parts = PurePosixPath(path).parts
+        depth = 2 if parts[0] in _COLLECTIONS else 1
+        top_folders.add(parts[0])
+        inner_folders.add("/".join(parts[:depth]))
 
-
-def _components(root: Path, pack: Path) -> dict[str, str]:
-    """Each component's name and folder. A folder that is passed over belongs to none, which runs more."""
-    listed = _git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")[:-1]
-    paths = listed or (
-        [] if (root / ".git").exists() else [p.relative_to(root).as_posix() for p in root.glob("[!.]*/*")]
-    )
-    # What an interrupted `init` left is no part of the project.
-    own = [
-        path
-        for path in paths
-        if pack == root or not ((root / path).is_relative_to(pack) or root / path in pack.parents)
-    ]
-    starts = {PurePosixPath(path).parts[:2] for path in own}
-    folders = _usable(root, pack, ("/".join(parts if parts[0] in _COLLECTIONS else parts[:1]) for parts in starts))
+    folders = _usable(root, pack, inner_folders)
     if len(folders) > MAX_COMPONENTS:
-        folders = _usable(root, pack, (parts[0] for parts in starts))[:MAX_COMPONENTS]
+        return _usable(root, pack, top_folders)[:MAX_COMPONENTS]
+    return folders
+
+
+def _project_paths(root: Path, pack: Path) -> list[str]:
+    """List the project's paths, or outside a repository those two levels deep."""
+    if _is_repository(root):
+        listed = _ask_git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        paths = listed.split("\0")[:-1]
+    else:
+        paths = [path.relative_to(root).as_posix() for path in root.glob("[!.]*/*")]
+    if pack == root:
+        return paths
+    # What an interrupted `init` left is no part of the project.
+    return [path for path in paths if not _is_in_or_above(root / path, pack)]
+
+
+def _is_in_or_above(path: Path, folder: Path) -> bool:
+    return path.is_relative_to(folder) or folder.is_relative_to(path)
+
+
+def _usable(root: Path, pack: Path, folders: Collection[str]) -> list[str]:
+    """Keep the folders that may hold code, and whose names need no quoting."""
+    usable = []
+    for folder in sorted(folders):
+        if folder in _NOT_CODE or not _PLAIN_FOLDER.fullmatch(folder):
+            continue
+        if (root / folder).is_dir() and root / folder != pack:
+            usable.append(folder)
+    return usable
+
+
+def _named(folders: list[str]) -> dict[str, str]:
+    """Give each folder the shortest free name, and return the folders by name."""
     components: dict[str, str] = {}
     for folder in folders:
-        names = (re.sub(r"[/.]", "-", own.lower()) for own in (folder.rpartition("/")[2], folder, f"{folder}-folder"))
-        if name := next((name for name in names if name not in (*components, "keys", "all", "none")), ""):
-            components[name] = folder
+        for candidate in (folder.rpartition("/")[2], folder, f"{folder}-folder"):
+            name = re.sub(r"[/.]", "-", candidate.lower())
+            if name not in components and name not in _RESERVED_NAMES:
+                components[name] = folder
+                break
     return components
 
 
-def _usable(root: Path, pack: Path, folders: Iterable[str]) -> list[str]:
-    plain = (own for own in set(folders) if re.fullmatch(r"[A-Za-z][\w.-]*(/[A-Za-z][\w.-]*)?", own, re.ASCII))
-    return sorted(own for own in plain if own not in _NOT_CODE and (root / own).is_dir() and root / own != pack)
+def _is_repository(root: Path) -> bool:
+    return (root / ".git").exists()
+
+
+def _ask_git(root: Path, *arguments: str) -> str:
+    """Return what git prints, or empty text if it fails."""
+    try:
+        return Git(root).run(*arguments)
+    except ServiceError:
+        return ""

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from control_plane.actions.expressions import ANY_KEY, references
+from control_plane.actions.expressions import ANY_KEY, Reference, references
 from control_plane.model.catalog import Setting
 from control_plane.model.facts import Facts
 from control_plane.model.given import input_slot
@@ -15,43 +15,53 @@ from control_plane.workflow.generate.written import job_expressions
 
 
 def pack_name(name: str) -> str:
+    """Return the name that an input of the workflow has in the pack."""
     return name.lower().replace("-", "_")
 
 
 def inputs_read_by_jobs(target: Target) -> set[str]:
     """Return the names of the workflow's inputs that its jobs read themselves, or ANY_KEY if they may read all."""
-    names = set()
+    read: set[Reference] = set()
     for group in target.groups:
         for expression in job_expressions(target.program.jobs[group]):
-            for reference in references(expression):
-                context, *keys = reference[2:] if reference[:3] == ("github", "event", "inputs") else reference
-                if context == "inputs":
-                    names.add(keys[0] if keys else ANY_KEY)
+            read.update(references(expression))
+
+    names = set()
+    for reference in read:
+        match reference:
+            case ("inputs", name, *_) | ("github", "event", "inputs", name, *_):
+                names.add(name)
+            case ("inputs",) | ("github", "event", "inputs"):
+                names.add(ANY_KEY)
     return names
 
 
 def is_read(name: str, read: Collection[str]) -> bool:
+    """Tell whether a job reads the input, given what `inputs_read_by_jobs` returned."""
     return name.lower() in read or ANY_KEY in read
 
 
 def form_input(target: Target, event: str, name: str, given: Yaml, read: Collection[str]) -> Yaml | Either:
     """Return one input of a trigger. What the pack's own input says fills in what `given` leaves out."""
     setting = target.program.inputs.get(pack_name(name))
-    plain = {"description": Wording(written=(setting and setting.help) or name), "type": "string"} | given
+    description = setting.help if setting else ""
+    without_default = {"description": Wording(written=description or name), "type": "string"} | given
     if not setting or "default" in given:
-        return plain
+        return without_default
     default = _default(target, event, pack_name(name), setting)
     if not default:
-        return plain
-    full = dict(plain)
+        return without_default
+
+    described = dict(without_default)
     # A caller, or a job that reads the input, would notice another type. The planner takes any.
     if event == "workflow_dispatch" and "type" not in given and not is_read(name, read):
-        full |= _control(setting, default)
-    typed = _typed_default(full, default)
-    if typed is None:
-        return plain
-    full["default"] = typed
-    return either(full, plain) if _sent_untouched(plain, event) in ("", default) else full
+        described |= _control(setting, default)
+    described["default"] = _typed_default(described, default)
+    if described["default"] is None:
+        return without_default
+    if _sent_untouched(without_default, event) in ("", default):
+        return either(described, without_default)  # Either way, the planner ends up with the default.
+    return described
 
 
 def _default(target: Target, event: str, name: str, setting: Setting) -> str:
@@ -65,6 +75,7 @@ def _default(target: Target, event: str, name: str, setting: Setting) -> str:
 
 
 def _control(setting: Setting, default: str) -> Yaml:
+    """Return the keys that make the input a checkbox or a list on the form, where one of those suits it."""
     if setting.type == "boolean":
         return {"type": "boolean"}
     if setting.type == "text" and default in setting.choices and not setting.pattern:
@@ -80,7 +91,8 @@ def _typed_default(described: Yaml, default: str) -> Any:
         case "number":
             return int(default) if default.isdecimal() else None
         case "choice":
-            return next((option for option in described["options"] if text(option).lower() == default.lower()), None)
+            options = {text(option).lower(): option for option in reversed(described["options"])}
+            return options.get(default.lower())
     return default
 
 

@@ -84,7 +84,7 @@ def _pastes(program: Program, job: Job) -> Iterator[_Paste]:
             place = f"the input `{name}` of {action}"
             if is_script_input(name):
                 yield from _pastes_into(value, _Use.SCRIPT, place, variables)
-            elif name.lower() in _DOCKER_COMMAND_INPUTS:  # GitHub gives these to any action that is a container.
+            elif action.startswith("docker://") and name.lower() in _DOCKER_COMMAND_INPUTS:
                 yield from _pastes_into(value, _Use.COMMAND_LINE, place, variables)
             elif not action.lower().startswith("actions/"):  # GitHub's own actions run no other input.
                 yield from _pastes_into(value, _Use.OTHER_INPUT, place, variables)
