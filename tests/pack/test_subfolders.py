@@ -2,7 +2,7 @@
 
 import pytest
 from support.packs import pack
-from support.running import cli, write
+from support.running import BIN, cli, execute, write
 
 from control_plane import InputError
 
@@ -32,6 +32,16 @@ def test_the_subfolder_is_named_before_what_the_other_files_lack():
     write("pack/pack.toml", "format = 2")
     for command in ("plan", "check"):
         assert "pack/jobs/a.toml: This file is in a subfolder" in cli(command, "--rules", "pack", status=2).stderr
+
+
+def test_the_setup_step_refuses_them_and_writes_no_output():
+    pack(JOB, "ci-rules")
+    write("ci-rules/jobs/b.toml", 'jobs.b.run = "b"')
+    outputs = write("outputs", "")
+    environment = {"GITHUB_EVENT_NAME": "schedule", "GITHUB_OUTPUT": outputs}
+    done = execute([BIN / "configure_multi_arch_ci"], env=environment, status=2)
+    assert "ci-rules/jobs/b.toml: This file is in a subfolder" in done.stdout + done.stderr
+    assert outputs.read_text() == ""
 
 
 def test_a_parents_subfolder_counts_too():

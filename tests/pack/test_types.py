@@ -122,3 +122,21 @@ def test_a_wrong_type_is_refused_at_its_key(top):
 def test_numbers_and_booleans_do_not_stand_for_each_other(rules, message):
     with pytest.raises(InputError, match=f"pack.toml:3: {message}"):
         pack(f"jobs.a = {{}}\n{rules}")
+
+
+@pytest.mark.parametrize(
+    ("runners", "message"),
+    [
+        ("[{ label = 'a', count = -1 }]", "The count of a must be a number, and not below 0."),
+        ("[{ label = 'a' }, { label = 'b', count = true }]", "The count of b must be a number"),
+        ("[{ label = 'a', weight = inf }]", "The weight of a must be a number"),
+        ("[{ label = 'a', weight = '1' }]", "The weight of a must be a number"),
+        ("[{ label = '', count = -1 }]", "It must be a list of runners, each with a label"),
+        ("[{ count = -1 }]", "It must be a list of runners, each with a label"),
+        ("['a']", "It must be a list of runners, each with a label"),
+        ("[{ label = 'a', wieght = 1 }]", "A runner has no key 'wieght'. Its keys are: label, count, weight."),
+    ],
+)
+def test_a_wrong_runner_is_refused(runners, message):
+    with pytest.raises(InputError, match=f"pack.toml:4: pools.a.runners: {message}"):
+        pack(f"jobs.a = {{}}\npools.keys.runners.type = 'runners'\npools.a.runners = {runners}")

@@ -135,10 +135,13 @@ def slots_in(compiled: object) -> set[str]:
     pending = [compiled]
     while pending:
         part = pending.pop()
-        if isinstance(part, Ref | Test):
+        if isinstance(part, Ref):
             found.add(part.slot)
         elif isinstance(part, Template):
             found.update(part.parts[1::2])
-            continue
-        pending += inner_parts(part)
+        elif isinstance(part, Test):
+            found.add(part.slot)
+            pending.append(part.wanted)
+        else:
+            pending += inner_parts(part)
     return found
