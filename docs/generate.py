@@ -110,10 +110,10 @@ def describe_section(section: Section) -> list[str]:
     keys = section.keys
     for base in (RULE, RECORD):
         if section is not base and base.keys.items() <= keys.items():
-            introduction += f" It also has the keys of a {link(base)}."
+            introduction += f" It has a {link(base)}'s keys too."
             keys = {name: key for name, key in keys.items() if name not in base.keys}
     if section.shorthand:
-        introduction += f" In place of the table, you may write {section.shorthand}."
+        introduction += f" It may be just {section.shorthand}."
     lines = [f"- {code(name)} ({type_of_key(key)}): {key.description}" for name, key in keys.items()]
     return [f"## {section.noun.capitalize()}", introduction, "\n".join(lines)]
 

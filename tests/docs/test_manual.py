@@ -4,8 +4,9 @@ import re
 import runpy
 
 import pytest
+import yaml
 from support import manual
-from support.running import ROOT, plan, write
+from support.running import ROOT, cli, plan, write
 
 from control_plane import load_rules
 
@@ -37,6 +38,14 @@ def test_a_pages_examples_work(page, tmp_path):
 def test_a_general_recipe_works(heading):
     manual.run("git init -q -b main")
     manual.follow(block for block in RECIPES if block.heading in ("Recipes", heading))
+    manual.run("control-plane workflow --action ./control-plane", "gate:")
+
+
+def test_the_overviews_workflow_has_the_jobs_that_the_page_draws():
+    blocks = manual.blocks("concepts/overview.md")
+    manual.follow(block for block in blocks if block.file)
+    workflow = yaml.safe_load(cli("workflow", "--action", "./control-plane").stdout)
+    assert set(workflow["jobs"]) == set(re.findall(r"[a-z_]+", blocks[-1].text))
 
 
 def test_the_readme_lists_every_page():

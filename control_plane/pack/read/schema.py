@@ -33,7 +33,7 @@ PACK = Section(
     "The top of each file. Any other table with a `keys` table in it is a catalog.",
     {
         "format": Key("number", "The rules format: 2. One file of the pack states it."),
-        "extends": Key("text", "The pack that this one adds to: a built-in name, or a folder relative to this one."),
+        "extends": Key("text", "The parent pack: a built-in name, or a relative folder."),
         "replace": Key("texts", "Dotted keys, such as `skip` or `jobs.lint`, of which nothing is inherited."),
         "repository": Key("text", "The repository that dry runs suppose, as `OWNER/NAME`."),
         "adapter": Key("text", "Reads a project's own file formats from the checkout.", ("therock",)),
@@ -50,20 +50,20 @@ PACK = Section(
         ),
         "labels": Key("{setting}", "Pull request labels. A `*` at the end of a name stands for a value."),
         "facts": Key("{value}", "Names for values."),
-        "components": Key("{component}", "The parts of the repository: their paths, and what each needs."),
-        "platforms": Key("{record}", "The catalog of platforms. By default there is one, `linux`."),
-        "targets": Key("{record}", "The catalog of what there is to build for, such as CPUs or GPU families."),
-        "stages": Key("{stage}", "The catalog of the parts of a build that can be copied from an earlier run."),
+        "components": Key("{component}", "The parts of the repository."),
+        "platforms": Key("{record}", "The operating systems; by default only `linux`."),
+        "targets": Key("{record}", "What there is to build for, such as CPUs."),
+        "stages": Key("{stage}", "The parts of a build that can be copied from an earlier run."),
         "select": Key("select", "Which targets a run takes."),
         "error": Key("[rule]", "Rules that refuse a run. `why` is the message."),
         "skip": Key("[skip]", "Rules that skip the whole run. The first that applies counts."),
         "warn": Key("[rule]", "Rules that add a warning. `why` is the message."),
         "jobs": Key("{job}", "The job groups."),
-        "outputs": Key("{value}", "Step outputs, which the plan holds too. `{platform}` in a name makes one for each."),
+        "outputs": Key("{value}", "Step outputs, kept in the plan too. `{platform}` in a name makes one for each."),
         "step_outputs": Key(
             "{value}",
-            "Step outputs that read the finished plan, and so are not part of it. One whose name ends in `_note` is "
-            "for people: the plan's savings list it, and the fingerprint ignores it.",
+            "Step outputs that read the finished plan. One whose name ends in `_note` is listed in the plan's "
+            "savings, and the fingerprint ignores it.",
         ),
         "links": Key("{text}", "The URLs that the summary links to, for each platform."),
         "pruning": Key("value", "`apply` skips the job groups that the change cannot affect; `report`; or `off`."),
@@ -94,8 +94,8 @@ ENTRY = Section(
         "artifact": Key("text", "In a row: the URL of this artifact. The job group that produces it is then needed."),
         "file": Key("text", "In a fact: a file of the checkout to read."),
         "from": Key("texts", "A list, catalog or list fact to go through. `item` is the current one."),
-        "follow": Key("texts", "Go through the records that the items list under these keys, in place of the items."),
-        "against": Key("texts", "The same the other way: the records that list an item under these keys."),
+        "follow": Key("texts", "Go through the catalog entries that the items list under these keys."),
+        "against": Key("texts", "Go through the catalog entries that list an item under these keys."),
         "repeat": Key("boolean", "Keep the items, and follow the edges to any depth and not for one step."),
         "pick": Key("text", "Take the member of this name from a map."),
         "join": Key("text", "Join a list with this text. Otherwise it is joined with commas where text is needed."),
@@ -128,7 +128,7 @@ SETTING = Section(
         "pattern": Key(
             "text",
             "A regular expression that a value must match. With `choices`, its group is what is looked up there; "
-            "a label that matches it must name a target. Every record must set a key that has one and no `default`.",
+            "a label that matches it must name a target. A catalog's key that has one and no `default` must be set.",
         ),
         "platform": Key("text", "An input of targets or labels counts for this platform only."),
         "fact": Key("text", "The fact that holds what follows a label's prefix. `platform.FACT` is one platform's."),
@@ -138,18 +138,18 @@ SETTING = Section(
 )
 
 RECORD = Section(
-    "record",
-    "A named entry of a catalog. It sets the catalog's keys, and `PLATFORM.KEY` sets one for a single platform. "
-    "Beside the records, the table `keys` declares each key as a setting.",
+    "catalog entry",
+    "It sets its catalog's keys, and `PLATFORM.KEY` sets one for a single platform. "
+    "Beside the entries, the table `keys` declares each key as a setting.",
     {
-        "like": Key("text", "Another record, whose keys this one starts from."),
+        "like": Key("text", "Another entry, whose keys this one starts from."),
         "platforms": Key("texts", "The platforms on which it exists; by default all."),
         "only_when_named": Key("boolean", "`all`, and the rules that select targets, pass it over."),
     },
 )
 COMPONENT = Section(
     "component",
-    "A record of `components`. A path touches every component that it matches.",
+    "An entry of `components`. A path touches every component that it matches.",
     RECORD.keys
     | {
         "paths": Key("texts", "Its patterns."),
@@ -164,7 +164,7 @@ COMPONENT = Section(
 )
 STAGE = Section(
     "stage",
-    "A record of `stages`.",
+    "An entry of `stages`.",
     RECORD.keys
     | {
         "needs": Key("texts", "The stages that it is built on."),
@@ -256,7 +256,7 @@ REUSE = Section(
         "branch": Key("value", "Their branch; by default `base_ref`."),
         "workflow": Key("value", "Their workflow's file name."),
         "variant": Key("value", "What this run builds. A baseline must have built the same."),
-        "workflow_variant": Key("value", "What a baseline is taken to have built if it left no record."),
+        "workflow_variant": Key("value", "What a baseline is taken to have built if it left no run record."),
         "max_age_hours": Key("value", "The age limit of a baseline; by default 72."),
         "commit_history": Key("value", "How many commits back a baseline may be; by default 50."),
         "bucket_url": Key("value", "The bucket that holds a run's files. It is listed anonymously."),
