@@ -1,10 +1,10 @@
 """Finds path patterns that load but never match what their author meant."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
@@ -34,11 +34,8 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
         if not at:
             continue
         subject = f"the pattern {clip(pattern.text)!r}"
-        body = pattern.text
+        body = pattern.text.removeprefix("!")
         starts_work = pattern.starts_work
-        if any(compiled.negated for compiled in compile_pattern(pattern.text)):
-            body = pattern.text.removeprefix("!")
-            starts_work = False
 
         if tree.first_match(body):
             unowned = starts_work and tree.left_behind(body)
@@ -58,7 +55,7 @@ def _every_pattern(program: Program) -> Iterator[_WrittenPattern]:
         yield _WrittenPattern(at=Location(keys=("ignore",)), text=pattern.text, starts_work=False)
     for owner in program.paths.owners:
         for pattern in owner.patterns:
-            yield _WrittenPattern(at=owner.at, text=pattern.text, starts_work=True)
+            yield _WrittenPattern(at=owner.at, text=pattern.text, starts_work=not pattern.negated)
 
 
 def _lies_in_checkout(program: Program, files: Files) -> bool:
@@ -67,7 +64,8 @@ def _lies_in_checkout(program: Program, files: Files) -> bool:
     if not files.root or folder.is_relative_to(built_in_packs().resolve()):
         return False
     root = files.root.resolve()
-    return folder.is_relative_to(root) and not any(folder.is_relative_to(root / path) for path in files.submodules)
+    is_in_submodule = any(folder.is_relative_to(root / path) for path in files.submodules)
+    return folder.is_relative_to(root) and not is_in_submodule
 
 
 def _rewritings(pattern: str) -> Iterator[tuple[str, str]]:
@@ -90,54 +88,70 @@ def _rewritings(pattern: str) -> Iterator[tuple[str, str]]:
         yield literal, f"[ starts a set of characters, so write {literal}"
 
 
+def _compiled(text: str) -> list[Pattern]:
+    try:
+        return compile_pattern(text)
+    except ValueError:
+        return []  # A rewriting need not be a pattern.
+
+
+def _matching(text: str, paths: Iterable[str]) -> set[str]:
+    return set(PatternList(_compiled(text)).select(list(paths)))
+
+
 class _Tree:
     """The checkout's files, for trying patterns on."""
 
-    def __init__(self, files: Files, paths: Paths) -> None:
+    def __init__(self, files: Files, rules: Paths) -> None:
         self._paths = files.paths
-        self._submodules, self._meanings = {*files.submodules, *paths.submodules}, paths
-
-    def _compiled(self, text: str) -> list[Pattern]:
-        with suppress(ValueError):  # A rewriting need not be a pattern.
-            return list(compile_pattern(text))
-        return []
+        self._rules = rules
+        self._submodules = {*files.submodules, *rules.submodules}
 
     def first_match(self, text: str) -> str:
-        return min(PatternList(self._compiled(text)).select(self._paths), default="")
+        matches = PatternList(_compiled(text)).select(self._paths)
+        return min(matches, default="")
 
     def left_behind(self, text: str) -> str:
         """Return a file of no owner in the subfolders of a folder whose own files `FOLDER/*` takes."""
         if not text.endswith("/*"):
             return ""
-        below = PatternList(self._compiled(f"{text}*")).select(self._unclaimed)
-        return min(below - PatternList(self._compiled(text)).select(list(below)), default="")
-
-    @cached_property
-    def _unclaimed(self) -> list[str]:
-        owned = [pattern for owner in self._meanings.owners for pattern in owner.patterns if not pattern.negated]
-        claimed = PatternList(owned).select(self._paths) | PatternList(self._meanings.ignore).select(self._paths)
-        return [path for path in self._paths if path not in claimed]
+        at_any_depth = _matching(f"{text}*", self._unclaimed)
+        in_subfolders = at_any_depth - _matching(text, at_any_depth)
+        return min(in_subfolders, default="")
 
     def may_match_in_submodule(self, text: str) -> bool:
-        patterns = self._compiled(text)
-        return any(p.exact == folder or reaches_into(p, folder) for p in patterns for folder in self._submodules)
-
-    @cached_property
-    def _in_lower_case(self) -> dict[str, str]:
-        return {path.lower(): path for path in self._paths}
+        for pattern, folder in product(_compiled(text), self._submodules):
+            if pattern.exact == folder or reaches_into(pattern, folder):
+                return True
+        return False
 
     def near_miss(self, text: str, starts_work: bool) -> str:
         """Return the fix, if the checkout shows what a pattern that matches nothing was meant for."""
-        patterns = self._compiled(text)
-        if any(p.exact == folder or lies_in(p, folder) for p in patterns for folder in self._submodules):
-            return ""
+        for pattern, folder in product(_compiled(text), self._submodules):
+            if pattern.exact == folder or lies_in(pattern, folder):
+                return ""  # The checkout does not list a submodule's files.
         for rewritten, fix in _rewritings(text):
             path = self.first_match(rewritten)
             if path:
                 return f"{clip(fix)} to match {clip(path)}"
         if not starts_work:  # Ignoring too little skips no work.
             return ""
-        found = PatternList(self._compiled(text.lower())).select(list(self._in_lower_case))
-        if found:
-            return f"case matters, and the checkout has {clip(self._in_lower_case[min(found)])}"
-        return ""
+        in_any_case = _matching(text.lower(), self._by_lower_case)
+        if not in_any_case:
+            return ""
+        path = self._by_lower_case[min(in_any_case)]
+        return f"case matters, and the checkout has {clip(path)}"
+
+    @cached_property
+    def _unclaimed(self) -> list[str]:
+        """Return the paths that no component's pattern matches, and that are not ignored."""
+        owning = []
+        for owner in self._rules.owners:
+            owning += [pattern for pattern in owner.patterns if not pattern.negated]
+        owned = PatternList(owning).select(self._paths)
+        ignored = PatternList(self._rules.ignore).select(self._paths)
+        return [path for path in self._paths if path not in owned and path not in ignored]
+
+    @cached_property
+    def _by_lower_case(self) -> dict[str, str]:
+        return {path.lower(): path for path in self._paths}

@@ -22,8 +22,9 @@ def with_affected_groups(program: Program, declared: Mapping[str, tuple[Node, ..
     for group, job in program.jobs.items():
         components = tuple(sources.get(group, ()))
         reasons = _own_reasons(job, components, symbols)
-        # With several producers, one that has rows is a reason too.
-        optional_needs = _with_rows_by_paths(program, job.needs, symbols) if reasons or len(job.needs) > 1 else ()
+        optional_needs: tuple[str, ...] = ()
+        if reasons or len(job.needs) > 1:  # With several producers, one that has rows is a reason too.
+            optional_needs = _with_rows_by_paths(program, job.needs, symbols)
         jobs[group] = replace(
             job,
             switches=_switches(job, components),
