@@ -1,6 +1,6 @@
 """Names the environment variable that holds a row key, so that it overwrites none that a job relies on."""
 
-from control_plane.model.values import regex
+import re
 
 ROW_PREFIX = "ROW_"
 
@@ -34,16 +34,16 @@ def plain_variable(key: str) -> str:
 def variable_for(key: str) -> str:
     """Return the variable of a row key. One that a system, a shell or a tool relies on gets ROW_ in front."""
     name = plain_variable(key)
-    if regex(_EVERYWHERE).fullmatch(name) or matters_to_some_jobs(name):
+    if re.fullmatch(_EVERYWHERE, name) or matters_to_some_jobs(name):
         return ROW_PREFIX + name
     return name
 
 
 def matters_on_windows(variable: str) -> bool:
     """Tell whether Windows or its compiler relies on the variable."""
-    return bool(regex(_OF_WINDOWS).fullmatch(variable))
+    return bool(re.fullmatch(_OF_WINDOWS, variable))
 
 
 def matters_to_some_jobs(variable: str) -> bool:
     """Tell whether only Windows or particular tools rely on the variable, so that most jobs never meet it."""
-    return matters_on_windows(variable) or bool(regex(_OF_TOOLS).fullmatch(variable))
+    return matters_on_windows(variable) or bool(re.fullmatch(_OF_TOOLS, variable))

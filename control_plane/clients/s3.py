@@ -3,7 +3,6 @@
 from urllib.parse import unquote_plus, urlencode
 from xml.etree import ElementTree
 
-from control_plane.clients.http import fetch
 from control_plane.errors import ServiceError
 
 MAX_PAGES = 200
@@ -27,6 +26,8 @@ def list_folder(bucket_url: str, prefix: str) -> list[str]:
 
 
 def _read_page(bucket_url: str, query: dict[str, str]) -> ElementTree.Element:
+    from control_plane.clients.http import fetch  # Most runs list no store, and need not load requests.
+
     body = fetch(f"{bucket_url}/?{urlencode(query)}", timeout=TIMEOUT_SECONDS).body
     try:
         page = ElementTree.fromstring(body)

@@ -1,6 +1,7 @@
 """Refuses an input whose environment variable belongs to the runner, so that it never takes the runner's value."""
 
-from control_plane.model.values import regex
+import re
+
 from control_plane.pack.read.node import Node
 
 # Each is set without the workflow asking, or changes how the planner's own step runs when the workflow sets it.
@@ -34,7 +35,7 @@ def check_input_variable(name: str, node: Node) -> None:
     """Refuse the input if its variable has an owner on any system, since a pack may be planned on all of them."""
     variable = name.upper()
     for owner, variables in _OWNERS.items():
-        if regex(variables).fullmatch(variable):
+        if re.fullmatch(variables, variable):
             node.fail(
                 f"An input is read from the variable of its name, and {variable} belongs to {owner}. "
                 f"Rename the input, for example to build_{name}, and set BUILD_{variable} in its place."
