@@ -2,6 +2,7 @@
 
 import argparse
 from importlib import import_module
+from importlib.metadata import version
 from typing import NoReturn
 
 from control_plane.common.environment import Environment
@@ -27,10 +28,12 @@ COMMANDS = {
 
 
 _RULES_HELP = "the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)"
-_OWN_RULES_HELP = {"init": "the built-in pack to copy (default: starter)"} | dict.fromkeys(
-    ("gate", "schema"),
-    argparse.SUPPRESS,  # They take it as every command does, and read no rules.
-)
+_OWN_RULES_HELP = {
+    "init": "the built-in pack to copy (default: starter)",
+    # These two take the option as every command does, and read no rules.
+    "gate": argparse.SUPPRESS,
+    "schema": argparse.SUPPRESS,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -38,40 +41,54 @@ class _Parser(argparse.ArgumentParser):
         raise InputError(f"{message}; see `{self.prog} --help`")
 
     def parse_command(self, arguments: list[str], known: argparse.Namespace) -> argparse.Namespace:
+        """Add a command's arguments to those already known, and refuse any that it does not have."""
         args, extra = self.parse_known_intermixed_args(arguments, known)
         for word in extra:
             if word.startswith("--"):
-                name, options = word.partition("=")[0], [o for action in self._actions for o in action.option_strings]
-                meant = nearest(name.lstrip("-"), (option.lstrip("-") for option in options))
-                hint = f"did you mean --{meant}?" if meant else f"see `{self.prog} --help`"
-                raise InputError(f"{self.prog} has no option {clip(name, 80)}; {hint}")
+                self._refuse_option(word.partition("=")[0])
         if extra:
             self.error(f"{self.prog} has no use for the argument {clip(extra[0], 80)!r}")
         return args
 
+    def _refuse_option(self, option: str) -> NoReturn:
+        known = []
+        for action in self._actions:
+            known += [spelling.lstrip("-") for spelling in action.option_strings]
+        problem = f"{self.prog} has no option {clip(option, 80)}"
+        meant = nearest(option.lstrip("-"), known)
+        if meant:
+            raise InputError(f"{problem}; did you mean --{meant}?")
+        self.error(problem)
+
 
 def main(arguments: list[str], environment: Environment) -> int:
     shared = _Parser(prog="control-plane", add_help=False, allow_abbrev=False)
-    rules = shared.add_argument("--rules", metavar="NAME_OR_DIR")
-    args, rest = shared.parse_known_args(arguments)
-    if rest[:1] == ["help"] and rest[1:]:
-        rest = [rest[1], "--help"]
-    if rest[:1] == ["--version"]:
-        from importlib.metadata import version
-
+    rules_option = shared.add_argument("--rules", metavar="NAME_OR_DIR")
+    args, words = shared.parse_known_args(arguments)
+    name, *rest = words or ["help"]
+    if name == "help" and rest:
+        name = rest[0]
+        rest = ["--help"]
+    if name == "--version":
         print(f"control-plane {version('control-plane')}")
         return 0
-    if rest[:1] in (["-h"], ["--help"], ["help"], []):
-        listing = "".join(f"  {name:9}{purpose}\n" for name, purpose in COMMANDS.items())
-        ending = "Each command has its own --help. Try: control-plane plan --rules therock --label ci:build-jax"
-        print(f"usage: control-plane COMMAND [OPTIONS]\n\n{listing}\n{ending}")
+    if name in ("-h", "--help", "help"):
+        _print_commands()
         return 0
-    if (name := rest[0]) not in COMMANDS:
+    if name not in COMMANDS:
         raise InputError(unknown("command", name, COMMANDS))
+
     command = import_module(f"control_plane.cli.commands.{name}")
-    rules.help = _OWN_RULES_HELP.get(name, _RULES_HELP)
+    rules_option.help = _OWN_RULES_HELP.get(name, _RULES_HELP)
     parser = _Parser(prog=f"control-plane {name}", description=command.__doc__, parents=[shared], allow_abbrev=False)
     command.arguments(parser)
     args.environment = environment
-    status: int = command.run(parser.parse_command(rest[1:], args))
+    status: int = command.run(parser.parse_command(rest, args))
     return status
+
+
+def _print_commands() -> None:
+    print("usage: control-plane COMMAND [OPTIONS]\n")
+    for name, purpose in COMMANDS.items():
+        print(f"  {name:9}{purpose}")
+    print("\nEach command has its own --help. Try: control-plane plan --rules therock --label ci:build-jax")

@@ -9,7 +9,6 @@ from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.event.actions import ActionsRun, read_run
-from control_plane.gather.history.baselines import with_baselines
 from control_plane.gather.history.idle.decision import IdleDecision, decide_idle
 from control_plane.gather.history.idle.event_use import EventUse
 from control_plane.gather.history.record_file import write_record
@@ -51,6 +50,8 @@ def _plan_run(environment: Environment) -> Evaluation:
     event_use = EventUse(run.facts, run.checkout.root, environment)
     changed = _is_new_work(planner, run, evaluation) or event_use.may_read_labels()
     if evaluation.search and environment.token:
+        from control_plane.gather.history.baselines import with_baselines  # It loads requests.
+
         evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environment))
     outputs = plan_outputs(evaluation)
     if environment.shadow_outputs:

@@ -13,7 +13,7 @@ OWN_PACK = "ci-rules"
 
 
 def chosen_rules(given: str | None, environment: Environment) -> Program:
-    """The one that was named, or else the repository's own, or else the default."""
+    """Load the pack that was named, or else the repository's own, or else the default."""
     return load_rules(given or environment.rules or _own_pack(environment) or DEFAULT_PACK)
 
 

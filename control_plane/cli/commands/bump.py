@@ -2,27 +2,22 @@
 
 import re
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
-from control_plane.clients.github import Answer, GitHub, RateLimited
-from control_plane.errors import ControlPlaneError, InputError, ServiceError, clip, unknown
+from control_plane.clients.github import GitHub
+from control_plane.errors import ControlPlaneError, InputError, clip, unknown
 from control_plane.gather.event.actions import today
+from control_plane.maintenance.bump.accounts import own_logins
 from control_plane.maintenance.bump.back_reference import BackReferenceLine
 from control_plane.maintenance.bump.identity import Identity
 from control_plane.maintenance.bump.plans import BumpPlanner
-from control_plane.maintenance.bump.proposals import State, Step, steps
+from control_plane.maintenance.bump.reconcile import reconcile
 from control_plane.maintenance.bump.repository import Repository
 from control_plane.maintenance.bump.wanted import Submodule
-from control_plane.maintenance.bump.writer import Writer
 from control_plane.maintenance.steps import Report
 from control_plane.model.program import Program
-
-
-class _Account(Answer):
-    login: str
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -58,7 +53,7 @@ def run(args: Namespace) -> int:
     for path, api in _clients(args, rules, paths, report).items():
         try:
             if api.variable not in logins:
-                logins[api.variable] = _logins(api, args.author)
+                logins[api.variable] = own_logins(api, args.author)
         except ControlPlaneError as error:
             report.errors.append(f"{path}: {error}")
             continue
@@ -71,16 +66,17 @@ def run(args: Namespace) -> int:
             server_url=args.environment.server_url or "https://github.com",
             date=today(),
         )
-        _reconcile(path, submodule.bump, report)
+        reconcile(path, submodule.bump, report)
         back_reference = rules.bump[path].back_reference
         if back_reference:
-            _reconcile(path, BackReferenceLine(submodule, back_reference).observe, report)
+            reconcile(path, BackReferenceLine(submodule, back_reference).observe, report)
     if not all(logins.values()):
         report.notes.append("Without a token or --author, bump cannot tell which pull requests it opened.")
     return report.finish(args.format)
 
 
 def _chosen(given: list[str], known: list[str]) -> list[str]:
+    """Return the submodules that were named or, if none was, all that the pack bumps."""
     if not known:
         raise InputError("the pack has no submodule to bump; give one of its `submodules` a `branch`")
     paths = list(dict.fromkeys(path.removeprefix("./").strip("/") for path in given))
@@ -111,55 +107,3 @@ def _clients(args: Namespace, rules: Program, paths: Sequence[str], report: Repo
                 raise
             report.errors.append(f"{path}: {error}")
     return clients
-
-
-def _logins(api: GitHub, given: Sequence[str]) -> frozenset[str]:
-    """Return bump's accounts. GitHub's word comes first, so that a wrong --author cannot claim others' branches."""
-    named = frozenset(login.lower() for login in given if login)
-    if not api.variable:
-        return named
-    try:
-        return frozenset([api.get(_Account, "/user").login.lower()])
-    except ServiceError as error:
-        if error.status != 403 or isinstance(error, RateLimited):
-            raise
-    if not named:
-        raise ServiceError(f"GitHub does not say whose token {api.variable} is; give --author 'APP-NAME[bot]'")
-    return named
-
-
-def _reconcile(path: str, observe: Callable[[], tuple[Repository, State]], report: Report) -> None:
-    """Bring one series of pull requests up to date. A failure ends that series only, and the next run goes on."""
-    try:
-        repository, state = observe()
-        todo, notes = steps(state)
-        report.notes += [f"{path}: {note}" for note in notes]
-        entries = []
-        for step in todo:
-            entry = report.plan(path, step.action, state.repository, step.description)
-            if state.wanted and step.action == "open":
-                description = state.wanted.describe()
-                entry |= {"preview": description.preview, "body": description.body}
-            entries.append((step, entry))
-        if report.applying:
-            _take_steps(path, repository, state, entries, report)
-    except ControlPlaneError as error:
-        report.errors.append(f"{path}: {error}")
-
-
-def _take_steps(
-    path: str, repository: Repository, state: State, entries: Sequence[tuple[Step, dict[str, Any]]], report: Report
-) -> None:
-    writer = Writer(repository, state)
-    spared = set()
-    for step, entry in entries:
-        if step.branch in spared:
-            continue
-        obstacle = writer.obstacle(step)
-        if obstacle:
-            report.notes.append(f"{path}: the branch {step.branch} is left alone, because {obstacle}")
-            spared.add(step.branch)
-            continue
-        entry["status"] = "failed"
-        writer.take(step)
-        entry["status"] = "done"

@@ -9,6 +9,8 @@ from control_plane.common.escaping import log_json
 from control_plane.common.secrets import hide_secrets
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.rules import chosen_rules
+from control_plane.model.plan import Plan
+from control_plane.model.program import Program
 from control_plane.report.outputs import check_size, group_outputs, write_step_files
 from control_plane.workflow.chain.bind import WRONG_PACK, chain, row_failures, rows_by_stage
 from control_plane.workflow.chain.reports import read_reports
@@ -41,27 +43,38 @@ def _cell(given: str) -> tuple[str, str]:
 
 
 def _seconds(given: str) -> float:
-    if not 0 < (seconds := float(given)) <= 600:
+    seconds = float(given)
+    if not 0 < seconds <= 600:
         raise ArgumentTypeError("must be above 0 and at most 600")
     return seconds
 
 
-def run(args: Namespace) -> int:
-    rules, needs = chosen_rules(args.rules, args.environment), read_needs(args.needs)
-    if (plan := read_plan(args.plan, needs)) is None:
-        raise ControlPlaneError(NO_PLAN)
-    if len(groups := known_groups(plan, [args.job], "--job")) != 1:
+def _chosen_group(args: Namespace, rules: Program, plan: Plan) -> str:
+    groups = known_groups(plan, [args.job], "--job")
+    if len(groups) != 1:
         raise InputError("--job takes one job group")
-    if (group := groups[0]) not in rules.jobs:
+    group = groups[0]
+    if group not in rules.jobs:
         raise InputError(f"the rules have no job group {group}; {WRONG_PACK}")
     if args.by_stage and not rules.jobs[group].stage:
         raise InputError(f"--by-stage: {group} builds no stages; leave this option out")
+    return group
+
+
+def run(args: Namespace) -> int:
+    rules = chosen_rules(args.rules, args.environment)
+    needs = read_needs(args.needs)
+    plan = read_plan(args.plan, needs)
+    if plan is None:
+        raise ControlPlaneError(NO_PLAN)
+    group = _chosen_group(args, rules, plan)
     legs = read_reports(args.reports, rules, plan) if args.reports else {}
     decision = chain(rules, plan, group, needs, shares(plan, needs, args.map), legs, args.row)
     if args.verify:
-        from control_plane.workflow.chain.verify import unusable_urls
+        from control_plane.workflow.chain.verify import unusable_urls  # It loads requests.
 
-        if problems := unusable_urls(rules, group, decision.matrix, args.timeout):
+        problems = unusable_urls(rules, group, decision.matrix, args.timeout)
+        if problems:
             raise row_failures(group, problems)
     outputs = group_outputs(group, decision.action, decision.matrix)
     if args.by_stage:

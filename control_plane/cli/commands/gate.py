@@ -6,12 +6,16 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from control_plane.cli.result_options import add_result_options
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, InputError
+from control_plane.gather.history.idle.other_runs import DEFAULT_GATE_NAME, OtherRuns
+from control_plane.gather.history.idle.verdict import wait_for_verdict
+from control_plane.gather.history.record_name import plan_digest
+from control_plane.gather.payload.read import load_payload
 from control_plane.model.plan import Plan
 from control_plane.report.document import Block, Heading, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
 from control_plane.workflow.gate import Finding, gate, other_jobs, refusal
 from control_plane.workflow.read_results import is_idle, read_needs, read_plan
-from control_plane.workflow.results import known_groups, shares
+from control_plane.workflow.results import JobResult, known_groups, shares
 
 WAIT_MINUTES = 350  # GitHub's own runners end a job after 360.
 
@@ -34,19 +38,9 @@ def _minutes(given: str) -> float:
 
 def run(args: Namespace) -> int:
     needs = read_needs(args.needs)
-    plan = read_plan(args.plan, needs)
-    jobs, ignored = (shares(plan, needs, args.map), known_groups(plan, args.ignore, "--ignore")) if plan else ({}, [])
-    if plan and is_idle(plan, needs):
-        findings = refusal(plan) + [finding for finding in other_jobs(needs, ()) if finding.problem]
-        findings = findings or [_repeated_verdict(plan, args)]
-    else:
-        findings = gate(plan, needs, jobs, ignored)
+    findings = _judge(read_plan(args.plan, needs), needs, args)
     problems = [f"{finding.name}: {finding.problem}" for finding in findings if finding.problem]
-    rows = [(f.name, f.planned, f.actual, "FAIL" if f.problem else "pass", f.problem or f.note) for f in findings]
-    report: list[Block] = [
-        Heading(f"The gate fails: {count(len(problems), 'problem')}" if problems else "The gate passes"),
-        Table(("job group", "planned", "actual", "verdict", "why"), rows),
-    ]
+    report = _report(findings, len(problems))
     write_step_files(args.environment, summary=to_markdown(report, SUMMARY_BYTES))
     show(report)
     if problems:
@@ -54,12 +48,31 @@ def run(args: Namespace) -> int:
     return 0
 
 
-def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
-    from control_plane.gather.history.idle.other_runs import DEFAULT_GATE_NAME, OtherRuns
-    from control_plane.gather.history.idle.verdict import wait_for_verdict
-    from control_plane.gather.history.record_name import plan_digest
-    from control_plane.gather.payload.read import load_payload
+def _judge(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> list[Finding]:
+    if plan is None:
+        return gate(None, needs, {}, [])
+    jobs = shares(plan, needs, args.map)
+    ignored = known_groups(plan, args.ignore, "--ignore")
+    if not is_idle(plan, needs):
+        return gate(plan, needs, jobs, ignored)
+    # An idle run has no work of its own, but its plan and the jobs outside the plan can still fail it.
+    failures = refusal(plan) + [finding for finding in other_jobs(needs, ()) if finding.problem]
+    return failures or [_repeated_verdict(plan, args)]
 
+
+def _report(findings: list[Finding], problems: int) -> list[Block]:
+    rows = []
+    for finding in findings:
+        verdict = "FAIL" if finding.problem else "pass"
+        rows.append((finding.name, finding.planned, finding.actual, verdict, finding.problem or finding.note))
+    heading = "The gate passes"
+    if problems:
+        heading = f"The gate fails: {count(problems, 'problem')}"
+    return [Heading(heading), Table(("job group", "planned", "actual", "verdict", "why"), rows)]
+
+
+def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
+    """Wait for the run that does an idle run's work, and return its verdict."""
     environment: Environment = args.environment
     if not environment.token:
         raise InputError("this run is idle, so the gate must read another run; give it GITHUB_TOKEN with actions: read")
@@ -68,7 +81,8 @@ def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
     try:
         verdict = wait_for_verdict(others, plan_digest(plan.fingerprint, payload, environment), args.wait)
-        run_id, problem = verdict.run_id, verdict.problem
     except ControlPlaneError as error:
-        run_id, problem = None, str(error)
-    return Finding("all", "idle", f"run {run_id}" if run_id else "no run", problem, "the gate of that run passed")
+        return Finding(name="all", planned="idle", actual="no run", problem=str(error))
+    actual = f"run {verdict.run_id}" if verdict.run_id else "no run"
+    note = "the gate of that run passed"
+    return Finding(name="all", planned="idle", actual=actual, problem=verdict.problem, note=note)

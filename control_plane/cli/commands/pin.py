@@ -1,6 +1,7 @@
 """Prints the newest version of a package that has a Linux wheel for one Python and exactly one ROCm."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 
 from packaging.utils import InvalidName, canonicalize_name
 from packaging.version import InvalidVersion, Version
@@ -29,25 +30,37 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     python = Python(args.python)
-    try:
-        package, rocm = canonicalize_name(args.package, validate=True), Version(args.rocm_version)
-        if rocm.epoch:
-            raise InvalidVersion
-    except InvalidName:
-        raise InputError(f"{clip(args.package, 80)!r} is not a package name; give one such as torch") from None
-    except InvalidVersion:
-        raise InputError(f"--rocm-version {clip(args.rocm_version, 80)!r} is not a version such as 10.1.0rc2") from None
-    print(pin(package, project_files(_index_url(args), package), rocm, python))
+    package = _package_name(args.package)
+    rocm = _rocm_version(args.rocm_version)
+    files = project_files(_index_url(args), package)
+    print(pin(package, files, rocm, python))
     return 0
 
 
+def _package_name(given: str) -> str:
+    try:
+        return canonicalize_name(given, validate=True)
+    except InvalidName:
+        raise InputError(f"{clip(given, 80)!r} is not a package name; give one such as torch") from None
+
+
+def _rocm_version(given: str) -> Version:
+    with suppress(InvalidVersion):
+        version = Version(given)
+        if not version.epoch:
+            return version
+    raise InputError(f"--rocm-version {clip(given, 80)!r} is not a version such as 10.1.0rc2")
+
+
 def _index_url(args: Namespace) -> str:
-    """Read as the planner reads a supplied index, so that channels are named in the pack alone."""
+    """Read --index as the planner reads a supplied index, so that channels are named in the pack alone."""
     rules = options.rules(args)
-    rules = rules if _INDEX_INPUT in rules.inputs and "supplied_packages" in rules.names else load_rules()
+    if _INDEX_INPUT not in rules.inputs or "supplied_packages" not in rules.names:
+        rules = load_rules()
+    trace = Trace()
     try:
         facts = Facts(event="workflow_dispatch").changing(inputs={_INDEX_INPUT: args.index.strip() or "''"})
-        Planner(rules).evaluate(facts, trace := Trace())
+        Planner(rules).evaluate(facts, trace)
         return text(trace.values[rules.names["supplied_packages"]][Where()])
     except InputError as error:
         raise InputError(str(error).replace(_INDEX_INPUT.upper(), "--index")) from None

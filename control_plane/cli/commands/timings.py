@@ -3,8 +3,7 @@
 import re
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Iterator, Sequence
-from itertools import groupby
+from collections.abc import Sequence
 
 from rich.console import Console
 from rich.progress import Progress
@@ -19,11 +18,12 @@ from control_plane.gather.fixtures.read import to_fixture
 from control_plane.gather.history.past_runs import PastRuns, UnknownFacts
 from control_plane.maintenance.timings.collect import Timings
 from control_plane.maintenance.timings.file import TimingsFile
+from control_plane.maintenance.timings.notes import timing_notes
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.program import Program
+from control_plane.report.document.words import count
 
 MAX_RUNS = 1000  # GitHub lists no more for a filtered search.
-MAX_UNSEEN = 5  # For each group.
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -45,26 +45,33 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     rules = options.rules(args)
-    repository, timings, file = _repository(args, rules), Timings(_renames(args.rename)), TimingsFile(rules)
+    repository = _repository(args, rules)
+    timings = Timings(_renames(args.rename))
+    file = TimingsFile(rules)
     if not 1 <= args.runs <= MAX_RUNS:
         raise InputError(f"--runs must be from 1 to {MAX_RUNS}, not {args.runs}")
     if not args.dry_run:
         file.check_writable()
-    past = PastRuns(repository, rules, args.environment)
-    runs = [(name, found) for name in past.workflows(args.workflows) for found in past.newest(name, args.runs)]
-    _read(runs, past, DryRun(rules, args.environment), timings)
 
-    for line in _notes(timings, file):
-        print(log_line(line), file=sys.stderr)
-    if not (learned := timings.minutes()):
+    past = PastRuns(repository, rules, args.environment)
+    runs = []
+    for workflow in past.workflows(args.workflows):
+        runs += [(workflow, found) for found in past.newest(workflow, args.runs)]
+    _read(runs, past, DryRun(rules, args.environment), timings)
+    for note in timing_notes(timings, file):
+        print(log_line(note), file=sys.stderr)
+
+    learned = timings.minutes()
+    runs_read = count(len(runs), "run")
+    if not learned:
         fix = "Try more --runs, another --workflow, or --rename."
-        raise ControlPlaneError(f"No duration was learned from {_runs(len(runs))}, so nothing was written. {fix}")
+        raise ControlPlaneError(f"No duration was learned from {runs_read}, so nothing was written. {fix}")
     if args.dry_run:
         print(file.text(learned), end="")
         return 0
     file.write(file.text(learned))
-    count = sum(not file.set_by_hand_in(group, key) for group, key in learned)
-    print(log_line(f"Read {_runs(len(runs))} of {repository}. Durations written to {file.path}: {count}."))
+    written = [name for group, name in learned if not file.set_by_hand_in(group, name)]
+    print(log_line(f"Read {runs_read} of {repository}. Durations written to {file.path}: {len(written)}."))
     return 0
 
 
@@ -96,32 +103,9 @@ def _read(runs: Sequence[tuple[str, Run]], past: PastRuns, dry_run: DryRun, timi
             except (UnknownFacts, InputError) as error:
                 timings.left_out[str(error)] += 1
             except RateLimited as error:
-                progress_made = f"{done} of {_runs(len(runs))} had been read; fewer --runs need fewer requests"
+                progress_made = f"{done} of {count(len(runs), 'run')} had been read; fewer --runs need fewer requests"
                 raise ServiceError(f"{error}. Nothing was written. {progress_made}.") from None
             except ServiceError as error:
                 if error.status not in (404, 410, 422):
                     raise
                 timings.left_out["the run or its commit has been deleted"] += 1
-
-
-def _notes(timings: Timings, file: TimingsFile) -> Iterator[str]:
-    for reason, count in timings.left_out.most_common():
-        yield f"Left out of {_runs(count)}: {reason}"
-    if timings.unmatched:
-        yield "These jobs match none in the plan. If one was renamed, give --rename OLD=NEW."
-    for name, samples in sorted(timings.unmatched.items(), key=lambda item: (-sum(item[1]), item[0])):
-        yield f"  {clip(name, 300)}: {sum(samples):.1f} minutes in {_runs(len(samples))}"
-    for group, jobs in groupby(timings.unseen(), key=lambda job: job[0]):
-        names = [name or group for _, name in jobs]
-        more = f" and {len(names) - MAX_UNSEEN} more" if len(names) > MAX_UNSEEN else ""
-        yield f"No successful job was found for {group}: {', '.join(names[:MAX_UNSEEN])}{more}"
-    for (group, name), minutes in sorted(timings.minutes().items()):
-        where = file.set_by_hand_in(group, name)
-        if where:
-            yield f"{where} sets {group} {name or '*'!r}, and that stays. Remove it there to use {minutes:g} minutes."
-    for old in timings.unused_renames:
-        yield f"warning: no job's name has {old!r} in it, so that --rename did nothing"
-
-
-def _runs(count: int) -> str:
-    return f"{count} run{'s' * (count != 1)}"

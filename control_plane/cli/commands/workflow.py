@@ -1,26 +1,19 @@
 """Writes the GitHub workflow that runs the rules: the setup job, a job for each group, and the gate."""
 
 import os
-import shlex
 import sys
 from argparse import ArgumentParser, Namespace
-from difflib import unified_diff
-from itertools import islice
 from pathlib import Path
 
-from control_plane.common.escaping import log_line
-from control_plane.errors import ControlPlaneError
 from control_plane.gather.rules import chosen_rules
+from control_plane.workflow.check_committed import check_committed
 from control_plane.workflow.generate.address import NO_ADDRESS, UNKNOWN, choose_address
 from control_plane.workflow.generate.committed import Committed, read_generated
-from control_plane.workflow.generate.compare import differences
-from control_plane.workflow.generate.document import new_workflow, workflow_document, workflow_text
+from control_plane.workflow.generate.document import new_workflow
 from control_plane.workflow.generate.files import choose_workflow, pack_of, repository_of, rules_reference, write_whole
 from control_plane.workflow.generate.gate_name import gate_name
-from control_plane.workflow.generate.parts import GATE, Target, Yaml
+from control_plane.workflow.generate.parts import GATE, Target
 from control_plane.workflow.generate.refusals.pasted_text import pasting_warnings
-
-MAX_DIFFERENCES = 9  # With the last line, these are all the annotations that GitHub shows for a step.
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -48,7 +41,7 @@ def run(args: Namespace) -> int:
     action = choose_address(args.action, committed.action)
     target = Target(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
     if args.check:
-        _check(target, path, committed)
+        check_committed(target, path, committed)
         print(f"{path} matches the rules")
         return 0
 
@@ -68,26 +61,3 @@ def run(args: Namespace) -> int:
     if check_name != (committed.gate_name or GATE):
         print(f"Its check is named `{check_name}`. Require that one where this workflow must pass before a merge.")
     return 0
-
-
-def _check(target: Target, path: Path, committed: Committed) -> None:
-    document = workflow_document(target, committed, is_for_writing=False)
-    problems = _problems(target, path, committed, document)
-    if committed.document and not problems:
-        return
-    old, new = committed.text.splitlines(), workflow_text(target, document).splitlines()
-    for line in unified_diff(old, new, str(path), "what the rules give", lineterm=""):
-        print(log_line(line))
-    state = "does not match the rules" if committed.text else "is missing"
-    options = shlex.join(["--rules", target.rules, *target.options[:-1], str(path)])
-    raise ControlPlaneError(*problems, f"{path} {state}; run `control-plane workflow {options}`, and commit it")
-
-
-def _problems(target: Target, path: Path, committed: Committed, document: Yaml) -> list[str]:
-    if not committed.document:
-        return [committed.syntax_error] if committed.syntax_error else []
-    found = islice(differences(document, committed.document), MAX_DIFFERENCES)
-    problems = [f"{path}:{difference.line}: {difference.message}" for difference in found]
-    if not problems and committed.action != target.action:
-        problems.append(f"{path} takes the Action from {committed.action}, and not from {target.action}.")
-    return problems

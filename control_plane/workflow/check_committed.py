@@ -1,0 +1,40 @@
+"""Checks a committed workflow against its rules, for `workflow --check`."""
+
+import shlex
+from difflib import unified_diff
+from itertools import islice
+from pathlib import Path
+
+from control_plane.common.escaping import log_line
+from control_plane.errors import ControlPlaneError
+from control_plane.workflow.generate.committed import Committed
+from control_plane.workflow.generate.compare import differences
+from control_plane.workflow.generate.document import workflow_document, workflow_text
+from control_plane.workflow.generate.parts import Target, Yaml
+
+MAX_DIFFERENCES = 9  # With the last line, these are all the annotations that GitHub shows for a step.
+
+
+def check_committed(target: Target, path: Path, committed: Committed) -> None:
+    """Fail, and print the difference, unless a committed workflow does what the rules say."""
+    document = workflow_document(target, committed, is_for_writing=False)
+    problems = _problems(target, path, committed, document)
+    if committed.document and not problems:
+        return
+    old = committed.text.splitlines()
+    new = workflow_text(target, document).splitlines()
+    for line in unified_diff(old, new, str(path), "what the rules give", lineterm=""):
+        print(log_line(line))
+    state = "does not match the rules" if committed.text else "is missing"
+    options = shlex.join(["--rules", target.rules, *target.options[:-1], str(path)])
+    raise ControlPlaneError(*problems, f"{path} {state}; run `control-plane workflow {options}`, and commit it")
+
+
+def _problems(target: Target, path: Path, committed: Committed, document: Yaml) -> list[str]:
+    if not committed.document:
+        return [committed.syntax_error] if committed.syntax_error else []
+    found = islice(differences(document, committed.document), MAX_DIFFERENCES)
+    problems = [f"{path}:{difference.line}: {difference.message}" for difference in found]
+    if not problems and committed.action != target.action:
+        problems.append(f"{path} takes the Action from {committed.action}, and not from {target.action}.")
+    return problems
