@@ -202,8 +202,11 @@ def reference_of(expression: Expression) -> Reference:
     if not isinstance(expression, Index):
         return ()
     owner = reference_of(expression.owner)
-    key = expression.key.value.lower() if isinstance(expression.key, Text) else ANY_KEY
-    return (*owner, key) if owner else ()
+    if not owner:
+        return ()
+    if isinstance(expression.key, Text):
+        return (*owner, expression.key.value.lower())
+    return (*owner, ANY_KEY)
 
 
 def references(expression: Expression) -> Iterator[Reference]:
@@ -241,12 +244,18 @@ def _tokens(source: str) -> list[str]:
     return tokens
 
 
+def _joined(operator: str, operands: list[Expression]) -> Expression:
+    if len(operands) == 1:
+        return operands[0]
+    return Logical(operator=operator, operands=tuple(operands))
+
+
 class _Parser:
     """Reads by recursive descent. Each method reads the operators that bind more tightly than the one before."""
 
     def __init__(self, source: str) -> None:
         self._source = source
-        self._tokens = _tokens(source)[::-1]
+        self._tokens = _tokens(source)[::-1]  # The next token is the last of the list.
 
     def whole(self) -> Expression:
         expression = self._either(1)
@@ -258,24 +267,26 @@ class _Parser:
         operands = [self._both(depth)]
         while self._take("||"):
             operands.append(self._both(depth + 1))
-        return Logical(operator="||", operands=tuple(operands)) if operands[1:] else operands[0]
+        return _joined("||", operands)
 
     def _both(self, depth: int) -> Expression:
         operands = [self._equality(depth)]
         while self._take("&&"):
             operands.append(self._equality(depth + 1))
-        return Logical(operator="&&", operands=tuple(operands)) if operands[1:] else operands[0]
+        return _joined("&&", operands)
 
     def _equality(self, depth: int) -> Expression:
         expression = self._order(depth)
-        while operator := self._take("==", "!="):
+        while self._peek() in ("==", "!="):
+            operator = self._next()
             depth += 1
             expression = Comparison(operator=operator, left=expression, right=self._order(depth))
         return expression
 
     def _order(self, depth: int) -> Expression:
         expression = self._negation(depth)
-        while operator := self._take("<", "<=", ">", ">="):
+        while self._peek() in ("<", "<=", ">", ">="):
+            operator = self._next()
             depth += 1
             expression = Comparison(operator=operator, left=expression, right=self._negation(depth))
         return expression
@@ -297,7 +308,8 @@ class _Parser:
             expression = Call(function=token.lower(), arguments=self._arguments(depth + 1))
         else:
             expression = Context(name=token.lower())
-        while opening := self._take(".", "["):
+        while self._peek() in (".", "["):
+            opening = self._next()
             depth += 1
             self._check_depth(depth)
             expression = Index(owner=expression, key=self._key(opening, depth))
@@ -321,7 +333,7 @@ class _Parser:
         arguments = []
         while not self._take(")"):
             arguments.append(self._either(depth))
-            if self._tokens[-1:] != [")"]:
+            if self._peek() != ")":
                 self._expect(",")
         return tuple(arguments)
 
@@ -336,9 +348,16 @@ class _Parser:
             return Number(value=float(int(token, 0)))
         raise self._unexpected(token)
 
-    def _take(self, *wanted: str) -> str:
-        """Remove and return the next token if it is one of these. Otherwise return empty text."""
-        return self._tokens.pop() if self._tokens and self._tokens[-1] in wanted else ""
+    def _peek(self) -> str:
+        """Return the next token and leave it in place. At the end, return empty text."""
+        return self._tokens[-1] if self._tokens else ""
+
+    def _take(self, wanted: str) -> bool:
+        """Remove the next token if it is this one, and tell whether it was."""
+        if self._peek() != wanted:
+            return False
+        self._tokens.pop()
+        return True
 
     def _next(self) -> str:
         if not self._tokens:
