@@ -70,6 +70,12 @@ def test_a_file_of_the_component_that_a_job_asks_about_starts_nothing_else(works
     assert dry(workspace, "api/test.sh") == {"api"}
 
 
+def test_a_row_may_hold_a_fixed_url_of_an_artifact(workspace):
+    makes = 'jobs.make = { run = "make", produces.app = { url = "https://a.example/app", output = "url" } }\n'
+    prepare(workspace, PARTS + API + makes + 'jobs.api.row.url.artifact = "app"\njobs.api.run = "make test"')
+    assert "api" in dry(workspace, "api/main.py")
+
+
 FACT = 'facts.python = { file = "./tools/versions.json", pick = "python" }\n'
 
 

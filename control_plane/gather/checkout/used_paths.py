@@ -94,6 +94,7 @@ def _row_texts(rules: Program, job: Job) -> list[str]:
             pending.append(rules.facts[part.slot].table)
         elif isinstance(part, Entry):
             values = part.value if type(part.value) is tuple else (part.value,)
-            texts += [value for value in values if isinstance(value, str)]
+            # A URL has a type of its own, which YAML cannot represent.
+            texts += [str(value) for value in values if isinstance(value, str)]
         pending += inner_parts(part)
     return texts
