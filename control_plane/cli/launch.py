@@ -31,6 +31,7 @@ def _launch(module: str) -> NoReturn:
     status = exit_status(module, sys.argv[1:], environment)
     _flush_or_discard(sys.stdout)
     _flush_or_discard(sys.stderr)
+    gc.freeze()  # Collecting on the way out would take a tenth of the setup step's time.
     sys.exit(status)
 
 
