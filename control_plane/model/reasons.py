@@ -119,7 +119,7 @@ PRUNED_ON = "pruned on {0}: the change cannot affect it there"
 
 # Warnings about inputs and labels
 SLIP = "{0}"  # A name or value that the pack does not know, as an error about it would say.
-SLIP_IN = "{0}: {1}"
+TYPO_IN = "{0}: {1}"
 UNKNOWN_CALLER = "{0} is not among the pack's submodules, so its call affects everything"
 EMPTY_POOL = "every runner of the {0} pool {1!r} has weight 0; the pack's pool is used"
 LABELS_IGNORED = "labels are ignored: they count on pull requests, not on {0}"

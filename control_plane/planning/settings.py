@@ -192,7 +192,7 @@ def _checkout(program: Program, found: Mapping[str, str], warnings: list[Reason]
     """Turn the texts that were read from the checkout into facts."""
     for name in found:
         if name not in program.checkout:
-            warnings.append(because(reasons.SLIP_IN, "checkout", unknown("value", name, program.checkout)))
+            warnings.append(because(reasons.TYPO_IN, "checkout", unknown("value", name, program.checkout)))
     values: dict[str, Value] = {}
     for name, source in program.checkout.items():
         stated = found.get(name, source.default)

@@ -1,4 +1,12 @@
-"""Compiles a job group's matrix into axes, one for each loop."""
+"""Compiles a job group's matrix into axes, one for each loop.
+
+An axis puts each of its items in a *slot*, which is a fact's unique name in the compiled program. A *level* says what
+is known at some point: the run, a platform, or a target, each deeper than the last. The words `platform` and `target`
+name both a level and the slot of the current platform or target.
+
+So `{ target = "targets", python = ["3.12", "3.13"] }` gives three axes: the platforms, which are added because a target
+belongs to one, then the targets, then the Pythons.
+"""
 
 from collections import Counter
 from dataclasses import replace
@@ -26,11 +34,15 @@ class Matrix:
     """The loops of one job group. Each sees those before it, and `names` sees them all."""
 
     def __init__(self, outer: Names, node: Node, row_level: str, source: str) -> None:
-        """Compile the loops. `source` is the job group whose rows this one loops over, if there is one."""
+        """Compile the loops.
+
+        `row_level` is the level of the facts that only this group's rows have. `source` is the job group whose rows
+        this one loops over, if there is one. That loop gets no axis, since the planner starts from those rows.
+        """
         self._symbols = outer.symbols
         self._row_level = row_level
-        self.slots: dict[str, str] = {}
-        self.names = outer.inner(slots=self.slots)
+        self.slots: dict[str, str] = {}  # By the loop's name.
+        self.names = outer.inner(slots=self.slots)  # It shares that dict, and so sees each loop once it is added.
         self.axes: list[Axis] = []
         self.cells: dict[str, str] = {}  # The keys and slots of a row, if the group has no `row`.
         self.stage = ""  # The slot of the loop over stages.
@@ -50,23 +62,25 @@ class Matrix:
         check_name(name, node, "a loop")
         if isinstance(node.value, list):
             _check_list(name, node)
+        # The items may differ by platform. Compiling them sets `names.needed` to the deepest level that they use.
         names = self.names.inner(deeper(self.names.level, PLATFORM))
         items = _compile_loop_items(names, node)
-        binds = self._level_of_items(name, node, items.kind)
+        bound_level = self._level_of_items(name, node, items.kind)
         is_over_stages = items.kind.catalog == STAGES and not self.stage
 
-        needs_a_platform = binds == TARGET or is_over_stages or names.needed != RUN
-        if needs_a_platform and binds != PLATFORM:
+        needs_a_platform = bound_level == TARGET or is_over_stages or names.needed != RUN
+        if needs_a_platform and bound_level != PLATFORM:
             self._add_platforms()
-        if binds:
-            slot = binds
-            self.names.level = deeper(self.names.level, binds)
+        if bound_level:
+            slot = bound_level
+            self.names.level = deeper(self.names.level, bound_level)
         else:
             slot = f"{self._row_level}:loop:{name}"
             item_kind = replace(items.kind, is_list=False)
             self._symbols.give(slot, name, self._row_level, item_kind, node.at)
 
         self.axes.append(Axis(slot=slot, table=items.table, optional=items.optional))
+        # A loop named `_x` is private: it is not a row key, and only the pack that wrote it (its `depth`) sees it.
         self.slots[private_name(name, node.depth)] = slot
         if not name.startswith("_"):
             self.cells[name] = slot
@@ -80,7 +94,9 @@ class Matrix:
         if name not in (PLATFORM, TARGET):
             return ""
         records = self._symbols.catalogs[f"{name}s"].records
-        if not any(record.at for record in records.values()):
+        # The default platform exists without being written anywhere, so it has no location.
+        is_declared = any(record.at for record in records.values())
+        if not is_declared:
             return ""  # In a pack that declares none, this is a name like any other.
         for item in sorted(known_values(self._symbols, kind) or ()):
             if item and item not in records:
@@ -107,9 +123,9 @@ class Matrix:
 
 
 def _compile_loop_items(names: Names, node: Node) -> CompiledValue:
-    """Compile what a loop goes through. Text is the name of a list here."""
+    """Compile what a loop goes through. A string names a list, and is not an item itself."""
     if not isinstance(node.value, str):
-        return compile_value(names, node, ("optional",))
+        return compile_value(names, node, allowed=("optional",))
     items = compile_items(names, node)
     return CompiledValue(table=(Entry(value=items),), kind=kind_of_expression(names.symbols, items))
 
@@ -118,6 +134,7 @@ def _check_list(name: str, node: Node) -> None:
     items = node.value
     if not items:
         node.fail("An empty list makes no rows, so the job would never run. Give it some items.")
+    # A table with none of an entry's keys (`when`, `value` and so on) is a row, as GitHub's `include` has them.
     holds_rows = isinstance(items[0], dict) and items[0].keys().isdisjoint(ENTRY.keys)
     if holds_rows and name in _INSTEAD_OF_GITHUBS_KEY:
         node.fail(f"A matrix here has no `{name}`. {_INSTEAD_OF_GITHUBS_KEY[name]}")

@@ -1,4 +1,8 @@
-"""Lays what a run brings with it over the pack's catalogs: overrides, runner pools, stages and edges."""
+"""Makes the catalogs of one run from the pack's.
+
+An input of the type `overrides` can change targets. A pack's adapter can read more from files of the checkout: changes
+to targets, pools of runners, the stages, and which components need which.
+"""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -18,17 +22,20 @@ from control_plane.model.values import Pool, Value, as_list
 def with_overrides(
     program: Program, targets: Catalog, overrides: Mapping[str, Any], where: str, warnings: list[Reason]
 ) -> Catalog:
-    """Lay overrides over the targets. They map each target to platforms, and those to keys; a new one is added."""
+    """Return the targets with overrides such as `{"arm64": {"linux": {"runner": "big"}}}` laid over them.
+
+    A target or a platform that the pack lacks is added. An unknown key gets a warning.
+    """
     noun = program.selection.noun
     names = TargetNames(targets, program.selection.names, noun)
     records = dict(targets.records)
-    overlaid = Catalog(keys=targets.keys, records=records)
+    overlaid = Catalog(keys=targets.keys, records=records)  # It shares `records`, and so has each change at once.
     for word, platforms in overrides.items():
         if not isinstance(platforms, dict) or not all(isinstance(keys, dict) for keys in platforms.values()):
             raise InputError(f"{where}: {clip(word, 80)!r} must map each platform to an object of keys")
         target = names.find(word) or word.lower()
         if not target.replace("-", "").replace("_", "").replace(".", "").isalnum():
-            raise InputError(f"{where}: name the {noun} {clip(word, 80)!r} with letters and digits")
+            raise InputError(f"{where}: name the {noun} {clip(word, 80)!r} with letters, digits, `-`, `_` and `.`")
         for platform, given in platforms.items():
             if platform.lower() not in program.platforms:
                 raise InputError(f"{where}: {unknown('platform', platform, program.platforms)}")
@@ -45,7 +52,7 @@ def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: l
         if key in targets.keys:
             values[key] = targets.checked(key, value, f"{where}.{spelling}")
         elif not key.startswith("_comment"):
-            warnings.append(because(reasons.SLIP_IN, where, unknown("key", spelling, targets.keys)))
+            warnings.append(because(reasons.TYPO_IN, where, unknown("key", spelling, targets.keys)))
     return values
 
 
@@ -64,9 +71,9 @@ def _overlaid_record(
 
 
 def _values_on_new_platform(program: Program, targets: Catalog, target: str) -> dict[str, Value]:
-    """Return what a target starts with on a platform that is new to it: its spellings, and otherwise the defaults."""
+    """Return what a target starts with on a platform that is new to it: the names that it goes by, and the defaults."""
     values = {key: setting.default for key, setting in targets.keys.items()}
-    name_keys = program.selection.names
+    name_keys = program.selection.names  # The keys that hold a target's other names. The first is the one shown.
     if target in targets.records:
         first_platform = targets.records[target].platforms[0]
         values |= {key: targets.value(target, key, first_platform) for key in name_keys if key}
@@ -115,7 +122,10 @@ def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
 
 
 def with_needs(components: Catalog, needs: Mapping[str, list[str]], platforms: tuple[str, ...]) -> Catalog:
-    """Add the checkout's edges to the pack's, and take none away. A new name is a new component."""
+    """Add to each component's `needs` those that the checkout has, and take none away.
+
+    A name that the pack lacks becomes a new component.
+    """
     records = dict(components.records)
     for name in chain(needs, *needs.values()):
         records.setdefault(name, Record(values={}, platforms=platforms))

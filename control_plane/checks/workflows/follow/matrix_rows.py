@@ -1,4 +1,8 @@
-"""Makes the rows of a job's matrix as GitHub does. None stands for a value that is computed."""
+"""Makes the rows of a job's matrix as GitHub does, so that checks can see which values reach a step.
+
+None stands for a value that is not known: one with `${{ }}`, or one that is nested too deeply. Where in doubt, a row is
+left out. A check may then miss a problem, but never reports one for a row that GitHub would not make.
+"""
 
 import re
 from collections.abc import Mapping
@@ -12,14 +16,14 @@ from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS
 
 Row = dict[str, Any]
 
-# These limits also bound what YAML's aliases can repeat.
+# What lies past these limits is not checked. They keep YAML's aliases from repeating a value without end.
 _MAX_NESTING = 3
-_MAX_ITEMS = 256
+_MAX_ITEMS = 256  # GitHub's own limit for a matrix.
 _MAX_KEYS = 64
 
 
 def literal(node: yaml.Node | None, depth: int = 0) -> Any:
-    """Return a YAML value as GitHub reads it, with scalars as text."""
+    """Return a YAML value as GitHub reads it, with scalars as text. A missing one is an empty table."""
     if isinstance(node, yaml.ScalarNode):
         return _literal_scalar(node)
     if depth == _MAX_NESTING:
@@ -56,7 +60,7 @@ def matrix_rows(lists: Mapping[str, list[Any]]) -> list[Row]:
 
 
 def _may_exclude(entry: Any, value: Any) -> bool:
-    """Tell whether an entry of `exclude`, or a part of one, matches a value. One that is computed may."""
+    """Tell whether an entry of `exclude`, or a part of one, matches a value. An unknown entry may match any."""
     if entry is None:
         return True
     if isinstance(entry, dict) and isinstance(value, dict):

@@ -12,7 +12,7 @@ from control_plane.workflow.generate.written import job_expressions, written_ste
 from control_plane.workflow.possible_values import PossibleValues
 from control_plane.workflow.rows import all_axes, key_of
 
-# A job that reads $PATH or $HOME may well mean the runner's. Nobody who has a row key of these names means that.
+# In a job with the row key `lang`, $LANG surely means that key. With the key `path`, $PATH may still mean the runner's.
 _NEVER_MEANT_AS_THE_RUNNERS = ("ENV", "LANG", "TZ")
 # A loop of one of these names is meant to change how programs behave, though no step names the variable.
 _READ_BY_PROGRAMS = re.compile(r"TZ|LANG|LC_\w+|NODE_OPTIONS|PYTHONPATH|LD_PRELOAD|LD_LIBRARY_PATH")
@@ -20,15 +20,18 @@ _READ_BY_PROGRAMS = re.compile(r"TZ|LANG|LC_\w+|NODE_OPTIONS|PYTHONPATH|LD_PRELO
 
 def renamed_variables(program: Program, job: Job) -> Iterator[Problem]:
     """Yield a problem for each renamed row key that the job would look for under its plain name."""
-    if "uses" in job.steps:
+    github_keys = job.steps  # All that the pack writes for GitHub: `run`, `steps`, `uses`, `env` and the like.
+    if "uses" in github_keys:
         return  # A call gets inputs, and no variables.
-    variables = {*row_variables(program, job), *job.steps.get("env", {})}
-    for key in job.cells:
+    variables = {*row_variables(program, job), *github_keys.get("env", {})}
+    row_keys = list(job.cells)
+    for key in row_keys:
         plain = plain_variable(key)
         renamed = variable_for(key)
-        if plain in variables or renamed in str(job.steps):
+        has_plain_variable = plain in variables  # The key was not renamed, or the pack sets that variable itself.
+        if has_plain_variable or renamed in str(github_keys):
             continue
-        fix = f'Read that, or rename the key, or set env.{plain} = "{{{key}}}" to overwrite it all the same.'
+        fix = f'Read ${renamed}, or rename the key, or set env.{plain} = "{{{key}}}" to overwrite ${plain}.'
         if _reads_variable(job, plain):
             yield Problem(
                 f"A step reads ${plain}, which some systems or tools rely on, so the row key {key} is in "
@@ -44,7 +47,9 @@ def renamed_variables(program: Program, job: Job) -> Iterator[Problem]:
 
 def _reads_variable(job: Job, name: str) -> bool:
     """Tell whether a step reads the variable, and none gives it a value of its own."""
+    # It matches $NAME, ${NAME}, $env:NAME, %NAME% and env.NAME.
     reads_it = re.compile(rf"(\$\{{?|\$env:|%|\benv\.){name}\b")
+    # It matches NAME=..., except NAME=$NAME:
     # `make ENV=$ENV` only passes it on, while `PATH=bin:$PATH` knows which variable it means.
     sets_it = re.compile(rf"""\b{name}=(?!["']?\$\{{?{name}\}}?["']?(\s|$))""")
     steps = written_steps(job)
@@ -54,12 +59,13 @@ def _reads_variable(job: Job, name: str) -> bool:
 
 
 def _is_unused_loop(program: Program, job: Job, key: str) -> bool:
-    """Tell whether the key holds the item of a loop, which no expression and no other row key reads."""
+    """Tell whether the key holds the item of a loop with several items, and nothing else reads that item."""
     for expression in job_expressions(job):
         if any(reference[:2] in (("matrix",), ("matrix", key.lower())) for reference in references(expression)):
             return False
     for axis in all_axes(program, job):
         if key_of(program, job, axis.slot) == key:
             readers = [slot for slot in job.cells.values() if axis.slot in program.facts[slot].reads]
-            return len(readers) == 1 and PossibleValues(program, job).varies(axis.slot)
+            is_only_reader = len(readers) == 1  # The key itself is always one.
+            return is_only_reader and PossibleValues(program, job).varies(axis.slot)
     return False
