@@ -14,7 +14,7 @@ test: unit
 # Everything but the end-to-end tests.
 unit: .venv/.test
 	@$(BIN)/python -m compileall -q control_plane
-	$(BIN)/pytest -q -n auto --ignore tests/e2e
+	$(BIN)/pytest -q -n auto --dist worksteal --ignore tests/e2e
 
 coverage: .venv/.dev
 	$(BIN)/pytest -q -n auto --ignore tests/e2e --cov control_plane --cov-report term-missing:skip-covered

@@ -1,3 +1,4 @@
+import gc
 import os
 from unittest.mock import patch
 
@@ -11,6 +12,7 @@ from support.workspace import Workspace
 from control_plane import load_rules
 from control_plane.gather import rules
 
+gc.set_threshold(200_000)  # As in the commands' own process. Each full collection walks GitHub's whole API description.
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 

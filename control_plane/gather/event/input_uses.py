@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, fields, is_dataclass, replace
+from dataclasses import dataclass, is_dataclass, replace
 from typing import Any
 
 from control_plane.model.expressions import Edits, Entry, Ref, Test
 from control_plane.model.given import input_slot
+from control_plane.model.location import Location
 from control_plane.model.program import Program
 
 
@@ -73,10 +74,10 @@ class InputUses:
         elif isinstance(part, tuple | list | set | frozenset):
             for item in filter(None, part):
                 self._visit(item)
+        elif is_dataclass(part) and type(part) is not Location:
+            self._visit(list(vars(part).values()))
         elif isinstance(part, Mapping):
             self._visit(list(part.values()))
-        elif is_dataclass(part):
-            self._visit([getattr(part, field.name) for field in fields(part)])
 
     def _visit_test(self, test: Test) -> None:
         if isinstance(test.wanted, bool):
