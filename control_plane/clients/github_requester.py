@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import urljoin, urlsplit
@@ -15,7 +16,7 @@ from urllib3 import Retry
 from urllib3.exceptions import MaxRetryError
 
 from control_plane.clients.github_refusals import BAD_REDIRECT, Token, refusal
-from control_plane.clients.http import UNTRUSTED, fetch, is_timeout, is_untrusted, new_session
+from control_plane.clients.http import ATTEMPTS, UNTRUSTED, fetch, is_timeout, is_untrusted, new_session
 from control_plane.errors import ServiceError
 
 API_VERSION = "2022-11-28"
@@ -45,7 +46,7 @@ class _ReadRetry(Retry):
 
 
 _RETRY = _ReadRetry(
-    total=2,
+    total=ATTEMPTS - 1,
     other=0,  # Such an error may come after a write has arrived.
     backoff_factor=0.25,
     allowed_methods={"GET"},
@@ -150,7 +151,7 @@ class GuardedRequester(Requester):
     ) -> tuple[int, dict[str, str], str]:
         """Return an answer's status, headers and text. `request` names the request in errors."""
         try:
-            return self._follow_rename(method, url, query, body)
+            return self._read_whole(method, url, query, body)
         except _EndlessAnswers as error:
             raise ServiceError(f"GitHub kept answering {error.status} to {request}") from None
         except RuntimeError:  # PyGithub raises this for a 301 that leads to another server, or to itself.
@@ -162,6 +163,16 @@ class GuardedRequester(Requester):
                 raise ServiceError(f"GitHub at {self.base_url} cannot be reached ({UNTRUSTED})") from None
             cause = "timed out" if is_timeout(error) else "was refused or dropped"
             raise ServiceError(f"the connection to GitHub at {self.base_url} {cause} during {request}") from None
+
+    def _read_whole(
+        self, method: str, url: str, query: dict[str, Any] | None, body: Any
+    ) -> tuple[int, dict[str, str], str]:
+        """Send a request, and repeat a read whose answer breaks off. urllib3 retries only until an answer starts."""
+        further_attempts = ATTEMPTS - 1 if method == "GET" else 0
+        for _ in range(further_attempts):
+            with suppress(requests.exceptions.ChunkedEncodingError):
+                return self._follow_rename(method, url, query, body)
+        return self._follow_rename(method, url, query, body)
 
     def _follow_rename(
         self, method: str, url: str, query: dict[str, Any] | None, body: Any

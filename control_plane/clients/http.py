@@ -1,6 +1,7 @@
 """Reads pages over HTTP, with time limits and a few retries. No message shows a URL's query."""
 
 import ssl
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -82,15 +83,11 @@ def fetch(url: str, *, timeout: float = 10, accept: str = "*/*", first_byte: boo
 def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) -> Page:
     shown = hide_secrets(url)
     try:
-        with (
-            new_session(_RETRY) as session,
-            session.get(url, headers=headers, timeout=timeout, stream=True) as response,
-        ):
-            status = response.status_code
-            if status not in (200, 206):
-                raise ServiceError(f"{shown} answered {status}{_HINTS.get(status, '')}", status)
-            body = _first_byte(response, shown) if first_byte else _whole_body(response, shown)
-            return Page(url=response.url, content_type=response.headers.get("Content-Type", "").lower(), body=body)
+        # urllib3 retries only until an answer starts, and not one that breaks off.
+        for _ in range(ATTEMPTS - 1):
+            with suppress(requests.exceptions.ChunkedEncodingError, urllib3.exceptions.ProtocolError):
+                return _get_once(url, headers, timeout, first_byte)
+        return _get_once(url, headers, timeout, first_byte)
     except (OSError, ValueError, urllib3.exceptions.HTTPError) as error:
         # The library's own message quotes the query.
         cause = type(error).__name__
@@ -99,6 +96,16 @@ def _get(url: str, headers: dict[str, str], timeout: float, first_byte: bool) ->
         elif is_timeout(error):
             cause = f"no answer within {timeout:g} seconds"
         raise ServiceError(f"{shown} cannot be reached ({cause})") from None
+
+
+def _get_once(url: str, headers: dict[str, str], timeout: float, first_byte: bool) -> Page:
+    shown = hide_secrets(url)
+    with new_session(_RETRY) as session, session.get(url, headers=headers, timeout=timeout, stream=True) as response:
+        status = response.status_code
+        if status not in (200, 206):
+            raise ServiceError(f"{shown} answered {status}{_HINTS.get(status, '')}", status)
+        body = _first_byte(response, shown) if first_byte else _whole_body(response, shown)
+        return Page(url=response.url, content_type=response.headers.get("Content-Type", "").lower(), body=body)
 
 
 def _first_byte(response: requests.Response, shown: str) -> bytes:

@@ -1,16 +1,15 @@
 """What the planner decided."""
 
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 
-from pydantic import ConfigDict, Field, PlainSerializer, WithJsonSchema, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from control_plane.model.base import Model
-from control_plane.model.states import Action
 
 Cell = str | bool | int
 Row = dict[str, Cell]
-# An action is dumped as plain text, and a schema lists the actions where they are used.
-ActionText = Annotated[Action, PlainSerializer(str), WithJsonSchema({"enum": [*map(str, Action)], "type": "string"})]
+# A plan is public data, so its actions are plain text and not members of the planner's own enum.
+ActionText = Literal["run", "skip", "prebuilt"]
 
 
 class Part(Model):
@@ -54,7 +53,7 @@ class JobGroupDecision(Decision):
 
     @model_validator(mode="after")
     def _rows_match_action(self) -> Self:
-        if self.action is Action.RUN and not self.matrix:
+        if self.action == "run" and not self.matrix:
             raise ValueError("a group that runs must have at least one row")
         return self
 

@@ -10,7 +10,7 @@ from control_plane.model.phases import Candidates, Context, Dropped, Row, Target
 from control_plane.model.program import Drop, Job, Program
 from control_plane.model.reasons import Reason, because, joined
 from control_plane.model.trace import Trace
-from control_plane.model.values import Value, text
+from control_plane.model.values import Pool, Value, text
 from control_plane.planning.evaluate.scope import Scope, Scopes
 
 MAX_ROWS = 256  # GitHub's limit for a matrix.
@@ -49,6 +49,19 @@ def cell(value: Value) -> Value:
     if isinstance(value, tuple | dict):
         return text(value)
     return value
+
+
+def _tests_for_a_missing_value(drop: Drop, scope: Scope) -> bool:
+    """Tell whether a drop asks for an empty text or pool of runners, and the row has one."""
+    for clause in drop.rule.when or ():
+        for test in clause:
+            if test.wanted is False and _is_missing(scope[test.slot]):
+                return True
+    return False
+
+
+def _is_missing(value: Value) -> bool:
+    return isinstance(value, str | Pool) and not value
 
 
 def _needs_in_this_run(job: Job, run: Scope, earlier: Mapping[str, Candidates]) -> tuple[str, ...]:
@@ -176,7 +189,9 @@ class _Expansion:
 
     def _is_dropped(self, row: Row, scope: Scope) -> bool:
         for drop in self._job.drops:
-            if scope.applies(drop.rule, if_in_doubt=False):
+            # In doubt a row stays, unless it would run without the very value whose lack drops it, such as a runner.
+            if_in_doubt = None if _tests_for_a_missing_value(drop, scope) else False
+            if scope.applies(drop.rule, if_in_doubt=if_in_doubt):
                 self._note_drop(drop, row, scope.reason(drop.rule))
                 return True
         return False

@@ -62,6 +62,12 @@ def test_a_read_is_tried_three_times(github, prune, status):
     assert github.requests.count(("GET", RELEASES)) == 3
 
 
+def test_a_read_that_breaks_off_is_tried_three_times(github, prune):
+    github.before = on_list((200, {"Content-Length": 99}, b'[{"na'))
+    prune(status=1)
+    assert github.requests.count(("GET", RELEASES)) == 3
+
+
 def test_a_circle_of_redirects_is_left_soon(github, prune):
     github.before = lambda number, *_: error(301, "moved", Location=f"{github.url}{RELEASES}/{number}")
     assert "kept answering 301" in prune(status=1).stderr

@@ -5,7 +5,7 @@ import json
 import pytest
 from pydantic import ValidationError
 
-from control_plane import Facts, InputError
+from control_plane import Facts, InputError, load_rules, plan
 
 EVERY_KIND = {
     "event": "push",
@@ -29,3 +29,8 @@ def test_a_changed_fact_is_checked_as_a_stated_one_is(wrong):
         Facts(event="push").changing(**wrong)
     with pytest.raises(ValidationError, match=name):
         Facts(event="push", **wrong)
+
+
+def test_a_plans_actions_are_plain_text():
+    result = plan(load_rules("starter"), Facts(event="push"))
+    assert {type(job.action) for job in result.jobs.values()} == {str}

@@ -127,3 +127,27 @@ def test_a_path_of_no_owner_takes_no_item_from_a_loop_over_a_fact(fact, loop):
     rules = pack(f'{COMPONENTS}facts.part = {fact}\njobs.test = {{ matrix.x = {loop}, row.x = "{{x}}" }}')
     assert rows(planned(rules, "app/a"), "test", "x") == ["app"]
     assert "app" in rows(planned(rules, "app/a", "Makefile"), "test", "x")
+
+
+def test_doubt_keeps_no_row_that_no_change_would_have_or_that_lacks_its_runner():
+    rules = pack(
+        COMPONENTS
+        + """
+        targets.keys.tested_on.type = "list"
+        targets.always.tested_on = ["pull_request"]
+        targets.nightly.tested_on = ["schedule"]
+        targets.on_change.tested_on = ["change"]
+        targets.on_bump.tested_on = ["bump"]
+        facts.triggers = [
+          { from = ["{event}"] },
+          { from = ["change"], when.changed = "app" },
+          { from = ["bump"], when.submodule_changed = true },
+        ]
+        facts.runner = [{ when.target.tested_on = "{triggers}", value = "gpu-{target}" }, ""]
+        jobs.test = { matrix.target = "targets", drop = [{ when.runner = false }], row.runs_on = "{runner}" }
+        jobs.list = { matrix.target = "targets", drop = [{ unless.target.tested_on = "{triggers}" }] }
+        """
+    )
+    result = planned(rules)
+    assert rows(result, "test", "runs_on") == ["gpu-always", "gpu-on_change"]
+    assert rows(result, "list", "target") == ["always", "on_change", "on_bump"]

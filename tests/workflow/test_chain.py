@@ -150,7 +150,7 @@ def test_verify_probes_each_url_once_and_all_at_once(store):
         ((403, {}, b""), "missing or forbidden", 1),
         ((503, {}, b""), "answered 503", 3),
         (DROP, "cannot be reached", 3),
-        ((200, {"Content-Length": 9}, b""), "cannot be reached", 1),
+        ((200, {"Content-Length": 9}, b""), "cannot be reached", 3),
         ("hang", "no answer within", 3),
     ],
 )

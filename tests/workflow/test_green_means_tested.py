@@ -340,7 +340,7 @@ def test_a_row_overwrites_no_variable_that_its_runner_or_a_tool_relies_on(runner
     pack = f"""[jobs.a]
         matrix = {{ os = ["ubuntu-24.04", "windows-2025"], zip = ["1"], ostype = ["a"], cc = ["gcc"] }}
         runs_on = {runner}
-        run = "make"
+        run = "make $ROW_OS"
     """
     assert list(jobs(pack)["a"]["env"]) == variables
 
@@ -357,7 +357,8 @@ def test_a_command_that_would_lose_its_variable_is_refused():
         ("lang", "pytest tests/$LANG", "is in $ROW_LANG"),
         ("env", "make deploy ENV=${ENV}", "is in $ROW_ENV"),
         ("path", 'make -C "$PATH"', "is in $ROW_PATH"),
-        ("tz", "make test", "Its rows would all do the same"),
+        ("tz", "make test", "Its rows may all do the same"),
+        ("make", "./build.sh", "Its rows may all do the same"),
         ("path", "PATH=bin:$PATH ci/test", ""),
         ("tz", "TZ=$ROW_TZ make test", ""),
         ("env", "echo A=1 >> $GITHUB_ENV", ""),
@@ -495,3 +496,8 @@ def test_an_expression_that_github_cannot_read_is_refused():
 def test_a_console_of_another_encoding_gets_the_same_commands():
     printed = workflow('jobs.a.run = "echo ✓ é"', process=True, env={"PYTHONIOENCODING": "cp1252"}).stdout
     assert yaml.safe_load(printed)["jobs"]["a"]["steps"][-1]["run"] == "echo ✓ é"
+
+
+def test_a_loop_that_picks_the_runner_is_in_use():
+    pack = 'jobs.a = { matrix.os = ["ubuntu-24.04", "windows-2025"], runs_on = "{os}", run = "make" }'
+    assert list(jobs(pack)["a"]["env"]) == ["ROW_OS"]

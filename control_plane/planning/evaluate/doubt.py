@@ -11,7 +11,7 @@ from control_plane.model.expressions import Condition, Entry, Expression, Ref, R
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
 from control_plane.model.values import Value, as_list
 from control_plane.planning.evaluate.comparisons import is_met
-from control_plane.planning.evaluate.loops import items_of, scope_of_item
+from control_plane.planning.evaluate.loops import gather, items_of, scope_of_item
 from control_plane.planning.evaluate.protocols import AnyScope
 
 Answers = set[bool]  # Those that a condition can have: both, if it is in doubt.
@@ -132,23 +132,32 @@ class Possibilities:
         fact = scope.scopes.facts[slot]
         if fact.lookup:
             is_sure = fact.lookup.key != CHANGED_FILES and self._is_sure(scope, fact.lookup.of)
-        elif fact.table[0].loop:
-            is_sure = all(self._adds_sure_items(scope, entry) for entry in fact.table)
-        else:
-            return self._of_table(scope, fact.table)
-        if not is_sure:
-            return None
-        return [scope[slot]]
+            return [scope[slot]] if is_sure else None
+        if fact.table[0].loop:
+            return self._of_gathered_list(scope, fact.table)
+        return self._of_table(scope, fact.table)
 
-    def _adds_sure_items(self, scope: AnyScope, entry: Entry) -> bool:
-        """Tell whether an entry adds the same items to a gathered list, whatever really changed."""
+    def _of_gathered_list(self, scope: AnyScope, table: Table) -> Values:
+        """Return the longest and the shortest that a gathered list could be, or the one list that it surely is."""
+        if not all(self._has_sure_candidates(scope, entry) for entry in table):
+            return None
+        longest = gather(scope, table, if_in_doubt=True)
+        shortest = gather(scope, table, if_in_doubt=False)
+        if longest == shortest:
+            return [longest]
+        if table[-1].edits:
+            return None  # An edited list need not lie between its extremes.
+        return [longest, shortest]
+
+    def _has_sure_candidates(self, scope: AnyScope, entry: Entry) -> bool:
+        """Tell whether an entry's items and values are sure, so that only its rule can be in doubt."""
         assert entry.loop is not None
         if not self._are_sure(scope, entry.loop.items):
             return False
         for item in items_of(scope, entry.loop):
             item_scope = scope_of_item(scope, entry.loop, item)
-            answers = self._of_rule(item_scope, entry.rule)
-            if len(answers) > 1 or (True in answers and not self._are_sure(item_scope, entry.value)):
+            could_apply = True in self._of_rule(item_scope, entry.rule)
+            if could_apply and not self._are_sure(item_scope, entry.value):
                 return False
         return True
 

@@ -51,10 +51,10 @@ def _groups(before: Evaluation, after: Evaluation) -> list[str]:
     for group in before.program.jobs:
         old = before.plan.jobs[group]
         new = after.plan.jobs[group]
-        if new.action != Action.RUN:
+        if new.action != "run":
             if new.action != old.action:
                 lines.append(f"{group} {GROUP_PHRASES[Action(new.action)]}")
-        elif old.action != Action.RUN:
+        elif old.action != "run":
             lines.append(f"{group} runs {count(_jobs(new), 'job')}")
         elif _jobs(new) != _jobs(old):
             lines.append(f"{group} runs {count(_jobs(new), 'job')}, not {_jobs(old)}")

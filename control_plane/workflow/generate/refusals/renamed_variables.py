@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from control_plane.actions.expressions import references
-from control_plane.actions.variables import plain_variable, variable_for
+from control_plane.actions.variables import matters_to_some_jobs, plain_variable, variable_for
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.job_variables import row_variables
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
@@ -38,11 +38,16 @@ def renamed_variables(program: Program, job: Job) -> Iterator[Problem]:
                 f"${renamed}. {fix}",
                 is_sure=plain in _NEVER_MEANT_AS_THE_RUNNERS,
             )
-        elif _READ_BY_PROGRAMS.fullmatch(plain) and _is_unused_loop(program, job, key):
+        elif _may_be_read_unseen(plain) and _is_unused_loop(program, job, key):
             yield doubt(
-                f"Its rows would all do the same. Systems rely on ${plain}, so the row key {key} is only in "
-                f"${renamed}, which no step names. {fix}"
+                f"Its rows may all do the same. Systems rely on ${plain}, so the row key {key} is only in "
+                f"${renamed}, which no step names. {fix} If a script reads ${renamed}, say so in a comment of its step."
             )
+
+
+def _may_be_read_unseen(variable: str) -> bool:
+    """Tell whether a program, or a script that the job runs, may count on a row key's plain variable."""
+    return bool(_READ_BY_PROGRAMS.fullmatch(variable)) or matters_to_some_jobs(variable)
 
 
 def _reads_variable(job: Job, name: str) -> bool:
@@ -60,6 +65,8 @@ def _reads_variable(job: Job, name: str) -> bool:
 
 def _is_unused_loop(program: Program, job: Job, key: str) -> bool:
     """Tell whether the key holds the item of a loop with several items, and nothing else reads that item."""
+    if key == job.runner_key:
+        return False
     for expression in job_expressions(job):
         if any(reference[:2] in (("matrix",), ("matrix", key.lower())) for reference in references(expression)):
             return False
