@@ -11,7 +11,7 @@ from control_plane.model.program import Program
 from control_plane.model.values import as_list, text
 from control_plane.pack.compile import patterns, symbols
 from control_plane.pack.read import folders
-from control_plane.pack.read.schema import RECORD, RULE, SECTIONS, Key, Section
+from control_plane.pack.read.schema import CATALOG_ENTRY, RULE, SECTIONS, Key, Section
 from control_plane.planning import expand
 from control_plane.planning.evaluate import budget
 from control_plane.planning.request.inputs import JSON_EXAMPLES
@@ -108,7 +108,7 @@ def describe_section(section: Section) -> list[str]:
     """Describe a section's keys, leaving out those that it shares with every rule or catalog entry."""
     introduction = section.description
     keys = section.keys
-    for base in (RULE, RECORD):
+    for base in (RULE, CATALOG_ENTRY):
         if section is not base and base.keys.items() <= keys.items():
             introduction += f" It has a {link(base)}'s keys too."
             keys = {name: key for name, key in keys.items() if name not in base.keys}
@@ -193,7 +193,7 @@ def describe_inputs(program: Program) -> str:
 def tested_on(family: str, platform: str, program: Program) -> str:
     """Name the triggers that test a family on a platform, or say why none does."""
     targets = program.targets
-    if platform not in targets.records[family].platforms:
+    if platform not in targets.entries[family].platforms:
         return "not built"
     if not targets.value(family, "test_runs_on", platform):
         return "no runner"
@@ -204,7 +204,7 @@ def describe_families(program: Program) -> str:
     """Tabulate each family's spellings, and the triggers that build and test it."""
     targets = program.targets
     rows = []
-    for name, entry in targets.records.items():
+    for name, entry in targets.entries.items():
         spellings = [name, text(targets.value(name, "family")), *as_list(targets.value(name, "build_targets"))]
         built_on = ", ".join(as_list(targets.value(name, "built_on")))
         if entry.only_when_named:
@@ -237,7 +237,7 @@ def page_of_labels_and_inputs(program: Program) -> str:
         describe_families(program),
         "## Job groups",
         describe_job_groups(program),
-        f"The stages of `build_rocm` are {code(*program.catalogs['stages'].records)}.",
+        f"The stages of `build_rocm` are {code(*program.catalogs['stages'].entries)}.",
     )
 
 

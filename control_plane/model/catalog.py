@@ -1,4 +1,4 @@
-"""Catalogs: named records with declared keys. Inputs are declared in the same way as those keys."""
+"""Catalogs: named entries with declared keys. Inputs are declared in the same way as those keys."""
 
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ class Setting:
     at: Location = NOWHERE
     help: str = ""
     choices: tuple[str, ...] = ()
-    catalog: str = ""  # Its records are the choices or, with `catalog_key`, what they have under that key.
+    catalog: str = ""  # Its entries are the choices or, with `catalog_key`, what they have under that key.
     catalog_key: str = ""
     pattern: str = ""
     example: str = ""
@@ -60,8 +60,8 @@ class Setting:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Record:
-    """One record. It exists on `platforms`, where `by_platform` may give some of its keys other values."""
+class CatalogEntry:
+    """One catalog entry. It exists on `platforms`, where `by_platform` may give some of its keys other values."""
 
     values: Mapping[str, Value]
     platforms: tuple[str, ...]
@@ -72,32 +72,37 @@ class Record:
 
 @dataclass(frozen=True, kw_only=True)
 class Catalog:
-    """Records by name, and the keys that they may have."""
+    """Catalog entries by name, and the keys that they may have."""
 
     keys: Mapping[str, Setting] = field(default_factory=dict)
-    records: Mapping[str, Record] = field(default_factory=dict)
+    entries: Mapping[str, CatalogEntry] = field(default_factory=dict)
+
+    @property
+    def records(self) -> Mapping[str, CatalogEntry]:
+        """Return `entries`. Only gather/history/baseline_contents.py reads them by this name."""
+        return self.entries
 
     def value(self, name: str, key: str, platform: str = "") -> Value:
-        """Return what a record has under a key: its value for the platform, its own, or else the key's default."""
-        record = self.records[name]
-        on_platform = record.by_platform.get(platform)
+        """Return what an entry has under a key: its value for the platform, its own, or else the key's default."""
+        entry = self.entries[name]
+        on_platform = entry.by_platform.get(platform)
         if on_platform and key in on_platform:
             return on_platform[key]
-        if key in record.values:
-            return record.values[key]
+        if key in entry.values:
+            return entry.values[key]
         return self.keys[key].default
 
     def on(self, platform: str) -> tuple[str, ...]:
-        """Return the records that exist on a platform, or all of them if none is given."""
+        """Return the entries that exist on a platform, or all of them if none is given."""
         if not platform:
-            return tuple(self.records)
-        return tuple(name for name, record in self.records.items() if platform in record.platforms)
+            return tuple(self.entries)
+        return tuple(name for name, entry in self.entries.items() if platform in entry.platforms)
 
     def values_of(self, key: str) -> list[str]:
-        """Return every text that some record has under a key. Of a map, that is its own keys."""
+        """Return every text that some entry has under a key. Of a map, that is its own keys."""
         found: set[str] = set()
-        for name, record in self.records.items():
-            for platform in record.platforms:
+        for name, entry in self.entries.items():
+            for platform in entry.platforms:
                 value = self.value(name, key, platform)
                 if isinstance(value, tuple | dict):
                     found.update(value)
@@ -106,7 +111,7 @@ class Catalog:
         return sorted(found - {""})
 
     def graph(self, keys: Collection[str], platform: str = "") -> Graph[str]:
-        """Return the edges under these keys, among the records of one platform or of all."""
+        """Return the edges under these keys, among the entries of one platform or of all."""
         edges: dict[str, list[str]] = {name: [] for name in self.on(platform)}
         for name, ends in edges.items():
             for key in keys:
@@ -116,7 +121,7 @@ class Catalog:
 
     @cached_property
     def needed_by(self) -> Graph[str]:
-        """Return each record with those that need it, on any platform."""
+        """Return each entry with those that need it, on any platform."""
         return self.graph(["needs"]).reversed()
 
     def checked(self, key: str, value: Any, where: str) -> Value:
@@ -141,11 +146,11 @@ def choices_of(setting: Setting, catalogs: Mapping[str, Catalog]) -> Collection[
     catalog = catalogs[setting.catalog]
     if setting.catalog_key:
         return catalog.values_of(setting.catalog_key)
-    return catalog.records
+    return catalog.entries
 
 
 class TargetNames:
-    """The ways to spell each target: by its record's name, or by what it has under one of some keys."""
+    """The ways to spell each target: by its entry's name, or by what it has under one of some keys."""
 
     def __init__(self, targets: Catalog, keys: tuple[str, ...], noun: str) -> None:
         """Collect the spellings. The first of `keys` holds the name that plans show."""
@@ -153,15 +158,15 @@ class TargetNames:
         self._targets = targets
         self._name_key = keys[0] if keys else ""
         self._spellings: dict[str, str] = {}
-        for target in targets.records:
+        for target in targets.entries:
             for word in self._words_for(target, [key for key in keys if key]):
                 self._spellings.setdefault(word.lower(), target)
-        for target in targets.records:
+        for target in targets.entries:
             self._spellings[target.lower()] = target
 
     def _words_for(self, target: str, keys: list[str]) -> list[str]:
         words: list[str] = []
-        for platform in self._targets.records[target].platforms:
+        for platform in self._targets.entries[target].platforms:
             for key in keys:
                 value = self._targets.value(target, key, platform)
                 if value:
@@ -176,12 +181,12 @@ class TargetNames:
         """Return the name that plans show for a target."""
         if not self._name_key:
             return target
-        platforms = self._targets.records[target].platforms
+        platforms = self._targets.entries[target].platforms
         if platform not in platforms:
             platform = platforms[0]
         return str(self._targets.value(target, self._name_key, platform)) or target
 
     def unknown(self, word: str) -> str:
         """Return the message for a word that spells no target."""
-        targets = self._targets.records
+        targets = self._targets.entries
         return unknown(self.noun, word, [*targets, *map(self.name, targets), *self._spellings])

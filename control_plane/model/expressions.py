@@ -65,7 +65,7 @@ class Rule:
 
 @dataclass(frozen=True, kw_only=True)
 class Loop:
-    """What an entry with `from` goes through: a list, or the records that edges lead to from that list."""
+    """What a value entry with `from` goes through: a list, or the catalog entries that edges lead to from it."""
 
     items: Expression
     slot: str  # The fact that holds the current item. It is also the name of that fact's level.
@@ -103,7 +103,7 @@ Table = tuple[Entry, ...]
 
 @dataclass(frozen=True, kw_only=True)
 class Lookup:
-    """A key of the record that the fact `of` names. With no `of`, it is the names of all the records."""
+    """A key of the catalog entry that the fact `of` names. With no `of`, it is the names of all of them."""
 
     catalog: str  # Empty if `of` holds a row.
     of: str = ""
@@ -114,7 +114,7 @@ class Lookup:
 class Kind:
     """What the compiler knows of a fact's values, which is how it catches a mistyped one."""
 
-    catalog: str = ""  # The values name records of this catalog.
+    catalog: str = ""  # The values name entries of this catalog.
     values: frozenset[str] | None = None
     is_list: bool = False
     rows_of: str = ""  # The values are rows of this job group.

@@ -92,6 +92,6 @@ def is_plan_slot(slot: str) -> bool:
     return slot.startswith(plan_slot(""))
 
 
-def record_slot(name: str) -> str:
+def catalog_entry_slot(name: str) -> str:
     """Return the slot of the constant that holds a catalog entry's own name."""
-    return f"record:{name}"
+    return f"catalog_entry:{name}"

@@ -294,7 +294,7 @@ class Program:
 
     @property
     def platforms(self) -> tuple[str, ...]:
-        return tuple(self.catalogs[PLATFORMS].records)
+        return tuple(self.catalogs[PLATFORMS].entries)
 
     @property
     def targets(self) -> Catalog:

@@ -55,7 +55,7 @@ def _file_lists(
     is_exact = change.known and not change.control
     affected = set(impact.affected)
     lists = {}
-    for name in settings.catalogs[COMPONENTS].records:
+    for name in settings.catalogs[COMPONENTS].entries:
         paths = change.files.get(name, ())
         # A job that runs because the component is affected would check nothing with an empty list.
         if is_exact and (paths or name not in affected):

@@ -39,8 +39,8 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
         starts[Node(_kind_of_changed_stage(program), stage)] = path_changed(reasons.CHANGED, path)
 
     if change.relevant:
-        for stage in settings.catalogs[STAGES].records:
-            if stage not in program.stages.records:
+        for stage in settings.catalogs[STAGES].entries:
+            if stage not in program.stages.entries:
                 starts.setdefault(Node(NodeKind.STAGE, stage), path_changed(reasons.UNKNOWN_STAGE, change.relevant))
     return Starts(nodes=tuple(starts), all_changed=not change.known or bool(change.control), reasons=starts)
 
@@ -60,7 +60,7 @@ def impact(settings: Settings, graphs: Mapping[str, Graph[Node]], starts: Starts
         present = [node for node in starts.nodes if _exists_on(platform, node, settings)]
         reached[platform] = graph.closure(present)
 
-    components = settings.catalogs[COMPONENTS].records
+    components = settings.catalogs[COMPONENTS].entries
     touched = {node.name for node in starts.nodes if node.kind is NodeKind.COMPONENT}
     affected = _platforms_by_name(reached, NodeKind.COMPONENT)
     all_affected = any(EVERYTHING in nodes for nodes in reached.values())
@@ -75,8 +75,8 @@ def impact(settings: Settings, graphs: Mapping[str, Graph[Node]], starts: Starts
 
 def _exists_on(platform: str, node: Node, settings: Settings) -> bool:
     catalog = COMPONENTS if node.kind is NodeKind.COMPONENT else STAGES
-    record = settings.catalogs[catalog].records.get(node.name)
-    return record is None or platform in record.platforms
+    entry = settings.catalogs[catalog].entries.get(node.name)
+    return entry is None or platform in entry.platforms
 
 
 def _platforms_by_name(reached: Mapping[str, Closure[Node]], kind: NodeKind) -> PlatformsByName:

@@ -29,7 +29,7 @@ def select_targets(program: Program, context: Context, trace: Trace | None) -> T
         selected[platform] = tuple(choice.target for choice in own_choices if choice.selected)
 
     platforms = program.platforms
-    if context.settings.catalogs[TARGETS].records:
+    if context.settings.catalogs[TARGETS].entries:
         platforms = tuple(platform for platform in platforms if selected[platform])
     return Targets(choices=tuple(choices), selected=selected, platforms=platforms, warnings=scopes.warned())
 
@@ -67,7 +67,7 @@ class _PlatformChoice:
         self._selection = scopes.program.selection
         catalog = settings.catalogs[TARGETS]
         self._present = catalog.on(platform)
-        self._open_to_rules = [target for target in self._present if not catalog.records[target].only_when_named]
+        self._open_to_rules = [target for target in self._present if not catalog.entries[target].only_when_named]
         self._chosen: dict[str, TargetChoice] = {}
 
     def choose(self) -> list[TargetChoice]:
@@ -153,9 +153,9 @@ def _warn_of_idle_overrides(program: Program, settings: Settings, targets: Targe
     noun = program.selection.noun
     chosen = {choice.target for choice in targets.choices}
     warnings = []
-    for target in settings.catalogs[TARGETS].records:
-        if target not in program.targets.records and target not in chosen:
-            hint = unknown(noun, target, program.targets.records)
+    for target in settings.catalogs[TARGETS].entries:
+        if target not in program.targets.entries and target not in chosen:
+            hint = unknown(noun, target, program.targets.entries)
             warnings.append(because(reasons.OVERRIDE_NOT_SELECTED, noun, hint))
     return warnings
 

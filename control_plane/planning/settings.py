@@ -162,7 +162,7 @@ def _catalogs(
         catalogs[PLATFORMS] = with_pools(catalogs[PLATFORMS], request.pools, warnings)
     if request.stages is not None:
         catalogs[STAGES] = with_stages(program, request.stages)
-    if request.needs and any(program.components.records):
+    if request.needs and any(program.components.entries):
         catalogs[COMPONENTS] = with_needs(program.components, request.needs, program.platforms)
     return catalogs
 

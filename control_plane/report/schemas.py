@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.model.plan import Plan
-from control_plane.pack.read.schema import PACK, RECORD, SECTIONS, Key, Section
+from control_plane.pack.read.schema import CATALOG_ENTRY, PACK, SECTIONS, Key, Section
 from control_plane.report.descriptions import DESCRIPTIONS
 
 Schema = dict[str, Any]
@@ -125,7 +125,7 @@ def _type(name: str, choices: tuple[str, ...] = ()) -> Schema:
 def _catalog(entry_section: str) -> Schema:
     """Return the schema of a catalog whose entries are described by this section."""
     declared_keys = {
-        "description": "The keys that its records may have.",
+        "description": "The keys that its entries may have.",
         "type": "object",
         "additionalProperties": _ref("setting"),
     }
@@ -135,7 +135,7 @@ def _catalog(entry_section: str) -> Schema:
         "additionalProperties": _ref(entry_section),
     }
     # A key such as `path` is taken for a slip of `paths`, unless the file has a `keys` table that may declare it.
-    own_keys = [key for key in SECTIONS[entry_section].keys if key not in RECORD.keys]
+    own_keys = [key for key in SECTIONS[entry_section].keys if key not in CATALOG_ENTRY.keys]
     slips = _singulars(own_keys)
     if slips:
         catalog["if"] = {"required": ["keys"]}

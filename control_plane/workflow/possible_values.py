@@ -98,11 +98,11 @@ class PossibleValues:
 
         names = self.of_slot(lookup.of)
         if UNKNOWN in names:
-            names = [*catalog.records, ""]
+            names = [*catalog.entries, ""]
         platforms = [self._platform] if self._platform else ["", *self._program.platforms]
         values: Possible = []
         for name in names:
-            if isinstance(name, str) and name in catalog.records:
+            if isinstance(name, str) and name in catalog.entries:
                 values += [catalog.value(name, lookup.key, platform) for platform in platforms]
             else:
                 values.append("")

@@ -13,7 +13,7 @@ TOPOLOGY = "".join(
     f"[build_stages.{name}]\nartifact_groups = ['{name}']\n"
     + "type = 'per-arch'\n" * (name == "math-libs")
     + "".join(f"[artifacts.{file}]\nartifact_group = '{name}'\n" for file in RULES.reuse.files[name])
-    for name in RULES.stages.records
+    for name in RULES.stages.entries
 )
 FFT = "math-libs/artifact-fft.toml"
 BUILD_WORKFLOW = ".github/workflows/multi_arch_build_portable_linux_artifacts.yml"
@@ -45,7 +45,7 @@ def drift():
     return [f"{file}: {message}" for file, messages in found.items() for message in messages]
 
 
-EVERYTHING = set(RULES.stages.records), ""
+EVERYTHING = set(RULES.stages.entries), ""
 
 
 def test_a_checkout_that_agrees_adds_nothing():
@@ -98,7 +98,7 @@ def test_a_graph_that_cannot_be_read_widens_the_run(text):
     assert GRAPH_FILE in cli("check", status=2).stderr
 
 
-TEST_JOBS = [name for name in RULES.catalogs["tests"].records if name != "rocgdb"]  # That one stands for others.
+TEST_JOBS = [name for name in RULES.catalogs["tests"].entries if name != "rocgdb"]  # That one stands for others.
 
 
 def script_of_tests(names):

@@ -85,7 +85,7 @@ def test_every_stage_of_the_pack_can_be_skipped_on_each_of_its_platforms():
         guarded = re.findall(r"!contains\(inputs\.skip_stages, '([\w-]+)'\)", text)
         assert sorted(guarded) == sorted(RULES.stages.on(platform))
     # `contains` matches parts of a text.
-    stages = list(RULES.stages.records)
+    stages = list(RULES.stages.entries)
     assert [(short, long) for short in stages for long in stages if short != long and short in long] == []
 
 

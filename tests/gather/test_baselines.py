@@ -115,7 +115,7 @@ def whole_world(workspace, github, site):
 def test_every_stage_is_found_in_a_store_of_what_cmake_provides(whole_world):
     whole_world.add_run(12, whole_world.base)
     assert not any(re.search("/(fmt|sparse|openmpi|core-hiptests)_lib", key) for key in whole_world.site.keys)
-    assert whole_world.configure().prebuilt == list(RULES.stages.records)
+    assert whole_world.configure().prebuilt == list(RULES.stages.entries)
 
 
 def test_the_pack_names_only_artifacts_that_are_always_made():
@@ -139,7 +139,7 @@ def test_the_pack_names_only_artifacts_that_are_always_made():
 def test_a_failed_job_rules_out_its_own_stage_even_in_a_green_run(whole_world, job, lost, conclusion):
     jobs = [(f"Linux::release / Build Multi-Arch Stages / {job}", "failure")]
     whole_world.add_run(12, whole_world.base, conclusion=conclusion, jobs=jobs)
-    assert whole_world.configure().prebuilt == [stage for stage in RULES.stages.records if stage not in lost]
+    assert whole_world.configure().prebuilt == [stage for stage in RULES.stages.entries if stage not in lost]
 
 
 @pytest.mark.parametrize("conclusion", ["failure", "cancelled", "timed_out", None])

@@ -15,7 +15,7 @@ from support.workspace import HOME
 SYSTEMS, LIBRARIES, GDB = "ROCm/rocm-systems", "ROCm/rocm-libraries", "ROCm/ROCgdb"
 FOLDERS = {SYSTEMS: "rocm-systems", LIBRARIES: "rocm-libraries", GDB: "debug-tools/rocgdb/source"}
 WORKFLOW = "therock-multi-arch-ci.yml"
-CORE, ALL = "compiler-runtime", set(RULES.stages.records)
+CORE, ALL = "compiler-runtime", set(RULES.stages.entries)
 RCCL, RDC, JPEG, CLR = (f"projects/{name}/a.cc" for name in ("rccl", "rdc", "rocjpeg", "clr"))
 BLAS, RPP = "projects/rocblas/a.cpp", "projects/rpp/a.cpp"
 
@@ -447,7 +447,7 @@ def test_no_copied_stage_was_built_from_other_sources(systems, history, own, cha
 
 
 def test_a_fixtures_baseline_that_says_nothing_of_the_caller_holds_none_of_its_stages():
-    stored = {platform: {stage: list(RULES.targets.records) for stage in ALL} for platform in RULES.platforms}
+    stored = {platform: {stage: list(RULES.targets.entries) for stage in ALL} for platform in RULES.platforms}
     found = {"run_id": "9", "sha": "a" * 40, "repository": HOME, "variant": "release", "age_hours": 1}
     facts = {"baselines": [found | {"ancestor": True, "changed_paths": [], "stored": stored}]}
     result = plan(paths=[BLAS], facts=facts, external_repo={"repository": LIBRARIES}, stage_reuse_mode="reuse-stage")

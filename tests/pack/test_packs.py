@@ -97,7 +97,7 @@ def test_a_matrix_loops_over_lists_catalogs_components_and_rows():
     assert planned(rules, "core/a.md").jobs["each"].action == "skip"
 
 
-def test_records_differ_by_platform_and_may_be_like_another():
+def test_catalog_entries_differ_by_platform_and_may_be_like_another():
     rules = pack("""
         platforms = { linux = {}, windows = {} }
         jobs.a = { matrix.target = "targets", row.where = "{platform} {target} {target.runner}" }

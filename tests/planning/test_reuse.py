@@ -9,9 +9,9 @@ from support.running import RULES, config, outcome, plan, running
 from control_plane.report.outputs import plan_outputs
 from control_plane.report.summary.step_summary import summary
 
-STAGES = set(RULES.stages.records)
+STAGES = set(RULES.stages.entries)
 JAX_ONLY = ["external-builds/jax/build.py"]
-EVERYTHING = {platform: dict.fromkeys(STAGES, list(RULES.targets.records)) for platform in RULES.platforms}  # noqa: RUF024
+EVERYTHING = {platform: dict.fromkeys(STAGES, list(RULES.targets.entries)) for platform in RULES.platforms}  # noqa: RUF024
 
 
 def baseline(run_id="100", **changes):
@@ -162,7 +162,7 @@ def test_a_jax_only_change_with_both_on():
     ]
     assert linux["pytorch_build_matrix"] == linux["test_python_packages_matrix"] == []
     assert {family["test-runs-on"] for family in linux["per_family_info"]} == {""}
-    assert (linux["prebuilt_stages"], linux["baseline_run_id"]) == (",".join(RULES.stages.records), "100")
+    assert (linux["prebuilt_stages"], linux["baseline_run_id"]) == (",".join(RULES.stages.entries), "100")
     assert linux["baseline_repository"] == "ROCm/TheRock"
 
 

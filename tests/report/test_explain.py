@@ -338,7 +338,7 @@ def test_a_platform_has_every_group_that_runs_on_it():
     assert " ," not in text
 
 
-def test_a_record_is_not_blamed_on_a_group_that_only_follows():
+def test_a_catalog_entry_is_not_blamed_on_a_group_that_only_follows():
     text = explain("v1", pack=WHEELS)
     assert "build_wheels does not run" in text
     assert "test_wheels does not run" not in text

@@ -210,8 +210,8 @@ def test_pruning_never_chooses_a_test_whose_stage_is_skipped():
 
 def test_every_test_belongs_to_a_subproject():
     tests = RULES.catalogs["tests"]
-    groups = {name for name in tests.records if tests.value(name, "stands_for")}
-    assert set(RULES.components.values_of("tests")) == set(tests.records) - groups - NONE
+    groups = {name for name in tests.entries if tests.value(name, "stands_for")}
+    assert set(RULES.components.values_of("tests")) == set(tests.entries) - groups - NONE
 
 
 def test_a_path_that_one_component_leaves_out_belongs_to_another():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from stored.results import read_lines, results
 
-from control_plane.pack.read.schema import RECORD, RULE, SECTIONS
+from control_plane.pack.read.schema import CATALOG_ENTRY, RULE, SECTIONS
 
 HERE = Path(__file__).with_name("format2")
 
@@ -39,6 +39,6 @@ def keys_in(data, kind):
 
 def test_the_stored_packs_use_every_key():
     used = {found for path in HERE.rglob("*.toml") for found in keys_in(tomllib.loads(path.read_text()), "pack")}
-    shared = {key for _, key in used} & {*RULE.keys, *RECORD.keys}  # These mean the same in every section.
+    shared = {key for _, key in used} & {*RULE.keys, *CATALOG_ENTRY.keys}  # These mean the same in every section.
     unused = {(name, key) for name, section in SECTIONS.items() for key in section.keys if key not in shared} - used
     assert unused == set()

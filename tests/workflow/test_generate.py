@@ -306,7 +306,7 @@ def test_any_value_reads_back_as_it_was_written(value):
 
 def test_a_release_with_twice_as_many_families_fits_in_the_setup_jobs_outputs():
     rules = load_rules(write("pack/pack.toml", f'format = 2\nextends = "therock"\n{twins()}').parent)
-    assert len(rules.targets.records) == 2 * len(load_rules("therock").targets.records)
+    assert len(rules.targets.entries) == 2 * len(load_rules("therock").targets.entries)
     outputs = plan_outputs(outcome(event="workflow_dispatch", rules=rules, **LARGEST))
     assert len(outputs["plan"]) < MAX_OUTPUT_CHARACTERS < sum(map(len, outputs.values()))
     assert json.loads(outputs["build_jax_matrix"]) == json.loads(outputs["plan"])["jobs"]["build_jax"]["matrix"]

@@ -59,14 +59,14 @@ class BuildDrift:
         if hooked:
             configured.append(hooked)
         for name in configured:
-            if name not in self._components.records:
+            if name not in self._components.entries:
                 yield f"the pack lacks the subproject {name}"
             elif name not in self._impact(file).affected:
                 yield f"it configures {name}, and the pack does not say that it affects that subproject"
         for declaration in declarations:
             name = declaration.subproject
             source = declaration.source
-            if source and name in self._components.records and not self._owns(name, f"{source}/CMakeLists.txt"):
+            if source and name in self._components.entries and not self._owns(name, f"{source}/CMakeLists.txt"):
                 yield f"the subproject {name} is built from {source}, which is not in its paths"
 
     def _owns(self, component: str, path: str) -> bool:
@@ -83,7 +83,7 @@ class BuildDrift:
             if provision.descriptor and stage not in self._impact(path).stages:
                 yield f"{path} describes an artifact of {stage}, and the pack does not say that it affects that stage"
             for name in provision.subprojects:
-                if name in self._components.records and not self._reaches(name, stage):
+                if name in self._components.entries and not self._reaches(name, stage):
                     yield f"the subproject {name} is part of {provision.artifact}, so its stage should be {stage}"
 
     def _reaches(self, component: str, stage: str) -> bool:

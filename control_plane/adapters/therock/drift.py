@@ -40,7 +40,7 @@ def _without_default_caller(program: Program) -> Program:
 
 
 def _topology_drift(planner: Planner, topology: Topology) -> Iterator[str]:
-    in_pack = planner.program.stages.records
+    in_pack = planner.program.stages.entries
     for name in in_pack:
         if name not in topology.stages:
             yield f"the pack has the stage {name}, which is gone"
@@ -81,7 +81,7 @@ def _stage_drift(planner: Planner, topology: Topology, name: str) -> Iterator[st
 def _graph_drift(components: Catalog, graph: Needs) -> Iterator[str]:
     in_pack = subprojects(components)
     for name in graph:
-        if name not in components.records:
+        if name not in components.entries:
             yield f"the pack lacks the subproject {name}"
     for name in in_pack:
         if name not in graph:
@@ -98,8 +98,8 @@ def _graph_drift(components: Catalog, graph: Needs) -> Iterator[str]:
 
 def _test_drift(in_pack: Catalog, in_script: list[str]) -> Iterator[str]:
     for name in in_script:
-        if name not in in_pack.records:
+        if name not in in_pack.entries:
             yield f"the pack lacks the test {name}"
-    for name in in_pack.records:
+    for name in in_pack.entries:
         if name not in in_script and not in_pack.value(name, "stands_for"):
             yield f"the pack has the test {name}, which this script does not run"

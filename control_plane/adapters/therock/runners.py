@@ -54,12 +54,12 @@ class _RunnerConfig:
         return found
 
     def _pools_of(self, platform: str, pools: Any) -> dict[str, list[Runner]]:
-        record = self._rules.catalogs[PLATFORMS].records.get(platform)
-        if record is None:
+        entry = self._rules.catalogs[PLATFORMS].entries.get(platform)
+        if entry is None:
             return {}
         found = {}
         for name, runners in self._members(pools, platform).items():
-            if pool_key(name) not in record.values:
+            if pool_key(name) not in entry.values:
                 continue
             if not isinstance(runners, list):
                 raise InputError(f"{self._path}: build_runners.{platform}.{name} must be a list of runners")
@@ -76,7 +76,7 @@ class _RunnerConfig:
             if not target:
                 continue
             for platform, keys in self._members(platforms, spelling).items():
-                if platform not in targets.records[target].platforms:
+                if platform not in targets.entries[target].platforms:
                     continue
                 runner_keys = self._runner_keys(self._members(keys, platform), f"{spelling}.{platform}")
                 if runner_keys:

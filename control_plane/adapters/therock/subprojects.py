@@ -37,7 +37,7 @@ def subprojects(components: Catalog) -> list[str]:
     """Return the components that the graph should list: those that say where they are built, even if nowhere."""
     if "in_graph" not in components.keys:
         return []
-    built = (name for name, record in components.records.items() if "stage" in record.values)
+    built = (name for name, entry in components.entries.items() if "stage" in entry.values)
     return [name for name in built if components.value(name, "in_graph")]
 
 
@@ -45,7 +45,7 @@ def lacking_edges(components: Catalog, needs: Needs) -> dict[str, list[str]]:
     """Return the graph's edges that the pack neither has nor calls optional."""
     lacking = {}
     for name, found in needs.items():
-        own = components.records[name].values if name in components.records else {}
+        own = components.entries[name].values if name in components.entries else {}
         known = (*as_list(own.get("needs", ())), *as_list(own.get("optional_needs", ())))
         new = [need for need in found if need not in known]
         if new:
@@ -72,7 +72,7 @@ def checkout_needs(components: Catalog, root: Path, warnings: list[str]) -> dict
         warnings.append(f"{GRAPH_FILE} is empty or cannot be read, so a change that reaches a subproject {_WIDER}")
     elif missing:
         warnings.append(f"{GRAPH_FILE} lacks the subproject {missing[0]}, so a change that reaches it {_WIDER}")
-    new = next((name for name in needs if name not in components.records), "")
+    new = next((name for name in needs if name not in components.entries), "")
     if new:  # Its sources could lie in the folder of any other subproject.
         edges[new] = list(dict.fromkeys(edges.get(new, []) + known))
         warnings.append(f"the pack lacks the subproject {clip(new, 80)}, so a change to any subproject {_WIDER}")

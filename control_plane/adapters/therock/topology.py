@@ -54,11 +54,11 @@ def checkout_stages(topology: Topology, known: Catalog) -> dict[str, Stage]:
     """Return the topology's stages. It does not say where each is built, so those that the pack knows take its word."""
     stages = dict(topology.stages)
     for name, stage in topology.stages.items():
-        if name not in known.records:
+        if name not in known.entries:
             continue
         needed = {*stage.needs, *as_list(known.value(name, "needs"))}
         needs = [other for other in stages if other in needed]
-        stages[name] = stage.model_copy(update={"platforms": list(known.records[name].platforms), "needs": needs})
+        stages[name] = stage.model_copy(update={"platforms": list(known.entries[name].platforms), "needs": needs})
     return stages
 
 

@@ -55,7 +55,7 @@ def _conditions(pack: CheckedPack) -> Iterator[Finding]:
 def _why_never_met(pack: CheckedPack, slot: str, name: str) -> str:
     """Say why a fact never has this name as its value, or return empty text if it may."""
     program = pack.program
-    if slot == "changed" and name in program.components.records:
+    if slot == "changed" and name in program.components.entries:
         has_paths = any(owner.name == name for owner in program.paths.owners)
         if not has_paths:
             return f"{name} has no paths, so no change touches it; give it some, or test `affected`"

@@ -80,10 +80,10 @@ class _Unread:
         if named is None or all_are_listed:
             return
         named.update(self._components_in_values())
-        for name, record in program.components.records.items():
-            names_its_work = any(as_list(record.values.get(key, ())) for key in ("stage", "affects"))
+        for name, catalog_entry in program.components.entries.items():
+            names_its_work = any(as_list(catalog_entry.values.get(key, ())) for key in ("stage", "affects"))
             if name not in named and not names_its_work:
-                yield name, record.at
+                yield name, catalog_entry.at
 
     def _components_in_values(self) -> Iterator[str]:
         """Yield the words that may name a component in a fact, a loop or a catalog entry."""

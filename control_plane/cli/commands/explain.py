@@ -15,8 +15,8 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "subject",
         metavar="NAME",
-        help="a job group, stage, target, component, test or other record, fact, input, label, workflow or path; "
-        "a prefix such as stage: says which",
+        help="a job group, stage, target, component, test or other catalog entry, fact, input, label, "
+        "workflow or path; a prefix such as stage: says which",
     )
     add_run_options(parser)
     parser.add_argument("--all", action="store_true", help="also show the rules that were tried and did not apply")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from control_plane.model.catalog import PLATFORMS, STAGES, Catalog, Record
+from control_plane.model.catalog import PLATFORMS, STAGES, Catalog, CatalogEntry
+from control_plane.pack.compile.catalog_entries import BUILT_IN_CATALOGS, KEYS, CatalogReader, entry_nodes
 from control_plane.pack.compile.order import in_order
-from control_plane.pack.compile.records import BUILT_IN_CATALOGS, KEYS, CatalogReader, record_nodes
 from control_plane.pack.read.node import Node, unknown_key
 from control_plane.pack.read.schema import PACK
 
@@ -13,14 +13,14 @@ DEFAULT_PLATFORM = "linux"
 
 def read_catalogs(root: Node) -> dict[str, Catalog]:
     nodes = _catalog_nodes(root)
-    record_names = {name: record_nodes(node).keys() for name, node in nodes.items()}
-    declares_platforms = bool(record_names[PLATFORMS])
-    default_platforms = {DEFAULT_PLATFORM: Record(values={}, platforms=(DEFAULT_PLATFORM,))}
-    known = {**record_names, PLATFORMS: record_names[PLATFORMS] or default_platforms.keys()}
+    entry_names = {name: entry_nodes(node).keys() for name, node in nodes.items()}
+    declares_platforms = bool(entry_names[PLATFORMS])
+    default_platforms = {DEFAULT_PLATFORM: CatalogEntry(values={}, platforms=(DEFAULT_PLATFORM,))}
+    known = {**entry_names, PLATFORMS: entry_names[PLATFORMS] or default_platforms.keys()}
 
     catalogs = {name: CatalogReader(node, known).read() for name, node in nodes.items()}
     if not declares_platforms:
-        catalogs[PLATFORMS] = replace(catalogs[PLATFORMS], records=default_platforms)
+        catalogs[PLATFORMS] = replace(catalogs[PLATFORMS], entries=default_platforms)
     in_order(catalogs[STAGES].graph(["needs"]), nodes[STAGES], "stages")
     return catalogs
 

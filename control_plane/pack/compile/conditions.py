@@ -95,7 +95,7 @@ def _check_is_known(names: Names, node: Node, slot: str, wanted: str) -> None:
     if slot == "labels":
         message += " A label must be declared under [labels], in lower case."
     elif fact.kind.catalog == TARGETS:
-        message += " Write the name of its record."
+        message += " Write the name of its catalog entry."
     node.fail(message)
 
 

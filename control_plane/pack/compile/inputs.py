@@ -8,7 +8,7 @@ from control_plane.errors import unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, choices_of
 from control_plane.model.values import regex, text
 from control_plane.pack.compile.input_variables import check_input_variable
-from control_plane.pack.compile.settings import check_catalog_key, read_setting, record_names
+from control_plane.pack.compile.settings import check_catalog_key, entry_names, read_setting
 from control_plane.pack.read.node import Node
 
 _KEYS = ("help", "type", "default", "choices", "pattern", "platform")
@@ -20,7 +20,7 @@ _TOML_TYPES_OF_DEFAULT: dict[str, list[type]] = {"boolean": [bool], "number": [i
 
 
 def read_inputs(table: Node, catalogs: Mapping[str, Catalog], labels: Collection[str]) -> dict[str, Setting]:
-    known = record_names(catalogs)
+    known = entry_names(catalogs)
     inputs = {}
     for name, written in table.table().items():
         if not _NAME.fullmatch(name):

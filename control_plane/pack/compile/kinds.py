@@ -51,14 +51,14 @@ def any_of(symbols: Symbols, kinds: list[Kind]) -> Kind:
     if len(catalogs) > 1:
         return Kind(is_list=is_list)
     catalog = catalogs.pop()
-    records = frozenset(symbols.catalogs[catalog].records)
-    if values - {""} <= records:
+    entries = frozenset(symbols.catalogs[catalog].entries)
+    if values - {""} <= entries:
         return Kind(catalog=catalog, is_list=is_list)
-    return Kind(values=values | records, is_list=is_list)
+    return Kind(values=values | entries, is_list=is_list)
 
 
 def known_values(symbols: Symbols, kind: Kind) -> Collection[str] | None:
     """Return every value of a kind, or None if the compiler cannot tell them."""
     if kind.catalog:
-        return symbols.catalogs[kind.catalog].records
+        return symbols.catalogs[kind.catalog].entries
     return kind.values

@@ -7,7 +7,7 @@ from control_plane.model.catalog import Catalog
 from control_plane.model.expressions import Expression
 from control_plane.model.program import Label, Program
 from control_plane.model.states import JobState
-from control_plane.pack.compile.settings import check_catalog_key, read_setting, record_names
+from control_plane.pack.compile.settings import check_catalog_key, entry_names, read_setting
 from control_plane.pack.read.node import Node
 
 _KEYS_OF_PLAIN = ("help",)
@@ -26,7 +26,7 @@ def read_labels(table: Node, catalogs: Mapping[str, Catalog]) -> dict[str, Label
 def _read_label(node: Node, catalogs: Mapping[str, Catalog]) -> Label:
     is_starred = node.name.endswith("*")
     keys = _KEYS_OF_STARRED if is_starred else _KEYS_OF_PLAIN
-    setting = read_setting(node, record_names(catalogs), keys, ("list", "text"))
+    setting = read_setting(node, entry_names(catalogs), keys, ("list", "text"))
     check_catalog_key(node, setting, catalogs)
     label = Label(
         setting=replace(setting, type=node["type"].text("list")),

@@ -58,13 +58,13 @@ def compile_loop(names: Names, entry: Node) -> Loop:
 
 
 def _catalog_of_items(names: Names, kind: Kind, edges: Node) -> str:
-    """Return the catalog whose records the items name. For plain words, that is the first which has them all."""
+    """Return the catalog that the items name entries of. For plain words, that is the first which has them all."""
     if kind.catalog:
         return kind.catalog
     catalogs = names.symbols.catalogs
-    fitting = [name for name in catalogs if kind.values and kind.values.issubset(catalogs[name].records)]
+    fitting = [name for name in catalogs if kind.values and kind.values.issubset(catalogs[name].entries)]
     if not fitting:
-        edges.fail("Edges lead from record to record, and what `from` gives is not known to be records of a catalog.")
+        edges.fail("Edges join catalog entries, and what `from` gives is not known to be entries of a catalog.")
     return fitting[0]
 
 
@@ -77,5 +77,5 @@ def _check_edges(names: Names, catalog: str, edges: Node) -> None:
             edge.fail(f'{problem} An edge is a key of {catalog} with choices = "{catalog}".')
 
     edges_differ = any(names.key_differs_by_platform(catalog, key) for key in edges.texts())
-    if names.level != RUN and (edges_differ or names.records_differ_by_platform(catalog)):
+    if names.level != RUN and (edges_differ or names.catalog_entries_differ_by_platform(catalog)):
         names.need(PLATFORM, catalog, edges)

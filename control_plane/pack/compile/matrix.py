@@ -25,7 +25,7 @@ from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ENTRY
 
 _INSTEAD_OF_GITHUBS_KEY = {
-    "include": "Make these the records of a catalog, and loop over that.",
+    "include": "Make these the entries of a catalog, and loop over that.",
     "exclude": 'Remove rows with the job\'s `drop`, as in drop = [{ when = { os = "windows" } }].',
 }
 
@@ -93,14 +93,14 @@ class Matrix:
             return LEVEL_OF_CATALOG[kind.catalog]
         if name not in (PLATFORM, TARGET):
             return ""
-        records = self._symbols.catalogs[f"{name}s"].records
+        catalog_entries = self._symbols.catalogs[f"{name}s"].entries
         # The default platform exists without being written anywhere, so it has no location.
-        is_declared = any(record.at for record in records.values())
+        is_declared = any(catalog_entry.at for catalog_entry in catalog_entries.values())
         if not is_declared:
             return ""  # In a pack that declares none, this is a name like any other.
         for item in sorted(known_values(self._symbols, kind) or ()):
-            if item and item not in records:
-                node.fail(unknown(name, item, records))
+            if item and item not in catalog_entries:
+                node.fail(unknown(name, item, catalog_entries))
         return name
 
     def _add_platforms(self) -> None:
@@ -118,7 +118,7 @@ class Matrix:
         no_target = Entry(value=())
         self.axes.append(Axis(slot=TARGET, table=(every_target, no_target), optional=True))
         self.names.level = TARGET
-        if self._symbols.catalogs[TARGETS].records:
+        if self._symbols.catalogs[TARGETS].entries:
             self.cells[TARGET] = TARGET
 
 

@@ -54,7 +54,7 @@ class Mentions:
         dotted_names = re.findall(r"[\w.-]+", text)
         if is_alone:
             self._alone.update(dotted_names)
-        words = {text}  # A label, or a record's name, may hold any character.
+        words = {text}  # A label, or a catalog entry's name, may hold any character.
         words.update(dotted_names)
         words.update(re.findall(r"[\w-]+", text))
         words.update(re.findall(r"\w+", text))  # In a command, a name may end at a hyphen.

@@ -7,7 +7,7 @@ from typing import NoReturn
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Kind, Lookup
-from control_plane.model.given import PLAN_FACTS, label_slot, plan_slot, record_slot
+from control_plane.model.given import PLAN_FACTS, catalog_entry_slot, label_slot, plan_slot
 from control_plane.model.program import Job
 from control_plane.pack.compile.kinds import kind_of_setting
 from control_plane.pack.compile.private import private_name, refuse_private, written_name
@@ -88,15 +88,15 @@ class Names:
         """Return the slot that lists a job group's finished rows."""
         return self._give_from_plan(group, Kind(is_list=True, rows_of=group))
 
-    def records_differ_by_platform(self, catalog: str) -> bool:
-        """Tell whether some record of a catalog exists on only some of the platforms."""
-        records = self.symbols.catalogs[catalog].records.values()
-        return any(len(record.platforms) < len(self.symbols.platforms) for record in records)
+    def catalog_entries_differ_by_platform(self, catalog: str) -> bool:
+        """Tell whether some catalog entry exists on only some of the platforms."""
+        catalog_entries = self.symbols.catalogs[catalog].entries.values()
+        return any(len(catalog_entry.platforms) < len(self.symbols.platforms) for catalog_entry in catalog_entries)
 
     def key_differs_by_platform(self, catalog: str, key: str) -> bool:
-        """Tell whether some record of a catalog sets a key for a single platform."""
-        for record in self.symbols.catalogs[catalog].records.values():
-            if any(key in values for values in record.by_platform.values()):
+        """Tell whether some catalog entry sets a key for a single platform."""
+        for catalog_entry in self.symbols.catalogs[catalog].entries.values():
+            if any(key in values for values in catalog_entry.by_platform.values()):
                 return True
         return False
 
@@ -128,26 +128,26 @@ class Names:
             if first == PLATFORM and platforms_labels in self.symbols.facts:
                 return platforms_labels, rest
             if is_catalog and slot in ("", first):
-                return self._one_record(first, second, node), rest
+                return self._one_catalog_entry(first, second, node), rest
         if slot:
             return slot, keys
         if not is_catalog:
             self._refuse_unknown(first, node)
-        return self._all_records(first), keys
+        return self._all_catalog_entries(first), keys
 
-    def _one_record(self, catalog: str, record: str, node: Node) -> str:
-        """Return the slot of a fact that always names this record."""
-        records = self.symbols.catalogs[catalog].records
-        if record not in records:
-            node.fail(unknown(f"record of {catalog}", record, records))
-        name = f"{catalog}.{record}"
-        table = (Entry(value=record),)
-        return self.symbols.define(record_slot(name), name, RUN, table, kind=Kind(catalog=catalog))
+    def _one_catalog_entry(self, catalog: str, entry_name: str, node: Node) -> str:
+        """Return the slot of a fact that always names this catalog entry."""
+        catalog_entries = self.symbols.catalogs[catalog].entries
+        if entry_name not in catalog_entries:
+            node.fail(unknown(f"entry of {catalog}", entry_name, catalog_entries))
+        name = f"{catalog}.{entry_name}"
+        table = (Entry(value=entry_name),)
+        return self.symbols.define(catalog_entry_slot(name), name, RUN, table, kind=Kind(catalog=catalog))
 
-    def _all_records(self, catalog: str) -> str:
-        """Return the slot that lists a catalog's records. With a platform in view, it lists those that exist there."""
+    def _all_catalog_entries(self, catalog: str) -> str:
+        """Return the slot that lists a catalog's entries. With a platform in view, it lists those that exist there."""
         level = RUN
-        if self.level != RUN and self.records_differ_by_platform(catalog):
+        if self.level != RUN and self.catalog_entries_differ_by_platform(catalog):
             level = PLATFORM
         kind = Kind(catalog=catalog, is_list=True)
         return self.symbols.look_up(f"catalog:{catalog}@{level}", catalog, level, Lookup(catalog=catalog), kind)
@@ -170,7 +170,7 @@ class Names:
         return self.symbols.give(slot, name, level, kind)
 
     def _look_up(self, holder: str, key: str, node: Node) -> str:
-        """Return the slot of a key of the record or row that the fact in the slot `holder` names."""
+        """Return the slot of a key of the catalog entry or row that the fact in the slot `holder` names."""
         fact = self.symbols[holder]
         name = f"{fact.name}.{key}"
         catalog = fact.kind.catalog
@@ -180,7 +180,7 @@ class Names:
         if fact.kind.rows_of:
             return self._look_up_in_row(holder, key, node)
         if not catalog:
-            node.fail(f"{name!r} cannot be looked up, because {fact.name} is not known to name a record of a catalog.")
+            node.fail(f"{name!r} cannot be looked up, because {fact.name} is not known to name a catalog entry.")
         settings = self.symbols.catalogs[catalog].keys
         if key not in settings:
             node.fail(unknown(f"key of {catalog}", key, settings))

@@ -11,8 +11,8 @@ from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Program
+from control_plane.pack.compile.catalog_entries import KEYS
 from control_plane.pack.compile.mentions import Mentions
-from control_plane.pack.compile.records import KEYS
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.replace import replaced_path
 from control_plane.pack.read.schema import PACK

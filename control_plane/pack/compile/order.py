@@ -1,4 +1,4 @@
-"""Puts job groups, stages or records in the order in which they need each other."""
+"""Puts job groups, stages or catalog entries in the order in which they need each other."""
 
 from control_plane.model.graph import Cycle, Graph
 from control_plane.pack.compile.symbols import MAX_DEPTH

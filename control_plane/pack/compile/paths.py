@@ -40,13 +40,13 @@ def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
 def _read_owners(table: Node, components: Catalog) -> tuple[Owner, ...]:
     """Return the components that have paths."""
     owners = []
-    for name, record in components.records.items():
-        texts = as_list(record.values.get("paths", ()))
+    for name, entry in components.entries.items():
+        texts = as_list(entry.values.get("paths", ()))
         if not texts:
             continue
         node = table[name]["paths"] or table[name]  # It may have its paths from a component that it is `like`.
-        statuses = as_list(record.values.get("status", ()))
-        owners.append(Owner(name=name, patterns=_compile_patterns(texts, node), at=record.at, statuses=statuses))
+        statuses = as_list(entry.values.get("status", ()))
+        owners.append(Owner(name=name, patterns=_compile_patterns(texts, node), at=entry.at, statuses=statuses))
     return tuple(owners)
 
 
@@ -80,17 +80,17 @@ def _compile_patterns(texts: Iterable[str], node: Node) -> tuple[Pattern, ...]:
 
 def read_affects(root: Node, catalogs: Mapping[str, Catalog], jobs: Collection[str]) -> Affects:
     """Return what each component's `stage` and `affects` lead to."""
-    stages = catalogs[STAGES].records
+    stages = catalogs[STAGES].entries
     for name in stages:
         if name in jobs:
             root[STAGES][name].fail("A job group has this name too. Rename one of them.")
 
     found = {}
-    for component, record in catalogs[COMPONENTS].records.items():
+    for component, entry in catalogs[COMPONENTS].entries.items():
         ends = []
-        for name in as_list(record.values.get("stage", ())):
+        for name in as_list(entry.values.get("stage", ())):
             ends.append(GraphNode(NodeKind.REBUILD, name))
-        for name in as_list(record.values.get("affects", ())):
+        for name in as_list(entry.values.get("affects", ())):
             if name in stages:
                 ends.append(GraphNode(NodeKind.STAGE, name))
             elif name in jobs:

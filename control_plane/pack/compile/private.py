@@ -1,6 +1,7 @@
 """Keeps a child pack from its parents' private names, which are those that start with `_`.
 
-Each pack has its own private facts and row keys. A private job group, record or catalog key may not be used again.
+Each pack has its own private facts and row keys. A private job group, catalog entry or catalog key may not be used
+again.
 """
 
 import re
@@ -25,7 +26,7 @@ def written_name(name: str) -> str:
 
 
 def check_private_names(root: Node, catalogs: Collection[str]) -> None:
-    """Refuse a file that names a private job group, record or catalog key of a pack that its own extends."""
+    """Refuse a file that names a private job group, catalog entry or catalog key of a pack that its own extends."""
     tables = [root["jobs"]]
     tables += [root[name] for name in catalogs]
     tables += [root[name]["keys"] for name in catalogs]

@@ -106,5 +106,5 @@ def _check_jobs(root: Node, catalogs: Mapping[str, Catalog], jobs: Mapping[str, 
         root.fail('The pack has no job group. Add one, such as jobs.test.run = "make test".')
     check_job_outputs(root["jobs"], jobs)
     builds_stages = any(job.stage for job in jobs.values())
-    if catalogs[STAGES].records and not builds_stages:
+    if catalogs[STAGES].entries and not builds_stages:
         root[STAGES].fail('No job group builds the stages. Give one the matrix { stage = "stages" }.')

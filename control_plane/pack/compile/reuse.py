@@ -64,7 +64,7 @@ def _compile_setting(names: Names, node: Node) -> Table:
     if not node:
         return (Entry(value=_DEFAULTS[node.name]),)
     compiled = compile_value(names.inner(RUN), node)
-    stages = names.symbols.catalogs[STAGES].records
+    stages = names.symbols.catalogs[STAGES].entries
     for value in sorted(filter(None, compiled.kind.values or ())):
         if node.name in _NUMBER_KEYS and not value.isdecimal():
             node.fail(f"It must be a whole number, not {value}.")
@@ -84,7 +84,7 @@ def _compile_stage_files(names: Names, stages: Node) -> dict[str, tuple[Expressi
     """Return, for each stage, the files that an earlier run must have left for the stage to be copied."""
     target_names = names.inner(TARGET)
     files = {}
-    for stage, record in names.symbols.catalogs[STAGES].records.items():
-        written = as_list(record.values.get("files", ()))
+    for stage, catalog_entry in names.symbols.catalogs[STAGES].entries.items():
+        written = as_list(catalog_entry.values.get("files", ()))
         files[stage] = tuple(compile_template(target_names, stages[stage], name) for name in written)
     return files

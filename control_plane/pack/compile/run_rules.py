@@ -12,7 +12,7 @@ from control_plane.pack.read.schema import RULE, SELECT, SKIP
 
 def read_selection(names: Names, node: Node, targets: Catalog) -> Selection:
     node.section(SELECT)
-    if node and not targets.records:
+    if node and not targets.entries:
         node.fail("The pack has no targets to select. Add a table [targets], or remove this one.")
     default = _compile_target_rules(names, node["default"])
     add = _compile_target_rules(names, node["add"])

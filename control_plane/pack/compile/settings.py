@@ -9,17 +9,17 @@ from control_plane.pack.compile.templates import checked_regex
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import SETTING
 
-RecordNames = Mapping[str, Collection[str]]  # By catalog.
+EntryNames = Mapping[str, Collection[str]]  # By catalog.
 
 # A setting that states no type has that of its default.
 _TYPE_OF_DEFAULT = {str: "text", bool: "boolean", int: "number", list: "list", dict: "map"}
 
 
-def record_names(catalogs: Mapping[str, Catalog]) -> RecordNames:
-    return {name: catalog.records for name, catalog in catalogs.items()}
+def entry_names(catalogs: Mapping[str, Catalog]) -> EntryNames:
+    return {name: catalog.entries for name, catalog in catalogs.items()}
 
 
-def read_setting(node: Node, known: RecordNames, keys: Collection[str], types: Collection[str]) -> Setting:
+def read_setting(node: Node, known: EntryNames, keys: Collection[str], types: Collection[str]) -> Setting:
     """Read a setting, but leave its default unchecked. `keys` and `types` are those that mean something for it."""
     for key, item in node.section(SETTING).items():
         if key not in keys:
@@ -49,7 +49,7 @@ def check_catalog_key(node: Node, setting: Setting, catalogs: Mapping[str, Catal
         node["choices"].fail(unknown(f"key of {setting.catalog}", setting.catalog_key, keys))
 
 
-def _with_choices(setting: Setting, node: Node, known: RecordNames) -> Setting:
+def _with_choices(setting: Setting, node: Node, known: EntryNames) -> Setting:
     if isinstance(node.value, str):
         catalog, _, key = node.value.partition(".")
         if catalog not in known:

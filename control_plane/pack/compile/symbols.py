@@ -58,7 +58,7 @@ class Symbols:
 
     def __init__(self, catalogs: Mapping[str, Catalog]) -> None:
         self.catalogs = catalogs
-        self.platforms = tuple(catalogs[PLATFORMS].records)
+        self.platforms = tuple(catalogs[PLATFORMS].entries)
         self.facts: dict[str, Fact] = {}
         self._definitions: dict[str, Callable[[], None]] = {}
         self._under_way: list[str] = []

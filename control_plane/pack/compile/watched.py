@@ -71,7 +71,7 @@ def with_idle_owners(program: Program, declared: Affects, harmless: Iterable[str
     if not deciding:
         return program
     needed = program.components.graph(["needs"]).closure(deciding)
-    idle = frozenset(program.components.records).difference(needed, harmless)
+    idle = frozenset(program.components.entries).difference(needed, harmless)
     return replace(program, paths=replace(program.paths, idle_owners=idle))
 
 
@@ -162,7 +162,7 @@ def _components_asked_about(rules: Rules, symbols: Symbols, *, whole_lists: bool
             if fact.table:
                 pending.append(fact.table)
             elif whole_lists:
-                return list(symbols.catalogs[COMPONENTS].records)
+                return list(symbols.catalogs[COMPONENTS].entries)
     return components
 
 

@@ -137,7 +137,7 @@ SETTING = Section(
     "its `default` or, for a label, its `help`",
 )
 
-RECORD = Section(
+CATALOG_ENTRY = Section(
     "catalog entry",
     "It sets its catalog's keys, and `PLATFORM.KEY` sets one for a single platform. "
     "Beside the entries, the table `keys` declares each key as a setting.",
@@ -150,7 +150,7 @@ RECORD = Section(
 COMPONENT = Section(
     "component",
     "An entry of `components`. A path touches every component that it matches.",
-    RECORD.keys
+    CATALOG_ENTRY.keys
     | {
         "paths": Key("texts", "Its patterns."),
         "status": Key("texts", "Only a file with one of these statuses touches it.", ("added", "modified", "deleted")),
@@ -165,7 +165,7 @@ COMPONENT = Section(
 STAGE = Section(
     "stage",
     "An entry of `stages`.",
-    RECORD.keys
+    CATALOG_ENTRY.keys
     | {
         "needs": Key("texts", "The stages that it is built on."),
         "per_target": Key("boolean", "It has a row for each target."),
@@ -313,7 +313,7 @@ SECTIONS = {
     "skip": SKIP,
     "entry": ENTRY,
     "setting": SETTING,
-    "record": RECORD,
+    "record": CATALOG_ENTRY,
     "component": COMPONENT,
     "stage": STAGE,
     "select": SELECT,

@@ -153,11 +153,11 @@ class Scope(dict[str, Value]):
         platform = text(self[PLATFORM])
         if not lookup.of:
             return self.scopes.catalogs[lookup.catalog].on(platform)
-        subject = self[lookup.of]  # A row, or the name of a record.
+        subject = self[lookup.of]  # A row, or the name of a catalog entry.
         if isinstance(subject, dict):
             return subject.get(lookup.key)
         catalog = self.scopes.catalogs[lookup.catalog]
-        if not isinstance(subject, str) or subject not in catalog.records:
+        if not isinstance(subject, str) or subject not in catalog.entries:
             return None
         if lookup.catalog == COMPONENTS and lookup.key == CHANGED_FILES:
             lists = self[CHANGED_FILES]

@@ -47,6 +47,6 @@ def build_of(
         elif stage in dropped:
             absent[stage] = Decision(action=Action.SKIP, reason=dropped[stage].reason, at=dropped[stage].at)
         else:
-            at = catalog.records[stage].at or ALL_STAGES
+            at = catalog.entries[stage].at or ALL_STAGES
             absent[stage] = Decision(action=Action.SKIP, reason=because(reasons.NOT_ON_PLATFORMS), at=at)
     return Build(catalog=catalog, builders=builders, stages=stages, absent=absent)

@@ -91,7 +91,7 @@ def reuse(
         jobs = {**jobs, **{group: _without_copied(jobs[group], copy, settings.at) for group in build.builders}}
     return Reused(
         jobs=jobs,
-        stages={stage: _decide_stage(stage, settings, build, copy, stale, supply) for stage in build.catalog.records},
+        stages={stage: _decide_stage(stage, settings, build, copy, stale, supply) for stage in build.catalog.entries},
         prebuilt=tuple(copy.stages),
         run_id=copy.run_id,
         repository=copy.repository,
@@ -113,7 +113,7 @@ def _decide_stage(
         reason = because(sentence, baseline_name(copy.run_id))
         return Decision(action=Action.PREBUILT, reason=reason, at=settings.at, prebuilt_on=copied_on)
     if stage in stale:
-        at = build.catalog.records[stage].at or ALL_STAGES
+        at = build.catalog.entries[stage].at or ALL_STAGES
         return Decision(action=Action.RUN, reason=stale[stage].reason, at=at, prebuilt_on=copied_on)
     reason = _why_built_though_unaffected(stage, settings, supply)
     return Decision(action=Action.RUN, reason=reason, at=settings.at, prebuilt_on=copied_on)
@@ -176,8 +176,8 @@ def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -
 
 def _copy_as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stale, event: str) -> _Copy:
     """Copy the stages that were named by hand, with warnings about those that the change affects."""
-    records = build.catalog.records
-    asked = {stage: records[stage].platforms for stage in settings.stages if stage in records}
+    entries = build.catalog.entries
+    asked = {stage: entries[stage].platforms for stage in settings.stages if stage in entries}
     copied: Stages = asked
     if event in EVENTS_THAT_COPY_AS_ASKED and not change.within_caller:
         warnings = _warn_of_risky_copies(asked, settings, build, change, stale)

@@ -48,18 +48,18 @@ class _GraphBuilder:
             component = Node(NodeKind.COMPONENT, name)
             for need in needs:
                 self._link(Node(NodeKind.COMPONENT, need), component)
-            if name not in self._program.components.records:
+            if name not in self._program.components.entries:
                 # The checkout has it, and the pack cannot say where it is built.
                 self._link(component, EVERYTHING)
 
     def _link_components_to_their_work(self) -> None:
         for name, ends in self._program.affects.items():
-            record = self._components.records.get(name)
-            if record and self._platform not in record.platforms:
+            entry = self._components.entries.get(name)
+            if entry and self._platform not in entry.platforms:
                 continue
             component = Node(NodeKind.COMPONENT, name)
             for end in ends:
-                if end.kind is NodeKind.REBUILD and end.name not in self._stages.records:
+                if end.kind is NodeKind.REBUILD and end.name not in self._stages.entries:
                     # A stage that the checkout no longer has was renamed or merged, so its work is somewhere else.
                     self._link(component, EVERYTHING)
                 else:

@@ -35,8 +35,8 @@ def used_by_groups(paths: SortedPaths, program: Program, facts: Facts) -> dict[s
 def sources_of_stages(paths: SortedPaths, folders: set[str], settings: Settings) -> dict[str, set[str]]:
     """Return, for each stage, the changed paths that it says it is built from."""
     sources: dict[str, set[str]] = {}
-    for stage, record in settings.catalogs[STAGES].records.items():
-        for source in as_list(record.values.get("sources", ())):
+    for stage, catalog_entry in settings.catalogs[STAGES].entries.items():
+        for source in as_list(catalog_entry.values.get("sources", ())):
             found = _changed_parts_of_source(source, paths, folders)
             if found:
                 sources.setdefault(stage, set()).update(found)

@@ -11,7 +11,7 @@ from typing import Any
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model import reasons
-from control_plane.model.catalog import Catalog, Record, TargetNames, pool_key
+from control_plane.model.catalog import Catalog, CatalogEntry, TargetNames, pool_key
 from control_plane.model.facts import Runner, Stage
 from control_plane.model.graph import Cycle
 from control_plane.model.program import Program
@@ -28,8 +28,8 @@ def with_overrides(
     """
     noun = program.selection.noun
     names = TargetNames(targets, program.selection.names, noun)
-    records = dict(targets.records)
-    overlaid = Catalog(keys=targets.keys, records=records)  # It shares `records`, and so has each change at once.
+    entries = dict(targets.entries)
+    overlaid = Catalog(keys=targets.keys, entries=entries)  # It shares `entries`, and so has each change at once.
     for word, platforms in overrides.items():
         if not isinstance(platforms, dict) or not all(isinstance(keys, dict) for keys in platforms.values()):
             raise InputError(f"{where}: {clip(word, 80)!r} must map each platform to an object of keys")
@@ -40,7 +40,7 @@ def with_overrides(
             if platform.lower() not in program.platforms:
                 raise InputError(f"{where}: {unknown('platform', platform, program.platforms)}")
             values = _checked(targets, given, f"{where}: {target}", warnings)
-            records[target] = _overlaid_record(program, overlaid, target, platform.lower(), values)
+            entries[target] = _overlaid_entry(program, overlaid, target, platform.lower(), values)
     return overlaid
 
 
@@ -56,26 +56,26 @@ def _checked(targets: Catalog, given: Mapping[str, Any], where: str, warnings: l
     return values
 
 
-def _overlaid_record(
+def _overlaid_entry(
     program: Program, targets: Catalog, target: str, platform: str, values: dict[str, Value]
-) -> Record:
-    record = targets.records.get(target) or Record(values={}, platforms=())
-    platforms = record.platforms
+) -> CatalogEntry:
+    entry = targets.entries.get(target) or CatalogEntry(values={}, platforms=())
+    platforms = entry.platforms
     if platform in platforms:
-        earlier = record.by_platform.get(platform, {})
+        earlier = entry.by_platform.get(platform, {})
     else:
         earlier = _values_on_new_platform(program, targets, target)
         platforms += (platform,)
-    by_platform = {**record.by_platform, platform: {**earlier, **values}}
-    return replace(record, platforms=platforms, by_platform=by_platform)
+    by_platform = {**entry.by_platform, platform: {**earlier, **values}}
+    return replace(entry, platforms=platforms, by_platform=by_platform)
 
 
 def _values_on_new_platform(program: Program, targets: Catalog, target: str) -> dict[str, Value]:
     """Return what a target starts with on a platform that is new to it: the names that it goes by, and the defaults."""
     values = {key: setting.default for key, setting in targets.keys.items()}
     name_keys = program.selection.names  # The keys that hold a target's other names. The first is the one shown.
-    if target in targets.records:
-        first_platform = targets.records[target].platforms[0]
+    if target in targets.entries:
+        first_platform = targets.entries[target].platforms[0]
         values |= {key: targets.value(target, key, first_platform) for key in name_keys if key}
     elif name_keys and name_keys[0]:
         values[name_keys[0]] = target
@@ -84,36 +84,36 @@ def _values_on_new_platform(program: Program, targets: Catalog, target: str) -> 
 
 def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list[Runner]]], warnings: list[Reason]) -> Catalog:
     """Put the run's pools of runners in place of the pack's."""
-    records = dict(platforms.records)
-    for platform, record in platforms.records.items():
-        values = dict(record.values)
+    entries = dict(platforms.entries)
+    for platform, entry in platforms.entries.items():
+        values = dict(entry.values)
         for name, runners in pools.get(platform, {}).items():
             pool = Pool([runner.model_dump(exclude_none=True) for runner in runners])
             if pool:
                 values[pool_key(name)] = pool
             else:
                 warnings.append(because(reasons.EMPTY_POOL, platform, name))
-        records[platform] = replace(record, values=values)
-    return Catalog(keys=platforms.keys, records=records)
+        entries[platform] = replace(entry, values=values)
+    return Catalog(keys=platforms.keys, entries=entries)
 
 
 def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
     """Put the checkout's stages in place of the pack's. They keep any further keys that the pack gives them."""
-    records = {}
+    entries = {}
     for name, stage in stages.items():
         for need in stage.needs:
             if need not in stages:
                 raise InputError(f"The stage {name} needs an {unknown('stage', need, stages)}")
-        known = program.stages.records.get(name) or Record(values={}, platforms=())
+        known = program.stages.entries.get(name) or CatalogEntry(values={}, platforms=())
         values: dict[str, Value] = {
             "needs": tuple(stage.needs),
             "per_target": stage.per_target,
             "sources": tuple(stage.sources),
         }
-        records[name] = replace(
+        entries[name] = replace(
             known, values={**known.values, **values}, platforms=tuple(stage.platforms) or program.platforms
         )
-    catalog = Catalog(keys=program.stages.keys, records=records)
+    catalog = Catalog(keys=program.stages.keys, entries=entries)
     try:
         catalog.graph(["needs"]).order()
     except Cycle as cycle:
@@ -126,10 +126,10 @@ def with_needs(components: Catalog, needs: Mapping[str, list[str]], platforms: t
 
     A name that the pack lacks becomes a new component.
     """
-    records = dict(components.records)
+    entries = dict(components.entries)
     for name in chain(needs, *needs.values()):
-        records.setdefault(name, Record(values={}, platforms=platforms))
+        entries.setdefault(name, CatalogEntry(values={}, platforms=platforms))
     for name, more in needs.items():
-        known = as_list(records[name].values.get("needs", ()))
-        records[name] = replace(records[name], values={**records[name].values, "needs": (*known, *more)})
-    return Catalog(keys=components.keys, records=records)
+        known = as_list(entries[name].values.get("needs", ()))
+        entries[name] = replace(entries[name], values={**entries[name].values, "needs": (*known, *more)})
+    return Catalog(keys=components.keys, entries=entries)

@@ -112,11 +112,11 @@ class InputReader:
         if setting.type == "folders":
             return [_folder(word) for word in words]
         if setting.catalog and not setting.catalog_key:
-            return self._records(setting, words)
+            return self._entries(setting, words)
         return [self._word(setting, word) for word in words]
 
-    def _records(self, setting: Setting, words: list[str]) -> list[str]:
-        """Return the records that some words name. `all` stands for every one, and for targets `none` for no one."""
+    def _entries(self, setting: Setting, words: list[str]) -> list[str]:
+        """Return the entries that some words name. `all` stands for every one, and for targets `none` for no one."""
         lower_words = [word.lower() for word in words]
         are_targets = setting.catalog == TARGETS
         if are_targets and "none" in lower_words:
@@ -125,7 +125,7 @@ class InputReader:
             return []
 
         catalog = self._catalogs[setting.catalog]
-        every = [name for name in catalog.on(setting.platform) if not catalog.records[name].only_when_named]
+        every = [name for name in catalog.on(setting.platform) if not catalog.entries[name].only_when_named]
         chosen = []
         # Targets keep the order in which they were given. For other lists, `all` also means the catalog's order.
         if "all" in lower_words and not are_targets:

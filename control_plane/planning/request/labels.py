@@ -167,8 +167,8 @@ class LabelReader:
                 raise InputError(f"label {clip(name, 80)!r}: {self._names.unknown(word)}")
             return False
 
-        record = self._catalogs[TARGETS].records[target]
-        present = [platform for platform in platforms if platform in record.platforms]
+        catalog_entry = self._catalogs[TARGETS].entries[target]
+        present = [platform for platform in platforms if platform in catalog_entry.platforms]
         if not present:
             self.warnings.append(because(reasons.LABEL_FOR_ABSENT_TARGET, name, target, ending))
         for platform in present:

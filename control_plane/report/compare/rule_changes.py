@@ -106,7 +106,7 @@ def _named_pieces(program: Program) -> Iterator[tuple[_PartName, object]]:
 
     for name, catalog in program.catalogs.items():
         yield _PartName(name, "keys"), catalog.keys
-        for key, entry in catalog.records.items():
+        for key, entry in catalog.entries.items():
             yield _PartName(name, key), entry
 
     for field, value in vars(program).items():

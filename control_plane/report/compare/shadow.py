@@ -86,7 +86,7 @@ def _runner_pools(catalog: Catalog) -> list[set[str]]:
     """Return the runner labels of each pool that a catalog's entries have on any platform."""
     keys = [key for key, setting in catalog.keys.items() if setting.type == "runners"]
     values = []
-    for name, entry in catalog.records.items():
+    for name, entry in catalog.entries.items():
         for platform in ("", *entry.platforms):
             values += [catalog.value(name, key, platform) for key in keys]
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Rule, Table
-from control_plane.model.given import CHANGED_FILES, checkout_slot, input_slot, is_plan_slot, record_slot
+from control_plane.model.given import CHANGED_FILES, catalog_entry_slot, checkout_slot, input_slot, is_plan_slot
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.states import Action, JobState
 from control_plane.model.trace import Check, TestResult, Where
@@ -220,7 +220,7 @@ class _CauseFinder:
             yield from self._facts_in(fact.table, depth)
             if fact.lookup:
                 yield from self.behind_fact(slot, depth)
-        elif slot != record_slot(fact.name):  # The name of a catalog entry is a constant, and causes nothing.
+        elif slot != catalog_entry_slot(fact.name):  # The name of a catalog entry is a constant, and causes nothing.
             yield Cause(words=f"{fact.name} is {shown(value)}", depth=depth, at=fact.at)
             yield from self.behind_fact(slot, depth + 1)
 

@@ -77,7 +77,7 @@ def why_affected(evaluation: Evaluation, component: str) -> str:
 
 def how_it_touches(run: Run, name: str, path: str) -> str:
     """Say how a path comes to touch a component, as the rest of a sentence about that path."""
-    if name not in run.settings.catalogs[COMPONENTS].records:
+    if name not in run.settings.catalogs[COMPONENTS].entries:
         return f"belongs to {name}"
     owner = owner_of(run.program, name)
     if owner is None or last_match(owner.patterns, path):

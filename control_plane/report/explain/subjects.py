@@ -120,7 +120,7 @@ class Subjects:
         if similar:
             advice = f"Did you mean {' or '.join(repr(name) for name in similar)}?"
         return (
-            f"The pack has no job group, stage, record, label, input, fact or output named {clip(word, 80)!r}. "
+            f"The pack has no job group, stage, catalog entry, label, input, fact or output named {clip(word, 80)!r}. "
             f"{advice} For a file, put path: before its name."
         )
 
@@ -162,14 +162,14 @@ def _kinds(run: Run) -> list[Kind]:
         Kind(
             noun=program.selection.noun,
             prefixes=(program.selection.noun, "target", TARGETS),
-            names=catalogs[TARGETS].records,
+            names=catalogs[TARGETS].entries,
             explain=explain_target,
             other_spelling=run.settings.names.find,
         ),
         Kind(
             noun="component",
             prefixes=("component", COMPONENTS),
-            names=catalogs[COMPONENTS].records,
+            names=catalogs[COMPONENTS].entries,
             explain=explain_component,
         ),
         Kind(
@@ -204,7 +204,7 @@ def _kinds_of_own_catalogs(run: Run) -> list[Kind]:
         if name not in (STAGES, TARGETS, COMPONENTS):
             noun = singular(name)
             explain = partial(explain_entry, name)
-            kinds.append(Kind(noun=noun, prefixes=(noun, name), names=catalog.records, explain=explain))
+            kinds.append(Kind(noun=noun, prefixes=(noun, name), names=catalog.entries, explain=explain))
     return kinds
 
 

@@ -145,10 +145,10 @@ def _target_names(evaluation: Evaluation, places: list[PlatformTarget]) -> str:
     for place in places:
         platforms_by_target.setdefault(place.target, []).append(place.platform)
 
-    records = evaluation.program.targets.records
+    entries = evaluation.program.targets.entries
     also_elsewhere = set()
     for target, platforms in platforms_by_target.items():
-        if target in records and len(platforms) < len(records[target].platforms):
+        if target in entries and len(platforms) < len(entries[target].platforms):
             also_elsewhere.add(target)
     share_a_platform = len({place.platform for place in places}) == 1
     name_platform_once = share_a_platform and len(also_elsewhere) > 1

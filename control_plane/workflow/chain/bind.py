@@ -182,7 +182,7 @@ def rows_by_stage(rules: Program, group: str, rows: list[Row]) -> dict[str, list
     stages: dict[str, list[Row]] = {}
     for row in rows:
         stages.setdefault(text(row.get(key, "")), []).append(row)
-    strange = sorted(stages.keys() - rules.stages.records.keys())
+    strange = sorted(stages.keys() - rules.stages.entries.keys())
     if strange:
         raise ControlPlaneError(
             f"the plan builds the stage {strange[0]!r}, which has no job because the rules' `stages` lack it; "

@@ -43,7 +43,7 @@ def unusable_urls(rules: Program, group: str, rows: list[Row], timeout: float) -
 
 def _users_by_url(rules: Program, group: str, rows: list[Row]) -> dict[str, list[_User]]:
     job = rules.jobs[group]
-    declared_platforms = [name for name, platform in rules.catalogs[PLATFORMS].records.items() if platform.at]
+    declared_platforms = [name for name, platform in rules.catalogs[PLATFORMS].entries.items() if platform.at]
     default_platform = declared_platforms[0] if declared_platforms else ""
     users: dict[str, list[_User]] = defaultdict(list)
     for key, artifact_name in job.consumed.items():

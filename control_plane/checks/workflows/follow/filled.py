@@ -79,7 +79,7 @@ class Prover:
         return replace(claim, conditions=text)
 
     def always_adds_items(self, entry: Entry) -> bool:
-        """Tell whether an entry has no condition, and loops over literal text or over a catalog that has records."""
+        """Tell whether a value entry has no condition, and loops over literal text or a catalog that is not empty."""
         claim = self.adds_items(entry)
         if claim.conditions:
             return False
@@ -104,7 +104,7 @@ class Prover:
 
         # In a pack with targets, a platform is in the plan only if it has one.
         asks_for_platforms = for_platform and test.slot == plan_slot("plan.platforms", for_platform=True)
-        if asks_for_platforms and test.wanted in (Ref(PLATFORM), self._platform) and self._program.targets.records:
+        if asks_for_platforms and test.wanted in (Ref(PLATFORM), self._platform) and self._program.targets.entries:
             return frozenset([Filled(items=Ref(TARGETS), platform=self._platform)])
         return frozenset()
 

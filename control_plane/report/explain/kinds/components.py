@@ -49,7 +49,7 @@ def _verdict(evaluation: Evaluation, name: str) -> str:
 
 def _summary(run: Run, name: str) -> list[Line]:
     catalog = run.settings.catalogs[COMPONENTS]
-    component = catalog.records[name]
+    component = catalog.entries[name]
     graph = catalog.graph(["needs"])
     why = "no changed path is in it, or in what it needs"
     if name in run.evaluation.impact.affected:
@@ -83,7 +83,7 @@ def _entries_it_lists(run: Run, name: str) -> list[str]:
     for key, setting in components.keys.items():
         if setting.catalog in ("", COMPONENTS, STAGES, TARGETS) or setting.catalog_key:
             continue
-        for entry in as_list(components.records[name].values.get(key, ())):
+        for entry in as_list(components.entries[name].values.get(key, ())):
             line = f"the {singular(setting.catalog)} {entry} {entry_verdict(run.evaluation, setting.catalog, entry)}"
             if key != setting.catalog:
                 line += f" ({key})"

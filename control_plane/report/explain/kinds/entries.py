@@ -35,7 +35,7 @@ def explain_entry(catalog: str, run: Run, name: str) -> Answer:
         details += uses_section(uses(run.evaluation, catalog, name))
         for group in groups:
             details += _rules_about_entry(run, name, group)
-    values = run.settings.catalogs[catalog].records[name].values
+    values = run.settings.catalogs[catalog].entries[name].values
     if run.all_rules and values:
         rows = [[key, shown(value)] for key, value in values.items()]
         details += [Heading("Its keys"), Table(["key", "value"], rows)]
@@ -57,7 +57,7 @@ def explain_entry(catalog: str, run: Run, name: str) -> Answer:
 
 def fact_lines(run: Run, catalog: str, name: str) -> list[Line]:
     """Say, for each of the pack's facts that hold entries of this catalog, whether it holds this one."""
-    platforms = run.settings.catalogs[catalog].records[name].platforms
+    platforms = run.settings.catalogs[catalog].entries[name].platforms
     lines = []
     for fact, slot in run.public_facts().items():
         if run.program.facts[slot].kind.catalog != catalog:
@@ -99,7 +99,7 @@ def _membership(value: Value, name: str, *, has_reason: bool) -> str:
 
 
 def _summary(run: Run, catalog: str, name: str, groups: list[str]) -> list[Line]:
-    entry = run.settings.catalogs[catalog].records[name]
+    entry = run.settings.catalogs[catalog].entries[name]
     lines = []
     if run.skip:
         lines += reason_lines(run, run.skip)
@@ -129,7 +129,7 @@ def _components_listing(run: Run, catalog: str, name: str) -> dict[str, str]:
     keys = [key for key, setting in components.keys.items() if setting.catalog == catalog]
     found: dict[str, str] = {}
     for key in keys:
-        for component in components.records:
+        for component in components.entries:
             if name in as_list(components.value(component, key)):
                 found.setdefault(component, key)
     return found

@@ -44,7 +44,7 @@ def explain_path(run: Run, given: str) -> Answer:
 
 def _is_ignored(alone: Run) -> bool:
     change = alone.evaluation.change
-    is_in_component = any(name in alone.program.components.records for name in change.touched)
+    is_in_component = any(name in alone.program.components.entries for name in change.touched)
     return bool(change.ignored) and not is_in_component
 
 

@@ -67,7 +67,7 @@ def target_verdict(evaluation: Evaluation, target: str) -> str:
 
 
 def _platforms(run: Run, target: str) -> tuple[str, ...]:
-    return run.settings.catalogs[TARGETS].records[target].platforms
+    return run.settings.catalogs[TARGETS].entries[target].platforms
 
 
 def _choices(evaluation: Evaluation, target: str) -> list[TargetChoice]:
@@ -133,7 +133,7 @@ def _why_never_chosen(run: Run, platform: str, target: str) -> str:
     if replacing:
         at = run.program.inputs[replacing].at
         return run.cite(f"{replacing.upper()} replaces the defaults, and does not name it", at)
-    entry = run.settings.catalogs[TARGETS].records[target]
+    entry = run.settings.catalogs[TARGETS].entries[target]
     default_rules = run.program.selection.default
     if entry.only_when_named or not default_rules:
         return run.cite("it is selected only when a label or an input names it", entry.at)

@@ -41,7 +41,7 @@ def _is_always_made(program: Program, use: Use) -> bool:
 
 def has_ordered_stages(program: Program, job: Job) -> bool:
     """Tell whether the group builds stages, of which some are built on others."""
-    return bool(job.stage) and any(stage.values.get("needs") for stage in program.stages.records.values())
+    return bool(job.stage) and any(stage.values.get("needs") for stage in program.stages.entries.values())
 
 
 def has_chain(program: Program, job: Job) -> bool:

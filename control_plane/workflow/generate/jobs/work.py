@@ -137,7 +137,7 @@ def _chain_job(target: Target, group: str) -> GitHubJob:
 
 def _stage_jobs(target: Target, group: str, work: Yaml) -> Iterator[GitHubJob]:
     """Yield a job for each stage, since a matrix would start them all at once, and then one that stands for all."""
-    stages = target.program.stages.records
+    stages = target.program.stages.entries
     graph = Graph({name: as_list(stage.values.get("needs", ())) for name, stage in stages.items()})
     ids = {stage: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', stage)}" for stage in graph.order()}
     for number, stage in enumerate(ids):

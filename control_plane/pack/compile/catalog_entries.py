@@ -1,19 +1,19 @@
-"""Compiles one catalog: the keys that it declares, and its records."""
+"""Compiles one catalog: the keys that it declares, and its entries."""
 
 from dataclasses import replace
 from typing import Any
 
 from control_plane.errors import suggestion, unknown
-from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Record, Setting
+from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, CatalogEntry, Setting
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.paths import STATUSES
 from control_plane.model.value_types import VALUE_TYPES, Runner
 from control_plane.model.values import Pool, Value, as_list
 from control_plane.pack.compile.order import in_order
-from control_plane.pack.compile.settings import RecordNames, read_setting
+from control_plane.pack.compile.settings import EntryNames, read_setting
 from control_plane.pack.read.node import Node, unknown_key
-from control_plane.pack.read.schema import COMPONENT, RECORD, STAGE
+from control_plane.pack.read.schema import CATALOG_ENTRY, COMPONENT, STAGE
 
 KEYS = "keys"
 BUILT_IN_CATALOGS = (PLATFORMS, TARGETS, STAGES, COMPONENTS)
@@ -39,12 +39,12 @@ _KEYS_OF_DECLARATION = ("help", "type", "default", "choices", "pattern")
 _EMPTY_OF_TYPE: dict[str, Value] = {"list": (), "map": {}, "runners": Pool()}
 
 
-def record_nodes(catalog: Node) -> dict[str, Node]:
+def entry_nodes(catalog: Node) -> dict[str, Node]:
     return {name: node for name, node in catalog.table().items() if name != KEYS}
 
 
 class CatalogReader:
-    def __init__(self, node: Node, known: RecordNames) -> None:
+    def __init__(self, node: Node, known: EntryNames) -> None:
         self._node = node
         self._name = node.name
         self._known = known
@@ -57,22 +57,22 @@ class CatalogReader:
         for key, declaration in self._node[KEYS].table().items():
             self._declare_key(key, declaration)
 
-        nodes = record_nodes(self._node)
-        models: dict[str, list[str]] = {name: [] for name in nodes}  # The record, if any, that each is `like`.
+        nodes = entry_nodes(self._node)
+        models: dict[str, list[str]] = {name: [] for name in nodes}  # The entry, if any, that each is `like`.
         for name, node in nodes.items():
             if node["like"]:
-                models[name].append(node["like"].choice(f"record of {self._name}", nodes))
+                models[name].append(node["like"].choice(f"entry of {self._name}", nodes))
 
-        blank = Record(values={}, platforms=self._platforms)
-        records: dict[str, Record] = {}
-        for name in in_order(Graph(models), self._node, "records"):
-            model = records[models[name][0]] if models[name] else blank
-            records[name] = self._read_record(nodes[name], model)
-        return Catalog(keys=self._keys, records={name: records[name] for name in nodes})
+        blank = CatalogEntry(values={}, platforms=self._platforms)
+        entries: dict[str, CatalogEntry] = {}
+        for name in in_order(Graph(models), self._node, "catalog entries"):
+            model = entries[models[name][0]] if models[name] else blank
+            entries[name] = self._read_entry(nodes[name], model)
+        return Catalog(keys=self._keys, entries={name: entries[name] for name in nodes})
 
     def _declare_key(self, key: str, written: Node) -> None:
-        if key in self._keys or key in RECORD.keys or key in self._platforms:
-            written.fail(f"A record already uses the name {key!r}. Choose another.")
+        if key in self._keys or key in CATALOG_ENTRY.keys or key in self._platforms:
+            written.fail(f"A catalog entry already uses the name {key!r}. Choose another.")
         node = written.expanded("default")
         setting = read_setting(node, self._known, _KEYS_OF_DECLARATION, VALUE_TYPES)
         if setting.catalog_key:
@@ -85,59 +85,59 @@ class CatalogReader:
             self._required_keys.append(key)
         self._keys[key] = replace(setting, default=default)
 
-    def _read_record(self, node: Node, model: Record) -> Record:
-        """Read a record, which starts as a copy of its model."""
+    def _read_entry(self, node: Node, model: CatalogEntry) -> CatalogEntry:
+        """Read an entry, which starts as a copy of its model."""
         if not node.name or any(character in node.name for character in " ,;"):
-            node.fail("A record's name cannot be empty, or hold a space, a comma or a semicolon. Rename it.")
+            node.fail("A catalog entry's name cannot be empty, or hold a space, a comma or a semicolon. Rename it.")
         values = dict(model.values)
         for key, item in node.table().items():
             is_platform = key in self._platforms and self._name != PLATFORMS
             if key in self._keys and key != CHANGED_FILES:
                 values[key] = self._read_value(self._keys[key], item)
-            elif key not in RECORD.keys and not is_platform:
+            elif key not in CATALOG_ENTRY.keys and not is_platform:
                 item.fail(self._no_such_key(key))
 
         platforms = model.platforms
         if node["platforms"]:
             platforms = self._read_platforms(node["platforms"])
-        record = Record(
+        entry = CatalogEntry(
             values=values,
             platforms=platforms,
             by_platform=self._read_values_by_platform(node, model, platforms),
             at=node.at,
             only_when_named=node["only_when_named"].boolean(),
         )
-        self._check_required_keys(record, node)
-        return record
+        self._check_required_keys(entry, node)
+        return entry
 
     def _read_platforms(self, node: Node) -> tuple[str, ...]:
         platforms = tuple(item.choice("platform", self._platforms) for item in node.own_items())
         if not platforms:
-            node.fail("A record exists on at least one platform. Name one.")
+            node.fail("A catalog entry exists on at least one platform. Name one.")
         return platforms
 
     def _read_values_by_platform(
-        self, record: Node, model: Record, platforms: tuple[str, ...]
+        self, entry: Node, model: CatalogEntry, platforms: tuple[str, ...]
     ) -> dict[str, dict[str, Value]]:
         """Return the values that count on one platform only.
 
-        What a record sets for all platforms wins over what its model, or a parent pack, sets for a single one.
+        What an entry sets for all platforms wins over what its model, or a parent pack, sets for a single one.
         """
         by_platform = {}
         for platform, values in model.by_platform.items():
-            by_platform[platform] = {key: value for key, value in values.items() if not record[key]}
+            by_platform[platform] = {key: value for key, value in values.items() if not entry[key]}
 
         for platform in self._platforms:
-            table = record[platform]
+            table = entry[platform]
             if not table:
                 continue
             if platform not in platforms:
                 fix = "Add that to its `platforms`, or remove these keys."
-                table.fail(f"The record does not exist on {platform}. {fix}")
+                table.fail(f"The catalog entry does not exist on {platform}. {fix}")
             own_values = by_platform.setdefault(platform, {})
             for key, item in table.table().items():
                 value = self._read_platforms_value(key, item)
-                is_overridden = record[key] and record[key].depth < item.depth
+                is_overridden = entry[key] and entry[key].depth < item.depth
                 if not is_overridden:
                     own_values[key] = value
         return by_platform
@@ -146,7 +146,7 @@ class CatalogReader:
         if key not in self._keys:
             node.fail(self._no_such_key(key))
         if key in self._built_in_keys:
-            node.fail("It is the same on every platform. Set it on the record itself.")
+            node.fail("It is the same on every platform. Set it on the entry itself.")
         return self._read_value(self._keys[key], node)
 
     def _read_value(self, setting: Setting, node: Node) -> Value:
@@ -160,7 +160,7 @@ class CatalogReader:
         if setting.type == "runners":
             _check_runner_keys(node, written)
         if setting.catalog:
-            self._check_names_records(node, value, setting.catalog)
+            self._check_names_entries(node, value, setting.catalog)
         return value
 
     def _merged(self, node: Node) -> Any:
@@ -173,29 +173,29 @@ class CatalogReader:
             return {key: item.value for key, item in node.table().items()}
         return node.value
 
-    def _check_names_records(self, node: Node, value: Value, catalog: str) -> None:
-        noun = f"record of {catalog}"
+    def _check_names_entries(self, node: Node, value: Value, catalog: str) -> None:
+        noun = f"entry of {catalog}"
         if catalog in BUILT_IN_CATALOGS:
             noun = catalog.removesuffix("s")
         for name in as_list(value):
             if name and name not in self._known[catalog]:
                 node.fail(unknown(noun, name, self._known[catalog], always_suggest=True))
 
-    def _check_required_keys(self, record: Record, node: Node) -> None:
+    def _check_required_keys(self, entry: CatalogEntry, node: Node) -> None:
         for key in self._required_keys:
-            for platform in record.platforms:
-                values = {**record.values, **record.by_platform.get(platform, {})}
+            for platform in entry.platforms:
+                values = {**entry.values, **entry.by_platform.get(platform, {})}
                 if values.get(key):
                     continue
                 others = [name for name in self._known[self._name] if name != node.name]
                 hint = suggestion(node.name, others)
                 if hint:
-                    node.fail(f"It needs the key {key!r} if it is a new record{hint}")
+                    node.fail(f"It needs the key {key!r} if it is a new entry{hint}")
                 node.fail(f"It needs the key {key!r}.")
 
     def _no_such_key(self, key: str) -> str:
-        any_record = replace(RECORD, noun=f"record of {self._name}")
-        section = {COMPONENTS: COMPONENT, STAGES: STAGE}.get(self._name, any_record)
+        any_entry = replace(CATALOG_ENTRY, noun=f"entry of {self._name}")
+        section = {COMPONENTS: COMPONENT, STAGES: STAGE}.get(self._name, any_entry)
         declared = [name for name in self._keys if name not in self._built_in_keys]
         problem = unknown_key(section, key, [*section.keys, *declared])
         return f"{problem} Declare a new one under [{self._name}.keys]."
