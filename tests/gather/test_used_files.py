@@ -7,6 +7,8 @@ import pytest
 from support.running import cli_plan, write
 from support.workspace import HOME
 
+from control_plane.gather.checkout.links import Links
+
 PARTS = """
 format = 2
 components.api.paths = "api"
@@ -119,6 +121,24 @@ def test_a_change_counts_wherever_a_link_leads_to_it(workspace, links):
     prepare(workspace, PARTS + API, {"api/data/schema.json": "{}"})
     assert {"api", "web"} <= run_with(workspace, {"api/data/schema.json": "[]"})
     assert ("web" in dry(workspace, "api/main.py")) == ("web/root" in links)
+
+
+def test_a_link_to_a_folder_shows_a_file_under_each_name_that_it_has_there():
+    links = Links({"app/vendor": "../lib", "lib/include/a.h": "../src/a.h"})
+    assert set(links.widen(["lib/src/a.h"])) == {
+        "lib/src/a.h",
+        "lib/include/a.h",
+        "app/vendor/src/a.h",
+        "app/vendor/include/a.h",
+    }
+
+
+def test_folders_that_all_link_to_each_other_each_show_a_file_under_few_names():
+    folders = [f"p{number}" for number in range(12)]
+    written = {f"{one}/{other}": f"../{other}" for one in folders for other in folders if one != other}
+    names = Links(written).widen(["p0/index.js"])
+    assert {f"{folder}/p0/index.js" for folder in folders[1:]} <= set(names)
+    assert len(names) < 20 * len(written)
 
 
 def test_a_link_counts_when_one_on_its_way_is_turned_and_when_the_checkout_is_sparse(workspace):
