@@ -30,6 +30,14 @@ def test_a_value_a_flag_and_a_list(entry, value):
 
 
 @pytest.mark.parametrize(
+    ("file", "content"), [("a.json", '{"private": true}'), ("a.toml", "private = true"), ("a.yml", "private: true")]
+)
+def test_a_boolean_is_spelt_alike_in_every_format(file, content):
+    write(file, content)
+    assert fact(f'{{ file = "{file}", pick = "private" }}') == "true"
+
+
+@pytest.mark.parametrize(
     ("entry", "message"),
     [
         ('{ file = "a.yml", pick = "on" }', "must be one word of text, not a table or a list"),

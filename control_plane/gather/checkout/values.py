@@ -26,9 +26,9 @@ def read_values(rules: Program, root: Path, gaps: list[str]) -> dict[str, str]:
         if not path.is_file():
             found = []
         elif source.extract:
-            found = _matches(source, read_text(path))
+            found = _matches(source.extract, read_text(path))
         else:
-            found = _picked(source, read_once(path))
+            found = _picked(source.key, read_once(path))
         values[name] = _as_text(source, found, gaps)
     return values
 
@@ -39,36 +39,49 @@ def _read_file(path: Path) -> Any:
     return read_data(path)
 
 
-def _matches(source: CheckoutValue, content: str) -> list[Any]:
+def _matches(extract: str, content: str) -> list[Any]:
     """Return the first group of each match, or the whole match if there is no group, without repeats."""
-    pattern = regex(source.extract)
-    group = min(pattern.groups, 1)
-    words = (match[group] for match in pattern.finditer(content))
-    return list(dict.fromkeys(filter(None, words)))
+    pattern = regex(extract)
+    group = 1 if pattern.groups else 0
+    words = [match[group] for match in pattern.finditer(content) if match[group]]
+    return list(dict.fromkeys(words))
 
 
-def _picked(source: CheckoutValue, document: Any) -> list[Any]:
+def _picked(dotted_key: str, document: Any) -> list[Any]:
     """Return a list of the one value at the key, or an empty list if there is none."""
-    keys = source.key.split(".")
+    keys = dotted_key.split(".")
     if isinstance(document, yaml.Node):
         node = child(document, *keys)
-        value = node.value if node else None
-    else:
-        value = document
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-    return [] if value is None else [value]
+        return [node.value] if node else []
+    value = document
+    for key in keys:
+        if not isinstance(value, dict) or value.get(key) is None:
+            return []
+        value = value[key]
+    return [value]
 
 
 def _as_text(source: CheckoutValue, found: list[Any], gaps: list[str]) -> str:
+    """Join the values that were found with commas. If there are none, return the fact's default."""
     if source.is_flag:
         return text(bool(found))
     wanted = source.key or f"match of {source.extract}"
     for value in found:
-        if isinstance(value, dict | list | float) or not _ONE_WORD.fullmatch(str(value)):
-            shown = "a table or a list" if isinstance(value, dict | list) else clip(repr(value), 60)
-            raise InputError(f"{source.file}: {wanted} must be one word of text, not {shown}")
-    stated = ",".join(map(str, found))
-    if not stated and source.default:
+        _require_one_word(value, f"{source.file}: {wanted}")
+    stated = ",".join(text(value) for value in found)
+    if stated:
+        return stated
+    if source.default:
         gaps.append(f"the checkout has no {wanted} in {source.file}, so {source.default} is assumed")
-    return stated or source.default
+    return source.default
+
+
+def _require_one_word(value: Any, subject: str) -> None:
+    problem = f"{subject} must be one word of text"
+    if isinstance(value, dict | list):
+        raise InputError(f"{problem}, not a table or a list. Pick a key that holds a single value.")
+    shown = clip(repr(value), 60)
+    if isinstance(value, float):  # Its spelling is lost: 3.10 has become 3.1.
+        raise InputError(f"{problem}, not {shown}. Put the number in quotes.")
+    if not _ONE_WORD.fullmatch(str(value)):
+        raise InputError(f"{problem}, not {shown}. Use `extract` to take one word of it.")
