@@ -14,6 +14,7 @@ from control_plane import Facts, load_rules
 from control_plane.common.escaping import log_line
 from control_plane.common.secrets import forget_secrets, keep_passwords_secret
 from control_plane.errors import clip
+from control_plane.gather.event.input_uses import input_uses
 from control_plane.gather.event.secret_inputs import StandIns
 from control_plane.planning.planner import Planner
 from control_plane.report.outputs import plan_outputs
@@ -41,6 +42,14 @@ def leaks(text, secret=SECRET):
 @pytest.fixture
 def pull(workspace, github):
     return PullRequest(workspace, github)
+
+
+def test_a_pack_is_walked_once_and_its_answers_serve_no_other_pack():
+    only_tests_it = load_rules(pack(f'inputs.sesame = ""\n{IF_SET}')["CONTROL_PLANE_RULES"])
+    hands_it_on = load_rules(pack('inputs.sesame = ""\njobs.a.row.key = "{sesame}"')["CONTROL_PLANE_RULES"])
+    assert input_uses(only_tests_it) is input_uses(only_tests_it)
+    assert input_uses(only_tests_it).questions("sesame") is not None
+    assert input_uses(hands_it_on).questions("sesame") is None
 
 
 @pytest.mark.parametrize(

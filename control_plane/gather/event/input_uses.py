@@ -13,16 +13,17 @@ from control_plane.model.program import Program
 
 @dataclass(frozen=True, kw_only=True)
 class Questions:
-    """All that the rules ask of a value whose text they never use, besides whether it is set."""
+    """What the rules ask about a value whose text they never use. They may also ask whether it is set."""
 
     literals: frozenset[str]  # They compare it with these.
     extracts: tuple[str, ...]  # They take a part of it with these regular expressions.
 
 
 class InputUses:
-    """Every mention of a fact in a pack. A mention of a kind that is not known here counts as a use of its text."""
+    """Records how a pack uses each fact. A mention of a kind that is not known here counts as a use of its text."""
 
     def __init__(self, rules: Program) -> None:
+        self.rules = rules
         self._used_whole: set[str] = set()
         self._literals: dict[str, set[str]] = defaultdict(set)
         self._extracts: dict[str, set[str]] = defaultdict(set)
@@ -31,42 +32,51 @@ class InputUses:
             self._visit(fact.lookup)
             for entry in fact.table:
                 self._visit_entry(slot, entry)
-        self._visit(replace(rules, facts={}, names={}, catalogs={}))
+        rest_of_the_pack = replace(rules, facts={}, names={}, catalogs={})
+        self._visit(rest_of_the_pack)
 
     def questions(self, name: str) -> Questions | None:
         """Return what the rules ask of an input, or None if they use its text."""
         slots = self._slots_holding(name)
         if self._used_whole.intersection(slots):
             return None
-        return Questions(
-            literals=self.literals(name),
-            extracts=tuple(pattern for slot in slots for pattern in self._extracts[slot]),
-        )
+        extracts: list[str] = []
+        for slot in slots:
+            extracts += self._extracts[slot]
+        return Questions(literals=self.literals(name), extracts=tuple(extracts))
 
     def literals(self, name: str) -> frozenset[str]:
         """Return the texts with which the rules compare an input."""
-        return frozenset(literal for slot in self._slots_holding(name) for literal in self._literals[slot])
+        literals: set[str] = set()
+        for slot in self._slots_holding(name):
+            literals |= self._literals[slot]
+        return frozenset(literals)
 
     def _slots_holding(self, name: str) -> list[str]:
+        """Return the slot of an input, and those of the facts that copy it."""
         slots = [input_slot(name)]
         for slot in slots:  # The list grows as copies of copies are found.
             slots += self._copies[slot].difference(slots)
         return slots
 
     def _visit_entry(self, slot: str, entry: Entry) -> None:
+        """Record what one entry of the fact at `slot` uses."""
         if type(entry.value) is not Ref or entry.loop:
             self._visit(entry)
             return
-        source, edits = entry.value.slot, entry.edits
+        source = entry.value.slot
+        edits = entry.edits
         if edits is None:
             self._copies[source].add(slot)
         elif edits.extract and edits.pick is None and edits.join is None:
             self._extracts[source].add(edits.extract)
-        elif edits != Edits(spelling="boolean"):
+        elif edits != Edits(spelling="boolean"):  # A boolean shows only whether the value is set.
             self._used_whole.add(source)
-        self._visit(replace(entry, value=""))
+        rest_of_the_entry = replace(entry, value="")
+        self._visit(rest_of_the_entry)
 
     def _visit(self, part: Any) -> None:
+        """Record the uses in any part of a program. Each text in it is taken for a slot whose value is used."""
         if isinstance(part, str):
             self._used_whole.add(part)
         elif type(part) is Test:
@@ -80,6 +90,7 @@ class InputUses:
             self._visit(list(part.values()))
 
     def _visit_test(self, test: Test) -> None:
+        """Record the literals that a test compares with, unless it needs the value's own text."""
         if isinstance(test.wanted, bool):
             return
         options = test.wanted if type(test.wanted) is tuple else (test.wanted,)
@@ -88,3 +99,14 @@ class InputUses:
         else:
             self._used_whole.add(test.slot)
             self._visit(test.wanted)
+
+
+_latest: InputUses | None = None
+
+
+def input_uses(rules: Program) -> InputUses:
+    """Return how a pack uses its inputs. The pack is walked once, though the plan, record and summary each ask."""
+    global _latest  # A Program has no hash, so functools cannot cache this.
+    if _latest is None or _latest.rules is not rules:
+        _latest = InputUses(rules)
+    return _latest

@@ -15,7 +15,7 @@ from typing import Any
 from control_plane.adapters.base import adapter_for
 from control_plane.common.secrets import HIDDEN, hide_secrets, is_secret_name, keep_passwords_secret, keep_secret
 from control_plane.errors import InputError
-from control_plane.gather.event.input_uses import InputUses, Questions
+from control_plane.gather.event.input_uses import Questions, input_uses
 from control_plane.model.catalog import Catalog, Setting, TargetNames
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
@@ -51,14 +51,10 @@ class StandIns:
         setting = self._rules.inputs.get(name)
         if setting is None or not _may_be_secret(setting, value) or name in self._read_by_adapter:
             return value
-        questions = self._uses.questions(name)
+        questions = input_uses(self._rules).questions(name)
         if questions is None:
             return value
         return _stand_in(name, setting, value, questions)
-
-    @cached_property
-    def _uses(self) -> InputUses:
-        return InputUses(self._rules)
 
     @cached_property
     def _read_by_adapter(self) -> frozenset[str]:
@@ -77,7 +73,7 @@ def keep_inputs_secret(rules: Program, inputs: Mapping[str, str]) -> None:
         elif _may_be_secret(setting, value):
             keep_passwords_secret(value)
             # A word that the pack spells out, as in `when.auth = "oidc"`, is no secret.
-            if is_secret_name(name) and value not in InputUses(rules).literals(name):
+            if is_secret_name(name) and value not in input_uses(rules).literals(name):
                 keep_secret(value)
 
 
