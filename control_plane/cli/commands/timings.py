@@ -70,7 +70,7 @@ def run(args: Namespace) -> int:
         print(file.text(learned), end="")
         return 0
     file.write(file.text(learned))
-    written = [name for group, name in learned if not file.set_by_hand_in(group, name)]
+    written = [key for key in learned if not file.set_by_hand_in(key)]
     print(log_line(f"Read {runs_read} of {repository}. Durations written to {file.path}: {len(written)}."))
     return 0
 

@@ -1,33 +1,28 @@
-"""The file of a pack that holds learned durations."""
+"""Reads and writes the file of a pack that holds learned durations."""
 
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 import tomlkit
 
 from control_plane.common.files import parse_toml, read_text
 from control_plane.errors import InputError
+from control_plane.maintenance.timings.keys import ANY_JOB, DurationKey, JobWords
 from control_plane.model.program import Program
 from control_plane.pack.compile.program import compile_pack
 from control_plane.pack.read.folders import File, built_in_packs, read_folder, with_parents
-from control_plane.planning.estimate import IN_ORDER, exact_word
 
 NAME = "timings.toml"
 MARK = "# Written by `control-plane timings`."
 _HEADER = f"{MARK} Each figure is the median, in minutes, of jobs that succeeded.\n"
 
-Job = tuple[str, frozenset[str]]  # A group, and the words of a name in any order and case.
-Entry = tuple[str, str, float]  # A group, a key and its minutes.
 
-
-def job_of(group: str, name: str) -> Job:
-    """Return what all the spellings of one job's key have in common."""
-    return group, frozenset(name.lower().split()) - {"*"}
-
-
-def _in_any_order(group: str, key: str) -> Job:
-    return job_of(group, key.replace(IN_ORDER, " "))
+@dataclass(frozen=True, kw_only=True)
+class _Duration:
+    key: DurationKey
+    minutes: float
 
 
 class TimingsFile:
@@ -36,14 +31,21 @@ class TimingsFile:
     def __init__(self, rules: Program) -> None:
         self._folder = rules.origin.folders[0]
         self.path = self._folder / NAME
-        own = read_folder(self._folder, [])
-        self._others = [file for file in own if file.path != self.path or not self._is_ours()]
-        self._earlier = [file for file in own if file not in self._others]
-        self._by_hand = {
-            job_of(group, key): file.path.name for file in self._others for group, key, _ in _entries(file)
-        }
+        self._others: list[File] = []  # The files that people wrote.
+        self._earlier: list[File] = []  # The file that this command wrote before, if there is one.
+        for file in read_folder(self._folder, []):
+            if file.path == self.path and self._is_ours():
+                self._earlier.append(file)
+            else:
+                self._others.append(file)
+
+        self._set_by_hand: dict[JobWords, str] = {}  # Each job with the name of the file that gives its duration.
+        for file in self._others:
+            for job in _durations_in([file]):
+                self._set_by_hand[job] = file.path.name
 
     def _is_ours(self) -> bool:
+        """Tell whether this command wrote the file."""
         return not self.path.is_symlink() and self.path.is_file() and read_text(self.path).startswith(MARK)
 
     def check_writable(self) -> None:
@@ -59,58 +61,77 @@ class TimingsFile:
         if any(file.data.keys() - {"minutes"} for file in self._earlier):
             raise InputError(f"{self.path} holds more than `minutes`. Move the rest to another file of the pack.")
 
-    def set_by_hand_in(self, group: str, key: str) -> str:
-        """Name the other file of the pack that measures this job, if one does. Such a job is not learned."""
-        return self._by_hand.get(job_of(group, key)) or self._by_hand.get(_in_any_order(group, key), "")
+    def set_by_hand_in(self, key: DurationKey) -> str:
+        """Return the name of another file of the pack that gives this job's duration, or empty text if none does."""
+        for spelling in (key, key.in_any_order()):
+            if spelling.job_words() in self._set_by_hand:
+                return self._set_by_hand[spelling.job_words()]
+        return ""
 
-    def text(self, learned: Mapping[tuple[str, str], float]) -> str:
-        """Return the file with these minutes, by group and key. It keeps what it knew of jobs not seen again."""
-        # A child replaces its parent's entry only under the very same key.
+    def text(self, learned: Mapping[DurationKey, float]) -> str:
+        """Return the file's text with the learned minutes. It keeps the durations of jobs that were not seen again."""
         parents = [file for file in with_parents(self._others, built_in_packs()) if file.depth]
-        spelling = {job_of(group, key): key for file in parents for group, key, _ in _entries(file)}
+        inherited = _durations_in(parents)
         by_group: dict[str, dict[str, float]] = defaultdict(dict)
-        for group, key, minutes in self._merged(learned):
-            if not self.set_by_hand_in(group, key):
-                written = spelling.get(job_of(group, key), key or "*")
-                by_group[group][written] = int(minutes) if minutes == int(minutes) else minutes
+        for job, duration in self._with_earlier(learned).items():
+            if self.set_by_hand_in(duration.key):
+                continue
+            name = duration.key.name or ANY_JOB
+            if job in inherited:  # A child replaces its parent's duration only under the very same key.
+                name = inherited[job].key.name
+            by_group[job.group][name] = _without_zero_fraction(duration.minutes)
         if not by_group:
             return _HEADER
-        tables = {group: dict(sorted(by_group[group].items())) for group in sorted(by_group)}
+
+        tables = {}
+        for group in sorted(by_group):
+            tables[group] = dict(sorted(by_group[group].items()))
         return f"{_HEADER}\n{tomlkit.dumps({'minutes': tables})}"
 
-    def _merged(self, learned: Mapping[tuple[str, str], float]) -> list[Entry]:
-        """Join the learned entries with the earlier ones that they do not replace."""
-        earlier = {job_of(*entry[:2]): entry for file in self._earlier for entry in _entries(file)}
+    def _with_earlier(self, learned: Mapping[DurationKey, float]) -> dict[JobWords, _Duration]:
+        """Return the learned durations, and the earlier ones that they do not replace."""
+        earlier = _durations_in(self._earlier)
         latest = {}
-        for (group, key), minutes in learned.items():
-            if len(key.split()) > 1 and job_of(group, exact_word(key)) in earlier:
-                key = exact_word(key)  # An earlier run had the same words in another order, though these had not.
-            latest[job_of(group, key)] = group, key, minutes
-        for group, key in learned:
-            earlier.pop(_in_any_order(group, key), None)
-        return list((earlier | latest).values())
+        for key, minutes in learned.items():
+            # If earlier runs had these words in several orders, the key keeps its order, though these runs had one.
+            has_several_words = len(key.name.split()) > 1
+            if has_several_words and key.in_fixed_order().job_words() in earlier:
+                key = key.in_fixed_order()
+            latest[key.job_words()] = _Duration(key=key, minutes=minutes)
+        for key in learned:
+            earlier.pop(key.in_any_order().job_words(), None)
+        return earlier | latest
 
     def write(self, text: str) -> None:
         """Write the file in one step, unless the pack would not load with it."""
         self.check_writable()
-        compile_pack(
-            [
-                *self._others,
-                File(name=f"{self._folder.name}/{NAME}", path=self.path, data=parse_toml(text, NAME), depth=0),
-            ]
-        )
+        new_file = File(name=f"{self._folder.name}/{NAME}", path=self.path, data=parse_toml(text, NAME), depth=0)
+        compile_pack([*self._others, new_file])
         draft = self._folder / f".{NAME}.{os.getpid()}"
         try:
             draft.write_text(text, encoding="utf-8", newline="\n")
             draft.replace(self.path)
         except OSError as error:
-            raise InputError(f"cannot write {self.path}: {error.strerror}; check the folder") from None
+            raise InputError(f"{self.path} cannot be written: {error.strerror}. Check its folder.") from None
         finally:
             if os.path.lexists(draft):
                 draft.unlink()
 
 
-def _entries(file: File) -> Iterator[Entry]:
-    for group, table in file.data.get("minutes", {}).items():
-        for name, minutes in table.items() if isinstance(table, dict) else [("*", table)]:
-            yield group, name, minutes
+def _durations_in(files: Iterable[File]) -> dict[JobWords, _Duration]:
+    """Return the durations in the files' `minutes`. Of several for one job, the last is kept."""
+    durations = {}
+    for file in files:
+        for group, written in file.data.get("minutes", {}).items():
+            by_name = written if isinstance(written, dict) else {ANY_JOB: written}
+            for name, minutes in by_name.items():
+                key = DurationKey(group=group, name=name)
+                durations[key.job_words()] = _Duration(key=key, minutes=minutes)
+    return durations
+
+
+def _without_zero_fraction(minutes: float) -> float:
+    """Turn 12.0 into 12, which is how a person would write it."""
+    if minutes == int(minutes):
+        return int(minutes)
+    return minutes

@@ -8,13 +8,14 @@ from dataclasses import dataclass, replace
 from control_plane.actions.job_names import JobName, normal_word, normal_words, private_keys
 from control_plane.clients.github_models import Job
 from control_plane.common.word_index import WordIndex
+from control_plane.maintenance.timings.keys import DurationKey
 from control_plane.model.processors import names_arm
 from control_plane.planning.planner import Evaluation
 
 
 @dataclass(frozen=True, kw_only=True)
 class Planned:
-    """Jobs that a plan expects, under one name."""
+    """A job that a plan expects, with all its shards."""
 
     group: str
     name: str
@@ -22,7 +23,11 @@ class Planned:
     on_arm: bool
     words: frozenset[str]  # All the words of its name.
     row_words: frozenset[str]  # The words that a generated leg's name takes from its row.
-    telling: frozenset[str]  # The words that any real name must have.
+    required_words: frozenset[str]  # The words that a real job's name must have to be this job.
+
+    @property
+    def key(self) -> DurationKey:
+        return DurationKey(group=self.group, name=self.name)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,7 +36,7 @@ class _RealJob:
 
     name: JobName
     on_arm: bool
-    stated_group: str
+    stated_group: str  # Empty if the name does not state its job group.
     words: set[str]
     own_words: set[str]  # Without those that only its callers' names have.
 
@@ -41,19 +46,31 @@ class _Fit:
     """How well a real job fits a planned one. Earlier fields weigh more."""
 
     same_processor: bool
-    shared_words: int
-    own_group_words: int
-    own_words: int
+    shared_words: int  # The words of the planned name that the real name has.
+    own_group_words: int  # The words of the group's name among the real job's own words.
+    own_words: int  # The words of the planned name, other than platforms, among the real job's own words.
     words_in_order: int
 
 
 def planned_jobs(evaluation: Evaluation) -> list[Planned]:
     """List a plan's jobs, with those that were pruned or reused, since the real run may have done them."""
+    by_group: dict[str, dict[str, Planned]] = defaultdict(dict)
+    for job in _jobs_of_rows(evaluation):
+        by_group[job.group].setdefault(job.name.lower(), job)
+
+    platforms = normal_words(" ".join(evaluation.program.platforms))
+    planned = []
+    for jobs in by_group.values():
+        planned += _without_implied_words(list(jobs.values()), platforms)
+    return planned
+
+
+def _jobs_of_rows(evaluation: Evaluation) -> Iterator[Planned]:
+    """Yield the jobs that each row of a plan starts. Several may have the same name."""
     program = evaluation.program
     # Only a job that has steps is named by the generator, which leaves some keys out.
     unnamed_keys = {group: private_keys(program, job) for group, job in program.jobs.items() if job.steps}
 
-    by_group: dict[str, dict[str, Planned]] = defaultdict(dict)
     for row, cost in evaluation.costs.items():
         row_name = program.jobs[row.group].row_name
         whole_name = row_name(evaluation.finished.cells[row]).strip()
@@ -66,40 +83,33 @@ def planned_jobs(evaluation: Evaluation) -> list[Planned]:
             part = work.name.removeprefix(whole_name).strip()
             name = f"{lasting_name} {part}".strip()
             words = normal_words(name) - unnamed_words
-            job = Planned(
+            yield Planned(
                 group=row.group,
                 name=name,
                 shards=work.jobs,
                 on_arm=names_arm(f"{name} {work.runner}"),
                 words=words,
                 row_words=row_words,
-                telling=words,
+                required_words=words,
             )
-            by_group[row.group].setdefault(name.lower(), job)
-
-    platforms = normal_words(" ".join(program.platforms))
-    planned = []
-    for jobs in by_group.values():
-        planned += _without_implied_words(list(jobs.values()), platforms)
-    return planned
 
 
 def _without_implied_words(jobs: Sequence[Planned], platforms: frozenset[str]) -> list[Planned]:
-    """Let a name leave out what all the jobs of a group share, unless that is a platform or a version."""
+    """Stop requiring the words that all the jobs of a group share, except platforms and versions."""
     shared = frozenset.intersection(*(job.words for job in jobs))
     implied = {word for word in shared - platforms if not re.search(r"\d", word)}
-    return [replace(job, telling=job.words - implied) for job in jobs]
+    return [replace(job, required_words=job.words - implied) for job in jobs]
 
 
 def match(jobs: Sequence[Job], planned: Sequence[Planned], platforms: Iterable[str]) -> dict[int, Planned]:
-    """Give each real job its planned one, by position.
+    """Return the planned job that each real job was, by the real job's position in `jobs`.
 
     A job is left out if it fits nothing, or two planned jobs equally, or worse than another real job does.
     """
     matcher = _Matcher(planned, platforms)
-    claims: dict[Planned, dict[int, _Fit]] = defaultdict(dict)
+    claims: dict[Planned, dict[int, _Fit]] = defaultdict(dict)  # The real jobs that chose each planned one.
     for position, job in enumerate(jobs):
-        real = _read(job, matcher.groups)
+        real = _read_real_job(job, matcher.groups)
         chosen = matcher.best_for(real)
         if chosen:
             claims[chosen][position] = matcher.fit(real, chosen)
@@ -114,7 +124,7 @@ def match(jobs: Sequence[Job], planned: Sequence[Planned], platforms: Iterable[s
 
 
 def has_other_shards(name: str, job: Planned) -> bool:
-    """Tell whether the name, as in "shard 1/6", contradicts the plan."""
+    """Tell whether a name gives another number of shards than the plan, as "shard 1/6" may."""
     return any(count != job.shards for count in JobName(name).shard_counts())
 
 
@@ -128,17 +138,18 @@ class _Matcher:
         self._by_group: dict[str, WordIndex[Planned]] = defaultdict(WordIndex)
         self._by_words: WordIndex[Planned] = WordIndex()
         for job in planned:
-            self._by_group[job.group].add(job.telling | job.row_words, job)
+            self._by_group[job.group].add(job.required_words | job.row_words, job)
             for words in self._ways_to_name(job):
-                self._by_words.add(job.telling | words, job)
+                self._by_words.add(job.required_words | words, job)
 
     def best_for(self, real: _RealJob) -> Planned | None:
-        """Return the planned job that fits best, unless several do."""
+        """Return the planned job that fits a real one best, or None if none fits or several fit equally."""
         fits = {job: self.fit(real, job) for job in self._candidates(real)}
-        unordered = {job: replace(fit, words_in_order=0) for job, fit in fits.items()}
-        best = max(unordered.values(), default=None)
-        tied = [job for job in fits if unordered[job] == best]
-        if len({(job.group, job.words) for job in tied}) == 1:
+        fits_in_any_order = {job: replace(fit, words_in_order=0) for job, fit in fits.items()}
+        best = max(fits_in_any_order.values(), default=None)
+        tied = [job for job in fits if fits_in_any_order[job] == best]
+        have_same_words = len({(job.group, job.words) for job in tied}) == 1
+        if have_same_words:
             # "x86 arm" and "arm x86", or "c" and "c#", have the same words. Only then does their order decide.
             best_in_order = max(fits[job] for job in tied)
             tied = [job for job in tied if fits[job] == best_in_order]
@@ -155,7 +166,7 @@ class _Matcher:
         )
 
     def _candidates(self, real: _RealJob) -> list[Planned]:
-        """Return the planned jobs whose telling words the real name has, and whose processor it may have."""
+        """Return the planned jobs whose required words the real name has, and whose processor it may have."""
         if real.stated_group:
             named = list(self._by_group[real.stated_group].within(real.words))
         else:
@@ -165,15 +176,17 @@ class _Matcher:
         return named
 
     def _ways_to_name(self, job: Planned) -> Iterator[set[str]]:
-        """Yield sets of words, of which any name that `_is_named` accepts has one."""
+        """Yield the sets of words to file a job under. Each name that `_is_named` accepts has all of one set."""
         group_words = _group_words(job.group)
         yield {group_words[0], group_words[-1]}
-        for job_word in self._particular_word(job) or job.words - self._platforms:
+        particular_word = self._particular_word(job)
+        job_words = {particular_word} if particular_word else job.words - self._platforms
+        for job_word in job_words:
             for group_word in group_words:
                 yield {group_word, job_word}
 
     def _is_named(self, real: _RealJob, job: Planned) -> bool:
-        """Tell whether a name that does not state its group is that of the job, and not of one that serves it."""
+        """Tell whether a real job whose name states no group is the planned job itself, and not one that serves it."""
         group_words = _group_words(job.group)
         if {group_words[0], group_words[-1]} <= real.own_words:
             return True
@@ -181,16 +194,22 @@ class _Matcher:
             return False
         # A helper such as "Test rpm on rhel8 / Prepare rpm" has the most particular word in its caller's name only.
         shared = (job.words - self._platforms) & real.own_words
-        return bool(shared) and shared >= self._particular_word(job)
+        particular_word = self._particular_word(job)
+        if particular_word:
+            return particular_word in shared
+        return bool(shared)
 
-    def _particular_word(self, job: Planned) -> set[str]:
-        """Return the last word that tells the job from the others of its group, if there is one."""
-        telling = job.telling - self._platforms
-        words = [word for word in map(normal_word, job.name.split()) if word in telling]
-        return set(words[-1:])
+    def _particular_word(self, job: Planned) -> str:
+        """Return the last word that tells the job from the others of its group, or empty text if there is none."""
+        telling_words = job.required_words - self._platforms
+        for written in reversed(job.name.split()):
+            word = normal_word(written)
+            if word in telling_words:
+                return word
+        return ""
 
 
-def _read(job: Job, groups: Collection[str]) -> _RealJob:
+def _read_real_job(job: Job, groups: Collection[str]) -> _RealJob:
     name = JobName(job.name)
     return _RealJob(
         name=name,
