@@ -12,7 +12,7 @@ MAX_CHARACTERS = 8_000  # cmd.exe takes a command of 8,191.
 _PLAIN_NAME = re.compile(r"[\w./][\w./+=@:-]*")
 _OPTION_MARKS = ("-", "+", "@")
 
-Paths = Sequence[str] | None
+Paths = Sequence[str] | None  # None if they are unknown.
 
 
 class FileList(tuple[str, ...]):
@@ -21,10 +21,10 @@ class FileList(tuple[str, ...]):
     Rules that take names out of the paths need more than that, so the list also keeps every path that it stands for.
     """
 
-    quotable: tuple[str, ...]  # The same for a form that quotes each name, where an odd one does no harm.
-    find_paths: Callable[[], Paths]  # With the deleted ones. It returns None if they are unknown.
+    quotable: tuple[str, ...]  # The names for a form that quotes each one, such as JSON, where odd ones do no harm.
+    find_paths: Callable[[], Paths]  # Returns every path, with the deleted ones, or None if they are unknown.
     deleted: Collection[str]
-    is_touched: bool  # False if the component has no changed file, and the list is there since it is affected.
+    is_touched: bool  # False if none of the component's own files changed, and it is only affected.
 
     def __new__(
         cls,
@@ -42,11 +42,16 @@ class FileList(tuple[str, ...]):
         files.is_touched = is_touched
         return files
 
-    def _details(self) -> tuple[object, ...]:
-        return self.quotable, self.find_paths(), self.deleted, self.is_touched
+    def _has_same_details(self, other: "FileList") -> bool:
+        return (
+            self.quotable == other.quotable
+            and self.find_paths() == other.find_paths()
+            and self.deleted == other.deleted
+            and self.is_touched == other.is_touched
+        )
 
     def __eq__(self, other: object) -> bool:
-        if isinstance(other, FileList) and self._details() != other._details():
+        if isinstance(other, FileList) and not self._has_same_details(other):
             return False
         return super().__eq__(other)
 
@@ -54,11 +59,12 @@ class FileList(tuple[str, ...]):
 
 
 def changed_files(paths: Sequence[str], deleted: Collection[str]) -> FileList:
-    """Return the list for a component that exactly these paths touch."""
+    """Return the file list of a component whose changed paths are exactly these."""
     existing = [_never_an_option(path) for path in paths if path not in deleted]
     is_too_long = len(existing) > MAX_FILES or len(" ".join(existing)) > MAX_CHARACTERS
     # With no name left, a job would check nothing, though a deletion can break the files that stay.
-    if is_too_long or (paths and not existing):
+    all_are_deleted = bool(paths) and not existing
+    if is_too_long or all_are_deleted:
         return FileList([ALL_FILES], lambda: paths, deleted=deleted)
     if all(_PLAIN_NAME.fullmatch(name) for name in existing):
         return FileList(existing, lambda: paths, deleted=deleted)
@@ -66,13 +72,17 @@ def changed_files(paths: Sequence[str], deleted: Collection[str]) -> FileList:
 
 
 def all_files(paths: Paths, *, is_touched: bool = True) -> FileList:
-    """Return the list that has a job cover all files."""
+    """Return the file list `.`, which tells a job to cover every file."""
     return FileList([ALL_FILES], lambda: paths, is_touched=is_touched)
 
 
 def deleted_in(lists: Iterable[object]) -> set[str]:
-    """Return the deleted paths of those lists that are lists of files."""
-    return {path for files in lists if isinstance(files, FileList) for path in files.deleted}
+    """Return the deleted paths of each FileList among these values."""
+    deleted: set[str] = set()
+    for files in lists:
+        if isinstance(files, FileList):
+            deleted.update(files.deleted)
+    return deleted
 
 
 def paths_of(items: tuple[Any, ...]) -> Paths:
@@ -83,6 +93,7 @@ def paths_of(items: tuple[Any, ...]) -> Paths:
 
 
 def _never_an_option(path: str) -> str:
+    """Put ./ before a path that a tool would otherwise read as an option."""
     if path.startswith(_OPTION_MARKS):
         return f"./{path}"
     return path

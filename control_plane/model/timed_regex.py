@@ -4,7 +4,7 @@ import math
 import re
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import regex
 
@@ -15,10 +15,11 @@ SECONDS_FOR_A_TEXT = 0.0001
 SECONDS_FOR_A_CHARACTER = 0.000001
 MAX_REPEATS = 100_000
 
-# Some commands go on after a failure. This is enough for a sound expression, and little for the slow one.
+# Some commands go on after a timeout. This is enough for a sound expression, and the slow one soon fails again.
 _SPARE_SECONDS_AFTER_A_FAILURE = 0.02
 
 Match = re.Match[str]  # The library's matches have the same interface.
+Result = TypeVar("Result")
 
 
 class _Clock:
@@ -31,13 +32,15 @@ class _Clock:
     def __init__(self) -> None:
         self._spare = SPARE_SECONDS
 
-    def run(self, operation: Callable[[float], Any], characters: int) -> Any:
+    def run(self, operation: Callable[[float], Result], characters: int) -> Result:
         """Call the operation with the seconds that it may take. Raise TimeoutError if it takes more."""
-        limit = self._spare + SECONDS_FOR_A_TEXT + SECONDS_FOR_A_CHARACTER * characters
-        self._spare = _SPARE_SECONDS_AFTER_A_FAILURE
+        allowance = SECONDS_FOR_A_TEXT + SECONDS_FOR_A_CHARACTER * characters
+        limit = self._spare + allowance
+        self._spare = _SPARE_SECONDS_AFTER_A_FAILURE  # This stays if the operation raises.
         start = time.process_time()
         result = operation(limit)
-        left = limit - (time.process_time() - start)
+        elapsed = time.process_time() - start
+        left = limit - elapsed
         if left < 0:  # The library looks at the time only now and then.
             raise TimeoutError
         self._spare = min(left, SPARE_SECONDS)
@@ -116,6 +119,11 @@ def _compile(pattern: str) -> "regex.Pattern[str]":
 
 def _most_repeats(pattern: str) -> int:
     """Return a bound on the copies that compiling makes of any one part. The time limit does not cover compiling."""
-    of_groups = [max(int(count), 1) for count in re.findall(r"\)\{(\d+)", pattern)]
-    of_characters = [max(int(count), 1) for count in re.findall(r"[^)]\{(\d+)", pattern)]
-    return math.prod(of_groups) * max(of_characters, default=1)
+    group_counts = _counts(r"\)\{(\d+)", pattern)  # As in (ab){3}. Groups may nest, so their counts multiply.
+    character_counts = _counts(r"[^)]\{(\d+)", pattern)  # As in a{3}.
+    return math.prod(group_counts) * max(character_counts, default=1)
+
+
+def _counts(count_pattern: str, pattern: str) -> list[int]:
+    """Return the numbers that `count_pattern` finds in a pattern. A part with a count of 0 is still compiled once."""
+    return [max(int(count), 1) for count in re.findall(count_pattern, pattern)]

@@ -17,7 +17,7 @@ _WAY_FORWARD = "A re-run keeps that merge. Push a commit to the pull request, ev
 
 
 def refuse_stale_merge(head: Commit, payload: Payload, event_sha: str, api: RunApi, git: Git | None) -> None:
-    """Raise InputError if `head` is a stale test merge, and ServiceError if there is only a doubt.
+    """Raise InputError if `head` is a stale test merge, and ServiceError if that cannot be found out.
 
     `git` is the clone of the pull request's repository, if the run has one.
     """
@@ -28,6 +28,11 @@ def refuse_stale_merge(head: Commit, payload: Payload, event_sha: str, api: RunA
         raise _refusal(f"is of the commit {merged[:12]}, but the pull request's head is {payload.head_sha[:12]}")
     if payload.action in _NEW_HEAD_ACTIONS or not payload.base_ref:  # A merge of a new head is itself new.
         return
+    _refuse_earlier_base(base, payload, api, git)
+
+
+def _refuse_earlier_base(base: str, payload: Payload, api: RunApi, git: Git | None) -> None:
+    """Raise an error if the merge's `base` commit is from a branch that the pull request no longer targets."""
     if base == payload.base_sha and base != payload.old_base_sha:
         return
     # The payload's base often lags behind the merge's, which is harmless. Only the branch can tell.
@@ -49,19 +54,27 @@ def _is_test_merge(head: Commit, payload: Payload, event_sha: str) -> bool:
     if payload.closed:  # The run is then of a commit of the base branch.
         return False
     base, merged = head.parents
-    return merged == payload.head_sha or head.sha == event_sha or head.subject == f"Merge {merged} into {base}"
+    has_githubs_subject = head.subject == f"Merge {merged} into {base}"
+    return merged == payload.head_sha or head.sha == event_sha or has_githubs_subject
 
 
 def _is_of_base_branch(base: str, payload: Payload, api: RunApi, git: Git | None) -> bool:
-    """Tell whether the base branch holds a commit, and whether that commit is as new as a change of base needs."""
+    """Tell whether the commit `base` is on the base branch. Ask the clone, then the API, and only then fetch.
+
+    After a change of base, the commit must also be no older than the base that the event names.
+    """
     # The new branch may hold the old one's tip. A merge with that would still lack what the new branch adds.
     oldest = payload.base_sha if payload.retargeted else base
-    if git is None:
+
+    def ask_the_api() -> bool:
         return api.is_ancestor(oldest, base) and api.is_ancestor(base, payload.base_ref)
+
+    if git is None:
+        return ask_the_api()
     if git.is_ancestor(oldest, base) and git.is_ancestor(base, git.branch_tip(payload.base_ref)):
         return True
     with suppress(ServiceError):
-        return _is_of_base_branch(base, payload, api, None)
+        return ask_the_api()
     tip = git.fetch_branch(payload.base_ref, depth=BASE_HISTORY)
     if git.is_ancestor(base, tip):
         return git.is_ancestor(oldest, base)
