@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.base import Model
+from control_plane.model.runner import Runner
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 MERGE_QUEUE = "merge_group"
@@ -115,16 +116,6 @@ USUAL_FORMS: dict[str, Callable[[Any], Any]] = {
     "date": _utc_date,
     **dict.fromkeys(("head_ref", "base_ref", "actor", "tag"), _unicode),
 }
-
-
-class Runner(Model):
-    """A member of a pool. It weighs `count` if that is given, else `weight`."""
-
-    model_config = ConfigDict(extra="ignore", allow_inf_nan=False)
-
-    label: str = Field(min_length=1)
-    count: int | None = Field(default=None, ge=0)
-    weight: float | None = Field(default=None, ge=0)
 
 
 class Stage(Model):

@@ -2,21 +2,12 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from control_plane.errors import clip
-
-
-class Runner(BaseModel):
-    """One runner of a pool. Its `count`, or else its `weight`, says how often it is drawn."""
-
-    model_config = ConfigDict(strict=True, allow_inf_nan=False, defer_build=True)
-
-    label: Annotated[str, Field(min_length=1)]
-    count: Annotated[int, Field(ge=0)] | Annotated[float, Field(ge=0)] | None = None
-    weight: Annotated[float, Field(ge=0)] | None = None
+from control_plane.model.runner import PackRunner
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,7 +46,7 @@ VALUE_TYPES = {
     "list": ValueType(annotation=list[str], words="a list of text"),
     "map": ValueType(annotation=dict[str, str], words="a table of text"),
     "runners": ValueType(
-        annotation=list[Runner], words="a list of runners, each with a label and perhaps a count or a weight"
+        annotation=list[PackRunner], words="a list of runners, each with a label and perhaps a count or a weight"
     ),
 }
 

@@ -7,11 +7,12 @@ from typing import Any
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Runner, Stage
+from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings, Warnings
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
+from control_plane.model.runner import Runner
 from control_plane.model.values import Value, as_list, text
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.request.catalogs import with_needs, with_overrides, with_pools, with_stages

@@ -8,8 +8,9 @@ from control_plane.common.files import read_data
 from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.catalog import PLATFORMS, TargetNames, pool_key
-from control_plane.model.facts import Facts, Runner
+from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.runner import Runner
 
 CONFIG_INPUT = "ci_config_path"
 _FILE_NAMES = ("runner-config-v2.json", "runner-config.json")  # The first that exists is read.

@@ -8,7 +8,8 @@ from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, 
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.paths import STATUSES
-from control_plane.model.value_types import VALUE_TYPES, Runner
+from control_plane.model.runner import Runner
+from control_plane.model.value_types import VALUE_TYPES
 from control_plane.model.values import Pool, Value, as_list
 from control_plane.pack.compile.order import in_order
 from control_plane.pack.compile.settings import EntryNames, read_setting

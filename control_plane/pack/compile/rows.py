@@ -21,7 +21,7 @@ RUNS_ON = "runs_on"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Runner:
+class RunsOn:
     """Where a group's jobs run: on what a row key holds, or all on the same runner."""
 
     key: str = RUNS_ON
@@ -130,10 +130,10 @@ class RowShape:
         otherwise = compile_value(names, artifact["url"]).table
         return CompiledValue(table=(if_unused, if_supplied, *otherwise), kind=ANYTHING)
 
-    def _compile_runner(self, node: Node) -> Runner:
+    def _compile_runner(self, node: Node) -> RunsOn:
         """Compile the group's `runs_on`. If it differs between rows and no key holds it, add a key that does."""
         if not node:
-            return Runner()
+            return RunsOn()
         is_for_github = isinstance(node.value, str) and "${{" in node.value  # Such as ${{ vars.RUNNER }}.
         if is_for_github:
             table: Table = (Entry(value=as_written(node, self.cells)),)
@@ -142,14 +142,14 @@ class RowShape:
 
         fixed = _fixed_runner(table)
         if fixed is not None and RUNS_ON not in self.cells:
-            return Runner(of_every_row=fixed)
+            return RunsOn(of_every_row=fixed)
         for key, slot in self.cells.items():
             if table == (Entry(value=Ref(slot)),):
-                return Runner(key=key)
+                return RunsOn(key=key)
         if RUNS_ON in self.cells:
             node.fail("The row has a key `runs_on` as well, which says something else. Keep one of them.")
         self.cells[RUNS_ON] = self._symbols.define(f"{self._level}::runner", RUNS_ON, self._level, table, node.at)
-        return Runner()
+        return RunsOn()
 
 
 def _fixed_runner(table: Table) -> str | None:

@@ -12,10 +12,11 @@ from typing import Any
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog, CatalogEntry, TargetNames, pool_key
-from control_plane.model.facts import Runner, Stage
+from control_plane.model.facts import Stage
 from control_plane.model.graph import Cycle
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
+from control_plane.model.runner import Runner
 from control_plane.model.values import Pool, Value, as_list
 
 
