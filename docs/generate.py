@@ -8,6 +8,7 @@ from control_plane.model import facts, timed_regex
 from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.given import PLAN_FACTS, RUN_FACTS
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list, text
 from control_plane.pack.compile import patterns, symbols
 from control_plane.pack.read import folders
@@ -171,9 +172,9 @@ def type_of_input(setting: Setting, program: Program) -> str:
     allowed = choices(setting, program)
     if not allowed:
         return setting.type
-    if setting.type in ("list", "labels"):
+    if setting.type in (SettingType.LIST, SettingType.LABELS):
         return f"list of {allowed}"
-    if setting.type == "url":
+    if setting.type is SettingType.URL:
         return f"url, or {allowed}"
     return allowed
 

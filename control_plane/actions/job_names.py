@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from control_plane.model.expressions import Expression, Ref, Table, Template
 from control_plane.model.given import input_slot
 from control_plane.model.program import Job, Program
+from control_plane.model.value_types import SettingType
 
 MAX_LISTED = 97  # GitHub cuts a longer name.
 CALL_SEPARATOR = " / "  # A job of a called workflow is listed as "CALLER / CALLEE".
@@ -17,7 +18,7 @@ MAX_PIECES = 5  # One word of a plan may be spelt as several, as math-libs is in
 
 _SHARD = re.compile(r"\bshard \d+(?:/| of )(\d{1,6})\b", re.IGNORECASE)
 _VERSION_AFTER_A_PREFIX = re.compile(r"\b(?:py|python|v)(\d+(?:\.\d+)+)\b")
-_FREE_TEXT_TYPES = ("text", "url", "caller", "overrides")
+_FREE_TEXT_TYPES = (SettingType.TEXT, SettingType.URL, SettingType.CALLER, SettingType.OVERRIDES)
 
 
 @dataclass(frozen=True)

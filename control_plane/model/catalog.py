@@ -8,7 +8,7 @@ from typing import Any
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
-from control_plane.model.value_types import VALUE_TYPES
+from control_plane.model.value_types import VALUE_TYPES, SettingType
 from control_plane.model.values import Pool, Value, as_list, regex, web_url
 
 PLATFORMS = "platforms"
@@ -21,7 +21,7 @@ COMPONENTS = "components"
 class Setting:
     """What an input, a label's `*` or a catalog's key may hold."""
 
-    type: str = "text"
+    type: SettingType = SettingType.TEXT
     default: Value = ""
     at: Location = NOWHERE
     help: str = ""
@@ -38,7 +38,7 @@ class Setting:
         value = VALUE_TYPES[self.type].checked(given)
         if isinstance(value, int):
             return value
-        if self.type == "runners":
+        if self.type is SettingType.RUNNERS:
             return Pool([runner.model_dump(exclude_none=True) for runner in value])
         if isinstance(value, list):
             self._check_words(value)
@@ -49,7 +49,7 @@ class Setting:
         if not value:
             return ""
         self._check_words([value])
-        return web_url(value) if self.type == "url" else str(value)
+        return web_url(value) if self.type is SettingType.URL else str(value)
 
     def _check_words(self, words: Iterable[str]) -> None:
         for word in words:

@@ -2,13 +2,31 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import StrEnum
 
 from control_plane.model.location import Location
 
 WORKFLOW_FOLDER = ".github/workflows/"
 ACTION_FILES = ("action.yml", "action.yaml")
 ROOT_ACTION = "./"  # In a list of the folders of actions, the one at the root. It is its action file alone.
-STATUSES = ("added", "modified", "deleted")
+
+
+class FileStatus(StrEnum):
+    """What a change did to a file."""
+
+    ADDED = "added"
+    MODIFIED = "modified"
+    DELETED = "deleted"
+
+
+STATUSES = tuple(status.value for status in FileStatus)  # As a pack writes them.
+
+
+class PushBase(StrEnum):
+    """What a push is compared with."""
+
+    LAST_SUCCESS = "last-success"  # The commit of the workflow's last successful run on the branch.
+    BEFORE = "before"  # The commit that the branch had before the push.
 
 
 def places_of(name: str) -> tuple[str, ...]:
@@ -44,7 +62,7 @@ class Owner:
     name: str
     patterns: tuple[Pattern, ...]
     at: Location
-    statuses: tuple[str, ...] = ()  # If given, only a file that was added, modified or deleted as said touches it.
+    statuses: tuple[FileStatus, ...] = ()  # If given, only a file with one of these touches it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,7 +78,7 @@ class Paths:
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
     run_files: tuple[str, ...] = ()  # Those whose facts decide the run as a whole, or go into its outputs.
     idle_owners: frozenset[str] = frozenset()  # They lead to no job, so they answer for none of their paths.
-    push_base: str = "last-success"
+    push_base: PushBase = PushBase.LAST_SUCCESS
 
     def folder_of(self, repository: str) -> str:
         """Return the submodule that comes from this repository, or else from one of the same name, or empty text."""

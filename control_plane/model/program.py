@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Enum, auto
 from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
@@ -104,12 +105,20 @@ class Axis:
     optional: bool = False  # With no items, the row is still made once.
 
 
+class Tell(Enum):
+    """How the plan tells of the rows that a rule drops."""
+
+    IF_EMPTY = auto()  # Only as the reason why a job group has no rows left.
+    NOTE = auto()
+    WARNING = auto()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Drop:
     """Removes the rows that its rule applies to, and says how the plan tells of them."""
 
     rule: Rule
-    tell: Literal["if empty", "note", "warning"] = "if empty"
+    tell: Tell = Tell.IF_EMPTY
 
 
 @dataclass(frozen=True, kw_only=True)

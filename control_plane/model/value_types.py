@@ -1,6 +1,7 @@
 """States the types that a pack's values may have. pydantic checks them."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +9,24 @@ from pydantic import TypeAdapter, ValidationError
 
 from control_plane.errors import clip
 from control_plane.model.runner import PackRunner
+
+
+class SettingType(StrEnum):
+    """What an input, a label's `*` or a catalog's key gives as its `type`."""
+
+    TEXT = "text"
+    BOOLEAN = "boolean"
+    NUMBER = "number"
+    LIST = "list"
+    URL = "url"
+    # Only a catalog's key may have these.
+    MAP = "map"
+    RUNNERS = "runners"
+    # Only an input may have these.
+    LABELS = "labels"
+    CALLER = "caller"
+    FOLDERS = "folders"
+    OVERRIDES = "overrides"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,13 +58,13 @@ NUMBER = ValueType(annotation=int, words="a whole number")
 
 # What a catalog's key may give as its `type`.
 VALUE_TYPES = {
-    "text": TEXT,
-    "url": ValueType(annotation=str, words="a URL"),
-    "boolean": BOOLEAN,
-    "number": NUMBER,
-    "list": ValueType(annotation=list[str], words="a list of text"),
-    "map": ValueType(annotation=dict[str, str], words="a table of text"),
-    "runners": ValueType(
+    SettingType.TEXT: TEXT,
+    SettingType.URL: ValueType(annotation=str, words="a URL"),
+    SettingType.BOOLEAN: BOOLEAN,
+    SettingType.NUMBER: NUMBER,
+    SettingType.LIST: ValueType(annotation=list[str], words="a list of text"),
+    SettingType.MAP: ValueType(annotation=dict[str, str], words="a table of text"),
+    SettingType.RUNNERS: ValueType(
         annotation=list[PackRunner], words="a list of runners, each with a label and perhaps a count or a weight"
     ),
 }

@@ -7,7 +7,7 @@ from control_plane.model import reasons
 from control_plane.model.expressions import PLATFORM, TARGET
 from control_plane.model.given import PER_CHANGE
 from control_plane.model.phases import Candidates, Context, Dropped, Row, Targets
-from control_plane.model.program import Drop, Job, Program
+from control_plane.model.program import Drop, Job, Program, Tell
 from control_plane.model.reasons import Reason, because, joined
 from control_plane.model.trace import Trace
 from control_plane.model.values import Pool, Value, text
@@ -199,9 +199,9 @@ class _Expansion:
     def _note_drop(self, drop: Drop, row: Row, reason: Reason) -> None:
         dropped = Dropped(reason=reason, at=drop.rule.at, platform=row.platform, target=row.target, stage=row.stage)
         self._dropped.append(dropped)
-        if drop.tell == "note":
+        if drop.tell is Tell.NOTE:
             self._notes.append(because(reasons.LEFT_OUT, reason))
-        if drop.tell == "warning":
+        if drop.tell is Tell.WARNING:
             self._warned_of.append(reason)
 
     def _complete(self, row: Row, scope: Scope) -> None:

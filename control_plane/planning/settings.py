@@ -13,6 +13,7 @@ from control_plane.model.phases import Context, Labels, Settings, Warnings
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
 from control_plane.model.runner import Runner
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Value, as_list, text
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.request.catalogs import with_needs, with_overrides, with_pools, with_stages
@@ -124,7 +125,7 @@ def _with_projects(program: Program, texts: dict[str, str], call: Call) -> dict[
     """Add the folders in the caller's JSON to each input of folders."""
     extended = dict(texts)
     for name, setting in program.inputs.items():
-        if setting.type == "folders" and call.projects:
+        if setting.type is SettingType.FOLDERS and call.projects:
             extended[name] = f"{texts[name]},{call.projects}"
     return extended
 
@@ -155,7 +156,7 @@ def _catalogs(
 ) -> dict[str, Catalog]:
     """Return the pack's catalogs, with what the run brings laid over them."""
     catalogs = dict(program.catalogs)
-    layers = {"overrides": request.overrides} | json_inputs(program.inputs, texts, "overrides")
+    layers = {"overrides": request.overrides} | json_inputs(program.inputs, texts, SettingType.OVERRIDES)
     for where, overrides in layers.items():
         if overrides:
             catalogs[TARGETS] = with_overrides(program, catalogs[TARGETS], overrides, where, warnings)
@@ -173,7 +174,7 @@ def _labels(
 ) -> Labels:
     """Read the inputs that stand in for labels, and then the labels that count for this event."""
     for name, setting in program.inputs.items():
-        if setting.type != "labels":
+        if setting.type is not SettingType.LABELS:
             continue
         for entry in as_list(values[input_slot(name)]):
             reader.read_entry(entry, name.upper(), setting.choices, setting.platform)

@@ -8,6 +8,7 @@ from typing import Any
 from control_plane.model.expressions import PLATFORM, Expression, Lookup, Ref, Rule, Table, Template, Test
 from control_plane.model.given import input_slot
 from control_plane.model.program import Job, Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Pool, as_list, text
 from control_plane.workflow.rows import all_axes
 
@@ -66,7 +67,7 @@ class PossibleValues:
         if fact.table:
             return self._of_table(fact.table)
         if slot == input_slot(fact.name) and fact.name in self._program.inputs:
-            is_boolean = self._program.inputs[fact.name].type == "boolean"
+            is_boolean = self._program.inputs[fact.name].type is SettingType.BOOLEAN
         else:
             is_boolean = fact.kind.values == frozenset(("true", "false"))
         return [True, False] if is_boolean else [UNKNOWN]

@@ -11,6 +11,7 @@ from control_plane.adapters.therock.topology import FILE, Topology
 from control_plane.model.catalog import Catalog
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list
 from control_plane.planning.planner import Planner
 
@@ -34,7 +35,7 @@ def _without_default_caller(program: Program) -> Program:
     """Return a pack that takes the checkout's paths for TheRock's own, even if it names a caller by default."""
     inputs = dict(program.inputs)
     for name, setting in program.inputs.items():
-        if setting.type == "caller":
+        if setting.type is SettingType.CALLER:
             inputs[name] = replace(setting, default="")
     return replace(program, inputs=inputs)
 

@@ -11,6 +11,7 @@ from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import NO_COMMIT, Facts
+from control_plane.model.paths import PushBase
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of
 
@@ -62,7 +63,7 @@ class RunChanges:
 
         self._check_push_has_a_base()
         diff = self._diff(payload, head, why_no_head)
-        if self._rules.paths.push_base == "before" or not self._environment.token:
+        if self._rules.paths.push_base is PushBase.BEFORE or not self._environment.token:
             return diff
         # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
         passed = self._last_passed_commit(head.sha if head else payload.head_sha)

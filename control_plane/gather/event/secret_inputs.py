@@ -20,10 +20,11 @@ from control_plane.model.catalog import Catalog, Setting, TargetNames
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
 from control_plane.model.states import Action
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list, regex, text
 from control_plane.planning.request.inputs import JSON_EXAMPLES, InputReader
 
-_FREE_TYPES = ("text", "list", "url", "number")
+_FREE_TYPES = (SettingType.TEXT, SettingType.LIST, SettingType.URL, SettingType.NUMBER)
 _FILLERS = "xXaA01"  # One of these fits any usual alphabet of a key.
 _MAX_SPANS = 1024  # A longer value is overwritten in spans of several characters, which bounds the time.
 # GitHub shows these itself. A password that is also an ordinary word must not change how the run replays.
@@ -157,7 +158,9 @@ def _answers(setting: Setting, source: str, questions: Questions) -> _Answers | 
         value = _read_input(setting, source)
     except InputError:
         return None
-    if questions.extracts and setting.type != "text":  # Only text is searched as it was given, so all of it counts.
+    if (
+        questions.extracts and setting.type is not SettingType.TEXT
+    ):  # Only text is searched as it was given, so all of it counts.
         extracted = [value]
     else:
         extracted = [_extracted(pattern, source) for pattern in questions.extracts]
@@ -167,7 +170,9 @@ def _answers(setting: Setting, source: str, questions: Questions) -> _Answers | 
 
 
 def _read_input(setting: Setting, source: str) -> Any:
-    if setting.type == "text" and not setting.pattern:  # It may be a key of several lines, which the reader refuses.
+    if (
+        setting.type is SettingType.TEXT and not setting.pattern
+    ):  # It may be a key of several lines, which the reader refuses.
         return source
     return InputReader({}, TargetNames(Catalog(), (), "")).read("", setting, source)
 

@@ -9,7 +9,7 @@ from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.paths import STATUSES
 from control_plane.model.runner import Runner
-from control_plane.model.value_types import VALUE_TYPES
+from control_plane.model.value_types import VALUE_TYPES, SettingType
 from control_plane.model.values import Pool, Value, as_list
 from control_plane.pack.compile.order import in_order
 from control_plane.pack.compile.settings import EntryNames, read_setting
@@ -19,7 +19,7 @@ from control_plane.pack.read.schema import CATALOG_ENTRY, COMPONENT, STAGE
 KEYS = "keys"
 BUILT_IN_CATALOGS = (PLATFORMS, TARGETS, STAGES, COMPONENTS)
 
-_LIST = Setting(type="list", default=())
+_LIST = Setting(type=SettingType.LIST, default=())
 _BUILT_IN_KEYS = {
     COMPONENTS: {
         "paths": _LIST,
@@ -31,13 +31,13 @@ _BUILT_IN_KEYS = {
     },
     STAGES: {
         "needs": replace(_LIST, catalog=STAGES),
-        "per_target": Setting(type="boolean", default=False),
+        "per_target": Setting(type=SettingType.BOOLEAN, default=False),
         "files": _LIST,
     },
 }
 _ADDED_TO = ("paths", "needs", "affects", "files")  # A child adds to these, and replaces the value of any other key.
 _KEYS_OF_DECLARATION = ("help", "type", "default", "choices", "pattern")
-_EMPTY_OF_TYPE: dict[str, Value] = {"list": (), "map": {}, "runners": Pool()}
+_EMPTY_OF_TYPE: dict[SettingType, Value] = {SettingType.LIST: (), SettingType.MAP: {}, SettingType.RUNNERS: Pool()}
 
 
 def entry_nodes(catalog: Node) -> dict[str, Node]:
@@ -152,13 +152,13 @@ class CatalogReader:
 
     def _read_value(self, setting: Setting, node: Node) -> Value:
         written = self._merged(node)
-        if setting.type == "list" and isinstance(written, str):
+        if setting.type is SettingType.LIST and isinstance(written, str):
             written = [written]
         try:
             value = setting.checked(written)
         except ValueError as error:
             node.fail(str(error))
-        if setting.type == "runners":
+        if setting.type is SettingType.RUNNERS:
             _check_runner_keys(node, written)
         if setting.catalog:
             self._check_names_entries(node, value, setting.catalog)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Rule, Table
 from control_plane.model.graph import Graph
-from control_plane.model.program import Artifact, Drop, Job, Notice
+from control_plane.model.program import Artifact, Drop, Job, Notice, Tell
 from control_plane.pack.compile.artifacts import read_artifacts, uses_artifact
 from control_plane.pack.compile.conditions import compile_rules
 from control_plane.pack.compile.matrix import Matrix
@@ -167,7 +167,7 @@ def _compile_starts(names: Names, node: Node) -> Table:
 def _as_drop(rule: Rule) -> Drop:
     """Choose how the plan tells of the rows that a rule drops."""
     if any(test.is_version for test in rule.tests()):
-        return Drop(rule=rule, tell="warning")
+        return Drop(rule=rule, tell=Tell.WARNING)
     if not isinstance(rule.why, str):
-        return Drop(rule=rule, tell="note")  # A reason with a fact in it is about particular rows.
-    return Drop(rule=rule, tell="if empty")
+        return Drop(rule=rule, tell=Tell.NOTE)  # A reason with a fact in it is about particular rows.
+    return Drop(rule=rule, tell=Tell.IF_EMPTY)

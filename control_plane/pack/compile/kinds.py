@@ -5,15 +5,16 @@ from dataclasses import replace
 
 from control_plane.model.catalog import Setting
 from control_plane.model.expressions import ANYTHING, Expression, Kind, Ref
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import text
 from control_plane.pack.compile.symbols import BOOLEAN, Symbols
 
 
 def kind_of_setting(setting: Setting) -> Kind:
-    if setting.type == "boolean":
+    if setting.type is SettingType.BOOLEAN:
         return BOOLEAN
-    is_list = setting.type in ("list", "labels", "folders")
-    if setting.choices and setting.type in ("text", "list"):
+    is_list = setting.type in (SettingType.LIST, SettingType.LABELS, SettingType.FOLDERS)
+    if setting.choices and setting.type in (SettingType.TEXT, SettingType.LIST):
         return Kind(values=frozenset(setting.choices), is_list=is_list)
     if setting.catalog_key:
         return Kind(is_list=is_list)

@@ -7,6 +7,7 @@ from control_plane.model.catalog import Catalog
 from control_plane.model.expressions import Expression
 from control_plane.model.program import Label, Program
 from control_plane.model.states import JobState
+from control_plane.model.value_types import SettingType
 from control_plane.pack.compile.settings import check_catalog_key, entry_names, read_setting
 from control_plane.pack.read.node import Node
 
@@ -26,10 +27,12 @@ def read_labels(table: Node, catalogs: Mapping[str, Catalog]) -> dict[str, Label
 def _read_label(node: Node, catalogs: Mapping[str, Catalog]) -> Label:
     is_starred = node.name.endswith("*")
     keys = _KEYS_OF_STARRED if is_starred else _KEYS_OF_PLAIN
-    setting = read_setting(node, entry_names(catalogs), keys, ("list", "text"))
+    setting = read_setting(node, entry_names(catalogs), keys, (SettingType.LIST, SettingType.TEXT))
     check_catalog_key(node, setting, catalogs)
+    if not node["type"]:
+        setting = replace(setting, type=SettingType.LIST)
     label = Label(
-        setting=replace(setting, type=node["type"].text("list")),
+        setting=setting,
         fact=node["fact"].text(),
         opt_in=is_starred,
         warn_if_unknown=node["unknown"].text() == "warn",

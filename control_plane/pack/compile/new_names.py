@@ -11,6 +11,7 @@ from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.pack.compile.catalog_entries import KEYS
 from control_plane.pack.compile.mentions import Mentions
 from control_plane.pack.read.node import Node
@@ -23,7 +24,7 @@ _OF_PACK = ("inputs", "labels", "facts", "jobs", "links", "workflows", "submodul
 _OF_OUTPUTS = ("outputs", "step_outputs")
 _OF_JOB = ("matrix", "row", "produces", "summary", "env", "with", "secrets")
 
-_READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.
+_READ_BY_THE_PLANNER = (SettingType.LABELS, SettingType.CALLER, SettingType.FOLDERS, SettingType.OVERRIDES)
 _LISTS_OF_COMPONENTS = ("changed", "affected", COMPONENTS)
 
 

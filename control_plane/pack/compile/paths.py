@@ -6,7 +6,7 @@ from control_plane.errors import clip, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, Catalog
 from control_plane.model.nodes import Node as GraphNode
 from control_plane.model.nodes import NodeKind
-from control_plane.model.paths import ACTION_FILES, Owner, Paths, Pattern
+from control_plane.model.paths import ACTION_FILES, FileStatus, Owner, Paths, Pattern, PushBase
 from control_plane.model.program import Job
 from control_plane.model.values import as_list
 from control_plane.pack.compile.patterns import compile_pattern
@@ -33,7 +33,7 @@ def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
         entry_workflows=tuple(workflows),
         known_workflows=tuple(called_workflows),
         job_files=tuple(job_files),
-        push_base=root["push_base"].text("last-success"),
+        push_base=PushBase(root["push_base"].text(PushBase.LAST_SUCCESS)),
     )
 
 
@@ -45,7 +45,7 @@ def _read_owners(table: Node, components: Catalog) -> tuple[Owner, ...]:
         if not texts:
             continue
         node = table[name]["paths"] or table[name]  # It may have its paths from a component that it is `like`.
-        statuses = as_list(entry.values.get("status", ()))
+        statuses = tuple(FileStatus(word) for word in as_list(entry.values.get("status", ())))
         owners.append(Owner(name=name, patterns=_compile_patterns(texts, node), at=entry.at, statuses=statuses))
     return tuple(owners)
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, Catalog, Setting
+from control_plane.model.value_types import SettingType
 from control_plane.pack.compile.templates import checked_regex
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import SETTING
@@ -12,14 +13,20 @@ from control_plane.pack.read.schema import SETTING
 EntryNames = Mapping[str, Collection[str]]  # By catalog.
 
 # A setting that states no type has that of its default.
-_TYPE_OF_DEFAULT = {str: "text", bool: "boolean", int: "number", list: "list", dict: "map"}
+_TYPE_OF_DEFAULT = {
+    str: SettingType.TEXT,
+    bool: SettingType.BOOLEAN,
+    int: SettingType.NUMBER,
+    list: SettingType.LIST,
+    dict: SettingType.MAP,
+}
 
 
 def entry_names(catalogs: Mapping[str, Catalog]) -> EntryNames:
     return {name: catalog.entries for name, catalog in catalogs.items()}
 
 
-def read_setting(node: Node, known: EntryNames, keys: Collection[str], types: Collection[str]) -> Setting:
+def read_setting(node: Node, known: EntryNames, keys: Collection[str], types: Collection[SettingType]) -> Setting:
     """Read a setting, but leave its default unchecked. `keys` and `types` are those that mean something for it."""
     for key, item in node.section(SETTING).items():
         if key not in keys:
@@ -27,8 +34,9 @@ def read_setting(node: Node, known: EntryNames, keys: Collection[str], types: Co
     default = node["default"].value if node["default"] else ""
     if type(default) not in _TYPE_OF_DEFAULT:
         node["default"].must_be("text, a whole number, true, false, a list or a table")
+    written_type = node["type"].choice("type", [allowed.value for allowed in types])
     setting = Setting(
-        type=node["type"].choice("type", types) or _TYPE_OF_DEFAULT[type(default)],
+        type=SettingType(written_type) if written_type else _TYPE_OF_DEFAULT[type(default)],
         default=default,
         at=node.at,
         help=node["help"].text(),

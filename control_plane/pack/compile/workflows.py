@@ -9,6 +9,7 @@ from control_plane.model.catalog import Setting
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS
 from control_plane.model.program import Workflow
+from control_plane.model.value_types import SettingType
 from control_plane.pack.compile.names import Names
 from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
@@ -47,7 +48,7 @@ def _read_workflow(names: Names, node: Node, inputs: Mapping[str, Setting], jobs
         platform_jobs=platform_jobs,
         platform_groups=tuple(group.choice("job group", jobs) for group in node["platform_groups"].added()),
         pack=node.first_depth,
-        is_callers=any(inputs[name].type == "caller" for name in fixed_inputs),
+        is_callers=any(inputs[name].type is SettingType.CALLER for name in fixed_inputs),
     )
 
 

@@ -6,6 +6,9 @@ name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it w
 
 from dataclasses import dataclass
 
+from control_plane.model.paths import STATUSES, PushBase
+from control_plane.model.value_types import SettingType
+
 
 @dataclass(frozen=True)
 class Key:
@@ -41,7 +44,7 @@ PACK = Section(
         "push_base": Key(
             "text",
             "What a push is compared with: the workflow's last successful run on the branch, or the commit before.",
-            ("last-success", "before"),
+            tuple(map(str, PushBase)),
         ),
         "inputs": Key(
             "{setting}",
@@ -121,7 +124,7 @@ SETTING = Section(
             "By default that of `default`. `number` is whole. `map` and `runners` are for catalogs. For inputs: "
             "`labels` holds entries that count as labels, `caller` is JSON with the `repository` that calls, `folders` "
             "are those that it changed, and `overrides` is JSON from target to platform to keys.",
-            ("text", "boolean", "number", "list", "url", "map", "runners", "labels", "caller", "folders", "overrides"),
+            tuple(map(str, SettingType)),
         ),
         "default": Key("any", "The value when none is given. Without it, that is empty."),
         "choices": Key("texts", "The values allowed: a list, a catalog's name, or `CATALOG.KEY` for a key's values."),
@@ -153,7 +156,7 @@ COMPONENT = Section(
     CATALOG_ENTRY.keys
     | {
         "paths": Key("texts", "Its patterns."),
-        "status": Key("texts", "Only a file with one of these statuses touches it.", ("added", "modified", "deleted")),
+        "status": Key("texts", "Only a file with one of these statuses touches it.", STATUSES),
         "needs": Key("texts", "The components that it is built from. A change to one of them affects it."),
         "stage": Key("texts", "The stages that build it. They are rebuilt when it is affected."),
         "affects": Key(

@@ -11,6 +11,7 @@ from control_plane.errors import InputError
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Context, Decision, Row, Targets
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Value, text
 from control_plane.planning.expand import expand
 from control_plane.planning.select_jobs import select_jobs
@@ -52,7 +53,7 @@ def _work_without_labels(program: Program, context: Context, targets: Targets) -
     """Return the work of the rows that the same targets would have if the run had no label."""
     blanks: dict[str, Value] = {"labels": ()}
     for label in program.labels.values():
-        if label.setting.type == "text":
+        if label.setting.type is SettingType.TEXT:
             blanks[label_slot(label.fact)] = ""
         else:
             blanks[label_slot(label.fact)] = ()

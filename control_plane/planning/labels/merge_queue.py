@@ -12,6 +12,7 @@ from control_plane.model.given import label_slot
 from control_plane.model.phases import Decision, Finished, Warnings
 from control_plane.model.program import Label, Program, spellings
 from control_plane.model.reasons import because
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Value, text
 from control_plane.planning.labels.asked_for import row_id
 
@@ -161,7 +162,7 @@ def _batches_of_every_label(program: Program) -> list[Batch]:
         for value in choices_of(label.setting, program.catalogs):
             spelling = name.removesuffix("*") + value.lower()
             # A fact of the type text holds one value, so each would hide the others.
-            if label.setting.type == "text" or value in singled_out or spelling in singled_out:
+            if label.setting.type is SettingType.TEXT or value in singled_out or spelling in singled_out:
                 batches.append((spelling,))
             else:
                 alike.append(spelling)

@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.given import input_slot
+from control_plane.model.paths import FileStatus
 from control_plane.model.phases import Settings
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list
 from control_plane.planning.paths.matching import SortedPaths
 
@@ -18,13 +20,13 @@ class Diff:
     paths: Sequence[str]
     submodules: Collection[str] = ()  # A path that is one of these is a submodule that moved.
     folders: Collection[str] = ()  # Those of the paths that are folders in which anything may have changed.
-    statuses: Mapping[str, str] | None = None  # Of the paths that were not just modified; None if unknown.
+    statuses: Mapping[str, FileStatus] | None = None  # Of the paths that were not just modified; None if unknown.
 
-    def with_status(self, paths: set[str], wanted: Collection[str]) -> set[str]:
+    def with_status(self, paths: set[str], wanted: Collection[FileStatus]) -> set[str]:
         """Return those of the paths that may have one of the wanted statuses. To want none is to want any."""
         if not wanted or self.statuses is None:
             return paths
-        return {path for path in paths if self.statuses.get(path, "modified") in wanted}
+        return {path for path in paths if self.statuses.get(path, FileStatus.MODIFIED) in wanted}
 
 
 def own_diff(program: Program, facts: Facts) -> Diff | None:
@@ -80,14 +82,14 @@ def _named_folders(program: Program, settings: Settings) -> list[str]:
     """Return the folders that the caller's inputs name as changed."""
     folders: list[str] = []
     for name, setting in program.inputs.items():
-        if setting.type == "folders":
+        if setting.type is SettingType.FOLDERS:
             folders += as_list(settings.values[input_slot(name)])
     return list(dict.fromkeys(folders))
 
 
-def _statuses(facts: Facts, *, prefix: str) -> dict[str, str] | None:
+def _statuses(facts: Facts, *, prefix: str) -> dict[str, FileStatus] | None:
     if facts.added_paths is None and facts.deleted_paths is None:
         return None
-    added = {prefix + path: "added" for path in facts.added_paths or ()}
-    deleted = {prefix + path: "deleted" for path in facts.deleted_paths or ()}
+    added = {prefix + path: FileStatus.ADDED for path in facts.added_paths or ()}
+    deleted = {prefix + path: FileStatus.DELETED for path in facts.deleted_paths or ()}
     return added | deleted

@@ -9,19 +9,25 @@ from typing import Any
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.catalog import TARGETS, Catalog, Setting, TargetNames, choices_of
 from control_plane.model.facts import REPOSITORY
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import JsonInput, Value, regex, web_url
 
 _TRUE = ("true", "1", "yes", "on")
 _FALSE = ("false", "0", "no", "off")
 _NOUNS = {"stages": "stage", "components": "component", "platforms": "platform"}
-JSON_EXAMPLES = {"caller": '{"repository": "OWNER/NAME"}', "overrides": '{"TARGET": {"PLATFORM": {"KEY": "VALUE"}}}'}
+JSON_EXAMPLES = {
+    SettingType.CALLER: '{"repository": "OWNER/NAME"}',
+    SettingType.OVERRIDES: '{"TARGET": {"PLATFORM": {"KEY": "VALUE"}}}',
+}
 
 
-def json_inputs(settings: Mapping[str, Setting], texts: Mapping[str, str], kind: str) -> dict[str, dict[str, Any]]:
+def json_inputs(
+    settings: Mapping[str, Setting], texts: Mapping[str, str], kind: SettingType
+) -> dict[str, dict[str, Any]]:
     """Return the inputs of one JSON type that are set, by the name of their variable."""
     found = {}
     for name, setting in settings.items():
-        if setting.type != kind or not texts.get(name):
+        if setting.type is not kind or not texts.get(name):
             continue
         variable = name.upper()
         example = setting.example or JSON_EXAMPLES[kind]
@@ -48,7 +54,7 @@ class Call:
 
 def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call:
     """Read the first input of the type `caller` that is set."""
-    calls = json_inputs(settings, texts, "caller")
+    calls = json_inputs(settings, texts, SettingType.CALLER)
     if not calls:
         return Call()
     variable, given = next(iter(calls.items()))
@@ -60,7 +66,7 @@ def read_call(settings: Mapping[str, Setting], texts: Mapping[str, str]) -> Call
     if not isinstance(ref, str):
         ref = ""
     projects = ""
-    if given.get("projects") and any(setting.type == "folders" for setting in settings.values()):
+    if given.get("projects") and any(setting.type is SettingType.FOLDERS for setting in settings.values()):
         try:
             projects = _projects(given["projects"])
         except ValueError as error:
@@ -91,25 +97,25 @@ class InputReader:
             raise InputError(f"{name.upper()}: {error}") from None
 
     def _read(self, setting: Setting, source: str) -> Value:
-        if setting.type == "boolean":
+        if setting.type is SettingType.BOOLEAN:
             return bool(source) and _choose("boolean", source, _TRUE + _FALSE) in _TRUE
         if setting.type in JSON_EXAMPLES:
             return _json_object(source)
-        if setting.type not in ("number", "text", "url"):
+        if setting.type not in (SettingType.NUMBER, SettingType.TEXT, SettingType.URL):
             items = self._list(setting, _words(source))
             return tuple(dict.fromkeys(items))
         if not source:
             return ""
-        if setting.type == "number":
+        if setting.type is SettingType.NUMBER:
             return _number(source)
-        if setting.type == "url":
+        if setting.type is SettingType.URL:
             return _url(setting, source)
         return self._word(setting, source)
 
     def _list(self, setting: Setting, words: list[str]) -> list[str]:
-        if setting.type == "labels":
+        if setting.type is SettingType.LABELS:
             return [word.lower() for word in words]
-        if setting.type == "folders":
+        if setting.type is SettingType.FOLDERS:
             return [_folder(word) for word in words]
         if setting.catalog and not setting.catalog_key:
             return self._entries(setting, words)

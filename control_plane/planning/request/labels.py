@@ -13,6 +13,7 @@ from control_plane.model.given import label_slot
 from control_plane.model.phases import Labels
 from control_plane.model.program import Label, Program, spellings
 from control_plane.model.reasons import Reason, because
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Value, regex
 
 
@@ -85,7 +86,7 @@ class LabelReader:
                 continue
             slot = label_slot(label.fact, for_platform=bool(platform))
             values = self._values(label.fact, platform)
-            if label.setting.type == "text":
+            if label.setting.type is SettingType.TEXT:
                 found[slot] = self._listed_last(label, values)
             else:
                 found[slot] = values
@@ -110,7 +111,7 @@ class LabelReader:
     def _warn_of_conflicts(self) -> None:
         for prefix, label in self._by_prefix.items():
             values = self._values(label.fact, "")
-            if label.setting.type == "text" and len(values) > 1:
+            if label.setting.type is SettingType.TEXT and len(values) > 1:
                 conflicting = tuple(prefix + value for value in values)
                 used = prefix + self._listed_last(label, values)
                 self.warnings.append(because(reasons.LABELS_CONFLICT, conflicting, used))

@@ -10,6 +10,7 @@ from control_plane.common.files import parse_json
 from control_plane.common.secrets import hide_secrets
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import Catalog
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import Pool
 from control_plane.report.document import Block, Heading, Table, count
 
@@ -84,7 +85,7 @@ def shadow_report(
 
 def _runner_pools(catalog: Catalog) -> list[set[str]]:
     """Return the runner labels of each pool that a catalog's entries have on any platform."""
-    keys = [key for key, setting in catalog.keys.items() if setting.type == "runners"]
+    keys = [key for key, setting in catalog.keys.items() if setting.type is SettingType.RUNNERS]
     values = []
     for name, entry in catalog.entries.items():
         for platform in ("", *entry.platforms):

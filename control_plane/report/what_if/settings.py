@@ -6,6 +6,7 @@ from dataclasses import replace
 from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts
 from control_plane.model.given import input_slot, label_slot
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list, text
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.request.declared_labels import declared_name
@@ -123,11 +124,11 @@ class SettingEdits:
 
     def _input_values(self, evaluation: Evaluation, name: str) -> list[str]:
         setting = self._program.inputs[name]
-        if setting.type == "boolean":
+        if setting.type is SettingType.BOOLEAN:
             return ["true", "false"]
-        if setting.type in ("text", "url"):
+        if setting.type in (SettingType.TEXT, SettingType.URL):
             return self._values_to_try(setting)
-        if setting.type == "list":
+        if setting.type is SettingType.LIST:
             return self._longer_lists(evaluation, name)
         return []
 
@@ -153,7 +154,7 @@ class SettingEdits:
         choices = list(choices_of(setting, self._settings.catalogs))
         if setting.catalog and self._subject in choices:
             return [self._subject]
-        if setting.type == "text" and len(choices) <= MAX_CHOICES:
+        if setting.type is SettingType.TEXT and len(choices) <= MAX_CHOICES:
             return choices
 
         sample_size = 1 if setting.catalog else FEW

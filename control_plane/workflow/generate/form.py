@@ -7,6 +7,7 @@ from control_plane.actions.expressions import ANY_KEY, Reference, references
 from control_plane.model.catalog import Setting
 from control_plane.model.facts import Facts
 from control_plane.model.given import input_slot
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import text
 from control_plane.planning.settings import read_settings, request_of
 from control_plane.workflow.generate.leeway import Either, Wording, either
@@ -68,7 +69,7 @@ def _default(target: Target, event: str, name: str, setting: Setting) -> str:
     """Return what the planner takes if the input is not given. The workflow's own `inputs` come first."""
     if name not in target.program.workflows[target.entry].inputs:
         return text(setting.default)
-    if setting.type not in ("text", "boolean", "number"):
+    if setting.type not in (SettingType.TEXT, SettingType.BOOLEAN, SettingType.NUMBER):
         return ""  # An empty box leaves it to the planner.
     request = request_of(target.program, Facts(event=event, workflow=target.entry))
     return text(read_settings(target.program, request).values[input_slot(name)])
@@ -76,9 +77,9 @@ def _default(target: Target, event: str, name: str, setting: Setting) -> str:
 
 def _control(setting: Setting, default: str) -> Yaml:
     """Return the keys that make the input a checkbox or a list on the form, where one of those suits it."""
-    if setting.type == "boolean":
+    if setting.type is SettingType.BOOLEAN:
         return {"type": "boolean"}
-    if setting.type == "text" and default in setting.choices and not setting.pattern:
+    if setting.type is SettingType.TEXT and default in setting.choices and not setting.pattern:
         return {"type": "choice", "options": list(setting.choices)}
     return {}
 
