@@ -28,13 +28,18 @@ class Coverage:
         self._reached: set[Location] = set()
         # The trace holds the named facts that only step outputs read, without counting them as part of the plan.
         named = read_later(program).intersection(program.names.values())
-        self._later = {entry.rule.at for slot in named for entry in program.facts[slot].table if entry.rule}
+        self._rules_of_step_outputs: set[Location] = set()
+        for slot in named:
+            self._rules_of_step_outputs.update(entry.rule.at for entry in program.facts[slot].table if entry.rule)
         # A fact that only an [[error]] reads may well be empty in every run that can be planned.
         warnings = tuple(notice for notice in program.notices if not notice.is_error)
-        self._traced = read_by_planning(replace(program, notices=warnings)) | named
+        without_errors = replace(program, notices=warnings)
+        self._traced_slots = read_by_planning(without_errors) | named
 
     def add(self, trace: Trace) -> None:
-        self._reached |= trace.applied | (self._later & trace.applied_anywhere)
+        """Count the rules that applied in one fixture's plan as reached."""
+        self._reached |= trace.applied
+        self._reached |= self._rules_of_step_outputs & trace.applied_anywhere
 
     def unreached(self, own: OwnFiles) -> dict[Location, str]:
         """Return the place of each of the pack's own rules that was not reached, with the rule in words."""
@@ -49,17 +54,28 @@ class Coverage:
     def _reachable_rules(self) -> list[Rule]:
         """Return the rules that a fixture can reach. One that refuses a run cannot have a fixture."""
         program = self._program
-        tables = [fact.table for slot, fact in program.facts.items() if slot in self._traced]
+        tables = [fact.table for slot, fact in program.facts.items() if slot in self._traced_slots]
         tables += planning_tables(program)
-        rules = [entry.rule for table in with_members(tables) for entry in table if entry.rule]
-        rules += (rule for listed in rule_lists(program) for rule in listed)
-        rules += (notice.rule for notice in every_notice(program) if not notice.is_error)
+        rules: list[Rule] = []
+        for table in with_members(tables):
+            rules += [entry.rule for entry in table if entry.rule]
+        for listed in rule_lists(program):
+            rules += listed
+        rules += [notice.rule for notice in every_notice(program) if not notice.is_error]
         return rules
 
     def _as_written(self, expression: Expression) -> Value:
+        """Spell an expression as the pack does, with each fact's name in braces."""
         if isinstance(expression, Ref):
-            return f"{{{self._program.facts[expression.slot].name}}}"
+            return self._name_in_braces(expression.slot)
         if isinstance(expression, Template):
-            return "".join(str(self._as_written(Ref(p))) if n % 2 else p for n, p in enumerate(expression.parts))
-        written: Value = tuple(map(self._as_written, expression)) if type(expression) is tuple else expression
-        return written
+            parts = list(expression.parts)
+            parts[1::2] = [self._name_in_braces(slot) for slot in parts[1::2]]  # Literal text and slots alternate.
+            return "".join(parts)
+        if type(expression) is tuple:
+            return tuple(self._as_written(item) for item in expression)
+        literal: Value = expression
+        return literal
+
+    def _name_in_braces(self, slot: str) -> str:
+        return "{" + self._program.facts[slot].name + "}"

@@ -17,16 +17,32 @@ from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.planning.paths.matching import PatternList, lies_in, reaches_into
 
+_SINGLE_STAR = re.compile(r"(?<![*\\])\*(?!\*)")
+_QUESTION_MARK = re.compile(r"(?<!\\)\?")
+_QUESTION_MARK_WITH_STARS = re.compile(r"\*?(?<!\\)\?\*?")
+_BRACKET = re.compile(r"(?<!\\)([\[\]])")
+
 
 @dataclass(frozen=True, kw_only=True)
 class _WrittenPattern:
     at: Location
     text: str
-    starts_work: bool  # A match makes something run, as one in `ignore` or after ! does not.
+    starts_work: bool  # A match makes something run. That is false in `ignore`, and after a !.
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Rewriting:
+    """A pattern that the author may have meant, and the advice to give if it matches a file."""
+
+    pattern: str
+    advice: str
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
-    """Try each pattern. One may wait for files to come, so it is a problem only if the checkout shows a slip."""
+    """Try each pattern on the checkout.
+
+    A pattern may be for files that do not exist yet. So it is a problem only if a likely correction of it matches.
+    """
     tree = _Tree(pack.files, pack.program.paths)
     is_at_home = _lies_in_checkout(pack.program, pack.files)
     for pattern in dict.fromkeys(_every_pattern(pack.program)):
@@ -38,7 +54,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
         starts_work = pattern.starts_work
 
         if tree.first_match(body):
-            unowned = starts_work and tree.left_behind(body)
+            unowned = tree.unowned_in_subfolders(body) if starts_work else ""
             if unowned:
                 advice = f"* does not cross a /, so nothing owns {clip(unowned)}; write {clip(body)}*"
                 yield pack.warning(at, f"{subject} matches too little: {advice}")
@@ -68,24 +84,26 @@ def _lies_in_checkout(program: Program, files: Files) -> bool:
     return folder.is_relative_to(root) and not is_in_submodule
 
 
-def _rewritings(pattern: str) -> Iterator[tuple[str, str]]:
-    """Yield what a pattern would mean in a shell, in `.gitignore` or to fnmatch, each with the advice to give."""
-    one_star = r"(?<![*\\])\*(?!\*)"
-    if "/" not in pattern.rstrip("/") and re.search(one_star, pattern):
-        yield f"**/{pattern}", f"it matches at the repository's root only, so write **/{pattern}"
-    if re.search(one_star, pattern):
-        wide = re.sub(one_star, "**", pattern)
-        yield wide, f"* does not cross a /, so write {wide}"
-        yield f"{pattern}/**", f"it matches folders, so write {pattern}/**"
-    elif pattern.startswith("**/"):
-        yield f"{pattern}/**", f"it matches folders, so write {pattern}/**"
-    if re.search(r"(?<!\\)\?", pattern):
-        any_text = re.sub(r"\*?(?<!\\)\?\*?", "*", pattern)
-        one_character = re.sub(r"(?<!\\)\?", "[a-zA-Z0-9_.]", pattern)
-        yield one_character, f"? makes the character before it optional, so write {any_text} or a set such as [0-9]"
+def _rewritings(pattern: str) -> Iterator[_Rewriting]:
+    """Yield what a pattern would mean in a shell, in `.gitignore` or to fnmatch."""
+    has_single_star = bool(_SINGLE_STAR.search(pattern))
+    if has_single_star and "/" not in pattern.rstrip("/"):
+        anywhere = f"**/{pattern}"
+        yield _Rewriting(pattern=anywhere, advice=f"it matches at the repository's root only, so write {anywhere}")
+    if has_single_star:
+        wide = _SINGLE_STAR.sub("**", pattern)
+        yield _Rewriting(pattern=wide, advice=f"* does not cross a /, so write {wide}")
+    if has_single_star or pattern.startswith("**/"):
+        contents = f"{pattern}/**"
+        yield _Rewriting(pattern=contents, advice=f"it matches folders, so write {contents}")
+    if _QUESTION_MARK.search(pattern):
+        one_character = _QUESTION_MARK.sub("[a-zA-Z0-9_.]", pattern)
+        any_text = _QUESTION_MARK_WITH_STARS.sub("*", pattern)
+        advice = f"? makes the character before it optional, so write {any_text} or a set such as [0-9]"
+        yield _Rewriting(pattern=one_character, advice=advice)
     if "[" in pattern:
-        literal = re.sub(r"(?<!\\)([\[\]])", r"\\\1", pattern)
-        yield literal, f"[ starts a set of characters, so write {literal}"
+        escaped = _BRACKET.sub(r"\\\1", pattern)
+        yield _Rewriting(pattern=escaped, advice=f"[ starts a set of characters, so write {escaped}")
 
 
 def _compiled(text: str) -> list[Pattern]:
@@ -111,8 +129,8 @@ class _Tree:
         matches = PatternList(_compiled(text)).select(self._paths)
         return min(matches, default="")
 
-    def left_behind(self, text: str) -> str:
-        """Return a file of no owner in the subfolders of a folder whose own files `FOLDER/*` takes."""
+    def unowned_in_subfolders(self, text: str) -> str:
+        """If the pattern is `FOLDER/*`, return a file in a subfolder of FOLDER that no component owns."""
         if not text.endswith("/*"):
             return ""
         at_any_depth = _matching(f"{text}*", self._unclaimed)
@@ -126,14 +144,14 @@ class _Tree:
         return False
 
     def near_miss(self, text: str, starts_work: bool) -> str:
-        """Return the fix, if the checkout shows what a pattern that matches nothing was meant for."""
+        """Return advice for a pattern that matches nothing, if a likely correction of it matches a file."""
         for pattern, folder in product(_compiled(text), self._submodules):
             if pattern.exact == folder or lies_in(pattern, folder):
                 return ""  # The checkout does not list a submodule's files.
-        for rewritten, fix in _rewritings(text):
-            path = self.first_match(rewritten)
+        for rewriting in _rewritings(text):
+            path = self.first_match(rewriting.pattern)
             if path:
-                return f"{clip(fix)} to match {clip(path)}"
+                return f"{clip(rewriting.advice)} to match {clip(path)}"
         if not starts_work:  # Ignoring too little skips no work.
             return ""
         in_any_case = _matching(text.lower(), self._by_lower_case)

@@ -1,4 +1,4 @@
-"""Holds a plan to what its fixture expects."""
+"""Compares a plan with what its fixture expects."""
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ T = TypeVar("T")
 
 
 def misses(fixture: Fixture, evaluation: Evaluation) -> list[str]:
-    """Describe each expectation that is not met. One about a name that does not exist is bad input."""
+    """Describe each expectation that is not met. Raise InputError if one names something that does not exist."""
     plan = evaluation.plan
     found = []
     for name, action in fixture.expect.items():

@@ -1,4 +1,4 @@
-"""Plans each fixture, holds the plan to what it expects, and finds the rules that no fixture reaches."""
+"""Plans each fixture, compares the plan with what it expects, and finds the rules that no fixture reaches."""
 
 from collections.abc import Iterator
 

@@ -16,6 +16,8 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
         places = {value: pack.own.place_of(value, fact.at) for value in sorted(fact.kind.values or ())}
         inherited = [value for value, at in places.items() if not at]
         for value, at in places.items():
-            meant = at and one_slip_from(value, inherited)
+            if value in inherited:
+                continue
+            meant = one_slip_from(value, inherited)
             if meant:
                 yield pack.warning(at, f"{value!r} is a new value of {fact.name}; did you mean {meant!r}?")

@@ -37,7 +37,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
         if has_callers and not job.steps:
             continue  # A workflow that another repository wrote may run it.
         homes = [name for name in workflows if group in _groups_of(program, name)]
-        # A child may leave out what it inherits. It answers for the inherited jobs that its workflows do have.
+        # A child may leave out an inherited group. So that is reported only if one of its workflows has the job.
         if pack.own.has(job.at) or (homes and job.steps):
             yield pack.finding(job.at, f"{group} never runs: {_cause(program, group, homes, workflows)}")
 
@@ -117,7 +117,7 @@ def _may_run(program: Program, given: Mapping[str, str | bool], present: Collect
     producers = program.producers().edges
     running: set[str] = set()
     asked_for: set[str] = set()
-    for group in reversed(allowed):
+    for group in reversed(allowed):  # A group comes before its producers, so it can ask for them.
         if allowed[group] & _RUNS_BY_ITSELF or group in asked_for:
             running.add(group)
             asked_for.update(producers[group])
@@ -131,7 +131,10 @@ def _allowed_groups(program: Program, run: SupposedRun, present: Collection[str]
         states = _possible_states(run, job) - {JobState.FORBIDDEN}
         if group not in present or not states:
             continue
-        needed = {*job.needs, job.rows_from} - {*job.optional_needs, ""}
+        needed = set(job.needs)
+        if job.rows_from:
+            needed.add(job.rows_from)
+        needed -= set(job.optional_needs)
         loses_every_row = any(run.applies(drop.rule) is Answer.YES for drop in job.drops)
         can_have_rows = needed.issubset(allowed) and not loses_every_row
         if can_have_rows or JobState.PREBUILT in states:
@@ -140,6 +143,7 @@ def _allowed_groups(program: Program, run: SupposedRun, present: Collection[str]
 
 
 def _possible_states(run: SupposedRun, job: Job) -> set[JobState]:
+    """Return the states that a group may have in a run. The first switch that applies decides."""
     states: set[JobState] = set()
     for switch in job.switches:
         answer = run.applies(switch.rule)
@@ -160,7 +164,9 @@ def _cause(program: Program, group: str, homes: list[str], workflows: Mapping[st
 
     fix = "add that trigger to `on` in the pack's [workflows], and to the workflow's file"
     events = [event for event in EVENTS if group in _may_run(program, {"event": event}, program.jobs)]
-    has_such_event = any(event in workflows[name].events for name in homes for event in events)
-    if events and not has_such_event and len(events) <= _MAX_NAMED_EVENTS:
+    trigger_events: set[str] = set()
+    for name in homes:
+        trigger_events.update(workflows[name].events)
+    if events and trigger_events.isdisjoint(events) and len(events) <= _MAX_NAMED_EVENTS:
         return f"it waits for {' or '.join(events)}, which does not start {where}; {fix}"
     return f"no trigger of {where} gives the event, branch, tag or label that it waits for; {fix}"

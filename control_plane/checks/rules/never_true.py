@@ -14,7 +14,7 @@ from control_plane.planning.paths.matching import PatternList
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
     yield from _ignored_components(pack)
-    yield from _conditions(pack)
+    yield from _impossible_conditions(pack)
 
 
 def _ignored_components(pack: CheckedPack) -> Iterator[Finding]:
@@ -26,7 +26,9 @@ def _ignored_components(pack: CheckedPack) -> Iterator[Finding]:
         if not pack.own.has(owner.at):
             continue
         patterns = PatternList(owner.patterns)
-        made_up = [path for pattern in owner.patterns for path in _made_up_paths(pattern)]
+        made_up: list[str] = []
+        for pattern in owner.patterns:
+            made_up += _made_up_paths(pattern)
         paths = patterns.select(pack.files.paths) or patterns.select(made_up)
         if paths and paths == ignore.select(list(paths)):
             fix = f'add "!{clip(owner.patterns[0].text)}" to `ignore`'
@@ -34,13 +36,14 @@ def _ignored_components(pack: CheckedPack) -> Iterator[Finding]:
 
 
 def _made_up_paths(pattern: Pattern) -> Iterator[str]:
+    """Yield paths that a pattern is likely to match."""
     yield re.sub(r"\*+", "x", pattern.text)
     yield f"{pattern.folder or pattern.exact}x{pattern.ending}"
     if pattern.exact:
         yield pattern.exact
 
 
-def _conditions(pack: CheckedPack) -> Iterator[Finding]:
+def _impossible_conditions(pack: CheckedPack) -> Iterator[Finding]:
     for rule in every_rule(pack.program):
         if not pack.own.has(rule.at):
             continue

@@ -23,10 +23,13 @@ class _Choice:
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
     comparison = _Comparison(pack.program)
-    places = [rule.at for choices in _lists_of_choices(pack.program) for rule in comparison.faulty(choices)]
+    places = []
+    for choices in _lists_of_choices(pack.program):
+        places += [rule.at for rule in comparison.faulty_rules(choices)]
     added = added_by_compiler(pack.program)
     for at in dict.fromkeys(places):
-        if at not in added or at.keys[-1:] == ("default",):
+        is_a_default = at.keys[-1:] == ("default",)
+        if at not in added or is_a_default:
             yield pack.finding(
                 at,
                 "This rule removes work when any one changed file matches, even if others changed. "
@@ -40,7 +43,8 @@ def _lists_of_choices(program: Program) -> Iterator[list[_Choice]]:
     yield [_Choice(rule=rule, keeps_work=False) for rule in selection.drop]
     if selection.default is not None:
         selecting = [_Choice(rule=rule, keeps_work=True) for rule in (*selection.default, *selection.add)]
-        yield [*selecting, _Choice(rule=Rule(at=NOWHERE), keeps_work=False)]
+        otherwise_left_out = _Choice(rule=Rule(at=NOWHERE), keeps_work=False)
+        yield [*selecting, otherwise_left_out]
     for job in program.jobs.values():
         yield [_Choice(rule=switch.rule, keeps_work=switch.state in RUNNING_STATES) for switch in job.switches]
         yield [_Choice(rule=drop.rule, keeps_work=False) for drop in job.drops]
@@ -51,27 +55,33 @@ class _Comparison:
 
     def __init__(self, program: Program) -> None:
         shared = {"paths_known": True, "relevant_change": True, "unowned_change": False}
-        self._all = SupposedRun(program, shared | {"changed": True, "affected": True})
-        self._none = SupposedRun(program, shared | {"changed": False, "affected": False})
+        self._all_changed = SupposedRun(program, shared | {"changed": True, "affected": True})
+        self._none_changed = SupposedRun(program, shared | {"changed": False, "affected": False})
 
-    def faulty(self, choices: Iterable[_Choice]) -> Iterator[Rule]:
+    def faulty_rules(self, choices: Iterable[_Choice]) -> Iterator[Rule]:
         """Yield the rules that remove work, or stop keeping it, because more components changed."""
-        lapsed: list[Rule] = []
+        stopped_keeping: list[Rule] = []  # These do harm only if a later rule may remove the work.
         for choice in choices:
             rule = choice.rule
-            answer = self._all.applies(rule)
+            answer = self._all_changed.applies(rule)
             if choice.keeps_work:
                 if answer is Answer.YES:
                     return
-                if self._all.holds(rule.when) < self._none.holds(rule.when) or self._grows_likelier(rule.unless):
-                    lapsed.append(rule)
+                if self._grows_less_likely(rule.when) or self._a_clause_grows_likelier(rule.unless):
+                    stopped_keeping.append(rule)
             elif answer is not Answer.NO:
-                yield from lapsed
-                if self._grows_likelier(rule.when) or self._grows_less_likely(rule.unless):
+                yield from stopped_keeping
+                if self._a_clause_grows_likelier(rule.when) or self._a_clause_grows_less_likely(rule.unless):
                     yield rule
 
-    def _grows_likelier(self, condition: Condition | None) -> bool:
-        return any(self._all.holds((clause,)) > self._none.holds((clause,)) for clause in condition or ())
+    def _grows_likelier(self, condition: Condition) -> bool:
+        return self._all_changed.holds(condition) > self._none_changed.holds(condition)
 
-    def _grows_less_likely(self, condition: Condition) -> bool:
-        return any(self._all.holds((clause,)) < self._none.holds((clause,)) for clause in condition)
+    def _grows_less_likely(self, condition: Condition | None) -> bool:
+        return self._all_changed.holds(condition) < self._none_changed.holds(condition)
+
+    def _a_clause_grows_likelier(self, condition: Condition | None) -> bool:
+        return any(self._grows_likelier((clause,)) for clause in condition or ())
+
+    def _a_clause_grows_less_likely(self, condition: Condition) -> bool:
+        return any(self._grows_less_likely((clause,)) for clause in condition)

@@ -28,4 +28,5 @@ def _written(program: Program) -> Iterator[tuple[Location, str]]:
     for at, table in every_table(program):
         for entry in table:
             if entry.edits:
-                yield entry.rule.at if entry.rule else at, entry.edits.extract
+                place_of_entry = entry.rule.at if entry.rule else at
+                yield place_of_entry, entry.edits.extract

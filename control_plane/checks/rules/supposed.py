@@ -1,6 +1,6 @@
 """Answers a pack's conditions for a run of which only a few facts are known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from typing import Any
 
@@ -42,8 +42,10 @@ class SupposedRun:
     def holds(self, condition: Condition | None) -> Answer:
         if condition is None:
             return Answer.YES
-        clauses = [min(map(self._meets, clause), default=Answer.YES) for clause in condition]
-        return max(clauses, default=Answer.NO)
+        return max(map(self._meets_all, condition), default=Answer.NO)
+
+    def _meets_all(self, clause: Iterable[Test]) -> Answer:
+        return min(map(self._meets, clause), default=Answer.YES)
 
     def _meets(self, test: Test) -> Answer:
         value = self._value(test.slot)
@@ -65,15 +67,20 @@ class SupposedRun:
         return self._values[slot]
 
     def _work_out(self, slot: str) -> Any:
+        """Return a fact's value if the given facts decide it, or else _UNKNOWN."""
         for entry in self._facts[slot].table:
             answer = self._gives_the_value(entry)
-            if answer is Answer.NO:
-                continue
-            if answer is Answer.YES and isinstance(entry.value, str | bool):
-                return entry.value
-            if answer is Answer.YES and isinstance(entry.value, Ref) and entry.value.slot not in LISTS:
-                return self._value(entry.value.slot)
-            break
+            if answer is Answer.YES:
+                return self._value_of_entry(entry)
+            if answer is Answer.MAYBE:
+                break
+        return _UNKNOWN
+
+    def _value_of_entry(self, entry: Entry) -> Any:
+        if isinstance(entry.value, str | bool):
+            return entry.value
+        if isinstance(entry.value, Ref) and entry.value.slot not in LISTS:
+            return self._value(entry.value.slot)
         return _UNKNOWN
 
     def _gives_the_value(self, entry: Entry) -> Answer:

@@ -64,7 +64,7 @@ class _Unread:
                 yield name, label.setting.at
 
     def facts(self) -> Iterator[tuple[str, Location]]:
-        """Leave out those that only another unread fact reads, so that each slip is named once."""
+        """Yield the facts that nothing mentions. If only another unread fact reads one, only that other is named."""
         facts = self._program.facts
         mentioned = slots_in(tuple(fact.table for fact in facts.values()))
         mentioned.update(fact.lookup.of for fact in facts.values() if fact.lookup)

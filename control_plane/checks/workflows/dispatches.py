@@ -68,6 +68,7 @@ class _Sending:
             yield from self._input_problems(target)
 
     def _folder(self, file: str) -> Folder | None:
+        """Return the folder of the repository that the dispatch goes to, if that is known and under check."""
         if self.dispatch.is_to_own_repository:
             return self.home
         repositories = self._values(self.dispatch.repository)
@@ -93,7 +94,8 @@ class _Sending:
     def _sent_inputs(self, limited: list[str]) -> dict[str, Possible] | None:
         """Return the inputs that are sent, or None if not even their names are known.
 
-        Finding a value may take many sample plans, so only those of the `limited` inputs are sure to be given.
+        Finding a value may take many sample plans. So values may be left out, except for the `limited` inputs, which
+        accept only certain values.
         """
         written = self.dispatch.inputs
         if isinstance(written, str):
@@ -104,6 +106,7 @@ class _Sending:
         return sent
 
     def _inputs_from_expression(self, written: str) -> dict[str, Possible] | None:
+        """Return the inputs that one expression gives as a JSON object, or None if their names are not known."""
         workflow = self.checked.workflow
         sent: dict[str, Possible] = {}
         if lone_expression(written) == _WHOLE_ROW:

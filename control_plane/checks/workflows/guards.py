@@ -28,7 +28,7 @@ from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
 
 _MAX_DEPTH = 10
-_OVERRIDING_FUNCTIONS = ("always", "cancelled", "failure")
+_OVERRIDING_FUNCTIONS = ("always", "cancelled", "failure")  # With these, a job may run after a skipped one.
 _FALSE = Boolean(value=False)
 _NOTHING = (Null(), Text(value=""))
 
@@ -58,7 +58,7 @@ class _Test:
 
 
 def _requires(condition: Expression | None, is_enough: Callable[[_Test], bool], *, negated: bool = False) -> bool:
-    """Tell whether every way to meet the condition passes a test that is enough."""
+    """Tell whether a condition can be true only when a test that `is_enough` accepts is true."""
     match condition:
         case None:
             return False
@@ -90,6 +90,7 @@ class _Guards:
         self._protected: set[tuple[Workflow, str]] = set()
 
     def protect(self, workflow: Workflow, job: str, depth: int = 0) -> bool:
+        """Tell whether a job is skipped whenever the list has no rows."""
         if job and depth <= _MAX_DEPTH and (workflow, job) not in self._visited:
             self._visited.add((workflow, job))
             if self._has_guard(workflow, job, depth):
@@ -97,27 +98,32 @@ class _Guards:
         return (workflow, job) in self._protected
 
     def _has_guard(self, workflow: Workflow, job: str, depth: int) -> bool:
+        """Look for a guard in the job's own `if`, then in the jobs that it needs, then in all that call it."""
         condition = lone_expression(as_template(scalar(workflow.jobs[job], "if")))
         if _requires(condition, lambda test: self._proves_rows(test, workflow, job)):
             return True
         for needed in needs_of(workflow.jobs[job]):
             if _is_skipped_with(needed, condition) and self.protect(workflow, workflow.job_id(needed), depth + 1):
                 return True
-        callers = workflow.callers
-        return bool(callers) and all(self.protect(caller, calling_job, depth + 1) for caller, calling_job in callers)
+        if not workflow.callers:
+            return False
+        return all(self.protect(caller.workflow, caller.job, depth + 1) for caller in workflow.callers)
 
     def _proves_rows(self, test: _Test, workflow: Workflow, job: str) -> bool:
-        listed = _list_of_first_item(test.subject)
-        shape = self._resolver.follow(listed or test.subject, workflow, job)
+        """Tell whether the list must have rows if a test is true."""
+        indexed_list = _list_of_first_item(test.subject)
+        shape = self._resolver.follow(indexed_list or test.subject, workflow, job)
         if shape is None or shape.proves.isdisjoint(self._rows.filled_by):
             return False
         is_set = not test.is_equal and test.other in _NOTHING
-        if listed:
-            return is_set or (test.is_equal and test.other not in (*_NOTHING, _FALSE))
+        if indexed_list:
+            equals_a_value = test.is_equal and test.other not in (*_NOTHING, _FALSE)
+            return is_set or equals_a_value
         if shape.rows is not None:
             return not test.is_equal and test.other == Text(value="[]")
         if shape.kind is Kind.BOOLEAN:
-            return is_set or test.other == Boolean(value=test.is_equal)
+            is_true = test.other == Boolean(value=test.is_equal)  # Either `== true` or `!= false`.
+            return is_set or is_true
         # Any other text, even 'skip' or 'false', is true in an expression.
         word = "run" if shape.kind is Kind.ACTION else "true"
         return test.is_equal and test.other == Text(value=word)
@@ -136,7 +142,8 @@ def _is_skipped_with(needed: str, condition: Expression | None) -> bool:
     """Tell whether a job with this condition is skipped whenever the job that it needs is."""
     if condition is None:
         return True
-    if not any(isinstance(part, Call) and part.function in _OVERRIDING_FUNCTIONS for part in walk(condition)):
+    functions = {part.function for part in walk(condition) if isinstance(part, Call)}
+    if functions.isdisjoint(_OVERRIDING_FUNCTIONS):
         return True
 
     def asks_for_success(test: _Test) -> bool:

@@ -39,8 +39,10 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
         granted = _stated(workflow, job)
         if granted is None and workflow.triggers() == ["workflow_call"]:
             continue  # It passes on what its own callers grant, and those are checked.
+        if granted is None:
+            granted = _MOST_BY_DEFAULT
         for request in _requests(checked.library, callee):
-            lacking = ", ".join(_lacking(request.permissions, _MOST_BY_DEFAULT if granted is None else granted))
+            lacking = ", ".join(_lacking(request.permissions, granted))
             if lacking:
                 asker = f"the job {request.job} of {request.workflow.name_seen_from(workflow)}"
                 message = f"{asker} asks for {lacking}, which {job} does not grant; add that to its `permissions`"
@@ -69,11 +71,18 @@ def _requests(library: Library, callee: Workflow) -> Iterator[_Request]:
 
 
 def _lacking(asked: Permissions, granted: Permissions) -> Iterator[str]:
+    """Yield each permission that is asked for and not granted, as a workflow spells it."""
     for scope, level in asked.items():
         allowed = granted.get(scope, granted.get(_EVERY_OTHER_SCOPE, "none"))
-        if level not in _LEVELS or allowed not in _LEVELS or _LEVELS.index(level) <= _LEVELS.index(allowed):
+        if not _is_higher(level, allowed):
             continue
         if scope == _EVERY_OTHER_SCOPE:
             yield f"`{level}-all`"
         elif scope != "metadata":  # Every token may read that.
             yield f"`{scope}: {level}`"
+
+
+def _is_higher(level: str, other: str) -> bool:
+    if level not in _LEVELS or other not in _LEVELS:
+        return False
+    return _LEVELS.index(level) > _LEVELS.index(other)

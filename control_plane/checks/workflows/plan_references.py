@@ -31,9 +31,12 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
 
 
 def _mistakes(checked: CheckedWorkflow, job: str, expression: Expression) -> list[str]:
+    """Describe the innermost mistakes in an expression."""
     keys = keys_of(expression)
     if not keys:
-        inner = [mistake for part in children(expression) for mistake in _mistakes(checked, job, part)]
+        inner = []
+        for part in children(expression):
+            inner += _mistakes(checked, job, part)
         if inner:
             return inner
     if isinstance(expression, Comparison):
@@ -51,21 +54,31 @@ def _mistakes(checked: CheckedWorkflow, job: str, expression: Expression) -> lis
 
 def _named(expression: Expression) -> str:
     """Spell the first plain reference in an expression, which is how a reader finds it in the line."""
-    return spell(next((part for part in walk(expression) if keys_of(part)), expression))
+    for part in walk(expression):
+        if keys_of(part):
+            return spell(part)
+    return spell(expression)
 
 
 def _check_matrix_keys(checked: CheckedWorkflow, job: str, keys: list[str]) -> None:
+    """Raise Unknown if the job's matrix lacks the first or second of the keys that follow `matrix.`."""
     provided = matrix_keys(checked.resolver, checked.workflow, job)
     if provided is None:
         return
+    _check_key(keys[0], list(provided))
     inner_keys = without_case(provided).get(keys[0].lower())
-    for key, known in zip(keys, (list(provided), inner_keys), strict=False):
-        if known and key.lower() not in map(str.lower, known):
-            raise Unknown(f"the plan never provides this: {unknown('key', key, known)}")
+    if inner_keys and len(keys) > 1:
+        _check_key(keys[1], inner_keys)
+
+
+def _check_key(key: str, known: list[str]) -> None:
+    if known and key.lower() not in map(str.lower, known):
+        raise Unknown(f"the plan never provides this: {unknown('key', key, known)}")
 
 
 def _unknown_actions(checked: CheckedWorkflow, job: str, comparison: Comparison) -> list[str]:
-    """Report a group's action that is compared with a word that it never is. Empty text means that there is no plan."""
+    """Report a comparison of a group's action with a word that is no action."""
+    actions = [str(action) for action in Action]
     for subject, other in ((comparison.left, comparison.right), (comparison.right, comparison.left)):
         shape = checked.resolver.follow(subject, checked.workflow, job)
         if shape is None or shape.kind is not Kind.ACTION or isinstance(subject, Logical):
@@ -73,6 +86,6 @@ def _unknown_actions(checked: CheckedWorkflow, job: str, comparison: Comparison)
         if not isinstance(other, Text | Boolean):
             continue
         word = str(other.value).lower()
-        if word and word not in list(Action):
-            return [f"{_named(subject)}: it is compared with an {unknown('action', word, [*map(str, Action)])}"]
+        if word and word not in actions:  # Empty text is allowed: it tests whether there is a plan at all.
+            return [f"{_named(subject)}: it is compared with an {unknown('action', word, actions)}"]
     return []

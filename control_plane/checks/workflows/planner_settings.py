@@ -14,7 +14,7 @@ from control_plane.planning.planner import Planner
 
 _OWN_VARIABLES = ("CONTROL_PLANE_RULES", "CONTROL_PLANE_DEBUG", "GITHUB_TOKEN")
 # What the runner, git, Python and its installers read.
-_OTHERS_VARIABLES = re.compile(
+_OTHER_PROGRAMS_VARIABLES = re.compile(
     r"(?i)(GITHUB|GH|GIT|RUNNER|ACTIONS|PIP|UV|SSL|LC)_\w+|PYTHON[A-Z]+|\w+_(PROXY|CA_BUNDLE|COLOR)|PATH|HOME|LANG|TZ|CI"
 )
 _MISSPELT = 0.8  # How alike two names must be for one to be a slip for the other.
@@ -30,7 +30,7 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
 
 def _unread_variables(checked: CheckedWorkflow, step: PlannerStep, known: Collection[str]) -> Iterator[Finding]:
     """Report a variable that resembles one of the planner's, and warn of any other that is set for this step alone."""
-    is_therocks_script = "configure_multi_arch_ci.py" in scalar(step.node, "run")  # It reads more.
+    is_therocks_script = "configure_multi_arch_ci.py" in scalar(step.node, "run")  # It has variables of its own.
     of_this_step = entries(step.node, "env")
     script = child(step.node, "run") or step.node
     whole_file = read_text(checked.workflow.path)
@@ -38,12 +38,12 @@ def _unread_variables(checked: CheckedWorkflow, step: PlannerStep, known: Collec
     variables = dict.fromkeys(set_in_script, script) | dict(step.env)
 
     for name, node in variables.items():
-        readers = scalar(script) if name in of_this_step else whole_file
-        if name in known or _reads_variable(readers, name):
+        text_that_sees_it = scalar(script) if name in of_this_step else whole_file
+        if name in known or _reads_variable(text_that_sees_it, name):
             continue
         message = f"the planner does not read the variable {name}"
         meant = nearest(name, known, _MISSPELT)
-        is_for_another_program = is_therocks_script or _OTHERS_VARIABLES.fullmatch(name)
+        is_for_another_program = is_therocks_script or _OTHER_PROGRAMS_VARIABLES.fullmatch(name)
         if meant:
             yield checked.finding(node, f"{message}; did you mean {meant}?")
         elif name in of_this_step and not is_for_another_program:
@@ -63,6 +63,7 @@ def _settings_given_as_inputs(checked: CheckedWorkflow, step: PlannerStep, known
 
 
 def _refused_values(checked: CheckedWorkflow, step: PlannerStep) -> Iterator[Finding]:
+    """Plan a run with each value that the step writes out for an input, and report those that are refused."""
     inputs = checked.rules.inputs
     planner = Planner(checked.rules)
     overrides = {name: text for name, text in step.fixed_inputs.items() if inputs[name].type == "overrides"}

@@ -36,7 +36,11 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
 
 
 def _looks_personal(checked: CheckedWorkflow, source: str, ref: str) -> bool:
-    """Tell by the ref's name. Other projects publish under any name, such as a tool's, so theirs must show it."""
+    """Tell whether a ref's name looks like a personal branch.
+
+    In our own repositories, any name does that is not known to last. Other projects publish under any name, such as a
+    tool's, so there only a name like `fix-cache` does.
+    """
     if _LASTING.fullmatch(ref):
         return False
     if _WORK_IN_PROGRESS.fullmatch(ref):

@@ -28,6 +28,5 @@ class Declared:
         """Return a message for each required key that is not given."""
         passed = {key.lower() for key in given}
         required = [key for key, node in self.keys.items() if scalar(node, "required").lower() == "true"]
-        return [
-            f"{self.owner} requires the {self.noun} {key}; pass it" for key in required if key.lower() not in passed
-        ]
+        missing = [key for key in required if key.lower() not in passed]
+        return [f"{self.owner} requires the {self.noun} {key}; pass it" for key in missing]

@@ -1,4 +1,4 @@
-"""Works out from a pack's rules which lists must have items, so that a guard can be held against its matrix."""
+"""Works out from a pack's rules which lists must have items, to tell whether an `if` guards its matrix."""
 
 from dataclasses import dataclass, replace
 
@@ -27,7 +27,7 @@ def has_rows(group: str) -> Filled:
 
 
 class Prover:
-    """Reasons about the tables of one output, which is the run's or one platform's."""
+    """Finds the claims that follow from the tables of one output. `platform` is empty if it is the whole run's."""
 
     def __init__(self, program: Program, platform: str) -> None:
         self._program = program

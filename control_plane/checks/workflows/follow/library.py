@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from control_plane.actions.workflow_file import called_file, scalar
-from control_plane.checks.workflows.follow.workflow import Folder, Workflow
+from control_plane.checks.workflows.follow.workflow import CallingJob, Folder, Workflow
 from control_plane.clients.git import Git
 from control_plane.errors import InputError, ServiceError
 from control_plane.gather.checkout.workflows import read_yaml
@@ -28,7 +28,7 @@ class Library:
             for job in workflow.jobs:
                 callee = self.callee(workflow, job)
                 if callee:
-                    callee.callers.append((workflow, job))
+                    callee.callers.append(CallingJob(workflow=workflow, job=job))
 
     def callee(self, workflow: Workflow, job: str) -> Workflow | None:
         """Return the workflow that a job calls, if that is under check."""
@@ -61,7 +61,7 @@ class Library:
             if folder.is_of(repository):
                 return folder
 
-        # A folder that nothing identifies is told by its files, or else taken for the pack's own repository.
+        # A folder of no known repository is chosen if it has the file, or else taken for the pack's own repository.
         unnamed = [folder for folder in self.folders if not folder.repository and folder is not asking]
         candidates = [folder for folder in unnamed if file in folder.workflows]
         is_packs_repository = repository.lower() == self._pack_repository.lower()

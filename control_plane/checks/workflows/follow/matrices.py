@@ -49,7 +49,10 @@ def _included_by_format(expression: Expression | None) -> Expression | None:
 
 
 def matrix_keys(resolver: Resolver, workflow: Workflow, job: str) -> dict[str, list[str] | None] | None:
-    """Return each key that may follow `matrix.`, with those that may follow it. None means that any may."""
+    """Return each key that may follow `matrix.`, with the keys inside its value.
+
+    None, in either place, means that the keys are not known.
+    """
     matrix = child(workflow.jobs[job], "strategy", "matrix")
     planned = {rows.key: rows.shape.rows or [] for rows in planned_rows(resolver, workflow, job)}
     includes_unknown_rows = scalar(matrix, "include") and "include" not in planned

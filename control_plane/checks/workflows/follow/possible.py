@@ -1,7 +1,6 @@
 """Works out what an expression can come to when only some of what it reads is known."""
 
 import json
-import re
 from collections.abc import Callable
 from itertools import islice, product
 from typing import Any
@@ -20,7 +19,7 @@ from control_plane.actions.expressions import (
     as_template,
     children,
 )
-from control_plane.checks.workflows.follow.written import lone_expression, readable_pieces
+from control_plane.checks.workflows.follow.written import fill_format, lone_expression, readable_pieces
 
 # What something can be: texts, booleans, and lists and objects of them. None stands for any value that is not known.
 Possible = list[Any]
@@ -35,6 +34,7 @@ def as_text(value: Any) -> str:
 
 
 def from_json(value: Any) -> Any:
+    """Parse a text as JSON, or return None if it is not. Return any other value as it is."""
     if not isinstance(value, str):
         return value
     try:
@@ -63,6 +63,7 @@ def may_hold(condition: str, lookup: Lookup) -> bool:
 
 
 def evaluate(expression: Expression, lookup: Lookup) -> Possible:
+    """Return the values that an expression can have."""
     match expression:
         case Text(value=value) | Boolean(value=value):
             return [value]
@@ -73,8 +74,10 @@ def evaluate(expression: Expression, lookup: Lookup) -> Possible:
 
     operands = [evaluate(operand, lookup) for operand in children(expression)]
     match expression:
-        case Logical(operator=operator):
-            return _first_that_is(operator == "||", operands)
+        case Logical(operator="||"):
+            return _or(operands)
+        case Logical():
+            return _and(operands)
         case Not():
             return _apply(_negation, operands)
         case Comparison(operator=name) | Call(function=name) if name in _FUNCTIONS:
@@ -83,6 +86,7 @@ def evaluate(expression: Expression, lookup: Lookup) -> Possible:
 
 
 def _truth(value: Any) -> bool | None:
+    """Tell whether a value counts as true, or return None if that is not known."""
     # A YAML scalar has lost its type here, so these two may be text, which is true, or not.
     if value is None or value in ("false", "0"):
         return None
@@ -94,21 +98,29 @@ def _negation(value: Any) -> bool | None:
     return None if truth is None else not truth
 
 
-def _first_that_is(decisive: bool, operands: list[Possible]) -> Possible:
-    """Evaluate `||`, which gives its first true operand, or `&&`, which gives its first false one; else the last."""
+def _or(operands: list[Possible]) -> Possible:
+    """Evaluate `||`, which gives its first true operand, or else its last."""
     found: Possible = []
     for values in operands[:-1]:
-        may_decide = [value for value in values if _truth(value) in (decisive, None)]
-        if decisive:
-            found += may_decide
-        elif may_decide:
+        found += [value for value in values if _truth(value) is not False]
+        if all(_truth(value) is True for value in values):
+            return found
+    return found + operands[-1]
+
+
+def _and(operands: list[Possible]) -> Possible:
+    """Evaluate `&&`, which is false if an early operand is, and else gives its last."""
+    found: Possible = []
+    for values in operands[:-1]:
+        if any(_truth(value) is not True for value in values):
             found.append(False)
-        if all(_truth(value) is decisive for value in values):
+        if all(_truth(value) is False for value in values):
             return found
     return found + operands[-1]
 
 
 def _apply(function: Callable[..., Any], arguments: list[Possible]) -> Possible:
+    """Call a function with each combination of its arguments' values, and return the distinct results."""
     found = []
     for values in islice(product(*arguments), MAX_COMBINATIONS):
         try:
@@ -133,7 +145,7 @@ def _contains(whole: Any, part: Any) -> bool:
 
 
 def _format(template: Any, *values: Any) -> str:
-    return re.sub(r"\{(\d+)\}|([{}])\2", lambda found: found[2] or as_text(values[int(found[1])]), template)
+    return fill_format(template, lambda number: as_text(values[number]))
 
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {

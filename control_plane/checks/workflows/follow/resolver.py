@@ -29,7 +29,7 @@ from control_plane.pack.load import DEFAULT_PACK, load_rules
 from control_plane.pack.read.folders import built_in_packs
 
 _MAX_HOPS = 30
-_OF_CHAIN = ("action", "matrix", "stages")  # Outputs of the Action.
+_CHAIN_OUTPUTS = ("action", "matrix", "stages")  # The Action sets these when it runs `chain`.
 _FOLLOWED_CONTEXTS = ("needs", "steps", "inputs", "jobs", "matrix")
 _EMPTY_FALLBACKS = (
     Null(),
@@ -54,7 +54,7 @@ class Resolver:
         self._is_default_pack = rules.origin.folders[:1] == (built_in_packs() / DEFAULT_PACK,)
 
     def follow(self, expression: Expression | None, workflow: Workflow, job: str, hops: int = 0) -> Shape | None:
-        """Resolve an expression, and pass over its mistakes. Those are reported where they are written."""
+        """Resolve an expression, but return None if it has a mistake. That is reported where it is written."""
         if expression is None or hops > _MAX_HOPS:
             return None
         try:
@@ -66,7 +66,7 @@ class Resolver:
         """Return the expression's shape, or None if it does not come from the planner or cannot be followed."""
         keys = keys_of(expression)
         if keys:
-            return self._source(keys, workflow, job, hops)
+            return self._resolve_reference(keys, workflow, job, hops)
         match expression:
             case Index(owner=owner, key=Text(value=key)):
                 return _field(self.resolve(owner, workflow, job, hops), key)
@@ -88,7 +88,8 @@ class Resolver:
             return replace(shape, proves=frozenset())  # Another alternative can make it true.
         return shape
 
-    def _source(self, keys: list[str], workflow: Workflow, job: str, hops: int) -> Shape | None:
+    def _resolve_reference(self, keys: list[str], workflow: Workflow, job: str, hops: int) -> Shape | None:
+        """Resolve a plain reference to an input, or to an output of a job or a step."""
         match [key.lower() for key in keys]:
             case ["needs", other, *_] if job and other not in map(str.lower, needs_of(workflow.jobs[job])):
                 raise Unknown(f"{keys[1]} is not in the `needs` of {job}, so this is always empty; add it")
@@ -102,10 +103,9 @@ class Resolver:
 
     def _input(self, workflow: Workflow, name: str, hops: int) -> Shape | None:
         """Return the part of the plan that some caller passes as an input."""
-        for caller, job in workflow.callers:
-            passed = without_case(entries(caller.jobs[job], "with"))
-            expression = lone_expression(scalar(passed.get(name)))
-            shape = self.follow(expression, caller, job, hops)
+        for caller in workflow.callers:
+            expression = lone_expression(scalar(caller.passed_inputs().get(name)))
+            shape = self.follow(expression, caller.workflow, caller.job, hops)
             if shape:
                 return shape
         return None
@@ -146,7 +146,7 @@ class Resolver:
         of_default_pack = self._provided
         if not self._is_default_pack:
             of_default_pack = planner_outputs(load_rules()).fields or {}
-        return {name.lower() for name in (*RESERVED_OUTPUTS, *_OF_CHAIN, *of_default_pack)}
+        return {name.lower() for name in (*RESERVED_OUTPUTS, *_CHAIN_OUTPUTS, *of_default_pack)}
 
     def _outputs_of(self, workflow: Workflow, job: str, step: yaml.Node) -> Shape | None:
         """Return the outputs of a step that plans or chains, or None for any other step."""
@@ -207,12 +207,14 @@ def _may_come_from_the_plan(expression: Expression) -> bool:
 
 
 def _converted(shape: Shape | None, before: Kind, after: Kind) -> Shape | None:
+    """Give a shape of the kind `before` the kind `after`. Return any other as it is."""
     if shape and shape.kind is before:
         return replace(shape, kind=after)
     return shape
 
 
 def _field(shape: Shape | None, key: str) -> Shape | None:
+    """Return the shape of an object's member. Raise Unknown if its members are known and this is none of them."""
     if shape is None or shape.fields is None:
         return None
     found = without_case(shape.fields).get(key.lower())

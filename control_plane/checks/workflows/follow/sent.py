@@ -112,11 +112,10 @@ class SentValues:
     def _values_from_callers(self, workflow: Workflow, name: str) -> Possible:
         default = child(workflow.inputs("workflow_call").get(name), "default")
         found: Possible = []
-        for caller, job in workflow.callers:
-            if self._home in caller.homes():
-                passed = without_case(entries(caller.jobs[job], "with"))
-                text = scalar(passed.get(name, default))
-                found += self.of(text, caller, job)
+        for caller in workflow.callers:
+            if self._home in caller.workflow.homes():
+                text = scalar(caller.passed_inputs().get(name, default))
+                found += self.of(text, caller.workflow, caller.job)
         return found
 
     def _rows_of(self, workflow: Workflow, job: str) -> list[Row]:

@@ -108,8 +108,11 @@ def _either(one: Shape, other: Shape) -> Shape:
     rows = one.rows
     if one.rows and other.rows:
         rows = list(dict.fromkeys(one.rows + other.rows))
-    fields = one.fields and other.fields
-    if one.fields and other.fields:
+    if not one.fields:
+        fields = one.fields
+    elif not other.fields:
+        fields = other.fields
+    else:
         fields = other.fields | one.fields
     return replace(
         one,

@@ -57,6 +57,18 @@ class Folder:
         return any(name.lower() == wanted for name in last_folders)
 
 
+@dataclass(frozen=True, kw_only=True)
+class CallingJob:
+    """A job that calls a reusable workflow."""
+
+    workflow: "Workflow"
+    job: str
+
+    def passed_inputs(self) -> dict[str, yaml.Node]:
+        """Return the job's `with`, by the names in lower case."""
+        return without_case(entries(self.workflow.jobs[self.job], "with"))
+
+
 @dataclass(eq=False, kw_only=True)
 class Workflow:
     """One workflow file."""
@@ -65,7 +77,7 @@ class Workflow:
     folder: Folder
     root: yaml.Node | None
     jobs: dict[str, yaml.Node] = field(init=False)
-    callers: "list[tuple[Workflow, str]]" = field(default_factory=list)  # Each with the job that calls.
+    callers: list[CallingJob] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.jobs = entries(self.root, "jobs")
@@ -124,14 +136,14 @@ class Workflow:
         found = [self]
         seen = {self}
         for workflow in found:
-            for caller, _ in workflow.callers:
-                if caller not in seen:
-                    seen.add(caller)
-                    found.append(caller)
+            for caller in workflow.callers:
+                if caller.workflow not in seen:
+                    seen.add(caller.workflow)
+                    found.append(caller.workflow)
         return found
 
     def homes(self) -> list[Folder]:
-        """Return the repositories in which it can run. A called workflow runs in its caller's."""
+        """Return the repositories in which this workflow can run. A called workflow runs in its caller's."""
         folders = []
         for workflow in self.with_callers():
             is_only_called = workflow.callers and workflow.triggers() == ["workflow_call"]

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from functools import lru_cache
 
 from control_plane.actions.expressions import (
@@ -24,11 +25,12 @@ from control_plane.actions.expressions import (
 
 UNKNOWN = "${{ unknown }}"  # It stands for any value that cannot be followed.
 _NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_-]*")
+_FORMAT_FIELD = re.compile(r"\{(?P<number>\d{1,9})\}|\{\{|\}\}")
 
 
 @lru_cache(maxsize=4096)
 def readable_pieces(text: str) -> tuple[Piece, ...]:
-    """Cut a text into plain parts and expressions. One that GitHub cannot read, which `syntax` reports, is unknown."""
+    """Cut a text into plain parts and expressions. If GitHub cannot read it, all of it counts as unknown."""
     try:
         return tuple(pieces(text))
     except ExpressionError:
@@ -54,6 +56,17 @@ def keys_of(expression: Expression) -> list[str]:
             outer = keys_of(owner)
             return [*outer, key] if outer else []
     return []
+
+
+def fill_format(template: str, argument_at: Callable[[int], str]) -> str:
+    """Fill in the text of a call of `format`, with the argument of that number for each field such as {0}."""
+
+    def fill(field: re.Match[str]) -> str:
+        if field["number"]:
+            return argument_at(int(field["number"]))
+        return field[0][0]  # A doubled brace is a plain one.
+
+    return _FORMAT_FIELD.sub(fill, template)
 
 
 def spell(expression: Expression) -> str:

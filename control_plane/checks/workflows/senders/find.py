@@ -8,7 +8,7 @@ import yaml
 
 from control_plane.actions.expressions import Call, Text
 from control_plane.actions.workflow_file import child, scalar
-from control_plane.checks.workflows.follow.written import UNKNOWN, lone_expression, spell
+from control_plane.checks.workflows.follow.written import UNKNOWN, fill_format, lone_expression, spell
 from control_plane.checks.workflows.senders.dispatch import Dispatch
 from control_plane.checks.workflows.senders.masked import MaskedText, as_expression, object_members
 from control_plane.checks.workflows.senders.shell import dispatches_in_shell
@@ -30,7 +30,6 @@ _ACTIONS = (
         part_of_name="trigger-workflow-and-wait", workflow_key="workflow_file_name", inputs_key="client_payload"
     ),
 )
-_FORMAT_FIELD = re.compile(r"\{(?P<number>\d+)\}|\{\{|\}\}")
 _JAVASCRIPT_COMMENT = re.compile(r"(?m)(^|\s)//.*")
 _OWN_REPOSITORYS_MEMBERS = re.compile(r"\.\.\.context\.repo\b")
 
@@ -65,15 +64,9 @@ def _without_format(payload: str) -> str:
     """Put each argument of a `format` in its place in the text, so that one unknown value does not hide the others."""
     match lone_expression(payload):
         case Call(function="format", arguments=(Text(value=template), *values)):
-            arguments = {str(number): as_expression(spell(value)) for number, value in enumerate(values)}
-            return _FORMAT_FIELD.sub(lambda field: _fill_field(field, arguments), template)
+            arguments = {number: as_expression(spell(value)) for number, value in enumerate(values)}
+            return fill_format(template, lambda number: arguments.get(number, UNKNOWN))
     return payload
-
-
-def _fill_field(field: re.Match[str], arguments: dict[str, str]) -> str:
-    if field["number"]:
-        return arguments.get(field["number"], UNKNOWN)
-    return field[0][0]  # A doubled brace is a plain one.
 
 
 def _dispatches_in_javascript(node: yaml.Node) -> Iterator[Dispatch]:
