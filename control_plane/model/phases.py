@@ -279,7 +279,8 @@ class Reused:
 class Work:
     """Some GitHub jobs that a row starts: one, or the shards of one test."""
 
-    name: str
+    name: str  # The row's name, and then `own_name`.
+    own_name: str  # What the group's `starts` calls it, or empty.
     runner: str
     jobs: int
     minutes: float | None  # For each job; None if the pack does not say.

@@ -189,9 +189,6 @@ class Job:
         return " ".join(text(cell) for cell in cells if cell != "")
 
 
-NOTE = "_note"  # The ending of a step output that is for people to read.
-
-
 @dataclass(frozen=True, kw_only=True)
 class Output:
     """A step output. With a platform, its table sees that platform's facts."""
@@ -199,7 +196,7 @@ class Output:
     table: Table
     at: Location
     platform: str = ""
-    in_fingerprint: bool = True
+    is_note: bool = False  # It is for people to read, and so is no part of the work.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -115,7 +115,8 @@ def _work_of_row(row: Row, scopes: Scopes, prices: "_Prices") -> list[Work]:
             continue
         part_name = text(part.get("name", ""))
         name = f"{row_name} {part_name}".strip()
-        own = Work(name=name, runner=text(part.get("runs_on", runner)), jobs=shards, minutes=None, assumed=False)
+        part_runner = text(part.get("runs_on", runner))
+        own = Work(name=name, own_name=part_name, runner=part_runner, jobs=shards, minutes=None, assumed=False)
         price = prices.find(name, f"{lasting_name} {part_name}")
         if price:
             own = replace(own, minutes=price.minutes, assumed=price.assumed)

@@ -3,13 +3,14 @@
 from collections.abc import Collection
 
 from control_plane.model.expressions import PLATFORM, RUN, Expression
-from control_plane.model.program import NOTE, Output
+from control_plane.model.program import Output
 from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.templates import compile_text
 from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 
 RESERVED_OUTPUTS = ("plan", "plan_fingerprint", "plan_changed", "idle")
+_NOTE = "_note"  # The ending of a step output that is for people to read.
 
 
 def check_job_outputs(table: Node, jobs: Collection[str]) -> None:
@@ -38,8 +39,8 @@ def read_outputs(names: Names, table: Node, jobs: Collection[str]) -> dict[str, 
             if name in taken:
                 node.fail(_is_taken(name))
             taken.add(name)
-            is_note = name.endswith(NOTE)
-            outputs[name] = Output(table=value.table, at=node.at, platform=platform, in_fingerprint=not is_note)
+            is_note = name.endswith(_NOTE)
+            outputs[name] = Output(table=value.table, at=node.at, platform=platform, is_note=is_note)
     return outputs
 
 

@@ -16,7 +16,7 @@ def fingerprint(program: Program, context: Context, work: FinalWork, finished: F
     """
     outputs: dict[str, str] = {}
     if not work.is_skipped:
-        counted = {name: output for name, output in program.step_outputs.items() if output.in_fingerprint}
+        counted = {name: output for name, output in program.step_outputs.items() if not output.is_note}
         scopes = plan_scopes(program, context, work, finished.cells, None)
         outputs = {**finished.outputs, **evaluate_outputs(counted, scopes, draws=False)}
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from control_plane.model.given import plan_slot
 from control_plane.model.phases import Context, Finished, Row
-from control_plane.model.program import NOTE, Output, Program
+from control_plane.model.program import Output, Program
 from control_plane.model.states import Action
 from control_plane.model.trace import Trace
 from control_plane.model.values import Value, text
@@ -26,7 +26,7 @@ def pack_notes(
     program: Program, context: Context, work: FinalWork, finished: Finished, finished_as_run_0: Finished
 ) -> list[str]:
     """Return those step outputs that are for people to read, if they say anything."""
-    outputs = {name: output for name, output in program.step_outputs.items() if name.endswith(NOTE)}
+    outputs = {name: output for name, output in program.step_outputs.items() if output.is_note}
     if not outputs:
         return []
     cells = with_runners(work, finished, finished_as_run_0, text(context.values["run_id"]))

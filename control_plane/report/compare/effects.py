@@ -8,7 +8,7 @@ from typing import Any
 
 from control_plane.errors import clip
 from control_plane.model.plan import Cost, Decision, JobGroupDecision
-from control_plane.model.program import NOTE
+from control_plane.model.program import Program
 from control_plane.model.states import Action
 from control_plane.model.values import text
 from control_plane.planning.planner import Evaluation
@@ -245,11 +245,12 @@ def _target_states(evaluation: Evaluation) -> dict[str, _TargetState]:
 
 
 def _output_effects(before: Evaluation, after: Evaluation) -> list[Effect]:
+    notes = _note_names(before.program) | _note_names(after.program)
     found = []
     for name in before.outputs | after.outputs:
         old = before.outputs.get(name, _ABSENT)
         new = after.outputs.get(name, _ABSENT)
-        if old == new or name.endswith(NOTE):
+        if old == new or name in notes:
             continue
         effect = Effect(kind=EffectKind.OUTPUT, name=name, before=_output_state(old), after=_output_state(new))
         old_object = _as_object(old)
@@ -259,6 +260,12 @@ def _output_effects(before: Evaluation, after: Evaluation) -> list[Effect]:
         elif old_object != new_object:
             found.append(_with_keys(effect, old_object, new_object))
     return found
+
+
+def _note_names(program: Program) -> set[str]:
+    """Return the names of the outputs that are for people to read."""
+    outputs = {**program.outputs, **program.step_outputs}
+    return {name for name, output in outputs.items() if output.is_note}
 
 
 def _with_keys(effect: Effect, old: Mapping[str, Any], new: Mapping[str, Any]) -> Effect:

@@ -89,13 +89,8 @@ def _starts_jobs_for(program: Program, job: Job, catalog: str) -> bool:
 
 
 def _work_named_after(evaluation: Evaluation, row: Row, name: str) -> list[Work]:
-    """Return those of a row's GitHub jobs that have the entry's name as a word after the row's own name."""
-    row_name = evaluation.program.jobs[row.group].row_name(evaluation.finished.cells[row])
-    found = []
-    for part in evaluation.costs[row].work:
-        if name in part.name.removeprefix(row_name).split():
-            found.append(part)
-    return found
+    """Return those of a row's GitHub jobs that have the entry's name as a word of their own name."""
+    return [part for part in evaluation.costs[row].work if name in part.own_name.split()]
 
 
 def _holds(evaluation: Evaluation, row: Row, catalog: str, name: str) -> bool:
