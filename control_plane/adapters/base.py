@@ -57,7 +57,7 @@ class Adapter:
         """Return the caller's files that the project's own runs patch, or None if that cannot be told."""
         return []
 
-    def drift(self) -> dict[str, list[str]]:
+    def pack_drift(self) -> dict[str, list[str]]:
         """Return each file of the checkout that was compared with the pack, and where the two disagree."""
         return {}
 

@@ -117,19 +117,19 @@ class _LinkParser(HTMLParser):
             self._add_link(href, attributes)
 
     def _add_link(self, href: str, attributes: dict[str, str | None]) -> None:
-        target = urlsplit(urljoin(self._base_url or self._url, href))._replace(fragment="")
-        path = target.path.removesuffix("index.html").rstrip("/")
+        linked = urlsplit(urljoin(self._base_url or self._url, href))._replace(fragment="")
+        path = linked.path.removesuffix("index.html").rstrip("/")
         name = unquote(path.rpartition("/")[2])
         if name.endswith(_FILE_SUFFIXES):
             link = FileLink(
                 filename=name,
-                url=target.geturl(),
+                url=linked.geturl(),
                 requires_python=attributes.get("data-requires-python") or "",
                 is_yanked="data-yanked" in attributes,
             )
             self.page.files.append(link)
             return
-        is_same_server = target.netloc == urlsplit(self._url).netloc
-        leads_upwards = self._url.startswith(target.geturl())
+        is_same_server = linked.netloc == urlsplit(self._url).netloc
+        leads_upwards = self._url.startswith(linked.geturl())
         if is_same_server and not leads_upwards:
-            self.page.project_urls[canonicalize_name(name)] = target.geturl()
+            self.page.project_urls[canonicalize_name(name)] = linked.geturl()

@@ -104,7 +104,7 @@ def _utc_date(value: object) -> str:
         raise ValueError(f"must be a date as YYYY-MM-DD, not {clip(str(value), 80)!r}") from None
 
 
-# Each takes a value of the fact's type and gives its one usual spelling, or raises ValueError.
+# Each takes a value of its key's type and gives its one usual spelling, or raises ValueError.
 USUAL_FORMS: dict[str, Callable[[Any], Any]] = {
     "event": _event,
     "labels": _labels,
@@ -201,7 +201,7 @@ class Facts(Model):
         return USUAL_FORMS["date"](value)
 
     def changing(self, where: str = "facts", /, **changes: Any) -> Self:
-        """Return a copy with some facts replaced, each in its usual form. `where` names their source in an error."""
+        """Return a copy with some keys replaced, each in its usual form. `where` names their source in an error."""
         for name, value in changes.items():
             if name not in USUAL_FORMS:
                 continue
@@ -212,5 +212,5 @@ class Facts(Model):
         return self.model_copy(update=changes)
 
     def as_fixture(self) -> dict[str, Any]:
-        """Return the facts that differ from their defaults, ready for JSON."""
+        """Return the gathered facts that differ from their defaults, ready for JSON."""
         return self.model_dump(include=set(Facts.model_fields), exclude_defaults=True)

@@ -77,7 +77,7 @@ class Paths:
     known_workflows: tuple[str, ...] = ()  # What they call, for a run with no checkout.
     job_files: tuple[str, ...] = ()  # The workflows and actions that the pack names as its jobs.
     run_files: tuple[str, ...] = ()  # Those whose facts decide the run as a whole, or go into its outputs.
-    idle_owners: frozenset[str] = frozenset()  # They lead to no job, so they answer for none of their paths.
+    jobless_owners: frozenset[str] = frozenset()  # They lead to no job, so they answer for none of their paths.
     push_base: PushBase = PushBase.LAST_SUCCESS
 
     def folder_of(self, repository: str) -> str:

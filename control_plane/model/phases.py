@@ -21,7 +21,7 @@ class Labels:
     names: tuple[str, ...] = ()
     implied: tuple[str, ...] = ()  # Those that a bump branch stands for.
     opt_ins: tuple[str, ...] = ()
-    idle: tuple[str, ...] = ()  # Those that the pack does not know.
+    unknown: tuple[str, ...] = ()  # Those that the pack does not know.
     # The label that adds each target on each platform.
     added: Mapping[tuple[str, str], str] = field(default_factory=dict)
     # In a merge queue, the groups that run for a label which otherwise does not count.

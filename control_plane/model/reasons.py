@@ -85,7 +85,7 @@ NOT_NAMED = "the baseline was chosen by hand and this stage was not named"
 BUILT_WITH_OTHERS = "it is built whenever another stage is"
 NO_REUSE = "the rules reuse no stage"
 SINCE_BASELINE = "since run {0}, {1}"
-DRIFT_UNKNOWN = "the caller's commits since run {0} are unknown: {1}"
+SOURCE_DRIFT_UNKNOWN = "the caller's commits since run {0} are unknown: {1}"
 
 # Why a baseline, or one of its stages, cannot be used
 NOT_A_PUSH = "it is a {0} run, not a push"

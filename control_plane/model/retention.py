@@ -1,4 +1,4 @@
-"""What a pack allows `prune` to delete."""
+"""What a pack allows the command `prune` to delete."""
 
 from dataclasses import dataclass
 

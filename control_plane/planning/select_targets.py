@@ -42,8 +42,8 @@ def report_targets(program: Program, context: Context, targets: Targets, trace: 
     warnings = (
         *targets.warnings,
         *scopes.warned(),
-        *_warn_of_idle_labels(context.settings, targets),
-        *_warn_of_idle_overrides(program, context.settings, targets),
+        *_warn_of_labels_for_dropped_targets(context.settings, targets),
+        *_warn_of_unselected_overrides(program, context.settings, targets),
         *_warn_of_no_target(program, targets),
     )
     return replace(targets, choices=choices, warnings=warnings)
@@ -140,7 +140,7 @@ def _with_report(scopes: Scopes, choice: TargetChoice) -> TargetChoice:
     return replace(choice, facts=facts, reasons=fact_reasons)
 
 
-def _warn_of_idle_labels(settings: Settings, targets: Targets) -> list[Reason]:
+def _warn_of_labels_for_dropped_targets(settings: Settings, targets: Targets) -> list[Reason]:
     built = {choice.target for choice in targets.choices if choice.selected}
     warnings = []
     for choice in targets.choices:
@@ -150,7 +150,7 @@ def _warn_of_idle_labels(settings: Settings, targets: Targets) -> list[Reason]:
     return warnings
 
 
-def _warn_of_idle_overrides(program: Program, settings: Settings, targets: Targets) -> list[Reason]:
+def _warn_of_unselected_overrides(program: Program, settings: Settings, targets: Targets) -> list[Reason]:
     noun = program.selection.noun
     chosen = {choice.target for choice in targets.choices}
     warnings = []

@@ -10,31 +10,31 @@ from control_plane.errors import ControlPlaneError
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.compare import differences
 from control_plane.workflow.generate.document import workflow_document, workflow_text
-from control_plane.workflow.generate.parts import Target, Yaml
+from control_plane.workflow.generate.parts import WorkflowSpec, Yaml
 
 MAX_DIFFERENCES = 9  # With the last line, these are all the annotations that GitHub shows for a step.
 
 
-def check_committed(target: Target, path: Path, committed: Committed) -> None:
+def check_committed(spec: WorkflowSpec, path: Path, committed: Committed) -> None:
     """Fail, and print the difference, unless a committed workflow does what the rules say."""
-    document = workflow_document(target, committed, is_for_writing=False)
-    problems = _problems(target, path, committed, document)
+    document = workflow_document(spec, committed, is_for_writing=False)
+    problems = _problems(spec, path, committed, document)
     if committed.document and not problems:
         return
     old = committed.text.splitlines()
-    new = workflow_text(target, document).splitlines()
+    new = workflow_text(spec, document).splitlines()
     for line in unified_diff(old, new, str(path), "what the rules give", lineterm=""):
         print(log_line(line))
     state = "does not match the rules" if committed.text else "is missing"
-    options = shlex.join(["--rules", target.rules, *target.options[:-1], str(path)])
+    options = shlex.join(["--rules", spec.rules, *spec.options[:-1], str(path)])
     raise ControlPlaneError(*problems, f"{path} {state}; run `control-plane workflow {options}`, and commit it")
 
 
-def _problems(target: Target, path: Path, committed: Committed, document: Yaml) -> list[str]:
+def _problems(spec: WorkflowSpec, path: Path, committed: Committed, document: Yaml) -> list[str]:
     if not committed.document:
         return [committed.syntax_error] if committed.syntax_error else []
     found = islice(differences(document, committed.document), MAX_DIFFERENCES)
     problems = [f"{path}:{difference.line}: {difference.message}" for difference in found]
-    if not problems and committed.action != target.action:
-        problems.append(f"{path} takes the Action from {committed.action}, and not from {target.action}.")
+    if not problems and committed.action != spec.action:
+        problems.append(f"{path} takes the Action from {committed.action}, and not from {spec.action}.")
     return problems

@@ -16,7 +16,7 @@ from control_plane.workflow.generate.document import new_workflow
 from control_plane.workflow.generate.draft import copied_files, drafted_files
 from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference, write_whole
 from control_plane.workflow.generate.gate_name import gate_name
-from control_plane.workflow.generate.parts import GATE, Target
+from control_plane.workflow.generate.parts import GATE, WorkflowSpec
 
 STARTER = "starter"
 WORKFLOW_NAMES = (DEFAULT_NAME, "control-plane.yml")  # The workflow takes the first that is free.
@@ -62,9 +62,9 @@ def _starter_for_workflow(name: str, folder: Path, root: Path, action: str) -> N
             write_whole(Path(scratch, path), text)
         program = load_rules(Path(scratch))
         entry = name if name in program.workflows else ""
-        target = Target(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
-        files[f"workflows/{DEFAULT_NAME}"] = new_workflow(target, Committed())
-        check = gate_name(target, Committed()).name
+        spec = WorkflowSpec(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
+        files[f"workflows/{DEFAULT_NAME}"] = new_workflow(spec, Committed())
+        check = gate_name(spec, Committed()).name
     return NewPack(folder=folder, files={folder / path: text for path, text in files.items()}, check=check)
 
 

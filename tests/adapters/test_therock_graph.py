@@ -41,7 +41,7 @@ def work(path):
 
 
 def drift():
-    found = adapter_for(RULES, Path.cwd()).drift()
+    found = adapter_for(RULES, Path.cwd()).pack_drift()
     return [f"{file}: {message}" for file, messages in found.items() for message in messages]
 
 
@@ -57,7 +57,7 @@ def test_a_checkout_that_agrees_adds_nothing():
 
 def test_the_pack_of_a_caller_is_held_to_therocks_own_paths():
     checkout({"core/CMakeLists.txt": "therock_cmake_subproject_declare(hrx\n)"})
-    assert not any(adapter_for(load_rules("rocm-libraries"), Path.cwd()).drift().values())
+    assert not any(adapter_for(load_rules("rocm-libraries"), Path.cwd()).pack_drift().values())
 
 
 def test_a_new_edge_counts():

@@ -8,7 +8,7 @@ from typing import Any
 
 from control_plane.actions.job_names import JobName
 from control_plane.adapters.base import Adapter, Lacks
-from control_plane.adapters.therock.drift import find_drift
+from control_plane.adapters.therock.drift import find_pack_drift
 from control_plane.adapters.therock.patches import patched_paths
 from control_plane.adapters.therock.runners import CONFIG_INPUT, runner_facts
 from control_plane.adapters.therock.store import Store
@@ -61,7 +61,7 @@ class ProjectAdapter(Adapter):
     def patched_paths(self, caller: str) -> list[str] | None:
         return patched_paths(self.root, caller.partition("/")[2].lower())
 
-    def drift(self) -> dict[str, list[str]]:
+    def pack_drift(self) -> dict[str, list[str]]:
         if self._topology is None:
             return {}
-        return find_drift(self.program, self.root, self._topology)
+        return find_pack_drift(self.program, self.root, self._topology)

@@ -16,7 +16,7 @@ from control_plane.model.values import as_list
 from control_plane.planning.planner import Planner
 
 
-def find_drift(program: Program, root: Path, topology: Topology) -> dict[str, list[str]]:
+def find_pack_drift(program: Program, root: Path, topology: Topology) -> dict[str, list[str]]:
     """Return the disagreements, by the file that shows them."""
     planner = Planner(_without_default_caller(program))
     found = {FILE: list(_topology_drift(planner, topology))}

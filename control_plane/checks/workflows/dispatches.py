@@ -48,24 +48,24 @@ class _Sending:
         for file in files:
             # A number is a workflow's id, which only GitHub knows.
             if isinstance(file, str) and file and not file.isdecimal():
-                yield from self._target_problems(file.rpartition("/")[2], is_only_target=len(files) == 1)
+                yield from self._dispatched_problems(file.rpartition("/")[2], is_only_one=len(files) == 1)
 
     def _values(self, text: str) -> Possible:
         return self.checked.sent[self.home].of(text, self.checked.workflow, self.job, self.step)
 
-    def _target_problems(self, file: str, *, is_only_target: bool) -> Iterator[str]:
+    def _dispatched_problems(self, file: str, *, is_only_one: bool) -> Iterator[str]:
         folder = self._folder(file)
         if folder is None:
             return
         by_title = {scalar(workflow.root, "name"): workflow for workflow in folder.workflows.values()}
-        target = folder.workflows.get(file) or by_title.get(file)
-        if target is None:
+        dispatched = folder.workflows.get(file) or by_title.get(file)
+        if dispatched is None:
             where = "" if folder is self.checked.workflow.folder else f"in {folder.path}, "
             yield f"{where}it dispatches an {unknown('workflow', file, folder.workflows)}"
-        elif "workflow_dispatch" not in target.triggers():
-            yield f"{target.name_seen_from(self.checked.workflow)} has no workflow_dispatch trigger; add one"
-        elif is_only_target:  # Otherwise, which value goes to which target is not followed.
-            yield from self._input_problems(target)
+        elif "workflow_dispatch" not in dispatched.triggers():
+            yield f"{dispatched.name_seen_from(self.checked.workflow)} has no workflow_dispatch trigger; add one"
+        elif is_only_one:  # Otherwise, which value goes to which workflow is not followed.
+            yield from self._input_problems(dispatched)
 
     def _folder(self, file: str) -> Folder | None:
         """Return the folder of the repository that the dispatch goes to, if that is known and under check."""
@@ -76,9 +76,9 @@ class _Sending:
             return self.checked.library.folder_of(repositories[0], file, self.home)
         return None
 
-    def _input_problems(self, target: Workflow) -> Iterator[str]:
-        name = target.name_seen_from(self.checked.workflow)
-        declared = Declared(owner=name, noun="input", keys=target.inputs("workflow_dispatch"))
+    def _input_problems(self, dispatched: Workflow) -> Iterator[str]:
+        name = dispatched.name_seen_from(self.checked.workflow)
+        declared = Declared(owner=name, noun="input", keys=dispatched.inputs("workflow_dispatch"))
         allowed = {key: _allowed_values(node) for key, node in declared.keys.items()}
         limited = [key for key in allowed if allowed[key]]
         sent = self._sent_inputs(limited)

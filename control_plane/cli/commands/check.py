@@ -60,7 +60,7 @@ def _gather(program: Program, fixture_names: list[str], environment: Environment
         files=checkout_files(),
         workflows=dry_run.workflows,
         fixtures=_read_fixtures(dry_run, fixture_names),
-        drift=dry_run.checkout.adapter.drift(),
+        drift=dry_run.checkout.adapter.pack_drift(),
     )
 
 

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from control_plane.cli import options
 from control_plane.cli.write_options import add_write_options, connect
 from control_plane.errors import InputError
-from control_plane.maintenance.releases.prune import prune
+from control_plane.maintenance.releases.prune import delete_old_releases
 from control_plane.maintenance.steps import Report
 
 
@@ -19,5 +19,5 @@ def run(args: Namespace) -> int:
         raise InputError("the pack has no [retention] table, so there is nothing to prune; add one")
     api = connect(args)
     report = Report(args.apply)
-    prune(api, args.repo, rules, report)
+    delete_old_releases(api, args.repo, rules, report)
     return report.finish(args.format)

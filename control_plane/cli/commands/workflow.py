@@ -12,7 +12,7 @@ from control_plane.workflow.generate.committed import Committed, read_generated
 from control_plane.workflow.generate.document import new_workflow
 from control_plane.workflow.generate.files import choose_workflow, pack_of, repository_of, rules_reference, write_whole
 from control_plane.workflow.generate.gate_name import gate_name
-from control_plane.workflow.generate.parts import GATE, Target
+from control_plane.workflow.generate.parts import GATE, WorkflowSpec
 from control_plane.workflow.generate.refusals.pasted_text import pasting_warnings
 
 
@@ -39,23 +39,23 @@ def run(args: Namespace) -> int:
     if args.check and not args.output:
         committed = read_generated(path)
     action = choose_address(args.action, committed.action)
-    target = Target(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
+    spec = WorkflowSpec(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
     if args.check:
-        check_committed(target, path, committed)
+        check_committed(spec, path, committed)
         print(f"{path} matches the rules")
         return 0
 
-    text = new_workflow(target, committed)
+    text = new_workflow(spec, committed)
     if warning:
         print(f"warning: {warning}", file=sys.stderr)
-    for pasting in pasting_warnings(target):
+    for pasting in pasting_warnings(spec):
         print(f"warning: {pasting}", file=sys.stderr)
     if action == UNKNOWN:
         print(f"warning: {NO_ADDRESS}", file=sys.stderr)
     if not args.output:
         sys.stdout.write(text)
         return 0
-    check_name = gate_name(target, committed).name
+    check_name = gate_name(spec, committed).name
     write_whole(path, text)
     print(f"wrote {path}")
     if check_name != (committed.gate_name or GATE):

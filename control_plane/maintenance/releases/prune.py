@@ -21,7 +21,7 @@ class _Deletion:
     description: str
 
 
-def prune(api: GitHub, repository: str, rules: Mapping[str, Retention], report: Report) -> None:
+def delete_old_releases(api: GitHub, repository: str, rules: Mapping[str, Retention], report: Report) -> None:
     """Add each deletion to the report and, if that is applying, carry them out up to the first failure."""
     # Everything is listed before anything is deleted, since deleting shifts the pages.
     entries = {}

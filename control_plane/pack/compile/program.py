@@ -22,7 +22,7 @@ from control_plane.pack.compile.retention import read_retention
 from control_plane.pack.compile.reuse import read_pruning, read_reuse
 from control_plane.pack.compile.run_rules import read_notices, read_selection, read_skips
 from control_plane.pack.compile.submodules import read_bumps, read_repository
-from control_plane.pack.compile.watched import with_idle_owners, with_unprunable_jobs, with_used_files, with_watchers
+from control_plane.pack.compile.watched import with_jobless_owners, with_unprunable_jobs, with_used_files, with_watchers
 from control_plane.pack.compile.workflows import read_workflows
 from control_plane.pack.read.folders import File, built_in_packs, with_parents
 from control_plane.pack.read.node import Node, top_of
@@ -88,7 +88,7 @@ def _compile(root: Node) -> Program:
     program = with_affected_groups(program, affects, symbols)
     program = with_opt_ins(program)
     program = with_unprunable_jobs(program, affects, symbols)
-    program = with_idle_owners(program, affects, harmless_components(root), symbols)
+    program = with_jobless_owners(program, affects, harmless_components(root), symbols)
     program = with_used_files(program, symbols)
     return with_reads(program, symbols)
 

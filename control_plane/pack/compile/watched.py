@@ -61,7 +61,7 @@ def with_unprunable_jobs(program: Program, declared: Affects, symbols: Symbols) 
     return replace(program, jobs=jobs)
 
 
-def with_idle_owners(program: Program, declared: Affects, harmless: Iterable[str], symbols: Symbols) -> Program:
+def with_jobless_owners(program: Program, declared: Affects, harmless: Iterable[str], symbols: Symbols) -> Program:
     """Mark the components that lead to no job. `harmless` are those of which the pack says so, by `affects = []`."""
     job_rules = tuple(_rules_of(job) for job in program.jobs.values())
     rules = (_rules_of_run(program), program.pruning, job_rules)
@@ -71,8 +71,8 @@ def with_idle_owners(program: Program, declared: Affects, harmless: Iterable[str
     if not deciding:
         return program
     needed = program.components.graph(["needs"]).closure(deciding)
-    idle = frozenset(program.components.entries).difference(needed, harmless)
-    return replace(program, paths=replace(program.paths, idle_owners=idle))
+    jobless = frozenset(program.components.entries).difference(needed, harmless)
+    return replace(program, paths=replace(program.paths, jobless_owners=jobless))
 
 
 def with_used_files(program: Program, symbols: Symbols) -> Program:

@@ -316,7 +316,7 @@ SECTIONS = {
     "skip": SKIP,
     "entry": ENTRY,
     "setting": SETTING,
-    "record": CATALOG_ENTRY,
+    "record": CATALOG_ENTRY,  # The published JSON Schema has this name for its definition.
     "component": COMPONENT,
     "stage": STAGE,
     "select": SELECT,

@@ -74,10 +74,10 @@ def judge_queue_labels(program: Program, facts: Facts, work_with: Callable[[Batc
 
     judge = _Judge(work_with)
     # A label that does nothing by itself may add work beside another, but must not get in the way of one that does.
-    waiting = judge.try_each(batches, takes_idle_labels=False)
+    waiting = judge.try_each(batches, takes_inert_labels=False)
     if facts.labels_unknown:
-        waiting = _with_idle_requests_together(program, waiting, judge.idle)
-    passed_over = judge.try_each(waiting, takes_idle_labels=True)
+        waiting = _with_inert_requests_together(program, waiting, judge.inert)
+    passed_over = judge.try_each(waiting, takes_inert_labels=True)
 
     switched_on = {group: label for group, label in judge.switched_on.items() if group not in judge.work.groups}
     return QueueLabels(counted=judge.counted, switched_on=switched_on, warnings=_warnings(facts, passed_over))
@@ -91,44 +91,44 @@ class _Judge:
         self.counted: Batch = ()
         self.work = work_with(())
         self.switched_on: dict[str, str] = {}
-        self.idle: set[Batch] = set()  # Those that were seen to change nothing.
+        self.inert: set[Batch] = set()  # Those that were seen to change nothing.
 
-    def try_each(self, batches: Iterable[Batch], *, takes_idle_labels: bool) -> list[Batch]:
+    def try_each(self, batches: Iterable[Batch], *, takes_inert_labels: bool) -> list[Batch]:
         """Count each batch that adds work, and return the others."""
         refused = []
         for batch in batches:
-            refused += self._try(batch, takes_idle_labels)
+            refused += self._try(batch, takes_inert_labels)
         return refused
 
-    def _try(self, batch: Batch, takes_idle_labels: bool) -> list[Batch]:
+    def _try(self, batch: Batch, takes_inert_labels: bool) -> list[Batch]:
         """Count the batch, or as much of it as adds work. Return the parts that do not count."""
         labels = tuple(dict.fromkeys([*self.counted, *batch]))
         try:
             trial = self._work_with(labels)
         except InputError:
-            return self._try_halves(batch, takes_idle_labels)
+            return self._try_halves(batch, takes_inert_labels)
 
-        if trial.exceeds(self.work) or (takes_idle_labels and trial == self.work):
+        if trial.exceeds(self.work) or (takes_inert_labels and trial == self.work):
             self.counted = labels
             self.work = trial
             return []
         if trial == self.work:
-            self.idle.add(batch)
+            self.inert.add(batch)
         if trial.rows.keys() == self.work.rows.keys():
             return [batch]
         if len(batch) == 1:
             for group in sorted(trial.groups - self.work.groups):
                 self.switched_on.setdefault(group, batch[0])
-        return self._try_halves(batch, takes_idle_labels)
+        return self._try_halves(batch, takes_inert_labels)
 
-    def _try_halves(self, batch: Batch, takes_idle_labels: bool) -> list[Batch]:
+    def _try_halves(self, batch: Batch, takes_inert_labels: bool) -> list[Batch]:
         if len(batch) == 1:
             return [batch]
         middle = len(batch) // 2
-        return self.try_each([batch[:middle], batch[middle:]], takes_idle_labels=takes_idle_labels)
+        return self.try_each([batch[:middle], batch[middle:]], takes_inert_labels=takes_inert_labels)
 
 
-def _with_idle_requests_together(program: Program, batches: Iterable[Batch], idle: set[Batch]) -> list[Batch]:
+def _with_inert_requests_together(program: Program, batches: Iterable[Batch], inert: set[Batch]) -> list[Batch]:
     """Make one batch of the labels that are there to ask for work, and that changed nothing by themselves."""
     asking = {}
     for name, label in program.labels.items():
@@ -138,7 +138,7 @@ def _with_idle_requests_together(program: Program, batches: Iterable[Batch], idl
     together: Batch = ()
     others = []
     for batch in batches:
-        if batch in idle and requests.issuperset(batch):
+        if batch in inert and requests.issuperset(batch):
             together += batch
         else:
             others.append(batch)

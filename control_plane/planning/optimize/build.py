@@ -35,15 +35,15 @@ def build_of(
             platforms.setdefault(row.stage, []).append(row.platform)
         if group in candidates:
             dropped |= {row.stage: row for row in candidates[group].dropped}
-    idle_builders = [jobs[group] for group in builders if jobs[group].action is not Action.RUN]
+    builders_not_run = [jobs[group] for group in builders if jobs[group].action is not Action.RUN]
 
     stages = {}
     absent = {}
     for stage in catalog.graph(["needs"]).order():
         if stage in platforms:
             stages[stage] = tuple(dict.fromkeys(platforms[stage]))
-        elif idle_builders:
-            absent[stage] = Decision(action=Action.SKIP, reason=idle_builders[0].reason, at=idle_builders[0].at)
+        elif builders_not_run:
+            absent[stage] = Decision(action=Action.SKIP, reason=builders_not_run[0].reason, at=builders_not_run[0].at)
         elif stage in dropped:
             absent[stage] = Decision(action=Action.SKIP, reason=dropped[stage].reason, at=dropped[stage].at)
         else:

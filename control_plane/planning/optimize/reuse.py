@@ -155,7 +155,7 @@ def _with_callers_changes(search: BaselineSearch, stale: Stale, facts: Facts) ->
 
     if facts.baseline_error:
         for stage, staleness in search.stale_after(facts, [search.folder]).items():
-            add(stage, staleness.platforms, because(reasons.DRIFT_UNKNOWN, run_id, facts.baseline_error))
+            add(stage, staleness.platforms, because(reasons.SOURCE_DRIFT_UNKNOWN, run_id, facts.baseline_error))
     for baseline in facts.baselines or ():
         if baseline.run_id == run_id:
             for stage, staleness in search.stale_since(baseline, facts).items():

@@ -105,7 +105,7 @@ class Owners:
         return list(near.values())
 
     def _answers(self, owner: Owner) -> bool:
-        return owner.name not in self._meanings.idle_owners
+        return owner.name not in self._meanings.jobless_owners
 
     def _submodule_holding(self, path: str) -> str:
         for submodule in self._meanings.submodules:

@@ -68,15 +68,17 @@ class LabelReader:
         """Read the labels that the run has, and those that its bump branch stands for."""
         names = tuple(sorted([*given, *implied]))
         opt_ins = []
-        idle = []
+        unknown_names = []
         for name in names:
             label = self._read_label(name)
             if label is None:
-                idle.append(name)
+                unknown_names.append(name)
             elif label.opt_in:
                 opt_ins.append(name)
         self._warn_of_conflicts()
-        return Labels(names=names, implied=implied, opt_ins=tuple(opt_ins), idle=tuple(idle), added=self._added)
+        return Labels(
+            names=names, implied=implied, opt_ins=tuple(opt_ins), unknown=tuple(unknown_names), added=self._added
+        )
 
     def facts(self, platform: str = "") -> dict[str, Value]:
         """Return the labels' facts for the run, or for one platform, which sees nothing meant for another."""

@@ -111,7 +111,7 @@ class _RuleReader:
         self._program = evaluation.program
         self._decisions = evaluation.reused.jobs
         self._consumers = self._program.producers().reversed()
-        unknown_labels = evaluation.context.settings.labels.idle
+        unknown_labels = evaluation.context.settings.labels.unknown
         self._present = [label for label in evaluation.facts.labels if label not in unknown_labels]
 
         self._owners: dict[Location, list[str]] = {}  # The groups that have a switch at each location.

@@ -118,7 +118,7 @@ def _likely_labels(evaluation: Evaluation, fact: str) -> list[str]:
 
 def _known_labels(evaluation: Evaluation) -> list[str]:
     """Return those of the run's labels that the pack knows. Removing one of them may close a gap."""
-    unknown = evaluation.context.settings.labels.idle
+    unknown = evaluation.context.settings.labels.unknown
     return [label for label in evaluation.facts.labels if label not in unknown]
 
 

@@ -14,7 +14,7 @@ from control_plane.workflow.generate.parts import (
     MARK,
     RUNNER,
     SETUP,
-    Target,
+    WorkflowSpec,
     Yaml,
     action_step,
     checkout,
@@ -30,58 +30,58 @@ from control_plane.workflow.generate.yaml_text import Noted, to_yaml
 MAX_JOB_ID = 100
 
 
-def new_workflow(target: Target, committed: Committed) -> str:
+def new_workflow(spec: WorkflowSpec, committed: Committed) -> str:
     """Return the text to write in place of the committed file."""
-    document = workflow_document(target, committed, is_for_writing=True)
-    text = workflow_text(target, document)
+    document = workflow_document(spec, committed, is_for_writing=True)
+    text = workflow_text(spec, document)
     check_size(text)
     return text
 
 
-def workflow_text(target: Target, document: Yaml) -> str:
+def workflow_text(spec: WorkflowSpec, document: Yaml) -> str:
     """Return a document as YAML, under a comment that says how to write it again."""
-    header = f"{MARK} Do not edit it: change the rules, and run\n  {target.command}"
+    header = f"{MARK} Do not edit it: change the rules, and run\n  {spec.command}"
     return to_yaml(header, as_written(document))
 
 
-def workflow_document(target: Target, committed: Committed, *, is_for_writing: bool) -> Yaml:
+def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writing: bool) -> Yaml:
     """Return the workflow that the rules give, with the leeway that a committed file has."""
-    callees = Callees(target)
-    check_groups(target, callees)
-    on = triggers(target)
-    refuse_pitfalls(target, callees, doubtful_too=is_for_writing)
+    callees = Callees(spec)
+    check_groups(spec, callees)
+    on = triggers(spec)
+    refuse_pitfalls(spec, callees, doubtful_too=is_for_writing)
 
-    jobs = {SETUP: _setup_job(target)}
+    jobs = {SETUP: _setup_job(spec)}
     taken_ids = {SETUP, GATE}
-    for group in target.groups:
-        for job in group_jobs(target, group, callees):
-            _check_id(target, group, job.id, taken_ids)
+    for group in spec.groups:
+        for job in group_jobs(spec, group, callees):
+            _check_id(spec, group, job.id, taken_ids)
             taken_ids.add(job.id.lower())
             jobs[job.id] = Noted(job.keys, above=job.comment)
-    jobs[GATE] = _gate_job(target, committed, needs=list(jobs))
+    jobs[GATE] = _gate_job(spec, committed, needs=list(jobs))
     check_conditions(jobs)
 
-    name = "CI" if target.stem == "ci" else target.stem
+    name = "CI" if spec.stem == "ci" else spec.stem
     document: Yaml = {"name": Wording(written=name), "on": on, "permissions": {}}
-    return document | without_empty({"concurrency": run_concurrency(target), "jobs": jobs})
+    return document | without_empty({"concurrency": run_concurrency(spec), "jobs": jobs})
 
 
-def _check_id(target: Target, group: str, job_id: str, taken_ids: set[str]) -> None:
-    at = target.program.jobs[group].at
+def _check_id(spec: WorkflowSpec, group: str, job_id: str, taken_ids: set[str]) -> None:
+    at = spec.program.jobs[group].at
     if job_id.lower() in taken_ids:
         raise InputError(f"{at}: the workflow would have two jobs called {job_id}. Rename this job group.")
     if len(job_id) > MAX_JOB_ID or not job_id.isascii():
         raise InputError(f"{at}: GitHub allows a job id {MAX_JOB_ID} ASCII characters, unlike {job_id}. Rename it.")
 
 
-def _setup_job(target: Target) -> Noted:
-    check_inputs = {"command": "workflow", "rules": target.rules, "args": _check_arguments(target)}
-    check = {"name": Wording(written="Check that this file matches the rules")} | action_step(target, check_inputs)
+def _setup_job(spec: WorkflowSpec) -> Noted:
+    check_inputs = {"command": "workflow", "rules": spec.rules, "args": _check_arguments(spec)}
+    check = {"name": Wording(written="Check that this file matches the rules")} | action_step(spec, check_inputs)
     plan = {
         "name": Wording(written="Plan the run"),
         "id": "plan",
-        **action_step(target, {"rules": target.rules}),
-        "env": planner_inputs(target),
+        **action_step(spec, {"rules": spec.rules}),
+        "env": planner_inputs(spec),
     }
     job = {
         "runs-on": RUNNER,
@@ -100,29 +100,29 @@ def _setup_job(target: Target) -> Noted:
     return Noted(job, above="Decides what runs. The run is idle if another has the same commit and the same work.")
 
 
-def _check_arguments(target: Target) -> str | Either:
+def _check_arguments(spec: WorkflowSpec) -> str | Either:
     """Return the arguments with which the file checks itself. It need not name a workflow that can be inferred."""
-    arguments = shlex.join(["--check", *target.options])
-    if inferred_entry(target.program, target.name) != target.entry:
+    arguments = shlex.join(["--check", *spec.options])
+    if inferred_entry(spec.program, spec.name) != spec.entry:
         return arguments
-    return either(arguments, shlex.join(["--check", "--output", target.path]))
+    return either(arguments, shlex.join(["--check", "--output", spec.path]))
 
 
-def _gate_job(target: Target, committed: Committed, needs: list[str]) -> Noted:
-    chosen = gate_name(target, committed)
+def _gate_job(spec: WorkflowSpec, committed: Committed, needs: list[str]) -> Noted:
+    chosen = gate_name(spec, committed)
     if chosen.name == GATE:
         comment = "Require this check. It fails unless all that was planned succeeded."
     else:
         comment = "It fails unless all that was planned succeeded. Checks go by name, so it has a name of its own."
 
     permissions: Yaml = {}
-    steps = steps_with_needs(target, {"command": "gate"})
-    if target.action.startswith("./"):
+    steps = steps_with_needs(spec, {"command": "gate"})
+    if spec.action.startswith("./"):
         permissions["contents"] = "read"
         steps.insert(0, checkout())
     permissions["actions"] = Noted("read", "An idle run repeats the verdict of the run that does the work.")
     job = {
-        "name": name_of_gate_job(target, chosen),
+        "name": name_of_gate_job(spec, chosen),
         "needs": needs,
         "if": "always()",
         "runs-on": RUNNER,

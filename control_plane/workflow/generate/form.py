@@ -11,7 +11,7 @@ from control_plane.model.value_types import SettingType
 from control_plane.model.values import text
 from control_plane.planning.settings import read_settings, request_of
 from control_plane.workflow.generate.leeway import Either, Wording, either
-from control_plane.workflow.generate.parts import Target, Yaml
+from control_plane.workflow.generate.parts import WorkflowSpec, Yaml
 from control_plane.workflow.generate.written import job_expressions
 
 
@@ -20,11 +20,11 @@ def pack_name(name: str) -> str:
     return name.lower().replace("-", "_")
 
 
-def inputs_read_by_jobs(target: Target) -> set[str]:
+def inputs_read_by_jobs(spec: WorkflowSpec) -> set[str]:
     """Return the names of the workflow's inputs that its jobs read themselves, or ANY_KEY if they may read all."""
     read: set[Reference] = set()
-    for group in target.groups:
-        for expression in job_expressions(target.program.jobs[group]):
+    for group in spec.groups:
+        for expression in job_expressions(spec.program.jobs[group]):
             read.update(references(expression))
 
     names = set()
@@ -42,14 +42,14 @@ def is_read(name: str, read: Collection[str]) -> bool:
     return name.lower() in read or ANY_KEY in read
 
 
-def form_input(target: Target, event: str, name: str, given: Yaml, read: Collection[str]) -> Yaml | Either:
+def form_input(spec: WorkflowSpec, event: str, name: str, given: Yaml, read: Collection[str]) -> Yaml | Either:
     """Return one input of a trigger. What the pack's own input says fills in what `given` leaves out."""
-    setting = target.program.inputs.get(pack_name(name))
+    setting = spec.program.inputs.get(pack_name(name))
     description = setting.help if setting else ""
     without_default = {"description": Wording(written=description or name), "type": "string"} | given
     if not setting or "default" in given:
         return without_default
-    default = _default(target, event, pack_name(name), setting)
+    default = _default(spec, event, pack_name(name), setting)
     if not default:
         return without_default
 
@@ -65,14 +65,14 @@ def form_input(target: Target, event: str, name: str, given: Yaml, read: Collect
     return described
 
 
-def _default(target: Target, event: str, name: str, setting: Setting) -> str:
+def _default(spec: WorkflowSpec, event: str, name: str, setting: Setting) -> str:
     """Return what the planner takes if the input is not given. The workflow's own `inputs` come first."""
-    if name not in target.program.workflows[target.entry].inputs:
+    if name not in spec.program.workflows[spec.entry].inputs:
         return text(setting.default)
     if setting.type not in (SettingType.TEXT, SettingType.BOOLEAN, SettingType.NUMBER):
         return ""  # An empty box leaves it to the planner.
-    request = request_of(target.program, Facts(event=event, workflow=target.entry))
-    return text(read_settings(target.program, request).values[input_slot(name)])
+    request = request_of(spec.program, Facts(event=event, workflow=spec.entry))
+    return text(read_settings(spec.program, request).values[input_slot(name)])
 
 
 def _control(setting: Setting, default: str) -> Yaml:

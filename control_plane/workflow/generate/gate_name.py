@@ -16,7 +16,7 @@ from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed, read_committed
 from control_plane.workflow.generate.files import DEFAULT_NAME, own_workflows
 from control_plane.workflow.generate.leeway import ABSENT, Either, either
-from control_plane.workflow.generate.parts import GATE, Target, expression
+from control_plane.workflow.generate.parts import GATE, WorkflowSpec, expression
 from control_plane.workflow.generate.shared_commits import (
     Triggers,
     comes_unasked,
@@ -46,28 +46,28 @@ class _Rank:
     file_name: str
 
 
-def gate_name(target: Target, committed: Committed) -> GateName:
+def gate_name(spec: WorkflowSpec, committed: Committed) -> GateName:
     """Choose the name. One that the committed file has of its own stays, since a branch may require it."""
-    on = _triggers_of_target(target)
-    own_rank = _rank(target.name, on, is_generated=True, has_the_name=committed.gate_name == GATE)
-    is_main = is_main_of_pack(target)
+    on = _triggers_of_target(spec)
+    own_rank = _rank(spec.name, on, is_generated=True, has_the_name=committed.gate_name == GATE)
+    is_main = is_main_of_pack(spec)
     clashes = False
-    for rival in _others_with_gate(target):
+    for rival in _others_with_gate(spec):
         rivals_on = _triggers_of(rival)
         rivals_rank = _rank(rival.name, rivals_on, is_generated=rival.is_generated, has_the_name=True)
-        if rivals_rank < own_rank and not _is_of_same_pack(rival, target):
+        if rivals_rank < own_rank and not _is_of_same_pack(rival, spec):
             is_main = False
         if start_for_same_commits(on, rivals_on):
             clashes = True
 
     # The gate of an idle run finds a job whose name ends like this, as it does in a called workflow.
-    own_name = f"{target.stem}{CALL_SEPARATOR}{GATE}"
+    own_name = f"{spec.stem}{CALL_SEPARATOR}{GATE}"
     if is_main and committed.gate_name != own_name:
         return GateName(name=GATE, clashes=clashes)
     return GateName(name=own_name, clashes=clashes)
 
 
-def name_of_gate_job(target: Target, chosen: GateName) -> Either:
+def name_of_gate_job(spec: WorkflowSpec, chosen: GateName) -> Either:
     """Return the `name` of the gate's job, with the other names that a committed file may have."""
     names = [chosen.name]
     if not chosen.clashes:
@@ -76,11 +76,11 @@ def name_of_gate_job(target: Target, chosen: GateName) -> Either:
     if GATE in names:
         fixed_names.append(ABSENT)  # A job with no name goes by its id.
 
-    on = _triggers_of_target(target)
+    on = _triggers_of_target(spec)
     if not second_events(on):
         return either(ABSENT if chosen.name == GATE else chosen.name, *fixed_names)
     names_with_event = [name + _event_suffix(testing_event(on)) for name in names]
-    if _does_less_unasked(target, on):
+    if _does_less_unasked(spec, on):
         return either(*names_with_event)
     return either(*names_with_event, *fixed_names)
 
@@ -95,10 +95,10 @@ def _event_suffix(tester: str) -> str:
     return expression(f"{' && '.join(conditions)} && format(' ({{0}})', github.event_name) || ''")
 
 
-def _does_less_unasked(target: Target, on: Triggers) -> bool:
+def _does_less_unasked(spec: WorkflowSpec, on: Triggers) -> bool:
     """Tell whether ordinary work on a pull request starts a second run that lacks a job of the first."""
     tester = testing_event(on)
-    jobs = [target.program.jobs[group] for group in target.groups]
+    jobs = [spec.program.jobs[group] for group in spec.groups]
     for event in second_events(on):
         if not comes_unasked(event, on):
             continue
@@ -109,22 +109,22 @@ def _does_less_unasked(target: Target, on: Triggers) -> bool:
     return False
 
 
-def is_main_of_pack(target: Target) -> bool:
+def is_main_of_pack(spec: WorkflowSpec) -> bool:
     """Tell whether no other workflow of the pack has a better claim to be the one that tests pull requests."""
-    candidates = own_workflows(target.program)
-    if target.entry not in candidates:
+    candidates = own_workflows(spec.program)
+    if spec.entry not in candidates:
         return True
     for event in ("pull_request", "pull_request_target"):
-        with_event = [name for name in candidates if event in (target.program.workflows[name].on or DEFAULT)]
+        with_event = [name for name in candidates if event in (spec.program.workflows[name].on or DEFAULT)]
         candidates = with_event or candidates
     main = DEFAULT_NAME if DEFAULT_NAME in candidates else candidates[0]
-    return target.entry == main
+    return spec.entry == main
 
 
-def _is_of_same_pack(rival: Committed, target: Target) -> bool:
+def _is_of_same_pack(rival: Committed, spec: WorkflowSpec) -> bool:
     """Tell whether the pack declares both workflows, and so has already settled which is the main one."""
-    are_declared = target.entry == target.name and rival.name in target.program.workflows
-    return are_declared and rival.is_generated and rival.rules == target.rules
+    are_declared = spec.entry == spec.name and rival.name in spec.program.workflows
+    return are_declared and rival.is_generated and rival.rules == spec.rules
 
 
 def _rank(file_name: str, on: Triggers, *, is_generated: bool, has_the_name: bool) -> _Rank:
@@ -138,10 +138,10 @@ def _rank(file_name: str, on: Triggers, *, is_generated: bool, has_the_name: boo
     )
 
 
-def _others_with_gate(target: Target) -> Iterator[Committed]:
+def _others_with_gate(spec: WorkflowSpec) -> Iterator[Committed]:
     """Yield the repository's other workflows that start by themselves, and report a check named `gate`."""
-    for path in sorted((target.root / WORKFLOW_FOLDER).glob("*")):
-        if path.suffix not in (".yml", ".yaml") or path.name == target.name:
+    for path in sorted((spec.root / WORKFLOW_FOLDER).glob("*")):
+        if path.suffix not in (".yml", ".yaml") or path.name == spec.name:
             continue
         try:
             other = read_committed(path)
@@ -152,8 +152,8 @@ def _others_with_gate(target: Target) -> Iterator[Committed]:
             yield other
 
 
-def _triggers_of_target(target: Target) -> Triggers:
-    return {event: filters or {} for event, filters in triggers(target).items()}
+def _triggers_of_target(spec: WorkflowSpec) -> Triggers:
+    return {event: filters or {} for event, filters in triggers(spec).items()}
 
 
 def _triggers_of(workflow: Committed) -> Triggers:

@@ -35,7 +35,7 @@ Yaml = dict[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class WorkflowSpec:
     """The workflow to write. What many of its jobs ask about is worked out once."""
 
     program: Program
@@ -159,9 +159,9 @@ def checkout(*, depth: int | None = None) -> Yaml:
     return {"uses": CHECKOUT, "with": inputs}
 
 
-def action_step(target: Target, inputs: Yaml) -> Yaml:
+def action_step(spec: WorkflowSpec, inputs: Yaml) -> Yaml:
     """Return a step that runs this Action."""
-    return {"uses": Pin(written=noted_uses(target.action)), "with": inputs}
+    return {"uses": Pin(written=noted_uses(spec.action)), "with": inputs}
 
 
 def noted_uses(uses: str) -> Noted:
@@ -171,12 +171,12 @@ def noted_uses(uses: str) -> Noted:
     return Noted(uses)
 
 
-def steps_with_needs(target: Target, inputs: Yaml, *, step_id: str = "") -> list[Any]:
+def steps_with_needs(spec: WorkflowSpec, inputs: Yaml, *, step_id: str = "") -> list[Any]:
     """Return the steps that run a command of the Action on `toJSON(needs)`."""
     needs = expression("toJSON(needs)")
     start = without_empty({"id": step_id})
-    if target.has_few_row_keys:
-        return [start | action_step(target, inputs | {"needs": needs})]
+    if spec.has_few_row_keys:
+        return [start | action_step(spec, inputs | {"needs": needs})]
     # act hands an Action its inputs as environment variables, which a large plan does not fit in.
     save = {
         "name": Wording(written="Save needs"),
@@ -185,7 +185,7 @@ def steps_with_needs(target: Target, inputs: Yaml, *, step_id: str = "") -> list
     }
     return [
         Noted(save, above="cp takes the place of a shell, so this text is copied and never run."),
-        start | action_step(target, inputs | {"needs-file": "control-plane-needs.json"}),
+        start | action_step(spec, inputs | {"needs-file": "control-plane-needs.json"}),
     ]
 
 

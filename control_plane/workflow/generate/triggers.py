@@ -6,7 +6,7 @@ from typing import Any
 from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
-from control_plane.workflow.generate.parts import Target, Yaml, expression
+from control_plane.workflow.generate.parts import WorkflowSpec, Yaml, expression
 from control_plane.workflow.generate.trigger_problems import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
@@ -17,41 +17,41 @@ PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "
 _EVENTS_WITH_INPUTS = ("workflow_dispatch", "workflow_call")
 
 
-def declared_triggers(target: Target) -> Mapping[str, Any]:
+def declared_triggers(spec: WorkflowSpec) -> Mapping[str, Any]:
     """Return the workflow's `on` as the pack wrote it, or the default."""
-    if not target.entry:
+    if not spec.entry:
         return DEFAULT
-    return target.program.workflows[target.entry].on or DEFAULT
+    return spec.program.workflows[spec.entry].on or DEFAULT
 
 
-def declared_inputs(target: Target) -> Iterator[tuple[str, Yaml]]:
+def declared_inputs(spec: WorkflowSpec) -> Iterator[tuple[str, Yaml]]:
     """Yield the name of each of the workflow's inputs, with what the pack wrote for it."""
-    on = declared_triggers(target)
+    on = declared_triggers(spec)
     for event in _EVENTS_WITH_INPUTS:
         yield from on.get(event, {}).get("inputs", {}).items()
 
 
-def has_pull_requests(target: Target) -> bool:
+def has_pull_requests(spec: WorkflowSpec) -> bool:
     """Tell whether pull requests start the workflow."""
-    return any(event in PULL_REQUEST_EVENTS for event in declared_triggers(target))
+    return any(event in PULL_REQUEST_EVENTS for event in declared_triggers(spec))
 
 
-def triggers(target: Target) -> Yaml:
+def triggers(spec: WorkflowSpec) -> Yaml:
     """Return the workflow's `on`. An event with no filters has None."""
     on = {}
-    for event, given in declared_triggers(target).items():
-        on[event] = _trigger(target, event, given) or None
-    if has_pull_requests(target):
+    for event, given in declared_triggers(spec).items():
+        on[event] = _trigger(spec, event, given) or None
+    if has_pull_requests(spec):
         on.setdefault("merge_group", None)
     return on
 
 
-def _trigger(target: Target, event: str, given: Any) -> Any:
+def _trigger(spec: WorkflowSpec, event: str, given: Any) -> Any:
     problems = list(trigger_problems(event, given))
     if problems:
-        raise _refusal(target, event, *problems)
+        raise _refusal(spec, event, *problems)
     if event in _EVENTS_WITH_INPUTS:
-        return _with_described_inputs(target, event, given)
+        return _with_described_inputs(spec, event, given)
     if event in PULL_REQUEST_EVENTS:
         more_types = given.get("types", [])
         if isinstance(more_types, str):
@@ -60,12 +60,12 @@ def _trigger(target: Target, event: str, given: Any) -> Any:
     return given
 
 
-def _with_described_inputs(target: Target, event: str, given: Yaml) -> Yaml:
+def _with_described_inputs(spec: WorkflowSpec, event: str, given: Yaml) -> Yaml:
     """Return a trigger whose inputs have what the pack knows of them. Refuse an input that nothing reads."""
-    workflow = target.program.workflows[target.entry]
+    workflow = spec.program.workflows[spec.entry]
     if event == "workflow_call" and (workflow.inputs or workflow.jobs is not None):
         raise _refusal(
-            target,
+            spec,
             event,
             "A called workflow runs under its caller's name, so its `inputs` and `jobs` would not apply. "
             "Remove those, or this trigger.",
@@ -73,50 +73,50 @@ def _with_described_inputs(target: Target, event: str, given: Yaml) -> Yaml:
     if not given.get("inputs"):
         return given
 
-    read = inputs_read_by_jobs(target)
+    read = inputs_read_by_jobs(spec)
     described = {}
     for name, written in given["inputs"].items():
-        if not is_read(name, read) and pack_name(name) not in target.program.inputs:
-            slip = unknown("input", name, target.program.inputs)
-            raise _refusal(target, event, f"No job reads inputs.{name}, and the pack would not either: {slip}")
-        described[name] = form_input(target, event, name, written, read)
+        if not is_read(name, read) and pack_name(name) not in spec.program.inputs:
+            slip = unknown("input", name, spec.program.inputs)
+            raise _refusal(spec, event, f"No job reads inputs.{name}, and the pack would not either: {slip}")
+        described[name] = form_input(spec, event, name, written, read)
     return given | {"inputs": described}
 
 
-def _refusal(target: Target, event: str, *messages: str) -> InputError:
-    at = target.program.workflows[target.entry].at.child("on", event)
+def _refusal(spec: WorkflowSpec, event: str, *messages: str) -> InputError:
+    at = spec.program.workflows[spec.entry].at.child("on", event)
     return InputError(*(f"{at}: {message}" for message in messages))
 
 
-def planner_inputs(target: Target) -> Yaml:
+def planner_inputs(spec: WorkflowSpec) -> Yaml:
     """Return the variables that hand the workflow's inputs to the planner."""
     variables = {}
-    for name, _ in declared_inputs(target):
-        if pack_name(name) in target.program.inputs:
+    for name, _ in declared_inputs(spec):
+        if pack_name(name) in spec.program.inputs:
             variables[pack_name(name).upper()] = expression(f"inputs.{name}")
     return variables
 
 
-def run_concurrency(target: Target) -> Noted | None:
+def run_concurrency(spec: WorkflowSpec) -> Noted | None:
     """Return the workflow's `concurrency`, if pull requests start it."""
-    if not has_pull_requests(target):
+    if not has_pull_requests(spec):
         return None
     is_new_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
     group = expression(f"{is_new_commit} && github.event.pull_request.number || github.run_id")
     return Noted(
-        {"group": f"{target.name}/{group}", "cancel-in-progress": True},
+        {"group": f"{spec.name}/{group}", "cancel-in-progress": True},
         above="A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.",
     )
 
 
-def job_concurrency(target: Target, job: str, *, has_matrix: bool) -> Yaml | None:
+def job_concurrency(spec: WorkflowSpec, job: str, *, has_matrix: bool) -> Yaml | None:
     """Return the `concurrency` of one of a run's first jobs, if pull requests start the workflow.
 
     A later job must have none: in a replaced run it could start last, and cancel its own replacement.
     """
-    if not has_pull_requests(target):
+    if not has_pull_requests(spec):
         return None
-    parts = [target.name, expression("github.event.pull_request.number || github.run_id"), job]
+    parts = [spec.name, expression("github.event.pull_request.number || github.run_id"), job]
     if has_matrix:
         parts.append(expression("strategy.job-index"))
     return {"group": "/".join(parts), "cancel-in-progress": True}

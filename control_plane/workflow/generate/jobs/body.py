@@ -13,7 +13,7 @@ from control_plane.workflow.generate.parts import (
     PLAN,
     REPORTS,
     UPLOAD,
-    Target,
+    WorkflowSpec,
     Yaml,
     checkout,
     expression,
@@ -28,14 +28,14 @@ REPORTING_STEP = "report"  # The id of the pack's step that writes the URLs.
 REPORT_WRITER = "row_report"  # The id of the added step that saves them in a file.
 
 
-def reports_by_leg(target: Target, group: str) -> bool:
+def reports_by_leg(spec: WorkflowSpec, group: str) -> bool:
     """Tell whether each leg must upload its outputs in a file, because legs overwrite each other's."""
-    return bool(target.reported_outputs[group]) and not has_one_row(target.program.jobs[group])
+    return bool(spec.reported_outputs[group]) and not has_one_row(spec.program.jobs[group])
 
 
-def body(target: Target, group: str, callees: Callees) -> Yaml:
+def body(spec: WorkflowSpec, group: str, callees: Callees) -> Yaml:
     """Return the keys of the group's job that say what it does. Those that are empty are left out later."""
-    job = target.program.jobs[group]
+    job = spec.program.jobs[group]
     if "uses" in job.steps:
         return {
             "permissions": permissions(job),
@@ -44,13 +44,13 @@ def body(target: Target, group: str, callees: Callees) -> Yaml:
             "secrets": job.steps.get("secrets"),
         }
 
-    steps: list[Any] = _packs_steps(target.program, job)
+    steps: list[Any] = _packs_steps(spec.program, job)
     reported = {}
-    if target.reported_outputs[group]:
+    if spec.reported_outputs[group]:
         reporter = _mark_reporter(steps)
-        reported = {name: f"steps.{reporter}.outputs.{name}" for name in target.reported_outputs[group]}
+        reported = {name: f"steps.{reporter}.outputs.{name}" for name in spec.reported_outputs[group]}
     outputs = {}
-    if reports_by_leg(target, group):
+    if reports_by_leg(spec, group):
         steps += _report_steps(group, reported, in_container="container" in job.steps)
     else:
         outputs = {name: expression(source) for name, source in reported.items()}
@@ -58,25 +58,25 @@ def body(target: Target, group: str, callees: Callees) -> Yaml:
         "runs-on": runs_on(job),
         "container": job.steps.get("container"),
         "timeout-minutes": job.steps.get("timeout_minutes"),
-        "continue-on-error": _may_fail(target, group),
+        "continue-on-error": _may_fail(spec, group),
         "permissions": permissions(job),
-        "env": job_variables(target, group),
+        "env": job_variables(spec, group),
         "outputs": outputs,
-        "steps": _after_checkout(steps, target.program, job),
+        "steps": _after_checkout(steps, spec.program, job),
     }
 
 
-def _may_fail(target: Target, group: str) -> str:
+def _may_fail(spec: WorkflowSpec, group: str) -> str:
     """Return the job's `continue-on-error`.
 
     A failure that is let through counts as a pass. So a group always blocks in a run where it verifies another.
     """
-    jobs = target.program.jobs
+    jobs = spec.program.jobs
     if NON_BLOCKING not in jobs[group].cells:
         return ""
-    consumers = [other for other in target.consumers.edges.get(group, ()) if other in target.groups]
+    consumers = [other for other in spec.consumers.edges.get(group, ()) if other in spec.groups]
     conditions = [f"format('{{0}}', matrix.{NON_BLOCKING}) == 'true'"]  # By itself, the text "false" would be true.
-    for consumer in sorted(consumers, key=target.groups.__getitem__):
+    for consumer in sorted(consumers, key=spec.groups.__getitem__):
         if jobs[consumer].verified_by == group:
             conditions.append(f"{PLAN}.jobs.{consumer}.action != 'run'")
     return expression(" && ".join(conditions))

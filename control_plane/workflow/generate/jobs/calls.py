@@ -12,7 +12,7 @@ from control_plane.gather.checkout.workflows import read_yaml
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Job
 from control_plane.model.values import text
-from control_plane.workflow.generate.parts import Target, Yaml, call_inputs, expression
+from control_plane.workflow.generate.parts import WorkflowSpec, Yaml, call_inputs, expression
 
 _SPELLINGS = {"boolean": r"true|false", "number": r"-?[0-9]+(\.[0-9]+)?"}
 
@@ -43,8 +43,8 @@ class Callee:
 class Callees:
     """The workflows of the repository, each read once."""
 
-    def __init__(self, target: Target) -> None:
-        self.folder = target.root / WORKFLOW_FOLDER
+    def __init__(self, spec: WorkflowSpec) -> None:
+        self.folder = spec.root / WORKFLOW_FOLDER
         self._read: dict[str, Callee] = {}
 
     def find(self, uses: str) -> Callee | None:

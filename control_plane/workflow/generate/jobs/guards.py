@@ -2,24 +2,24 @@
 
 from control_plane.model.expressions import Entry
 from control_plane.model.program import Job, Program, Use
-from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, Target, is_always_needed, may_be_prebuilt
+from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, WorkflowSpec, is_always_needed, may_be_prebuilt
 from control_plane.workflow.generate.yaml_text import AllOf
 
 
-def producers_of(target: Target, group: str) -> list[str]:
+def producers_of(spec: WorkflowSpec, group: str) -> list[str]:
     """Return the group's producers that this workflow has, in the workflow's order."""
-    program = target.program
-    producers = set(target.producers.edges[group])
+    program = spec.program
+    producers = set(spec.producers.edges[group])
     # A row may hold the URL of an artifact that only its source row asked for.
     for artifact in program.jobs[group].consumed.values():
         producers.add(program.artifacts[artifact].producer)
-    present = [producer for producer in producers if producer in target.groups]
-    return sorted(present, key=target.groups.__getitem__)
+    present = [producer for producer in producers if producer in spec.groups]
+    return sorted(present, key=spec.groups.__getitem__)
 
 
-def lacking_producers(target: Target, group: str) -> list[str]:
+def lacking_producers(spec: WorkflowSpec, group: str) -> list[str]:
     """Return the producers that the group can never do without, and that this workflow has no job for."""
-    program = target.program
+    program = spec.program
     job = program.jobs[group]
     needed = list(job.needs)
     if job.rows_from:
@@ -27,7 +27,7 @@ def lacking_producers(target: Target, group: str) -> list[str]:
     for use in job.uses:
         if _is_always_made(program, use):
             needed.append(program.artifacts[use.artifact].producer)
-    absent = [producer for producer in dict.fromkeys(needed) if producer not in target.groups]
+    absent = [producer for producer in dict.fromkeys(needed) if producer not in spec.groups]
     return [producer for producer in absent if not may_be_prebuilt(program.jobs[producer])]
 
 
@@ -56,17 +56,17 @@ def chain_id(group: str) -> str:
     return f"chain_{group}"
 
 
-def is_first(target: Target, group: str) -> bool:
+def is_first(spec: WorkflowSpec, group: str) -> bool:
     """Tell whether the group waits for nothing but the setup job."""
-    return not producers_of(target, group)
+    return not producers_of(spec, group)
 
 
-def guard(target: Target, group: str) -> AllOf:
+def guard(spec: WorkflowSpec, group: str) -> AllOf:
     """Return the group's `if`: it is planned, and each producer that it needs in this run has done its part."""
     planned = [NOT_IDLE, f"{PLAN}.jobs.{group}.action == 'run'"]
-    if group not in target.may_follow_a_skip:
+    if group not in spec.may_follow_a_skip:
         return AllOf(planned)  # GitHub itself then asks that all its needs succeeded.
-    done = [_is_done(target.program, group, producer) for producer in producers_of(target, group)]
+    done = [_is_done(spec.program, group, producer) for producer in producers_of(spec, group)]
     return AllOf(["!cancelled()", succeeded(SETUP), *planned, *done])
 
 

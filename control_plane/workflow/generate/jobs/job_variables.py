@@ -5,15 +5,15 @@ from control_plane.errors import InputError
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.runners import System, systems
 from control_plane.workflow.generate.leeway import Either, either
-from control_plane.workflow.generate.parts import PLAN, Target, Yaml, cell, expression
+from control_plane.workflow.generate.parts import PLAN, WorkflowSpec, Yaml, cell, expression
 
 
-def job_variables(target: Target, group: str) -> Yaml | Either:
+def job_variables(spec: WorkflowSpec, group: str) -> Yaml | Either:
     """Return the job's `env`. A committed file may have a row key without ROW_ where that is not known to do harm."""
-    program = target.program
+    program = spec.program
     job = program.jobs[group]
     of_stages: Yaml = {}
-    if program.reuse and group in target.after_stages:
+    if program.reuse and group in spec.after_stages:
         of_stages["CONTROL_PLANE_STAGES"] = expression(f"toJSON({PLAN}.stages)")
         of_stages["CONTROL_PLANE_BASELINE_RUN_ID"] = expression(f"{PLAN}.savings.baseline_run_id")
     of_row = {name: cell(key) for name, key in row_variables(program, job).items()}

@@ -24,7 +24,7 @@ from control_plane.workflow.generate.parts import (
     REPORTS,
     RUNNER,
     SETUP,
-    Target,
+    WorkflowSpec,
     Yaml,
     checkout,
     expression,
@@ -44,39 +44,39 @@ class GitHubJob:
     comment: str = ""
 
 
-def group_jobs(target: Target, group: str, callees: Callees) -> Iterator[GitHubJob]:
+def group_jobs(spec: WorkflowSpec, group: str, callees: Callees) -> Iterator[GitHubJob]:
     """Yield the group's jobs. The last has the group's name, and its result is the group's."""
-    job = target.program.jobs[group]
-    work = body(target, group, callees)
-    if has_chain(target.program, job):
-        yield _chain_job(target, group)
-    if has_ordered_stages(target.program, job):
-        yield from _stage_jobs(target, group, work)
+    job = spec.program.jobs[group]
+    work = body(spec, group, callees)
+    if has_chain(spec.program, job):
+        yield _chain_job(spec, group)
+    if has_ordered_stages(spec.program, job):
+        yield from _stage_jobs(spec, group, work)
     else:
-        yield GitHubJob(id=group, keys=without_empty(_head(target, group) | work), comment=job.help)
+        yield GitHubJob(id=group, keys=without_empty(_head(spec, group) | work), comment=job.help)
 
 
-def _head(target: Target, group: str) -> Yaml:
+def _head(spec: WorkflowSpec, group: str) -> Yaml:
     """Return the keys that name the group's job, and say when it starts and with which rows."""
-    job = target.program.jobs[group]
-    needs = [SETUP, *producers_of(target, group)]
+    job = spec.program.jobs[group]
+    needs = [SETUP, *producers_of(spec, group)]
     head: Yaml = {}
     if job.cells:  # GitHub's own name for a leg would list every value of the row.
-        head["name"] = name_of_legs(target.program, group)
+        head["name"] = name_of_legs(spec.program, group)
 
-    if has_chain(target.program, job):
+    if has_chain(spec.program, job):
         head["needs"] = [*needs, chain_id(group)]
         head["if"] = AllOf(_after_chain(group))
         head["strategy"] = _strategy(_from_chain(group, "matrix", otherwise="[]"))
         return head
 
     head["needs"] = needs
-    head["if"] = guard(target, group)
+    head["if"] = guard(spec, group)
     if job.cells:
         # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
         head["strategy"] = _strategy(f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix")
-    if is_first(target, group):
-        head["concurrency"] = job_concurrency(target, group, has_matrix=bool(job.cells))
+    if is_first(spec, group):
+        head["concurrency"] = job_concurrency(spec, group, has_matrix=bool(job.cells))
     return head
 
 
@@ -94,15 +94,15 @@ def _from_chain(group: str, output: str, *, otherwise: str) -> str:
     return f"fromJSON({succeeded(chain)} && needs.{chain}.outputs.{output} || '{otherwise}')"
 
 
-def _chain_job(target: Target, group: str) -> GitHubJob:
-    program = target.program
+def _chain_job(spec: WorkflowSpec, group: str) -> GitHubJob:
+    program = spec.program
     job = program.jobs[group]
-    producers = producers_of(target, group)
+    producers = producers_of(spec, group)
     makers = dict.fromkeys(program.artifacts[name].producer for name in job.consumed.values())
-    reporting_by_leg = [maker for maker in makers if maker in producers and reports_by_leg(target, maker)]
+    reporting_by_leg = [maker for maker in makers if maker in producers and reports_by_leg(spec, maker)]
 
     steps: list[Any] = []
-    if target.rules.startswith("./") or target.action.startswith("./"):
+    if spec.rules.startswith("./") or spec.action.startswith("./"):
         steps.append(checkout())
     for maker in reporting_by_leg:
         download = {"pattern": f"report.{maker}.*", "path": REPORTS, "merge-multiple": True}
@@ -120,12 +120,12 @@ def _chain_job(target: Target, group: str) -> GitHubJob:
     else:
         output = "matrix"
         comment = f"Gives the rows of {group} with the URLs of what was really made."
-    inputs = {"command": "chain", "rules": target.rules, "job": group, "args": " ".join(arguments)}
-    steps += steps_with_needs(target, without_empty(inputs), step_id="chain")
+    inputs = {"command": "chain", "rules": spec.rules, "job": group, "args": " ".join(arguments)}
+    steps += steps_with_needs(spec, without_empty(inputs), step_id="chain")
 
     keys = {
         "needs": [SETUP, *producers],
-        "if": guard(target, group),
+        "if": guard(spec, group),
         "runs-on": RUNNER,
         "timeout-minutes": 15,
         "permissions": {"contents": "read"},
@@ -135,18 +135,18 @@ def _chain_job(target: Target, group: str) -> GitHubJob:
     return GitHubJob(id=chain_id(group), keys=keys, comment=comment)
 
 
-def _stage_jobs(target: Target, group: str, work: Yaml) -> Iterator[GitHubJob]:
+def _stage_jobs(spec: WorkflowSpec, group: str, work: Yaml) -> Iterator[GitHubJob]:
     """Yield a job for each stage, since a matrix would start them all at once, and then one that stands for all."""
-    stages = target.program.stages.entries
+    stages = spec.program.stages.entries
     graph = Graph({name: as_list(stage.values.get("needs", ())) for name, stage in stages.items()})
     ids = {stage: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', stage)}" for stage in graph.order()}
     for number, stage in enumerate(ids):
         # It waits for all that it is built on. A stage between that is skipped would hide a failure below it.
         built_on = graph.closure([stage])
         below = [ids[other] for other in ids if other != stage and other in built_on]
-        head = {"name": name_of_legs(target.program, group, number)} | _stage_head(group, stage, below)
-        if is_first(target, group) and not below:
-            head["concurrency"] = job_concurrency(target, ids[stage], has_matrix=True)
+        head = {"name": name_of_legs(spec.program, group, number)} | _stage_head(group, stage, below)
+        if is_first(spec, group) and not below:
+            head["concurrency"] = job_concurrency(spec, ids[stage], has_matrix=True)
         yield GitHubJob(id=ids[stage], keys=without_empty(head | work))
 
     keys = {

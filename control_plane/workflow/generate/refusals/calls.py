@@ -9,7 +9,7 @@ from control_plane.errors import unknown
 from control_plane.model.program import Job
 from control_plane.model.values import text
 from control_plane.workflow.generate.jobs.calls import Callee, Callees, spells_a
-from control_plane.workflow.generate.parts import Target, call_inputs, permissions
+from control_plane.workflow.generate.parts import WorkflowSpec, call_inputs, permissions
 
 MAX_LEVELS = 10
 _RANKS = {"read": 1, "write": 2}
@@ -27,9 +27,9 @@ class _Request:
 class CallChecker:
     """Checks the calls of one generated workflow. `reached` gathers every workflow that they lead to."""
 
-    def __init__(self, target: Target, callees: Callees) -> None:
+    def __init__(self, spec: WorkflowSpec, callees: Callees) -> None:
         self.reached: set[str] = set()
-        self._caller = target.name
+        self._caller = spec.name
         self._callees = callees
         self._levels: dict[str, int] = {}
 

@@ -20,7 +20,7 @@ from control_plane.workflow.generate.jobs.checkouts import (
     values_of,
     written_checkouts,
 )
-from control_plane.workflow.generate.parts import Target, call_inputs
+from control_plane.workflow.generate.parts import WorkflowSpec, call_inputs
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.triggers import declared_triggers
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues, may_run_on
@@ -34,21 +34,21 @@ _HOW_TO_CHOOSE = (
 )
 
 
-def wrong_commits(target: Target, callees: Callees) -> Iterator[Problem]:
+def wrong_commits(spec: WorkflowSpec, callees: Callees) -> Iterator[Problem]:
     """Yield a problem, with its place, for each job group that would not see the pull request."""
-    on = declared_triggers(target)
+    on = declared_triggers(spec)
     if "pull_request_target" in on:
-        yield from _under_pull_request_target(target, callees)
+        yield from _under_pull_request_target(spec, callees)
     elif "pull_request" in on:
-        yield from _under_pull_request(target, callees)
+        yield from _under_pull_request(spec, callees)
 
 
-def _under_pull_request(target: Target, callees: Callees) -> Iterator[Problem]:
+def _under_pull_request(spec: WorkflowSpec, callees: Callees) -> Iterator[Problem]:
     """A checkout gives the change by itself, so only a fixed `ref` can go wrong."""
-    for group in target.groups:
-        job = target.program.jobs[group]
+    for group in spec.groups:
+        job = spec.program.jobs[group]
         checkouts: list[Checkout] = []
-        for workspace in _workspaces(target.program, job, callees):
+        for workspace in _workspaces(spec.program, job, callees):
             checkouts += workspace
         if checkouts and all(checkout.is_fixed for checkout in checkouts) and may_run_on(job, "pull_request"):
             yield doubt(
@@ -58,21 +58,21 @@ def _under_pull_request(target: Target, callees: Callees) -> Iterator[Problem]:
             )
 
 
-def _under_pull_request_target(target: Target, callees: Callees) -> Iterator[Problem]:
+def _under_pull_request_target(spec: WorkflowSpec, callees: Callees) -> Iterator[Problem]:
     """A checkout gives the default branch, so each job must say which commit it means."""
-    at = target.program.workflows[target.entry].at.child("on", "pull_request_target")
-    if "pull_request" in declared_triggers(target):
+    at = spec.program.workflows[spec.entry].at.child("on", "pull_request_target")
+    if "pull_request" in declared_triggers(spec):
         yield Problem(
             f"{at}: With pull_request as well, two runs would report the same check, and the one that tests the "
             "default branch could allow the merge. Keep one of the two, or give each a workflow of its own."
         )
         return
 
-    for group in target.groups:
-        job = target.program.jobs[group]
+    for group in spec.groups:
+        job = spec.program.jobs[group]
         if not may_run_on(job, "pull_request_target"):
             continue
-        workspaces = _workspaces(target.program, job, callees)
+        workspaces = _workspaces(spec.program, job, callees)
         unchosen = [workspace for workspace in workspaces if not any(map(_is_chosen, workspace))]
         if workspaces:
             is_wrong = bool(unchosen)
@@ -84,7 +84,7 @@ def _under_pull_request_target(target: Target, callees: Callees) -> Iterator[Pro
             yield Problem(
                 f"{at}: Under this event {group} would check out the default branch, or another commit that is not "
                 f"the pull request's, so the gate would pass without testing it. {_HOW_TO_CHOOSE}",
-                is_sure=has_no_ref and is_main_of_pack(target),
+                is_sure=has_no_ref and is_main_of_pack(spec),
             )
 
 

@@ -17,7 +17,7 @@ from control_plane.actions.expressions import (
 )
 from control_plane.errors import unknown
 from control_plane.workflow.generate.jobs.guards import chain_id, has_chain, has_ordered_stages
-from control_plane.workflow.generate.parts import SETUP, Target
+from control_plane.workflow.generate.parts import SETUP, WorkflowSpec
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.written import (
     expressions_outside_steps,
@@ -44,10 +44,10 @@ class _InView:
         return ""
 
 
-def dangling_references(target: Target, group: str) -> Iterator[Problem]:
+def dangling_references(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
     """Yield a problem for each such reference, and for each `if` that is text and so always true."""
-    job = target.program.jobs[group]
-    in_view = _InView(needs=_needs(target, group), steps=set())
+    job = spec.program.jobs[group]
+    in_view = _InView(needs=_needs(spec, group), steps=set())
     for expression in expressions_outside_steps(job):
         yield from _dangling(expression, in_view, stops_a_step=False)
 
@@ -62,15 +62,15 @@ def dangling_references(target: Target, group: str) -> Iterator[Problem]:
             in_view.steps.add(step["id"].lower())
 
 
-def _needs(target: Target, group: str) -> set[str]:
+def _needs(spec: WorkflowSpec, group: str) -> set[str]:
     """Return the jobs that the group waits for, in this workflow or in another of the pack."""
-    program = target.program
+    program = spec.program
     job = program.jobs[group]
     needs = {SETUP}
     if has_chain(program, job):
         needs.add(chain_id(group))
     if not has_ordered_stages(program, job):  # The job of a stage waits for its producers only through `chain`.
-        needs.update(target.producers.edges[group])
+        needs.update(spec.producers.edges[group])
         needs.update(program.artifacts[name].producer for name in job.consumed.values())
     return {name.lower() for name in needs}
 

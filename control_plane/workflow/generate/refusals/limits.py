@@ -12,7 +12,7 @@ from control_plane.planning.expand import MAX_ROWS, too_many_rows
 from control_plane.workflow.generate.jobs.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.guards import has_ordered_stages, lacking_producers
-from control_plane.workflow.generate.parts import Target, call_inputs
+from control_plane.workflow.generate.parts import WorkflowSpec, call_inputs
 from control_plane.workflow.generate.refusals.calls import CallChecker
 from control_plane.workflow.generate.written import written_steps
 from control_plane.workflow.generate.yaml_text import AllOf, Noted
@@ -22,30 +22,30 @@ MAX_FILE_BYTES = 500_000
 MAX_CALLED = 50
 
 
-def check_groups(target: Target, callees: Callees) -> None:
+def check_groups(spec: WorkflowSpec, callees: Callees) -> None:
     """Raise an InputError that lists why the workflow's job groups could not run, if any could not."""
     problems = []
-    calls = CallChecker(target, callees)
-    for group in target.groups:
-        job = target.program.jobs[group]
-        found = [*_row_problems(target, group), *_report_problems(target, group)]
+    calls = CallChecker(spec, callees)
+    for group in spec.groups:
+        job = spec.program.jobs[group]
+        found = [*_row_problems(spec, group), *_report_problems(spec, group)]
         if "uses" in job.steps:
-            found += _call_problems(target, group)
-            found += calls.problems(job, target.reported_outputs[group])
+            found += _call_problems(spec, group)
+            found += calls.problems(job, spec.reported_outputs[group])
         else:
-            found += _runner_problems(target, job)
+            found += _runner_problems(spec, job)
         problems += [f"{job.at}: {problem}" for problem in found]
 
-    if not target.groups:
-        problems.append(f"{target.name} has no job group. List some in its `jobs`.")
+    if not spec.groups:
+        problems.append(f"{spec.name} has no job group. List some in its `jobs`.")
     if len(calls.reached) > MAX_CALLED:
         problems.append(f"The jobs call {len(calls.reached)} workflows, and GitHub allows {MAX_CALLED}. Merge some.")
     if problems:
         raise InputError(*problems)
 
 
-def _row_problems(target: Target, group: str) -> Iterator[str]:
-    program = target.program
+def _row_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
+    program = spec.program
     job = program.jobs[group]
     if not any(way in job.steps for way in WAYS):
         yield f"{group} has no way to run. Give it `run`, `steps` or `uses`, or leave it out of the workflow's `jobs`."
@@ -58,24 +58,24 @@ def _row_problems(target: Target, group: str) -> Iterator[str]:
         yield 'Its rows do not say which stage they build. Add stage = "{stage}" to `row`.'
     if job.steps.get("probe") and not job.consumed:
         yield "It has `probe`, but no row key holds an artifact. Remove `probe`."
-    for producer in lacking_producers(target, group):
-        yield f"It needs {producer}, which {target.name} lacks, so it would never run. Add that to its `jobs`."
+    for producer in lacking_producers(spec, group):
+        yield f"It needs {producer}, which {spec.name} lacks, so it would never run. Add that to its `jobs`."
 
 
-def _report_problems(target: Target, group: str) -> Iterator[str]:
-    for output in target.reported_outputs[group]:
+def _report_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
+    for output in spec.reported_outputs[group]:
         if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
             yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
         if output == "plan":
             yield "The gate would take an output called plan for the run's plan. Give the artifact another `output`."
-    step_ids = [step.get("id", "").lower() for step in written_steps(target.program.jobs[group])]
-    if reports_by_leg(target, group) and REPORT_WRITER in step_ids:
+    step_ids = [step.get("id", "").lower() for step in written_steps(spec.program.jobs[group])]
+    if reports_by_leg(spec, group) and REPORT_WRITER in step_ids:
         yield f"The step that hands on its URLs has the id {REPORT_WRITER}. Give your step another."
 
 
-def _runner_problems(target: Target, job: Job) -> Iterator[str]:
+def _runner_problems(spec: WorkflowSpec, job: Job) -> Iterator[str]:
     if job.runner_key in job.cells and not job.runner:
-        runners = target.program.facts[job.cells[job.runner_key]].table
+        runners = spec.program.facts[job.cells[job.runner_key]].table
         if any(type(entry.value) is tuple for entry in runners):
             yield "A row cannot hold a list of runner labels. Give `runs_on` one label, or a list that names no fact."
     # GitHub turns the whole of a text that holds an expression into one expression.
@@ -84,9 +84,9 @@ def _runner_problems(target: Target, job: Job) -> Iterator[str]:
         yield f"A command that holds ${{{{ }}}} may have {MAX_LENGTH:,} characters. Move the expression to `env`."
 
 
-def _call_problems(target: Target, group: str) -> Iterator[str]:
-    job = target.program.jobs[group]
-    if reports_by_leg(target, group):
+def _call_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
+    job = spec.program.jobs[group]
+    if reports_by_leg(spec, group):
         yield (
             "Its rows call a workflow, and would overwrite each other's outputs. Use `run` or `steps`, or give the "
             'artifact output = "" so that consumers take the expected URL.'

@@ -13,7 +13,7 @@ from control_plane.actions.pasting import Variables, is_event_text, is_script_in
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.job_variables import row_variables
-from control_plane.workflow.generate.parts import Target, cell
+from control_plane.workflow.generate.parts import WorkflowSpec, cell
 from control_plane.workflow.generate.refusals.problem import Problem
 from control_plane.workflow.generate.written import written_steps
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues
@@ -54,13 +54,13 @@ def pasted_text(program: Program, job: Job) -> Iterator[Problem]:
             )
 
 
-def pasting_warnings(target: Target) -> list[str]:
+def pasting_warnings(spec: WorkflowSpec) -> list[str]:
     """Return a warning for each input that hands a stranger's text to an action, which may run it or may not."""
     warnings = []
-    for group in target.groups:
-        job = target.program.jobs[group]
-        for paste in _pastes(target.program, job):
-            if paste.use is _Use.OTHER_INPUT and _is_strangers_text(target.program, job, paste.source):
+    for group in spec.groups:
+        job = spec.program.jobs[group]
+        for paste in _pastes(spec.program, job):
+            if paste.use is _Use.OTHER_INPUT and _is_strangers_text(spec.program, job, paste.source):
                 warnings.append(
                     f"{job.at}: Whoever opens a pull request chooses {paste.written}, which goes into {paste.place}. "
                     "If the action runs that input as a command, hand the text over in `env`."

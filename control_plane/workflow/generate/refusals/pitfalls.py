@@ -8,7 +8,7 @@ from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.leg_names import MAX_NUMBERED_GROUP, needs_number
 from control_plane.workflow.generate.jobs.pipelines import may_have_a_pipeline, sets_pipefail, surely_hides_a_failure
 from control_plane.workflow.generate.jobs.runners import System, systems
-from control_plane.workflow.generate.parts import Target
+from control_plane.workflow.generate.parts import WorkflowSpec
 from control_plane.workflow.generate.refusals.commits import wrong_commits
 from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.refusals.dangling import dangling_references
@@ -19,13 +19,13 @@ from control_plane.workflow.generate.refusals.syntax import rejected_parts
 from control_plane.workflow.generate.triggers import declared_inputs
 
 
-def refuse_pitfalls(target: Target, callees: Callees, *, doubtful_too: bool) -> None:
+def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool) -> None:
     """Raise an InputError that lists the sure problems and, if asked, the doubtful ones."""
-    problems = list(wrong_commits(target, callees))
-    boolean_inputs = {name.lower() for name, given in declared_inputs(target) if given.get("type") == "boolean"}
-    for group in target.groups:
-        at = target.program.jobs[group].at
-        for problem in _problems_of_group(target, group, boolean_inputs):
+    problems = list(wrong_commits(spec, callees))
+    boolean_inputs = {name.lower() for name, given in declared_inputs(spec) if given.get("type") == "boolean"}
+    for group in spec.groups:
+        at = spec.program.jobs[group].at
+        for problem in _problems_of_group(spec, group, boolean_inputs):
             problems.append(Problem(f"{at}: {problem.message}", problem.is_sure))
 
     messages = [problem.message for problem in problems if problem.is_sure or doubtful_too]
@@ -33,12 +33,12 @@ def refuse_pitfalls(target: Target, callees: Callees, *, doubtful_too: bool) -> 
         raise InputError(*dict.fromkeys(messages))
 
 
-def _problems_of_group(target: Target, group: str, boolean_inputs: set[str]) -> Iterator[Problem]:
-    program = target.program
+def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str]) -> Iterator[Problem]:
+    program = spec.program
     job = program.jobs[group]
     yield from rejected_parts(program, job)
     yield from mistyped_tests(job, Values(program, job, boolean_inputs))
-    yield from dangling_references(target, group)
+    yield from dangling_references(spec, group)
     yield from pasted_text(program, job)
     yield from renamed_variables(program, job)
     yield from _pipelines_without_a_shell(program, job)
