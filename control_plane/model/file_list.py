@@ -55,6 +55,9 @@ class FileList(tuple[str, ...]):
             return False
         return super().__eq__(other)
 
+    def __ne__(self, other: object) -> bool:
+        return not self == other  # A tuple's own `!=` would compare the names alone.
+
     __hash__ = tuple.__hash__
 
 

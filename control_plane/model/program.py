@@ -265,9 +265,9 @@ class Reads:
     finish: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Program:
-    """A compiled rule pack."""
+    """A compiled rule pack. It equals only itself, so that it can be the key of a cache."""
 
     facts: Mapping[str, Fact]
     catalogs: Mapping[str, Catalog]

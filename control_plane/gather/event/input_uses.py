@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, is_dataclass, replace
+from functools import lru_cache
 from typing import Any
 
 from control_plane.model.expressions import Edits, Entry, Ref, Test
@@ -23,7 +24,6 @@ class InputUses:
     """Records how a pack uses each fact. A mention of a kind that is not known here counts as a use of its text."""
 
     def __init__(self, rules: Program) -> None:
-        self.rules = rules
         self._used_whole: set[str] = set()
         self._literals: dict[str, set[str]] = defaultdict(set)
         self._extracts: dict[str, set[str]] = defaultdict(set)
@@ -101,12 +101,7 @@ class InputUses:
             self._visit(test.wanted)
 
 
-_latest: InputUses | None = None
-
-
+@lru_cache(maxsize=1)
 def input_uses(rules: Program) -> InputUses:
     """Return how a pack uses its inputs. The pack is walked once, though the plan, record and summary each ask."""
-    global _latest  # A Program has no hash, so functools cannot cache this.
-    if _latest is None or _latest.rules is not rules:
-        _latest = InputUses(rules)
-    return _latest
+    return InputUses(rules)
