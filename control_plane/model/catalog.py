@@ -77,11 +77,6 @@ class Catalog:
     keys: Mapping[str, Setting] = field(default_factory=dict)
     entries: Mapping[str, CatalogEntry] = field(default_factory=dict)
 
-    @property
-    def records(self) -> Mapping[str, CatalogEntry]:
-        """Return `entries`. Only gather/history/baseline_contents.py reads them by this name."""
-        return self.entries
-
     def value(self, name: str, key: str, platform: str = "") -> Value:
         """Return what an entry has under a key: its value for the platform, its own, or else the key's default."""
         entry = self.entries[name]

@@ -6,6 +6,7 @@ never the names that a pack wrote, so what is visible where has been settled bef
 
 from collections.abc import Iterable
 from dataclasses import dataclass, is_dataclass
+from enum import StrEnum
 from itertools import chain
 from typing import Any
 
@@ -76,6 +77,16 @@ class Loop:
     repeat: bool = False
 
 
+class Spelling(StrEnum):
+    """What an entry may give under `as`."""
+
+    JSON = "json"
+    PYTHON = "python"
+    SHELL = "shell"
+    BOOLEAN = "boolean"
+    MEMBERS = "members"
+
+
 @dataclass(frozen=True, kw_only=True)
 class Edits:
     """What is done to a value once it is worked out, in this order."""
@@ -84,7 +95,7 @@ class Edits:
     join: str | None = None
     extract: str = ""
     replace: tuple[tuple[str, Expression], ...] = ()
-    spelling: str = ""
+    spelling: Spelling | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

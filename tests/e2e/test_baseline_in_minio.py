@@ -41,4 +41,4 @@ def test_a_baseline_is_found_among_over_a_thousand_files(minio, github, tmp_path
         "comm-libs",
         "debug-tools",
     ]
-    assert len(github.requests) == 9  # Two are for the records of the runs that it examines.
+    assert len(github.requests) == 11  # Five are pages of 50 jobs, and two the records of the runs that it examines.

@@ -166,3 +166,12 @@ def test_a_label_that_changes_only_an_output_changes_the_fingerprint():
 def test_a_row_that_starts_many_jobs_shows_both_counts():
     text = cli("diff", "--label=test_filter:full").stdout
     assert "run, 2 rows (81 jobs)  run, 2 rows (138 jobs)" in text
+
+
+def test_a_number_in_a_users_text_is_a_change_but_the_depth_of_a_private_fact_is_not():
+    pack = 'format = 2\nfacts._flags = "-j2"\njobs.build = { row.flags = "{_flags}", run = "nix build app#1" }\n'
+    write("old/pack.toml", pack)
+    write("new/pack.toml", pack.replace("app#1", "app#2"))
+    write("child/pack.toml", 'format = 2\nextends = "../old"\n')
+    assert "The rules differ in jobs.build." in cli("diff", "--rules=old", "--against=new").stdout
+    assert "the same rules" in cli("diff", "--rules=old", "--against=child").stdout

@@ -10,6 +10,7 @@ from control_plane.gather.checkout.triggers import Triggers, declared_triggers
 from control_plane.model.facts import EVENTS, PULL_REQUEST_EVENTS
 from control_plane.model.program import Job, Program
 from control_plane.model.states import JobState
+from control_plane.model.value_types import SettingType
 from control_plane.workflow.generate import triggers as generated
 
 _EVENTS_WITH_LABELS = (*PULL_REQUEST_EVENTS, "merge_group")
@@ -30,7 +31,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
 
     # A group that no event at all would start is turned off on purpose.
     wanted = _may_run(program, {}, program.jobs)
-    has_callers = any(setting.type == "caller" for setting in program.inputs.values())
+    has_callers = any(setting.type is SettingType.CALLER for setting in program.inputs.values())
     for group, job in program.jobs.items():
         if group in started or group not in wanted:
             continue
@@ -84,7 +85,7 @@ def _runs(program: Program, workflow: str, triggers: Triggers) -> Iterator[dict[
 def _facts_of_trigger(program: Program, event: str, filters: Mapping[str, Any]) -> dict[str, str | bool]:
     """Return the facts that all the runs of one trigger share."""
     given: dict[str, str | bool] = {"event": event}
-    has_input_of_labels = any(setting.type == "labels" for setting in program.inputs.values())
+    has_input_of_labels = any(setting.type is SettingType.LABELS for setting in program.inputs.values())
     if event not in _EVENTS_WITH_LABELS and not has_input_of_labels:
         given["labels"] = False
     only_branches = _has_filter(filters, "branches") and not _has_filter(filters, "tags")

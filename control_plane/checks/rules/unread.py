@@ -10,6 +10,7 @@ from control_plane.model.expressions import Entry, Test
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.location import Location
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list
 from control_plane.pack.compile.symbols import slots_in
 from control_plane.pack.written_rules import every_rule, every_table, options, slots_in_use
@@ -46,7 +47,7 @@ class _Unread:
 
     def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, Location]]:
         for name, setting in self._program.inputs.items():
-            picks_targets = setting.catalog == TARGETS and setting.type == "list" and not setting.catalog_key
+            picks_targets = setting.catalog == TARGETS and setting.type is SettingType.LIST and not setting.catalog_key
             is_read_without_rules = picks_targets or setting.type in _READ_BY_THE_PLANNER or name in adapter_inputs
             if not is_read_without_rules and input_slot(name) not in self._used:
                 yield name, setting.at

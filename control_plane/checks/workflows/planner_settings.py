@@ -10,6 +10,7 @@ from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.common.files import read_text
 from control_plane.errors import InputError, nearest
 from control_plane.model.facts import Facts
+from control_plane.model.value_types import SettingType
 from control_plane.planning.planner import Planner
 
 _OWN_VARIABLES = ("CONTROL_PLANE_RULES", "CONTROL_PLANE_DEBUG", "GITHUB_TOKEN")
@@ -66,9 +67,9 @@ def _refused_values(checked: CheckedWorkflow, step: PlannerStep) -> Iterator[Fin
     """Plan a run with each value that the step writes out for an input, and report those that are refused."""
     inputs = checked.rules.inputs
     planner = Planner(checked.rules)
-    overrides = {name: text for name, text in step.fixed_inputs.items() if inputs[name].type == "overrides"}
+    overrides = {name: text for name, text in step.fixed_inputs.items() if inputs[name].type is SettingType.OVERRIDES}
     # Overrides that are only known in the run may add the targets or stages that a fixed input names.
-    has_unknown_overrides = any(inputs[name].type == "overrides" for name in step.varying_inputs)
+    has_unknown_overrides = any(inputs[name].type is SettingType.OVERRIDES for name in step.varying_inputs)
     may_add_names = has_unknown_overrides or "CI_CONFIG_PATH" in step.env
     for name, text in step.fixed_inputs.items():
         if may_add_names and inputs[name].catalog in ("targets", "stages"):

@@ -6,7 +6,7 @@ from dataclasses import dataclass, is_dataclass, replace
 from functools import lru_cache
 from typing import Any
 
-from control_plane.model.expressions import Edits, Entry, Ref, Test
+from control_plane.model.expressions import Edits, Entry, Ref, Spelling, Test
 from control_plane.model.given import input_slot
 from control_plane.model.location import Location
 from control_plane.model.program import Program
@@ -70,7 +70,7 @@ class InputUses:
             self._copies[source].add(slot)
         elif edits.extract and edits.pick is None and edits.join is None:
             self._extracts[source].add(edits.extract)
-        elif edits != Edits(spelling="boolean"):  # A boolean shows only whether the value is set.
+        elif edits != Edits(spelling=Spelling.BOOLEAN):  # A boolean shows only whether the value is set.
             self._used_whole.add(source)
         rest_of_the_entry = replace(entry, value="")
         self._visit(rest_of_the_entry)

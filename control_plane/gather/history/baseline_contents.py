@@ -33,7 +33,7 @@ class Contents:
         self._facts = run.facts
         self._targets = run.outline.targets
         self._catalogs = run.context.settings.catalogs
-        self._stages = list(self._catalogs[STAGES].records)
+        self._stages = list(self._catalogs[STAGES].entries)
         self._jobs_by_run: dict[str, list[Job]] = {}
 
     def add_to(self, baseline: Baseline, conclusion: str | None) -> Baseline:
@@ -82,7 +82,7 @@ class Contents:
             if whole_targets:
                 survey.stored[stage] = [target for target in whole_targets if target]
 
-            if platform in self._catalogs[STAGES].records[stage].platforms:
+            if platform in self._catalogs[STAGES].entries[stage].platforms:
                 needed_files = [lacking_file[target] for target in wanted_targets if lacking_file[target]]
                 if needed_files:
                     survey.missing[stage] = needed_files[0]

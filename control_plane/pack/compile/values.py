@@ -7,7 +7,19 @@ list.
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Edits, Entry, Expression, Kind, Ref, Table
+from control_plane.model.expressions import (
+    ANYTHING,
+    PLATFORM,
+    RUN,
+    TARGET,
+    Edits,
+    Entry,
+    Expression,
+    Kind,
+    Ref,
+    Spelling,
+    Table,
+)
 from control_plane.pack.compile.conditions import compile_rule
 from control_plane.pack.compile.kinds import any_of, kind_of_expression
 from control_plane.pack.compile.loops import compile_loop
@@ -162,7 +174,7 @@ def _compile_entry(names: Names, node: Node, keys: set[str], default: Expression
         return _CompiledEntry(entry=Entry(value=expression, rule=rule), kind=kind)
 
     edits = _compile_edits(names, node)
-    kind = BOOLEAN if edits.spelling == "boolean" else ANYTHING
+    kind = BOOLEAN if edits.spelling is Spelling.BOOLEAN else ANYTHING
     return _CompiledEntry(entry=Entry(value=expression, rule=rule, edits=edits), kind=kind)
 
 
@@ -177,7 +189,7 @@ def _compile_edits(names: Names, node: Node) -> Edits:
         join=node["join"].text() if node["join"] else None,
         extract=checked_regex(node["extract"]),
         replace=tuple(replacements),
-        spelling=node["as"].text(),
+        spelling=Spelling(node["as"].text()) if node["as"] else None,
     )
 
 

@@ -6,6 +6,7 @@ name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it w
 
 from dataclasses import dataclass
 
+from control_plane.model.expressions import Spelling
 from control_plane.model.paths import STATUSES, PushBase
 from control_plane.model.value_types import SettingType
 
@@ -107,7 +108,7 @@ ENTRY = Section(
         "as": Key(
             "text",
             "Spell the value as JSON, a Python list, quoted shell words, or true or false; or list a pool's members.",
-            ("json", "python", "shell", "boolean", "members"),
+            tuple(spelling.value for spelling in Spelling),
         ),
         "optional": Key("boolean", "There may be no value: a member is left out, and a matrix makes its row without."),
     },

@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from control_plane.errors import InputError, clip
 from control_plane.model import reasons
-from control_plane.model.expressions import Edits, Expression
+from control_plane.model.expressions import Edits, Expression, Spelling
 from control_plane.model.file_list import ALL_FILES, FileList, changed_files, paths_of
 from control_plane.model.reasons import Reason, because
 from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, text
@@ -98,18 +98,18 @@ def _replaced(value: Value, old: str, new: Value, budget: Budget, *, is_fact: bo
     return whole.replace(old, text(new))
 
 
-def _spelt(value: Value, spelling: str) -> Value:
+def _spelt(value: Value, spelling: Spelling) -> Value:
     """Spell a value as `as` asks."""
-    if isinstance(value, FileList) and spelling in ("shell", "python", "json"):
+    if isinstance(value, FileList) and spelling in (Spelling.SHELL, Spelling.PYTHON, Spelling.JSON):
         value = value.quotable
     if isinstance(value, JsonInput):
         value = True
-    if spelling == "members":
+    if spelling is Spelling.MEMBERS:
         return tuple(value.runners) if isinstance(value, Pool) else value
-    if spelling == "boolean":
+    if spelling is Spelling.BOOLEAN:
         return bool(value)
-    if spelling == "python":
+    if spelling is Spelling.PYTHON:
         return repr([str(item) for item in as_list(value)])
-    if spelling == "shell":
+    if spelling is Spelling.SHELL:
         return shlex.join(as_list(value))
     return json.dumps(value, separators=(",", ":"), default=str)

@@ -12,7 +12,7 @@ from control_plane.model.values import Pool
 from control_plane.report.document import first
 
 # The compiler numbers loops, and the packs that private facts belong to. A new number is not a changed rule.
-_NUMBER_IN_SLOT = re.compile(r"(?<=^item:)\d+|(?<=\w)#\d+(?=$|\.)")
+_NUMBER_IN_SLOT = re.compile(r"(^item:)\d+|([:.]_[\w-]*)#\d+(?=$|\.)")
 # These fields of a program say where the pack came from, or follow from its other fields.
 _NOT_RULES = ("origin", "reads", "reads_changed_files", "names")
 # Rules under these fields are worked out with no trace, so nothing shows whether they applied.
@@ -130,7 +130,7 @@ def _comparable(piece: object) -> Hashable:
     if isinstance(piece, Pool):
         return _comparable(piece.runners)
     if isinstance(piece, str):
-        return _NUMBER_IN_SLOT.sub("", piece)
+        return _NUMBER_IN_SLOT.sub(r"\1\2", piece)
     return piece
 
 

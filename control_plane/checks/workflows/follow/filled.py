@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from control_plane.model.catalog import TARGETS
-from control_plane.model.expressions import PLATFORM, Entry, Expression, Ref, Rule, Table, Test
+from control_plane.model.expressions import PLATFORM, Entry, Expression, Ref, Rule, Spelling, Table, Test
 from control_plane.model.given import plan_slot
 from control_plane.model.location import NOWHERE
 from control_plane.model.program import Program
@@ -36,7 +36,7 @@ class Prover:
     def is_boolean(self, table: Table) -> bool:
         """Tell whether a table's value is always true or false."""
         if table and table[-1].edits:
-            return table[-1].edits.spelling == "boolean"
+            return table[-1].edits.spelling is Spelling.BOOLEAN
         return all(isinstance(entry.value, bool) or self._boolean_table_behind(entry) for entry in table)
 
     def if_set(self, table: Table) -> Claims:

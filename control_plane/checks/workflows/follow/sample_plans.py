@@ -13,6 +13,7 @@ from control_plane.errors import InputError
 from control_plane.model.catalog import choices_of
 from control_plane.model.facts import Facts
 from control_plane.model.program import Program
+from control_plane.model.value_types import SettingType
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.outputs import plan_outputs
 
@@ -72,7 +73,7 @@ class SamplePlans:
     def _sample_runs(self, step: PlannerStep) -> list[Facts]:
         """Return runs that a step can have: with each event, opt-in label, choice of an input, and fixture."""
         varying = {name: self._rules.inputs[name] for name in step.varying_inputs}
-        switched_on = {name: "true" for name, setting in varying.items() if setting.type == "boolean"}
+        switched_on = {name: "true" for name, setting in varying.items() if setting.type is SettingType.BOOLEAN}
 
         runs = []
         for event in ("pull_request", "push", "schedule"):
