@@ -34,7 +34,7 @@ class ServiceError(ControlPlaneError):
 
 
 class CutOff(ServiceError):
-    """A list is longer than the server will give."""
+    """A list is too long to be given whole."""
 
 
 def system_error(failure: str, error: OSError) -> ControlPlaneError:

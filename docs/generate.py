@@ -4,6 +4,7 @@ from pathlib import Path
 
 from control_plane import load_rules
 from control_plane.common import files
+from control_plane.gather.checkout import links
 from control_plane.model import facts, timed_regex
 from control_plane.model.catalog import TARGETS, Setting, choices_of
 from control_plane.model.given import PLAN_FACTS, RUN_FACTS
@@ -52,6 +53,7 @@ LIMITS = {
     "The counts in a regular expression, such as `(a{3}){5}`": f"{timed_regex.MAX_REPEATS:,} when multiplied",
     "A file": f"{files.MAX_BYTES // 2**20} MiB, nested {files.MAX_NESTING} deep",
     "Changed paths": f"{facts.MAX_PATHS:,}",
+    "The names that symbolic links give one changed path": f"{links.MAX_NAMES:,}. With more, the diff is unknown",
     "Labels": f"{facts.MAX_LABELS:,}, of {facts.MAX_LABEL_LENGTH:,} characters each",
     "An input": f"{facts.MAX_INPUT_LENGTH:,} characters",
 }

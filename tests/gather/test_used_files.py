@@ -1,7 +1,10 @@
 """A job runs when a file that it uses changes, whoever owns that file."""
 
 import json
+import os
+import random
 import shutil
+from itertools import permutations, product
 
 import pytest
 from support.running import cli_plan, write
@@ -133,12 +136,59 @@ def test_a_link_to_a_folder_shows_a_file_under_each_name_that_it_has_there():
     }
 
 
-def test_folders_that_all_link_to_each_other_each_show_a_file_under_few_names():
-    folders = [f"p{number}" for number in range(12)]
-    written = {f"{one}/{other}": f"../{other}" for one in folders for other in folders if one != other}
-    names = Links(written).widen(["p0/index.js"])
-    assert {f"{folder}/p0/index.js" for folder in folders[1:]} <= set(names)
-    assert len(names) < 20 * len(written)
+@pytest.mark.parametrize(
+    ("written", "name"),
+    [
+        ({"lib/b.h": "a.h", "lib/inc/proj": ".."}, "lib/inc/proj/b.h"),
+        ({"lib/b.h": "a.h", "lib/proj": ".", "app/c.h": "../lib/proj/b.h"}, "app/c.h"),
+        ({"inc": "lib", "lib/b.h": "../inc/a.h", "app/c.h": "../inc/b.h"}, "app/c.h"),
+        ({"app/s": "../lib/sub", "app/c.h": "s/../a.h"}, "app/c.h"),
+        ({"app/inc": "../lib"} | {f"lib/p{number}/a.h": "../a.h" for number in range(50)}, "app/inc/p49/a.h"),
+    ],
+)
+def test_links_through_links_lose_no_name(written, name):
+    assert name in Links(written).widen(["lib/a.h"])
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_the_names_of_a_file_are_those_that_the_system_gives(tmp_path, seed):
+    rng = random.Random(seed)
+    root = tmp_path.resolve() / "root"
+    folders = ["a", "a/b", "c"]
+    files = [f"{folder}/f" for folder in folders]
+    for file in files:
+        write(root / file, "")
+    written = {}
+    for number in range(4):
+        link = f"{rng.choice(folders)}/link{number}"
+        target = rng.choice([".", *folders, *files, *written])
+        if (root / target).is_dir():
+            target += rng.choice(["", "/f", "/../f", "/b"])
+        written[link] = "../" * link.count("/") + target
+        (root / link).symlink_to(written[link])
+
+    # Each link, and what lies up to two more names below it.
+    last_parts = ["", "a", "b", "c", "f", *(link.rpartition("/")[2] for link in written)]
+    tried = {"/".join(filter(None, parts)) for parts in product(written, last_parts, last_parts)}
+    tried = {name for name in tried if all(name.count(f"link{number}") < 2 for number in range(4))}
+    for file in files:
+        names = set(Links(written).widen([file]))
+        real = {name for name in tried | names if (root / name).is_file() and (root / name).samefile(root / file)}
+        assert real <= names
+        assert all(os.path.realpath(root / name) == str(root / file) for name in names)
+
+
+def test_a_path_with_too_many_names_makes_the_change_unknown(workspace):
+    folders = [f"api/p{number}" for number in range(12)]
+    for one, other in permutations(folders, 2):
+        link = workspace.root / one / other.removeprefix("api/")
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.symlink_to(f"../../{other}")
+    prepare(workspace, PARTS + API)
+    assert run_with(workspace, {"api/p0/index.js": ""}) == {"api", "lint", "web"}
+    plan = cli_plan("--changed", "api/p0/index.js", cwd=workspace.root)
+    assert "symbolic links show api/p0/index.js under more than 1,000 names" in plan["warnings"][0]
+    assert dry(workspace, "api/main.py") == {"api"}
 
 
 def test_a_link_counts_when_one_on_its_way_is_turned_and_when_the_checkout_is_sparse(workspace):

@@ -10,7 +10,8 @@ from typing import Any
 from control_plane.actions.workflow_file import entries
 from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import Git, enclosing_repository
-from control_plane.errors import InputError, ServiceError
+from control_plane.errors import CutOff, InputError, ServiceError
+from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.checkout.component_files import component_files
 from control_plane.gather.checkout.links import Links, links_on_disk
 from control_plane.gather.checkout.pack_paths import pack_paths
@@ -47,13 +48,21 @@ class Checkout:
         found: dict[str, Any] = {}
         if facts.checkout is None:
             if facts.changed_paths and not caller_of(self._rules, facts):
-                facts = facts.changing(**self.links.widen_change(facts))
+                facts = self._through_links(facts, warnings)
             found["checkout"] = self._values
             if warn_of_gaps:
                 warnings += self._gaps
             found |= self._unstated_facts(facts, warnings)
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
         return facts.changing(**found, warnings=warnings)
+
+    def _through_links(self, facts: Facts, warnings: list[str]) -> Facts:
+        """Add the other names of each changed path. If they are too many to list, the change is unknown."""
+        try:
+            return facts.changing(**self.links.widen_change(facts))
+        except CutOff as error:
+            warnings.append(f"{UNKNOWN_DIFF}: {error}")
+            return facts.changing(changed_paths=None, added_paths=None, deleted_paths=None, paths_cut_off=True)
 
     def _unstated_facts(self, facts: Facts, warnings: list[str]) -> dict[str, Any]:
         """Return those of the checkout's facts that a fixture does not state itself."""

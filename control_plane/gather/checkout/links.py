@@ -1,31 +1,63 @@
 """Follows a change through the repository's symbolic links, since git reports a file under its own path alone."""
 
 import os
-import posixpath
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from control_plane.errors import CutOff, clip
 from control_plane.model.facts import Facts
 
+MAX_NAMES = 1_000  # For one changed path. Folders that all link to each other give a path countless names.
+_MAX_HOPS = 40  # Linux gives up on a path after this many links.
 _PATH_LISTS = ("changed_paths", "added_paths", "deleted_paths", "changed_submodules")
-_MAX_NAMES_BY_LINK = 16  # For one changed path. Folders that all link to each other would give too many names.
 
 
 @dataclass(frozen=True, kw_only=True)
 class _Link:
+    """A link, followed to its end through any other links."""
+
     path: str
-    target: str  # From the repository's root.
-    max_names: int  # How many other names it may give to one changed path.
+    target: str  # From the repository's root. It is empty if the link leads out of the repository, or in a circle.
+    way: frozenset[str]  # The folders and links that lie on the way there.
 
     def name_for(self, path: str) -> str:
-        """Return the name under which this link shows a change to a path."""
-        if self.target in _folders_around(path):
-            inside_target = path.removeprefix(f"{self.target}/")
-            return f"{self.path}/{inside_target}"
-        return self.path
+        """Return the name under which this link shows its target, or a path inside that."""
+        if path == self.target:
+            return self.path
+        inside_target = path.removeprefix(f"{self.target}/")
+        return f"{self.path}/{inside_target}"
+
+
+def _follow(link: str, written: Mapping[str, str]) -> _Link:
+    """Follow a link as the system does: one part at a time, so that `..` leaves the folder that was really reached."""
+    reached: list[str] = []
+    parts_left = link.split("/")
+    way: set[str] = set()
+    hops = 0
+    while parts_left:
+        part = parts_left.pop(0)
+        if part in ("", "."):
+            continue
+        if part == "..":
+            if not reached:
+                return _Link(path=link, target="", way=frozenset(way))
+            reached.pop()
+            continue
+
+        here = "/".join([*reached, part])
+        if hops:
+            way.add(here)
+        if here not in written:
+            reached.append(part)
+            continue
+        hops += 1
+        if hops > _MAX_HOPS or written[here].startswith("/"):
+            return _Link(path=link, target="", way=frozenset(way))
+        parts_left = written[here].split("/") + parts_left
+    return _Link(path=link, target="/".join(reached) or ".", way=frozenset(way))
 
 
 class Links:
@@ -34,25 +66,23 @@ class Links:
     def __init__(self, written: Mapping[str, str]) -> None:
         """Take each link's path, with its target as the link spells it."""
         self._by_target: dict[str, list[_Link]] = defaultdict(list)
-        self._by_folder_around_target: dict[str, list[_Link]] = defaultdict(list)
-        for path, written_target in written.items():
-            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), written_target))
-            leaves_the_repository = target.partition("/")[0] in ("", "..")
-            if leaves_the_repository:
-                continue
-            holds_itself = target in _folders_around(path)  # Such a link would give each name yet another.
-            link = _Link(path=path, target=target, max_names=1 if holds_itself else _MAX_NAMES_BY_LINK)
-            self._by_target[target].append(link)
-            for folder in _folders_around(target):
-                self._by_folder_around_target[folder].append(link)
+        self._by_way: dict[str, list[_Link]] = defaultdict(list)
+        for path in written:
+            link = _follow(path, written)
+            self._by_target[link.target].append(link)
+            for passed in link.way:
+                self._by_way[passed].append(link)
 
     def widen(self, paths: Iterable[str]) -> list[str]:
-        """Return the paths, and after them every other path under which one of them can be read."""
+        """Return the paths, and after them every other path under which one of them can be read.
+
+        Raise CutOff if a path has too many names to list.
+        """
         changed = list(paths)
         other_names = []
         if self._by_target:
             for path in changed:
-                other_names += self._other_names(path)
+                other_names += self._names(path)
         return list(dict.fromkeys(changed + other_names))
 
     def widen_change(self, facts: Facts) -> dict[str, Any]:
@@ -64,29 +94,28 @@ class Links:
                 widened[field] = self.widen(paths)
         return widened
 
-    def _other_names(self, path: str) -> list[str]:
-        """Return the names that links give a path. No name passes through one link twice, so a circle ends."""
-        names = [path]
+    def _names(self, path: str) -> list[str]:
+        """Return every name of a path. None passes through one link twice, so a link to a folder around it ends."""
         links_passed: dict[str, set[_Link]] = {path: set()}  # On the way to each name.
-        names_given: Counter[_Link] = Counter()
+        # A changed path on a link's way is itself a link or a submodule, so all that the link shows may differ.
+        for link in self._by_way.get(path, ()):
+            links_passed.setdefault(link.path, {link})
+
+        names = list(links_passed)
         for name in names:  # The list grows as links to links are found.
             for link in self._links_showing(name):
-                if link in links_passed[name] or names_given[link] >= link.max_names:
-                    continue
                 other_name = link.name_for(name)
-                if other_name not in links_passed:
+                if link not in links_passed[name] and other_name not in links_passed:
                     names.append(other_name)
                     links_passed[other_name] = links_passed[name] | {link}
-                    names_given[link] += 1
-        return names[1:]
+            if len(names) > MAX_NAMES:
+                raise CutOff(f"symbolic links show {clip(path)} under more than {MAX_NAMES:,} names")
+        return names
 
     def _links_showing(self, path: str) -> Iterator[_Link]:
-        """Yield the links that lead to a path, to something inside it, or to a folder around it."""
-        yield from self._by_target.get(path, ())
-        # A changed path that holds a target is itself a link or a submodule.
-        yield from self._by_folder_around_target.get(path, ())
-        for folder in _folders_around(path):
-            yield from self._by_target.get(folder, ())
+        """Yield the links that lead to a path, or to a folder around it."""
+        for target in (path, *_folders_around(path)):
+            yield from self._by_target.get(target, ())
 
 
 def links_on_disk(root: Path) -> dict[str, str]:
