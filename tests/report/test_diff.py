@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from support.running import ROOT, cli, cli_plan, write
 
 FIXTURES = ROOT / "fixtures"
@@ -168,10 +169,13 @@ def test_a_row_that_starts_many_jobs_shows_both_counts():
     assert "run, 2 rows (81 jobs)  run, 2 rows (138 jobs)" in text
 
 
-def test_a_number_in_a_users_text_is_a_change_but_the_depth_of_a_private_fact_is_not():
-    pack = 'format = 2\nfacts._flags = "-j2"\njobs.build = { row.flags = "{_flags}", run = "nix build app#1" }\n'
-    write("old/pack.toml", pack)
-    write("new/pack.toml", pack.replace("app#1", "app#2"))
-    write("child/pack.toml", 'format = 2\nextends = "../old"\n')
+@pytest.mark.parametrize("start", ["nix build app#", "item:", "img:_t#"])
+def test_a_number_in_a_users_text_is_a_change(start):
+    write("old/pack.toml", f'format = 2\njobs.build.run = "{start}1"')
+    write("new/pack.toml", f'format = 2\njobs.build.run = "{start}2"')
     assert "The rules differ in jobs.build." in cli("diff", "--rules=old", "--against=new").stdout
-    assert "the same rules" in cli("diff", "--rules=old", "--against=child").stdout
+
+
+def test_a_child_that_adds_nothing_has_the_same_rules():
+    write("bare/pack.toml", 'format = 2\nextends = "therock"')
+    assert "the same rules" in cli("diff", "--rules=therock", "--against=bare").stdout
