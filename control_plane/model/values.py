@@ -17,6 +17,12 @@ class Url(str):
     __slots__ = ()
 
 
+class FalseText(str):
+    """The text `false` or `0`, as picked from a file. It stays text in a row, but a condition takes it for false."""
+
+    __slots__ = ()
+
+
 class JsonInput(dict[str, Any]):
     """An input that is a JSON object. Rules `pick` its keys; as text it only says whether it is set."""
 
@@ -60,6 +66,11 @@ class Pool:
 
 # A list is a tuple. Its items are text, except in the JSON of an output, where they may be objects.
 Value = str | bool | int | Pool | tuple[Any, ...] | dict[str, Any]
+
+
+def is_true(value: Value) -> bool:
+    """Tell whether a value counts as true: it is not empty, 0 or false."""
+    return bool(value) and not isinstance(value, FalseText)
 
 
 def text(value: Value) -> str:

@@ -38,6 +38,36 @@ def test_a_boolean_is_spelt_alike_in_every_format(file, content):
 
 
 @pytest.mark.parametrize(
+    ("file", "content", "spelt", "is_true"),
+    [
+        ("a.json", '{"skip": false}', "false", False),
+        ("a.json", '{"skip": 0}', "0", False),
+        ("a.json", '{"skip": null}', "", False),
+        ("a.toml", "skip = false", "false", False),
+        ("a.yml", "skip: FALSE", "false", False),
+        ("a.yml", "skip: ~", "", False),
+        ("a.yml", "skip: True", "true", True),
+        ("a.yml", "skip: 'null'", "null", True),
+        ("a.json", '{"skip": 10}', "10", True),
+    ],
+)
+def test_a_picked_false_is_false_in_conditions_and_text_in_rows(file, content, spelt, is_true):
+    write(file, content)
+    pack = f"""
+    format = 2
+    facts.skip = {{ file = "{file}", pick = "skip" }}
+    facts.copy = "{{skip}}"
+    jobs.direct.unless.skip = true
+    jobs.copied.when.copy = false
+    jobs.shown.row = {{ text = "{{skip}}", flag = {{ value = "{{skip}}", as = "boolean" }} }}
+    """
+    write("ci-rules/pack.toml", pack)
+    jobs = cli_plan()["jobs"]
+    assert jobs["direct"]["action"] == jobs["copied"]["action"] == ("skip" if is_true else "run")
+    assert jobs["shown"]["matrix"] == [{"text": spelt, "flag": is_true}]
+
+
+@pytest.mark.parametrize(
     ("entry", "message"),
     [
         ('{ file = "a.yml", pick = "on" }', "must be one word of text, not a table or a list"),

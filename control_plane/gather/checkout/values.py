@@ -15,6 +15,11 @@ from control_plane.model.program import CheckoutValue, Program
 from control_plane.model.values import regex, text
 
 _ONE_WORD = re.compile(r"[\w.+~/:@-]*", re.ASCII)
+_YAML_WORDS = {
+    **dict.fromkeys(("True", "TRUE"), "true"),
+    **dict.fromkeys(("False", "FALSE"), "false"),
+    **dict.fromkeys(("null", "Null", "NULL", "~"), ""),
+}
 
 
 def read_values(rules: Program, root: Path, gaps: list[str]) -> dict[str, str]:
@@ -52,13 +57,23 @@ def _picked(dotted_key: str, document: Any) -> list[Any]:
     keys = dotted_key.split(".")
     if isinstance(document, yaml.Node):
         node = child(document, *keys)
-        return [node.value] if node else []
+        if node is None:
+            return []
+        return [_yaml_value(node)]
     value = document
     for key in keys:
         if not isinstance(value, dict) or value.get(key) is None:
             return []
         value = value[key]
     return [value]
+
+
+def _yaml_value(node: yaml.Node) -> Any:
+    """Return a node's value, with YAML's several spellings of true, false and null made one."""
+    is_unquoted = isinstance(node, yaml.ScalarNode) and not node.style
+    if is_unquoted:
+        return _YAML_WORDS.get(node.value, node.value)
+    return node.value
 
 
 def _as_text(source: CheckoutValue, found: list[Any], gaps: list[str]) -> str:

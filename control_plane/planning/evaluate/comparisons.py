@@ -6,7 +6,7 @@ from functools import lru_cache
 from control_plane.errors import InputError, clip
 from control_plane.model.expressions import Fact, Test
 from control_plane.model.file_list import FileList, paths_of
-from control_plane.model.values import Value, text
+from control_plane.model.values import Value, is_true, text
 
 
 def is_met(test: Test, value: Value, wanted: Value, facts: Mapping[str, Fact]) -> bool:
@@ -14,7 +14,7 @@ def is_met(test: Test, value: Value, wanted: Value, facts: Mapping[str, Fact]) -
     if type(value) is FileList and not value.is_touched:
         value = ()
     if type(test.wanted) is bool:
-        return bool(value) is test.wanted
+        return is_true(value) is test.wanted
     if test.is_version:
         return satisfies(facts[test.slot].name, text(value), text(wanted))
 

@@ -10,7 +10,7 @@ from control_plane.model import reasons
 from control_plane.model.expressions import Edits, Expression, Spelling
 from control_plane.model.file_list import ALL_FILES, FileList, changed_files, paths_of
 from control_plane.model.reasons import Reason, because
-from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, text
+from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, is_true, text
 from control_plane.planning.evaluate.budget import Budget
 from control_plane.planning.evaluate.urls import filled_url
 
@@ -107,7 +107,7 @@ def _spelt(value: Value, spelling: Spelling) -> Value:
     if spelling is Spelling.MEMBERS:
         return tuple(value.runners) if isinstance(value, Pool) else value
     if spelling is Spelling.BOOLEAN:
-        return bool(value)
+        return is_true(value)
     if spelling is Spelling.PYTHON:
         return repr([str(item) for item in as_list(value)])
     if spelling is Spelling.SHELL:
