@@ -7,7 +7,7 @@ import shutil
 from itertools import permutations, product
 
 import pytest
-from support.running import cli_plan, write
+from support.running import cli, cli_plan, write
 from support.workspace import HOME
 
 from control_plane.gather.checkout.links import Links
@@ -178,6 +178,22 @@ def test_the_names_of_a_file_are_those_that_the_system_gives(tmp_path, seed):
         assert all(os.path.realpath(root / name) == str(root / file) for name in names)
 
 
+@pytest.mark.parametrize("target", ["v2", "/usr/include"])
+def test_a_file_that_is_deleted_to_put_a_link_in_its_folders_place_keeps_its_other_name(target):
+    links = Links({"app/inc": "../lib/inc", "lib/inc": target})
+    assert "app/inc/a.h" in links.widen(["lib/inc", "lib/inc/a.h"])
+
+
+def test_explain_follows_links_as_the_plan_does(workspace):
+    (workspace.root / "web").mkdir()
+    (workspace.root / "web/data").symlink_to("../api/data")
+    prepare(workspace, PARTS + API, {"api/data/schema.json": "{}"})
+    page = cli("explain", "api/data/schema.json", cwd=workspace.root).stdout
+    assert "symbolic links also show it as web/data/schema.json" in page
+    assert "as web/data/schema.json, it is in the component web" in page
+    assert "the job groups that run: web, api" in page
+
+
 def test_a_path_with_too_many_names_makes_the_change_unknown(workspace):
     folders = [f"api/p{number}" for number in range(12)]
     for one, other in permutations(folders, 2):
@@ -189,6 +205,7 @@ def test_a_path_with_too_many_names_makes_the_change_unknown(workspace):
     plan = cli_plan("--changed", "api/p0/index.js", cwd=workspace.root)
     assert "symbolic links show api/p0/index.js under more than 1,000 names" in plan["warnings"][0]
     assert dry(workspace, "api/main.py") == {"api"}
+    assert "affects everything" in cli("explain", "api/p0/index.js", cwd=workspace.root).stdout
 
 
 def test_a_link_counts_when_one_on_its_way_is_turned_and_when_the_checkout_is_sparse(workspace):

@@ -24,11 +24,13 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     planned = plan_one(args, Trace())
+    is_of_this_checkout = planned.fixture is not None and planned.fixture.checkout is None
     explained = Run(
         planned.dry_run.planner,
         planned.evaluation,
         all_rules=args.all,
         inputs_never_passed=planned.inputs_never_passed,
+        through_links=planned.dry_run.checkout.through_links if is_of_this_checkout else None,
     )
     show(explain(explained, args.subject))
     options.print_note(other_workflows_note(planned.evaluation.facts.event, planned.started))

@@ -44,11 +44,11 @@ class Checkout:
 
     def complete(self, facts: Facts, *, warn_of_gaps: bool = False) -> Facts:
         """Add what the checkout holds, unless the facts already record one."""
+        if facts.checkout is None:
+            facts = self.through_links(facts)
         warnings = list(facts.warnings)
         found: dict[str, Any] = {}
         if facts.checkout is None:
-            if facts.changed_paths and not caller_of(self._rules, facts):
-                facts = self._through_links(facts, warnings)
             found["checkout"] = self._values
             if warn_of_gaps:
                 warnings += self._gaps
@@ -56,12 +56,14 @@ class Checkout:
         found |= self.adapter.run_facts(facts, self._workspace or self.root, warnings)
         return facts.changing(**found, warnings=warnings)
 
-    def _through_links(self, facts: Facts, warnings: list[str]) -> Facts:
+    def through_links(self, facts: Facts) -> Facts:
         """Add the other names of each changed path. If they are too many to list, the change is unknown."""
+        if not facts.changed_paths or caller_of(self._rules, facts):
+            return facts
         try:
             return facts.changing(**self.links.widen_change(facts))
         except CutOff as error:
-            warnings.append(f"{UNKNOWN_DIFF}: {error}")
+            facts = facts.changing(warnings=[*facts.warnings, f"{UNKNOWN_DIFF}: {error}"])
             return facts.changing(changed_paths=None, added_paths=None, deleted_paths=None, paths_cut_off=True)
 
     def _unstated_facts(self, facts: Facts, warnings: list[str]) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Follows a change through the repository's symbolic links, since git reports a file under its own path alone."""
 
 import os
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -20,14 +21,16 @@ class _Link:
     """A link, followed to its end through any other links."""
 
     path: str
-    target: str  # From the repository's root. It is empty if the link leads out of the repository, or in a circle.
+    # Where it leads, from the repository's root: first through other links, then at the end. The earlier ones count
+    # because a change may have deleted a folder's files to put such a link in its place.
+    targets: tuple[str, ...]
     way: frozenset[str]  # The folders and links that lie on the way there.
 
-    def name_for(self, path: str) -> str:
-        """Return the name under which this link shows its target, or a path inside that."""
-        if path == self.target:
+    def name_for(self, path: str, target: str) -> str:
+        """Return the name under which this link shows one of its targets, or a path inside that."""
+        if path == target:
             return self.path
-        inside_target = path.removeprefix(f"{self.target}/")
+        inside_target = path.removeprefix(f"{target}/")
         return f"{self.path}/{inside_target}"
 
 
@@ -35,6 +38,7 @@ def _follow(link: str, written: Mapping[str, str]) -> _Link:
     """Follow a link as the system does: one part at a time, so that `..` leaves the folder that was really reached."""
     reached: list[str] = []
     parts_left = link.split("/")
+    targets: list[str] = []
     way: set[str] = set()
     hops = 0
     while parts_left:
@@ -42,8 +46,8 @@ def _follow(link: str, written: Mapping[str, str]) -> _Link:
         if part in ("", "."):
             continue
         if part == "..":
-            if not reached:
-                return _Link(path=link, target="", way=frozenset(way))
+            if not reached:  # It leads out of the repository.
+                break
             reached.pop()
             continue
 
@@ -53,11 +57,15 @@ def _follow(link: str, written: Mapping[str, str]) -> _Link:
         if here not in written:
             reached.append(part)
             continue
+        if hops and ".." not in parts_left:
+            targets.append(posixpath.normpath("/".join([here, *parts_left])))
         hops += 1
         if hops > _MAX_HOPS or written[here].startswith("/"):
-            return _Link(path=link, target="", way=frozenset(way))
+            break
         parts_left = written[here].split("/") + parts_left
-    return _Link(path=link, target="/".join(reached) or ".", way=frozenset(way))
+    else:
+        targets.append("/".join(reached) or ".")
+    return _Link(path=link, targets=tuple(dict.fromkeys(targets)), way=frozenset(way))
 
 
 class Links:
@@ -69,7 +77,8 @@ class Links:
         self._by_way: dict[str, list[_Link]] = defaultdict(list)
         for path in written:
             link = _follow(path, written)
-            self._by_target[link.target].append(link)
+            for target in link.targets:
+                self._by_target[target].append(link)
             for passed in link.way:
                 self._by_way[passed].append(link)
 
@@ -103,8 +112,7 @@ class Links:
 
         names = list(links_passed)
         for name in names:  # The list grows as links to links are found.
-            for link in self._links_showing(name):
-                other_name = link.name_for(name)
+            for link, other_name in self._through_one_link(name):
                 if link not in links_passed[name] and other_name not in links_passed:
                     names.append(other_name)
                     links_passed[other_name] = links_passed[name] | {link}
@@ -112,10 +120,11 @@ class Links:
                 raise CutOff(f"symbolic links show {clip(path)} under more than {MAX_NAMES:,} names")
         return names
 
-    def _links_showing(self, path: str) -> Iterator[_Link]:
-        """Yield the links that lead to a path, or to a folder around it."""
+    def _through_one_link(self, path: str) -> Iterator[tuple[_Link, str]]:
+        """Yield each link that leads to a path or to a folder around it, with the name that it gives the path."""
         for target in (path, *_folders_around(path)):
-            yield from self._by_target.get(target, ())
+            for link in self._by_target.get(target, ()):
+                yield link, link.name_for(path, target)
 
 
 def links_on_disk(root: Path) -> dict[str, str]:

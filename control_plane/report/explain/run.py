@@ -1,11 +1,12 @@
 """The run that is being explained."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from control_plane.errors import InputError
+from control_plane.model.facts import Facts
 from control_plane.model.location import Location
 from control_plane.model.trace import Trace, Where
 from control_plane.pack.read.folders import built_in_packs
@@ -33,6 +34,7 @@ class Run:
         *,
         all_rules: bool = False,
         inputs_never_passed: Collection[str] = (),
+        through_links: Callable[[Facts], Facts] | None = None,
     ) -> None:
         if evaluation.trace is None:
             evaluation = planner.evaluate(evaluation.facts, Trace())
@@ -41,6 +43,7 @@ class Run:
         self.program = planner.program
         self.all_rules = all_rules
         self.inputs_never_passed = inputs_never_passed  # Nobody can set these for this workflow.
+        self.through_links = through_links  # Adds the names that the checkout's links give to changed paths.
         self.evaluation = evaluation
         self.trace = evaluation.trace
         self.facts = evaluation.facts

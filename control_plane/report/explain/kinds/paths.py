@@ -29,17 +29,31 @@ def explain_path(run: Run, given: str) -> Answer:
         raise InputError(f"{clip(given, 80)!r} is not a path in the repository. Write it from the root, without '..'.")
 
     event = run.facts.event if run.facts.event in DIFF_EVENTS else "pull_request"
-    alone = run.edited(changed_paths=[path], event=event)
+    names = _names_of(run, path)
+    if names is None:
+        why = "symbolic links show it under too many names to list, so the diff is unknown"
+        return Answer(verdict="affects everything", summary=[Line("Why", why)])
+    alone = run.edited(changed_paths=names, event=event)
     if isinstance(alone, Refusal):
         return Answer(verdict="a change to it alone is refused", summary=[Line("Why", alone.message)])
 
     path_in_checkout = callers_folder + path
     summary = [Line("Why", _main_reason(alone, path_in_checkout))]
-    summary += [Line("Why", owner) for owner in _owners(alone, path_in_checkout)]
+    summary += [Line("Why", owner) for owner in _owners(alone, path_in_checkout, names[1:])]
+    if names[1:]:
+        summary.append(Line("Why", f"symbolic links also show it as {listed(names[1:], 4)}"))
     if run.facts.changed_paths:
         summary.append(Line("Changed", "yes" if path in run.facts.changed_paths else "no"))
     details = (Heading("If it is the only path that changes"), Bullets(_consequences(alone)))
     return Answer(verdict=_verdict(alone), summary=summary, details=details)
+
+
+def _names_of(run: Run, path: str) -> list[str] | None:
+    """Return a path, and then the other names that symbolic links give it. Return None if they are too many."""
+    if run.through_links is None:
+        return [path]
+    only_this_path = run.facts.changing(changed_paths=[path], added_paths=None, deleted_paths=None)
+    return run.through_links(only_this_path).changed_paths
 
 
 def _is_ignored(alone: Run) -> bool:
@@ -85,22 +99,32 @@ def _why_ignored(alone: Run, path: str) -> str:
     return "it is a workflow that none of the pack's workflows calls"
 
 
-def _owners(alone: Run, path: str) -> list[str]:
-    """Return a line for each component, stage and job group that has the path."""
+def _owners(alone: Run, path: str, other_names: list[str]) -> list[str]:
+    """Return a line for each component, stage and job group that has the path, or one of its other names."""
     change = alone.evaluation.change
     lines = []
     for name in list(change.touched)[:_MAX_COMPONENTS]:
-        line = f"it {how_it_touches(alone, name, path)}"
-        owner = owner_of(alone.program, name)
-        if owner:
-            pattern = last_match(owner.patterns, path)
-            if pattern:
-                line += f", by the pattern {pattern.text}"
-            line = alone.cite(line, owner.at)
-        lines.append(line)
+        lines.append(_how_it_is_owned(alone, name, path, other_names))
     lines += [f"the stage {stage} is built from it" for stage in change.sources]
     lines += [f"the job group {group} uses it" for group in change.used]
     return lines
+
+
+def _how_it_is_owned(alone: Run, component: str, path: str, other_names: list[str]) -> str:
+    """Say how a path touches one component, and by which pattern."""
+    line = f"it {how_it_touches(alone, component, path)}"
+    owner = owner_of(alone.program, component)
+    if owner is None:
+        return line
+    for name in (path, *other_names):
+        pattern = last_match(owner.patterns, name)
+        if pattern is None:
+            continue
+        if name != path:
+            line = f"as {name}, it {how_it_touches(alone, component, name)}"
+        line += f", by the pattern {pattern.text}"
+        break
+    return alone.cite(line, owner.at)
 
 
 def _consequences(alone: Run) -> list[str]:
