@@ -179,3 +179,11 @@ def test_a_number_in_a_users_text_is_a_change(start):
 def test_a_child_that_adds_nothing_has_the_same_rules():
     write("bare/pack.toml", 'format = 2\nextends = "therock"')
     assert "the same rules" in cli("diff", "--rules=therock", "--against=bare").stdout
+
+
+def test_a_childs_private_fact_is_not_its_parents_of_the_same_name():
+    write("parent/pack.toml", 'format = 2\nfacts._x = "a"\njobs.build.row.v = "{_x}"')
+    child = 'format = 2\nextends = "../parent"\nfacts._x = "b"\njobs.own.row.v = "{_x}"\n'
+    write("old/pack.toml", child)
+    write("new/pack.toml", child + 'jobs.build.row.v = "{_x}"')
+    assert "the same rules" not in cli("diff", "--rules=old", "--against=new").stdout

@@ -1,22 +1,21 @@
 """Finds what differs between two packs, and whether any of the fixtures reaches it."""
 
 import re
-from collections.abc import Collection, Hashable, Iterator, Mapping
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, is_dataclass, replace
 
 from control_plane.model.expressions import Rule
 from control_plane.model.location import Location
-from control_plane.model.program import Program
+from control_plane.model.program import Program, Workflow
 from control_plane.model.trace import Trace
 from control_plane.model.values import Pool
 from control_plane.report.document import first
 
-# The compiler numbers loops, and the packs that private facts belong to. A new number is not a changed rule.
-_NUMBER_IN_SLOT = re.compile(r"(?<=^item:)\d+|#\d+")
+# The compiler numbers loops, and the packs that private facts belong to.
+_LOOP_NUMBER = re.compile(r"(?<=^item:)\d+")
+_PACK_DEPTH = re.compile(r"(?<=#)\d+")
 # These fields of a program say where the pack came from, or follow from its other fields.
 _NOT_RULES = ("origin", "reads", "reads_changed_files", "names")
-# These fields of a piece say only where it was written.
-_WHERE_WRITTEN = ("at", "pack")
 # Rules under these fields are worked out with no trace, so nothing shows whether they applied.
 _UNTRACED = ("step_outputs", "links", "workflows", "starts")
 
@@ -42,15 +41,15 @@ class RuleChanges:
         new_parts = _parts(after)
         self._changed_parts = []
         for name in old_parts | new_parts:
-            if _comparable(old_parts.get(name), before.facts) != _comparable(new_parts.get(name), after.facts):
+            if _comparable(old_parts.get(name), before) != _comparable(new_parts.get(name), after):
                 self._changed_parts.append(name)
 
         only_before = []
         only_after = []
         for name in self._changed_parts:
             if name.section not in _UNTRACED:
-                old_rules = _rules_by_location(old_parts.get(name), before.facts)
-                new_rules = _rules_by_location(new_parts.get(name), after.facts)
+                old_rules = _rules_by_location(old_parts.get(name), before)
+                new_rules = _rules_by_location(new_parts.get(name), after)
                 only_before += _missing_from(new_rules, old_rules)
                 only_after += _missing_from(old_rules, new_rules)
         # For each side, before and then after, the changed rules that no plan has applied yet.
@@ -121,23 +120,31 @@ def _named_pieces(program: Program) -> Iterator[tuple[_PartName, object]]:
             yield _PartName(field), value
 
 
-def _comparable(piece: object, slots: Collection[str]) -> Hashable:
-    """Return a value that is equal for equal rules, wherever they are written. `slots` are their program's."""
+def _comparable(piece: object, program: Program) -> Hashable:
+    """Return a value that is equal for equal rules, wherever they are written."""
+    if isinstance(piece, Workflow):
+        piece = replace(piece, pack=_from_furthest_parent(piece.pack, program))
     if is_dataclass(piece):
-        return tuple(_comparable(value, slots) for field, value in vars(piece).items() if field not in _WHERE_WRITTEN)
+        return tuple(_comparable(value, program) for field, value in vars(piece).items() if field != "at")
     if isinstance(piece, Mapping):
-        return tuple((key, _comparable(value, slots)) for key, value in piece.items())
+        return tuple((key, _comparable(value, program)) for key, value in piece.items())
     if isinstance(piece, tuple | list):
-        return tuple(_comparable(item, slots) for item in piece)
+        return tuple(_comparable(item, program) for item in piece)
     if isinstance(piece, Pool):
-        return _comparable(piece.runners, slots)
-    if isinstance(piece, str) and piece in slots:
-        return _NUMBER_IN_SLOT.sub("", piece)
+        return _comparable(piece.runners, program)
+    if isinstance(piece, str) and piece in program.facts:
+        slot = _LOOP_NUMBER.sub("", piece)
+        return _PACK_DEPTH.sub(lambda depth: str(_from_furthest_parent(int(depth[0]), program)), slot)
     return piece
 
 
-def _rules_by_location(piece: object, slots: Collection[str]) -> dict[Location, Hashable]:
-    return {rule.at: _comparable(rule, slots) for rule in _conditional_rules(piece)}
+def _from_furthest_parent(depth: int, program: Program) -> int:
+    """Return a pack's number when counted from the other end, where a new child does not change it."""
+    return len(program.origin.folders) - 1 - depth
+
+
+def _rules_by_location(piece: object, program: Program) -> dict[Location, Hashable]:
+    return {rule.at: _comparable(rule, program) for rule in _conditional_rules(piece)}
 
 
 def _missing_from(other: Mapping[Location, Hashable], rules: Mapping[Location, Hashable]) -> list[Location]:
