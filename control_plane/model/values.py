@@ -17,8 +17,11 @@ class Url(str):
     __slots__ = ()
 
 
-class FalseText(str):
-    """The text `false` or `0`, as picked from a file. It stays text in a row, but a condition takes it for false."""
+class TruthText(str):
+    """The text `true`, `false` or `0`, as picked from a file. It stays text in a row.
+
+    A condition takes the last two for false, and compares in any case, since the file may have said `True`.
+    """
 
     __slots__ = ()
 
@@ -70,7 +73,9 @@ Value = str | bool | int | Pool | tuple[Any, ...] | dict[str, Any]
 
 def is_true(value: Value) -> bool:
     """Tell whether a value counts as true: it is not empty, 0 or false."""
-    return bool(value) and not isinstance(value, FalseText)
+    if isinstance(value, TruthText):
+        return value == "true"
+    return bool(value)
 
 
 def text(value: Value) -> str:

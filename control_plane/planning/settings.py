@@ -14,7 +14,7 @@ from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because
 from control_plane.model.runner import Runner
 from control_plane.model.value_types import SettingType
-from control_plane.model.values import FalseText, Value, as_list, text
+from control_plane.model.values import TruthText, Value, as_list, text
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.request.catalogs import with_needs, with_overrides, with_pools, with_stages
 from control_plane.planning.request.inputs import Call, InputReader, json_inputs, read_call
@@ -202,8 +202,8 @@ def _checkout(program: Program, found: Mapping[str, str], warnings: list[Reason]
             values[checkout_slot(name)] = stated == "true"
         elif source.extract:
             values[checkout_slot(name)] = tuple(filter(None, stated.split(",")))
-        elif stated in ("false", "0"):
-            values[checkout_slot(name)] = FalseText(stated)
+        elif stated in ("true", "false", "0"):
+            values[checkout_slot(name)] = TruthText(stated)
         else:
             values[checkout_slot(name)] = stated
     return values

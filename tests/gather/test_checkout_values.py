@@ -80,3 +80,10 @@ def test_a_picked_false_is_false_in_conditions_and_text_in_rows(file, content, s
 def test_what_cannot_be_a_fact_is_refused(entry, message):
     write("a.yml", "on: { python: 3.10 }")
     assert message in fact(entry, status=2)
+
+
+@pytest.mark.parametrize("word", ["True", "FALSE"])
+def test_a_picked_boolean_equals_the_files_own_spelling(word):
+    write("a.yml", f"flag: {word}")
+    write("ci-rules/pack.toml", f'format = 2\nfacts.x = {{ file = "a.yml", pick = "flag" }}\njobs.a.when.x = "{word}"')
+    assert cli_plan()["jobs"]["a"]["action"] == "run"

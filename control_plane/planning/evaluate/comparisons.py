@@ -6,7 +6,7 @@ from functools import lru_cache
 from control_plane.errors import InputError, clip
 from control_plane.model.expressions import Fact, Test
 from control_plane.model.file_list import FileList, paths_of
-from control_plane.model.values import Value, is_true, text
+from control_plane.model.values import TruthText, Value, is_true, text
 
 
 def is_met(test: Test, value: Value, wanted: Value, facts: Mapping[str, Fact]) -> bool:
@@ -19,6 +19,8 @@ def is_met(test: Test, value: Value, wanted: Value, facts: Mapping[str, Fact]) -
         return satisfies(facts[test.slot].name, text(value), text(wanted))
 
     options = wanted if isinstance(wanted, tuple) else (text(wanted),)
+    if isinstance(value, TruthText):
+        return value in [text(option).lower() for option in options]
     if isinstance(value, tuple):
         return not frozenset(options).isdisjoint(paths_of(value) or ())
     return text(value) in options
