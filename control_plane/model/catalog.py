@@ -33,6 +33,11 @@ class Setting:
     platform: str = ""  # An input that counts for one platform only.
     placeholders: tuple[str, ...] = ()  # The names in braces that a URL may hold, for the rules to replace.
 
+    @property
+    def lists_targets(self) -> bool:
+        """Tell whether the value is a list of targets' names."""
+        return self.type is SettingType.LIST and self.catalog == TARGETS and not self.catalog_key
+
     def checked(self, given: Any) -> Value:
         """Return the value of a catalog's key, as TOML or JSON gave it. Raise ValueError if it does not fit."""
         value = VALUE_TYPES[self.type].checked(given)

@@ -52,7 +52,7 @@ Condition = tuple[tuple[Test, ...], ...]
 
 @dataclass(frozen=True, kw_only=True)
 class Rule:
-    """It applies if `when` holds, or is absent, and `unless` does not. `at` is its place in the pack."""
+    """A condition with a reason. It applies if `when` holds or is absent, and `unless` does not hold."""
 
     at: Location
     why: Expression = ""

@@ -29,6 +29,10 @@ class SettingType(StrEnum):
     OVERRIDES = "overrides"
 
 
+# The planner itself reads an input of these types, so no rule needs to.
+READ_BY_THE_PLANNER = (SettingType.LABELS, SettingType.CALLER, SettingType.FOLDERS, SettingType.OVERRIDES)
+
+
 @dataclass(frozen=True, kw_only=True)
 class ValueType:
     """A type, and the words that messages use for it."""

@@ -12,7 +12,6 @@ from control_plane.model.phases import Context, Settings, TargetChoice, Targets
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because, joined
 from control_plane.model.trace import Trace
-from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list, text
 from control_plane.planning.evaluate.scope import Scopes
 
@@ -52,8 +51,7 @@ def report_targets(program: Program, context: Context, targets: Targets, trace: 
 def replacing_input(program: Program, settings: Settings, platform: str) -> str:
     """Return the input that names this platform's targets in place of the default ones, if one is set."""
     for name, setting in program.inputs.items():
-        names_targets = setting.catalog == TARGETS and setting.type is SettingType.LIST and not setting.catalog_key
-        if names_targets and name in settings.given_inputs and setting.platform in ("", platform):
+        if setting.lists_targets and name in settings.given_inputs and setting.platform in ("", platform):
             return name
     return ""
 

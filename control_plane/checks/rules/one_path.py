@@ -15,7 +15,7 @@ from control_plane.pack.written_rules import added_by_compiler
 
 @dataclass(frozen=True, kw_only=True)
 class _Choice:
-    """One of a list of rules, of which the first that applies decides whether some work is done."""
+    """A rule that keeps or removes some work. In a list of choices, the first that applies decides."""
 
     rule: Rule
     keeps_work: bool

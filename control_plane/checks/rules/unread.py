@@ -5,17 +5,15 @@ from dataclasses import replace
 
 from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
-from control_plane.model.catalog import COMPONENTS, TARGETS
+from control_plane.model.catalog import COMPONENTS
 from control_plane.model.expressions import Entry, Test
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.location import Location
 from control_plane.model.program import Program
-from control_plane.model.value_types import SettingType
+from control_plane.model.value_types import READ_BY_THE_PLANNER
 from control_plane.model.values import as_list
 from control_plane.pack.compile.symbols import slots_in
 from control_plane.pack.written_rules import every_rule, every_table, options, slots_in_use
-
-_READ_BY_THE_PLANNER = ("labels", "caller", "folders", "overrides")  # Types of input.
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
@@ -33,7 +31,7 @@ def check(pack: CheckedPack) -> Iterator[Finding]:
 
 
 class _Unread:
-    """Each public method yields the name and the location of everything of its kind that is not read."""
+    """Finds the names in a pack that nothing reads. Each public method yields those of one kind, with locations."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -47,8 +45,9 @@ class _Unread:
 
     def inputs(self, adapter_inputs: Collection[str]) -> Iterator[tuple[str, Location]]:
         for name, setting in self._program.inputs.items():
-            picks_targets = setting.catalog == TARGETS and setting.type is SettingType.LIST and not setting.catalog_key
-            is_read_without_rules = picks_targets or setting.type in _READ_BY_THE_PLANNER or name in adapter_inputs
+            is_read_without_rules = (
+                setting.lists_targets or setting.type in READ_BY_THE_PLANNER or name in adapter_inputs
+            )
             if not is_read_without_rules and input_slot(name) not in self._used:
                 yield name, setting.at
 

@@ -158,10 +158,8 @@ def _answers(setting: Setting, source: str, questions: Questions) -> _Answers | 
         value = _read_input(setting, source)
     except InputError:
         return None
-    if (
-        questions.extracts and setting.type is not SettingType.TEXT
-    ):  # Only text is searched as it was given, so all of it counts.
-        extracted = [value]
+    if questions.extracts and setting.type is not SettingType.TEXT:
+        extracted = [value]  # Only text is searched as it was given, so all of this value counts.
     else:
         extracted = [_extracted(pattern, source) for pattern in questions.extracts]
     return _Answers(
@@ -170,10 +168,8 @@ def _answers(setting: Setting, source: str, questions: Questions) -> _Answers | 
 
 
 def _read_input(setting: Setting, source: str) -> Any:
-    if (
-        setting.type is SettingType.TEXT and not setting.pattern
-    ):  # It may be a key of several lines, which the reader refuses.
-        return source
+    if setting.type is SettingType.TEXT and not setting.pattern:
+        return source  # It may be a key of several lines, which the reader refuses.
     return InputReader({}, TargetNames(Catalog(), (), "")).read("", setting, source)
 
 

@@ -11,7 +11,7 @@ from control_plane.model.catalog import COMPONENTS, TARGETS
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Program
-from control_plane.model.value_types import SettingType
+from control_plane.model.value_types import READ_BY_THE_PLANNER
 from control_plane.pack.compile.catalog_entries import KEYS
 from control_plane.pack.compile.mentions import Mentions
 from control_plane.pack.read.node import Node
@@ -24,7 +24,6 @@ _OF_PACK = ("inputs", "labels", "facts", "jobs", "links", "workflows", "submodul
 _OF_OUTPUTS = ("outputs", "step_outputs")
 _OF_JOB = ("matrix", "row", "produces", "summary", "env", "with", "secrets")
 
-_READ_BY_THE_PLANNER = (SettingType.LABELS, SettingType.CALLER, SettingType.FOLDERS, SettingType.OVERRIDES)
 _LISTS_OF_COMPONENTS = ("changed", "affected", COMPONENTS)
 
 
@@ -101,7 +100,7 @@ class _Child:
             return "give it `affects`, or test for it in a job's `when`. Paths that need no job go in `ignore`"
         if table == ("inputs",):
             setting = program.inputs[name]
-            if setting.type in _READ_BY_THE_PLANNER or setting.catalog == TARGETS or self._chooses_adapter():
+            if setting.type in READ_BY_THE_PLANNER or setting.catalog == TARGETS or self._chooses_adapter():
                 return ""
         elif table == ("facts",):
             if name in (HEADLINE, REMARKS):

@@ -108,7 +108,7 @@ ENTRY = Section(
         "as": Key(
             "text",
             "Spell the value as JSON, a Python list, quoted shell words, or true or false; or list a pool's members.",
-            tuple(spelling.value for spelling in Spelling),
+            tuple(map(str, Spelling)),
         ),
         "optional": Key("boolean", "There may be no value: a member is left out, and a matrix makes its row without."),
     },

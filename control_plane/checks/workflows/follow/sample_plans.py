@@ -19,7 +19,7 @@ from control_plane.report.outputs import plan_outputs
 
 
 class SamplePlans:
-    """Each run is planned once, and only when a value is asked for."""
+    """Plans sample runs to learn what values a workflow can get. Each is planned once, when first needed."""
 
     def __init__(self, rules: Program, library: Library, fixtures: Sequence[Facts]) -> None:
         self._rules = rules
