@@ -3,20 +3,22 @@ description: Plans a CI run from rules, hands artifacts between its jobs, and ga
 
 inputs:
   command:
-    description: plan, chain, gate, or another control-plane command. The planner's own inputs go in `env`.
+    description: plan, chain, wait, gate, or another control-plane command. The planner's own inputs go in `env`.
     default: plan
   rules:
     description: The name or folder of the rule pack. The default is CONTROL_PLANE_RULES, else therock.
   path:
     description: The checkout's folder, as given to actions/checkout. The command starts there.
   needs:
-    description: For chain and gate, the value of toJSON(needs).
+    description: For chain, wait and gate, the value of toJSON(needs).
   needs-file:
-    description: For chain and gate, a file that holds toJSON(needs), in place of `needs`.
+    description: For chain, wait and gate, a file that holds toJSON(needs), in place of `needs`.
   job:
     description: For chain, the job group whose rows to bind.
   args:
     description: Further arguments, such as --verify or --ignore GROUP. They are split into words, and reach no shell.
+  force:
+    description: For plan, true makes the run use no proof, as the label ci:force does on a pull request.
   shadow:
     description: >-
       For plan, the value of toJSON(steps.ID.outputs) of a script that the planner is to replace. The step then
@@ -51,6 +53,9 @@ outputs:
   idle:
     description: true if another run of this pull request has the same commit and plan, and does the work.
     value: ${{ steps.run.outputs.idle }}
+  newest_run:
+    description: true if the run is for its pull request's present commit and labels, and so may cancel older work.
+    value: ${{ steps.run.outputs.newest_run }}
   enable_build_jobs:
     description: As TheRock's script writes it.
     value: ${{ steps.run.outputs.enable_build_jobs }}
@@ -126,6 +131,7 @@ runs:
         CONTROL_PLANE_PATH: ${{ inputs.path }}
         CONTROL_PLANE_JOB: ${{ inputs.job }}
         CONTROL_PLANE_ARGS: ${{ inputs.args }}
+        CONTROL_PLANE_FORCE: ${{ inputs.force }}
         CONTROL_PLANE_SHADOW: ${{ inputs.shadow }}
         CONTROL_PLANE_RECORDS: ${{ runner.temp }}/control-plane-records
         GITHUB_TOKEN: ${{ inputs.token }}

@@ -122,10 +122,10 @@ def command_arguments(command: str) -> list[str]:
         arguments = shlex.split(os.environ["CONTROL_PLANE_ARGS"])
     except ValueError as error:
         fail(f"the `args` input cannot be split into words: {error}")
-    if command in ("chain", "gate"):
+    if command in ("chain", "wait", "gate"):
         needs_file = os.environ.get("CONTROL_PLANE_NEEDS")
         if not needs_file:
-            fail("chain and gate need the `needs` or the `needs-file` input")
+            fail("chain, wait and gate need the `needs` or the `needs-file` input")
         arguments.append(f"--needs={os.path.abspath(needs_file)}")
     if command == "chain":
         arguments.append(f"--job={os.environ['CONTROL_PLANE_JOB']}")

@@ -15,7 +15,7 @@ permissions: {}
 
 # A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.
 concurrency:
-  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.event.pull_request.number || github.run_id }}
+  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 jobs:
@@ -30,6 +30,7 @@ jobs:
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
       idle: ${{ steps.plan.outputs.idle }}
+      newest_run: ${{ steps.plan.outputs.newest_run }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -46,6 +47,7 @@ jobs:
         uses: your-org/control-plane@0000000000000000000000000000000000000000
         with:
           rules: ./examples/ci-rules
+          force: ${{ vars.CONTROL_PLANE_FORCE }}
 
   # Gives the rows of build_rocm by stage.
   chain_build_rocm:
@@ -86,7 +88,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.chain_build_rocm.result == 'success' && needs.chain_build_rocm.outputs.stages || '{}')['compiler-runtime'] }}
     concurrency:
-      group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/build_rocm_compiler-runtime/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/build_rocm_compiler-runtime/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ${{ matrix.runs_on }}
     permissions:

@@ -13,7 +13,7 @@ permissions: {}
 
 # A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.
 concurrency:
-  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.event.pull_request.number || github.run_id }}
+  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 jobs:
@@ -28,6 +28,7 @@ jobs:
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
       idle: ${{ steps.plan.outputs.idle }}
+      newest_run: ${{ steps.plan.outputs.newest_run }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -44,12 +45,13 @@ jobs:
         uses: ./ # zizmor: ignore[self-repository]
         with:
           rules: ./.github/ci-rules
+          force: ${{ vars.CONTROL_PLANE_FORCE }}
 
   lint:
     needs: [setup]
     if: needs.setup.outputs.idle != 'true' && fromJSON(needs.setup.outputs.plan).jobs.lint.action == 'run'
     concurrency:
-      group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/lint
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/lint
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 15
@@ -71,7 +73,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.unit.matrix }}
     concurrency:
-      group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/unit/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/unit/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 30
@@ -93,7 +95,7 @@ jobs:
     needs: [setup]
     if: needs.setup.outputs.idle != 'true' && fromJSON(needs.setup.outputs.plan).jobs.e2e.action == 'run'
     concurrency:
-      group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/e2e
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/e2e
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 30

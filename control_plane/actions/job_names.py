@@ -3,9 +3,11 @@
 GitHub's list of a run's jobs has no matrix values, so a name is all that ties a real job to a planned row.
 """
 
+import fnmatch
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 
 from control_plane.model.expressions import Expression, Ref, Table, Template
 from control_plane.model.given import input_slot
@@ -35,6 +37,14 @@ class JobName:
     def is_named(self, name: str) -> bool:
         """Tell whether this is exactly the given name, with or without callers in front."""
         return self.text == name or self.text.endswith(CALL_SEPARATOR + name)
+
+    def fits(self, pattern: str) -> bool:
+        """Tell whether the name fits a pattern with the wildcards of `fnmatch`, however its words are spaced."""
+        return _compiled(pattern).match(self._tidy) is not None
+
+    @cached_property
+    def _tidy(self) -> str:
+        return " ".join(self.text.split())
 
     def stated_group(self, groups: Collection[str]) -> str:
         """Return the job group that a name of the form "GROUP (ROW)" states, or empty text."""
@@ -69,6 +79,11 @@ class JobName:
         return [int(count) for count in _SHARD.findall(self.text)]
 
 
+@lru_cache(maxsize=4096)
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(fnmatch.translate(" ".join(pattern.split())))
+
+
 def normal_word(word: str) -> str:
     """Return a word as names are compared: in lower case, with no punctuation but . and +."""
     return re.sub(r"[^\w.+]|_", "", word.lower())
@@ -87,6 +102,11 @@ def leg_name(group: str, words: Iterable[str], *, place: str = "") -> str:
     elif place:
         inside = f"row{place}"
     return f"{group} ({inside})"
+
+
+def stage_job_id(group: str, stage: str) -> str:
+    """Return the id of the generated job that builds one stage."""
+    return f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', stage)}"
 
 
 def private_keys(program: Program, job: Job) -> set[str]:

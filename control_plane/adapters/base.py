@@ -45,10 +45,6 @@ class Adapter:
 
         return lacks
 
-    def builds_nothing(self, job: str) -> bool:
-        """Tell whether the failure of a job with this name says nothing about any stage."""
-        return False
-
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         """Return what a caller's JSON asks for that makes its stages unlike those of the project's own runs."""
         return []

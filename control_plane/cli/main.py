@@ -17,6 +17,7 @@ COMMANDS = {
     "check": "lint the rules, run fixtures' expectations and check workflows",
     "timings": "learn how long jobs take from recent runs",
     "chain": "put the URLs that earlier jobs reported into a job group's rows",
+    "wait": "wait for the stages that another run is building",
     "gate": "compare a run's results with its plan",
     "bump": "open, label and close submodule bump pull requests",
     "pin": "find the version of a package that was built for one ROCm version",
@@ -30,8 +31,9 @@ COMMANDS = {
 _RULES_HELP = "the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)"
 _OWN_RULES_HELP = {
     "init": "the built-in pack to copy (default: starter)",
-    # These two take the option as every command does, and read no rules.
+    # These take the option as every command does, and read no rules.
     "gate": argparse.SUPPRESS,
+    "wait": argparse.SUPPRESS,
     "schema": argparse.SUPPRESS,
 }
 

@@ -5,18 +5,17 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
+from control_plane.cli.real_run import PlannedRun, plan_real_run
 from control_plane.common.environment import Environment, read_environment
 from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
-from control_plane.gather.event.actions import ActionsRun, read_run
-from control_plane.gather.history.idle.decision import IdleDecision, decide_idle
-from control_plane.gather.history.idle.event_use import EventUse
 from control_plane.gather.history.record_file import write_record
-from control_plane.gather.history.record_name import RecordName, RunRole, Work, plan_digest
+from control_plane.gather.history.record_name import RecordName
 from control_plane.gather.rules import chosen_rules
+from control_plane.model.evidence import RunRole
 from control_plane.model.plan import Plan
 from control_plane.model.values import text
-from control_plane.planning.planner import Evaluation, Planner
+from control_plane.planning.planner import Evaluation
 from control_plane.report.compare.shadow import read_other_outputs, shadow_report
 from control_plane.report.document import Block, Bullets, Heading, to_markdown, to_text
 from control_plane.report.outputs import annotations, plan_outputs, write_step_files
@@ -43,81 +42,59 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
 
 def _plan_run(environment: Environment) -> Evaluation:
     keep_tokens_secret(environment.variables)
-    rules = chosen_rules("", environment)
-    planner = Planner(rules)
-    run = read_run(rules, environment)
-    evaluation = planner.evaluate(run.facts)
-    event_use = EventUse(run.facts, run.checkout.root, environment)
-    changed = _is_new_work(planner, run, evaluation) or event_use.may_read_labels()
-    if evaluation.search and environment.token:
-        from control_plane.gather.history.baselines import with_baselines  # It loads requests.
-
-        evaluation = planner.evaluate(with_baselines(planner, evaluation, run.base, run.checkout, environment))
+    run = plan_real_run(chosen_rules("", environment), environment)
+    evaluation = run.evaluation
     outputs = plan_outputs(evaluation)
-    if environment.shadow_outputs:
-        _shadow(run, evaluation, outputs, environment)
+    if run.role == RunRole.SHADOW:
+        _shadow(run, outputs, environment)
         return evaluation
-    idle = decide_idle(evaluation.fingerprint, run.payload, event_use, environment)
-    notes = _idle_notes(idle)
-    role = RunRole.WORKS if changed else RunRole.UNCHANGED
-    if idle.twin_id:
-        role = RunRole.IDLE
-    outputs |= {"plan_changed": text(changed), "idle": text(role == RunRole.IDLE)}
-    outputs |= _record(run, evaluation, role, idle.work, environment, notes)
+
+    notes = _idle_notes(run)
+    outputs["plan_changed"] = text(run.is_new_work)
+    outputs["idle"] = text(run.role == RunRole.IDLE)
+    outputs["newest_run"] = text(run.is_newest)
+    outputs |= _record(run, environment, notes)
+
     markdown = summary(evaluation)
-    if idle.twin_id:
+    if run.twin:
         markdown = f"{to_markdown(notes, NOTES_BYTES)}\n{markdown}"
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
     write_step_files(environment, summary=markdown, outputs=outputs, log=log)
     return evaluation
 
 
-def _idle_notes(idle: IdleDecision) -> list[Block]:
+def _idle_notes(run: PlannedRun) -> list[Block]:
     """Say that the run is idle, or why it is not although it could have been."""
-    if idle.twin_id:
+    if run.twin:
         advice = "Where the workflow reads `idle`, no job repeats that work, and the gate gives that run's verdict."
-        return [Heading(f"This run is idle: run {idle.twin_id} has the same commit and plan"), advice]
-    if idle.why_not_idle:
-        return [f"This run is not idle: {idle.why_not_idle}."]
+        return [Heading(f"This run is idle: run {run.twin.run.id} has the same commit and plan"), advice]
+    if run.why_not_idle:
+        return [f"This run is not idle: {run.why_not_idle}."]
     return []
 
 
-def _record(
-    run: ActionsRun, evaluation: Evaluation, role: RunRole, work: Work, environment: Environment, notes: list[Block]
-) -> dict[str, str]:
+def _record(run: PlannedRun, environment: Environment, notes: list[Block]) -> dict[str, str]:
     """Write the run's record if one is wanted, and return the outputs that say where. A failure only adds a note."""
     folder = environment.records_folder
     if not folder:
         return {}
-    name = RecordName(attempt=environment.attempt_number, role=role, work=work)
+    name = RecordName(attempt=environment.attempt_number, role=run.role, work=run.work)
     try:
-        return write_record(evaluation, name, folder, stand_ins=list(run.withheld))
+        return write_record(run.evaluation, run.ledger(), name, folder, stand_ins=list(run.withheld))
     except OSError as error:
         notes.append(f"warning: this run keeps no record, because {folder} cannot be written: {error.strerror}")
         return {}
 
 
-def _shadow(run: ActionsRun, evaluation: Evaluation, ours: Mapping[str, str], environment: Environment) -> None:
+def _shadow(run: PlannedRun, ours: Mapping[str, str], environment: Environment) -> None:
     """Report how another script's outputs compare with ours, and give the workflow nothing to act on."""
+    evaluation = run.evaluation
     catalogs = evaluation.context.settings.catalogs
     theirs = read_other_outputs(environment.shadow_outputs)
     report = shadow_report(theirs, ours, catalogs, list(run.withheld.values()))
-    work = Work(plan=plan_digest(evaluation.fingerprint, run.payload, environment))
-    outputs = _record(run, evaluation, RunRole.SHADOW, work, environment, report)
+    outputs = _record(run, environment, report)
     markdown = f"{to_markdown(report, NOTES_BYTES)}\n{summary(evaluation)}"
     write_step_files(environment, summary=markdown, outputs=outputs, log=to_text([*report, "", *screen(evaluation)]))
-
-
-def _is_new_work(planner: Planner, run: ActionsRun, evaluation: Evaluation) -> bool:
-    """Tell whether the plan is new. It is not if a label's coming or going started the run, and changed nothing."""
-    if not run.toggled_label:
-        return True
-    labels_before = set(run.facts.labels).symmetric_difference([run.toggled_label])
-    try:
-        before = planner.evaluate(run.facts.changing(labels=list(labels_before)))
-    except InputError:
-        return True
-    return before.fingerprint != evaluation.fingerprint
 
 
 def main(arguments: list[str], environment: Environment) -> int:

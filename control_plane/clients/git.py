@@ -184,6 +184,15 @@ class Git:
                 entries.append(TrackedEntry(mode=entry_mode, sha=sha, path=path))
         return entries
 
+    def tree_entries(self, commit: str) -> dict[str, str]:
+        """Return each path of a commit, with a line that holds its mode, its object id and the path itself."""
+        entries: dict[str, str] = {}
+        for line in self.run("ls-tree", "-r", "-z", "--full-tree", commit).split("\0")[:-1]:
+            path = line.partition("\t")[2]
+            # Names that are not UTF-8 can read alike.
+            entries[path] = entries.get(path, "") + line
+        return entries
+
     def untracked_paths(self) -> list[str]:
         """List the files of the whole checkout that git neither tracks nor ignores. A nested clone is one path."""
         listing = self.run("ls-files", "--others", "--exclude-standard", *_WHOLE_CHECKOUT)

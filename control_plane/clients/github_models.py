@@ -15,11 +15,6 @@ class Repository(Answer):
     private: bool = True
 
 
-class CalledWorkflow(Answer):
-    path: str  # It starts with OWNER/NAME.
-    sha: str
-
-
 class Run(Answer):
     """One run of a workflow."""
 
@@ -31,8 +26,9 @@ class Run(Answer):
     head_sha: str
     head_repository: Repository | None  # None once a fork is deleted.
     created_at: AwareDatetime
+    run_attempt: int = 1
+    html_url: str = ""
     run_started_at: AwareDatetime | None = None
-    referenced_workflows: list[CalledWorkflow] | None = None
 
     @property
     def has_ended(self) -> bool:
@@ -59,6 +55,7 @@ class Job(Answer):
 
     name: str
     conclusion: str | None
+    html_url: str | None = None
     labels: list[str] = []  # Those of its `runs-on`.
     started_at: AwareDatetime | None = None
     completed_at: AwareDatetime | None = None
@@ -107,3 +104,11 @@ class Content(GitObject):
 
 class Label(Answer):
     name: str
+
+
+class PullRequest(Answer):
+    """What can change about a pull request while one of its runs waits, or before it is run again."""
+
+    head: GitObject
+    labels: list[Label]
+    draft: bool = False

@@ -10,10 +10,13 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.base import Model
+from control_plane.model.evidence import Evidence
+from control_plane.model.key_facts import KeyFacts
 from control_plane.model.runner import Runner
 
 PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
 MERGE_QUEUE = "merge_group"
+FORCE_LABEL = "ci:force"  # In every pack, it makes a run use no proof.
 DIFF_EVENTS = (*PULL_REQUEST_EVENTS, "push", MERGE_QUEUE)
 EVENTS = (
     *DIFF_EVENTS,
@@ -131,7 +134,7 @@ class Stage(Model):
 
 
 class Baseline(Model):
-    """What was found out about one earlier run. None stands for what could not be, or was not, listed."""
+    """An earlier run as a fixture states it: by what has changed since, and not by keys. None means unknown."""
 
     run_id: str
     sha: str
@@ -165,6 +168,9 @@ class Facts(Model):
     repository: str = ""
     fork: bool = False
     draft: bool = False
+    pr_number: int = 0
+    pr_state: Literal["open", "closed", "merged"] = "open"  # It stays open for a workflow that listens for `closed`.
+    forced: bool = False  # The Action's input `force` is set.
     actor: str = ""
     tag: str = ""
     head_ref: str = ""
@@ -185,6 +191,9 @@ class Facts(Model):
     component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
     overrides: dict[str, dict[str, dict[str, Any]]] = {}
     pools: dict[str, dict[str, list[Runner]]] = {}
+    setup_job: str = ""  # A pattern for the name of the job that plans.
+    key_facts: KeyFacts | None = None
+    evidence: Evidence | None = None
     baselines: list[Baseline] | None = None
     baseline_error: str = ""
     assume_baseline: bool = False
@@ -213,4 +222,4 @@ class Facts(Model):
 
     def as_fixture(self) -> dict[str, Any]:
         """Return the gathered facts that differ from their defaults, ready for JSON."""
-        return self.model_dump(include=set(Facts.model_fields), exclude_defaults=True)
+        return self.model_dump(mode="json", include=set(Facts.model_fields), exclude_defaults=True)

@@ -3,7 +3,7 @@
 RUN_FACTS = {
     "event": "The event that started the run, such as `pull_request`",
     "labels": "The pull request's labels, in lower case",
-    "implied_labels": "Those of the labels that a bump branch stands for, and that its pull request does not have",
+    "implied_labels": "Those of the labels that a bump branch or the input `force` stands for, and that it lacks",
     "draft": "Whether the pull request is a draft",
     "actor": "The account that started the run",
     "workflow": "The file name of the running workflow",
@@ -35,8 +35,10 @@ PLAN_FACTS = {
     "plan.enabled": "The job groups that nothing turned off or pruned, even if they have no rows",
     "plan.platforms": "The platforms that have a target and are not pruned",
     "plan.prunable": "The job groups of which pruning removes rows, or would if it were on",
-    "plan.prebuilt": "The stages that are copied from the baseline",
-    "plan.baseline": "The run id of the baseline",
+    "plan.prebuilt": "The stages that are copied",
+    "plan.copies": "For each run that stages are copied from, `RUN_ID:OWNER/NAME:STAGE,STAGE`",
+    "plan.awaited": "The stages that another run is still building, and that `wait` waits for",
+    "plan.baseline": "The run id of the baseline, or of the one that provides most",
     "plan.baseline_repository": "The repository that ran it",
     "plan.baseline_found": "Whether stages are copied from a baseline that the planner found, not one given by hand",
 }

@@ -25,7 +25,7 @@ STATUSES = tuple(status.value for status in FileStatus)  # As a pack writes them
 class PushBase(StrEnum):
     """What a push is compared with."""
 
-    LAST_SUCCESS = "last-success"  # The commit of the workflow's last successful run on the branch.
+    LAST_SUCCESS = "last-success"  # The last push to the branch whose work passed.
     BEFORE = "before"  # The commit that the branch had before the push.
 
 

@@ -8,7 +8,7 @@ from control_plane.model.graph import Closure
 from control_plane.model.location import ALL_STAGES, Location
 from control_plane.model.nodes import Node
 from control_plane.model.reasons import Reason
-from control_plane.model.states import Action, PruningMode, ReuseMode
+from control_plane.model.states import Action, ReuseMode, SavingMode
 from control_plane.model.values import Value
 
 Warnings = tuple[Reason, ...]
@@ -19,7 +19,7 @@ class Labels:
     """What the labels of a run say."""
 
     names: tuple[str, ...] = ()
-    implied: tuple[str, ...] = ()  # Those that a bump branch stands for.
+    implied: tuple[str, ...] = ()  # Those that a bump branch or the input `force` stands for.
     opt_ins: tuple[str, ...] = ()
     unknown: tuple[str, ...] = ()  # Those that the pack does not know.
     # The label that adds each target on each platform.
@@ -204,6 +204,8 @@ class ReuseSettings:
     workflow_variant: str = ""
     max_age_hours: int = 0
     commit_history: int = 0
+    several_runs: bool = False
+    wait_minutes: int = 0
 
     @property
     def automatic(self) -> bool:
@@ -212,14 +214,26 @@ class ReuseSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class SkipPassed:
+    """What `skip_passed` says of one job group in one run."""
+
+    mode: SavingMode
+    at: Location
+    is_own: bool = False  # The group says so itself, and does not just follow the top of the pack.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Policy:
     """What the pack says of the run as a whole."""
 
     skip: Decision | None
     fails_gate: bool
-    pruning: PruningMode
+    pruning: SavingMode
     pruning_at: Location
     reuse: ReuseSettings
+    skip_passed: Mapping[str, SkipPassed]  # By job group.
+    is_forced: bool  # Everything runs, whatever proof there is.
+    batches_pushes: bool
     warnings: Warnings
 
 
@@ -258,21 +272,6 @@ class Pruned:
     jobs: Mapping[str, Decision]
     groups: tuple[str, ...] = ()
     rows: tuple[Row, ...] = ()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reused:
-    """The job groups and stages after reuse."""
-
-    jobs: Mapping[str, Decision]
-    stages: Mapping[str, Decision]
-    prebuilt: tuple[str, ...] = ()  # The stages that are copied on at least one platform.
-    run_id: str = ""
-    repository: str = ""  # The one that holds that run.
-    found: bool = False  # The planner chose the baseline.
-    reusable: tuple[str, ...] = ()  # The stages that reuse would save if it were on.
-    notes: tuple[Reason, ...] = ()
-    warnings: Warnings = ()
 
 
 @dataclass(frozen=True, kw_only=True)

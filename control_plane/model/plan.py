@@ -41,11 +41,34 @@ class Decision(Part):
     rule: str = ""
 
 
+class RowProof(Part):
+    """Where the work of a row was done, or is being done."""
+
+    kind: str  # `passed`, `under-way`, `unaffected` or `by-hand`. A later release may add more.
+    run_id: str = ""
+    repository: str = ""
+    job: str = ""  # For work that is under way, a pattern for the job's name.
+    url: str = ""
+    date: str = ""
+    key: str = ""
+
+
+class LeftOutRow(Part):
+    """A row that the rules want, and that this run does not do."""
+
+    name: str
+    platform: str = ""
+    stage: str = ""
+    proof: RowProof | None = None
+
+
 class JobGroupDecision(Decision):
     """What one job group does. Only a group that runs has rows."""
 
     needs: list[str] = []
     matrix: list[Row] = []
+    wanted_rows: int = 0  # How many pruning leaves. Each is in `matrix` or in `left_out`.
+    left_out: list[LeftOutRow] = []
     supplied: list[str] = []
     notes: list[str] = []
     platforms: list[str] = []
@@ -62,6 +85,7 @@ class StageDecision(Decision):
     """Whether a stage is built. One that runs may still be copied on some platforms."""
 
     prebuilt_on: list[str] = []
+    copied_from: dict[str, str] = {}  # By platform, the id of the run.
     cost: Cost | None = None
 
 
@@ -79,6 +103,8 @@ class Savings(Part):
     baseline_repository: str = ""
     reusable_stages: list[str] = []
     prunable_jobs: list[str] = []
+    passed_jobs: list[str] = []  # The groups of which `skip_passed` would leave rows out.
+    wait_minutes: int = 0  # How long to wait for work that is under way.
     notes: list[str] = []
 
 
@@ -98,5 +124,6 @@ class Plan(Part):
     workflow: str = ""
     platform_jobs: dict[str, str] = {}  # For each platform, the workflow's one job that stands for all its groups.
     platform_groups: list[str] = []  # The groups that those jobs run. Empty means all.
+    setup_job: str = ""  # A pattern for the name of the job that made this plan.
     gate_fails: str = ""  # Why the gate must fail, although nothing was planned.
     cost: RunCost | None = None

@@ -175,6 +175,10 @@ class Job:
     runner: str = ""  # That of every row, if rows have no `runner_key`.
     featured: bool = False  # The views show the URLs that its rows build from.
     shown: Mapping[str, str] = field(default_factory=dict)  # By heading, the row keys whose values the views list.
+    skip_passed: Table = ()
+    listed_as: str = ""  # The slot of a pattern for the names of a row's jobs, if the pack gives one.
+    key_components: frozenset[str] = frozenset()  # Those that affect it, or that its rules ask about.
+    component_loop: str = ""  # The slot of its loop over changed components, if each row is for its own alone.
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
     steps: Mapping[str, Any] = field(default_factory=dict)  # How a generated workflow runs it, as the pack wrote that.
 
@@ -290,6 +294,8 @@ class Program:
     links: Mapping[str, Expression] = field(default_factory=dict)
     reuse: Reuse | None = None
     pruning: Table = ()
+    skip_passed: Table = ()
+    batch_pushes: Table = ()
     workflows: Mapping[str, Workflow] = field(default_factory=dict)
     durations: Mapping[str, tuple[Duration, ...]] = field(default_factory=dict)
     bump: Mapping[str, Bump] = field(default_factory=dict)

@@ -27,10 +27,10 @@ class JobState(StrEnum):
 RUNNING_STATES = (JobState.REQUIRED, JobState.ON, JobState.FOLLOWS)
 
 
-class PruningMode(StrEnum):
-    """What is done about the job groups that a change cannot affect."""
+class SavingMode(StrEnum):
+    """What is done about rows that need not run, because the change cannot affect them or they have passed."""
 
-    APPLY = "apply"  # They are skipped.
+    APPLY = "apply"  # They are left out.
     REPORT = "report"  # They run, and the plan names them.
     OFF = "off"
 

@@ -3,9 +3,10 @@
 from typing import Any
 
 from control_plane.model import reasons
-from control_plane.model.phases import Decision, Outline
+from control_plane.model.phases import Decision, Outline, Row
+from control_plane.model.proofs import LeftOut
 from control_plane.model.reasons import Reason, because
-from control_plane.model.states import Action, PruningMode
+from control_plane.model.states import Action, SavingMode
 from control_plane.model.values import text
 from control_plane.planning.estimate import RunTotal, Total, total_of
 from control_plane.planning.evaluate.scope import Scopes
@@ -21,7 +22,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, n
     return {
         "schema_version": 1,
         "fingerprint": fingerprint,
-        "jobs": {group: _job(results, decision, cells) for group, decision in reused.jobs.items()},
+        "jobs": {group: _job(results, group, cells) for group in reused.jobs},
         "stages": {stage: _stage(results, stage) for stage in reused.stages},
         "targets": _targets(results.outline),
         "outputs": results.finished.outputs,
@@ -30,6 +31,7 @@ def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, n
         "changed_components": results.impact.changed,
         "affected_components": results.impact.affected,
         **_workflow(results),
+        "setup_job": results.facts.setup_job,
         "gate_fails": _why_gate_fails(results.outline),
         "cost": _run_cost(cost),
     }
@@ -85,7 +87,10 @@ def _decision(decision: Decision) -> Json:
     return {"action": decision.action, "reason": str(decision.reason), "rule": str(decision.at)}
 
 
-def _job(results: Results, decision: Decision, cells: Cells) -> Json:
+def _job(results: Results, group: str, cells: Cells) -> Json:
+    decision = results.reused.jobs[group]
+    wanted_rows = results.pruned.jobs[group].rows
+    left_out = results.optimized.left_out
     supplied = set()
     for row in decision.rows:
         for key, producer in row.producers.items():
@@ -95,16 +100,57 @@ def _job(results: Results, decision: Decision, cells: Cells) -> Json:
         **_decision(decision),
         "needs": decision.needs,
         "matrix": [cells[row] for row in decision.rows],
+        "wanted_rows": len(wanted_rows),
+        "left_out": [_left_out_row(results, row, left_out[row]) for row in wanted_rows if row in left_out],
         "supplied": sorted(supplied),
-        "notes": [str(note) for note in decision.notes],
+        "notes": [str(note) for note in (*decision.notes, *_why_rows_run(results, decision))],
         "platforms": list(dict.fromkeys(row.platform for row in decision.rows if row.platform)),
         "cost": _cost(total_of(decision.rows, results.costs)),
     }
 
 
+def row_name(results: Results, row: Row) -> str:
+    """Name a row by the cells that tell it from its neighbours, or by its group if it has none."""
+    return results.program.jobs[row.group].row_name(results.finished.cells[row]) or row.group
+
+
+def _left_out_row(results: Results, row: Row, left_out: LeftOut) -> Json:
+    proof = left_out.proof
+    shown = {
+        "kind": left_out.kind,
+        "run_id": left_out.run_id,
+        "repository": left_out.repository,
+        "job": proof.job if proof else "",
+        "url": proof.url if proof else "",
+        "date": proof.date.isoformat() if proof else "",
+        "key": proof.key if proof else "",
+    }
+    return {"name": row_name(results, row), "platform": row.platform, "stage": row.stage, "proof": shown}
+
+
+def _why_rows_run(results: Results, decision: Decision) -> list[Reason]:
+    """Say why no proof spares a group's rows. Rows with the same cause share a note."""
+    names_by_cause: dict[Reason, list[str]] = {}
+    for row in decision.rows:
+        cause = results.optimized.why_no_proof(row)
+        if cause:
+            names_by_cause.setdefault(cause, []).append(row_name(results, row))
+
+    notes = []
+    for cause, names in names_by_cause.items():
+        rows = names[0] if len(names) == 1 else f"each of {len(names)} rows"
+        notes.append(because(reasons.ROWS_RUN, rows, cause))
+    return notes
+
+
 def _stage(results: Results, stage: str) -> Json:
     decision = results.reused.stages[stage]
-    return {**_decision(decision), "prebuilt_on": decision.prebuilt_on, "cost": _cost(stage_total(results, stage))}
+    return {
+        **_decision(decision),
+        "prebuilt_on": decision.prebuilt_on,
+        "copied_from": {copy.platform: copy.run_id for copy in results.reused.copies if copy.stage == stage},
+        "cost": _cost(stage_total(results, stage)),
+    }
 
 
 def _targets(outline: Outline) -> dict[str, Json]:
@@ -124,12 +170,14 @@ def _targets(outline: Outline) -> dict[str, Json]:
 
 def _savings(results: Results, pack_notes: list[str]) -> Json:
     reused = results.reused
-    only_reports = results.outline.policy.pruning is PruningMode.REPORT
+    only_reports = results.outline.policy.pruning is SavingMode.REPORT
     return {
         "baseline_run_id": reused.run_id,
         "baseline_repository": reused.repository,
         "reusable_stages": reused.reusable,
         "prunable_jobs": results.pruned.groups if only_reports else (),
+        "passed_jobs": list(dict.fromkeys(row.group for row in results.optimized.passed.skippable)),
+        "wait_minutes": results.outline.policy.reuse.wait_minutes,
         "notes": [*map(str, reused.notes), *pack_notes],
     }
 

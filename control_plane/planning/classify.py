@@ -1,17 +1,34 @@
 """The phase that sorts changed paths: ignored, owned by components, or owned by none."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import chain
 
 from control_plane.model.facts import Facts
-from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.key_facts import PartKind, TreePart
+from control_plane.model.paths import WORKFLOW_FOLDER, FileStatus
 from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.planning.paths import users
 from control_plane.planning.paths.diff import Diff, caller_change, own_diff
 from control_plane.planning.paths.matching import SortedPaths, reaches_into
 from control_plane.planning.paths.owners import Owners, folders_named_by
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Sorted:
+    """All the paths behind each finding of a `Change`."""
+
+    relevant: set[str]
+    ignored: set[str]
+    submodules: set[str]
+    controls: set[str]
+    misplaced: set[str]
+    unowned: set[str]
+    files: Mapping[str, set[str]]
+    sources: Mapping[str, set[str]]
+    used: Mapping[str, set[str]]
 
 
 class Classifier:
@@ -60,7 +77,44 @@ class Classifier:
             in_named_folders=call.in_named_folders,
         )
 
+    def parts_of(
+        self, paths: Sequence[str], submodules: Collection[str], facts: Facts, settings: Settings
+    ) -> dict[TreePart, set[str]]:
+        """Sort any tracked paths into the parts of the tree. Each part has the paths whose change would touch it."""
+        diffs = [Diff(paths=paths, submodules=submodules)]
+        if any(owner.statuses for owner in self._meanings.owners):
+            # Between two trees a file may have been added, modified or deleted.
+            diffs = [replace(diffs[0], statuses=dict.fromkeys(paths, status)) for status in FileStatus]
+
+        parts: dict[TreePart, set[str]] = defaultdict(set)
+        for diff in diffs:
+            # A caller's run sorts the tree as the project's own runs do, so that their keys can be compared.
+            found = self._sort(diff, facts, replace(settings, caller=""))
+            parts[TreePart(PartKind.EVERYTHING)] |= found.controls | found.misplaced | found.unowned
+            parts[TreePart(PartKind.RELEVANT)] |= found.relevant
+            parts[TreePart(PartKind.IGNORED)] |= found.ignored
+            named = {PartKind.COMPONENT: found.files, PartKind.JOB: found.used, PartKind.STAGE: found.sources}
+            for kind, paths_by_name in named.items():
+                for name, own_paths in paths_by_name.items():
+                    parts[TreePart(kind, name)] |= own_paths
+        return {part: own_paths for part, own_paths in parts.items() if own_paths}
+
     def _classify_diff(self, diff: Diff, facts: Facts, settings: Settings) -> Change:
+        found = self._sort(diff, facts, settings)
+        return Change(
+            known=True,
+            relevant=_first(found.relevant),
+            ignored=_first(found.ignored),
+            submodule=_first(found.submodules),
+            control=_first(found.controls or found.misplaced),
+            touched=_first_of_each(dict(sorted(found.files.items()))),
+            sources=_first_of_each(found.sources),
+            used=_first_of_each(found.used),
+            unowned=tuple(sorted(found.unowned)),
+            files=self._file_lists(found.files),
+        )
+
+    def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> _Sorted:
         changed = set(diff.paths)
         paths = SortedPaths(diff.paths)
         submodules = changed.intersection(diff.submodules)
@@ -84,17 +138,16 @@ class Classifier:
 
         elsewhere = users.of_other_workflows(paths, self._program, facts, settings)
         unowned -= elsewhere.difference(*used.values())
-        return Change(
-            known=True,
-            relevant=_first(changed - ignored),
-            ignored=_first(ignored),
-            submodule=_first(submodules),
-            control=_first(controls or self._misplaced(used, ownership.files)),
-            touched=_first_of_each(dict(sorted(ownership.files.items()))),
-            sources=_first_of_each(sources),
-            used=_first_of_each(used),
-            unowned=tuple(sorted(unowned)),
-            files=self._file_lists(ownership.files),
+        return _Sorted(
+            relevant=changed - ignored,
+            ignored=ignored,
+            submodules=submodules,
+            controls=controls,
+            misplaced=self._misplaced(used, ownership.files),
+            unowned=unowned,
+            files=ownership.files,
+            sources=sources,
+            used=used,
         )
 
     def _ignored(self, paths: SortedPaths, folders: set[str], facts: Facts) -> set[str]:

@@ -206,19 +206,23 @@ def run_total(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> Ru
 
 def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:
     """Return the jobs that set the run's length, supposing that each starts as soon as what it needs is done."""
+    return max(paths_to_rows(jobs, stages, costs).values(), key=end_of, default=[])
+
+
+def paths_to_rows(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> dict[Row, list[Step]]:
+    """Return, for each row that runs, the longest path of jobs that ends in it."""
     stage_needs = stages.graph(["needs"])
     positions = {stage: position for position, stage in enumerate(stage_needs.order())}
-    paths: dict[str, dict[Row, list[Step]]] = {}  # By group, the longest path that ends in each row.
-    longest: list[Step] = []
+    wanted_on = {(row.group, row.platform) for row in costs}  # The costs are those of all wanted rows.
+    paths: dict[str, dict[Row, list[Step]]] = {}  # By group.
     for group, decision in jobs.items():
         paths[group] = {}
         for row in sorted(decision.rows, key=lambda row: positions.get(row.stage, 0)):
             needed_stages = stage_needs.closure([row.stage]).keys() - {row.stage}
-            before = max(_awaited(row, needed_stages, paths), key=_end, default=[])
-            step = Step(group=group, name=_slowest(costs[row]), start=_end(before), minutes=costs[row].longest)
+            before = max(_awaited(row, needed_stages, paths, wanted_on), key=end_of, default=[])
+            step = Step(group=group, name=_slowest(costs[row]), start=end_of(before), minutes=costs[row].longest)
             paths[group][row] = [*before, step]
-            longest = max(longest, paths[group][row], key=_end)
-    return longest
+    return {row: path for of_group in paths.values() for row, path in of_group.items()}
 
 
 def _slowest(cost: RowCost) -> str:
@@ -228,11 +232,15 @@ def _slowest(cost: RowCost) -> str:
     return max(cost.work, key=lambda work: work.minutes or 0).name
 
 
-def _awaited(row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[Step]]]) -> Iterator[list[Step]]:
+def _awaited(
+    row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[Step]]], wanted_on: set[tuple[str, str]]
+) -> Iterator[list[Step]]:
     """Yield the paths that a row waits for: its producers' on its platform, and those of the stages that it needs."""
     for producer in sorted(row.needs):
-        on_platform = [path for other, path in paths[producer].items() if other.platform == row.platform]
-        yield from on_platform or paths[producer].values()
+        if (producer, row.platform) in wanted_on:
+            yield from (path for other, path in paths[producer].items() if other.platform == row.platform)
+        else:  # The producer serves this platform from another.
+            yield from paths[producer].values()
     if not stages:
         return
     for other, path in paths[row.group].items():
@@ -240,7 +248,7 @@ def _awaited(row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[S
             yield path
 
 
-def _end(path: list[Step]) -> float:
+def end_of(path: list[Step]) -> float:
     """Return the minute at which a path's last job ends."""
     if not path:
         return 0.0

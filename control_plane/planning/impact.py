@@ -36,7 +36,7 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
     for group, path in change.used.items():
         starts[Node(NodeKind.JOB, group)] = path_changed(reasons.CHANGED, path)
     for stage, path in change.sources.items():
-        starts[Node(_kind_of_changed_stage(program), stage)] = path_changed(reasons.CHANGED, path)
+        starts[Node(kind_of_changed_stage(program), stage)] = path_changed(reasons.CHANGED, path)
 
     if change.relevant:
         for stage in settings.catalogs[STAGES].entries:
@@ -45,7 +45,7 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
     return Starts(nodes=tuple(starts), all_changed=not change.known or bool(change.control), reasons=starts)
 
 
-def _kind_of_changed_stage(program: Program) -> NodeKind:
+def kind_of_changed_stage(program: Program) -> NodeKind:
     """Return REBUILD if components say which stage builds them, since they then also say what else it affects."""
     for ends in program.affects.values():
         if any(end.kind is NodeKind.REBUILD for end in ends):

@@ -2,25 +2,33 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from control_plane.model.catalog import COMPONENTS, STAGES
-from control_plane.model.facts import MERGE_QUEUE, Facts
+from control_plane.model.facts import MERGE_QUEUE, NO_COMMIT, Facts
+from control_plane.model.graph import Graph
+from control_plane.model.nodes import Node
 from control_plane.model.phases import Change, Context, Finished, Impact, Outline, Pruned, Settings
 from control_plane.model.plan import Plan
 from control_plane.model.program import Program
-from control_plane.model.states import PruningMode
+from control_plane.model.proofs import Keys
+from control_plane.model.states import SavingMode
 from control_plane.model.trace import Trace
 from control_plane.planning.classify import Classifier
 from control_plane.planning.context import context as read_context
 from control_plane.planning.impact import Starts, starts_of
 from control_plane.planning.labels.merge_queue import TrialWork, judge_queue_labels, trial_work
-from control_plane.planning.optimize.reuse import baseline_search, reuse
+from control_plane.planning.optimize.phase import Optimized, Unproven, optimize
 from control_plane.planning.optimize.stale import Stale, stale_stages
 from control_plane.planning.run.evaluation import Evaluation
 from control_plane.planning.run.phases import Phases
 from control_plane.planning.settings import Request, request_of
+from control_plane.planning.work_keys import WantedRows, work_keys
 
 __all__ = ["Evaluation", "Planner", "plan"]
+
+# What differs between two runs of the same work, and so is kept out of keys.
+_NO_RUN_OR_COMMIT = {"run_id": "0", "sha": NO_COMMIT, "short_sha": NO_COMMIT[:8]}
 
 
 def plan(rules: Program, facts: Facts) -> Plan:
@@ -51,36 +59,28 @@ class Planner:
 
     def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
         """Plan one run. With a trace, every rule is tried afresh and written down in it."""
-        program = self.program
-        phases = self._phases
-
         wanted = self._wanted_work(facts, self._request(facts), trace)
-        context = wanted.context
-        outline = wanted.outline
-        costs = phases.estimate(program, context, outline, trace)
-
-        pruned = self._prune(wanted)
-        build = phases.build_of(program, context.settings.catalogs[STAGES], pruned.jobs, outline.candidates)
+        costs = self._phases.estimate(self.program, wanted.context, wanted.outline, trace)
         stale = stale_stages(wanted.impact, wanted.starts)
-        policy = outline.policy.reuse
-        search = baseline_search(policy, build, outline.targets, context, wanted.change, stale, self.stale_after)
-        reused = reuse(policy, build, pruned.jobs, wanted.change, stale, search, facts)
+        keys = self._work_keys(wanted, stale, facts)
+        pruned = self._prune(wanted)
+        optimized = self._optimize(wanted, pruned, keys, stale, facts)
 
         evaluation = Evaluation(
-            program=program,
+            program=self.program,
             facts=facts,
-            context=context,
+            context=wanted.context,
             change=wanted.change,
             starts=wanted.starts.reasons,
             impact=wanted.impact,
-            outline=outline,
+            outline=wanted.outline,
             finished=wanted.finished,
             costs=costs,
             pruned=pruned,
-            search=search,
-            reused=reused,
+            keys=keys,
+            optimized=optimized,
             trace=trace,
-            phases=phases,
+            phases=self._phases,
         )
         if trace:
             evaluation.trace_every_fact(trace)
@@ -97,6 +97,8 @@ class Planner:
         context = read_context(program, facts, settings, change, impact)
         targets = phases.select_targets(program, context, trace)
         policy = phases.read_policy(program, context, targets, trace)
+        if facts.pr_state != "open":
+            policy = phases.after_pull_request(policy, facts.pr_state)
         if policy.skip:
             outline = phases.skipped_outline(program, targets, policy)
         else:
@@ -108,12 +110,47 @@ class Planner:
         return _Wanted(change=change, starts=starts, impact=impact, context=context, outline=outline, finished=finished)
 
     def _impact(self, settings: Settings, starts: Starts) -> Impact:
-        graphs = self._phases.impact_graphs(self.program, settings.catalogs[COMPONENTS], settings.catalogs[STAGES])
-        return self._phases.impact(settings, graphs, starts)
+        return self._phases.impact(settings, self._graphs(settings), starts)
+
+    def _graphs(self, settings: Settings) -> dict[str, Graph[Node]]:
+        return self._phases.impact_graphs(self.program, settings.catalogs[COMPONENTS], settings.catalogs[STAGES])
+
+    def _work_keys(self, wanted: _Wanted, stale: Stale, facts: Facts) -> Keys:
+        if facts.key_facts is None:
+            return Keys()
+        phases = self._phases
+        settings = wanted.context.settings
+        lasting_context = replace(wanted.context, values={**wanted.context.values, **_NO_RUN_OR_COMMIT})
+        rows = WantedRows(
+            program=self.program,
+            settings=settings,
+            change=wanted.change,
+            stale=stale,
+            outline=wanted.outline,
+            lasting=phases.finish(self.program, lasting_context, wanted.outline, None),
+            stated_names=phases.stated_names(self.program, wanted.context, wanted.outline),
+            reach=phases.reach(self.program, settings, self._graphs(settings)),
+            regardless=partial(phases.rows_wanted_regardless, self.program, wanted.context, wanted.outline),
+        )
+        return work_keys(rows, facts, facts.key_facts)
+
+    def _optimize(self, wanted: _Wanted, pruned: Pruned, keys: Keys, stale: Stale, facts: Facts) -> Optimized:
+        work = Unproven(
+            program=self.program,
+            settings=wanted.context.settings,
+            change=wanted.change,
+            outline=wanted.outline,
+            jobs=pruned.jobs,
+            keys=keys,
+            stale=stale,
+            stale_after=partial(self.stale_after, facts),
+            build_of=self._phases.build_of,
+        )
+        return optimize(work, facts)
 
     def _prune(self, wanted: _Wanted) -> Pruned:
         outline = wanted.outline
-        if outline.policy.pruning is PruningMode.OFF:
+        if outline.policy.pruning is SavingMode.OFF:
             return Pruned(jobs=outline.jobs)
         jobs = self._phases.with_asked_for(self.program, wanted.context, outline.targets, outline.jobs)
         return self._phases.prune(self.program, outline.policy, jobs, wanted.impact.jobs)
@@ -124,15 +161,15 @@ class Planner:
         if facts.event != MERGE_QUEUE or not (facts.labels or facts.labels_unknown):
             return request
 
-        # A run is planned again once it has baselines, which say nothing about its labels.
-        facts = facts.changing(baselines=None, baseline_error="")
+        # A run is planned again once it has evidence, which says nothing about its labels.
+        facts = facts.changing(key_facts=None, evidence=None, baselines=None, baseline_error="")
         if self._last_queue and self._last_queue[0] == facts:
             return self._last_queue[1]
 
         def work_with(labels: tuple[str, ...]) -> TrialWork:
             wanted = self._wanted_work(facts, replace(request, labels=labels), None)
             jobs = wanted.outline.jobs
-            if wanted.outline.policy.pruning is PruningMode.APPLY:
+            if wanted.outline.policy.pruning is SavingMode.APPLY:
                 jobs = self._prune(wanted).jobs
             return trial_work(jobs, wanted.finished)
 

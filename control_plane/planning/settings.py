@@ -7,7 +7,7 @@ from typing import Any
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, TargetNames
-from control_plane.model.facts import MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Stage
+from control_plane.model.facts import FORCE_LABEL, MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts, Stage
 from control_plane.model.given import checkout_slot, input_slot
 from control_plane.model.phases import Context, Labels, Settings, Warnings
 from control_plane.model.program import Program
@@ -29,6 +29,7 @@ class Request:
     labels: tuple[str, ...]
     workflow: str
     bumped: str  # The submodule whose bump branch this is.
+    forced: bool = False
     warnings: Warnings = ()  # About the labels that were left out of it.
     # These are compared like the others, but cannot be hashed.
     inputs: Mapping[str, str] = field(hash=False)
@@ -52,6 +53,7 @@ def request_of(program: Program, facts: Facts) -> Request:
         inputs=facts.inputs,
         workflow=facts.workflow,
         bumped=bumped,
+        forced=facts.forced,
         checkout=facts.checkout,
         stages=facts.stages,
         overrides=facts.overrides,
@@ -178,16 +180,18 @@ def _labels(
             continue
         for entry in as_list(values[input_slot(name)]):
             reader.read_entry(entry, name.upper(), setting.choices, setting.platform)
-    if request.event == MERGE_QUEUE:
-        return replace(reader.read(request.labels, ()), switched_on=dict(request.switched_on))
-    if request.event not in PULL_REQUEST_EVENTS:
-        if request.labels:
-            reader.warnings.append(because(reasons.LABELS_IGNORED, request.event))
-        return reader.read((), ())
+    given = request.labels
+    if request.event not in (*PULL_REQUEST_EVENTS, MERGE_QUEUE) and given:
+        reader.warnings.append(because(reasons.LABELS_IGNORED, request.event))
+        given = ()
+
     implied: set[str] = set()
-    if request.bumped and not caller:
+    if request.event in PULL_REQUEST_EVENTS and request.bumped and not caller:
         implied = {label.lower() for label in program.bump[request.bumped].labels}
-    return reader.read(request.labels, tuple(sorted(implied.difference(request.labels))))
+    if request.forced:
+        implied.add(FORCE_LABEL)
+    labels = reader.read(given, tuple(sorted(implied.difference(given))))
+    return replace(labels, switched_on=dict(request.switched_on))
 
 
 def _checkout(program: Program, found: Mapping[str, str], warnings: list[Reason]) -> dict[str, Value]:

@@ -3,7 +3,9 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
-from control_plane.model.plan import JobGroupDecision, Plan
+from control_plane.errors import clip
+from control_plane.model.plan import JobGroupDecision, Plan, RowProof
+from control_plane.model.proofs import ProofKind
 from control_plane.workflow.results import NO_PLAN, JobResult, Share, jobs_of, platforms_of
 
 _SUCCEEDED = JobResult(result="success")
@@ -48,7 +50,7 @@ def gate(
             name=group,
             planned=decision.action,
             actual=_results_of(group, jobs, needs),
-            problem=_problem(decision, shares[group], counted, is_ignored=group in ignored),
+            problem=_problem(decision, shares[group], counted, is_ignored=group in ignored) or _lack_of_proof(decision),
             note=note,
         )
         findings.append(finding)
@@ -126,6 +128,25 @@ def _problem(
     if any(needs[job].result == "skipped" for job in jobs):
         return "it was planned but skipped; check its `if`, and the jobs that it needs"
     return ""
+
+
+def _lack_of_proof(decision: JobGroupDecision) -> str:
+    """Return why the rows that a group leaves out cannot be accepted, or empty text if each has its proof."""
+    unexplained = decision.wanted_rows - len(decision.matrix) - len(decision.left_out)
+    if unexplained > 0:
+        return f"the plan leaves out {unexplained} of its {decision.wanted_rows} rows, and gives no proof"
+    for row in decision.left_out:
+        if not _is_whole(row.proof):
+            return f"the plan leaves out {clip(row.name)} without saying where it passed"
+    return ""
+
+
+def _is_whole(proof: RowProof | None) -> bool:
+    if proof is None or not proof.run_id:
+        return False
+    if proof.kind in (ProofKind.PASSED, ProofKind.UNDER_WAY):
+        return bool(proof.job and proof.key)
+    return proof.kind in (ProofKind.UNAFFECTED, ProofKind.BY_HAND)  # A person answers for a copy made by hand.
 
 
 def _platforms_without_a_job(decision: JobGroupDecision, shares: list[Share]) -> list[str]:

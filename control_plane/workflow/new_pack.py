@@ -22,6 +22,10 @@ STARTER = "starter"
 WORKFLOW_NAMES = (DEFAULT_NAME, "control-plane.yml")  # The workflow takes the first that is free.
 MAIN_FILE = "pack.toml"
 
+# The built-in starter lacks this, so that a pack which extends it has to opt in.
+_SKIP_PASSED = "skip_passed = true  # A row that has already passed with the same files and values is not run again.\n"
+_FORMAT_LINE = "format = 2\n"
+
 
 @dataclass(frozen=True, kw_only=True)
 class NewPack:
@@ -55,6 +59,7 @@ def _starter_for_workflow(name: str, folder: Path, root: Path, action: str) -> N
     """Return a starter pack whose folder holds the workflow that would run it under this name."""
     rules, is_outside = rules_reference(folder, root)
     files = copied_files(built_in_packs() / STARTER)
+    files[MAIN_FILE] = files[MAIN_FILE].replace(_FORMAT_LINE, _FORMAT_LINE + _SKIP_PASSED, 1)
     if not is_outside:
         files |= drafted_files(root, folder, name)
     with TemporaryDirectory() as scratch:  # The pack is not yet in its place.

@@ -5,7 +5,7 @@ from support.github import ago, error
 from support.records import WORKFLOW, PullRequest, upload
 from support.workspace import HOME
 
-from control_plane.gather.history.idle import timer
+from control_plane.gather.history import timer
 
 FULL = ["test_filter:full"]
 

@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from control_plane.actions.job_names import JobName
 from control_plane.adapters.base import Adapter, Lacks
 from control_plane.adapters.therock.drift import find_pack_drift
 from control_plane.adapters.therock.patches import patched_paths
@@ -48,10 +47,6 @@ class ProjectAdapter(Adapter):
         if self._topology is None:
             raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
         return Store(baseline, self._topology, platform, names).lacks
-
-    def builds_nothing(self, job: str) -> bool:
-        # These only report to a dashboard, though they are named after the build.
-        return JobName(job).own_part.text.startswith("Quartz - ")
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         # These only say where a project's sources are.

@@ -1,14 +1,14 @@
 """The required check: passes only if everything that was planned succeeded, and nothing failed."""
 
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, Namespace
 
-from control_plane.cli.result_options import add_result_options
+from control_plane.cli.result_options import add_result_options, minutes
 from control_plane.common.environment import Environment
 from control_plane.errors import ControlPlaneError, InputError
-from control_plane.gather.history.idle.other_runs import DEFAULT_GATE_NAME, OtherRuns
-from control_plane.gather.history.idle.verdict import wait_for_verdict
+from control_plane.gather.history.awaited_rows import awaited_rows, wait_for_rows
 from control_plane.gather.history.record_name import plan_digest
+from control_plane.gather.history.twins import DEFAULT_GATE_NAME, Twins
 from control_plane.gather.payload.read import load_payload
 from control_plane.model.plan import Plan
 from control_plane.report.document import Block, Heading, Table, count, show, to_markdown
@@ -23,17 +23,11 @@ WAIT_MINUTES = 350  # GitHub's own runners end a job after 360.
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
     parser.add_argument("--ignore", action="append", default=[], metavar="GROUP", help="a group that need not run here")
-    idle = parser.add_argument_group("on an idle run, which repeats the verdict of another")
+    idle = parser.add_argument_group("where another run does some of the work")
     idle.add_argument(
-        "--wait", type=_minutes, default=WAIT_MINUTES, metavar="MINUTES", help="how long (default: %(default)s)"
+        "--wait", type=minutes, default=WAIT_MINUTES, metavar="MINUTES", help="how long (default: %(default)s)"
     )
     idle.add_argument("--name", help="the name of the gate's job, if it is not its id")
-
-
-def _minutes(given: str) -> float:
-    if not given.replace(".", "", 1).isdecimal():
-        raise ArgumentTypeError("must be a number of minutes, 0 or more")
-    return float(given)
 
 
 def run(args: Namespace) -> int:
@@ -54,10 +48,26 @@ def _judge(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> l
     jobs = shares(plan, needs, args.map)
     ignored = known_groups(plan, args.ignore, "--ignore")
     if not is_idle(plan, needs):
-        return gate(plan, needs, jobs, ignored)
+        findings = gate(plan, needs, jobs, ignored)
+        if any(finding.problem for finding in findings):
+            return findings
+        return findings + _awaited_work(plan, args)
     # An idle run has no work of its own, but its plan and the jobs outside the plan can still fail it.
     failures = refusal(plan) + [finding for finding in other_jobs(needs, ()) if finding.problem]
     return failures or [_repeated_verdict(plan, args)]
+
+
+def _awaited_work(plan: Plan, args: Namespace) -> list[Finding]:
+    """Return the result of the rows that another run was still doing when the plan was made."""
+    rows = awaited_rows(plan)
+    if not rows:
+        return []
+    runs = ", ".join(dict.fromkeys(f"run {row.proof.run_id}" for row in rows if row.proof))
+    try:
+        wait_for_rows(rows, plan, args.wait, args.environment)
+    except ControlPlaneError as error:
+        return [Finding(name="awaited stages", planned="prebuilt", actual=runs, problem=str(error))]
+    return [Finding(name="awaited stages", planned="prebuilt", actual=runs, note="they have passed there")]
 
 
 def _report(findings: list[Finding], problems: int) -> list[Block]:
@@ -77,12 +87,14 @@ def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     if not environment.token:
         raise InputError("this run is idle, so the gate must read another run; give it GITHUB_TOKEN with actions: read")
     payload = load_payload(environment.event_name, environment)
-    others = OtherRuns(payload, environment, args.name or environment.job or DEFAULT_GATE_NAME)
+    gate_job = args.name or environment.job or DEFAULT_GATE_NAME
+    twins = Twins(payload, environment, setup_job=plan.setup_job, gate_job=gate_job)
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
     try:
-        verdict = wait_for_verdict(others, plan_digest(plan.fingerprint, payload, environment), args.wait)
+        verdict = twins.verdict(plan_digest(plan.fingerprint, payload, environment), args.wait)
     except ControlPlaneError as error:
-        return Finding(name="all", planned="idle", actual="no run", problem=str(error))
-    actual = f"run {verdict.run_id}" if verdict.run_id else "no run"
+        return Finding(name="all", planned="idle", actual="no verdict", problem=str(error))
+
+    actual = f"run {verdict.twin.run.id}"
     note = "the gate of that run passed"
     return Finding(name="all", planned="idle", actual=actual, problem=verdict.problem, note=note)

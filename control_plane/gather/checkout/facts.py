@@ -7,19 +7,21 @@ from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any
 
-from control_plane.actions.workflow_file import entries
+from control_plane.actions.workflow_file import entries, jobs_of, steps_of
 from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import Git, enclosing_repository
 from control_plane.errors import CutOff, InputError, ServiceError
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.checkout.component_files import component_files
 from control_plane.gather.checkout.links import Links, links_on_disk
+from control_plane.gather.checkout.named_files import named_files
 from control_plane.gather.checkout.pack_paths import pack_paths
+from control_plane.gather.checkout.setup_steps import is_setup_step
 from control_plane.gather.checkout.used_paths import used_paths
 from control_plane.gather.checkout.values import read_values
-from control_plane.gather.checkout.workflows import action_file, reachable, read_workflow
+from control_plane.gather.checkout.workflows import action_file, reachable, read_used, read_workflow
 from control_plane.model.facts import Facts
-from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
+from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER, places_of
 from control_plane.model.program import Program
 from control_plane.planning.settings import caller_of
 
@@ -37,7 +39,7 @@ class Checkout:
         self._workflow = workflow
         self._workspace = workspace
         self._gaps: list[str] = []
-        self._git = git or Git(root)
+        self.git = git or Git(root)
         self._reachable = cache(partial(reachable, root))
         self._used_paths = cache(partial(used_paths, rules, root))
         self._action_around = cache(partial(_action_around, root))
@@ -110,12 +112,34 @@ class Checkout:
         others = [name for name in reached if name not in reached_by_running]
         return {"workflows": reached, "other_workflows": others}
 
+    def whole_facts(self, workflow: str) -> dict[str, Any]:
+        """Return the facts that say what any path means to a run of this workflow. Raise InputError."""
+        problems: list[str] = []
+        found: dict[str, Any] = {"workflows": None, "other_workflows": []}
+        found |= self.workflows([f"{WORKFLOW_FOLDER}any.yml"], problems, workflow)
+        if problems:
+            raise InputError(problems[0])
+        return found | {"used_paths": self._used_paths(workflow), "pack_paths": self._pack_paths}
+
+    def places_that_plan(self, facts: Facts) -> list[str]:
+        """Return the files and folders that decide what a run records, and what its jobs are called. Raise InputError.
+
+        They are the pack, the workflow, all that it calls, and the files that its setup job names.
+        """
+        places = list(facts.pack_paths)
+        for name in self._reachable((facts.workflow,)):
+            places += places_of(name)
+            for job in jobs_of(read_used(self.root, name)):
+                if any(is_setup_step(self.root, job, step) for step in steps_of(job)):
+                    places += named_files(self.root, [job])
+        return places
+
     @cached_property
     def links(self) -> Links:
         """Return the repository's symbolic links. Where git cannot list them, a real run looks at the files."""
         if enclosing_repository(self.root):
             with suppress(ServiceError):
-                return Links(self._git.links())
+                return Links(self.git.links())
         if self._workspace:
             return Links(links_on_disk(self.root))
         return Links({})

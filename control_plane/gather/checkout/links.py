@@ -3,13 +3,14 @@
 import os
 import posixpath
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from control_plane.errors import CutOff, clip
 from control_plane.model.facts import Facts
+from control_plane.planning.paths.matching import SortedPaths
 
 MAX_NAMES = 1_000  # For one changed path. Folders that all link to each other give a path countless names.
 _MAX_HOPS = 40  # Linux gives up on a path after this many links.
@@ -93,6 +94,14 @@ class Links:
             for path in changed:
                 other_names += self._names(path)
         return list(dict.fromkeys(changed + other_names))
+
+    def other_names(self, paths: Collection[str]) -> dict[str, list[str]]:
+        """Return those of very many paths that a link shows, each with its other names. Raise CutOff."""
+        if not self._by_target:
+            return {}
+        shown = SortedPaths(paths).touching(self._by_target.keys())
+        shown.update(path for path in self._by_way if path in paths)
+        return {path: self._names(path)[1:] for path in sorted(shown)}
 
     def widen_change(self, facts: Facts) -> dict[str, Any]:
         """Return the lists of a run's changed paths, each with the other names of its paths."""

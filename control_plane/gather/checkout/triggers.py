@@ -148,3 +148,15 @@ def _pack_of(step: yaml.Node, job: yaml.Node, document: yaml.Node | None) -> str
     choices = [scalar(step, "with", "rules")]
     choices += [scalar(part, "env", "CONTROL_PLANE_RULES") for part in (step, job, document)]
     return next(filter(None, choices), f"./{OWN_PACK}")
+
+
+def listens_for_closed(root: Path, workflow: str, action: str) -> bool:
+    """Tell whether a workflow has work for closed pull requests, as one that makes backports does."""
+    if action == "closed":
+        return True
+    document = read_workflow(root, workflow) if workflow else None
+    for event in PULL_REQUEST_EVENTS:
+        types = [scalar(document, "on", event, "types"), *map(scalar, items(document, "on", event, "types"))]
+        if "closed" in types:
+            return True
+    return False

@@ -52,10 +52,10 @@ def _jobs(rules: Program, running: str, workflow: yaml.Node | None) -> Iterator[
         if name in rules.jobs:
             yield name, node
         elif name not in platform_jobs:
-            yield from ((group, node) for group in _groups_read_by(rules, node))
+            yield from ((group, node) for group in groups_read_by(rules, node))
 
 
-def _groups_read_by(rules: Program, job: yaml.Node) -> list[str]:
+def groups_read_by(rules: Program, job: yaml.Node) -> list[str]:
     """Return the groups whose action or rows a job's condition and matrix read, from an output or from the plan."""
     texts = [scalar(job, "if"), scalar(job, "strategy", "matrix"), scalar(job, "strategy", "matrix", "include")]
     names = _OUTPUT_OR_GROUP.findall(" ".join(texts))

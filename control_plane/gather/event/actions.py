@@ -1,6 +1,7 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,8 @@ from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.checkout.triggers import listens_for_closed
+from control_plane.gather.event.current_pull_request import Refreshed, is_newest, refreshed_for_rerun
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.event.run_changes import RunChanges
 from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
@@ -22,7 +25,9 @@ from control_plane.planning.settings import caller_of
 class ActionsRun:
     facts: Facts
     checkout: Checkout
-    base: str  # The commit that the changed paths are exactly relative to, if there is one.
+    facts_since: Callable[[str], Facts]  # For a push: its facts, with all changes since a commit. Raise ServiceError.
+    is_newest: Callable[[], bool]  # Asks whether the run is for its pull request's present commit and labels.
+    has_stale_labels: bool  # It is a re-run, and could not ask for them.
     toggled_label: str  # The label whose coming or going started this run, if one did.
     payload: Payload
     withheld: dict[str, str]  # The true values of the inputs that have a stand-in in `facts`.
@@ -49,32 +54,50 @@ def read_run(rules: Program, environment: Environment) -> ActionsRun:
 
     head, why_no_head = _checked_out_commit(git)
     facts = _with_commit(facts, head, why_no_head, environment)
-    base = ""
-    if caller_of(rules, facts):
-        facts = _with_callers_changes(facts, rules, changes)
-        base = head.sha if head else ""
-    elif facts.event in DIFF_EVENTS:
-        try:
-            diff = changes.of_checkout(head, why_no_head)
-            facts = facts.changing(**diff.as_facts())
-            base = diff.base
-        except ServiceError as error:
-            facts = _warned(facts, f"{UNKNOWN_DIFF}: {error}")
-
-    if facts.event in PULL_REQUEST_EVENTS and environment.is_rerun:
-        facts = _with_current_labels(facts, payload, api)
+    refreshed = Refreshed(facts=facts)
+    is_pull_request = facts.event in PULL_REQUEST_EVENTS
+    if is_pull_request and payload.closed and not listens_for_closed(root, facts.workflow, payload.action):
+        facts = facts.changing(pr_state="merged" if payload.merged else "closed")
+    else:
+        facts = _with_changes(facts, rules, changes, head, why_no_head)
+        if is_pull_request and environment.is_rerun:
+            refreshed = refreshed_for_rerun(rules, facts, payload, api)
+            facts = refreshed.facts
     if facts.event == MERGE_QUEUE and rules.labels:
         facts = _with_queued_labels(facts, payload, api)
 
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=git)
+
+    def facts_since(commit: str) -> Facts:
+        diff = changes.since(commit, head, why_no_head)
+        return checkout.complete(facts.changing(**diff.as_facts()), warn_of_gaps=True)
+
+    def is_newest_run() -> bool:
+        if environment.is_rerun or not is_pull_request:
+            return refreshed.is_newest
+        return is_newest(facts, payload, api)
+
     return ActionsRun(
         facts=checkout.complete(facts, warn_of_gaps=True),
         checkout=checkout,
-        base=base,
+        facts_since=facts_since,
+        is_newest=is_newest_run,
+        has_stale_labels=refreshed.has_stale_labels,
         toggled_label=_toggled_label(payload, environment),
         payload=payload,
         withheld=withheld,
     )
+
+
+def _with_changes(facts: Facts, rules: Program, changes: RunChanges, head: Commit | None, why_no_head: str) -> Facts:
+    if caller_of(rules, facts):
+        return _with_callers_changes(facts, rules, changes)
+    if facts.event not in DIFF_EVENTS:
+        return facts
+    try:
+        return facts.changing(**changes.of_checkout(head, why_no_head).as_facts())
+    except ServiceError as error:
+        return _warned(facts, f"{UNKNOWN_DIFF}: {error}")
 
 
 def _check_event(event: str) -> None:
@@ -95,6 +118,8 @@ def _stated_facts(rules: Program, environment: Environment, payload: Payload) ->
         "workflow": own_workflow(environment.workflow_ref, repository),
         "run_id": environment.run_id or "0",
         "date": today(),
+        "pr_number": payload.number,
+        "forced": environment.force,
     }
     return Facts(event=environment.event_name).changing("the Actions environment", **stated)
 
@@ -147,14 +172,6 @@ def _with_callers_changes(facts: Facts, rules: Program, changes: RunChanges) -> 
     except ServiceError as error:
         facts = facts.changing(paths_cut_off=isinstance(error, CutOff))
         return _warned(facts, f"{warning}: {error}")
-
-
-def _with_current_labels(facts: Facts, payload: Payload, api: RunApi) -> Facts:
-    """Replace the labels of a re-run, whose payload is that of the first attempt."""
-    try:
-        return facts.changing(labels=api.labels(payload.number))
-    except ServiceError as error:
-        return _warned(facts, f"this re-run uses the labels of the first attempt, which may be stale: {error}")
 
 
 def _with_queued_labels(facts: Facts, payload: Payload, api: RunApi) -> Facts:

@@ -9,13 +9,12 @@ from typing import TypeVar
 from control_plane.clients.deadline import within
 from control_plane.clients.git import Commit, Diff
 from control_plane.clients.github import GitHub
+from control_plane.clients.github_models import PullRequest
 from control_plane.common.environment import Environment
 from control_plane.errors import InputError, ServiceError
 from control_plane.gather.changes import github_changes
-from control_plane.gather.changes.pushes import passed_commits
 from control_plane.gather.event.merge_queue import queued_labels
 from control_plane.gather.payload.read import Payload
-from control_plane.model.facts import Facts
 
 T = TypeVar("T")
 API_SECONDS = 60
@@ -25,6 +24,7 @@ class RunApi:
     def __init__(self, environment: Environment, repository: str) -> None:
         self._environment = environment
         self._repository = repository
+        self.has_token = bool(environment.token)
 
     def diff(self, event: str, payload: Payload, submodules: Collection[str]) -> Diff:
         """Return the paths that the event changes."""
@@ -42,13 +42,9 @@ class RunApi:
             return True
         return self._ask(lambda api: github_changes.is_ancestor(api, self._repository, older, newer))
 
-    def passed_commits(self, facts: Facts) -> list[str]:
-        """Return the earlier pushes to this branch that the workflow passed on, the newest first."""
-        return self._ask(lambda api: passed_commits(api, self._repository, facts))
-
-    def labels(self, number: int) -> list[str]:
-        """Return the labels that a pull request has now."""
-        return self._ask(lambda api: github_changes.labels(api, self._repository, number))
+    def pull_request(self, number: int) -> PullRequest:
+        """Return a pull request as it is now."""
+        return self._ask(lambda api: api.get(PullRequest, f"/repos/{self._repository}/pulls/{number}"))
 
     def queued_labels(self, payload: Payload) -> list[str]:
         """Return the labels of all pull requests in a merge group."""

@@ -11,7 +11,6 @@ from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import NO_COMMIT, Facts
-from control_plane.model.paths import PushBase
 from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of
 
@@ -56,21 +55,18 @@ class RunChanges:
         if head:
             refuse_stale_merge(head, self._payload, event_sha, self._api, None)
 
-    def _event_diff(self, head: Commit | None, why_no_head: str) -> Diff:
-        payload = self._payload
-        if self._facts.event != "push":
-            return self._diff(payload, head, why_no_head)
+    def since(self, commit: str, head: Commit | None, why_no_head: str) -> Diff:
+        """Return a push's own diff, with all that has changed since an earlier commit of its branch."""
+        head = None if self._is_callers else head
+        own = self._diff(self._payload, head, why_no_head)
+        if commit == self._payload.base_sha:
+            return own
+        return own.including(self._diff(replace(self._payload, base_sha=commit), head, why_no_head))
 
-        self._check_push_has_a_base()
-        diff = self._diff(payload, head, why_no_head)
-        if self._rules.paths.push_base is PushBase.BEFORE or not self._environment.token:
-            return diff
-        # The runs of earlier pushes may have failed or been cancelled, and this one answers for those too.
-        passed = self._last_passed_commit(head.sha if head else payload.head_sha)
-        if passed == payload.base_sha:
-            return diff
-        since_passed = self._diff(replace(payload, base_sha=passed), head, why_no_head)
-        return diff.including(since_passed)
+    def _event_diff(self, head: Commit | None, why_no_head: str) -> Diff:
+        if self._facts.event == "push":
+            self._check_push_has_a_base()
+        return self._diff(self._payload, head, why_no_head)
 
     def _check_push_has_a_base(self) -> None:
         if self._facts.tag:
@@ -79,20 +75,6 @@ class RunChanges:
             raise ServiceError("the push created or deleted its branch")
         if not is_sha(self._payload.base_sha):
             raise ServiceError("the payload's `before` is not a commit")
-
-    def _last_passed_commit(self, head: str) -> str:
-        """Return the commit of the branch's newest successful run that is neither `head` nor after it."""
-        facts = self._facts
-        if not facts.workflow or not facts.base_ref:
-            raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
-        try:
-            commits = self._api.passed_commits(facts)
-        except ServiceError as error:
-            raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
-        for sha in commits:
-            if sha not in (head, self._payload.head_sha) and not self._git.is_ancestor(head, sha):
-                return sha
-        raise ServiceError(f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}")
 
     def _diff(self, payload: Payload, head: Commit | None, why_no_head: str) -> Diff:
         """Return the diff between the commits that a payload names."""

@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from control_plane.clients.git import Git, is_sha
+from control_plane.clients.git import is_sha
 from control_plane.clients.github import GitHub
 from control_plane.clients.github_models import Content
 from control_plane.common.environment import Environment
@@ -50,19 +50,19 @@ class CallerSources:
                 self._paths[commit] = None
         return self._paths[commit]
 
-    def since_pin(self, project: str, commit: str, *, as_checked_out: bool) -> list[str] | None:
-        """Return the caller's paths that differ from what the called project built at one of its own commits.
+    def since_own_pin(self) -> list[str] | None:
+        """Return the caller's paths that differ from what the called project builds as it is checked out."""
+        return self._since_patched(self._checkout.git.pin("HEAD", self._folder))
 
-        That is the commit which the project pinned then, with the patches that it applies. `as_checked_out` says
-        that the pin has not moved since.
-        """
+    def since_pin(self, project: str, commit: str) -> list[str] | None:
+        """Return the caller's paths that differ from what the called project built at another of its commits."""
         if not self.commit:
             return None
-        if as_checked_out:
-            pin = Git(self._checkout.root).pin("HEAD", self._folder)
-        else:
-            found = self._api.find(Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
-            pin = found.pinned_commit if found else ""
+        found = self._api.find(Content, f"/repos/{project}/contents/{quote(self._folder)}", ref=commit)
+        return self._since_patched(found.pinned_commit if found else "")
+
+    def _since_patched(self, pin: str) -> list[str] | None:
+        """Return the paths that differ from a pinned commit with the patches that the called project applies."""
         paths = self.since(pin)
         patched = self._checkout.adapter.patched_paths(self.repository)
         if paths is None or patched is None:

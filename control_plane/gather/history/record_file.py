@@ -3,9 +3,11 @@
 import json
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 from control_plane.gather.event.secret_inputs import shown_data, shown_facts
 from control_plane.gather.history.record_name import RECORD_FILE, RecordName
+from control_plane.model.evidence import Ledger
 from control_plane.model.program import Program
 from control_plane.planning.planner import Evaluation
 
@@ -19,16 +21,17 @@ def rule_digests(rules: Program) -> dict[str, str]:
     return digests
 
 
-def write_record(evaluation: Evaluation, name: RecordName, folder: str, *, stand_ins: list[str]) -> dict[str, str]:
+def write_record(
+    evaluation: Evaluation, ledger: Ledger, name: RecordName, folder: str, *, stand_ins: list[str]
+) -> dict[str, str]:
     """Write a run's record, and return the step outputs that tell the Action what to upload. Raise OSError."""
     record = {
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
-        "variant": evaluation.outline.policy.reuse.variant,
-        "copied_by_hand": bool(evaluation.reused.prebuilt) and not evaluation.reused.found,
         "stand_ins": stand_ins,
         "facts": shown_facts(evaluation.program, evaluation.facts),
         "plan": shown_data(evaluation.plan_data),
+        "ledger": _shown_ledger(ledger),
     }
     text = json.dumps(record, separators=(",", ":"))
     path = Path(folder, name.new_artifact_name(), RECORD_FILE).absolute()
@@ -39,3 +42,11 @@ def write_record(evaluation: Evaluation, name: RecordName, folder: str, *, stand
         path.unlink(missing_ok=True)  # On a full disk, the step's outputs need the room more.
         raise
     return {"record_name": path.parent.name, "record_path": str(path)}
+
+
+def _shown_ledger(ledger: Ledger) -> dict[str, Any]:
+    """Return the ledger with no secret in it. Only the names of its jobs are made from the run's values."""
+    shown = ledger.model_dump(mode="json", exclude_defaults=True)
+    for row in shown.get("rows", ()):
+        row["jobs"] = shown_data(row.get("jobs", []))
+    return shown

@@ -11,8 +11,8 @@ from control_plane.common.environment import Environment
 from control_plane.common.secrets import HIDDEN
 from control_plane.errors import InputError, ServiceError, clip, nearest
 from control_plane.gather.history.record_file import rule_digests
-from control_plane.gather.history.record_name import RunRole
 from control_plane.gather.history.records import Record, StoredRecord, list_records, of_attempt, read_record
+from control_plane.model.evidence import RunRole
 from control_plane.model.facts import REPOSITORY
 from control_plane.model.plan import JobGroupDecision, Plan
 from control_plane.model.program import Program

@@ -5,15 +5,17 @@ import json
 import zipfile
 import zlib
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
-from pydantic import ConfigDict
+from pydantic import AwareDatetime, ConfigDict
 
 from control_plane.clients.github import Answer, GitHub
 from control_plane.common.files import MAX_VALUES, has_more_values, parse_json
 from control_plane.errors import InputError, ServiceError, clip
 from control_plane.gather.history.record_name import RECORD_FILE, RecordName
 from control_plane.model.base import Model, parse
+from control_plane.model.evidence import Ledger
 from control_plane.model.plan import Plan
 
 MAX_BYTES = 64 * 2**20
@@ -24,6 +26,7 @@ class _Artifact(Answer):
     name: str
     size_in_bytes: int
     expired: bool
+    created_at: AwareDatetime | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +37,7 @@ class StoredRecord:
     id: int
     size: int
     expired: bool
+    made_at: datetime | None
 
 
 class Record(Model):
@@ -42,11 +46,10 @@ class Record(Model):
     model_config = ConfigDict(extra="ignore")
 
     rules: dict[str, str]
-    variant: str = ""
-    copied_by_hand: bool = False
     stand_ins: list[str] = []  # The inputs whose true values the record lacks, because its rules did not use them.
     facts: dict[str, Any]
     plan: Plan
+    ledger: Ledger | None = None
 
 
 def list_records(api: GitHub, repository: str, run_id: int) -> list[StoredRecord]:
@@ -55,9 +58,14 @@ def list_records(api: GitHub, repository: str, run_id: int) -> list[StoredRecord
     for artifact in api.pages(_Artifact, f"/repos/{repository}/actions/runs/{run_id}/artifacts", "artifacts"):
         name = RecordName.read(artifact.name)
         if name:
-            records.append(
-                StoredRecord(name=name, id=artifact.id, size=artifact.size_in_bytes, expired=artifact.expired)
+            stored = StoredRecord(
+                name=name,
+                id=artifact.id,
+                size=artifact.size_in_bytes,
+                expired=artifact.expired,
+                made_at=artifact.created_at,
             )
+            records.append(stored)
     return sorted(records, key=lambda record: record.id)
 
 

@@ -47,6 +47,7 @@ class _PullRequest(_Part):
     number: int = 0
     state: str = ""
     draft: bool = False
+    merged: bool = False
     changed_files: int = 0
     labels: list[_Label] = Field(default=[], fail_fast=True)
     user: _Account = Field(default_factory=_Account)

@@ -48,6 +48,7 @@ class Payload:
     source: str = ""  # The repository that a pull request comes from.
     may_be_idle: bool = False  # The event is about a pull request, and brings it no new code.
     closed: bool = False  # The pull request is closed or merged.
+    merged: bool = False
     retargeted: bool = False  # This event changed the pull request's base branch.
     old_base_sha: str = ""  # The base commit before that change.
     queue_branch: str = ""  # The branch that a merge queue made for the group.
@@ -157,6 +158,7 @@ def _from_pull_request(event: PullRequestEvent) -> Payload:
         labels=[label.name for label in event.pull_request.labels],
         label=event.label.name,
         closed="closed" in (event.action, event.pull_request.state),
+        merged=event.pull_request.merged,
     )
     if event.changes.base:
         return replace(payload, retargeted=True, old_base_sha=event.changes.base.sha.value)

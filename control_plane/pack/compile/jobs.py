@@ -10,6 +10,7 @@ from control_plane.pack.compile.conditions import compile_rules
 from control_plane.pack.compile.matrix import Matrix
 from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.order import in_order
+from control_plane.pack.compile.reuse import read_yes_or_no
 from control_plane.pack.compile.rows import RowShape
 from control_plane.pack.compile.steps import read_steps
 from control_plane.pack.compile.switches import read_switches
@@ -104,9 +105,17 @@ class _JobCompiler:
             runner=row.runner.of_every_row,
             featured=bool(uses) and not source,
             shown=shown,
+            skip_passed=read_yes_or_no(self._names, node["skip_passed"]),
+            listed_as=self._add_listed_as(node["listed_as"], row.names, level),
             starts=_compile_starts(row.names, node["starts"]),
             steps=read_steps(node, row.cells),
         )
+
+    def _add_listed_as(self, node: Node, row_names: Names, level: str) -> str:
+        """Define the pattern for the names of a row's jobs, and return its slot."""
+        if not node:
+            return ""
+        return self._symbols.define(f"{level}:listed_as", "listed_as", level, compile_value(row_names, node).table)
 
     def _source_of(self, job: Node) -> str:
         """Return the group whose rows a group loops over, or empty text. A fact or catalog of that name comes first."""

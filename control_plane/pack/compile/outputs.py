@@ -9,7 +9,7 @@ from control_plane.pack.compile.templates import compile_text
 from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 
-RESERVED_OUTPUTS = ("plan", "plan_fingerprint", "plan_changed", "idle")
+RESERVED_OUTPUTS = ("plan", "plan_fingerprint", "plan_changed", "idle", "newest_run")
 _NOTE = "_note"  # The ending of a step output that is for people to read.
 
 

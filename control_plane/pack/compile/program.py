@@ -19,10 +19,16 @@ from control_plane.pack.compile.paths import harmless_components, read_affects, 
 from control_plane.pack.compile.private import check_private_names, written_name
 from control_plane.pack.compile.reads import with_reads
 from control_plane.pack.compile.retention import read_retention
-from control_plane.pack.compile.reuse import read_pruning, read_reuse
+from control_plane.pack.compile.reuse import read_pruning, read_reuse, read_yes_or_no
 from control_plane.pack.compile.run_rules import read_notices, read_selection, read_skips
 from control_plane.pack.compile.submodules import read_bumps, read_repository
-from control_plane.pack.compile.watched import with_jobless_owners, with_unprunable_jobs, with_used_files, with_watchers
+from control_plane.pack.compile.watched import (
+    with_jobless_owners,
+    with_key_components,
+    with_unprunable_jobs,
+    with_used_files,
+    with_watchers,
+)
 from control_plane.pack.compile.workflows import read_workflows
 from control_plane.pack.read.folders import File, built_in_packs, with_parents
 from control_plane.pack.read.node import Node, top_of
@@ -78,6 +84,8 @@ def _compile(root: Node) -> Program:
         links=read_links(names, root["links"]),
         reuse=read_reuse(names, root),
         pruning=read_pruning(names, root["pruning"]),
+        skip_passed=read_yes_or_no(names, root["skip_passed"]),
+        batch_pushes=read_yes_or_no(names, root["batch_pushes"]),
         workflows=read_workflows(names, root["workflows"], inputs, jobs),
         durations=read_durations(root, jobs),
         bump=read_bumps(root["submodules"]),
@@ -90,6 +98,7 @@ def _compile(root: Node) -> Program:
     program = with_unprunable_jobs(program, affects, symbols)
     program = with_jobless_owners(program, affects, harmless_components(root), symbols)
     program = with_used_files(program, symbols)
+    program = with_key_components(program, affects, symbols)
     return with_reads(program, symbols)
 
 

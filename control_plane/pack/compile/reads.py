@@ -23,11 +23,12 @@ def _used_by_outline(program: Program, symbols: Symbols) -> set[str]:
     """Return the slots that decide the targets, the rows and whether each group runs."""
     errors = tuple(notice for notice in program.notices if notice.is_error)
     slots = slots_in((program.selection, program.skips, errors, program.pruning))
+    slots |= slots_in((program.skip_passed, program.batch_pushes))
     slots.update(program.selection.report.values())
     if program.reuse:
         slots |= slots_in((program.reuse.mode, *program.reuse.settings.values()))
     for job in program.jobs.values():
-        slots |= slots_in((job.switches, job.own_reasons, job.axes, job.drops))
+        slots |= slots_in((job.switches, job.own_reasons, job.axes, job.drops, job.skip_passed))
         for use in job.uses:
             slots.update((use.applies, use.supplied))
         for slot in job.cells.values():

@@ -1,4 +1,4 @@
-"""Compiles the two ways to save work: `pruning`, and the `reuse` of stages from an earlier run."""
+"""Compiles the ways to save work: `pruning`, `skip_passed`, and the `reuse` of stages from an earlier run."""
 
 from collections.abc import Collection
 
@@ -24,8 +24,10 @@ _DEFAULTS: dict[str, Expression] = {
     "branch": Ref("base_ref"),
     "max_age_hours": "72",
     "commit_history": "50",
+    "several_runs": False,
+    "wait_minutes": "0",
 }
-_NUMBER_KEYS = ("max_age_hours", "commit_history")
+_NUMBER_KEYS = ("max_age_hours", "commit_history", "wait_minutes")
 _STAGE_KEYS = ("stages", "rebuild")
 
 
@@ -33,6 +35,17 @@ def read_pruning(names: Names, node: Node) -> Table:
     if not node:
         return ()
     return _compile_mode(names, node, ("apply", "report", "off"))
+
+
+def read_yes_or_no(names: Names, node: Node) -> Table:
+    """Compile a value of the run that is `true` or `false`."""
+    if not node:
+        return ()
+    compiled = compile_value(names.inner(RUN), node)
+    for word in sorted(compiled.kind.values or ()):
+        if word not in ("true", "false"):
+            node.fail(f"It must be true or false, not {word!r}.")
+    return compiled.table
 
 
 def read_reuse(names: Names, root: Node) -> Reuse | None:
@@ -63,6 +76,8 @@ def _compile_mode(names: Names, node: Node, modes: Collection[str]) -> Table:
 def _compile_setting(names: Names, node: Node) -> Table:
     if not node:
         return (Entry(value=_DEFAULTS[node.name]),)
+    if node.name == "several_runs":
+        return read_yes_or_no(names, node)
     compiled = compile_value(names.inner(RUN), node)
     stages = names.symbols.catalogs[STAGES].entries
     for value in sorted(filter(None, compiled.kind.values or ())):

@@ -10,7 +10,7 @@ from control_plane.model.expressions import Ref, Template, Test, inner_parts
 from control_plane.model.given import CHANGED_FILES, checkout_slot, label_slot
 from control_plane.model.nodes import STAGE_KINDS, Node, NodeKind
 from control_plane.model.paths import WORKFLOW_FOLDER
-from control_plane.model.program import Job, Program
+from control_plane.model.program import Axis, Job, Program
 from control_plane.pack.compile.paths import Affects
 from control_plane.pack.compile.symbols import Symbols, slots_in
 
@@ -88,6 +88,47 @@ def with_used_files(program: Program, symbols: Symbols) -> Program:
         jobs[group] = replace(job, files=_files_read(program, _rules_of(job), symbols), watched=watched)
     run_files = _files_read(program, _rules_of_run(program), symbols)
     return replace(program, jobs=jobs, paths=replace(program.paths, run_files=run_files))
+
+
+def with_key_components(program: Program, declared: Affects, symbols: Symbols) -> Program:
+    """Note the components that the key of each group's rows must cover, if it does not cover the whole tree."""
+    affecting: dict[str, set[str]] = {group: set() for group in program.jobs}
+    for component, ends in declared.items():
+        for end in ends:
+            if end.kind is NodeKind.JOB:
+                affecting[end.name].add(component)
+
+    jobs = {}
+    for group, job in program.jobs.items():
+        own_loop = next((axis for axis in job.axes if _is_over_changed_components(axis, symbols)), None)
+        other_axes = tuple(axis for axis in job.axes if axis is not own_loop)
+        asked_about = _components_asked_about(_rules_of(replace(job, axes=other_axes)), symbols)
+        jobs[group] = replace(
+            job,
+            key_components=frozenset(affecting[group].union(asked_about)),
+            component_loop=own_loop.slot if own_loop else "",
+        )
+    return replace(program, jobs=jobs)
+
+
+def _is_over_changed_components(axis: Axis, symbols: Symbols) -> bool:
+    """Tell whether a loop has a component only because that one, or one that it needs, has changed."""
+    table = axis.table
+    while len(table) == 1:
+        entry = table[0]
+        if entry.edits or not symbols.reads(slots_in(entry.rule)).isdisjoint(_LISTS_OF_CHANGES):
+            return False
+        items = entry.value
+        if entry.loop:
+            if entry.loop.follow or entry.value != Ref(entry.loop.slot):
+                return False
+            items = entry.loop.items
+        if not isinstance(items, Ref):
+            return False
+        if items.slot in ("changed", "affected"):
+            return True
+        table = symbols[items.slot].table
+    return False
 
 
 def _components_deciding_work(program: Program, symbols: Symbols) -> dict[str, set[str]]:

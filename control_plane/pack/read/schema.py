@@ -44,8 +44,18 @@ PACK = Section(
         "ignore": Key("texts", "Patterns of paths that count for nothing. They apply before all others."),
         "push_base": Key(
             "text",
-            "What a push is compared with: the workflow's last successful run on the branch, or the commit before.",
+            "What a push is compared with: the last push to the branch whose work passed, or the commit before.",
             tuple(map(str, PushBase)),
+        ),
+        "batch_pushes": Key(
+            "value",
+            "`true` if a branch's pushes run one at a time, so that some get no run. Each run then answers for every "
+            "push since the last that passed, whatever `push_base` says.",
+        ),
+        "skip_passed": Key(
+            "value",
+            "`true` leaves out each row that has already passed with the same inputs. Without the key, the summary "
+            "says what that would save; `false` looks nothing up.",
         ),
         "inputs": Key(
             "{setting}",
@@ -207,6 +217,12 @@ JOB = Section(
         "named_by": Key("texts", "The row keys that name a row; by default the first three."),
         "produces": Key("{artifact}", "What it leaves at a URL for other groups."),
         "verified_by": Key("text", "A group that loops over the same rows. `verified` says whether it tests this one."),
+        "skip_passed": Key("value", "Replaces the pack's own `skip_passed` for this group."),
+        "listed_as": Key(
+            "value",
+            "A pattern for the names of a row's jobs, where the workflow does not show them. Their steps are then not "
+            "read, so the row must hold all that they take from the event.",
+        ),
         "starts": Key("value", "For costs: the jobs that one row really starts, as `json` with name, shards, runs_on."),
         "runs_on": Key("value", "Its runner's label, or a fixed list of labels; by default the row's `runs_on`."),
         "run": Key("text", "The command that a generated workflow runs. Each row key is a variable, in upper case."),
@@ -260,9 +276,11 @@ REUSE = Section(
         "branch": Key("value", "Their branch; by default `base_ref`."),
         "workflow": Key("value", "Their workflow's file name."),
         "variant": Key("value", "What this run builds. A baseline must have built the same."),
-        "workflow_variant": Key("value", "What a baseline is taken to have built if it left no run record."),
+        "workflow_variant": Key("value", "What that workflow's pushes build. If it is not `variant`, none is read."),
         "max_age_hours": Key("value", "The age limit of a baseline; by default 72."),
-        "commit_history": Key("value", "How many commits back a baseline may be; by default 50."),
+        "commit_history": Key("value", "How many pushes back a baseline may be; by default 50."),
+        "several_runs": Key("value", "`true` if the workflow can copy each stage from a run of its own."),
+        "wait_minutes": Key("value", "How long to wait for a stage that the branch is building now; at most 350."),
         "bucket_url": Key("value", "The bucket that holds a run's files. It is listed anonymously."),
         "prefix": Key("value", "The folder of one run and platform in it."),
     },

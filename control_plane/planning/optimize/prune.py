@@ -7,12 +7,12 @@ from control_plane.model import reasons
 from control_plane.model.phases import Decision, PlatformsByName, Policy, Pruned, Row
 from control_plane.model.program import Program
 from control_plane.model.reasons import because
-from control_plane.model.states import Action, PruningMode
+from control_plane.model.states import Action, SavingMode
 
 
 def prune(program: Program, policy: Policy, jobs: Mapping[str, Decision], affected: PlatformsByName) -> Pruned:
     """Remove the rows that the change does not affect or, if the policy only reports, list them."""
-    if policy.pruning is PruningMode.OFF:
+    if policy.pruning is SavingMode.OFF:
         return Pruned(jobs=jobs)
     kept = _kept_rows(program, jobs, affected)
 
@@ -32,7 +32,7 @@ def prune(program: Program, policy: Policy, jobs: Mapping[str, Decision], affect
             noted = replace(decision, notes=(*decision.notes, note))
             pruned[group] = noted.with_rows(row for row in decision.rows if row in kept)
 
-    if policy.pruning is PruningMode.REPORT:
+    if policy.pruning is SavingMode.REPORT:
         return Pruned(jobs=jobs, groups=tuple(whole_groups), rows=tuple(removed))
     return Pruned(jobs=pruned, groups=tuple(whole_groups), rows=tuple(removed))
 

@@ -1,213 +1,182 @@
-"""The phase that decides which stages are built and which are copied from an earlier run."""
+"""Decides which stages are built and which are copied from earlier runs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 
 from control_plane.model import reasons
 from control_plane.model.facts import Facts
 from control_plane.model.location import ALL_STAGES, Location
-from control_plane.model.phases import Change, Context, Decision, Reused, ReuseSettings, Targets, Warnings
+from control_plane.model.phases import Decision
+from control_plane.model.proofs import Copy, ProofKind, Reused
 from control_plane.model.reasons import Reason, because
 from control_plane.model.states import Action, ReuseMode
-from control_plane.planning.optimize.baselines import BaselineSearch, Supply, baseline_name
-from control_plane.planning.optimize.build import Build
-from control_plane.planning.optimize.stale import Stages, Stale, Staleness, without_stale
+from control_plane.planning.optimize.build import without_companions
+from control_plane.planning.optimize.by_hand import copy_as_asked
+from control_plane.planning.optimize.choose import choose, stages_of
+from control_plane.planning.optimize.offers import Offers, StageRequest
+from control_plane.planning.optimize.passed import runs_named
+from control_plane.planning.optimize.stale import Stages, Stale, without_stale
+from control_plane.planning.optimize.stated import ASSUMED
+from control_plane.planning.optimize.why_runs import WhyRuns
 
-# These runs vouch for no change, so whoever starts them may copy any stage.
-EVENTS_THAT_COPY_AS_ASKED = ("workflow_dispatch", "schedule")
-
-
-@dataclass(frozen=True, kw_only=True)
-class _Copy:
-    """The stages that a run copies, and where from."""
-
-    stages: Stages
-    run_id: str
-    repository: str
-    found: bool = False  # The planner chose the baseline, and no person did.
-    warnings: Warnings = ()
+_WHY_COPIED = {
+    ProofKind.UNDER_WAY: reasons.COPIED_WHEN_BUILT,
+    ProofKind.PASSED: reasons.COPIED_AS_PASSED,
+    ProofKind.UNAFFECTED: reasons.COPIED,
+    ProofKind.BY_HAND: reasons.COPIED_AS_ASKED,
+}
 
 
-def baseline_search(
-    settings: ReuseSettings,
-    build: Build,
-    targets: Targets,
-    context: Context,
-    change: Change,
-    stale: Stale,
-    stale_after: Callable[[Facts, Sequence[str]], Stale],
-) -> BaselineSearch | None:
-    """Return what the run wants of a baseline, or None if there is none to look up or none could save anything."""
-    if settings.automatic:
-        stages = build.stages
-    elif settings.stages and change.within_caller:  # The run was chosen by hand, and the caller has moved on since.
-        stages = {stage: platforms for stage, platforms in build.stages.items() if stage in settings.stages}
-    else:
-        return None
-    wanted = _without_companions(settings, build, without_stale(stages, stale))
-    if not wanted:
-        return None
-    search = BaselineSearch(
-        settings=settings, catalog=build.catalog, targets=targets, wanted=wanted, stale_after=stale_after
-    )
-    if change.within_caller:
-        return replace(search, caller=context.settings.caller, folder=change.submodule)
-    return search
+def baselines_named(copies: Iterable[Copy]) -> str:
+    """Name the runs that some copies come from, in a sentence."""
+    run_ids = [copy.run_id for copy in copies]
+    if ASSUMED in run_ids:
+        return "an assumed baseline"
+    return runs_named(run_ids)
+
+
+def unaffected_stages(request: StageRequest) -> Stages:
+    """Return the stages that a whole baseline at the diff's base would provide."""
+    if not request.settings.automatic:
+        return {}
+    return without_companions(request.settings, request.build, without_stale(request.build.stages, request.stale))
 
 
 def reuse(
-    settings: ReuseSettings,
-    build: Build,
-    jobs: Mapping[str, Decision],
-    change: Change,
-    stale: Stale,
-    search: BaselineSearch | None,
-    facts: Facts,
+    request: StageRequest, jobs: Mapping[str, Decision], offers: Offers, why_runs: WhyRuns | None, facts: Facts
 ) -> Reused:
-    """Decide each stage, and take the rows of those that are copied out of the groups that build them."""
-    supply = Supply()
-    wanted: Stages = {}
-    if search and settings.automatic:
-        supply = search.choose(facts)
-        wanted = search.wanted
-    elif search:
-        stale = _with_callers_changes(search, stale, facts)
-    possible = _without_companions(settings, build, supply.stages)
+    """Decide each stage, and take the rows of those that are copied out of the groups that build them.
 
+    `why_runs` is given if the offers come from keys.
+    """
+    settings = request.settings
+    build = request.build
+    unaffected = unaffected_stages(request)
+    possible = choose(request, offers.copies)
+
+    copies = possible
+    stale = request.stale
+    warnings: tuple[Reason, ...] = ()
     reusable: tuple[str, ...] = ()
-    if possible and settings.mode is ReuseMode.APPLY:
-        repository = supply.repository or settings.repository
-        copy = _Copy(stages=possible, run_id=supply.run_id, repository=repository, found=True)
-    else:
-        copy = _copy_as_asked(settings, build, change, stale, facts.event)
-        could_copy = possible if facts.baselines else wanted
-        reusable = tuple(stage for stage, platforms in could_copy.items() if platforms == build.stages[stage])
+    is_found = bool(possible) and settings.mode is ReuseMode.APPLY
+    if not is_found:
+        by_hand = copy_as_asked(request, facts)
+        copies = by_hand.copies
+        stale = by_hand.stale
+        warnings = by_hand.warnings
+        could_copy = stages_of(possible) if facts.baselines or why_runs else unaffected
+        reusable = tuple(stage for stage in build.stages if set(could_copy.get(stage, ())) == set(build.stages[stage]))
 
-    warnings = copy.warnings
-    if wanted and settings.mode is ReuseMode.APPLY and facts.baseline_error:
-        warnings += (because(reasons.ALL_REBUILT, facts.baseline_error),)
+    errors = facts.evidence.errors if facts.evidence else [facts.baseline_error]
+    if unaffected and settings.mode is ReuseMode.APPLY and not copies and any(errors):
+        warnings += (because(reasons.ALL_REBUILT, errors[0]),)
 
-    if copy.stages:
-        jobs = {**jobs, **{group: _without_copied(jobs[group], copy, settings.at) for group in build.builders}}
+    if copies:
+        jobs = {**jobs, **{group: _without_copied(jobs[group], copies, settings.at) for group in build.builders}}
+    judge = _StageJudge(request=request, copies=copies, possible=possible, stale=stale, offers=offers, why=why_runs)
+    main_run_id, main_repository = _main_source(copies, request)
     return Reused(
         jobs=jobs,
-        stages={stage: _decide_stage(stage, settings, build, copy, stale, supply) for stage in build.catalog.entries},
-        prebuilt=tuple(copy.stages),
-        run_id=copy.run_id,
-        repository=copy.repository,
-        found=copy.found,
+        stages={stage: judge.decide(stage) for stage in build.catalog.entries},
+        copies=_in_order(copies, request),
+        run_id=main_run_id,
+        repository=main_repository,
+        found=is_found,
+        unaffected=tuple(unaffected),
         reusable=reusable,
-        notes=supply.notes,
+        refusals=offers.refusals,
+        notes=(*_notes_on_sources(possible), *offers.notes),
         warnings=warnings,
     )
 
 
-def _decide_stage(
-    stage: str, settings: ReuseSettings, build: Build, copy: _Copy, stale: Stale, supply: Supply
-) -> Decision:
-    if stage in build.absent:
-        return build.absent[stage]
-    copied_on = copy.stages.get(stage, ())
-    if copied_on and set(build.stages[stage]) <= set(copied_on):
-        sentence = reasons.COPIED if copy.found else reasons.COPIED_AS_ASKED
-        reason = because(sentence, baseline_name(copy.run_id))
-        return Decision(action=Action.PREBUILT, reason=reason, at=settings.at, prebuilt_on=copied_on)
-    if stage in stale:
-        at = build.catalog.entries[stage].at or ALL_STAGES
-        return Decision(action=Action.RUN, reason=stale[stage].reason, at=at, prebuilt_on=copied_on)
-    reason = _why_built_though_unaffected(stage, settings, supply)
-    return Decision(action=Action.RUN, reason=reason, at=settings.at, prebuilt_on=copied_on)
+def _main_source(copies: Sequence[Copy], request: StageRequest) -> tuple[str, str]:
+    """Return the id and the repository of the run that provides most, or of the one that a person named."""
+    if copies:
+        return copies[0].run_id, copies[0].repository
+    if request.settings.run_id:
+        return request.settings.run_id, request.settings.repository
+    return "", ""
 
 
-def _why_built_though_unaffected(stage: str, settings: ReuseSettings, supply: Supply) -> Reason:
-    if stage in supply.refused:
-        return supply.refused[stage]
-    applies = settings.mode is ReuseMode.APPLY
-    if stage in settings.rebuild and (applies or stage in settings.stages):
-        cause = because(reasons.BUILT_WITH_OTHERS)
-    elif settings.run_id:
-        cause = because(reasons.NOT_NAMED)
-    elif applies and supply.notes:
-        cause = supply.notes[0]
-    else:
-        cause = settings.why
-    return because(reasons.UNAFFECTED_BUT, cause)
+def _in_order(copies: Sequence[Copy], request: StageRequest) -> tuple[Copy, ...]:
+    """Put each stage after those that it needs. Those that a person named keep their order."""
+    if request.settings.run_id:
+        return tuple(copies)
+    order = list(request.build.stages)
+    return tuple(sorted(copies, key=lambda copy: order.index(copy.stage)))
 
 
-def _without_copied(builder: Decision, copy: _Copy, at: Location) -> Decision:
+def _notes_on_sources(copies: Iterable[Copy]) -> list[Reason]:
+    stages_by_run = dict.fromkeys((copy.run_id, copy.stage) for copy in copies if copy.run_id != ASSUMED)
+    counts = Counter(run_id for run_id, _ in stages_by_run)
+    return [because(reasons.PROVIDES, run_id, count) for run_id, count in counts.items()]
+
+
+def _without_copied(builder: Decision, copies: Sequence[Copy], at: Location) -> Decision:
     """Return a building group's decision without the rows whose stage is copied."""
     if not builder.rows:
         return builder
-    rows = [row for row in builder.rows if row.platform not in copy.stages.get(row.stage, ())]
+    copied = {(copy.stage, copy.platform) for copy in copies}
+    rows = [row for row in builder.rows if (row.stage, row.platform) not in copied]
     if rows:
         return builder.with_rows(rows)
-    return Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baseline_name(copy.run_id)), at=at)
+    return Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baselines_named(copies)), at=at)
 
 
-def _with_callers_changes(search: BaselineSearch, stale: Stale, facts: Facts) -> Stale:
-    """Add the stages that the caller has changed since the run that was chosen by hand, or may have."""
-    run_id = search.settings.run_id
-    merged = dict(stale)
+@dataclass(frozen=True, kw_only=True)
+class _StageJudge:
+    """Gives each stage its action and its reason."""
 
-    def add(stage: str, platforms: tuple[str, ...], reason: Reason) -> None:
-        known = merged.get(stage, Staleness(platforms=(), reason=reason))
-        merged[stage] = replace(known, platforms=tuple(dict.fromkeys(known.platforms + platforms)))
+    request: StageRequest
+    copies: Sequence[Copy]
+    possible: Sequence[Copy]  # What would be copied if reuse were on.
+    stale: Stale
+    offers: Offers
+    why: WhyRuns | None
 
-    if facts.baseline_error:
-        for stage, staleness in search.stale_after(facts, [search.folder]).items():
-            add(stage, staleness.platforms, because(reasons.SOURCE_DRIFT_UNKNOWN, run_id, facts.baseline_error))
-    for baseline in facts.baselines or ():
-        if baseline.run_id == run_id:
-            for stage, staleness in search.stale_since(baseline, facts).items():
-                add(stage, staleness.platforms, because(reasons.SINCE_BASELINE, run_id, staleness.reason))
-    return merged
+    def decide(self, stage: str) -> Decision:
+        build = self.request.build
+        at = self.request.settings.at
+        if stage in build.absent:
+            return build.absent[stage]
 
+        own = [copy for copy in self.copies if copy.stage == stage]
+        copied_on = stages_of(own).get(stage, ())
+        built_on = [platform for platform in build.stages[stage] if platform not in copied_on]
+        if not built_on:
+            kinds = {copy.kind for copy in own}
+            sentence = next(sentence for kind, sentence in _WHY_COPIED.items() if kind in kinds)
+            reason = because(sentence, baselines_named(own))
+            return Decision(action=Action.PREBUILT, reason=reason, at=at, prebuilt_on=copied_on)
 
-def _without_companions(settings: ReuseSettings, build: Build, copied: Stages) -> Stages:
-    """Leave out the stages that the pack lists in `rebuild`, on each platform that builds any stage."""
-    if not settings.rebuild or not copied:
-        return copied
-    building: set[str] = set()
-    for stage, platforms in build.stages.items():
-        building |= set(platforms).difference(copied.get(stage, ()))
-    staleness = Staleness(platforms=tuple(building), reason=because(reasons.BUILT_WITH_OTHERS))
-    return without_stale(copied, dict.fromkeys(settings.rebuild, staleness))
+        if stage in self.stale:
+            at = build.catalog.entries[stage].at or ALL_STAGES
+            return Decision(action=Action.RUN, reason=self.stale[stage].reason, at=at, prebuilt_on=copied_on)
+        reason = because(reasons.UNAFFECTED_BUT, self._why_not_copied(stage, built_on[0]))
+        return Decision(action=Action.RUN, reason=reason, at=at, prebuilt_on=copied_on)
 
+    def _why_not_copied(self, stage: str, platform: str) -> Reason:
+        settings = self.request.settings
+        applies = settings.mode is ReuseMode.APPLY
+        if stage in settings.rebuild and (applies or stage in settings.stages):
+            return because(reasons.BUILT_WITH_OTHERS)
+        if settings.run_id:
+            return because(reasons.NOT_NAMED)
 
-def _copy_as_asked(settings: ReuseSettings, build: Build, change: Change, stale: Stale, event: str) -> _Copy:
-    """Copy the stages that were named by hand, with warnings about those that the change affects."""
-    entries = build.catalog.entries
-    asked = {stage: entries[stage].platforms for stage in settings.stages if stage in entries}
-    copied: Stages = asked
-    if event in EVENTS_THAT_COPY_AS_ASKED and not change.within_caller:
-        warnings = _warn_of_risky_copies(asked, settings, build, change, stale)
-    else:
-        # Any other list is written once for all changes, so it gives way to what this change may need.
-        copied = _without_companions(settings, build, without_stale(asked, stale))
-        warnings = _warn_of_refused_copies(asked, copied, stale)
-    repository = settings.repository if settings.run_id else ""
-    return _Copy(stages=copied, run_id=settings.run_id, repository=repository, warnings=tuple(warnings))
+        is_offered = any((copy.stage, copy.platform) == (stage, platform) for copy in self.offers.copies)
+        if is_offered and applies and self.possible:
+            return because(reasons.ONE_RUN_ONLY, self.possible[0].run_id)
+        refusals = self.offers.refusals.get(stage)
+        if refusals and not is_offered:
+            return next(iter(refusals.values()))
+        if not applies:
+            return settings.why
 
-
-def _warn_of_risky_copies(
-    asked: Stages, settings: ReuseSettings, build: Build, change: Change, stale: Stale
-) -> list[Reason]:
-    warnings = []
-    affected = tuple(stage for stage in asked if stage in stale)
-    if affected and change.known:
-        warnings.append(because(reasons.COPIED_THOUGH_AFFECTED, affected, stale[affected[0]].reason))
-    safe = _without_companions(settings, build, asked)
-    companions = tuple(stage for stage in asked if safe.get(stage) != asked[stage])
-    if companions:
-        warnings.append(because(reasons.COPIED_THOUGH_OTHERS_BUILT, companions))
-    return warnings
-
-
-def _warn_of_refused_copies(asked: Stages, copied: Stages, stale: Stale) -> list[Reason]:
-    by_cause: dict[Reason, list[str]] = {}
-    for stage, platforms in asked.items():
-        if copied.get(stage) == platforms:
-            continue
-        cause = stale[stage].reason if stage in stale else because(reasons.BUILT_WITH_OTHERS)
-        by_cause.setdefault(cause, []).append(stage)
-    return [because(reasons.BUILT_THOUGH_LISTED, tuple(stages), cause) for cause, stages in by_cause.items()]
+        for copy, _ in self.offers.unlisted:
+            if copy.stage == stage:
+                return because(reasons.FILES_NOT_LISTED, copy.run_id)
+        if self.why:
+            return self.why.of(self.request.build.rows[stage, platform][0], settings.max_age_hours)
+        return next(iter(self.offers.notes), settings.why)

@@ -4,7 +4,8 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from control_plane.model.phases import Finished, Outline, Pruned, Reused, Row
+from control_plane.model.phases import Finished, Outline, Pruned, Row
+from control_plane.model.proofs import ProofKind, Reused
 from control_plane.model.states import Action
 from control_plane.model.values import Pool, Value
 
@@ -23,7 +24,7 @@ class GroupWork:
     lacks_rows: bool  # It is on, but this run has nothing for it to do.
     wanted_rows: tuple[Row, ...]  # Those that the rules give it.
     unpruned_rows: tuple[Row, ...]  # Those that pruning leaves.
-    rows: tuple[Row, ...]  # Those that run, since their stage is not copied either.
+    rows: tuple[Row, ...]  # Those that run, since they have not passed and their stage is not copied.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +34,17 @@ class StageWork:
     name: str
     action: Action
     prebuilt_on: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class CopyWork:
+    """Where one stage of one platform is copied from."""
+
+    stage: str
+    platform: str
+    run_id: str
+    repository: str
+    is_awaited: bool
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +59,7 @@ class FinalWork:
     prunable_rows: tuple[Row, ...]
     stages: tuple[StageWork, ...]
     prebuilt: tuple[str, ...]
+    copies: tuple[CopyWork, ...]
     baseline: str
     baseline_repository: str
     baseline_found: bool
@@ -69,6 +82,19 @@ def final_work(outline: Outline, pruned: Pruned, reused: Reused) -> FinalWork:
     stages = []
     for name, decision in reused.stages.items():
         stages.append(StageWork(name=name, action=decision.action, prebuilt_on=decision.prebuilt_on))
+    copies = []
+    for copy in reused.copies:
+        is_awaited = copy.kind is ProofKind.UNDER_WAY
+        copies.append(
+            CopyWork(
+                stage=copy.stage,
+                platform=copy.platform,
+                run_id=copy.run_id,
+                repository=copy.repository,
+                is_awaited=is_awaited,
+            )
+        )
+
     return FinalWork(
         is_skipped=outline.policy.skip is not None,
         fails_gate=outline.policy.fails_gate,
@@ -78,6 +104,7 @@ def final_work(outline: Outline, pruned: Pruned, reused: Reused) -> FinalWork:
         prunable_rows=pruned.rows,
         stages=tuple(stages),
         prebuilt=reused.prebuilt,
+        copies=tuple(copies),
         baseline=reused.run_id,
         baseline_repository=reused.repository,
         baseline_found=reused.found,

@@ -26,7 +26,7 @@ def fingerprint(program: Program, context: Context, work: FinalWork, finished: F
         jobs[group.name] = [group.action, sorted(group.needs), rows]
 
     hashed = {
-        "baseline": work.baseline if work.prebuilt else "",
+        "baseline": ",".join(sorted({copy.run_id for copy in work.copies})),
         "stages": {stage.name: stage.action for stage in work.stages},
         "outputs": outputs,
         "fails_gate": work.fails_gate,

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 from control_plane.model.facts import Facts
 from control_plane.model.nodes import Node
-from control_plane.model.phases import Change, Context, Finished, Impact, Outline, Pruned, Reused
+from control_plane.model.phases import Change, Context, Finished, Impact, Outline, Pruned
 from control_plane.model.program import Program
+from control_plane.model.proofs import Keys, Reused
 from control_plane.model.reasons import Reason
 from control_plane.model.trace import Trace
 from control_plane.planning.estimate import Costs
-from control_plane.planning.optimize.baselines import BaselineSearch
+from control_plane.planning.optimize.phase import Optimized
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -26,7 +27,12 @@ class Results:
     outline: Outline
     finished: Finished
     pruned: Pruned
-    search: BaselineSearch | None  # Present if a baseline could save something.
-    reused: Reused
+    keys: Keys
+    optimized: Optimized
     costs: Costs
     trace: Trace | None
+
+    @property
+    def reused(self) -> Reused:
+        """Return the job groups and the stages as they are in the end."""
+        return self.optimized.reused

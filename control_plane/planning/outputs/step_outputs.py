@@ -12,7 +12,7 @@ from control_plane.model.trace import Trace
 from control_plane.model.values import Value, text
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.finish import output_text
-from control_plane.planning.outputs.final_work import Cells, FinalWork, with_runners
+from control_plane.planning.outputs.final_work import Cells, CopyWork, FinalWork, with_runners
 
 
 def step_outputs(
@@ -57,6 +57,8 @@ def _plan_facts(work: FinalWork, cells: Cells, platform: str) -> dict[str, Value
         "plan.platforms": _unpruned_platforms(work),
         "plan.prunable": tuple(dict.fromkeys(row.group for row in _rows_on(platform, work.prunable_rows))),
         "plan.prebuilt": _prebuilt_stages(work, platform),
+        "plan.copies": _copies_by_run(work, platform),
+        "plan.awaited": tuple(dict.fromkeys(copy.stage for copy in _copies_on(platform, work) if copy.is_awaited)),
         "plan.baseline": work.baseline,
         "plan.baseline_repository": work.baseline_repository,
         "plan.baseline_found": work.baseline_found,
@@ -69,6 +71,17 @@ def _plan_facts(work: FinalWork, cells: Cells, platform: str) -> dict[str, Value
 def _rows_on(platform: str, rows: Iterable[Row]) -> list[Row]:
     """Return the rows that count for a platform, or all of them if none is given."""
     return [row for row in rows if not platform or row.platform in ("", platform)]
+
+
+def _copies_on(platform: str, work: FinalWork) -> list[CopyWork]:
+    return [copy for copy in work.copies if platform in ("", copy.platform)]
+
+
+def _copies_by_run(work: FinalWork, platform: str) -> tuple[str, ...]:
+    stages_by_run: dict[str, dict[str, None]] = {}
+    for copy in _copies_on(platform, work):
+        stages_by_run.setdefault(f"{copy.run_id}:{copy.repository}", {})[copy.stage] = None
+    return tuple(f"{run}:{','.join(stages)}" for run, stages in stages_by_run.items())
 
 
 def _enabled_groups(work: FinalWork, platform: str) -> tuple[str, ...]:

@@ -9,6 +9,7 @@ from control_plane.errors import InputError, clip, suggestion, unknown
 from control_plane.model import reasons
 from control_plane.model.bumps import bump_branch
 from control_plane.model.catalog import TARGETS, Catalog, TargetNames, choices_of
+from control_plane.model.facts import FORCE_LABEL
 from control_plane.model.given import label_slot
 from control_plane.model.phases import Labels
 from control_plane.model.program import Label, Program, spellings
@@ -65,11 +66,13 @@ class LabelReader:
         raise InputError(f"{variable}: {unknown('entry', entry, options)}")
 
     def read(self, given: Iterable[str], implied: tuple[str, ...]) -> Labels:
-        """Read the labels that the run has, and those that its bump branch stands for."""
+        """Read the labels that the run has, and those that its bump branch or the input `force` stands for."""
         names = tuple(sorted([*given, *implied]))
         opt_ins = []
         unknown_names = []
         for name in names:
+            if name == FORCE_LABEL and name not in self._program.labels:
+                continue  # Every pack has it.
             label = self._read_label(name)
             if label is None:
                 unknown_names.append(name)

@@ -6,6 +6,8 @@ from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.impact import Starts, impact
 from control_plane.planning.jobs.outline import outline_of, skipped_outline
+from control_plane.planning.keys.parts import Reach, rows_wanted_regardless
+from control_plane.planning.keys.stated_names import stated_names
 from control_plane.planning.labels.asked_for import with_asked_for
 from control_plane.planning.optimize.build import build_of
 from control_plane.planning.optimize.prune import prune
@@ -13,7 +15,7 @@ from control_plane.planning.outputs.final_work import FinalWork
 from control_plane.planning.outputs.fingerprint import fingerprint
 from control_plane.planning.outputs.step_outputs import pack_notes
 from control_plane.planning.paths.impact_graph import impact_graphs
-from control_plane.planning.policy import read_policy
+from control_plane.planning.policy import after_pull_request, read_policy
 from control_plane.planning.run.memory import Remembered
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
@@ -34,8 +36,12 @@ class Phases:
         self.select_jobs = Remembered(select_jobs)
         self.outline_of = Remembered(outline_of)
         self.skipped_outline = Remembered(skipped_outline)
+        self.after_pull_request = Remembered(after_pull_request, by_value=(str,))
         self.finish = Remembered(finish)
         self.estimate = Remembered(estimate)
+        self.stated_names = Remembered(stated_names)
+        self.reach = Remembered(Reach)
+        self.rows_wanted_regardless = Remembered(rows_wanted_regardless)
         self.with_asked_for = Remembered(with_asked_for)
         self.prune = Remembered(prune, by_value=(PlatformsByName,))
         self.build_of = Remembered(build_of)

@@ -36,7 +36,7 @@ def find_hints(evaluation: Evaluation) -> Hints:
     if not has_own_labels:
         return Hints()
 
-    shared_facts = with_few_paths(evaluation) | {"baselines": None}
+    shared_facts = with_few_paths(evaluation) | {"baselines": None, "key_facts": None, "evidence": None}
     trials = Trials(Planner(evaluation.program), BUDGET, shared_facts)
     if evaluation.outline.policy.skip:
         return Hints(run=_labels_for_skipped_run(evaluation, trials))

@@ -1,9 +1,9 @@
 """Sentences on what a change reaches, what is saved or could be, and what the rules note about rows."""
 
 from control_plane.errors import clip
-from control_plane.model.states import Action, PruningMode
+from control_plane.model.states import Action, SavingMode
 from control_plane.planning.estimate import total_of
-from control_plane.planning.optimize.baselines import baseline_name
+from control_plane.planning.optimize.reuse import baselines_named
 from control_plane.planning.planner import Evaluation
 from control_plane.report.costs import jobs_and_time
 from control_plane.report.document import count, first, without_repeats
@@ -69,7 +69,7 @@ def _copied_stages(evaluation: Evaluation) -> str:
     copied = [name for name, stage in stages.items() if stage.action == Action.PREBUILT]
     if not copied:
         return ""
-    baseline = baseline_name(evaluation.reused.run_id)
+    baseline = baselines_named(evaluation.reused.copies)
     return f"{len(copied)} of {len(stages)} stages are copied from {baseline}: {', '.join(copied)}."
 
 
@@ -78,7 +78,7 @@ def _reusable_stages(evaluation: Evaluation) -> str:
     if not reused.reusable:
         return ""
     share = f"{len(reused.reusable)} of {len(reused.stages)} stages"
-    if not evaluation.facts.baselines and not evaluation.facts.assume_baseline:
+    if not (evaluation.facts.evidence or evaluation.facts.baselines or evaluation.facts.assume_baseline):
         share += ", if an earlier run has them"
     rows = []
     for decision in reused.jobs.values():
@@ -89,7 +89,7 @@ def _reusable_stages(evaluation: Evaluation) -> str:
 
 def _prunable_groups(evaluation: Evaluation) -> str:
     pruned = evaluation.pruned
-    if evaluation.outline.policy.pruning != PruningMode.REPORT or not pruned.rows:
+    if evaluation.outline.policy.pruning != SavingMode.REPORT or not pruned.rows:
         return ""
     names = []
     for row in pruned.rows:

@@ -38,7 +38,7 @@ class SettingEdits:
         for name in self._inputs:
             if only is None or input_slot(name) in only.slots:
                 yield from self.of_input(evaluation, name)
-        if evaluation.search and not facts.assume_baseline and not facts.baselines:
+        if evaluation.reused.unaffected and not (facts.assume_baseline or facts.baselines or facts.evidence):
             yield Edit(
                 words="have a baseline (--assume-baseline)",
                 effort=Effort.INPUT,

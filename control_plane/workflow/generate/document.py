@@ -8,7 +8,7 @@ from control_plane.workflow.generate.files import inferred_entry
 from control_plane.workflow.generate.gate_name import gate_name, name_of_gate_job
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.work import group_jobs
-from control_plane.workflow.generate.leeway import Either, Wording, as_written, either
+from control_plane.workflow.generate.leeway import ABSENT, Either, Wording, as_written, either
 from control_plane.workflow.generate.parts import (
     GATE,
     MARK,
@@ -80,7 +80,7 @@ def _setup_job(spec: WorkflowSpec) -> Noted:
     plan = {
         "name": Wording(written="Plan the run"),
         "id": "plan",
-        **action_step(spec, {"rules": spec.rules}),
+        **action_step(spec, {"rules": spec.rules, "force": either(expression("vars.CONTROL_PLANE_FORCE"), ABSENT)}),
         "env": planner_inputs(spec),
     }
     job = {
@@ -94,6 +94,7 @@ def _setup_job(spec: WorkflowSpec) -> Noted:
         "outputs": {
             "plan": expression("steps.plan.outputs.plan"),
             "idle": expression("steps.plan.outputs.idle"),
+            "newest_run": either(expression("steps.plan.outputs.newest_run"), ABSENT),
         },
         "steps": [checkout(depth=2), check, without_empty(plan)],
     }

@@ -6,7 +6,8 @@ from typing import Any
 from control_plane.errors import InputError, unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
-from control_plane.workflow.generate.parts import WorkflowSpec, Yaml, expression
+from control_plane.workflow.generate.leeway import either
+from control_plane.workflow.generate.parts import SETUP, WorkflowSpec, Yaml, expression
 from control_plane.workflow.generate.trigger_problems import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
@@ -98,15 +99,36 @@ def planner_inputs(spec: WorkflowSpec) -> Yaml:
 
 
 def run_concurrency(spec: WorkflowSpec) -> Noted | None:
-    """Return the workflow's `concurrency`, if pull requests start it."""
+    """Return the workflow's `concurrency`, if pull requests start it or it batches its pushes."""
+    is_new_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
+    of_pull_request = f"{is_new_commit} && github.run_attempt == 1 && github.event.pull_request.number"
+    if _batches_pushes(spec):
+        of_branch = "github.event_name == 'push' && github.run_attempt == 1 && github.ref"
+        batched = {
+            "group": _group(spec, f"{of_pull_request} || {of_branch}"),
+            "cancel-in-progress": expression("github.event_name != 'push'"),
+        }
+        return Noted(batched, above="A new commit cancels a pull request's run. A branch's pushes run one at a time.")
     if not has_pull_requests(spec):
         return None
-    is_new_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
-    group = expression(f"{is_new_commit} && github.event.pull_request.number || github.run_id")
+
+    # Without the attempt, a re-run of an old commit cancels the new commit's run. That is loud, and skips nothing.
+    with_reruns = _group(spec, f"{is_new_commit} && github.event.pull_request.number")
     return Noted(
-        {"group": f"{spec.name}/{group}", "cancel-in-progress": True},
+        {"group": either(_group(spec, of_pull_request), with_reruns), "cancel-in-progress": True},
         above="A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.",
     )
+
+
+def _batches_pushes(spec: WorkflowSpec) -> bool:
+    """Tell whether pushes are always batched. A workflow cannot know what the pack will say in one run."""
+    table = spec.program.batch_pushes
+    return len(table) == 1 and table[0].rule is None and table[0].value is True
+
+
+def _group(spec: WorkflowSpec, shared_part: str) -> str:
+    """Return a concurrency group. A run for which `shared_part` is empty has one of its own."""
+    return f"{spec.name}/{expression(f'{shared_part} || github.run_id')}"
 
 
 def job_concurrency(spec: WorkflowSpec, job: str, *, has_matrix: bool) -> Yaml | None:
@@ -116,7 +138,10 @@ def job_concurrency(spec: WorkflowSpec, job: str, *, has_matrix: bool) -> Yaml |
     """
     if not has_pull_requests(spec):
         return None
-    parts = [spec.name, expression("github.event.pull_request.number || github.run_id"), job]
+    ending = f"/{job}"
     if has_matrix:
-        parts.append(expression("strategy.job-index"))
-    return {"group": "/".join(parts), "cancel-in-progress": True}
+        ending += f"/{expression('strategy.job-index')}"
+    of_any_run = "github.event.pull_request.number"
+    of_newest_run = f"needs.{SETUP}.outputs.newest_run == 'true' && {of_any_run}"
+    group = either(_group(spec, of_newest_run) + ending, _group(spec, of_any_run) + ending)
+    return {"group": group, "cancel-in-progress": True}

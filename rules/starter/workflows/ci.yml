@@ -13,7 +13,7 @@ permissions: {}
 
 # A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.
 concurrency:
-  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.event.pull_request.number || github.run_id }}
+  group: ci.yml/${{ (github.event.action == 'opened' || github.event.action == 'synchronize') && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}
   cancel-in-progress: true
 
 jobs:
@@ -28,6 +28,7 @@ jobs:
     outputs:
       plan: ${{ steps.plan.outputs.plan }}
       idle: ${{ steps.plan.outputs.idle }}
+      newest_run: ${{ steps.plan.outputs.newest_run }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -44,6 +45,7 @@ jobs:
         uses: your-org/control-plane@0000000000000000000000000000000000000000
         with:
           rules: ./ci-rules
+          force: ${{ vars.CONTROL_PLANE_FORCE }}
 
   build:
     name: build (${{ matrix.arch }})
@@ -54,7 +56,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.build.matrix }}
     concurrency:
-      group: ci.yml/${{ github.event.pull_request.number || github.run_id }}/build/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/build/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ${{ matrix.runs_on }}
     permissions:

@@ -1,7 +1,7 @@
 """Explains a job group."""
 
 from control_plane.model.nodes import Node, NodeKind
-from control_plane.model.states import Action, PruningMode
+from control_plane.model.states import Action, SavingMode
 from control_plane.model.values import as_list
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Heading, Table, listed, without_repeats
@@ -86,11 +86,11 @@ def _reach(run: Run, group: str, components: list[str]) -> list[Block]:
 
     pruning = evaluation.outline.policy.pruning
     is_pruned = group in evaluation.pruned.groups
-    survives_pruning = pruning == PruningMode.APPLY and bool(decision.rows)
+    survives_pruning = pruning == SavingMode.APPLY and bool(decision.rows)
     if not is_pruned and not survives_pruning:
         return []
     blocks = reach_section(run, Node(NodeKind.RESULT, group))
-    if is_pruned and pruning == PruningMode.REPORT:
+    if is_pruned and pruning == SavingMode.REPORT:
         blocks.append("  It would be skipped if pruning were on.")
     if not is_pruned and group not in evaluation.impact.jobs:
         blocks.append("  It is not pruned, because it is asked for or a group that runs needs it.")

@@ -4,7 +4,7 @@ from posixpath import normpath
 
 from control_plane.errors import InputError, clip
 from control_plane.model.facts import DIFF_EVENTS
-from control_plane.model.states import PruningMode
+from control_plane.model.states import SavingMode
 from control_plane.pack.read.places import place_of_item
 from control_plane.planning.paths.matching import matches
 from control_plane.report.document import Bullets, Heading, count, listed
@@ -144,7 +144,7 @@ def _consequences(alone: Run) -> list[str]:
 
     running = [group for group, decision in evaluation.reused.jobs.items() if decision.rows]
     lines.append(f"the job groups that run: {listed(running, 12) or 'none'}")
-    if evaluation.outline.policy.pruning == PruningMode.REPORT and evaluation.pruned.groups:
+    if evaluation.outline.policy.pruning == SavingMode.REPORT and evaluation.pruned.groups:
         lines.append(f"of these, pruning would skip: {listed(evaluation.pruned.groups, 12)}")
     cost = cost_words(evaluation.plan.cost)
     if cost:

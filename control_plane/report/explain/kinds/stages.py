@@ -55,12 +55,10 @@ def _suggestions(run: Run, stage: str) -> list[str]:
 
 def _baselines(run: Run, stage: str) -> list[Block]:
     """Tabulate whether each earlier run could supply the stage."""
-    search = run.evaluation.search
-    if not search or not search.settings.automatic or stage not in search.wanted:
+    reused = run.evaluation.reused
+    rows = [[copy.run_id, f"copied on {copy.platform}"] for copy in reused.copies if copy.stage == stage]
+    rows += [[run_id, str(reason)] for run_id, reason in reused.refusals.get(stage, {}).items()]
+    if not rows and stage not in reused.unaffected:
         return []
-    rows = []
-    for baseline in run.facts.baselines or ():
-        supply = search.supply(baseline, run.facts)
-        rows.append([supply.run_id, str(supply.refused.get(stage, "usable"))])
     notes = [str(note) for note in run.evaluation.reused.notes]
     return [Heading("Baselines"), Bullets(notes), Table(["run", f"for {stage}"], rows)]

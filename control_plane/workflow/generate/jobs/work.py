@@ -1,10 +1,10 @@
 """Writes the GitHub jobs of one job group: its own, one for `chain` if it needs that, and one for each stage."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from control_plane.actions.job_names import stage_job_id
 from control_plane.model.graph import Graph
 from control_plane.model.values import as_list
 from control_plane.workflow.generate.jobs.body import body, reports_by_leg
@@ -139,7 +139,7 @@ def _stage_jobs(spec: WorkflowSpec, group: str, work: Yaml) -> Iterator[GitHubJo
     """Yield a job for each stage, since a matrix would start them all at once, and then one that stands for all."""
     stages = spec.program.stages.entries
     graph = Graph({name: as_list(stage.values.get("needs", ())) for name, stage in stages.items()})
-    ids = {stage: f"{group}_{re.sub(r'[^A-Za-z0-9_-]', '_', stage)}" for stage in graph.order()}
+    ids = {stage: stage_job_id(group, stage) for stage in graph.order()}
     for number, stage in enumerate(ids):
         # It waits for all that it is built on. A stage between that is skipped would hide a failure below it.
         built_on = graph.closure([stage])

@@ -7,8 +7,8 @@ from typing import Any
 from control_plane.actions.expressions import ANY_KEY
 from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_text
-from control_plane.gather.history.idle.event_reads import ACTOR_VARIABLES, EventRead, UnknownReads, find_event_reads
-from control_plane.gather.history.record_name import digest_of
+from control_plane.gather.checkout.event_reads import EVENT_KEYS, EventRead, UnknownReads, find_event_reads
+from control_plane.model.digests import digest_of
 from control_plane.model.facts import Facts
 
 # The parts of an event that are different when a label was added or removed.
@@ -24,13 +24,21 @@ class EventUse:
         self._environment = environment
 
     def digest(self) -> str:
-        """Return a hash of the values that the workflow reads. Raise UnknownReads."""
+        """Return a hash of the values that the whole workflow reads. Raise UnknownReads."""
+        return digest_of([self.digest_of(read) for read in self._reads])
+
+    def digest_of(self, read: EventRead) -> str:
+        """Return a hash of what one read finds."""
+        return digest_of(_what_is_learned(read, self._context))
+
+    @cached_property
+    def _context(self) -> dict[str, Any]:
+        """Return the parts of the `github` context that describe the event."""
         path = self._environment.event_path
         context: dict[str, Any] = {"event": parse_json(read_text(path), path)}
-        for key, variable in ACTOR_VARIABLES.items():
-            context[key] = self._environment.variables.get(variable, "")
-        values = [_what_is_learned(read, context) for read in self._reads]
-        return digest_of(values)
+        for key in EVENT_KEYS:
+            context[key] = self._environment.variables.get(f"GITHUB_{key.upper()}", "")
+        return context
 
     def may_read_labels(self) -> bool:
         """Say whether a label could change what a job does, even if it leaves the plan the same."""

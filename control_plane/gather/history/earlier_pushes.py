@@ -1,0 +1,104 @@
+"""Widens a push's change to all since the last push whose work passed. The runs between may have failed."""
+
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+
+from control_plane.clients.deadline import within
+from control_plane.clients.git import is_sha
+from control_plane.errors import CutOff, InputError, ServiceError
+from control_plane.gather.changes.diffs import UNKNOWN_DIFF
+from control_plane.gather.event.actions import ActionsRun
+from control_plane.gather.event.run_api import API_SECONDS
+from control_plane.gather.history.history import History
+from control_plane.model.evidence import ALL_HISTORY, EarlierRun
+from control_plane.model.facts import Facts
+from control_plane.model.paths import PushBase
+from control_plane.planning.optimize.push_base import loses_work, passed_commit, row_ids
+from control_plane.planning.optimize.trust import Asker, Branch, objection_to_listing
+from control_plane.planning.planner import Evaluation, Planner
+
+MAX_READ = 6
+
+_NO_DIFF = {"changed_paths": None, "changed_submodules": None, "added_paths": None, "deleted_paths": None}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Answerable:
+    """A push's facts, and what its record says of the pushes that it answers for."""
+
+    facts: Facts
+    since: str = ""  # As `Ledger.answers_since`.
+    possible_rows: tuple[str, ...] = ()
+
+
+def answers_for_earlier_pushes(run: Evaluation) -> bool:
+    """Tell whether the run is for a push to a branch, and the pack does not leave each push to its own run."""
+    if run.facts.event != "push" or run.facts.tag:
+        return False
+    return run.outline.policy.batches_pushes or run.program.paths.push_base is PushBase.LAST_SUCCESS
+
+
+def rows_if_all_changed(planner: Planner, facts: Facts) -> list[str]:
+    """Return the rows that the run would have if everything had changed."""
+    try:
+        return row_ids(planner.evaluate(facts.changing(**_NO_DIFF, key_facts=None, evidence=None)).outline)
+    except InputError:
+        return []
+
+
+def with_earlier_pushes(planner: Planner, run: Evaluation, real: ActionsRun, history: History) -> Answerable:
+    """Return the push with the paths of those before it. If they cannot be found, its paths are unknown."""
+    rows = tuple(rows_if_all_changed(planner, run.facts))
+    if run.facts.changed_paths is None:
+        return Answerable(facts=run.facts, since=ALL_HISTORY, possible_rows=rows)
+    try:
+        base = within(API_SECONDS, "asking GitHub", lambda: _find_base(run.facts, real, history, rows))
+        facts = real.facts_since(base).changing(setup_job=run.facts.setup_job)
+        if loses_work(run.outline, planner.evaluate(facts).outline):
+            raise ServiceError("the paths of earlier pushes, whose work has not passed, would skip this push's work")
+    except ServiceError as error:
+        warnings = [*run.facts.warnings, f"{UNKNOWN_DIFF}: {error}"]
+        facts = run.facts.changing(**_NO_DIFF, warnings=warnings, paths_cut_off=isinstance(error, CutOff))
+        return Answerable(facts=facts, since=ALL_HISTORY, possible_rows=rows)
+    return Answerable(facts=facts, since=base, possible_rows=rows)
+
+
+def _find_base(facts: Facts, real: ActionsRun, history: History, rows: Collection[str]) -> str:
+    if not facts.workflow or not facts.base_ref:
+        raise ServiceError("the last successful run cannot be looked up without a branch and GITHUB_WORKFLOW_REF")
+    branch = Branch(repository=facts.repository, workflow=facts.workflow, name=facts.base_ref)
+    try:
+        asker = Asker(facts=facts, branches=(branch,), created_at=history.created_at())
+        pushes = history.pushes(branch)
+    except ServiceError as error:
+        raise ServiceError(f"the last successful run cannot be looked up: {error}") from None
+
+    def is_earlier(commit: str) -> bool:
+        is_own = commit in (facts.sha, real.payload.head_sha)
+        return is_sha(commit) and not is_own and not real.checkout.git.is_ancestor(facts.sha, commit)
+
+    return last_passed_commit(asker, pushes, history.reader.read_once, rows, is_earlier)
+
+
+def last_passed_commit(
+    asker: Asker,
+    pushes: Iterable[EarlierRun],
+    read: Callable[[EarlierRun], EarlierRun],
+    rows: Collection[str],
+    is_earlier: Callable[[str], bool],
+) -> str:
+    """Return the newest commit up to which a branch's work has passed. Raise ServiceError if none is found."""
+    objections = []
+    for earlier in pushes:
+        if earlier.conclusion != "success" or objection_to_listing(asker, earlier) or not is_earlier(earlier.run.sha):
+            continue
+        found = passed_commit(asker, read(earlier), rows)
+        if isinstance(found, str) and is_earlier(found):
+            return found
+        objections.append(f"; run {earlier.run.id} does not count, because {found}")
+        if len(objections) == MAX_READ:
+            break
+
+    facts = asker.facts
+    message = f"{facts.workflow} has no recent successful run for an earlier push to {facts.base_ref}"
+    raise ServiceError(message + "".join(objections[:1]))

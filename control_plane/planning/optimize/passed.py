@@ -1,0 +1,119 @@
+"""Leaves out the rows that have already passed with the same key."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+
+from control_plane.model import reasons
+from control_plane.model.evidence import Proof
+from control_plane.model.key_facts import KeyFacts
+from control_plane.model.phases import Decision, Policy, Row
+from control_plane.model.program import Program
+from control_plane.model.proofs import Keys, LeftOut, Passed, ProofKind
+from control_plane.model.reasons import Reason, because
+from control_plane.model.states import Action, SavingMode
+from control_plane.planning.jobs.producers import producer_rows
+from control_plane.planning.optimize.proofs import Proofs
+from control_plane.planning.optimize.trust import has_expired
+
+MAX_RUNS_NAMED = 3
+
+
+def leave_out_passed(
+    program: Program, policy: Policy, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs, key_facts: KeyFacts
+) -> Passed:
+    """Remove the rows that have a proof, and that no row which runs needs. Where the pack only reports, list them."""
+    proven = _proven_rows(policy, jobs, keys, proofs)
+    kept = _rows_with_outside_effects(policy, proven, key_facts)
+    spared = {row: proof for row, proof in proven.items() if row not in kept}
+
+    allowed = {row: proof for row, proof in spared.items() if policy.skip_passed[row.group].mode is SavingMode.APPLY}
+    needed = _needed_rows(program, jobs, allowed)
+    left_out = {row: _as_left_out(proof) for row, proof in allowed.items() if row not in needed}
+
+    needed_if_all_allowed = _needed_rows(program, jobs, spared)
+    not_skippable = {*needed_if_all_allowed, *left_out}
+    skippable = {row: _as_left_out(proof) for row, proof in spared.items() if row not in not_skippable}
+
+    remaining = {group: _without(decision, left_out, policy, group) for group, decision in jobs.items()}
+    return Passed(jobs=remaining, left_out=left_out, skippable=skippable, kept=kept | needed_if_all_allowed | needed)
+
+
+def runs_named(run_ids: Iterable[str]) -> str:
+    """Name some runs in a sentence."""
+    ids = list(dict.fromkeys(run_ids))
+    if len(ids) == 1:
+        return f"run {ids[0]}"
+    if len(ids) > MAX_RUNS_NAMED:
+        return f"{len(ids)} earlier runs"
+    return f"runs {', '.join(ids)}"
+
+
+def _proven_rows(policy: Policy, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs) -> dict[Row, Proof]:
+    proven = {}
+    for group, decision in jobs.items():
+        if policy.skip_passed[group].mode is SavingMode.OFF:
+            continue
+        for row in decision.rows:
+            key = keys.of_row.get(row)
+            newest_first = proofs.passed.get(key.digest) if key else None
+            if newest_first and not has_expired(newest_first[0].date, proofs.evidence.now):
+                proven[row] = newest_first[0]
+    return proven
+
+
+def _rows_with_outside_effects(policy: Policy, proven: Mapping[Row, Proof], key_facts: KeyFacts) -> dict[Row, Reason]:
+    """Return the rows that may deploy or publish. That such a job once passed does not mean that its effect lasts."""
+    kept = {}
+    for row, proof in proven.items():
+        group = key_facts.groups.get(row.group)
+        if group and group.outside_effect and not policy.skip_passed[row.group].is_own:
+            kept[row] = because(reasons.PASSED_BUT_ACTS, proof.run.id, group.outside_effect)
+    return kept
+
+
+def _needed_rows(program: Program, jobs: Mapping[str, Decision], proven: Mapping[Row, Proof]) -> dict[Row, Reason]:
+    """Return the proven rows that must run all the same: what a job hands to another lasts for one run only."""
+    needed: dict[Row, Reason] = {}
+    if not proven:
+        return needed
+
+    for group in reversed(list(jobs)):  # Consumers come first.
+        rows = jobs[group].rows
+        running = [row for row in rows if row not in proven or row in needed]
+        if running and program.jobs[group].stage:
+            # Stages are built on each other. Only `reuse` can bring one from another run.
+            for row in rows:
+                if row in proven and row not in needed:
+                    needed[row] = because(reasons.PASSED_WITH_OTHER_STAGES, proven[row].run.id)
+            running = list(rows)
+
+        for row in running:
+            for other in _rows_needed_by(program, jobs, row, proven):
+                needed.setdefault(other, because(reasons.PASSED_BUT_NEEDED, proven[other].run.id, group))
+    return needed
+
+
+def _rows_needed_by(program: Program, jobs: Mapping[str, Decision], row: Row, among: Collection[Row]) -> list[Row]:
+    found = []
+    for producer in sorted(row.needs):
+        found += [other for other in producer_rows(program, jobs, row, producer) if other in among]
+    return found
+
+
+def _as_left_out(proof: Proof) -> LeftOut:
+    return LeftOut(kind=ProofKind.PASSED, run_id=proof.run.id, repository=proof.run.repository, proof=proof)
+
+
+def _without(decision: Decision, left_out: Mapping[Row, LeftOut], policy: Policy, group: str) -> Decision:
+    lost = [row for row in decision.rows if row in left_out]
+    if not lost:
+        return decision
+
+    runs = runs_named(left_out[row].run_id for row in lost)
+    if len(lost) == len(decision.rows):
+        reason = because(reasons.ALL_PASSED, runs)
+        return Decision(action=Action.PREBUILT, reason=reason, at=policy.skip_passed[group].at)
+
+    note = because(reasons.SOME_PASSED, len(lost), len(decision.rows), runs)
+    noted = replace(decision, notes=(*decision.notes, note))
+    return noted.with_rows(row for row in decision.rows if row not in left_out)

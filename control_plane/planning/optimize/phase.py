@@ -1,0 +1,129 @@
+"""The phase that alone decides that work which the rules want need not run.
+
+Pruning has already left out what the change cannot affect. This leaves out what has passed, and then copies stages.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from control_plane.model import reasons
+from control_plane.model.catalog import STAGES
+from control_plane.model.evidence import RunId
+from control_plane.model.facts import Facts
+from control_plane.model.phases import Change, Decision, Outline, Row, Settings
+from control_plane.model.program import Program
+from control_plane.model.proofs import Keys, LeftOut, Passed, Reused
+from control_plane.model.reasons import Reason, because
+from control_plane.model.states import ReuseMode, SavingMode
+from control_plane.planning.optimize.build import BuildOf
+from control_plane.planning.optimize.choose import stores_to_list
+from control_plane.planning.optimize.offers import Offers, StageRequest, proven_offers
+from control_plane.planning.optimize.passed import leave_out_passed
+from control_plane.planning.optimize.proofs import Proofs
+from control_plane.planning.optimize.reuse import reuse, unaffected_stages
+from control_plane.planning.optimize.stale import Stale
+from control_plane.planning.optimize.stated import stated_offers
+from control_plane.planning.optimize.trust import asker_of
+from control_plane.planning.optimize.why_runs import WhyRuns
+
+
+@dataclass(frozen=True, kw_only=True)
+class Unproven:
+    """The work that pruning has left, before any earlier run is considered."""
+
+    program: Program
+    settings: Settings
+    change: Change
+    outline: Outline
+    jobs: Mapping[str, Decision]
+    keys: Keys
+    stale: Stale
+    stale_after: Callable[[Sequence[str]], Stale]
+    build_of: BuildOf
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Optimized:
+    """What is left to run, and the proof for each row that is not."""
+
+    outline: Outline
+    proofs: Proofs | None  # None if no earlier run was looked up.
+    passed: Passed
+    reused: Reused
+    request: StageRequest
+    offers: Offers
+    why_runs: WhyRuns
+
+    @cached_property
+    def left_out(self) -> dict[Row, LeftOut]:
+        """Return each row that has passed or is copied."""
+        left_out = dict(self.passed.left_out)
+        for copy in self.reused.copies:
+            left_out |= copy.rows
+        return left_out
+
+    def stores_to_list(self) -> list[tuple[RunId, str]]:
+        """Return the stores, each with a platform, whose listing could make more stages be copied."""
+        return stores_to_list(self.request, self.offers)
+
+    def why_no_proof(self, row: Row) -> Reason | None:
+        """Say why a row runs all the same, if the pack would have spared it and earlier runs were looked up."""
+        policy = self.outline.policy
+        copies_stages = bool(row.stage) and policy.reuse.automatic
+        if self.proofs is None or row in self.left_out or row in self.passed.skippable:
+            return None
+        if copies_stages and policy.reuse.mode is ReuseMode.APPLY:
+            refusals = self.offers.refusals.get(row.stage, {})
+            return next(iter(refusals.values()), None) or self._why_stage_is_built(row)
+        if policy.skip_passed[row.group].mode is SavingMode.APPLY:
+            return self.passed.kept.get(row) or self.why_runs.of(row)
+        return None
+
+    def _why_stage_is_built(self, row: Row) -> Reason:
+        if any(copy.rows.keys() >= {row} for copy in self.offers.copies):
+            return self.reused.stages[row.stage].reason
+        return self.why_runs.of(row, self.outline.policy.reuse.max_age_hours)
+
+
+def optimize(work: Unproven, facts: Facts) -> Optimized:
+    """Leave out the rows that need not run, each with its proof."""
+    outline = work.outline
+    policy = outline.policy
+    proofs = None
+    if facts.evidence and facts.key_facts:
+        proofs = Proofs(asker_of(facts, policy.reuse, is_called=bool(work.settings.caller)), facts.evidence)
+    why_runs = WhyRuns(facts, work.keys, proofs, is_forced=policy.is_forced)
+
+    passed = Passed(jobs=work.jobs)
+    # A caller's sources are in no key, so only the choice of copies can weigh them.
+    if proofs and facts.key_facts and not policy.is_forced and not work.settings.caller:
+        passed = leave_out_passed(work.program, policy, work.jobs, work.keys, proofs, facts.key_facts)
+
+    request = StageRequest(
+        settings=policy.reuse,
+        build=work.build_of(work.program, work.settings.catalogs[STAGES], passed.jobs, outline.candidates),
+        targets=outline.targets,
+        change=work.change,
+        stale=work.stale,
+        stale_after=work.stale_after,
+    )
+    offers = _offers(work, request, proofs, facts)
+    reused = reuse(request, passed.jobs, offers, why_runs if proofs or policy.is_forced else None, facts)
+    return Optimized(
+        outline=outline, proofs=proofs, passed=passed, reused=reused, request=request, offers=offers, why_runs=why_runs
+    )
+
+
+def _offers(work: Unproven, request: StageRequest, proofs: Proofs | None, facts: Facts) -> Offers:
+    if not request.settings.automatic or work.outline.policy.is_forced:
+        return Offers()
+    if proofs and facts.key_facts and not facts.assume_baseline:
+        offers = proven_offers(request, work.keys, proofs, facts.key_facts)
+        offers.notes.extend(because(reasons.PASSED_OVER, *passed_over) for passed_over in proofs.passed_over.items())
+        return offers
+
+    unaffected = unaffected_stages(request)
+    if not unaffected:
+        return Offers()
+    return stated_offers(request, unaffected, facts, work.settings.caller)

@@ -1,0 +1,136 @@
+"""Collects what the trusted runs prove: which keys have passed, and which are under way."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow
+from control_plane.model.reasons import Reason
+from control_plane.planning.optimize.trust import Asker, Outcome, objection, outcomes
+
+
+@dataclass(frozen=True, kw_only=True)
+class JudgedRow:
+    """A row of a trusted run, and how it went."""
+
+    earlier: EarlierRun
+    row: RecordedRow
+    outcome: Outcome
+
+    @property
+    def ready_at(self) -> datetime:
+        """Return when the row's jobs are expected to end."""
+        planned_at = self.earlier.records[0].made_at or self.earlier.started_at
+        return planned_at + timedelta(minutes=self.row.ready_minutes)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrustedRun:
+    """A run to which no trust rule objects."""
+
+    earlier: EarlierRun
+    ledger: Ledger
+    rows: tuple[JudgedRow, ...]
+
+    @property
+    def is_settled(self) -> bool:
+        """Tell whether this attempt has nothing left to prove."""
+        return not any(judged.outcome.is_open and judged.row.key for judged in self.rows)
+
+    def proofs(self) -> Iterator[Proof]:
+        """Yield a proof for each of the run's own rows that passed, and for each stage that it has copied."""
+        built_on = set()
+        for judged in self.rows:
+            if judged.outcome.objection is None and judged.row.key:
+                yield self._proof_of(judged)
+                if judged.row.stage:
+                    built_on.add(judged.row.platform)
+
+        # A copy has no job of its own. It is whole once the run has built on it, or has passed.
+        has_passed = self.earlier.conclusion == "success"
+        copied_rows = [row for row in self.ledger.rows if row.is_copied]
+        copied = {row.key for row in copied_rows if has_passed or row.platform in built_on}
+        for proof in self.ledger.proofs:
+            if proof.key in copied:
+                copied.remove(proof.key)  # The first of a key is the one that the run used.
+                yield proof.model_copy(update={"copied_to": self.earlier.run})
+
+    def _proof_of(self, judged: JudgedRow) -> Proof:
+        first_job = min(judged.outcome.jobs, key=lambda job: job.started_at or self.earlier.started_at)
+        return Proof(
+            key=judged.row.key,
+            run=self.earlier.run,
+            job=first_job.name,
+            url=first_job.url or self.earlier.url,
+            date=first_job.started_at or self.earlier.started_at,
+            caller_commit=self.ledger.caller_commit,
+        )
+
+
+def trusted_run(earlier: EarlierRun) -> TrustedRun:
+    """Judge the rows of a run that the trust rules have let through."""
+    ledger = earlier.ledger
+    assert ledger is not None
+    judged = zip(ledger.rows, outcomes(earlier, ledger.rows), strict=True)
+    rows = tuple(JudgedRow(earlier=earlier, row=row, outcome=outcome) for row, outcome in judged)
+    return TrustedRun(earlier=earlier, ledger=ledger, rows=rows)
+
+
+class Proofs:
+    """All that one run may believe of earlier runs. A proof in here may still be too old for its use."""
+
+    def __init__(self, asker: Asker, evidence: Evidence) -> None:
+        self.evidence = evidence
+        self.trusted: list[TrustedRun] = []  # The pull request's own come first, and then the newest.
+        self.passed_over: dict[str, Reason] = {}  # By run id.
+        for earlier in evidence.runs:
+            if not earlier.is_read:
+                continue
+            found = objection(asker, earlier)
+            if found:
+                self.passed_over[earlier.run.id] = found
+            else:
+                self.trusted.append(trusted_run(earlier))
+
+        self._attempts = {earlier.run.id: earlier.run.attempt for earlier in evidence.runs}
+        self.passed = self._passed_by_key()
+        self.under_way = self._under_way_by_key()
+
+    @property
+    def settled(self) -> dict[str, int]:
+        """Return the listed runs, each with its attempt, that need not be read by whoever has these proofs."""
+        settled: dict[str, int] = {}
+        for run in self.trusted:
+            settled |= run.ledger.settled
+        for run in self.trusted:
+            if run.is_settled:
+                settled[run.earlier.run.id] = run.earlier.run.attempt
+        return {run_id: attempt for run_id, attempt in settled.items() if self._attempts.get(run_id) == attempt}
+
+    def _passed_by_key(self) -> dict[str, list[Proof]]:
+        """Return the proofs of each key, the newest first."""
+        by_holder: dict[tuple[str, str], Proof] = {}
+        for run in self.trusted:
+            for proof in (*run.proofs(), *run.ledger.proofs):
+                if self._is_of_last_attempt(proof):
+                    by_holder.setdefault((proof.key, proof.holder.id), proof)
+
+        by_key = defaultdict(list)
+        for proof in sorted(by_holder.values(), key=lambda proof: (proof.date, proof.holder.created_at), reverse=True):
+            by_key[proof.key].append(proof)
+        return dict(by_key)
+
+    def _is_of_last_attempt(self, proof: Proof) -> bool:
+        """Tell whether a proof's run has stayed as it was. A later attempt may have failed, or replaced its files."""
+        return all(self._attempts.get(run.id, run.attempt) == run.attempt for run in (proof.run, proof.holder))
+
+    def _under_way_by_key(self) -> dict[str, list[JudgedRow]]:
+        by_key = defaultdict(list)
+        for run in self.trusted:
+            if run.earlier.run.event != "push":
+                continue  # This run may be about to cancel its pull request's earlier one.
+            for judged in run.rows:
+                if judged.outcome.is_open and judged.row.key:
+                    by_key[judged.row.key].append(judged)
+        return dict(by_key)

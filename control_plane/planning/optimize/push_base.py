@@ -1,0 +1,43 @@
+"""Judges which earlier push a push may be compared with: the last one whose work really passed."""
+
+from collections.abc import Collection
+
+from control_plane.model import reasons
+from control_plane.model.evidence import ALL_HISTORY, EarlierRun
+from control_plane.model.phases import Outline
+from control_plane.model.reasons import Reason, because
+from control_plane.planning.optimize.trust import Asker, objection
+from control_plane.planning.optimize.why_runs import recorded_id
+
+
+def row_ids(outline: Outline) -> list[str]:
+    """Return the rows that the rules want, as a record holds them."""
+    return sorted(recorded_id(row) for decision in outline.jobs.values() for row in decision.rows)
+
+
+def passed_commit(asker: Asker, earlier: EarlierRun, own_rows: Collection[str]) -> str | Reason:
+    """Return a commit up to which a push that was read shows that all work has passed, or else why it shows none."""
+    if earlier.conclusion != "success":
+        return because(reasons.NOT_GREEN)
+    distrust = objection(asker, earlier)
+    if distrust:
+        return distrust
+
+    ledger = earlier.ledger
+    assert ledger is not None
+    if not ledger.answers_since:
+        return because(reasons.ANSWERS_FOR_ITSELF)
+    # A rule on the actor, the day or an input may have kept that run from work that this one would have done.
+    if not set(own_rows) <= set(ledger.possible_rows):
+        return because(reasons.WAS_SKIPPED if ledger.is_skipped else reasons.HAD_FEWER_ROWS)
+
+    if not ledger.is_skipped:
+        return earlier.run.sha
+    if ledger.answers_since == ALL_HISTORY:
+        return because(reasons.WAS_SKIPPED)
+    return ledger.answers_since  # It tested nothing, but it had found a base, and that still holds.
+
+
+def loses_work(plain: Outline, other: Outline) -> bool:
+    """Tell whether a plan with more paths or labels lacks rows that a plainer one has, as a skip rule can cause."""
+    return not set(row_ids(plain)) <= set(row_ids(other))

@@ -1,0 +1,95 @@
+"""Writes down, for the run's record, what later runs need in order to rely on this one."""
+
+from collections.abc import Iterable
+from datetime import timedelta
+
+from control_plane.model.catalog import STAGES
+from control_plane.model.evidence import Ledger, Proof, RecordedRow
+from control_plane.model.phases import Row
+from control_plane.planning.estimate import end_of, paths_to_rows
+from control_plane.planning.optimize.trust import MAX_AGE_HOURS, has_expired
+from control_plane.planning.optimize.why_runs import recorded_id, recorded_inputs
+from control_plane.planning.outputs.final_work import Cells
+from control_plane.planning.outputs.job_patterns import job_patterns
+from control_plane.planning.outputs.results import Results
+
+MAX_CARRIED = 1_000  # The proofs that a record carries forward, besides those that its run used.
+
+
+def ledger_of(results: Results, cells: Cells) -> Ledger:
+    """Return the keys of the run's rows, the names of their jobs, and the proofs to carry forward."""
+    facts = results.facts
+    proofs = results.optimized.proofs
+    return Ledger(
+        pr_number=facts.pr_number,
+        base_ref=facts.base_ref,
+        sha=facts.sha,
+        caller_commit=facts.key_facts.caller_commit if facts.key_facts else "",
+        trees=facts.key_facts.trees if facts.key_facts else {},
+        rows=_recorded_rows(results, cells),
+        proofs=_carried_proofs(results),
+        settled=proofs.settled if proofs else {},
+        is_skipped=results.outline.policy.skip is not None,
+    )
+
+
+def ready_minutes(results: Results) -> dict[Row, float]:
+    """Return how long after the plan each row that runs is expected to end. A platform first waits for its copies."""
+    waits: dict[str, float] = {}
+    for copy in results.reused.copies:
+        if copy.ready_at and results.facts.evidence:
+            minutes = (copy.ready_at - results.facts.evidence.now) / timedelta(minutes=1)
+            waits[copy.platform] = max(waits.get(copy.platform, 0), minutes)
+
+    paths = paths_to_rows(results.reused.jobs, results.context.settings.catalogs[STAGES], results.costs)
+    longest_wait = max(waits.values(), default=0)
+    ready = {}
+    for row, path in paths.items():
+        wait = waits.get(row.platform, 0) if row.platform else longest_wait
+        ready[row] = wait + end_of(path)
+    return ready
+
+
+def _recorded_rows(results: Results, cells: Cells) -> list[RecordedRow]:
+    """List the rows that run, with or without a key, so that no job of one is taken for another's. Add the left out."""
+    patterns = job_patterns(results, cells)
+    ready = ready_minutes(results)
+    copied = {row for copy in results.reused.copies for row in copy.rows}
+    # A caller's stage is made from its own sources, so without their commit it can prove nothing.
+    key_facts = results.facts.key_facts
+    has_known_sources = not results.context.settings.caller or bool(key_facts and key_facts.caller_commit)
+
+    rows = []
+    for row in (*patterns, *results.optimized.left_out):
+        key = results.keys.of_row.get(row) if has_known_sources else None
+        recorded = RecordedRow(
+            id=recorded_id(row),
+            key=key.digest if key else "",
+            inputs=recorded_inputs(key.inputs) if key else {},
+            jobs=patterns.get(row, []),
+            platform=row.platform,
+            stage=row.stage,
+            is_copied=row in copied,
+            ready_minutes=round(ready.get(row, 0), 1),
+        )
+        rows.append(recorded)
+    return rows
+
+
+def _carried_proofs(results: Results) -> list[Proof]:
+    """Return the proofs that the run used, and then the newest of the others that have not expired."""
+    proofs = results.optimized.proofs
+    if proofs is None:
+        return []
+    known = [proof for of_key in proofs.passed.values() for proof in of_key]
+    used = [left_out.proof for left_out in results.optimized.left_out.values()]
+    used_ids = {id(proof) for proof in used}
+
+    max_age_hours = max(MAX_AGE_HOURS, results.outline.policy.reuse.max_age_hours)
+    current = [proof for proof in known if not has_expired(proof.date, proofs.evidence.now, max_age_hours)]
+    others = _newest_first(proof for proof in current if id(proof) not in used_ids)
+    return [proof for proof in known if id(proof) in used_ids] + others[:MAX_CARRIED]
+
+
+def _newest_first(proofs: Iterable[Proof]) -> list[Proof]:
+    return sorted(proofs, key=lambda proof: proof.date, reverse=True)
