@@ -103,7 +103,8 @@ class Repo:
                     folder.writestr(file, content)
         self.archives.append(archive.getvalue())
         artifact = {"id": len(self.archives), "name": name, "size_in_bytes": len(self.archives[-1]), "expired": False}
-        self.run(run_id)["artifacts"].append(artifact | fields)
+        entry = self.run(run_id)
+        entry["artifacts"].append(artifact | {"created_at": after_start(entry["run"], 1)} | fields)
 
 
 def route(method, template, status=200, key=None):
@@ -186,6 +187,7 @@ class FakeGitHub(Server):
             **{key: pull[key] for key in ("number", "title", "state")},
             "created_at": pull.get("created_at", LONG_AGO),
             "user": {"login": pull["author"]},
+            "draft": pull.get("draft", False),
             "labels": [{"name": label} for label in pull["labels"]],
             "head": {
                 "ref": pull["head"],
@@ -419,7 +421,12 @@ def workflow_id(entry):
 
 def show_run(server, entry):
     source = {"full_name": entry["source"] or server.name}
-    return {"workflow_id": workflow_id(entry)} | entry["run"] | {"head_repository": source}
+    url = f"https://github.example/{server.name}/actions/runs/{entry['run']['id']}"
+    return (
+        {"workflow_id": workflow_id(entry), "run_attempt": 1, "html_url": url}
+        | entry["run"]
+        | {"head_repository": source}
+    )
 
 
 @route("GET", "/actions/runs", key="workflow_runs")
@@ -457,7 +464,25 @@ def workflow_runs(server, repo, workflow):
 @route("GET", "/actions/runs/{run_id}/jobs", key="jobs")
 def run_jobs(server, repo, run_id):
     jobs = next(entry["jobs"] for entry in repo.runs if entry["run"]["id"] == int(run_id))
-    return [{"name": name, "conclusion": conclusion} for name, conclusion in jobs]
+    run = repo.run(run_id)["run"]
+    return [show_job(server, run, job) for job in jobs]
+
+
+def after_start(run, seconds):
+    start = datetime.datetime.fromisoformat(run.get("run_started_at", run["created_at"]))
+    return (start + datetime.timedelta(seconds=seconds)).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+def show_job(server, run, job):
+    """A job is a name and a conclusion, or GitHub's own fields. By default `setup` takes the first two seconds."""
+    fields = job if isinstance(job, dict) else {"name": job[0], "conclusion": job[1]}
+    start = 0 if fields["name"].split(" / ")[-1] == "setup" else 2
+    shown = {
+        "started_at": after_start(run, start),
+        "completed_at": fields["conclusion"] and after_start(run, start + 2),
+        "html_url": f"https://github.example/{server.name}/actions/runs/{run['id']}/job/{digest(fields['name'])[:6]}",
+    }
+    return shown | fields
 
 
 @route("GET", "/releases", key="")
