@@ -14,7 +14,7 @@ from control_plane.model.key_facts import PartKind, TreePart
 from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.phases import Context, Outline, Row, Settings
 from control_plane.model.program import Program
-from control_plane.model.states import SavingMode
+from control_plane.model.states import JobState, SavingMode
 from control_plane.model.values import Value, text
 from control_plane.planning.expand import expand
 from control_plane.planning.impact import kind_of_changed_stage
@@ -126,7 +126,8 @@ def parts_of_row(program: Program, outline: Outline, reach: Reach, regardless: R
     if job.is_prunable and outline.policy.pruning is SavingMode.APPLY:
         return parts
 
-    only_serves_others = outline.jobs[row.group].reason.sentence in _PULLED_IN and not components
+    judges_itself = bool(job.component_loop) or any(switch.state is JobState.UNAFFECTED for switch in job.switches)
+    only_serves_others = outline.jobs[row.group].reason.sentence in _PULLED_IN and not judges_itself
     if only_serves_others or _is_among(row, regardless.of_relevant_paths):
         parts.add(ALL_RELEVANT)
     if _is_among(row, regardless.of_ignored_paths):
