@@ -194,6 +194,7 @@ def test_what_a_job_reads_from_the_event_is_in_the_key(passed, step, event, caus
         ('{ run = "make", env.ALL = "${{ toJSON(github) }}" }', "whole event"),
         ('{ run = "make", env.WEB = "${{ fromJSON(needs.setup.outputs.plan).affected_components[0] }}" }', "affected"),
         ('{ uses = "actions/checkout@v4", with.fetch-depth = 0 }', "github.sha"),
+        ('{ uses = "actions/checkout@v4", with = { repository = "acme/data", path = "data" } }', "github.sha"),
     ],
 )
 def test_a_row_whose_inputs_are_not_all_in_the_tree_runs_again(passed, step, cause):

@@ -22,6 +22,7 @@ from control_plane.actions.expressions import (
     Text,
 )
 from control_plane.actions.workflow_file import child, entries, jobs_of, scalar, scalars, steps_of
+from control_plane.clients.git import is_sha
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.checkout.setup_steps import action_command
 from control_plane.gather.checkout.workflows import reachable, read_used, used_by
@@ -165,8 +166,8 @@ class _Reader:
 def _reads_of_action(step: yaml.Node, scripts: str, name: str) -> Iterator[EventRead]:
     """Yield what another repository's action, which a step uses, is taken to read."""
     action = scalar(step, "uses").strip().lower().partition("@")[0]
-    if action == "actions/checkout" and scalar(step, "with", "fetch-depth") not in ("", "1"):
-        yield EventRead(path=("sha",))  # The job looks at history, which is not in the tree.
+    if action == "actions/checkout" and _checks_out_more_than_the_tree(step):
+        yield EventRead(path=("sha",))  # So the result counts for this one commit.
     if action == "actions/github-script":
         if _SCRIPT_CONTEXT.search(scripts):
             raise UnknownReads(f"a step of {name} reads the event in actions/github-script")
@@ -177,6 +178,14 @@ def _reads_of_action(step: yaml.Node, scripts: str, name: str) -> Iterator[Event
     yield from _PULL_REQUEST_READS
     if "label" in f"{action} {scripts} {' '.join(entries(step, 'with'))}".lower():
         yield _LABELS_READ
+
+
+def _checks_out_more_than_the_tree(step: yaml.Node) -> bool:
+    """Tell whether a checkout brings history, or a branch that can move while the tested tree stays the same."""
+    if scalar(step, "with", "fetch-depth") not in ("", "1"):
+        return True
+    ref = scalar(step, "with", "ref").strip()
+    return bool(ref or scalar(step, "with", "repository")) and not is_sha(ref)
 
 
 def _parts_with_work(document: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
