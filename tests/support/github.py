@@ -18,6 +18,7 @@ from support.servers import Server
 BOT = "bump-bot"
 LONG_AGO = "2020-01-01T00:00:00Z"
 ROUTES = []
+TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d")
 
 
 def ago(**span):
@@ -26,6 +27,19 @@ def ago(**span):
 
 def digest(value):
     return hashlib.sha1(json.dumps(value, sort_keys=True).encode()).hexdigest()
+
+
+def older(text, age):
+    """Move each time in a text into the past."""
+    return TIME.sub(lambda found: (datetime.datetime.fromisoformat(found[0]) - age).isoformat(), text)
+
+
+def zipped(files):
+    archive = io.BytesIO()
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as folder:
+        for file, content in files.items():
+            folder.writestr(file, content)
+    return archive.getvalue()
 
 
 class Refusal(Exception):
@@ -41,6 +55,7 @@ class Repo:
         self.private = False
         self.labels = None  # The labels that it has, if the token may not create others.
         self.archives = []  # An artifact's id is its place in this list, counted from 1.
+        self.archive_ages = defaultdict(datetime.timedelta)  # By id, how much time `pass_time` has added.
 
     def store(self, tree, parents, message, author, committer=None, sha=None, date=None):
         self.trees[digest(tree)] = tree
@@ -96,15 +111,27 @@ class Repo:
 
     def add_artifact(self, run_id, name, files, **fields):
         """`files` maps names to their content, or is the bytes of the whole archive."""
-        archive = io.BytesIO(files if isinstance(files, bytes) else b"")
-        if not isinstance(files, bytes):
-            with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as folder:
-                for file, content in files.items():
-                    folder.writestr(file, content)
-        self.archives.append(archive.getvalue())
+        self.archives.append(files if isinstance(files, bytes) else zipped(files))
         artifact = {"id": len(self.archives), "name": name, "size_in_bytes": len(self.archives[-1]), "expired": False}
         entry = self.run(run_id)
         entry["artifacts"].append(artifact | {"created_at": after_start(entry["run"], 1)} | fields)
+
+    def archive(self, artifact_id):
+        archive, age = self.archives[artifact_id - 1], self.archive_ages[artifact_id]
+        if not age or not zipfile.is_zipfile(io.BytesIO(archive)):
+            return archive
+        with zipfile.ZipFile(io.BytesIO(archive)) as folder:
+            return zipped({file: older(folder.read(file).decode(), age) for file in folder.namelist()})
+
+    def pass_time(self, **span):
+        """Make all runs older, with their jobs, their artifacts and the times that those hold."""
+        age = datetime.timedelta(**span)
+        for entry in self.runs:
+            timed_jobs = [job for job in entry["jobs"] if isinstance(job, dict)]
+            for item in (entry["run"], *timed_jobs, *entry["artifacts"]):
+                item |= {key: older(value, age) for key, value in item.items() if key.endswith("_at") and value}
+            for artifact in entry["artifacts"]:
+                self.archive_ages[artifact["id"]] += age
 
 
 def route(method, template, status=200, key=None):
@@ -123,7 +150,9 @@ class FakeGitHub(Server):
     def __init__(self):
         self.repos = defaultdict(Repo)
         self.requests, self.tokens, self.violations = [], set(), []
+        self.name = ""  # Of the repository that the last request was for.
         self.login = BOT
+        self.checks_answers = openapi.DESCRIPTION.exists()  # That is most of the time that a request takes.
         self.logins = {}  # By token, where they differ from `login`.
         self.renamed = {}  # From a repository's old name to its present one.
         # Given (number, method, path), each may return a reply to send in place of the true one.
@@ -141,7 +170,7 @@ class FakeGitHub(Server):
         if found := re.fullmatch(r"/blobs/(.+)/(\d+)", path):  # Stands for the other host that downloads come from.
             if "Authorization" in headers:
                 self.violations.append("the token followed a redirect")
-            return 200, {}, self.repos[found[1]].archives[int(found[2]) - 1]
+            return 200, {}, self.repos[found[1]].archive(int(found[2]))
         self.requests.append((method, path))
         self.tokens.add(headers.get("Authorization"))
         self.login = self.logins.get(headers.get("Authorization", "").removeprefix("token "), self.login)
@@ -176,7 +205,7 @@ class FakeGitHub(Server):
             data = data[(page - 1) * size : page * size]
             data = {"total_count": total, key: data} if key else data
         text = "" if data is None else json.dumps(data)
-        if openapi.DESCRIPTION.exists():
+        if self.checks_answers:
             openapi.check_request(method, template, query, body)
             text = openapi.checked_answer(method, template, status, text)
         return status, headers, text.encode()
@@ -191,7 +220,7 @@ class FakeGitHub(Server):
             "labels": [{"name": label} for label in pull["labels"]],
             "head": {
                 "ref": pull["head"],
-                "sha": repo.branches.get(pull["head"], "a" * 40),
+                "sha": pull.get("sha") or repo.branches.get(pull["head"], "a" * 40),
                 "repo": {"full_name": source},
             },
             "base": {"ref": pull["base"], "sha": repo.branches.get(pull["base"], ""), "repo": {"full_name": self.name}},

@@ -5,11 +5,14 @@ The setup step and the gate are the real ones. A run's jobs are listed under the
 
 import json
 import re
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import yaml
 
-from support.github import ago
+from support.github import ago, show_job
 from support.running import cli, write
 from support.workspace import HOME, Workspace
 
@@ -26,6 +29,16 @@ components.web.paths = ["web/**"]
 jobs.api = { when.affected = "api", run = "make api" }
 jobs.web = { when.affected = "web", run = "make web" }
 """
+
+
+@dataclass(frozen=True, kw_only=True)
+class Leg:
+    """The job that does one row."""
+
+    name: str
+    job_id: str
+    group: str
+    row: dict
 
 
 class Project:
@@ -82,7 +95,7 @@ class Project:
             payload["label"] = {"name": label}
         return self.start("pull_request", payload, head, "topic", source=source, **options)
 
-    def start(self, event, payload, head_sha, branch, *, source=None, hours=0, status=0, **variables):
+    def start(self, event, payload, head_sha, branch, *, source=None, hours=0, status=0, keep_record=True, **variables):
         """List a new run that was created `hours` ago, and let its setup job plan."""
         self.last_run_id += 1
         fields = {"event": event, "status": "in_progress", "conclusion": None, "head_branch": branch}
@@ -94,7 +107,7 @@ class Project:
             "CONTROL_PLANE_RECORDS": str(self.workspace.folder / "records"),
         } | variables
         run = Run(self, entry, event, payload, self.github.env | variables)
-        return run.plan_attempt(status=status)
+        return run.plan_attempt(status=status, keep_record=keep_record)
 
 
 class Run:
@@ -105,6 +118,7 @@ class Run:
     def plan_attempt(self, *, status=0, keep_record=True):
         workspace = self.project.workspace
         self.entry["jobs"] = [("setup", None)]
+        self.kept_jobs = {}  # By name, those that an earlier attempt passed.
         requests_before = len(self.project.github.requests)
         result = workspace.configure(self.event, self.payload, status=status, cwd=workspace.root, **self.variables)
         self.requests = len(self.project.github.requests) - requests_before
@@ -114,49 +128,82 @@ class Run:
             return self
 
         self.plan = result.plan
-        self.workflow = yaml.safe_load((workspace.root / ".github/workflows" / WORKFLOW).read_text())
+        self.workflow = _parsed((workspace.root / ".github/workflows" / WORKFLOW).read_text())
         self.record = json.loads(Path(self.outputs["record_path"]).read_text())
         if keep_record:
-            self.project.repo.add_artifact(
-                self.id, self.outputs["record_name"], {"record.json": json.dumps(self.record)}
-            )
+            self.upload(self.record)
         return self
+
+    def upload(self, record, **fields):
+        """Add a record under the name that the setup step chose. It is data, text, or the bytes of a whole archive."""
+        if not isinstance(record, bytes):
+            record = {"record.json": record if isinstance(record, str) else json.dumps(record)}
+        self.project.repo.add_artifact(self.id, self.outputs["record_name"], record, **fields)
+        return self
+
+    def replace_record(self, record, **fields):
+        """Let the run have this record alone. It counts as the setup job's, unless `created_at` says otherwise."""
+        self.entry["artifacts"].clear()
+        return self.upload(record, **fields)
 
     def rerun(self, **options):
         """Run all jobs again, on the run's own commit."""
+        self._next_attempt()
+        self.project.workspace.git("checkout", "--detach", self.variables["GITHUB_SHA"])
+        return self.plan_attempt(**options)
+
+    def rerun_failed(self):
+        """Start an attempt that lists the jobs which passed, and so the setup job, with their first times."""
+        jobs = [show_job(self.project.github, self.entry["run"], job) for job in self.entry["jobs"]]
+        self.kept_jobs = {job["name"]: job for job in jobs if job["conclusion"] == "success" and job["name"] != "gate"}
+        self.entry["jobs"] = list(self.kept_jobs.values())
+        self._next_attempt()
+        return self
+
+    def _next_attempt(self):
         run = self.entry["run"]
         attempt = run.get("run_attempt", 1) + 1
         run |= {"run_attempt": attempt, "run_started_at": ago(seconds=0), "status": "in_progress", "conclusion": None}
         self.variables["GITHUB_RUN_ATTEMPT"] = str(attempt)
-        self.project.workspace.git("checkout", "--detach", self.variables["GITHUB_SHA"])
-        return self.plan_attempt(**options)
 
     @property
     def is_idle(self):
         return self.outputs["idle"] == "true"
 
     @property
-    def job_names(self):
-        """The names of the jobs that do this run's rows."""
-        names = []
+    def legs(self):
+        """The jobs that do this run's rows."""
+        legs = []
+        places = Counter()
         for group, decision in self.plan["jobs"].items():
-            for place, row in enumerate([] if self.is_idle else decision["matrix"]):
+            for row in [] if self.is_idle else decision["matrix"]:
                 stage_job = f"{group}_{row.get('stage')}"
-                job = self.workflow["jobs"].get(stage_job) or self.workflow["jobs"][group]
-                names.append(_filled(job.get("name", group), row, place))
-        return names
+                job_id = stage_job if stage_job in self.workflow["jobs"] else group
+                name = _filled(self.workflow["jobs"][job_id].get("name", group), row, places[job_id])
+                places[job_id] += 1
+                legs.append(Leg(name=name, job_id=job_id, group=group, row=row))
+        return legs
+
+    @property
+    def job_names(self):
+        return [leg.name for leg in self.legs]
+
+    def notes(self, group):
+        """What the plan says of a group's rows, as one text."""
+        return "\n".join(self.plan["jobs"][group]["notes"])
 
     def finish(self, conclusion=None, *, jobs=None):
         """End the run. Each job succeeds, unless `jobs` gives it another conclusion by its name."""
         results = dict.fromkeys(self.job_names, "success") | (jobs or {})
         conclusion = conclusion or ("success" if set(results.values()) <= {"success"} else "failure")
-        self.entry["jobs"] = [("setup", "success"), *results.items(), ("gate", conclusion)]
+        self.progress(**results | {"gate": conclusion})
         self.entry["run"] |= {"status": "completed", "conclusion": conclusion}
         return self
 
-    def progress(self, **jobs):
+    def progress(self, /, **jobs):
         """List some jobs of a run that goes on. A conclusion of None means that the job is running."""
-        self.entry["jobs"] = [("setup", "success"), *jobs.items()]
+        listed = {"setup": "success"} | jobs
+        self.entry["jobs"] = [self.kept_jobs.get(name, (name, conclusion)) for name, conclusion in listed.items()]
         return self
 
     def gate(self, *options, status=0, plan=None, results=None):
@@ -171,6 +218,11 @@ class Run:
         return cli(
             "gate", "--needs", write(workspace.folder / "needs.json", needs), *options, status=status, env=environ
         )
+
+
+@cache
+def _parsed(workflow):
+    return yaml.safe_load(workflow)
 
 
 def _filled(template, row, place):
