@@ -1,5 +1,6 @@
 """The last phase: writes the results down as the plan. This is where reasons and locations become text."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from control_plane.model import reasons
@@ -103,7 +104,7 @@ def _job(results: Results, group: str, cells: Cells) -> Json:
         "wanted_rows": len(wanted_rows),
         "left_out": [_left_out_row(results, row, left_out[row]) for row in wanted_rows if row in left_out],
         "supplied": sorted(supplied),
-        "notes": [str(note) for note in (*decision.notes, *_why_rows_run(results, decision))],
+        "notes": [str(note) for note in (*decision.notes, *_notes_on_running(results, decision))],
         "platforms": list(dict.fromkeys(row.platform for row in decision.rows if row.platform)),
         "cost": _cost(total_of(decision.rows, results.costs)),
     }
@@ -128,18 +129,23 @@ def _left_out_row(results: Results, row: Row, left_out: LeftOut) -> Json:
     return {"name": row_name(results, row), "platform": row.platform, "stage": row.stage, "proof": shown}
 
 
-def _why_rows_run(results: Results, decision: Decision) -> list[Reason]:
-    """Say why no proof spares a group's rows. Rows with the same cause share a note."""
-    names_by_cause: dict[Reason, list[str]] = {}
-    for row in decision.rows:
+def why_rows_run(results: Results, rows: Iterable[Row]) -> dict[Reason, list[Row]]:
+    """Sort rows by the reason why no proof spares them. Those that the pack would not spare anyway have none."""
+    rows_by_cause: dict[Reason, list[Row]] = {}
+    for row in rows:
         cause = results.optimized.why_no_proof(row)
         if cause:
-            names_by_cause.setdefault(cause, []).append(row_name(results, row))
+            rows_by_cause.setdefault(cause, []).append(row)
+    return rows_by_cause
 
+
+def _notes_on_running(results: Results, decision: Decision) -> list[Reason]:
     notes = []
-    for cause, names in names_by_cause.items():
-        rows = names[0] if len(names) == 1 else f"each of {len(names)} rows"
-        notes.append(because(reasons.ROWS_RUN, rows, cause))
+    for cause, rows in why_rows_run(results, decision.rows).items():
+        subject = f"each of {len(rows)} rows"
+        if len(rows) == 1:
+            subject = row_name(results, rows[0])
+        notes.append(because(reasons.ROWS_RUN, subject, cause))
     return notes
 
 

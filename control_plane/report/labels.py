@@ -6,6 +6,7 @@ from enum import StrEnum
 from control_plane.errors import clip
 from control_plane.model.catalog import choices_of
 from control_plane.model.expressions import Rule
+from control_plane.model.facts import FORCE_LABEL
 from control_plane.model.program import Program, spellings
 from control_plane.model.states import Action, JobState
 from control_plane.report.document import (
@@ -18,12 +19,15 @@ from control_plane.report.document import (
     singular,
     without_repeats,
 )
+from control_plane.report.proofs import can_be_forced
 from control_plane.report.what_if.mentions import mentions
 
 # GitHub's limits, in characters.
 MAX_NAME = 50
 MAX_DESCRIPTION = 100
 _LAST_CHARACTER_ALLOWED = 0xFFFF  # GitHub refuses a description with any beyond it, as most emoji are.
+
+FORCE_HELP = "Run everything that the rules want, even if it is unaffected or has already passed"
 
 
 class Color(StrEnum):
@@ -47,7 +51,7 @@ class GitHubLabel:
 
 def labels_document(program: Program) -> list[Block]:
     """Tabulate the pack's labels, and list the values of those that take one."""
-    if not program.labels:
+    if not program.labels and not lacks_force_label(program):
         return ["This pack has no labels. Declare them in its [labels] table."]
     rows = []
     value_lines = []
@@ -58,6 +62,8 @@ def labels_document(program: Program) -> list[Block]:
             shown_name = name.removesuffix("*") + placeholder
             value_lines.append(f"{placeholder} is {_allowed_values(program, name)}")
         rows.append([shown_name, label_help(program, name)])
+    if lacks_force_label(program):
+        rows.append([FORCE_LABEL, FORCE_HELP])
 
     blocks: list[Block] = [Heading("Labels"), Table(["label", "what it does"], rows)]
     if value_lines:
@@ -100,7 +106,14 @@ def github_labels(program: Program) -> tuple[list[GitHubLabel], list[str]]:
                 warnings.append(f"{clip(spelt, 80)} is left out: {why}")
             else:
                 labels.setdefault(spelt, GitHubLabel(name=spelt, color=color, description=description))
+    if lacks_force_label(program):
+        labels[FORCE_LABEL] = GitHubLabel(name=FORCE_LABEL, color=Color.RUNS_MORE, description=FORCE_HELP)
     return list(labels.values()), warnings
+
+
+def lacks_force_label(program: Program) -> bool:
+    """Tell whether `ci:force` has an effect in a pack that does not declare it."""
+    return FORCE_LABEL not in program.labels and can_be_forced(program)
 
 
 def _what_the_value_is(program: Program, name: str) -> str:

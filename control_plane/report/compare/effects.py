@@ -129,6 +129,8 @@ def _group_effects(group: str, before: Evaluation, after: Evaluation) -> list[Ef
     reason = ""
     if new and new.action != _action(old):
         reason = clip(plainly(after.reused.jobs[group].reason), 1000)
+    if _passed_rows(before, group) != _passed_rows(after, group) and new_rows:
+        reason = f"rows that have already passed: {_passed_rows(before, group)} before, {_passed_rows(after, group)} after"
     removed = _only_in(old_rows, new_rows)
     changed_keys = []
     for name, row in old_rows.items():
@@ -153,6 +155,10 @@ def _group_effects(group: str, before: Evaluation, after: Evaluation) -> list[Ef
     if old and new and old_rows and new_rows and old.needs != new.needs:
         found.append(Effect(kind=EffectKind.NEEDS, name=group, before=_needs(old), after=_needs(new)))
     return found
+
+
+def _passed_rows(evaluation: Evaluation, group: str) -> int:
+    return len([row for row in evaluation.optimized.passed.left_out if row.group == group])
 
 
 def _needs(decision: JobGroupDecision) -> str:
@@ -237,7 +243,7 @@ def _target_states(evaluation: Evaluation) -> dict[str, _TargetState]:
             reasons = [decision.reason, *decision.reasons.values()]
             states[f"{name} on {platform}"] = _TargetState(words=", ".join(parts), reason="; ".join(reasons))
 
-    with_jobs = groups_by_target(evaluation)
+    with_jobs = groups_by_target(evaluation, with_passed=True)
     for choice in evaluation.outline.targets.choices:
         if choice.selected and PlatformTarget(choice.platform, choice.target) not in with_jobs:
             states[f"{choice.name} on {choice.platform}"] = _TargetState(reason="it has no job of its own")

@@ -7,6 +7,7 @@ from functools import partial
 
 from control_plane.errors import InputError, clip, nearest, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS
+from control_plane.model.facts import FORCE_LABEL
 from control_plane.model.given import input_slot
 from control_plane.model.program import spellings
 from control_plane.planning.request.declared_labels import declared_name
@@ -155,7 +156,7 @@ def _kinds(run: Run) -> list[Kind]:
     program = run.program
     catalogs = run.settings.catalogs
     facts = [name for name, slot in program.names.items() if slot != input_slot(name)]
-    labels = [*spellings(program.labels, catalogs), *program.labels, *run.facts.labels]
+    labels = [*spellings(program.labels, catalogs), *program.labels, *run.facts.labels, FORCE_LABEL]
     return [
         Kind(noun="job group", prefixes=("job", "jobs"), names=program.jobs, explain=explain_job),
         Kind(noun="stage", prefixes=("stage", STAGES), names=run.evaluation.reused.stages, explain=explain_stage),

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from control_plane.planning.estimate import total_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count
+from control_plane.report.proofs import has_passed
 
 _STYLES = (
     "  classDef run fill:#d4f4dd,stroke:#1a7f37,color:#000",
@@ -24,7 +25,9 @@ def mermaid(evaluation: Evaluation, without: Collection[str] = ()) -> str:
     for group in groups:
         decision = jobs[group]
         caption = str(decision.action)
-        if decision.rows:
+        if has_passed(decision):
+            caption = "already passed"
+        elif decision.rows:
             caption = count(total_of(decision.rows, evaluation.costs).jobs, "job")
         lines.append(f'  {node_ids[group]}["{group}<br>{caption}"]:::{decision.action}')
 

@@ -47,8 +47,8 @@ def _skipped_groups(evaluation: Evaluation) -> Iterator[str]:
 
 
 def _targets_without_jobs(evaluation: Evaluation) -> Iterator[str]:
-    """Yield lines on the targets that are selected, and have no row that runs."""
-    with_jobs = groups_by_target(evaluation)
+    """Yield lines on the targets that are selected, and have no row that runs or has passed."""
+    with_jobs = groups_by_target(evaluation, with_passed=True)
     places_by_reason: dict[str, list[PlatformTarget]] = {}
     for choice in evaluation.outline.targets.choices:
         place = PlatformTarget(choice.platform, choice.target)
@@ -75,7 +75,7 @@ def _why_row_is_lost(evaluation: Evaluation, row: Row) -> str:
     decision = evaluation.reused.jobs[row.group]
     if decision.action != Action.RUN:
         return f"{row.group} does not run ({plainly(decision.reason)})"
-    if row in evaluation.pruned.jobs[row.group].rows:
+    if row in evaluation.optimized.left_out:
         return f"{row.stage} is copied from an earlier run"
     if row in evaluation.pruned.rows:
         return "not affected by the change"

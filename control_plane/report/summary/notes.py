@@ -1,12 +1,15 @@
 """Sentences on what a change reaches, what is saved or could be, and what the rules note about rows."""
 
 from control_plane.errors import clip
+from control_plane.model.proofs import ProofKind
 from control_plane.model.states import Action, SavingMode
 from control_plane.planning.estimate import total_of
+from control_plane.planning.optimize.passed import runs_named
 from control_plane.planning.optimize.reuse import baselines_named
 from control_plane.planning.planner import Evaluation
 from control_plane.report.costs import jobs_and_time
-from control_plane.report.document import count, first, without_repeats
+from control_plane.report.document import count, duration, first, without_repeats
+from control_plane.report.proofs import rows_in_words
 
 
 def reach_and_savings(evaluation: Evaluation) -> list[str]:
@@ -14,8 +17,10 @@ def reach_and_savings(evaluation: Evaluation) -> list[str]:
     sentences = [
         _reach(evaluation),
         _copied_stages(evaluation),
+        _awaited_stages(evaluation),
         _reusable_stages(evaluation),
         _prunable_groups(evaluation),
+        _skippable_rows(evaluation),
     ]
     pack_notes = [clip(note, 1000) for note in evaluation.notes]
     return [sentence for sentence in sentences if sentence] + pack_notes
@@ -73,6 +78,15 @@ def _copied_stages(evaluation: Evaluation) -> str:
     return f"{len(copied)} of {len(stages)} stages are copied from {baseline}: {', '.join(copied)}."
 
 
+def _awaited_stages(evaluation: Evaluation) -> str:
+    awaited = [copy for copy in evaluation.reused.copies if copy.kind is ProofKind.UNDER_WAY]
+    if not awaited:
+        return ""
+    stages = ", ".join(first(without_repeats(copy.stage for copy in awaited), 12))
+    limit = duration(evaluation.outline.policy.reuse.wait_minutes)
+    return f"This run waits up to {limit} for {baselines_named(awaited)} to build {stages}, on top of its own time."
+
+
 def _reusable_stages(evaluation: Evaluation) -> str:
     reused = evaluation.reused
     if not reused.reusable:
@@ -89,14 +103,27 @@ def _reusable_stages(evaluation: Evaluation) -> str:
 
 def _prunable_groups(evaluation: Evaluation) -> str:
     pruned = evaluation.pruned
-    if evaluation.outline.policy.pruning != SavingMode.REPORT or not pruned.rows:
+    rows = [row for row in pruned.rows if row not in evaluation.optimized.left_out]
+    if evaluation.outline.policy.pruning != SavingMode.REPORT or not rows:
         return ""
     names = []
-    for row in pruned.rows:
+    for row in rows:
         if row.group in pruned.groups:
             names.append(row.group)
         else:
             names.append(f"{row.group} on {row.platform}")
     skipped = ", ".join(first(without_repeats(names), 12))
-    saving = jobs_and_time(total_of(pruned.rows, evaluation.costs))
+    saving = jobs_and_time(total_of(rows, evaluation.costs))
     return f"Job pruning would save {saving} if it were on, by skipping {skipped}."
+
+
+def _skippable_rows(evaluation: Evaluation) -> str:
+    skippable = evaluation.optimized.passed.skippable
+    copied = evaluation.optimized.left_out
+    rows = [row for row in skippable if row not in copied]
+    if not rows:
+        return ""
+    saving = jobs_and_time(total_of(rows, evaluation.costs))
+    runs = runs_named(skippable[row].run_id for row in rows)
+    passed = f"{rows_in_words(evaluation, rows)} passed with the same inputs in {runs}"
+    return f"With `skip_passed = true` in the pack, this run would save {saving}: {passed}."

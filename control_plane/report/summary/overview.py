@@ -3,12 +3,14 @@
 from control_plane.errors import clip
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.phases import Decision
+from control_plane.model.proofs import ProofKind
 from control_plane.model.states import Action
 from control_plane.model.values import text
 from control_plane.planning.estimate import Step, total_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.costs import PRICE_HEADERS, machine_time, price_cells
 from control_plane.report.document import Bar, Cell, Lead, Table, count, duration, first
+from control_plane.report.proofs import has_passed
 from control_plane.report.reasons import plainly
 from control_plane.report.summary.hints import find_hints
 from control_plane.report.summary.remarks import headline
@@ -22,6 +24,8 @@ def opening(evaluation: Evaluation) -> Lead:
         return Lead(_why_skipped(evaluation, skip))
     if evaluation.cells:
         return Lead(_what_runs(evaluation))
+    if evaluation.optimized.left_out:
+        return Lead(f"{_nothing_runs(evaluation)}: {_all_is_done(evaluation)}.")
     subject = "this run"
     if evaluation.facts.event in PULL_REQUEST_EVENTS:
         subject = "this pull request"
@@ -33,6 +37,12 @@ def _nothing_runs(evaluation: Evaluation) -> str:
     if workflow:
         return f"Nothing runs in {workflow}"
     return "Nothing runs"
+
+
+def _all_is_done(evaluation: Evaluation) -> str:
+    if any(left_out.kind is not ProofKind.PASSED for left_out in evaluation.optimized.left_out.values()):
+        return "all the work is done in other runs"
+    return "all the work has already passed with the same inputs"
 
 
 def _why_skipped(evaluation: Evaluation, skip: Decision) -> str:
@@ -91,10 +101,10 @@ def describe_run(evaluation: Evaluation) -> str:
 
 
 def group_table(evaluation: Evaluation) -> Table:
-    """Tabulate the job groups that run, or whose results are already there."""
+    """Tabulate the job groups that run, or whose results are already there. Those that have passed are shown apart."""
     rows = []
     for group, decision in evaluation.reused.jobs.items():
-        if decision.action == Action.SKIP:
+        if decision.action == Action.SKIP or has_passed(decision):
             continue
         cost = total_of(decision.rows, evaluation.costs)
         jobs = f"{cost.jobs:,}" if decision.rows else ""

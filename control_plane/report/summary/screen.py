@@ -7,6 +7,7 @@ from control_plane.report.summary import overview
 from control_plane.report.summary.coverage import target_table
 from control_plane.report.summary.left_out import left_out
 from control_plane.report.summary.notes import reach_and_savings, row_notes
+from control_plane.report.summary.proofs import proofs_for_screen
 from control_plane.report.summary.remarks import headline, remarks
 from control_plane.report.summary.row_values import featured_urls, shown_values
 
@@ -42,6 +43,7 @@ def screen(evaluation: Evaluation) -> Document:
     notes = reach_and_savings(evaluation) + first(row_notes(evaluation), 3)
     if notes:
         blocks += ["", *notes]
+    blocks += proofs_for_screen(evaluation)
 
     urls = _urls(evaluation)
     blocks += _longest_path(evaluation, in_one_line=len(urls) > _URL_LINES_BESIDE_TIMELINE)

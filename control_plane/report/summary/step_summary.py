@@ -11,6 +11,7 @@ from control_plane.report.summary.details import details
 from control_plane.report.summary.fixture import fixture_blocks
 from control_plane.report.summary.left_out import left_out
 from control_plane.report.summary.notes import reach_and_savings, row_notes
+from control_plane.report.summary.proofs import proofs_for_summary
 from control_plane.report.summary.remarks import remarks
 
 _NOTES_IN_VIEW = 4  # The others are folded.
@@ -58,6 +59,7 @@ def _essentials(evaluation: Evaluation, notes: list[str]) -> list[Block]:
         blocks += [Heading("What runs"), groups]
         blocks += price_notes(evaluation.cost.total)
     blocks.append(Bullets(reach_and_savings(evaluation) + first(notes, _NOTES_IN_VIEW)))
+    blocks += proofs_for_summary(evaluation)
 
     steps = overview.longest_path(evaluation)
     if steps:

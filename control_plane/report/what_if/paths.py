@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from control_plane.errors import InputError, clip
+from control_plane.model.digests import digest_of
+from control_plane.model.key_facts import KeyFacts, text_of
 from control_plane.model.nodes import EVERYTHING, Node, NodeKind
 from control_plane.model.paths import Owner, Pattern
 from control_plane.model.program import Program
@@ -31,7 +33,7 @@ def path_edits(planner: Planner, evaluation: Evaluation, nodes: Sequence[Node]) 
 
     for component in _components_leading_to(planner.program, nodes)[:MAX_COMPONENTS]:
         owner = owner_of(planner.program, component)
-        edit = _change_component(paths, owner) if owner else None
+        edit = _change_component(planner, evaluation, owner) if owner else None
         if edit:
             edits.append(edit)
     return edits
@@ -72,16 +74,29 @@ def _components_leading_to(program: Program, nodes: Sequence[Node]) -> list[str]
     return components
 
 
-def _change_component(paths: Sequence[str], owner: Owner) -> Edit | None:
+def _change_component(planner: Planner, evaluation: Evaluation, owner: Owner) -> Edit | None:
+    paths = evaluation.facts.changed_paths or []
     for pattern in owner.patterns:
         example = _example_path(pattern)
         if example:
             return Edit(
                 words=f"change the component {owner.name} ({pattern.text})",
                 effort=Effort.PATHS,
-                new_facts={"changed_paths": [*paths, example]},
+                new_facts={"changed_paths": [*paths, example], "key_facts": _after_change(planner, evaluation, example)},
             )
     return None
+
+
+def _after_change(planner: Planner, evaluation: Evaluation, path: str) -> KeyFacts | None:
+    """Return the key facts with another hash for each part of the tree that holds a path, so that no proof fits it."""
+    key_facts = evaluation.facts.key_facts
+    if key_facts is None:
+        return None
+    changed = key_facts.model_copy(deep=True)
+    for part in planner.classifier.parts_of([path], (), evaluation.facts, evaluation.context.settings):
+        for tree in changed.trees.values():
+            tree.setdefault(part.kind, {})[part.name] = digest_of([text_of(tree, part), path])
+    return changed
 
 
 def _example_path(pattern: Pattern) -> str:

@@ -4,18 +4,34 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 
 from control_plane.model.catalog import TARGETS, Setting, choices_of
-from control_plane.model.facts import PULL_REQUEST_EVENTS, Facts
+from control_plane.model.facts import FORCE_LABEL, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.given import input_slot, label_slot
 from control_plane.model.value_types import SettingType
 from control_plane.model.values import as_list, text
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.request.declared_labels import declared_name
 from control_plane.report.document import listed
+from control_plane.report.proofs import how_to_force
 from control_plane.report.what_if.edits import Edit, Effort, toggle_labels
 from control_plane.report.what_if.mentions import Mentions, mentioned_anywhere
 
 FEW = 3  # Values that no rule names act alike, so this many stand for all.
 MAX_CHOICES = 12  # A text setting with no more choices than this is tried with each.
+
+
+def _force_edits(evaluation: Evaluation) -> Iterator[Edit]:
+    """Yield the edits that make a run use no proof if it uses one, or that let a forced run use them."""
+    facts = evaluation.facts
+    if facts.forced:
+        yield Edit(words="unset the Action's input `force`", effort=Effort.INPUT, new_facts={"forced": False})
+    elif FORCE_LABEL in facts.labels:
+        yield toggle_labels(facts, [FORCE_LABEL])
+    elif not evaluation.optimized.left_out and not evaluation.pruned.rows:
+        return
+    elif facts.event in PULL_REQUEST_EVENTS:
+        yield toggle_labels(facts, [FORCE_LABEL])
+    else:
+        yield Edit(words=how_to_force(facts), effort=Effort.INPUT, new_facts={"forced": True})
 
 
 class SettingEdits:
@@ -35,6 +51,7 @@ class SettingEdits:
             names = [name for name in self._program.labels if only is None or self._is_mentioned(name, only)]
             yield from self._label_removals(facts, names)
             yield from self._label_additions(facts, names)
+        yield from _force_edits(evaluation)
         for name in self._inputs:
             if only is None or input_slot(name) in only.slots:
                 yield from self.of_input(evaluation, name)

@@ -17,8 +17,10 @@ from control_plane.report.explain.decisions import (
 )
 from control_plane.report.explain.drops import dropped_rows_section
 from control_plane.report.explain.evidence import COMPONENT_LISTS
+from control_plane.report.explain.proofs import proof_sections
 from control_plane.report.explain.run import Run
 from control_plane.report.explain.suggestions import Focus, what_would_change
+from control_plane.report.proofs import has_passed
 from control_plane.report.reasons import plainly
 from control_plane.report.what_if.search import Finding
 
@@ -38,13 +40,14 @@ def explain_job(run: Run, group: str) -> Answer:
     summary += [Line("Note", str(note)) for note in decision.notes]
 
     components = _components_in_conditions(run, group)
-    details = deciding_rules(run, decision, group)
+    details = proof_sections(run.evaluation, lambda row: row.group == group)
+    details += deciding_rules(run, decision, group)
     if not run.skip:
         details += _reach(run, group, components)
         details += dropped_rows_section(run, group, decision)
         details += _producers(run, group)
     return Answer(
-        verdict=GROUP_VERDICTS[decision.action],
+        verdict="prebuilt, since it has already passed" if has_passed(decision) else GROUP_VERDICTS[decision.action],
         summary=summary,
         suggestions=_suggestions(run, group, components),
         details=details,
@@ -52,14 +55,23 @@ def explain_job(run: Run, group: str) -> Answer:
 
 
 def _suggestions(run: Run, group: str, components: list[str]) -> list[str]:
+    has_passed_rows = any(row.group == group for row in run.evaluation.optimized.passed.left_out)
+
     def question(evaluation: Evaluation) -> Finding:
         decision = evaluation.reused.jobs[group]
+        passed = [row for row in evaluation.optimized.passed.left_out if row.group == group]
+        if decision.rows and passed:
+            return Finding("it runs the rows that have not passed", decision.reason)
+        if decision.rows and has_passed_rows:
+            return Finding("it runs all its rows", decision.reason)
         return Finding(f"it {GROUP_PHRASES[decision.action]}", decision.reason)
 
     nodes = [Node(NodeKind.COMPONENT, name) for name in components]
     if run.program.pruning:
         nodes.append(Node(NodeKind.RESULT, group))
     focus = Focus(nodes=tuple(nodes), deciding_rule=lambda evaluation: evaluation.reused.jobs[group].at)
+    if has_passed_rows:
+        return what_would_change(run, question, focus, goal="it runs all its rows")
     if run.evaluation.reused.jobs[group].action == Action.SKIP:
         return what_would_change(run, question, focus, goal="it runs")
     return what_would_change(run, question, focus)

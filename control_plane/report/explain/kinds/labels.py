@@ -2,7 +2,7 @@
 
 from control_plane.errors import suggestion
 from control_plane.model.catalog import choices_of
-from control_plane.model.facts import PULL_REQUEST_EVENTS
+from control_plane.model.facts import FORCE_LABEL, PULL_REQUEST_EVENTS
 from control_plane.model.program import spellings
 from control_plane.model.trace import Check
 from control_plane.model.values import as_list
@@ -12,12 +12,14 @@ from control_plane.report.explain.answer import Answer, Line
 from control_plane.report.explain.checklist import rules_section
 from control_plane.report.explain.kinds.differences import NO_DIFFERENCE, differences
 from control_plane.report.explain.run import Run
-from control_plane.report.labels import label_help
+from control_plane.report.labels import FORCE_HELP, label_help
 
 
 def explain_label(run: Run, label: str) -> Answer:
     """Say what a label is for, and what difference it makes to this run."""
     program = run.program
+    if label == FORCE_LABEL and label not in program.labels:
+        return _explain_plain(run, label, [Line("What", FORCE_HELP), Line("Defined", "in every pack")])
     name = label
     if label not in program.labels:
         name = declared_name(program, run.settings.names, label)
@@ -32,11 +34,18 @@ def explain_label(run: Run, label: str) -> Answer:
     ]
     if label.endswith("*"):
         return _explain_starred(run, name, summary)
+    return _explain_plain(run, label, summary)
+
+
+def _explain_plain(run: Run, label: str, summary: list[Line]) -> Answer:
+    """Say whether the run has a label, and what adding or removing it does."""
     if run.facts.event not in PULL_REQUEST_EVENTS:
         verdict = f"of no effect, since labels count on pull requests and not on {run.facts.event}"
         return Answer(verdict=verdict, summary=summary)
 
     rules = _rules_that_ask(run, label)
+    if label == FORCE_LABEL and run.facts.forced:
+        return Answer(verdict="implied by the Action's input `force`", summary=summary, details=rules)
     if label in run.settings.labels.implied:
         return Answer(verdict="implied by the name of the bump branch", summary=summary, details=rules)
     effects = Bullets(_effects_of_toggling(run, label))

@@ -7,6 +7,7 @@ from control_plane.report.document import Block, Bullets, Heading, Table, listed
 from control_plane.report.explain.answer import Answer, Line
 from control_plane.report.explain.chains import reach_section
 from control_plane.report.explain.decisions import cost_words, deciding_rules, reason_lines, stage_verdict
+from control_plane.report.explain.proofs import proof_sections
 from control_plane.report.explain.run import Run
 from control_plane.report.explain.suggestions import Focus, what_would_change
 from control_plane.report.what_if.search import Finding
@@ -27,7 +28,8 @@ def explain_stage(run: Run, stage: str) -> Answer:
 
     details = deciding_rules(run, decision)
     if not run.skip:
-        details = [*reach_section(run, Node(NodeKind.REBUILD, stage)), *details, *_baselines(run, stage)]
+        proofs = proof_sections(evaluation, lambda row: row.stage == stage)
+        details = [*proofs, *reach_section(run, Node(NodeKind.REBUILD, stage)), *details, *_baselines(run, stage)]
     suggestions = _suggestions(run, stage)
     return Answer(verdict=stage_verdict(decision), summary=summary, suggestions=suggestions, details=details)
 

@@ -13,6 +13,7 @@ from control_plane.report.explain.checklist import rules_section, skip_rules_sec
 from control_plane.report.explain.decisions import reason_lines
 from control_plane.report.explain.drops import choice_of, drop_checks, drop_reason, is_wanted
 from control_plane.report.explain.evidence import deciding_check, tried, tried_in_table
+from control_plane.report.explain.proofs import proof_sections
 from control_plane.report.explain.run import Run
 from control_plane.report.explain.suggestions import Focus, what_would_change
 from control_plane.report.reasons import fact_in_words
@@ -28,6 +29,7 @@ def explain_target(run: Run, target: str) -> Answer:
         details += skip_rules_section(run)
     else:
         details += _rows_section(run, target)
+        details += proof_sections(run.evaluation, lambda row: row.target == target)
         details += skip_rules_section(run)
         for platform in _platforms(run, target):
             summary += [Line(platform, reason) for reason in _reasons(run, platform, target)]
@@ -48,11 +50,14 @@ def target_verdict(evaluation: Evaluation, target: str) -> str:
     platforms_with_rows: set[str] = set()
     for decision in evaluation.reused.jobs.values():
         platforms_with_rows.update(row.platform for row in decision.rows if row.target == target)
+    platforms_with_passed = {row.platform for row in evaluation.optimized.passed.left_out if row.target == target}
 
     platforms_by_state: dict[tuple[str, str], list[str]] = {}  # By the words before and after the platforms.
     for choice in selected:
         lacking = _lacking(choice)
-        if choice.platform not in platforms_with_rows:
+        if choice.platform in platforms_with_passed - platforms_with_rows:
+            state = ("has already passed on ", "")
+        elif choice.platform not in platforms_with_rows:
             state = ("selected on ", ", but no job has a row for it")
         elif lacking:
             state = ("runs on ", f" with no {' or '.join(lacking)}")
@@ -180,7 +185,9 @@ def _fate_of_rows(run: Run, group: str, platform: str, target: str) -> str:
     """Say how many of a group's rows for the target run, are saved, and were dropped."""
     before_savings = run.evaluation.outline.jobs[group]
     running = _count_rows(run.evaluation.reused.jobs[group], platform, target)
-    saved = _count_rows(before_savings, platform, target) - running
+    passed_rows = run.evaluation.optimized.passed.left_out
+    passed = len([row for row in passed_rows if (row.group, row.platform, row.target) == (group, platform, target)])
+    saved = _count_rows(before_savings, platform, target) - running - passed
     drop_reasons = []
     if is_wanted(before_savings):
         for check in drop_checks(run, group):
@@ -190,6 +197,8 @@ def _fate_of_rows(run: Run, group: str, platform: str, target: str) -> str:
     parts = []
     if running:
         parts.append(count(running, "row"))
+    if passed:
+        parts.append(f"{passed} already passed")
     if saved > 0:
         parts.append(f"{saved} pruned or prebuilt")
     if drop_reasons:
