@@ -31,7 +31,12 @@ def test_a_built_wheel_plans_with_its_packs_outside_the_checkout(tmp_path):
 
 def test_the_action_declares_every_output():
     declared = yaml.safe_load((ROOT / "action.yml").read_text())["outputs"]
-    names = [*(name for name in plan_outputs(outcome()) if not name.endswith("_note")), "plan_changed", "idle"]
+    names = [
+        *(name for name in plan_outputs(outcome()) if not name.endswith("_note")),
+        "plan_changed",
+        "idle",
+        "newest_run",
+    ]
     assert {name: declared[name]["value"] for name in declared if name not in ("action", "matrix", "stages")} == {
         name: f"${{{{ steps.run.outputs.{name} }}}}" for name in names
     }

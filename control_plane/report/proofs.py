@@ -1,4 +1,4 @@
-"""Words the proofs of the rows that are left out, and why the others have none. The summary and `explain` share this."""
+"""Words the proofs of the rows that are left out, and why the others have none."""
 
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -37,7 +37,7 @@ def has_passed(decision: Decision) -> bool:
 def left_out_rows(evaluation: Evaluation) -> dict[Row, LeftOut]:
     """Return the rows that have passed or are copied, in the order of the plan."""
     left_out = evaluation.optimized.left_out
-    found = {}
+    found: dict[Row, LeftOut] = {}
     for decision in evaluation.pruned.jobs.values():
         found |= {row: left_out[row] for row in decision.rows if row in left_out}
     return found
@@ -45,9 +45,10 @@ def left_out_rows(evaluation: Evaluation) -> dict[Row, LeftOut]:
 
 def proof_table(evaluation: Evaluation, rows: Mapping[Row, LeftOut], limit: int = MAX_ROWS) -> list[Block]:
     """Tabulate where the work of each row was done. A line after the table counts the rows that are past the limit."""
+    copied = {row for copy in evaluation.reused.copies for row in copy.rows}
     lines: list[list[Cell]] = []
     for row, left_out in list(rows.items())[:limit]:
-        where = _where_done(left_out, evaluation.facts.repository)
+        where = _where_done(left_out, evaluation.facts.repository, is_copied=row in copied)
         lines.append([row_title(evaluation, row), where, _job_name(left_out), _link(left_out)])
     blocks: list[Block] = [Table(["row", "proof", "job", "link"], lines).without_empty_columns()]
     if len(rows) > limit:
@@ -71,7 +72,7 @@ def run_link(title: str, url: str) -> Cell:
     return Link(title, url)
 
 
-def _where_done(left_out: LeftOut, own_repository: str) -> str:
+def _where_done(left_out: LeftOut, own_repository: str, *, is_copied: bool) -> str:
     run = run_title(left_out.run_id, left_out.repository, own_repository)
     match left_out.kind:
         case ProofKind.UNDER_WAY:
@@ -80,7 +81,7 @@ def _where_done(left_out: LeftOut, own_repository: str) -> str:
             return f"unaffected since {run}"
         case ProofKind.BY_HAND:
             return f"none: copied by hand from {run}"
-    if left_out.proof and left_out.proof.copied_to:
+    if is_copied and left_out.proof and left_out.proof.copied_to:
         holder = left_out.proof.copied_to
         return f"passed in {run}; copied from {run_title(holder.id, holder.repository, own_repository)}"
     return f"passed in {run}"
@@ -148,7 +149,4 @@ def may_skip_passed(program: Program, group: str) -> bool:
 
 def _may_give(table: ValueTable, word: str) -> bool:
     """Tell whether a value is a word in some entry, or is only known in the run."""
-    for entry in table:
-        if not isinstance(entry.value, str | bool) or text(entry.value) == word:
-            return True
-    return False
+    return any(not isinstance(entry.value, str | bool) or text(entry.value) == word for entry in table)

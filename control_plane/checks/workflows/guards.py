@@ -103,7 +103,7 @@ class _Guards:
         if _requires(condition, lambda test: self._proves_rows(test, workflow, job)):
             return True
         for needed in needs_of(workflow.jobs[job]):
-            if _is_skipped_with(needed, condition) and self.protect(workflow, workflow.job_id(needed), depth + 1):
+            if is_skipped_with(needed, condition) and self.protect(workflow, workflow.job_id(needed), depth + 1):
                 return True
         if not workflow.callers:
             return False
@@ -138,7 +138,7 @@ def _list_of_first_item(expression: Expression) -> Expression | None:
     return None
 
 
-def _is_skipped_with(needed: str, condition: Expression | None) -> bool:
+def is_skipped_with(needed: str, condition: Expression | None) -> bool:
     """Tell whether a job with this condition is skipped whenever the job that it needs is."""
     if condition is None:
         return True

@@ -130,7 +130,9 @@ def _group_effects(group: str, before: Evaluation, after: Evaluation) -> list[Ef
     if new and new.action != _action(old):
         reason = clip(plainly(after.reused.jobs[group].reason), 1000)
     if _passed_rows(before, group) != _passed_rows(after, group) and new_rows:
-        reason = f"rows that have already passed: {_passed_rows(before, group)} before, {_passed_rows(after, group)} after"
+        reason = (
+            f"rows that have already passed: {_passed_rows(before, group)} before, {_passed_rows(after, group)} after"
+        )
     removed = _only_in(old_rows, new_rows)
     changed_keys = []
     for name, row in old_rows.items():

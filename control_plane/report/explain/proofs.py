@@ -42,8 +42,9 @@ def proof_sections(evaluation: Evaluation, is_asked_about: Callable[[Row], bool]
     rows = [row for decision in evaluation.pruned.jobs.values() for row in decision.rows if is_asked_about(row)]
     optimized = evaluation.optimized
     left_out = {row: optimized.left_out[row] for row in rows if row in optimized.left_out}
-    skippable = {row: optimized.passed.skippable[row] for row in rows if row in optimized.passed.skippable}
-    causes = causes_of_running(evaluation, [row for row in rows if row not in left_out])
+    running = [row for row in rows if row not in left_out]
+    skippable = {row: optimized.passed.skippable[row] for row in running if row in optimized.passed.skippable}
+    causes = causes_of_running(evaluation, running)
 
     blocks: list[Block] = []
     if left_out:

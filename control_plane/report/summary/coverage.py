@@ -60,7 +60,9 @@ def _has_rows_for_targets(evaluation: Evaluation) -> bool:
     return False
 
 
-def _groups_of_platforms(evaluation: Evaluation, rows_by_group: Mapping[str, Sequence[Row]]) -> dict[PlatformTarget, list[str]]:
+def _groups_of_platforms(
+    evaluation: Evaluation, rows_by_group: Mapping[str, Sequence[Row]]
+) -> dict[PlatformTarget, list[str]]:
     """Give each target all the groups that run on its platform, for a pack whose jobs serve all targets together."""
     found = {}
     for platform, targets in evaluation.outline.targets.selected.items():

@@ -4,9 +4,10 @@ import json
 from typing import Any
 
 from control_plane.common.escaping import log_json
-from control_plane.gather.event.secret_inputs import shown_facts
+from control_plane.gather.history.shown_run import shown_run
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Code
+from control_plane.report.summary.deciding_evidence import deciding_evidence
 
 MAX_PATHS = 300
 
@@ -39,9 +40,13 @@ def fixture_blocks(evaluation: Evaluation) -> list[Block]:
         kept_paths = len(new_facts["changed_paths"])
         advice += f". Of {all_paths:,} changed paths it keeps the {kept_paths} that decide the plan."
         facts = facts.changing(**new_facts)
+    evidence = deciding_evidence(evaluation, facts)
+    if evidence:
+        advice = f"{advice.removesuffix('.')}. Of the earlier runs it keeps what decides the plan; --run has the rest."
+        facts = facts.changing(evidence=evidence)
 
     lines = []
-    for key, value in shown_facts(evaluation.program, facts).items():
+    for key, value in shown_run(evaluation, facts).items():
         lines.append(f"  {json.dumps(key)}: {json.dumps(value)}")
     fixture = "{\n" + ",\n".join(lines) + "\n}"
     return [advice, Code("json", log_json(fixture))]

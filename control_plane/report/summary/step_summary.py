@@ -56,7 +56,7 @@ def _essentials(evaluation: Evaluation, notes: list[str]) -> list[Block]:
 
     groups = overview.group_table(evaluation)
     if groups.rows:
-        blocks += [Heading("What runs"), groups]
+        blocks += [Heading("What runs" if evaluation.cells else "Job groups"), groups]
         blocks += price_notes(evaluation.cost.total)
     blocks.append(Bullets(reach_and_savings(evaluation) + first(notes, _NOTES_IN_VIEW)))
     blocks += proofs_for_summary(evaluation)

@@ -43,7 +43,7 @@ def mentions(program: Program, parts: Iterable[object], *, through_facts: bool =
 
 def mentioned_anywhere(program: Program) -> Mentions:
     """Return what any rule that decides work asks about."""
-    parts: list[object] = [program.selection, program.skips, program.pruning, program.reuse]
+    parts: list[object] = [program.selection, program.skips, program.pruning, program.reuse, program.skip_passed]
     parts += program.facts.values()
     parts += program.jobs.values()
     return mentions(program, parts)
@@ -62,6 +62,7 @@ def _competing_rules(program: Program) -> list[list[Rule]]:
     """Return the lists of rules that each make one decision together."""
     lists = [[skip.rule] for skip in program.skips]
     lists.append([entry.rule for entry in program.pruning if entry.rule])
+    lists.append([entry.rule for entry in program.skip_passed if entry.rule])
     if program.reuse:
         lists.append([entry.rule for entry in program.reuse.mode if entry.rule])
     for job in program.jobs.values():

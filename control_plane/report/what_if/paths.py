@@ -82,7 +82,10 @@ def _change_component(planner: Planner, evaluation: Evaluation, owner: Owner) ->
             return Edit(
                 words=f"change the component {owner.name} ({pattern.text})",
                 effort=Effort.PATHS,
-                new_facts={"changed_paths": [*paths, example], "key_facts": _after_change(planner, evaluation, example)},
+                new_facts={
+                    "changed_paths": [*paths, example],
+                    "key_facts": _after_change(planner, evaluation, example),
+                },
             )
     return None
 

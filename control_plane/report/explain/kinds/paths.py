@@ -33,7 +33,8 @@ def explain_path(run: Run, given: str) -> Answer:
     if names is None:
         why = "symbolic links show it under too many names to list, so the diff is unknown"
         return Answer(verdict="affects everything", summary=[Line("Why", why)])
-    alone = run.edited(changed_paths=names, event=event)
+    # A change to the path gives its rows other keys, so what this run found to have passed does not count.
+    alone = run.edited(changed_paths=names, event=event, key_facts=None, evidence=None)
     if isinstance(alone, Refusal):
         return Answer(verdict="a change to it alone is refused", summary=[Line("Why", alone.message)])
 

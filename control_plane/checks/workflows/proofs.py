@@ -1,0 +1,109 @@
+"""Finds what keeps `skip_passed` from working in a workflow: rows with no key, legs with one name, and lost jobs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from control_plane.actions.expressions import as_template
+from control_plane.actions.job_names import JobName
+from control_plane.actions.workflow_file import child, scalar
+from control_plane.checks.findings import Finding, Severity
+from control_plane.checks.workflows.follow.workflow import needs_of
+from control_plane.checks.workflows.follow.written import lone_expression
+from control_plane.checks.workflows.guards import is_skipped_with
+from control_plane.checks.workflows.subject import CheckedWorkflow
+from control_plane.errors import InputError, clip
+from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.checkout.group_facts import group_facts
+from control_plane.gather.checkout.group_jobs import WorkflowJobs
+from control_plane.model.evidence import JobPattern
+from control_plane.model.facts import Facts
+from control_plane.model.key_facts import GroupFacts, KeyFacts
+from control_plane.model.phases import Row
+from control_plane.planning.outputs.job_patterns import job_patterns
+from control_plane.planning.planner import Planner
+from control_plane.planning.work_keys import EVENTS_WITH_PROOF
+from control_plane.report.proofs import may_skip_passed
+
+
+def check(checked: CheckedWorkflow) -> Iterator[Finding]:
+    rules = checked.rules
+    workflow = checked.workflow
+    groups = [group for group in rules.jobs if may_skip_passed(rules, group)]
+    events = [event for event in EVENTS_WITH_PROOF if event in workflow.triggers()]
+    if not groups or not events:
+        return
+
+    root = workflow.folder.checkout.resolve()
+    name = workflow.path.name
+    try:
+        jobs = WorkflowJobs(rules, root, workflow.root)
+        if not jobs.setups:
+            return
+        used_paths = Checkout(rules, root).whole_facts(name)["used_paths"]
+        found = group_facts(rules, root, name, used_paths, digest=str)
+    except InputError as error:
+        yield checked.finding(None, f"no row can have a key, so skip_passed saves nothing: {error}", Severity.WARNING)
+        return
+
+    shared_names = _shared_names(checked, events, found)
+    for group in groups:
+        if group in found and not rules.jobs[group].listed_as:
+            yield from _without_proof(checked, jobs, group, found[group].doubt, shared_names.get(group, ""))
+        yield from _lost_with(checked, jobs, group)
+
+
+def _without_proof(
+    checked: CheckedWorkflow, jobs: WorkflowJobs, group: str, doubt: str, shared_name: str
+) -> Iterator[Finding]:
+    """Warn of a group whose rows can never be left out."""
+    node = jobs.by_group[group][0].node
+    if doubt:
+        fix = f"change that, or set jobs.{group}.skip_passed = false"
+        yield checked.finding(node, f"skip_passed never leaves {group} out, because {doubt}; {fix}", Severity.WARNING)
+    elif shared_name:
+        cause = f"the name {clip(shared_name)!r} fits the jobs of several rows"
+        fix = "put the row's values or ${{ strategy.job-index }} near the start of the job's `name`"
+        message = f"skip_passed cannot tell the rows of {group} apart, because {cause}; {fix}"
+        yield checked.finding(child(node, "name") or node, message, Severity.WARNING)
+
+
+def _shared_names(checked: CheckedWorkflow, events: Sequence[str], groups: dict[str, GroupFacts]) -> dict[str, str]:
+    """Plan each event as if all had changed. Return, by group, a pattern that fits other rows' jobs too."""
+    planner = Planner(checked.rules)
+    shared: dict[str, str] = {}
+    for event in events:
+        facts = Facts(event=event, workflow=checked.workflow.path.name, key_facts=KeyFacts(groups=groups))
+        try:
+            evaluation = planner.evaluate(facts)
+            shared |= _patterns_that_fit_others(job_patterns(evaluation, evaluation.cells))
+        except InputError:
+            continue  # Other checks report an event that cannot be planned.
+    return shared
+
+
+def _patterns_that_fit_others(patterns_by_row: Mapping[Row, list[JobPattern]]) -> dict[str, str]:
+    patterns = [(row, pattern.name) for row, own in patterns_by_row.items() for pattern in own]
+    names = [(row, JobName(pattern)) for row, pattern in patterns]
+    shared = {}
+    for row, pattern in patterns:
+        if row.group in shared:
+            continue
+        if any(other is not row and (name.text == pattern or name.fits(pattern)) for other, name in names):
+            shared[row.group] = pattern
+    return shared
+
+
+def _lost_with(checked: CheckedWorkflow, jobs: WorkflowJobs, producer: str) -> Iterator[Finding]:
+    """Warn of each job that GitHub would skip with a producer which has passed, although the plan runs it."""
+    rules = checked.rules
+    for group, job in rules.jobs.items():
+        # A row that runs keeps the producers that it needs. So only a need that some runs lack can be left out.
+        is_always_needed = producer in (*job.needs, job.rows_from)
+        if is_always_needed or producer not in rules.producers().edges[group]:
+            continue
+        for found in jobs.by_group[group]:
+            condition = lone_expression(as_template(scalar(found.node, "if")))
+            needed = [need for need in needs_of(found.node) if jobs.group_of.get(need) == producer]
+            if needed and is_skipped_with(needed[0], condition):
+                cause = f"if {producer} has already passed and {group} runs without it, GitHub skips {found.id}"
+                fix = f"start its `if` with `!cancelled()`, and accept that {needed[0]} is skipped"
+                yield checked.finding(child(found.node, "needs"), f"{cause}; {fix}", Severity.WARNING)
