@@ -30,12 +30,13 @@ def with_members(tables: Iterable[Table]) -> Iterator[Table]:
 
 def planning_tables(program: Program) -> list[Table]:
     """Return the tables outside facts that planning itself evaluates."""
-    tables = [program.pruning]
+    tables = [program.pruning, program.skip_passed, program.batch_pushes]
     if program.reuse:
         tables.append(program.reuse.mode)
         tables += program.reuse.settings.values()
     for job in program.jobs.values():
         tables += [axis.table for axis in job.axes]
+        tables.append(job.skip_passed)
     tables += [output.table for output in program.outputs.values()]
     return tables
 
@@ -117,6 +118,7 @@ def read_by_planning(program: Program) -> set[str]:
 def read_later(program: Program) -> set[str]:
     """Return the slots of the facts that are read apart from the plan, such as by step outputs or the summary."""
     slots = set(slots_in(tuple(_later_tables(program))))
+    slots.update(job.listed_as for job in program.jobs.values() if job.listed_as)
     for name in (HEADLINE, REMARKS):
         if name in program.names:
             slots.add(program.names[name])

@@ -346,6 +346,15 @@ def test_a_bump_that_was_not_the_tip_of_its_push_points_at_the_commit_that_was_b
     assert "Nothing to do." in world.bump(LIBRARIES).stdout
 
 
+def test_a_bump_whose_run_was_replaced_points_at_the_batch_that_built_it(world):
+    world.home.add_run(21, world.land(LIBRARIES), conclusion="cancelled")
+    built = world.home.commit("main", {"README.md": "later"})
+    world.home.add_run(22, built)
+    world.bump(LIBRARIES)
+    upstream = world.upstream(LIBRARIES)
+    assert upstream.tree(upstream.pulls[0]["head"])[ACTION] == action_text(built, 22)
+
+
 def test_emptying_a_block_scalar_keeps_the_file_whole(world):
     upstream, commit = world.upstream(LIBRARIES), world.land(LIBRARIES)
     upstream.commit("develop", {ACTION: action_text(world.first, 12).replace("'12'", ">-\r\n      12")})

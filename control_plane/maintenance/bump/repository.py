@@ -108,14 +108,20 @@ class Repository:
         return [run for run in runs if run.head_sha == commit and run.event == "push"]
 
     def first_built(self, workflow: str, commit: str, tip: str) -> str:
-        """Return the commit if it has a run. If it was not the tip of its push, return the next commit that has one."""
-        if commit == tip or self.push_runs(workflow, commit):
+        """Return the commit if it has a run. If it was not the tip of its push, return the next commit that has one.
+
+        A run that was cancelled does not count. Where pushes are batched, a later one takes its place.
+        """
+        if commit == tip or self._was_built(workflow, commit):
             return commit
         for later in self.compare(commit, tip, per_page=MAX_PUSH_COMMITS).commits:
             # Beside a merged branch, the list also holds commits from before the merge.
-            if self.push_runs(workflow, later.sha) and self.relation(commit, later.sha) == Relation.AHEAD:
+            if self._was_built(workflow, later.sha) and self.relation(commit, later.sha) == Relation.AHEAD:
                 return later.sha
         return commit
+
+    def _was_built(self, workflow: str, commit: str) -> bool:
+        return any(run.conclusion != "cancelled" for run in self.push_runs(workflow, commit))
 
     # Files
 
