@@ -89,7 +89,7 @@ def test_each_view_names_the_run_the_job_and_the_changed_path(project):
     assert f"/runs/{first.id}/job/" in url
     assert f"| api | passed in run {first.id} | api | [log]({url}) |" in second.summary
     assert f"- web: web/w.js differs from run {first.id}" in second.summary
-    assert "To run everything, add the label ci:force." in second.summary
+    assert "To run all that the rules want, add the label ci:force." in second.summary
     for text in (second.log, from_fixture(second, "plan"), from_record(second, "plan")):
         assert f"api passed in run {first.id} api {url}" in words(text)
         assert f"web: web/w.js differs from run {first.id}" in text
@@ -153,7 +153,7 @@ def test_a_forced_run_says_so_and_a_push_is_told_of_the_input(project):
     project.push({"core/c.c": "4"}).finish()
     project.push({"api/a.c": "5", "web/w.js": "5"}).finish(jobs={"web": "failure"})
     push = project.push({"web/w.js": "6"})
-    assert "To run everything, set the Action's input" in push.summary
+    assert "To run all that the rules want, set the Action's input" in push.summary
     api = from_fixture(push, "explain", "job:api")
     assert "Set the Action's input `force`: it runs all its rows" in api
     assert "Change the component api (api/**): it runs all its rows" in api
@@ -235,7 +235,7 @@ def test_a_copy_by_hand_says_that_it_has_no_proof(staged):
     run = staged.push_to_pull_request({"api/a.c": "2"}, COPY="core")
 
     assert "| build (core) | none: copied by hand from run 77 |" in run.summary
-    assert "ci:force" not in visible(run)
+    assert "passed" not in visible(run)
 
 
 def test_an_awaited_stage_says_so(staged):

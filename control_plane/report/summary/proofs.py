@@ -54,10 +54,7 @@ def _what_is_saved(evaluation: Evaluation) -> str:
     sentence = f"This saves {saving}."
     if len(passed) == len(rows):
         sentence = f"This work passed with the same inputs in {runs_named(passed)}, which saves {saving}."
-
-    if all(left_out.kind is ProofKind.BY_HAND for left_out in rows.values()):
-        return sentence  # Forcing a run does not undo what a person asked for.
-    return f"{sentence} To run everything, {how_to_force(evaluation.facts)}."
+    return f"{sentence} To run all that the rules want, {how_to_force(evaluation.facts)}."
 
 
 def _causes(evaluation: Evaluation) -> list[str]:
