@@ -70,6 +70,12 @@ def test_a_group_that_can_have_no_proof_is_a_warning_only_if_it_would_use_one(ol
     assert "0 warnings" in check(PACK.replace("skip_passed = true", ""), jobs)
 
 
+@pytest.mark.parametrize("key", ["skip_passed", "batch_pushes", "jobs.test.skip_passed"])
+def test_an_input_that_only_a_saving_reads_is_in_use(key):
+    pack = PACK.replace("skip_passed = true", f'inputs.saving = true\n{key} = "{{saving}}"')
+    assert "0 warnings" in check(pack)
+
+
 def test_a_guard_that_lets_a_prebuilt_group_through_is_a_problem():
     assert "the matrix of test is unguarded" in check(jobs=TEST_JOB.replace("== 'run'", "!= 'skip'"), status=1)
 

@@ -231,6 +231,19 @@ def test_a_copied_stage_shows_the_job_that_built_it(staged):
     assert replayed(run) == run.plan
 
 
+def test_the_fixture_of_a_busy_branch_keeps_what_decides_its_stages(staged):
+    staged.push({"core/c.c": "1"}).finish()
+    staged.push({"api/a.c": "2"}).finish(jobs={"build (api)": "failure"})
+    for run_id in range(1, 41):
+        staged.repo.add_run(run_id, "a" * 40, hours=2, workflow="ci.yml", conclusion="cancelled")
+    run = staged.push_to_pull_request({"README.md": "more"})
+
+    assert run.job_names == ["build (api)"]
+    assert "Of the earlier runs it keeps what decides the plan" in run.summary
+    assert len(fixture_of(run)) < len(json.dumps(run.record["facts"])) / 2
+    assert replayed(run) == run.plan
+
+
 def test_a_copy_by_hand_says_that_it_has_no_proof(staged):
     run = staged.push_to_pull_request({"api/a.c": "2"}, COPY="core")
 
