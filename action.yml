@@ -18,7 +18,7 @@ inputs:
   args:
     description: Further arguments, such as --verify or --ignore GROUP. They are split into words, and reach no shell.
   force:
-    description: For plan, true makes the run use no proof, as the label ci:force does on a pull request.
+    description: For plan, true or false. true makes the run use no proof, as the label ci:force does on a pull request.
   shadow:
     description: >-
       For plan, the value of toJSON(steps.ID.outputs) of a script that the planner is to replace. The step then
@@ -54,7 +54,9 @@ outputs:
     description: true if another run of this pull request has the same commit and plan, and does the work.
     value: ${{ steps.run.outputs.idle }}
   newest_run:
-    description: true if the run is for its pull request's present commit and labels, and so may cancel older work.
+    description: >-
+      true if this is a first attempt, for its pull request's present commit and labels, and so may cancel older work.
+      A re-run of failed jobs keeps this output, so test `github.run_attempt == 1` beside it.
     value: ${{ steps.run.outputs.newest_run }}
   enable_build_jobs:
     description: As TheRock's script writes it.

@@ -88,7 +88,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.chain_build_rocm.result == 'success' && needs.chain_build_rocm.outputs.stages || '{}')['compiler-runtime'] }}
     concurrency:
-      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/build_rocm_compiler-runtime/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}/build_rocm_compiler-runtime/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ${{ matrix.runs_on }}
     permissions:

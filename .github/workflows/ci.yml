@@ -51,7 +51,7 @@ jobs:
     needs: [setup]
     if: needs.setup.outputs.idle != 'true' && fromJSON(needs.setup.outputs.plan).jobs.lint.action == 'run'
     concurrency:
-      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/lint
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}/lint
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 15
@@ -73,7 +73,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.unit.matrix }}
     concurrency:
-      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/unit/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}/unit/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 30
@@ -95,7 +95,7 @@ jobs:
     needs: [setup]
     if: needs.setup.outputs.idle != 'true' && fromJSON(needs.setup.outputs.plan).jobs.e2e.action == 'run'
     concurrency:
-      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/e2e
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}/e2e
       cancel-in-progress: true
     runs-on: ubuntu-24.04
     timeout-minutes: 30

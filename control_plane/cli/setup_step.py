@@ -56,7 +56,7 @@ def _plan_run(environment: Environment) -> Evaluation:
     outputs |= _record(run, environment, notes)
 
     markdown = summary(evaluation)
-    if run.twin:
+    if run.idleness.twin:
         markdown = f"{to_markdown(notes, NOTES_BYTES)}\n{markdown}"
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
     write_step_files(environment, summary=markdown, outputs=outputs, log=log)
@@ -65,11 +65,12 @@ def _plan_run(environment: Environment) -> Evaluation:
 
 def _idle_notes(run: PlannedRun) -> list[Block]:
     """Say that the run is idle, or why it is not although it could have been."""
-    if run.twin:
+    twin = run.idleness.twin
+    if twin:
         advice = "Where the workflow reads `idle`, no job repeats that work, and the gate gives that run's verdict."
-        return [Heading(f"This run is idle: run {run.twin.run.id} has the same commit and plan"), advice]
-    if run.why_not_idle:
-        return [f"This run is not idle: {run.why_not_idle}."]
+        return [Heading(f"This run is idle: run {twin.run.id} has the same commit and plan"), advice]
+    if run.idleness.why_not_idle:
+        return [f"This run is not idle: {run.idleness.why_not_idle}."]
     return []
 
 
@@ -78,7 +79,7 @@ def _record(run: PlannedRun, environment: Environment, notes: list[Block]) -> di
     folder = environment.records_folder
     if not folder:
         return {}
-    name = RecordName(attempt=environment.attempt_number, role=run.role, work=run.work)
+    name = RecordName(attempt=environment.attempt_number, role=run.role, work=run.idleness.work)
     try:
         return write_record(run.evaluation, run.ledger(), name, folder, stand_ins=list(run.withheld))
     except OSError as error:

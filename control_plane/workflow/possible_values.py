@@ -1,6 +1,7 @@
 """Tells what a job group can do in any run, as far as the pack itself says: its cells' values, and its events."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 from itertools import product
 from math import prod
 from typing import Any
@@ -17,20 +18,36 @@ UNKNOWN = None  # In a list of possible values, this stands for any that only th
 MAX_COMBINATIONS = 1024
 
 
-class PossibleValues:
-    """Answers for one job group. With a platform, it answers for the group's rows on that platform."""
+@dataclass(frozen=True, kw_only=True)
+class Occasion:
+    """What is known of all the runs that one event starts in one workflow."""
 
-    def __init__(self, program: Program, job: Job, platform: str = "") -> None:
+    event: str
+    workflow: str
+    inputs: Mapping[str, Table]  # By slot.
+
+
+class PossibleValues:
+    """Answers for one job group, or for the run as a whole. A platform or an occasion narrows the answers."""
+
+    def __init__(
+        self, program: Program, job: Job | None = None, platform: str = "", *, occasion: Occasion | None = None
+    ) -> None:
         self._program = program
         self._job = job
         self._platform = platform
         self._given = {PLATFORM: platform} if platform else {}
-        self._axes = {axis.slot: axis for axis in reversed(all_axes(program, job))}
+        self._inputs: Mapping[str, Table] = {}
+        if occasion:
+            self._given |= {"event": occasion.event, "workflow": occasion.workflow}
+            self._inputs = occasion.inputs
+        axes = all_axes(program, job) if job else []
+        self._axes = {axis.slot: axis for axis in reversed(axes)}
         self._known: dict[str, Possible] = {}
 
     def of_key(self, key: str) -> Possible:
         """Return what the rows can hold under a key."""
-        if key in self._job.consumed:
+        if self._job is None or key in self._job.consumed:
             return [UNKNOWN]
         cells: Possible = []
         for value in self.of_slot(self._job.cells[key]):
@@ -60,12 +77,14 @@ class PossibleValues:
         fact = self._program.facts[slot]
         if slot in self._given:
             return [self._given[slot]]
+        if slot in self._inputs:
+            return self.of_table(self._inputs[slot])
         if slot in self._axes:
             return self._loop_items(slot)
         if fact.lookup:
             return self._looked_up(fact.lookup)
         if fact.table:
-            return self._of_table(fact.table)
+            return self.of_table(fact.table)
         if slot == input_slot(fact.name) and fact.name in self._program.inputs:
             is_boolean = self._program.inputs[fact.name].type is SettingType.BOOLEAN
         else:
@@ -75,7 +94,7 @@ class PossibleValues:
     def _loop_items(self, slot: str) -> Possible:
         axis = self._axes[slot]
         catalog = self._program.facts[slot].kind.catalog
-        lists = self._of_table(axis.table)
+        lists = self.of_table(axis.table)
         items: Possible = []
         if UNKNOWN not in lists:
             for listed in lists:
@@ -109,7 +128,8 @@ class PossibleValues:
                 values.append("")
         return values
 
-    def _of_table(self, table: Table) -> Possible:
+    def of_table(self, table: Table) -> Possible:
+        """Return what a value can be."""
         found: Possible = []
         for entry in table:
             if entry.loop:

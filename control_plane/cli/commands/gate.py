@@ -10,8 +10,9 @@ from control_plane.gather.history.awaited_rows import awaited_rows, wait_for_row
 from control_plane.gather.history.record_name import plan_digest
 from control_plane.gather.history.twins import DEFAULT_GATE_NAME, Twins
 from control_plane.gather.payload.read import load_payload
-from control_plane.model.plan import Plan
-from control_plane.report.document import Block, Heading, Table, count, show, to_markdown
+from control_plane.model.plan import Plan, RowProof
+from control_plane.model.proofs import ProofKind
+from control_plane.report.document import Block, Cell, Heading, Link, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
 from control_plane.workflow.gate import Finding, gate, other_jobs, refusal
 from control_plane.workflow.read_results import is_idle, read_needs, read_plan
@@ -32,9 +33,12 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     needs = read_needs(args.needs)
-    findings = _judge(read_plan(args.plan, needs), needs, args)
+    plan = read_plan(args.plan, needs)
+    findings = _judge(plan, needs, args)
     problems = [f"{finding.name}: {finding.problem}" for finding in findings if finding.problem]
     report = _report(findings, len(problems))
+    if plan and not is_idle(plan, needs):
+        report.append(_proofs_table(plan))
     write_step_files(args.environment, summary=to_markdown(report, SUMMARY_BYTES))
     show(report)
     if problems:
@@ -79,6 +83,25 @@ def _report(findings: list[Finding], problems: int) -> list[Block]:
     if problems:
         heading = f"The gate fails: {count(problems, 'problem')}"
     return [Heading(heading), Table(("job group", "planned", "actual", "verdict", "why"), rows)]
+
+
+def _proofs_table(plan: Plan) -> Table:
+    """Return a table that shows where the work of each left-out row was done."""
+    rows: list[tuple[Cell, ...]] = []
+    for group, decision in plan.jobs.items():
+        for row in decision.left_out:
+            proof = row.proof or RowProof(kind="none")
+            rows.append((group, row.name, proof.kind, _place_of(proof)))
+    return Table(("job group", "row left out", "proof", "where"), rows)
+
+
+def _place_of(proof: RowProof) -> Cell:
+    if not proof.run_id:
+        return ""
+    place = f"run {proof.run_id}"
+    if proof.kind == ProofKind.PASSED:  # For work that is under way, `job` is only a pattern.
+        place += f", job {proof.job}"
+    return Link(place, proof.url) if proof.url else place
 
 
 def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:

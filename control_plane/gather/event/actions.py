@@ -1,20 +1,20 @@
 """Gathers a run's facts from the Actions environment, the event payload, git and, if need be, the API."""
 
 import datetime
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
-from control_plane.clients.git import Commit, Git, enclosing_repository, is_sha
+from control_plane.clients.git import Git, enclosing_repository, is_sha
 from control_plane.common.environment import Environment
-from control_plane.errors import CutOff, InputError, ServiceError, unknown
+from control_plane.errors import CutOff, InputError, ServiceError, clip, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.triggers import listens_for_closed
-from control_plane.gather.event.current_pull_request import Refreshed, is_newest, refreshed_for_rerun
+from control_plane.gather.event.current_pull_request import refreshed_for_rerun, with_first_labels
 from control_plane.gather.event.run_api import RunApi
-from control_plane.gather.event.run_changes import RunChanges
+from control_plane.gather.event.run_changes import Head, RunChanges, read_head
 from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
+from control_plane.gather.event.setup_job import setup_job_pattern
 from control_plane.gather.payload.read import TAGS, Payload, load_payload, name_under, own_workflow
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
@@ -23,14 +23,24 @@ from control_plane.planning.settings import caller_of
 
 @dataclass(frozen=True, kw_only=True)
 class ActionsRun:
+    """The running workflow's facts, and where they came from."""
+
     facts: Facts
+    event_facts: Facts  # The same, before the checkout's were added.
+    payload: Payload
     checkout: Checkout
-    facts_since: Callable[[str], Facts]  # For a push: its facts, with all changes since a commit. Raise ServiceError.
-    is_newest: Callable[[], bool]  # Asks whether the run is for its pull request's present commit and labels.
+    changes: RunChanges
+    api: RunApi
     has_stale_labels: bool  # It is a re-run, and could not ask for them.
     toggled_label: str  # The label whose coming or going started this run, if one did.
-    payload: Payload
     withheld: dict[str, str]  # The true values of the inputs that have a stand-in in `facts`.
+
+    def facts_since(self, commit: str) -> Facts:
+        """Return a push's facts, with all changes since an earlier commit of its branch. Raise ServiceError."""
+        if commit == self.payload.base_sha:
+            return self.facts
+        diff = self.changes.since(commit)
+        return self.checkout.complete(self.event_facts.changing(**diff.as_facts()), warn_of_gaps=True)
 
 
 def today() -> str:
@@ -49,55 +59,41 @@ def read_run(rules: Program, environment: Environment) -> ActionsRun:
     workspace = Path(environment.workspace or enclosing_repository(Path()) or ".").resolve()
     root = _checkout_root(workspace)
     git = Git(root, environment)
+    head = read_head(git)
     api = RunApi(environment, facts.repository or rules.repository)
-    changes = RunChanges(rules, environment, facts, payload, git, api)
+    changes = RunChanges(rules, environment, facts, payload, git, head, api)
 
-    head, why_no_head = _checked_out_commit(git)
-    facts = _with_commit(facts, head, why_no_head, environment)
-    refreshed = Refreshed(facts=facts)
-    is_pull_request = facts.event in PULL_REQUEST_EVENTS
-    if is_pull_request and payload.closed and not listens_for_closed(root, facts.workflow, payload.action):
-        facts = facts.changing(pr_state="merged" if payload.merged else "closed")
-    else:
-        facts = _with_changes(facts, rules, changes, head, why_no_head)
-        if is_pull_request and environment.is_rerun:
-            refreshed = refreshed_for_rerun(rules, facts, payload, api)
-            facts = refreshed.facts
+    facts = _with_commit(facts, head, environment)
+    facts = facts.changing(pr_state=_pull_request_state(facts, payload, root))
+    if facts.pr_state == "open":
+        facts = _with_changes(facts, rules, changes)
+
+    has_stale_labels = False
+    is_open_pull_request = facts.event in PULL_REQUEST_EVENTS and facts.pr_state == "open"
+    if is_open_pull_request and environment.is_rerun:
+        refreshed = refreshed_for_rerun(rules, facts, api)
+        facts = refreshed.facts
+        has_stale_labels = refreshed.has_stale_labels
+    elif is_open_pull_request and payload.action == "opened" and environment.records_folder:
+        facts = with_first_labels(facts, api)
     if facts.event == MERGE_QUEUE and rules.labels:
         facts = _with_queued_labels(facts, payload, api)
+    if environment.token:  # Without one, no other run is read.
+        workflows = [facts.workflow, *rules.paths.entry_workflows]
+        facts = facts.changing(setup_job=setup_job_pattern(root, workflows, environment.job))
 
     checkout = Checkout(rules, root, workflow=facts.workflow, workspace=workspace, git=git)
-
-    def facts_since(commit: str) -> Facts:
-        diff = changes.since(commit, head, why_no_head)
-        return checkout.complete(facts.changing(**diff.as_facts()), warn_of_gaps=True)
-
-    def is_newest_run() -> bool:
-        if environment.is_rerun or not is_pull_request:
-            return refreshed.is_newest
-        return is_newest(facts, payload, api)
-
     return ActionsRun(
         facts=checkout.complete(facts, warn_of_gaps=True),
-        checkout=checkout,
-        facts_since=facts_since,
-        is_newest=is_newest_run,
-        has_stale_labels=refreshed.has_stale_labels,
-        toggled_label=_toggled_label(payload, environment),
+        event_facts=facts,
         payload=payload,
+        checkout=checkout,
+        changes=changes,
+        api=api,
+        has_stale_labels=has_stale_labels,
+        toggled_label=_toggled_label(payload, environment),
         withheld=withheld,
     )
-
-
-def _with_changes(facts: Facts, rules: Program, changes: RunChanges, head: Commit | None, why_no_head: str) -> Facts:
-    if caller_of(rules, facts):
-        return _with_callers_changes(facts, rules, changes)
-    if facts.event not in DIFF_EVENTS:
-        return facts
-    try:
-        return facts.changing(**changes.of_checkout(head, why_no_head).as_facts())
-    except ServiceError as error:
-        return _warned(facts, f"{UNKNOWN_DIFF}: {error}")
 
 
 def _check_event(event: str) -> None:
@@ -119,9 +115,16 @@ def _stated_facts(rules: Program, environment: Environment, payload: Payload) ->
         "run_id": environment.run_id or "0",
         "date": today(),
         "pr_number": payload.number,
-        "forced": environment.force,
+        "forced": _is_forced(environment),
     }
     return Facts(event=environment.event_name).changing("the Actions environment", **stated)
+
+
+def _is_forced(environment: Environment) -> bool:
+    given = environment.variables.get("CONTROL_PLANE_FORCE", "").strip()
+    if given.lower() not in ("", "true", "false"):
+        raise InputError(f"the input `force` (CONTROL_PLANE_FORCE) is {clip(given, 40)!r}; make it true or false")
+    return given.lower() == "true"
 
 
 def _checkout_root(workspace: Path) -> Path:
@@ -134,24 +137,31 @@ def _checkout_root(workspace: Path) -> Path:
     return start
 
 
-def _checked_out_commit(git: Git) -> tuple[Commit | None, str]:
-    """Return the commit that is checked out, or else None and the reason."""
-    try:
-        head = git.commit("HEAD")
-    except ServiceError as error:
-        return None, str(error)
-    if head is None:
-        return None, "the repository has no commit"
-    return head, ""
-
-
-def _with_commit(facts: Facts, head: Commit | None, why_no_head: str, environment: Environment) -> Facts:
-    if head:
-        return facts.changing(sha=head.sha)
+def _with_commit(facts: Facts, head: Head, environment: Environment) -> Facts:
+    if head.commit:
+        return facts.changing(sha=head.commit.sha)
     if is_sha(environment.sha):
         facts = facts.changing(sha=environment.sha)
     fix = "if the checkout is in a subfolder, start the step there or give the Action's `path` input"
-    return _warned(facts, f"the checked-out commit is unknown ({why_no_head}), so GITHUB_SHA stands in; {fix}")
+    return _warned(facts, f"the checked-out commit is unknown ({head.why_unknown}), so GITHUB_SHA stands in; {fix}")
+
+
+def _pull_request_state(facts: Facts, payload: Payload, root: Path) -> str:
+    """Return `merged` or `closed` if the pull request has ended and the workflow has no work for that, else `open`."""
+    if not payload.closed or listens_for_closed(root, facts.workflow, payload.action):
+        return "open"
+    return "merged" if payload.merged else "closed"
+
+
+def _with_changes(facts: Facts, rules: Program, changes: RunChanges) -> Facts:
+    if caller_of(rules, facts):
+        return _with_callers_changes(facts, rules, changes)
+    if facts.event not in DIFF_EVENTS:
+        return facts
+    try:
+        return facts.changing(**changes.of_checkout().as_facts())
+    except ServiceError as error:
+        return _warned(facts, f"{UNKNOWN_DIFF}: {error}")
 
 
 def _with_callers_changes(facts: Facts, rules: Program, changes: RunChanges) -> Facts:

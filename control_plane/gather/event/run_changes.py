@@ -1,7 +1,8 @@
 """Finds what a real run changed: from git where the clone is enough, and otherwise from the API."""
 
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.common.environment import Environment
@@ -15,31 +16,58 @@ from control_plane.model.program import Program
 from control_plane.planning.settings import call_of, caller_of
 
 
+@dataclass(frozen=True, kw_only=True)
+class Head:
+    """The commit that is checked out, or else why that is unknown."""
+
+    commit: Commit | None = None
+    why_unknown: str = ""
+
+
+def read_head(git: Git) -> Head:
+    """Ask git which commit is checked out."""
+    try:
+        commit = git.commit("HEAD")
+    except ServiceError as error:
+        return Head(why_unknown=str(error))
+    if commit is None:
+        return Head(why_unknown="the repository has no commit")
+    return Head(commit=commit)
+
+
 class RunChanges:
     """The diffs of one run. Each method raises ServiceError if the diff cannot be known."""
 
     def __init__(
-        self, rules: Program, environment: Environment, facts: Facts, payload: Payload, git: Git, api: RunApi
+        self,
+        rules: Program,
+        environment: Environment,
+        facts: Facts,
+        payload: Payload,
+        git: Git,
+        head: Head,
+        api: RunApi,
     ) -> None:
         self._rules = rules
         self._environment = environment
         self._facts = facts
         self._payload = payload
         self._git = git
+        self._head = head
         self._api = api
         self._is_callers = bool(caller_of(rules, facts))
 
-    def of_checkout(self, head: Commit | None, why_no_head: str) -> Diff:
-        """Return the diff of the repository that is checked out at `head`."""
-        self._refuse_stale_merge(head)
-        return self._event_diff(head, why_no_head)
+    def of_checkout(self) -> Diff:
+        """Return the diff of the repository that is checked out."""
+        self._refuse_stale_merge(self._head.commit)
+        return self._event_diff
 
     def of_caller(self) -> Diff:
         """Return the diff of the repository that calls this one. The checkout has none of its commits."""
         if call_of(self._rules, self._facts).ref in ("", self._environment.sha):
             with suppress(ServiceError):  # A doubt leaves the paths as they are: they do not come from the merge.
                 self._refuse_stale_merge(None)
-        return self._event_diff(None, "")
+        return self._event_diff
 
     def _refuse_stale_merge(self, head: Commit | None) -> None:
         """Refuse a run whose jobs would test another change. Without `head`, ask the API for the run's commit."""
@@ -55,18 +83,15 @@ class RunChanges:
         if head:
             refuse_stale_merge(head, self._payload, event_sha, self._api, None)
 
-    def since(self, commit: str, head: Commit | None, why_no_head: str) -> Diff:
+    def since(self, commit: str) -> Diff:
         """Return a push's own diff, with all that has changed since an earlier commit of its branch."""
-        head = None if self._is_callers else head
-        own = self._diff(self._payload, head, why_no_head)
-        if commit == self._payload.base_sha:
-            return own
-        return own.including(self._diff(replace(self._payload, base_sha=commit), head, why_no_head))
+        return self._event_diff.including(self._diff(replace(self._payload, base_sha=commit)))
 
-    def _event_diff(self, head: Commit | None, why_no_head: str) -> Diff:
+    @cached_property
+    def _event_diff(self) -> Diff:
         if self._facts.event == "push":
             self._check_push_has_a_base()
-        return self._diff(self._payload, head, why_no_head)
+        return self._diff(self._payload)
 
     def _check_push_has_a_base(self) -> None:
         if self._facts.tag:
@@ -76,13 +101,14 @@ class RunChanges:
         if not is_sha(self._payload.base_sha):
             raise ServiceError("the payload's `before` is not a commit")
 
-    def _diff(self, payload: Payload, head: Commit | None, why_no_head: str) -> Diff:
+    def _diff(self, payload: Payload) -> Diff:
         """Return the diff between the commits that a payload names."""
         event = self._facts.event
         if self._is_callers:
             return self._api.caller_diff(event, payload)
+        head = self._head.commit
         if head is None:
-            return self._diff_from_api(payload, why_no_head)
+            return self._diff_from_api(payload, self._head.why_unknown)
         try:
             from_git = event_diff(self._git, event, payload, head, self._environment.sha)
         except ServiceError as error:

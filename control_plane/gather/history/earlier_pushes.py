@@ -19,6 +19,10 @@ from control_plane.planning.planner import Evaluation, Planner
 
 MAX_READ = 6
 
+_NO_RECORD = (
+    "A push counts only by its run record, and this step keeps none. Plan with the control-plane Action, which "
+    'uploads one, or set push_base = "before" if no push is ever batched, cancelled or left failing'
+)
 _NO_DIFF = {"changed_paths": None, "changed_submodules": None, "added_paths": None, "deleted_paths": None}
 
 
@@ -53,14 +57,41 @@ def with_earlier_pushes(planner: Planner, run: Evaluation, real: ActionsRun, his
         return Answerable(facts=run.facts, since=ALL_HISTORY, possible_rows=rows)
     try:
         base = within(API_SECONDS, "asking GitHub", lambda: _find_base(run.facts, real, history, rows))
-        facts = real.facts_since(base).changing(setup_job=run.facts.setup_job)
-        if loses_work(run.outline, planner.evaluate(facts).outline):
-            raise ServiceError("the paths of earlier pushes, whose work has not passed, would skip this push's work")
+        facts = real.facts_since(base)
+        if facts is not run.facts:
+            check_no_work_is_lost(planner, run, facts)
     except ServiceError as error:
         warnings = [*run.facts.warnings, f"{UNKNOWN_DIFF}: {error}"]
         facts = run.facts.changing(**_NO_DIFF, warnings=warnings, paths_cut_off=isinstance(error, CutOff))
         return Answerable(facts=facts, since=ALL_HISTORY, possible_rows=rows)
     return Answerable(facts=facts, since=base, possible_rows=rows)
+
+
+def check_no_work_is_lost(planner: Planner, own: Evaluation, widened: Facts) -> None:
+    """Raise ServiceError if a rule that turns work off for some path would make one push hide another's work."""
+    together = planner.evaluate(widened).outline
+    if loses_work(own.outline, together):
+        raise ServiceError("the paths of earlier pushes, whose work has not passed, would skip this push's work")
+
+    earlier_paths = set(widened.changed_paths or ()) - set(own.facts.changed_paths or ())
+    if together.policy.skip or not earlier_paths:  # A skipped run hands its base on to the next.
+        return
+    try:
+        earlier = planner.evaluate(_with_only(widened, earlier_paths)).outline
+    except InputError:
+        return
+    if loses_work(earlier, together):
+        raise ServiceError("this push's paths would skip the work of earlier pushes, which has not passed")
+
+
+def _with_only(facts: Facts, paths: Collection[str]) -> Facts:
+    """Return the facts of a change that has only some of its paths."""
+    lists = {}
+    for name in _NO_DIFF:
+        listed = getattr(facts, name)
+        if listed is not None:
+            lists[name] = [path for path in listed if path in paths]
+    return facts.changing(**lists)
 
 
 def _find_base(facts: Facts, real: ActionsRun, history: History, rows: Collection[str]) -> str:
@@ -77,7 +108,12 @@ def _find_base(facts: Facts, real: ActionsRun, history: History, rows: Collectio
         is_own = commit in (facts.sha, real.payload.head_sha)
         return is_sha(commit) and not is_own and not real.checkout.git.is_ancestor(facts.sha, commit)
 
-    return last_passed_commit(asker, pushes, history.reader.read_once, rows, is_earlier)
+    try:
+        return last_passed_commit(asker, pushes, history.reader.read_once, rows, is_earlier)
+    except ServiceError as error:
+        if history.keeps_record:
+            raise
+        raise ServiceError(f"{error}. {_NO_RECORD}") from None
 
 
 def last_passed_commit(

@@ -19,6 +19,7 @@ class History:
         self._facts = facts
         self._environment = environment
         self.is_rerun = environment.is_rerun
+        self.keeps_record = bool(environment.records_folder)
 
     @cached_property
     def api(self) -> GitHub:

@@ -14,7 +14,7 @@ from control_plane.gather.history.timer import Timer
 from control_plane.gather.history.waiting import Pending, wait_until
 from control_plane.gather.payload.read import Payload, own_workflow
 from control_plane.model.evidence import EarlierRun, RunRole, Work
-from control_plane.planning.optimize.twin import Seeker, Sighting, does_work, look_for_twin
+from control_plane.planning.optimize.twin import Seeker, Sighting, does_work, is_planning, look_for_twin
 
 DEFAULT_GATE_NAME = "gate"
 RECORD_WAIT_SECONDS = 180
@@ -70,7 +70,7 @@ class Twins:
 
             awaited_id = sighting.awaited.run.id
             seconds = RECORD_WAIT_SECONDS if int(awaited_id) < int(self._own_id) else LATER_RECORD_WAIT_SECONDS
-            if timer.elapsed_seconds >= min(seconds, RECORD_WAIT_SECONDS):
+            if timer.elapsed_seconds >= seconds:
                 raise NoTwin(f"run {awaited_id} left no record within {seconds} seconds")
             timer.pause(min(1 + timer.elapsed_seconds / 2, MAX_PAUSE_SECONDS))
 
@@ -87,14 +87,23 @@ class Twins:
             # While the twin is under way, a look costs one request. After that, it may have been cancelled or re-run.
             if twin is None or self._reader.one(self._repository, twin.run.id).has_ended:
                 twin = self._search(self._own_work(plan_digest))
+            if twin is None:
+                return Pending("another run of this commit is still planning")
             return twin if twin.has_ended else Pending(f"run {twin.run.id} has not ended")
 
         return self._verdict_of(wait_until(ended_twin, minutes))
 
-    def _search(self, work: Work) -> EarlierRun:
+    def _search(self, work: Work) -> EarlierRun | None:
+        """Return the run that has the work, or None if one that is planning may take it over. Raise NoTwin."""
+        seeker = self._seeker(work)
+        now = datetime.now(UTC)
+        is_any_planning = False
         for other in self._read_each(self._others()):
-            if does_work(self._seeker(work), other, datetime.now(UTC)):
+            if does_work(seeker, other, now):
                 return other
+            is_any_planning |= is_planning(seeker, other, now)
+        if is_any_planning:
+            return None
         raise NoTwin(f"the run that had this work was cancelled, planned anew or lost its record; {_REDO}")
 
     def _own_work(self, plan_digest: str) -> Work:

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from control_plane.actions.job_names import JobName
+from control_plane.model.digests import digest_of
 from control_plane.model.evidence import EarlierRun, ListedJob, ListedRecord, RunRole, Work
+from control_plane.model.phases import Policy
+from control_plane.model.states import ReuseMode, SavingMode
 from control_plane.planning.optimize.trust import has_expired, setup_that_made
 
 PLANNING_TIME = timedelta(minutes=5)  # A run that has no record after this long is stuck, or will leave none.
@@ -43,33 +46,54 @@ class Sighting:
     why_none: str = ""
 
 
+def proof_policy(policy: Policy) -> str:
+    """Hash what a run may take from earlier runs. Twins are compared before any proof, which a label can forbid."""
+    skipped_if_passed = {}
+    for group, setting in policy.skip_passed.items():
+        if setting.mode is SavingMode.APPLY:
+            skipped_if_passed[group] = setting.is_own
+
+    reuse = policy.reuse
+    if reuse.mode is not ReuseMode.APPLY:
+        return digest_of([skipped_if_passed])
+    source = [reuse.repository, reuse.branch, reuse.workflow, reuse.variant]
+    limits = [sorted(reuse.rebuild), reuse.max_age_hours, reuse.commit_history]
+    return digest_of([skipped_if_passed, source, limits])
+
+
 def look_for_twin(seeker: Seeker, others: Iterable[EarlierRun], created_at: datetime, now: datetime) -> Sighting:
     """Judge the commit's other runs, the newest first. `created_at` is that of the seeker's own run."""
     still_planning = []
-    has_any_planned = False
+    has_seen_first_run = False
     for other in others:
         if does_work(seeker, other, now):
             return Sighting(twin=other)
 
         records = _records_in_force(seeker, other)
-        has_any_planned |= bool(records)
+        has_seen_first_run |= bool(records) or created_at - other.run.created_at > SAME_MOMENT
         if other.has_ended:
             continue
         is_older = int(other.run.id) < int(seeker.run_id)
         if is_older and any(record.is_working and record.work != seeker.work for record in records):
             # Its jobs cancel those of earlier runs, and its gate would have the last word.
             return Sighting(why_none=f"run {other.run.id} is under way with other work")
-        if not records and now - other.started_at < PLANNING_TIME:
+        if is_planning(seeker, other, now):
             if is_older:
                 return Sighting(awaited=other)
             still_planning.append(other)
 
-    # Some run brought this commit, and never waits. If no other has planned, it is among those with a later id.
-    if not has_any_planned:
+    # Some run brought this commit, and never waits. If no other has planned or came first, it has a later id.
+    if not has_seen_first_run:
         for other in still_planning:
             if other.run.created_at - created_at <= SAME_MOMENT:
                 return Sighting(awaited=other)
     return Sighting(why_none="no other run has done this work for this commit, or is doing it")
+
+
+def is_planning(seeker: Seeker, other: EarlierRun, now: datetime) -> bool:
+    """Tell whether a run has no record of its last attempt, and may yet leave one."""
+    is_recent = now - other.started_at < PLANNING_TIME
+    return is_recent and not other.has_ended and not _records_in_force(seeker, other)
 
 
 def does_work(seeker: Seeker, other: EarlierRun, now: datetime) -> bool:

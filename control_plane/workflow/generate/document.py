@@ -24,6 +24,7 @@ from control_plane.workflow.generate.parts import (
 )
 from control_plane.workflow.generate.refusals.limits import check_conditions, check_groups, check_size
 from control_plane.workflow.generate.refusals.pitfalls import refuse_pitfalls
+from control_plane.workflow.generate.run_settings import refuse_waiting
 from control_plane.workflow.generate.triggers import planner_inputs, run_concurrency, triggers
 from control_plane.workflow.generate.yaml_text import Noted, to_yaml
 
@@ -49,6 +50,7 @@ def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writin
     callees = Callees(spec)
     check_groups(spec, callees)
     on = triggers(spec)
+    refuse_waiting(spec, on)
     refuse_pitfalls(spec, callees, doubtful_too=is_for_writing)
 
     jobs = {SETUP: _setup_job(spec)}

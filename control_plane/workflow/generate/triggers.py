@@ -8,6 +8,7 @@ from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.form import form_input, inputs_read_by_jobs, is_read, pack_name
 from control_plane.workflow.generate.leeway import either
 from control_plane.workflow.generate.parts import SETUP, WorkflowSpec, Yaml, expression
+from control_plane.workflow.generate.run_settings import batches_pushes
 from control_plane.workflow.generate.trigger_problems import trigger_problems
 from control_plane.workflow.generate.yaml_text import Noted
 
@@ -16,6 +17,7 @@ DEFAULT: Yaml = {"pull_request": {}, "push": {"branches": list(USUAL_DEFAULT_BRA
 # Each of these can change the plan. `edited` is what a new base branch sends.
 PULL_REQUEST_TYPES = ("opened", "synchronize", "reopened", "ready_for_review", "edited", "labeled", "unlabeled")
 _EVENTS_WITH_INPUTS = ("workflow_dispatch", "workflow_call")
+_IS_FIRST_ATTEMPT = "github.run_attempt == 1"
 
 
 def declared_triggers(spec: WorkflowSpec) -> Mapping[str, Any]:
@@ -101,9 +103,9 @@ def planner_inputs(spec: WorkflowSpec) -> Yaml:
 def run_concurrency(spec: WorkflowSpec) -> Noted | None:
     """Return the workflow's `concurrency`, if pull requests start it or it batches its pushes."""
     is_new_commit = "(github.event.action == 'opened' || github.event.action == 'synchronize')"
-    of_pull_request = f"{is_new_commit} && github.run_attempt == 1 && github.event.pull_request.number"
-    if _batches_pushes(spec):
-        of_branch = "github.event_name == 'push' && github.run_attempt == 1 && github.ref"
+    of_pull_request = f"{is_new_commit} && {_IS_FIRST_ATTEMPT} && github.event.pull_request.number"
+    if "push" in declared_triggers(spec) and batches_pushes(spec):
+        of_branch = f"github.event_name == 'push' && {_IS_FIRST_ATTEMPT} && github.ref"
         batched = {
             "group": _group(spec, f"{of_pull_request} || {of_branch}"),
             "cancel-in-progress": expression("github.event_name != 'push'"),
@@ -118,12 +120,6 @@ def run_concurrency(spec: WorkflowSpec) -> Noted | None:
         {"group": either(_group(spec, of_pull_request), with_reruns), "cancel-in-progress": True},
         above="A new commit cancels the run of the commit before. Other events may be idle, and cancel nothing here.",
     )
-
-
-def _batches_pushes(spec: WorkflowSpec) -> bool:
-    """Tell whether pushes are always batched. A workflow cannot know what the pack will say in one run."""
-    table = spec.program.batch_pushes
-    return len(table) == 1 and table[0].rule is None and table[0].value is True
 
 
 def _group(spec: WorkflowSpec, shared_part: str) -> str:
@@ -142,6 +138,7 @@ def job_concurrency(spec: WorkflowSpec, job: str, *, has_matrix: bool) -> Yaml |
     if has_matrix:
         ending += f"/{expression('strategy.job-index')}"
     of_any_run = "github.event.pull_request.number"
-    of_newest_run = f"needs.{SETUP}.outputs.newest_run == 'true' && {of_any_run}"
+    # A re-run of failed jobs keeps the outputs of the first attempt's setup, which may be for an old commit by now.
+    of_newest_run = f"needs.{SETUP}.outputs.newest_run == 'true' && {_IS_FIRST_ATTEMPT} && {of_any_run}"
     group = either(_group(spec, of_newest_run) + ending, _group(spec, of_any_run) + ending)
     return {"group": group, "cancel-in-progress": True}

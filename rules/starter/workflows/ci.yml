@@ -56,7 +56,7 @@ jobs:
       matrix:
         include: ${{ fromJSON(needs.setup.outputs.plan || '{}').jobs.build.matrix }}
     concurrency:
-      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.event.pull_request.number || github.run_id }}/build/${{ strategy.job-index }}
+      group: ci.yml/${{ needs.setup.outputs.newest_run == 'true' && github.run_attempt == 1 && github.event.pull_request.number || github.run_id }}/build/${{ strategy.job-index }}
       cancel-in-progress: true
     runs-on: ${{ matrix.runs_on }}
     permissions:
