@@ -137,8 +137,8 @@ def test_a_base_that_lags_in_the_payload_or_has_moved_on_is_harmless(workspace, 
 
 
 def test_a_merged_pull_request_does_not_take_the_diff_of_a_later_one(workspace, plan):
-    payload = workspace.pull_request(CODE) | {"action": "labeled"}
-    payload["pull_request"]["state"] = "closed"
+    payload = workspace.pull_request(CODE) | {"action": "closed"}
+    payload["pull_request"] |= {"state": "closed", "merged": True}
     workspace.git("branch", "-f", "main")
     workspace.pull_request(DOCS)
     assert "core/new.c" in plan(payload).paths

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from support.github import error
+from support.records import upload
 from support.running import ROOT, cli, cli_plan, execute, read_outputs, write
 from support.workspace import HOME
 
@@ -30,15 +31,22 @@ def saved(*arguments, **options):
 def pushes(workspace, github):
     """A push of code and then one of docs, in a pack that compares with the last successful run."""
     code, docs = workspace.commit(CODE), workspace.commit(DOCS)
+    repo = github.repos[HOME]
+    records = {"CONTROL_PLANE_RECORDS": workspace.folder / "records"}
+
+    def configure(payload=None, **variables):
+        given = {"CONTROL_PLANE_RULES": "starter"} | RUNNING | github.env | records | variables
+        return workspace.configure("push", payload or push(code, docs), **given)
+
+    first_push = configure(push("0" * 40, docs)).outputs  # Its record answers for everything, and fits any commit.
 
     def add_run(run_id, sha, **fields):
-        github.repos[HOME].add_run(run_id, sha, **{"workflow": "ci.yml", "hours": 100 - run_id} | fields)
-
-    def configure(**variables):
-        given = {"CONTROL_PLANE_RULES": "starter"} | RUNNING | github.env | variables
-        return workspace.configure("push", push(code, docs), **given)
+        usual = {"workflow": "ci.yml", "hours": 50 - run_id, "jobs": [("setup", "success")]}
+        repo.add_run(run_id, sha, **usual | fields)
+        upload(repo, run_id, first_push)
 
     add_run(1, workspace.base)
+    github.requests.clear()
     return code, docs, add_run, configure
 
 
@@ -95,7 +103,7 @@ def test_a_push_with_no_last_success_runs_everything(github, pushes, fault):
 
 @pytest.mark.parametrize("variables", [{"GITHUB_TOKEN": ""}, {"CONTROL_PLANE_RULES": "therock"}])
 def test_a_push_is_compared_with_before_without_a_token_or_if_the_pack_says_so(github, pushes, variables):
-    assert (pushes[-1](**variables).paths, github.requests) == (["README.md"], [])
+    assert (pushes[-1](CONTROL_PLANE_RECORDS="", **variables).paths, github.requests) == (["README.md"], [])
 
 
 def test_a_moved_tag_has_unknown_paths(workspace):

@@ -133,9 +133,9 @@ def test_a_label_that_no_job_can_tell_leaves_the_run_idle(open_pull, files):
         (workflow({"uses": f"acme/shared/.github/workflows/{WORKFLOW}@v1"}), "not in the checkout"),
     ],
 )
-def test_a_run_is_not_idle_if_its_reads_cannot_be_told(open_pull, github, files, reason):
+def test_a_run_is_not_idle_if_its_reads_cannot_be_told(open_pull, files, reason):
     run = open_pull(files).start(2)
-    assert (run.idle, run.outputs["plan_changed"], github.requests) == (False, "true", [])
+    assert (run.idle, run.outputs["plan_changed"]) == (False, "true")
     assert reason in run.log
 
 

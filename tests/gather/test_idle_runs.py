@@ -1,34 +1,17 @@
 """Idle runs: when the setup step leaves the work to another run, and what the gate then says."""
 
 import pytest
+from support.clock import stop_clock
 from support.github import ago, error
 from support.records import WORKFLOW, PullRequest, upload
 from support.workspace import HOME
 
-from control_plane.gather.history import timer
-
 FULL = ["test_filter:full"]
-
-
-class Clock:
-    """Waiting takes no time. Each pause runs the next of `events`."""
-
-    def __init__(self):
-        self.now, self.events = 0.0, []
-
-    def monotonic(self):
-        return self.now
-
-    def sleep(self, seconds):
-        self.now += seconds
-        if self.events:
-            self.events.pop(0)()
 
 
 @pytest.fixture(autouse=True)
 def clock(monkeypatch):
-    monkeypatch.setattr(timer, "time", fake := Clock())
-    return fake
+    return stop_clock(monkeypatch)
 
 
 @pytest.fixture(autouse=True)
@@ -74,10 +57,9 @@ def test_a_label_repeats_the_verdict_of_a_finished_run(workspace, github, source
         ("reopened", None, False),
     ],
 )
-def test_the_events_that_may_be_idle(pull, github, action, changes, is_idle):
+def test_the_events_that_may_be_idle(pull, action, changes, is_idle):
     pull.start(1, "opened", [])
     assert pull.start(2, action, [], event={"changes": changes}).idle == is_idle
-    assert bool(github.requests) == is_idle
 
 
 @pytest.mark.parametrize(
@@ -128,7 +110,7 @@ def test_a_gate_whose_own_record_is_lost_fails(pull, idle):
     ("conclusion", "jobs", "is_idle"),
     [
         ("cancelled", {}, False),
-        ("startup_failure", {}, False),
+        ("startup_failure", {"build": "skipped", "gate": "skipped"}, False),
         ("failure", {"build": "cancelled"}, False),
         ("failure", {"leg": "cancelled"}, True),
     ],
@@ -139,20 +121,27 @@ def test_cancelled_work_is_done_again_but_failed_work_is_not(pull, conclusion, j
     assert pull.start(2).idle == is_idle
 
 
-def test_with_no_other_run_the_first_label_works_and_the_second_relies_on_it(pull):
-    assert [pull.start(n, labels=labels).idle for n, labels in enumerate([["a"], ["b", "a"], ["c"]], 1)] == [
-        False,
-        True,
-        True,
-    ]
+def test_with_no_other_run_the_first_label_works_and_the_others_rely_on_it_at_once(pull, clock):
+    runs = [pull.start(run_id, labels=labels) for run_id, labels in enumerate([["a"], ["b", "a"], ["c"]], 1)]
+    assert [run.idle for run in runs] == [False, True, True]
+    assert clock.now == 0
 
 
 def test_of_two_labels_added_together_the_newer_run_waits_for_the_olders_record(pull, clock):
+    pull.queue(0, hours=48, status="completed", conclusion="success")  # It brought the commit. Its record is gone.
     pull.queue(1), pull.queue(2)
     first = pull.start(1, labels=FULL, keep=False)
     assert (first.idle, clock.now) == (False, 0)
     clock.events = [lambda: None, lambda: upload(pull.repo, 1, first.outputs)]
     assert pull.start(2, labels=["bug", *FULL]).idle
+
+
+def test_of_two_runs_that_wait_for_each_other_the_older_gives_up_first(pull, clock):
+    pull.queue(1), pull.queue(2)
+    first = pull.start(1)
+    assert not first.idle
+    assert 90 <= clock.now < 120
+    assert pull.start(2).idle
 
 
 def test_an_older_run_that_is_stuck_relies_on_the_newer_one_that_gave_up_on_it(pull):
@@ -261,7 +250,8 @@ def test_the_gate_follows_the_work_to_the_run_that_took_it_over(pull, idle):
 @pytest.mark.parametrize(("labels", "status"), [([], 0), (["ci:skip"], 1)])
 def test_a_rerun_gives_the_verdict_only_if_its_plan_is_the_same(pull, idle, clock, labels, status):
     pull.pull["labels"] = labels
-    pull.repo.run(1)["run"]["run_started_at"] = ago(seconds=0)
+    pull.repo.pass_time(minutes=30)
+    pull.repo.run(1)["run"] |= {"run_attempt": 2, "run_started_at": ago(seconds=0)}
     second_attempt = pull.start(1, "opened", [], keep=False, GITHUB_RUN_ATTEMPT="2")
     clock.events = [lambda: upload(pull.repo, 1, second_attempt.outputs), lambda: pull.finish(1)]
     pull.gate(idle, status=status)

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from support.project import API_AND_WEB
 from support.running import cli, write
 from support.workspace import HOME
 
@@ -20,6 +21,7 @@ class PullRequest:
         self.workspace, self.github, self.repo, self.source = workspace, github, github.repos[HOME], source
         self.payload = workspace.pull_request({"core/new.c": "int new;"}, source=source)
         self.pull = [self.repo.open_pull("topic") for _ in range(self.payload["number"])][-1]
+        self.repo.branches["topic"] = self.payload["pull_request"]["head"]["sha"]
         self.env = github.env | {
             "GITHUB_SHA": workspace.git("rev-parse", "HEAD"),
             "GITHUB_WORKFLOW_REF": f"{HOME}/.github/workflows/{WORKFLOW}@refs/pull/7/merge",
@@ -35,6 +37,7 @@ class PullRequest:
     def start(self, run_id, action="labeled", labels=("bug",), *, event=None, keep=True, **variables):
         if not any(entry["run"]["id"] == run_id for entry in self.repo.runs):
             self.queue(run_id)
+        self.repo.run(run_id)["jobs"] = [("setup", "success")]
         pull = self.payload["pull_request"] | {"labels": [{"name": label} for label in labels]}
         payload = self.payload | {"action": action, "pull_request": pull, "label": {"name": [*labels, "bug"][0]}}
         payload, variables = payload | (event or {}), self.env | {"GITHUB_RUN_ID": str(run_id)} | variables
@@ -55,3 +58,8 @@ class PullRequest:
         needs = {"setup": setup} | {name: {"result": result} for name, result in results.items()}
         environ = self.workspace.environment("pull_request", run.payload, **run.variables | variables)
         return cli("gate", "--needs", write("needs.json", needs), *options, status=status, env=environ)
+
+
+def pack_with(rules="", *, skip_passed):
+    """Return the pack of `api` and `web`, with `skip_passed` on or off, and with more rules."""
+    return API_AND_WEB.replace("skip_passed = true", f"skip_passed = {json.dumps(skip_passed)}") + rules

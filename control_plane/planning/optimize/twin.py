@@ -110,7 +110,12 @@ def does_work(seeker: Seeker, other: EarlierRun, now: datetime) -> bool:
 
 
 def _records_in_force(seeker: Seeker, other: EarlierRun) -> list[ListedRecord]:
-    return [record for record in other.records if setup_that_made(record, other, seeker.setup_job)]
+    """Return the records that say what a run is doing now. One that claims no work needs no setup job to vouch."""
+    in_force = []
+    for record in other.records:
+        if not record.is_working or setup_that_made(record, other, seeker.setup_job):
+            in_force.append(record)
+    return in_force
 
 
 def _ran_only_setup(jobs: Sequence[ListedJob]) -> bool:
