@@ -44,7 +44,6 @@ class Diff:
 
     paths: list[str]
     submodules: list[str]
-    base: str = ""  # Set only if the paths are the exact difference between it and what is checked out.
     whole: bool = True  # False if it leaves out earlier entries of a merge queue.
     added: list[str] | None = None
     deleted: list[str] | None = None
@@ -74,7 +73,7 @@ def _union_if_known(ours: list[str] | None, theirs: list[str] | None) -> list[st
     return sorted({*ours, *theirs})
 
 
-def read_diff(entries: Sequence[tuple[str, str]], base: str = "") -> Diff:
+def read_diff(entries: Sequence[tuple[str, str]]) -> Diff:
     """Read the output of `git diff-tree`, as pairs of a header and a path."""
     paths = []
     submodules = []
@@ -89,7 +88,7 @@ def read_diff(entries: Sequence[tuple[str, str]], base: str = "") -> Diff:
             added.append(path)
         elif status == "D":
             deleted.append(path)
-    return Diff(paths=paths, submodules=submodules, base=base, added=added, deleted=deleted)
+    return Diff(paths=paths, submodules=submodules, added=added, deleted=deleted)
 
 
 def enclosing_repository(folder: Path) -> Path | None:
@@ -164,7 +163,7 @@ class Git:
         fields = listing.split("\0")
         headers = fields[0::2]
         paths = fields[1::2]
-        return read_diff(list(zip(headers, paths, strict=False)), base)
+        return read_diff(list(zip(headers, paths, strict=False)))
 
     def pin(self, commit: str, folder: str) -> str:
         """Return the commit that a submodule points at, or empty text if the folder is no submodule."""

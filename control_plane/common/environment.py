@@ -37,7 +37,7 @@ class Environment:
     rules: str = ""
     records_folder: str = ""
     shadow_outputs: str = field(default="", repr=False)  # Another script's outputs, as JSON.
-    force: bool = False
+    force: str = ""
     debug: bool = False
 
     # Every variable, for those that the rules or an option name: a pack's inputs, and other tokens.
@@ -80,7 +80,7 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
         rules=variables.get("CONTROL_PLANE_RULES", ""),
         records_folder=variables.get("CONTROL_PLANE_RECORDS", ""),
         shadow_outputs=variables.get("CONTROL_PLANE_SHADOW", ""),
-        force=variables.get("CONTROL_PLANE_FORCE", "").strip().lower() not in ("", "false", "0"),
+        force=variables.get("CONTROL_PLANE_FORCE", "").strip(),
         debug=bool(variables.get("CONTROL_PLANE_DEBUG")),
         variables=dict(variables),
     )

@@ -48,13 +48,11 @@ def _pull_request_branch(git: Git, event: str, payload: Payload, head: Commit) -
     if fork_point == tip:
         raise ServiceError("the base already holds the pull request's head")
     diff = git.diff(fork_point, tip)
-    if tip == head.sha:
+    if tip == head.sha or event == "pull_request_target":
         return diff
-    if event == "pull_request_target":
-        return replace(diff, base="")
     # A branch that is checked out by name may have moved since the event, and the checkout is what gets built.
     checked_out = git.diff(_fork_point(git, payload, head.sha), head.sha)
-    return replace(diff.including(checked_out), base="")
+    return diff.including(checked_out)
 
 
 def _fork_point(git: Git, payload: Payload, tip: str) -> str:

@@ -121,7 +121,7 @@ def _stated_facts(rules: Program, environment: Environment, payload: Payload) ->
 
 
 def _is_forced(environment: Environment) -> bool:
-    given = environment.variables.get("CONTROL_PLANE_FORCE", "").strip()
+    given = environment.force
     if given.lower() not in ("", "true", "false"):
         raise InputError(f"the input `force` (CONTROL_PLANE_FORCE) is {clip(given, 40)!r}; make it true or false")
     return given.lower() == "true"
