@@ -13,18 +13,21 @@ from control_plane.cli import options
 from control_plane.cli.dry_run import DryRun, in_main_workflow, other_workflows_note
 from control_plane.cli.options import PlacedFixture
 from control_plane.cli.sides import Sides
+from control_plane.cli.timeline_replay import TimelineReplay
 from control_plane.common.escaping import log_json
 from control_plane.errors import InputError
 from control_plane.gather.event.secret_inputs import shown_data
 from control_plane.gather.fixtures.files import RawFixture, read_raw_fixtures
 from control_plane.gather.fixtures.from_commits import commit_facts, repository_root
 from control_plane.gather.fixtures.read import to_fixture
+from control_plane.gather.fixtures.timeline import read_timeline, split_timing
 from control_plane.planning.planner import Evaluation
 from control_plane.report.compare.comparison import Comparison
 from control_plane.report.compare.effects import Side
 from control_plane.report.document import show
 from control_plane.report.replay.charts import replay_report
 from control_plane.report.replay.tally import Tally
+from control_plane.report.replay.timeline.figures import as_json, timeline_report
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -33,13 +36,15 @@ def arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--against", metavar="RULES_OR_REF", help="also compare with another pack, or with the rules at a git ref"
     )
+    parser.add_argument(
+        "--timeline", action="store_true", help="play the fixtures in time, so that each finds only what had passed"
+    )
     options.add_fact_options(parser)
-    options.add_format(parser, "text", "jsonl")
+    options.add_format(parser, "text", "jsonl", "json")
 
 
 def run(args: Namespace) -> int:
-    if bool(args.files) == bool(args.commits):
-        raise InputError("give either a JSON Lines file or --commits RANGE")
+    _check_options(args)
     overrides = options.overrides(args)
     root = None
     if args.commits:
@@ -48,8 +53,11 @@ def run(args: Namespace) -> int:
     else:
         changes = read_raw_fixtures(args.files)
     dry_run = DryRun(options.rules(args), args.environment, root)
-    fixtures = _in_main_workflows(dry_run, _with_progress(changes), overrides)
+    if args.timeline:
+        _play_timeline(dry_run, _with_progress(changes), overrides, args.format)
+        return 0
 
+    fixtures = _in_main_workflows(dry_run, _with_progress(changes), overrides)
     if args.against and args.format == "jsonl":
         _print_lines(_compared_lines(Sides(dry_run, args.against, root), fixtures))
     elif args.against:
@@ -61,13 +69,39 @@ def run(args: Namespace) -> int:
     return 0
 
 
+def _check_options(args: Namespace) -> None:
+    if bool(args.files) == bool(args.commits):
+        raise InputError("give either a JSON Lines file or --commits RANGE")
+    if args.format == "json" and not args.timeline:
+        raise InputError("--format json prints the figures of a timeline; add --timeline, or use --format jsonl")
+    if args.timeline and args.commits:
+        raise InputError("commits do not say when they were pushed, so --timeline needs a file in place of --commits")
+    if args.timeline and args.against:
+        raise InputError("--timeline plays one pack; leave out --against, and run it once with each --rules")
+    if args.timeline and args.assume_baseline:
+        raise InputError("--timeline works out which baselines there would have been; leave out --assume-baseline")
+
+
+def _play_timeline(dry_run: DryRun, changes: Iterable[RawFixture], overrides: dict[str, Any], form: str) -> None:
+    replay = TimelineReplay(dry_run, read_timeline(changes, dry_run.rules, overrides))
+    if form == "jsonl":
+        _print_lines(replay.planned_lines())
+    elif form == "json":
+        print(json.dumps(as_json(*replay.figures()), indent=2))
+    else:
+        show(timeline_report(*replay.figures()))
+
+
 def _in_main_workflows(
     dry_run: DryRun, changes: Iterable[RawFixture], overrides: dict[str, Any]
 ) -> Iterator[PlacedFixture]:
     """Yield each fixture in the main workflow that its event starts, and name the other workflows once."""
     notes = set()
     for change in changes:
-        fixture = to_fixture(change.where, change.data, dry_run.rules, overrides)
+        untimed, timing = split_timing(change)
+        if timing:
+            notes.add("each change is planned by itself; add --timeline to heed time, pr, base and warm_up")
+        fixture = to_fixture(change.where, untimed.data, dry_run.rules, overrides)
         started = dry_run.started(fixture)
         notes.add(other_workflows_note(fixture.event, started))
         yield PlacedFixture(fixture=in_main_workflow(fixture, started), where=change.where)

@@ -58,7 +58,7 @@ def _key_facts(
     return KeyFacts(
         trees=trees,
         groups=groups,
-        can_wait=bool(run.outline.policy.reuse.wait_minutes) and not is_called and _can_wait(checkout, facts.workflow),
+        can_wait=bool(run.outline.policy.reuse.wait_minutes) and not is_called and can_wait(checkout, facts.workflow),
         caller_commit=built_commit(call, environment) if is_called else "",
         build_options=checkout.adapter.build_options(call.whole),
     )
@@ -70,7 +70,7 @@ def sorter_for(planner: Planner, run: Evaluation, checkout: Checkout, workflow: 
     return partial(planner.classifier.parts_of, facts=facts, settings=run.context.settings)
 
 
-def _can_wait(checkout: Checkout, workflow: str) -> bool:
+def can_wait(checkout: Checkout, workflow: str) -> bool:
     for name in reachable(checkout.root, [workflow]):
         if any("wait" in commands_of(checkout.root, job) for job in jobs_of(read_used(checkout.root, name))):
             return True

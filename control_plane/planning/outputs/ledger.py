@@ -1,6 +1,6 @@
 """Writes down, for the run's record, what later runs need in order to rely on this one."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
 
 from control_plane.model.catalog import STAGES
@@ -16,7 +16,7 @@ from control_plane.planning.outputs.results import Results
 MAX_CARRIED = 1_000  # The proofs that a record carries forward, besides those that its run used.
 
 
-def ledger_of(results: Results, cells: Cells) -> Ledger:
+def ledger_of(results: Results, cells: Cells, ready: Mapping[Row, float]) -> Ledger:
     """Return the keys of the run's rows, the names of their jobs, and the proofs to carry forward."""
     facts = results.facts
     proofs = results.optimized.proofs
@@ -26,7 +26,7 @@ def ledger_of(results: Results, cells: Cells) -> Ledger:
         sha=facts.sha,
         caller_commit=facts.key_facts.caller_commit if facts.key_facts else "",
         trees=facts.key_facts.trees if facts.key_facts else {},
-        rows=_recorded_rows(results, cells),
+        rows=_recorded_rows(results, cells, ready),
         proofs=_carried_proofs(results),
         settled=proofs.settled if proofs else {},
         is_skipped=results.outline.policy.skip is not None,
@@ -46,14 +46,13 @@ def ready_minutes(results: Results) -> dict[Row, float]:
     ready = {}
     for row, path in paths.items():
         wait = waits.get(row.platform, 0) if row.platform else longest_wait
-        ready[row] = wait + end_of(path)
+        ready[row] = round(wait + end_of(path), 1)
     return ready
 
 
-def _recorded_rows(results: Results, cells: Cells) -> list[RecordedRow]:
+def _recorded_rows(results: Results, cells: Cells, ready: Mapping[Row, float]) -> list[RecordedRow]:
     """List the rows that run, with or without a key, so that no job of one is taken for another's. Add the left out."""
     patterns = job_patterns(results, cells)
-    ready = ready_minutes(results)
     copied = {row for copy in results.reused.copies for row in copy.rows}
     # A caller's stage is made from its own sources, so without their commit it can prove nothing.
     key_facts = results.facts.key_facts
@@ -70,7 +69,7 @@ def _recorded_rows(results: Results, cells: Cells) -> list[RecordedRow]:
             platform=row.platform,
             stage=row.stage,
             is_copied=row in copied,
-            ready_minutes=round(ready.get(row, 0), 1),
+            ready_minutes=ready.get(row, 0),
         )
         rows.append(recorded)
     return rows

@@ -9,7 +9,7 @@ from control_plane.errors import InputError
 from control_plane.model.catalog import STAGES
 from control_plane.model.evidence import Ledger
 from control_plane.model.expressions import PLATFORM, RUN, TARGET
-from control_plane.model.phases import Context, Finished
+from control_plane.model.phases import Context, Finished, Row
 from control_plane.model.plan import Plan
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import Value
@@ -17,7 +17,7 @@ from control_plane.planning.assemble import assemble, warnings_of
 from control_plane.planning.estimate import RunTotal
 from control_plane.planning.evaluate.scope import Scopes
 from control_plane.planning.outputs.final_work import Cells, FinalWork, final_work, with_runners
-from control_plane.planning.outputs.ledger import ledger_of
+from control_plane.planning.outputs.ledger import ledger_of, ready_minutes
 from control_plane.planning.outputs.results import Results
 from control_plane.planning.outputs.step_outputs import step_outputs
 from control_plane.planning.run.phases import Phases
@@ -72,7 +72,12 @@ class Evaluation(Results):
     @cached_property
     def ledger(self) -> Ledger:
         """Return what the run's record holds for later runs."""
-        return ledger_of(self, self.cells)
+        return ledger_of(self, self.cells, self.ready_minutes)
+
+    @cached_property
+    def ready_minutes(self) -> dict[Row, float]:
+        """Return how long after the plan each row that runs is expected to end."""
+        return ready_minutes(self)
 
     def fact(self, slot: str, where: Where) -> Value:
         """Return one fact of the run, a platform or a target, for a view that does not need a whole trace."""
