@@ -37,7 +37,7 @@ class TimelineReplay:
     def planned_lines(self) -> Iterator[dict[str, Any]]:
         """Yield each counted run's plan, in the order of their starts. A run that never starts has no line."""
         for run, evaluation in self._counted_plans():
-            yield {"id": run.name, "run_id": run.facts.run_id, "plan": evaluation.plan_data}
+            yield {"id": run.name, "run_id": run.id.id, "plan": evaluation.plan_data}
 
     def _counted_plans(self) -> Iterator[tuple[PlayedRun, Evaluation]]:
         is_any_counted = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow
+from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow, RunId
 from control_plane.model.reasons import Reason
 from control_plane.planning.optimize.trust import Asker, Outcome, objection, outcomes
 
@@ -113,17 +113,20 @@ class Proofs:
         by_holder: dict[tuple[str, str], Proof] = {}
         for run in self.trusted:
             for proof in (*run.proofs(), *run.ledger.proofs):
-                if self._is_of_last_attempt(proof):
-                    by_holder.setdefault((proof.key, proof.holder.id), proof)
+                place = (proof.key, proof.holder.id)
+                if place not in by_holder and self._is_of_last_attempt(proof.run, proof.holder):
+                    by_holder[place] = proof
 
         by_key = defaultdict(list)
         for proof in sorted(by_holder.values(), key=lambda proof: (proof.date, proof.holder.created_at), reverse=True):
             by_key[proof.key].append(proof)
         return dict(by_key)
 
-    def _is_of_last_attempt(self, proof: Proof) -> bool:
-        """Tell whether a proof's run has stayed as it was. A later attempt may have failed, or replaced its files."""
-        return all(self._attempts.get(run.id, run.attempt) == run.attempt for run in (proof.run, proof.holder))
+    def _is_of_last_attempt(self, builder: RunId, holder: RunId) -> bool:
+        """Tell whether a proof's runs have stayed as they were. A later attempt may have failed, or replaced files."""
+        if self._attempts.get(builder.id, builder.attempt) != builder.attempt:
+            return False
+        return self._attempts.get(holder.id, holder.attempt) == holder.attempt
 
     def _under_way_by_key(self) -> dict[str, list[JudgedRow]]:
         by_key = defaultdict(list)

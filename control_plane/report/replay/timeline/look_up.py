@@ -45,7 +45,7 @@ class LookUp:
     def add(self, run: PlayedRun) -> None:
         """List a run, as GitHub does from the moment of its push."""
         facts = run.facts
-        self._by_id[facts.run_id] = run
+        self._by_id[run.id.id] = run
         self._lists[facts.repository, facts.workflow, facts.event, facts.head_ref or facts.base_ref].appendleft(run)
 
     def plan(self, run: PlayedRun, plain: Evaluation, now: datetime) -> tuple[Evaluation, Ledger | None]:
@@ -125,7 +125,7 @@ class LookUp:
         played = [self._pushes(branch) for branch in asker.branches]
         if facts.event == "pull_request":
             played.insert(0, self._lists[facts.repository, facts.workflow, facts.event, facts.head_ref])
-        lists = [_recent(runs, now, max_age_hours) for runs in played]
+        lists = [_recent_others(run, runs, now, max_age_hours) for runs in played]
 
         def read(listed: EarlierRun) -> EarlierRun:
             earlier = self._by_id[listed.run.id]
@@ -156,10 +156,11 @@ def _applies_proofs(run: Evaluation) -> bool:
     return skips_passed or policy.reuse.mode is ReuseMode.APPLY
 
 
-def _recent(newest_first: Collection[PlayedRun], now: datetime, max_age_hours: int) -> list[EarlierRun]:
+def _recent_others(own: PlayedRun, newest_first: Collection[PlayedRun], now: datetime, max_age_hours: int) -> list[EarlierRun]:
     recent = []
     for run in newest_first:
         if has_expired(run.created_at, now, max_age_hours):
             break
-        recent.append(run.listed(now))
+        if run is not own:
+            recent.append(run.listed(now))
     return recent

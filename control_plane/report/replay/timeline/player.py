@@ -8,6 +8,7 @@ from control_plane.errors import InputError
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.fixtures.timeline import TimedFixture
 from control_plane.gather.history.key_facts import USUAL_SETUP_JOB
+from control_plane.model.evidence import RunId
 from control_plane.model.facts import NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.given import input_slot
 from control_plane.model.program import Program
@@ -110,17 +111,16 @@ class Timeline:
 
     def play(self, entries: Iterable[tuple[TimedFixture, Facts]]) -> Iterator[Started]:
         """Yield each run with savings as it starts. An entry's facts hold nothing of the checkout yet."""
-        for timed, stated in entries:
-            facts = self._as_real_run(timed, stated)
+        for place, (timed, stated) in enumerate(entries, start=1):
+            facts = self._as_real_run(timed, stated, place)
             commit = self.commits.add(facts, timed.timing)
             yield from self.with_savings.push(_new_run(timed, facts, commit))
             plain_facts = facts.changing(inputs=facts.inputs | self._pruning_off)
             self.without_savings.push(_new_run(timed, plain_facts, commit))
         yield from self.with_savings.start_pending()
 
-    def _as_real_run(self, timed: TimedFixture, facts: Facts) -> Facts:
+    def _as_real_run(self, timed: TimedFixture, facts: Facts, place: int) -> Facts:
         """Add the names by which runs find each other."""
-        place = len(self.with_savings.runs) + 1
         names: dict[str, object] = {
             "run_id": str(place),
             "setup_job": USUAL_SETUP_JOB,
@@ -139,12 +139,14 @@ class Timeline:
 
 
 def _new_run(timed: TimedFixture, facts: Facts, commit: Commit) -> PlayedRun:
+    created_at = timed.timing.time
+    run_id = RunId(id=facts.run_id, repository=facts.repository, event=facts.event, sha=facts.sha, created_at=created_at)
     return PlayedRun(
         name=timed.fixture.id,
         where=timed.where,
-        facts=facts,
+        facts=facts.changing(run_id="0", sha=NO_COMMIT),
+        id=run_id,
         commit=commit,
-        created_at=timed.timing.time,
         is_counted=not timed.timing.warm_up,
     )
 

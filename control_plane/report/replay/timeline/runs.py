@@ -91,15 +91,20 @@ class PlayedRun:
 
     name: str
     where: str
+    # The planner repeats no phase for facts that it has seen, so these name no run and no commit. Only `id` does.
     facts: Facts
+    id: RunId
     commit: Commit
-    created_at: datetime
     is_counted: bool
     schedule: Schedule | None = None
     ledger: Ledger | None = None
     replaced_by: "PlayedRun | None" = None  # The run that cancelled it.
     _views: dict[tuple[object, ...], EarlierRun] = field(default_factory=dict)
     _job_ends: list[datetime] = field(default_factory=list)
+
+    @property
+    def created_at(self) -> datetime:
+        return self.id.created_at
 
     def start(self, schedule: Schedule, ledger: Ledger | None) -> None:
         self.schedule = schedule
@@ -134,15 +139,8 @@ class PlayedRun:
         conclusion = self.conclusion(now)
         if (conclusion,) not in self._views:
             facts = self.facts
-            run_id = RunId(
-                id=facts.run_id,
-                repository=facts.repository,
-                event=facts.event,
-                sha=facts.sha,
-                created_at=self.created_at,
-            )
             self._views[conclusion,] = EarlierRun(
-                run=run_id,
+                run=self.id,
                 workflow=facts.workflow,
                 branch=facts.head_ref or facts.base_ref,
                 source="" if facts.fork else facts.repository,

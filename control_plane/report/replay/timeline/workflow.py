@@ -53,7 +53,7 @@ class TimelineWorkflows:
         is_able_to_wait = self._can_wait(facts.workflow)
         if run.outline.policy.reuse.wait_minutes and not is_able_to_wait:
             self.unable_to_wait.add(facts.workflow)
-        return KeyFacts(trees=trees, groups=self._groups(facts), can_wait=is_able_to_wait)
+        return KeyFacts(trees=trees, groups=self._groups(facts, commit), can_wait=is_able_to_wait)
 
     def places_that_plan(self, facts: Facts) -> list[str]:
         """Return the files and folders that decide what a run records."""
@@ -65,16 +65,17 @@ class TimelineWorkflows:
             self._places[facts.workflow] = places
         return self._places[facts.workflow]
 
-    def _groups(self, facts: Facts) -> dict[str, GroupFacts]:
+    def _groups(self, facts: Facts, commit: Commit) -> dict[str, GroupFacts]:
         if facts.workflow not in self._read_groups:
             program = self._planner.program
             found = group_facts(program, self._checkout.root, facts.workflow, facts.used_paths, _kind_of_read)
             self._read_groups[facts.workflow] = found
 
         lasting = digest_of([facts.event, facts.base_ref, facts.pr_number, facts.labels, facts.draft, facts.actor])
+        own = digest_of(commit.number)
         groups = {}
         for name, group in self._read_groups[facts.workflow].items():
-            reads = {read: lasting if kind == _LASTING else facts.run_id for read, kind in group.event_reads.items()}
+            reads = {read: lasting if kind == _LASTING else own for read, kind in group.event_reads.items()}
             groups[name] = group.model_copy(update={"event_reads": reads})
         return groups
 
