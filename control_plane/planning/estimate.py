@@ -1,8 +1,9 @@
 """The phase that works out which GitHub jobs each row really starts, and how long they take."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from itertools import groupby
 from typing import Any
 
 from control_plane.common.word_index import WordIndex
@@ -201,26 +202,30 @@ def run_total(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> Ru
     total = add_up(runners.values()).rounded()
     if not total.minutes:
         return RunTotal(total=total, runners=runners, longest_path=[])
-    return RunTotal(total=total, runners=runners, longest_path=longest_path(jobs, stages, costs))
+    return RunTotal(total=total, runners=runners, longest_path=longest_path(rows, stages, costs))
 
 
-def longest_path(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> list[Step]:
+def longest_path(rows: Iterable[Row], stages: Catalog, costs: Costs) -> list[Step]:
     """Return the jobs that set the run's length, supposing that each starts as soon as what it needs is done."""
-    return max(paths_to_rows(jobs, stages, costs).values(), key=end_of, default=[])
+    return max(_paths_to_rows(rows, stages, costs).values(), key=_end_of, default=[])
 
 
-def paths_to_rows(jobs: Mapping[str, Decision], stages: Catalog, costs: Costs) -> dict[Row, list[Step]]:
-    """Return, for each row that runs, the longest path of jobs that ends in it."""
+def end_minutes(rows: tuple[Row, ...], stages: Catalog, costs: Costs) -> dict[Row, float]:
+    """Return the minute at which each row's last job ends, supposing the same."""
+    return {row: _end_of(path) for row, path in _paths_to_rows(rows, stages, costs).items()}
+
+
+def _paths_to_rows(rows: Iterable[Row], stages: Catalog, costs: Costs) -> dict[Row, list[Step]]:
+    """Return, for each row that runs, the longest path of jobs that ends in it. Producers' rows must come first."""
     stage_needs = stages.graph(["needs"])
     positions = {stage: position for position, stage in enumerate(stage_needs.order())}
     wanted_on = {(row.group, row.platform) for row in costs}  # The costs are those of all wanted rows.
-    paths: dict[str, dict[Row, list[Step]]] = {}  # By group.
-    for group, decision in jobs.items():
-        paths[group] = {}
-        for row in sorted(decision.rows, key=lambda row: positions.get(row.stage, 0)):
+    paths: dict[str, dict[Row, list[Step]]] = defaultdict(dict)  # By group.
+    for group, own_rows in groupby(rows, key=lambda row: row.group):
+        for row in sorted(own_rows, key=lambda row: positions.get(row.stage, 0)):
             needed_stages = stage_needs.closure([row.stage]).keys() - {row.stage}
-            before = max(_awaited(row, needed_stages, paths, wanted_on), key=end_of, default=[])
-            step = Step(group=group, name=_slowest(costs[row]), start=end_of(before), minutes=costs[row].longest)
+            before = max(_awaited(row, needed_stages, paths, wanted_on), key=_end_of, default=[])
+            step = Step(group=group, name=_slowest(costs[row]), start=_end_of(before), minutes=costs[row].longest)
             paths[group][row] = [*before, step]
     return {row: path for of_group in paths.values() for row, path in of_group.items()}
 
@@ -248,7 +253,7 @@ def _awaited(
             yield path
 
 
-def end_of(path: list[Step]) -> float:
+def _end_of(path: list[Step]) -> float:
     """Return the minute at which a path's last job ends."""
     if not path:
         return 0.0

@@ -43,9 +43,26 @@ class _Wanted:
     change: Change
     starts: Starts
     impact: Impact
+    stale: Stale
     context: Context
     outline: Outline
     finished: Finished
+
+
+@dataclass(frozen=True, kw_only=True)
+class _LastRun:
+    """The run that a planner planned last."""
+
+    facts: Facts
+    wanted: _Wanted
+    keys: Keys
+
+
+def _is_same_run(one: Facts, other: Facts) -> bool:
+    """Tell whether some facts are a copy of others, to which only keys or evidence were added."""
+    theirs = vars(other)
+    differing = {name for name, value in vars(one).items() if value is not theirs.get(name)}
+    return bool(differing) and differing <= {"key_facts", "evidence"}
 
 
 class Planner:
@@ -56,15 +73,14 @@ class Planner:
         self.classifier = classifier or Classifier(program)
         self._phases = Phases()
         self._last_queue: tuple[Facts, Request] | None = None
+        self._last_run: _LastRun | None = None
 
     def evaluate(self, facts: Facts, trace: Trace | None = None) -> Evaluation:
         """Plan one run. With a trace, every rule is tried afresh and written down in it."""
-        wanted = self._wanted_work(facts, self._request(facts), trace)
+        wanted, keys = self._keyed_work(facts, trace)
         costs = self._phases.estimate(self.program, wanted.context, wanted.outline, trace)
-        stale = stale_stages(wanted.impact, wanted.starts)
-        keys = self._work_keys(wanted, stale, facts)
         pruned = self._prune(wanted)
-        optimized = self._optimize(wanted, pruned, keys, stale, facts)
+        optimized = self._optimize(wanted, pruned, keys, facts)
 
         evaluation = Evaluation(
             program=self.program,
@@ -85,6 +101,20 @@ class Planner:
         if trace:
             evaluation.trace_every_fact(trace)
         return evaluation
+
+    def _keyed_work(self, facts: Facts, trace: Trace | None) -> tuple[_Wanted, Keys]:
+        """Return the wanted work and its keys. A run that is planned again with more evidence keeps both."""
+        last = self._last_run
+        if trace or last is None or not _is_same_run(last.facts, facts):
+            wanted = self._wanted_work(facts, self._request(facts), trace)
+            keys = self._work_keys(wanted, facts)
+        elif last.facts.key_facts is not facts.key_facts:
+            wanted = last.wanted
+            keys = self._work_keys(wanted, facts)
+        else:
+            return last.wanted, last.keys
+        self._last_run = _LastRun(facts=facts, wanted=wanted, keys=keys)
+        return wanted, keys
 
     def _wanted_work(self, facts: Facts, request: Request, trace: Trace | None) -> _Wanted:
         program = self.program
@@ -107,7 +137,15 @@ class Planner:
             selected = phases.select_jobs(program, context, targets, candidates, trace)
             outline = phases.outline_of(targets, policy, candidates, selected)
         finished = phases.finish(program, context, outline, trace)
-        return _Wanted(change=change, starts=starts, impact=impact, context=context, outline=outline, finished=finished)
+        return _Wanted(
+            change=change,
+            starts=starts,
+            impact=impact,
+            stale=stale_stages(impact, starts),
+            context=context,
+            outline=outline,
+            finished=finished,
+        )
 
     def _impact(self, settings: Settings, starts: Starts) -> Impact:
         return self._phases.impact(settings, self._graphs(settings), starts)
@@ -115,7 +153,7 @@ class Planner:
     def _graphs(self, settings: Settings) -> dict[str, Graph[Node]]:
         return self._phases.impact_graphs(self.program, settings.catalogs[COMPONENTS], settings.catalogs[STAGES])
 
-    def _work_keys(self, wanted: _Wanted, stale: Stale, facts: Facts) -> Keys:
+    def _work_keys(self, wanted: _Wanted, facts: Facts) -> Keys:
         if facts.key_facts is None:
             return Keys()
         phases = self._phases
@@ -125,16 +163,17 @@ class Planner:
             program=self.program,
             settings=settings,
             change=wanted.change,
-            stale=stale,
+            stale=wanted.stale,
             outline=wanted.outline,
             lasting=phases.finish(self.program, lasting_context, wanted.outline, None),
             stated_names=phases.stated_names(self.program, wanted.context, wanted.outline),
+            stage_needs=phases.stage_needs(settings.catalogs[STAGES]),
             reach=phases.reach(self.program, settings, self._graphs(settings)),
             regardless=partial(phases.rows_wanted_regardless, self.program, wanted.context, wanted.outline),
         )
         return work_keys(rows, facts, facts.key_facts)
 
-    def _optimize(self, wanted: _Wanted, pruned: Pruned, keys: Keys, stale: Stale, facts: Facts) -> Optimized:
+    def _optimize(self, wanted: _Wanted, pruned: Pruned, keys: Keys, facts: Facts) -> Optimized:
         work = Unproven(
             program=self.program,
             settings=wanted.context.settings,
@@ -142,9 +181,10 @@ class Planner:
             outline=wanted.outline,
             jobs=pruned.jobs,
             keys=keys,
-            stale=stale,
+            stale=wanted.stale,
             stale_after=partial(self.stale_after, facts),
             build_of=self._phases.build_of,
+            judge_run=self._phases.trusted_run,
         )
         return optimize(work, facts)
 

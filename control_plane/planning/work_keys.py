@@ -6,14 +6,14 @@ and the keys of its producers. If any of that cannot be told, the row has no key
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from control_plane.model import reasons
-from control_plane.model.catalog import STAGES
+from control_plane.model.catalog import Catalog
 from control_plane.model.digests import digest_of
 from control_plane.model.evidence import InputKind, KeyInputs
 from control_plane.model.facts import MERGE_QUEUE, Facts
-from control_plane.model.key_facts import GroupFacts, KeyFacts, TreePart, text_of
+from control_plane.model.key_facts import GroupFacts, KeyFacts, PartKind, TreePart
 from control_plane.model.phases import Change, Finished, Outline, Row, Settings
 from control_plane.model.program import Program
 from control_plane.model.proofs import Keys, RowKey
@@ -27,6 +27,8 @@ from control_plane.planning.optimize.stale import Stale
 RECIPE = 1  # Raise this when keys come to cover more, so that no older key is taken for a newer one.
 EVENTS_WITH_PROOF = ("pull_request", MERGE_QUEUE, "push")
 
+StageNeeds = Mapping[str, tuple[str, ...]]  # Each stage comes after all that it is built on, and lists those.
+
 
 @dataclass(frozen=True, kw_only=True)
 class WantedRows:
@@ -39,6 +41,7 @@ class WantedRows:
     outline: Outline
     lasting: Finished  # The rows and outputs as they would be with no run id and no commit.
     stated_names: Mapping[Row, str]
+    stage_needs: StageNeeds
     reach: Reach
     regardless: Callable[[], Regardless]  # It plans twice more, so it is asked for only if a row needs it.
 
@@ -60,14 +63,28 @@ def workflow_of_stages(facts: Facts, outline: Outline) -> str:
     return outline.policy.reuse.workflow or facts.workflow
 
 
+def stage_needs(stages: Catalog) -> StageNeeds:
+    """Return the stages that each stage is built on, directly or not."""
+    graph = stages.graph(["needs"])
+    return {stage: tuple(other for other in graph.closure([stage]) if other != stage) for stage in graph.order()}
+
+
 def work_keys(wanted: WantedRows, facts: Facts, key_facts: KeyFacts) -> Keys:
     """Return the key of each row that the rules want, or why it has none."""
     maker = _KeyMaker(wanted, facts, key_facts)
-    stage_order = {stage: place for place, stage in enumerate(maker.stage_needs.order())}
+    stage_order = {stage: place for place, stage in enumerate(wanted.stage_needs)}
     for decision in wanted.outline.jobs.values():
         for row in sorted(decision.rows, key=lambda row: stage_order.get(row.stage, 0)):
             maker.add(row)
     return Keys(of_row=maker.keys, lacking=maker.lacking, stated_names=wanted.stated_names)
+
+
+@lru_cache(maxsize=4096)
+def _names_by_kind(parts: frozenset[TreePart]) -> dict[PartKind, set[str]]:
+    names: dict[PartKind, set[str]] = {}
+    for part in sorted(parts):
+        names.setdefault(part.kind, set()).add(part.name)
+    return names
 
 
 class _KeyMaker:
@@ -79,10 +96,10 @@ class _KeyMaker:
         self._key_facts = key_facts
         self._jobs = wanted.outline.jobs
         self._policy = wanted.outline.policy
-        self.stage_needs = wanted.settings.catalogs[STAGES].graph(["needs"])
         self.keys: dict[Row, RowKey] = {}
         self.lacking: dict[Row, Reason] = {}
         self._tree_digests: dict[tuple[str, frozenset[TreePart]], str] = {}
+        self._value_digests: dict[tuple[Row, ...], str] = {}
 
     def add(self, row: Row) -> None:
         try:
@@ -138,7 +155,7 @@ class _KeyMaker:
 
     def _check_stage(self, row: Row) -> None:
         """Refuse a key to a stage that is not made from this tree alone, or in the way that its key would say."""
-        for stage in self.stage_needs.closure([row.stage]):
+        for stage in (row.stage, *self._wanted.stage_needs.get(row.stage, ())):
             if stage in self._policy.reuse.stages:
                 raise _NoKey(because(reasons.PRODUCER_NOT_BUILT, stage))
 
@@ -170,7 +187,11 @@ class _KeyMaker:
         if tree is None:
             raise _NoKey(because(reasons.NO_KEY_FACTS))
         if (workflow, parts) not in self._tree_digests:
-            digests = sorted(f"{part.kind} {part.name} {text_of(tree, part)}" for part in parts)
+            # A part with no paths adds nothing. Most of those that a stage names lie in submodules.
+            digests = []
+            for kind, names in _names_by_kind(parts).items():
+                of_kind = tree.get(kind, {})
+                digests.append([kind, {name: of_kind[name] for name in of_kind.keys() & names}])
             self._tree_digests[workflow, parts] = digest_of(digests)
         return self._tree_digests[workflow, parts]
 
@@ -187,9 +208,8 @@ class _KeyMaker:
             else:
                 digests[producer] = digest_of(sorted(key.digest for key in self._keys_of(rows, producer)))
 
-        for stage in self.stage_needs.closure([row.stage]) if row.stage else ():
-            if stage != row.stage:
-                digests[stage] = self._digest_of_values(self._rows_below(row, stage), stage)
+        for stage in self._wanted.stage_needs.get(row.stage, ()):
+            digests[stage] = self._digest_of_values(self._rows_below(row, stage), stage)
         return digests
 
     def _rows_below(self, row: Row, stage: str) -> list[Row]:
@@ -202,7 +222,10 @@ class _KeyMaker:
 
     def _digest_of_values(self, stage_rows: Iterable[Row], name: str) -> str:
         """Hash stages without their paths. The components say which of those paths matter to a stage above them."""
-        return digest_of(sorted(digest_of(key.inputs) for key in self._keys_of(stage_rows, name)))
+        rows = tuple(stage_rows)
+        if rows not in self._value_digests:
+            self._value_digests[rows] = digest_of(sorted(digest_of(key.inputs) for key in self._keys_of(rows, name)))
+        return self._value_digests[rows]
 
     def _keys_of(self, rows: Iterable[Row], name: str) -> list[RowKey]:
         keys = []

@@ -20,7 +20,7 @@ from control_plane.planning.optimize.build import BuildOf
 from control_plane.planning.optimize.choose import stores_to_list
 from control_plane.planning.optimize.offers import Offers, StageRequest, proven_offers
 from control_plane.planning.optimize.passed import leave_out_passed
-from control_plane.planning.optimize.proofs import Proofs
+from control_plane.planning.optimize.proofs import JudgeRun, Proofs
 from control_plane.planning.optimize.reuse import reuse, unaffected_stages
 from control_plane.planning.optimize.stale import Stale
 from control_plane.planning.optimize.stated import stated_offers
@@ -41,6 +41,7 @@ class Unproven:
     stale: Stale
     stale_after: Callable[[Sequence[str]], Stale]
     build_of: BuildOf
+    judge_run: JudgeRun
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -92,7 +93,8 @@ def optimize(work: Unproven, facts: Facts) -> Optimized:
     policy = outline.policy
     proofs = None
     if facts.evidence and facts.key_facts:
-        proofs = Proofs(asker_of(facts, policy.reuse, is_called=bool(work.settings.caller)), facts.evidence)
+        asker = asker_of(facts, policy.reuse, is_called=bool(work.settings.caller))
+        proofs = Proofs(asker, facts.evidence, work.judge_run)
     why_runs = WhyRuns(facts, work.keys, proofs, is_forced=policy.is_forced)
 
     passed = Passed(jobs=work.jobs)

@@ -1,13 +1,16 @@
 """Collects what the trusted runs prove: which keys have passed, and which are under way."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cached_property
 
 from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow, RunId
 from control_plane.model.reasons import Reason
 from control_plane.planning.optimize.trust import Asker, Outcome, objection, outcomes
+
+Place = tuple[str, str, int, int]  # A key, the id and attempt of the run that holds it, and the attempt that built it.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +41,16 @@ class TrustedRun:
         """Tell whether this attempt has nothing left to prove."""
         return not any(judged.outcome.is_open and judged.row.key for judged in self.rows)
 
-    def proofs(self) -> Iterator[Proof]:
+    @cached_property
+    def known_proofs(self) -> dict[Place, Proof]:
+        """Return the run's own proofs, and then those that its record carries."""
+        known: dict[Place, Proof] = {}
+        for proof in (*self._own_proofs(), *self.ledger.proofs):
+            holder = proof.holder
+            known.setdefault((proof.key, holder.id, holder.attempt, proof.run.attempt), proof)
+        return known
+
+    def _own_proofs(self) -> Iterator[Proof]:
         """Yield a proof for each of the run's own rows that passed, and for each stage that it has copied."""
         built_on = set()
         for judged in self.rows:
@@ -77,10 +89,13 @@ def trusted_run(earlier: EarlierRun) -> TrustedRun:
     return TrustedRun(earlier=earlier, ledger=ledger, rows=rows)
 
 
+JudgeRun = Callable[[EarlierRun], TrustedRun]
+
+
 class Proofs:
     """All that one run may believe of earlier runs. A proof in here may still be too old for its use."""
 
-    def __init__(self, asker: Asker, evidence: Evidence) -> None:
+    def __init__(self, asker: Asker, evidence: Evidence, judge: JudgeRun = trusted_run) -> None:
         self.evidence = evidence
         self.trusted: list[TrustedRun] = []  # The pull request's own come first, and then the newest.
         self.passed_over: dict[str, Reason] = {}  # By run id.
@@ -91,9 +106,10 @@ class Proofs:
             if found:
                 self.passed_over[earlier.run.id] = found
             else:
-                self.trusted.append(trusted_run(earlier))
+                self.trusted.append(judge(earlier))
 
         self._attempts = {earlier.run.id: earlier.run.attempt for earlier in evidence.runs}
+        self.newest_first = self._newest_first()
         self.passed = self._passed_by_key()
         self.under_way = self._under_way_by_key()
 
@@ -108,17 +124,17 @@ class Proofs:
                 settled[run.earlier.run.id] = run.earlier.run.attempt
         return {run_id: attempt for run_id, attempt in settled.items() if self._attempts.get(run_id) == attempt}
 
+    def _newest_first(self) -> list[Proof]:
+        known: dict[Place, Proof] = {}
+        for run in reversed(self.trusted):
+            known |= run.known_proofs
+        current = [proof for proof in known.values() if self._is_of_last_attempt(proof.run, proof.holder)]
+        return sorted(current, key=lambda proof: (proof.date, proof.holder.created_at), reverse=True)
+
     def _passed_by_key(self) -> dict[str, list[Proof]]:
         """Return the proofs of each key, the newest first."""
-        by_holder: dict[tuple[str, str], Proof] = {}
-        for run in self.trusted:
-            for proof in (*run.proofs(), *run.ledger.proofs):
-                place = (proof.key, proof.holder.id)
-                if place not in by_holder and self._is_of_last_attempt(proof.run, proof.holder):
-                    by_holder[place] = proof
-
         by_key = defaultdict(list)
-        for proof in sorted(by_holder.values(), key=lambda proof: (proof.date, proof.holder.created_at), reverse=True):
+        for proof in self.newest_first:
             by_key[proof.key].append(proof)
         return dict(by_key)
 

@@ -1,12 +1,10 @@
 """Writes down, for the run's record, what later runs need in order to rely on this one."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from datetime import timedelta
 
-from control_plane.model.catalog import STAGES
 from control_plane.model.evidence import Ledger, Proof, RecordedRow
 from control_plane.model.phases import Row
-from control_plane.planning.estimate import end_of, paths_to_rows
 from control_plane.planning.optimize.trust import MAX_AGE_HOURS, has_expired
 from control_plane.planning.optimize.why_runs import recorded_id, recorded_inputs
 from control_plane.planning.outputs.final_work import Cells
@@ -33,7 +31,7 @@ def ledger_of(results: Results, cells: Cells, ready: Mapping[Row, float]) -> Led
     )
 
 
-def ready_minutes(results: Results) -> dict[Row, float]:
+def ready_minutes(results: Results, end_minutes: Mapping[Row, float]) -> dict[Row, float]:
     """Return how long after the plan each row that runs is expected to end. A platform first waits for its copies."""
     waits: dict[str, float] = {}
     for copy in results.reused.copies:
@@ -41,12 +39,11 @@ def ready_minutes(results: Results) -> dict[Row, float]:
             minutes = (copy.ready_at - results.facts.evidence.now) / timedelta(minutes=1)
             waits[copy.platform] = max(waits.get(copy.platform, 0), minutes)
 
-    paths = paths_to_rows(results.reused.jobs, results.context.settings.catalogs[STAGES], results.costs)
     longest_wait = max(waits.values(), default=0)
     ready = {}
-    for row, path in paths.items():
+    for row, end in end_minutes.items():
         wait = waits.get(row.platform, 0) if row.platform else longest_wait
-        ready[row] = round(wait + end_of(path), 1)
+        ready[row] = round(wait + end, 1)
     return ready
 
 
@@ -80,15 +77,11 @@ def _carried_proofs(results: Results) -> list[Proof]:
     proofs = results.optimized.proofs
     if proofs is None:
         return []
-    known = [proof for of_key in proofs.passed.values() for proof in of_key]
-    used = [left_out.proof for left_out in results.optimized.left_out.values()]
-    used_ids = {id(proof) for proof in used}
+    used_ids = {id(left_out.proof) for left_out in results.optimized.left_out.values()}
+    used = [proof for proof in proofs.newest_first if id(proof) in used_ids]
+    others = [proof for proof in proofs.newest_first if id(proof) not in used_ids][:MAX_CARRIED]
 
     max_age_hours = max(MAX_AGE_HOURS, results.outline.policy.reuse.max_age_hours)
-    current = [proof for proof in known if not has_expired(proof.date, proofs.evidence.now, max_age_hours)]
-    others = _newest_first(proof for proof in current if id(proof) not in used_ids)
-    return [proof for proof in known if id(proof) in used_ids] + others[:MAX_CARRIED]
-
-
-def _newest_first(proofs: Iterable[Proof]) -> list[Proof]:
-    return sorted(proofs, key=lambda proof: proof.date, reverse=True)
+    while others and has_expired(others[-1].date, proofs.evidence.now, max_age_hours):
+        others.pop()
+    return used + others

@@ -77,7 +77,9 @@ class Evaluation(Results):
     @cached_property
     def ready_minutes(self) -> dict[Row, float]:
         """Return how long after the plan each row that runs is expected to end."""
-        return ready_minutes(self)
+        rows = tuple(row for decision in self.reused.jobs.values() for row in decision.rows)
+        stages = self.context.settings.catalogs[STAGES]
+        return ready_minutes(self, self.phases.end_minutes(rows, stages, self.costs))
 
     def fact(self, slot: str, where: Where) -> Value:
         """Return one fact of the run, a platform or a target, for a view that does not need a whole trace."""

@@ -1,7 +1,7 @@
 """Wraps each phase that is worth remembering in its own memory."""
 
 from control_plane.model.phases import PlatformsByName
-from control_plane.planning.estimate import estimate, run_total
+from control_plane.planning.estimate import end_minutes, estimate, run_total
 from control_plane.planning.expand import expand
 from control_plane.planning.finish import finish
 from control_plane.planning.impact import Starts, impact
@@ -10,6 +10,7 @@ from control_plane.planning.keys.parts import Reach, rows_wanted_regardless
 from control_plane.planning.keys.stated_names import stated_names
 from control_plane.planning.labels.asked_for import with_asked_for
 from control_plane.planning.optimize.build import build_of
+from control_plane.planning.optimize.proofs import trusted_run
 from control_plane.planning.optimize.prune import prune
 from control_plane.planning.outputs.final_work import FinalWork
 from control_plane.planning.outputs.fingerprint import fingerprint
@@ -20,6 +21,7 @@ from control_plane.planning.run.memory import Remembered
 from control_plane.planning.select_jobs import select_jobs
 from control_plane.planning.select_targets import report_targets, select_targets
 from control_plane.planning.settings import Request, read_settings
+from control_plane.planning.work_keys import stage_needs
 
 
 class Phases:
@@ -39,12 +41,15 @@ class Phases:
         self.after_pull_request = Remembered(after_pull_request, by_value=(str,))
         self.finish = Remembered(finish)
         self.estimate = Remembered(estimate)
+        self.end_minutes = Remembered(end_minutes, by_value=(tuple,))
+        self.stage_needs = Remembered(stage_needs)
         self.stated_names = Remembered(stated_names)
         self.reach = Remembered(Reach)
         self.rows_wanted_regardless = Remembered(rows_wanted_regardless)
         self.with_asked_for = Remembered(with_asked_for)
         self.prune = Remembered(prune, by_value=(PlatformsByName,))
         self.build_of = Remembered(build_of)
+        self.trusted_run = Remembered(trusted_run)
         self.run_total = Remembered(run_total)
         self.fingerprint = Remembered(fingerprint, by_value=(FinalWork,))
         self.pack_notes = Remembered(pack_notes, by_value=(FinalWork,))

@@ -156,7 +156,9 @@ def _applies_proofs(run: Evaluation) -> bool:
     return skips_passed or policy.reuse.mode is ReuseMode.APPLY
 
 
-def _recent_others(own: PlayedRun, newest_first: Collection[PlayedRun], now: datetime, max_age_hours: int) -> list[EarlierRun]:
+def _recent_others(
+    own: PlayedRun, newest_first: Collection[PlayedRun], now: datetime, max_age_hours: int
+) -> list[EarlierRun]:
     recent = []
     for run in newest_first:
         if has_expired(run.created_at, now, max_age_hours):

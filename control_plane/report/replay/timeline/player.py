@@ -11,6 +11,7 @@ from control_plane.gather.history.key_facts import USUAL_SETUP_JOB
 from control_plane.model.evidence import RunId
 from control_plane.model.facts import NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.given import input_slot
+from control_plane.model.paths import PushBase
 from control_plane.model.program import Program
 from control_plane.model.states import SavingMode
 from control_plane.planning.planner import Evaluation, Planner
@@ -115,9 +116,16 @@ class Timeline:
             facts = self._as_real_run(timed, stated, place)
             commit = self.commits.add(facts, timed.timing)
             yield from self.with_savings.push(_new_run(timed, facts, commit))
-            plain_facts = facts.changing(inputs=facts.inputs | self._pruning_off)
-            self.without_savings.push(_new_run(timed, plain_facts, commit))
+            if self._matters_without_savings(timed):
+                plain_facts = facts.changing(inputs=facts.inputs | self._pruning_off)
+                self.without_savings.push(_new_run(timed, plain_facts, commit))
         yield from self.with_savings.start_pending()
+
+    def _matters_without_savings(self, timed: TimedFixture) -> bool:
+        """Tell whether a run is counted, or can cancel another or be its base."""
+        if not timed.timing.warm_up or timed.fixture.event != "push":
+            return True
+        return self._program.paths.push_base is PushBase.LAST_SUCCESS
 
     def _as_real_run(self, timed: TimedFixture, facts: Facts, place: int) -> Facts:
         """Add the names by which runs find each other."""
@@ -140,7 +148,9 @@ class Timeline:
 
 def _new_run(timed: TimedFixture, facts: Facts, commit: Commit) -> PlayedRun:
     created_at = timed.timing.time
-    run_id = RunId(id=facts.run_id, repository=facts.repository, event=facts.event, sha=facts.sha, created_at=created_at)
+    run_id = RunId(
+        id=facts.run_id, repository=facts.repository, event=facts.event, sha=facts.sha, created_at=created_at
+    )
     return PlayedRun(
         name=timed.fixture.id,
         where=timed.where,

@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
@@ -26,6 +25,7 @@ from control_plane.planning.planner import Evaluation
 from control_plane.report.replay.timeline.commits import Commit
 
 MINUTE = timedelta(minutes=1)
+_recorded_id = lru_cache(maxsize=4096)(recorded_id)
 _WILDCARD = re.compile(r"[*?]|\[(?!!)(.)[^\]]*\]")
 
 
@@ -100,6 +100,7 @@ class PlayedRun:
     ledger: Ledger | None = None
     replaced_by: "PlayedRun | None" = None  # The run that cancelled it.
     _views: dict[tuple[object, ...], EarlierRun] = field(default_factory=dict)
+    _jobs: list[ListedJob] = field(default_factory=list)  # As they are once they have passed, the first to end first.
     _job_ends: list[datetime] = field(default_factory=list)
 
     @property
@@ -109,7 +110,17 @@ class PlayedRun:
     def start(self, schedule: Schedule, ledger: Ledger | None) -> None:
         self.schedule = schedule
         self.ledger = ledger
-        self._job_ends = sorted(span.end for span in schedule.spans.values())
+
+        spans = [(JobPattern(name=USUAL_SETUP_JOB), Span(start=schedule.start, end=schedule.start))]
+        if ledger:
+            patterns = {row.id: row.jobs for row in ledger.rows}
+            for row, span in sorted(schedule.spans.items(), key=lambda item: item[1].end):
+                spans += [(pattern, span) for pattern in patterns.get(_recorded_id(row), ())]
+        for pattern, span in spans:
+            name = _name_that_fits(pattern.name)
+            job = ListedJob(name=name, conclusion="success", started_at=span.start, completed_at=span.end)
+            self._jobs += [job] * max(pattern.count, 1)
+            self._job_ends += [span.end] * max(pattern.count, 1)
 
     def conclusion(self, now: datetime) -> str:
         """Return how the run has ended, or empty text."""
@@ -151,31 +162,16 @@ class PlayedRun:
 
     def read(self, now: datetime) -> EarlierRun:
         """Return the run with its record and its jobs. It is the same object until another job ends."""
-        until = self._worked_until(now)
-        state = (self.conclusion(now), bool(self.schedule), bisect_right(self._job_ends, until))
+        passed = bisect_right(self._job_ends, self._worked_until(now))
+        state = (self.conclusion(now), passed)
         if state not in self._views:
             found: dict[str, object] = {"is_read": True}
             if self.schedule:
                 record = ListedRecord(role=RunRole.WORKS, work=Work(plan=""), made_at=self.schedule.start)
-                found |= {"records": [record], "ledger": self.ledger, "jobs": list(self._jobs(self.schedule, until))}
+                unfinished = [ListedJob(name=job.name, conclusion=self.conclusion(now)) for job in self._jobs[passed:]]
+                found |= {"records": [record], "ledger": self.ledger, "jobs": self._jobs[:passed] + unfinished}
             self._views = {state: self.listed(now).model_copy(update=found)}
         return self._views[state]
-
-    def _jobs(self, schedule: Schedule, until: datetime) -> Iterator[ListedJob]:
-        yield ListedJob(
-            name=USUAL_SETUP_JOB, conclusion="success", started_at=schedule.start, completed_at=schedule.start
-        )
-        patterns = {row.id: row.jobs for row in self.ledger.rows} if self.ledger else {}
-        for row, span in schedule.spans.items():
-            for pattern in patterns.get(recorded_id(row), ()):
-                job = self._job(pattern, span, until)
-                yield from [job] * max(pattern.count, 1)
-
-    def _job(self, pattern: JobPattern, span: Span, until: datetime) -> ListedJob:
-        name = _name_that_fits(pattern.name)
-        if span.end <= until:
-            return ListedJob(name=name, conclusion="success", started_at=span.start, completed_at=span.end)
-        return ListedJob(name=name, conclusion="cancelled" if self.replaced_by else "")
 
 
 @lru_cache(maxsize=4096)
