@@ -1,5 +1,5 @@
 import pytest
-from support.running import cli, plan, write
+from support.running import cli, outcome, plan, write
 
 from control_plane import Facts, load_rules
 from control_plane.planning.planner import Planner
@@ -32,6 +32,20 @@ def test_wall_time_follows_the_longest_path(tmp_path, docs, wall):
     minutes = f"minutes = {{ build = 10, docs = {docs}, test = {{ pg = 30, lite = 2 }} }}\nassumed_minutes.publish = 1"
     cost = planned(tmp_path, CHAIN + minutes).cost
     assert (cost.minutes, cost.assumed_minutes, cost.wall_minutes) == (43 + docs, 1, wall)
+
+
+def test_a_platform_whose_stages_are_all_copied_waits_for_no_other_platform():
+    paths = ["debug-tools/rocgdb/source"]
+    run = outcome(paths=paths, facts={"assume_baseline": True}, stage_reuse_mode="reuse-stage")
+    assert {row.platform for row in run.reused.jobs["build_rocm"].rows} == {"linux"}
+
+    starts = {}
+    for row in run.reused.jobs["build_rocm_python"].rows:
+        starts[row.platform] = run.ready_minutes[row] - run.costs[row].longest
+
+    assert starts["windows"] == 0
+    assert starts["linux"] > 0
+    assert run.cost.wall_minutes == max(run.ready_minutes.values())
 
 
 def test_shards_add_to_machine_time_and_not_to_wall_time(tmp_path):

@@ -12,6 +12,7 @@ from control_plane.planning.outputs.job_patterns import job_patterns
 from control_plane.planning.outputs.results import Results
 
 MAX_CARRIED = 1_000  # The proofs that a record carries forward, besides those that its run used.
+MAX_CARRIED_OF_KEY = 3  # Each run that copies a stage holds it too. A few of them are enough to choose from.
 
 
 def ledger_of(results: Results, cells: Cells, ready: Mapping[Row, float]) -> Ledger:
@@ -79,7 +80,8 @@ def _carried_proofs(results: Results) -> list[Proof]:
         return []
     used_ids = {id(left_out.proof) for left_out in results.optimized.left_out.values()}
     used = [proof for proof in proofs.newest_first if id(proof) in used_ids]
-    others = [proof for proof in proofs.newest_first if id(proof) not in used_ids][:MAX_CARRIED]
+    other_ids = {id(proof) for of_key in proofs.passed.values() for proof in of_key[:MAX_CARRIED_OF_KEY]} - used_ids
+    others = [proof for proof in proofs.newest_first if id(proof) in other_ids][:MAX_CARRIED]
 
     max_age_hours = max(MAX_AGE_HOURS, results.outline.policy.reuse.max_age_hours)
     while others and has_expired(others[-1].date, proofs.evidence.now, max_age_hours):

@@ -156,11 +156,10 @@ def _applies_proofs(run: Evaluation) -> bool:
     return skips_passed or policy.reuse.mode is ReuseMode.APPLY
 
 
-def _recent_others(
-    own: PlayedRun, newest_first: Collection[PlayedRun], now: datetime, max_age_hours: int
-) -> list[EarlierRun]:
+def _recent_others(own: PlayedRun, runs: Collection[PlayedRun], now: datetime, max_age_hours: int) -> list[EarlierRun]:
+    """List the runs, which come newest first, until one has expired."""
     recent = []
-    for run in newest_first:
+    for run in runs:
         if has_expired(run.created_at, now, max_age_hours):
             break
         if run is not own:

@@ -147,10 +147,8 @@ class Timeline:
 
 
 def _new_run(timed: TimedFixture, facts: Facts, commit: Commit) -> PlayedRun:
-    created_at = timed.timing.time
-    run_id = RunId(
-        id=facts.run_id, repository=facts.repository, event=facts.event, sha=facts.sha, created_at=created_at
-    )
+    time = timed.timing.time
+    run_id = RunId(id=facts.run_id, repository=facts.repository, event=facts.event, sha=facts.sha, created_at=time)
     return PlayedRun(
         name=timed.fixture.id,
         where=timed.where,
@@ -163,7 +161,7 @@ def _new_run(timed: TimedFixture, facts: Facts, commit: Commit) -> PlayedRun:
 
 def _inputs_that_prune(program: Program) -> list[str]:
     """Return the inputs that turn `pruning` on. The pack's own rules may narrow a row by them too."""
-    slots = set()
+    slots: set[str] = set()
     for entry in program.pruning:
         if entry.rule and entry.value == SavingMode.APPLY:
             slots.update(test.slot for clause in entry.rule.when or () for test in clause if test.wanted is True)
