@@ -1,6 +1,6 @@
 """Times whole processes beside one that only defines a pydantic model. docs/development/performance.md has the results.
 
-Usage: python benchmarks/bench.py [--rounds N] [--history FILE.jsonl] [--checkout DIR]
+Usage: python benchmarks/bench.py [--rounds N] [--history FILE.jsonl] [--timeline FILE.jsonl] [--checkout DIR]
 """
 
 import argparse
@@ -15,12 +15,20 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sys.executable).parent
 ONE_MODEL = [sys.executable, "-c", "from pydantic import BaseModel\nclass Model(BaseModel):\n    name: str"]
 FOLDERS = ("docs", "cmake", "math-libs/BLAS", "external-builds/jax", "build_tools/packaging/linux", "core", "tests")
+TIMELINE_OPTIONS = (
+    "--timeline",
+    "--workflow=multi_arch_ci.yml",
+    "--input=job_pruning=true",
+    "--input=stage_reuse_mode=reuse-stage",
+    "--input=stage_reuse_wait_minutes=300",
+)
 
 
 @dataclass
@@ -76,23 +84,55 @@ def setup_step(name: str, folder: Path, checkout: Path, changed: str) -> Case:
     return Case(name, [str(BIN / "configure_multi_arch_ci")], repository, environ)
 
 
+def write_large_tree(repository: Path, checkout: Path, size: int = 100_000) -> None:
+    """Commit a checkout with many more files. Keys need only their entries in git, so none is put on disk."""
+    shutil.copytree(checkout, repository, copy_function=shutil.copyfile, ignore=shutil.ignore_patterns(".git"))
+    repository.chmod(0o755)
+
+    def git(*arguments: str, stdin: str = "") -> str:
+        command = ["git", "-c", "user.name=bench", "-c", "user.email=bench@example.com", *arguments]
+        return subprocess.run(command, cwd=repository, input=stdin, check=True, capture_output=True, text=True).stdout
+
+    git("init", "-b", "main")
+    git("add", "-A")
+    blob = git("hash-object", "-w", "--stdin").strip()
+    rng = random.Random(1)
+    entries = [f"100644 {blob}\t{path}\n" for path in made_up_paths(rng, size)]
+    git("update-index", "--index-info", stdin="".join(entries))
+    git("commit", "--quiet", "-m", "many files")
+
+
+def made_up_paths(rng: random.Random, number: int) -> list[str]:
+    return [
+        f"{rng.choice(FOLDERS)}/part_{rng.randrange(500)}/file_{n}.{rng.choice(['py', 'md'])}" for n in range(number)
+    ]
+
+
+def write_timeline(file: Path, size: int = 2000) -> None:
+    """Write pushes about two hours apart. Two in three go to main, and the others to one of a few pull requests."""
+    rng = random.Random(1)
+    time = datetime(2026, 1, 1, tzinfo=UTC)
+    lines = []
+    for number in range(size):
+        time += timedelta(minutes=rng.randrange(240))
+        entry = {"event": "push", "time": time.isoformat(), "changed_paths": made_up_paths(rng, rng.randint(1, 3))}
+        if number % 3 == 0:
+            entry |= {"event": "pull_request", "pr": 1 + number // 10}
+        lines.append(json.dumps(entry) + "\n")
+    file.write_text("".join(lines))
+
+
 def write_inputs(folder: Path, history: Path | None) -> None:
     rng = random.Random(1)
-
-    def paths(number: int) -> list[str]:
-        return [
-            f"{rng.choice(FOLDERS)}/part_{rng.randrange(500)}/file_{n}.{rng.choice(['py', 'md'])}"
-            for n in range(number)
-        ]
-
-    changes = [{"event": "pull_request", "changed_paths": paths(rng.randint(1, 8))} for _ in range(1000)]
+    changes = [{"event": "pull_request", "changed_paths": made_up_paths(rng, rng.randint(1, 8))} for _ in range(1000)]
     if history:
         changes = [json.loads(line) for line in history.read_text().splitlines()]
     distinct = [change | {"sha": f"{n:040x}", "run_id": str(n + 1)} for n, change in enumerate(changes)]
     for name, records in (("history", changes), ("history10", changes * 10), ("distinct", distinct)):
         (folder / f"{name}.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
     for number in (100_000, 1_000_000):
-        (folder / f"{number}.json").write_text(json.dumps({"event": "pull_request", "changed_paths": paths(number)}))
+        change = {"event": "pull_request", "changed_paths": made_up_paths(rng, number)}
+        (folder / f"{number}.json").write_text(json.dumps(change))
     write_monorepo(folder, rng)
 
 
@@ -114,6 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=21)
     parser.add_argument("--history", type=Path, help="fixtures to replay (default: 1,000 made-up changes)")
+    parser.add_argument("--timeline", type=Path, help="pushes to play in time (default: 2,000 made-up ones)")
     parser.add_argument("--checkout", type=Path, default=ROOT / "tests/checkout", help="with BUILD_TOPOLOGY.toml")
     parser.add_argument("--only", default="", help="run the cases whose name holds this text")
     args = parser.parse_args()
@@ -123,8 +164,12 @@ def main() -> None:
         # In a child, because a process's peak memory starts at its parent's.
         if (child := os.fork()) == 0:
             write_inputs(folder, args.history)
+            write_timeline(folder / "timeline.jsonl")
+            write_large_tree(folder / "tree", args.checkout)
             os._exit(0)
         os.waitpid(child, 0)
+        timeline = args.timeline.resolve() if args.timeline else folder / "timeline.jsonl"
+        keys = [sys.executable, str(ROOT / "benchmarks/keys.py")]
         cases = [
             setup_step("setup step", folder / "code", args.checkout, "CMakeLists.txt"),
             setup_step("setup step, a workflow changed", folder / "yaml", args.checkout, ".github/workflows/x.yml"),
@@ -137,6 +182,9 @@ def main() -> None:
                 folder,
                 slow=True,
             ),
+            Case("replay --timeline", [cli, "replay", str(timeline), *TIMELINE_OPTIONS], args.checkout, slow=True),
+            Case("a tree of 100,000 files, without keys", keys, folder / "tree"),
+            Case("a tree of 100,000 files, with keys", [*keys, "--keys"], folder / "tree"),
             Case("plan, 100,000 paths", [cli, "plan", "100000.json"], folder),
             Case("plan, 1,000,000 paths", [cli, "plan", "1000000.json"], folder, slow=True),
             Case("plan, 2,000 components and 10,000 paths", [cli, "plan", "monorepo.json", "--rules=monorepo"], folder),

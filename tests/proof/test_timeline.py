@@ -4,7 +4,9 @@ import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
-from support.running import cli, write
+from support.running import RULES, cli, write
+
+from control_plane.gather.fixtures.read import to_fixture
 
 START = datetime(2026, 7, 1, tzinfo=UTC)
 FIRST_COMMIT = "f" * 7
@@ -283,3 +285,11 @@ def test_a_bad_timeline_is_refused(entries, arguments, words):
 def test_the_options_of_a_timeline_need_each_other():
     assert "add --timeline" in replay(JOBS, [push(0)], "--format=json", status=2).stderr
     assert "needs a file" in cli("replay", "--timeline", "--commits=HEAD", status=2).stderr
+
+
+def test_other_changed_paths_drop_the_keys_and_evidence_of_a_saved_run():
+    saved = {"event": "push", "key_facts": {}, "evidence": {"now": START.isoformat()}}
+
+    assert to_fixture("saved", saved, RULES, {}).evidence
+    changed = to_fixture("saved", saved, RULES, {"changed_paths": ["api/a"]})
+    assert (changed.key_facts, changed.evidence) == (None, None)
