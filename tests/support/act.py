@@ -80,6 +80,8 @@ class Act:
         entry = self.repo.add_run(
             run_id, head, workflow=workflow, event=event, status="in_progress", conclusion=None, hours=0
         )
+        if "pull_request" in payload:
+            entry["run"]["head_branch"] = payload["pull_request"]["head"]["ref"]
         variables = {
             "GITHUB_API_URL": api,
             "GITHUB_SERVER_URL": api,
@@ -108,7 +110,7 @@ class Act:
         run = _read(done.stdout + done.stderr)
         run.id, run.entry = run_id, entry
         self._list_artifacts(run_id, artifacts)
-        entry["jobs"] = list(run.jobs.items())
+        entry["jobs"] = run.listed_jobs
         entry["run"] |= {"status": "completed", "conclusion": "failure" if done.returncode else "success"}
         print(run.log, done.stderr[-2000:])  # Shown if the test fails.
         return run
@@ -147,6 +149,13 @@ def _read(output):
     for event in (event for event in events if "jobResult" in event):
         if run.jobs.get(event["jobID"]) != "failure":
             run.jobs[event["jobID"]] = event["jobResult"]
+    run.listed_jobs = [(_listed_name(event), event["jobResult"]) for event in events if "jobResult" in event]
     run.outputs = {e["name"]: e["arg"] for e in events if e.get("command") == "set-output" and e["arg"]}
     run.printed = [e["msg"].strip() for e in events if e.get("raw_output")]
     return run
+
+
+def _listed_name(event):
+    """Return a job's name without what act adds to it: the workflow in front, and a leg's number behind."""
+    name = event["job"].partition("/")[2].strip()
+    return re.sub(r"-\d+$", "", name) if event.get("matrix") else name

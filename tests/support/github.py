@@ -53,6 +53,7 @@ class Repo:
         self.commits, self.trees, self.branches, self.pulls = {}, {}, {}, []
         self.runs, self.releases, self.default = [], [], "main"
         self.private = False
+        self.unlisted = set()  # The ids of the runs that a stale list lacks.
         self.labels = None  # The labels that it has, if the token may not create others.
         self.archives = []  # An artifact's id is its place in this list, counted from 1.
         self.archive_ages = defaultdict(datetime.timedelta)  # By id, how much time `pass_time` has added.
@@ -486,6 +487,7 @@ def workflow_runs(server, repo, workflow):
         show_run(server, entry)
         for entry in repo.runs
         if workflow in (entry["workflow"], str(workflow_id(entry)))
+        and entry["run"]["id"] not in repo.unlisted
         and all(value in (None, entry["run"][key]) for key, value in wanted.items())
     ]
 

@@ -123,8 +123,8 @@ class Run:
         result = workspace.configure(self.event, self.payload, status=status, cwd=workspace.root, **self.variables)
         self.requests = len(self.project.github.requests) - requests_before
         self.outputs, self.summary, self.log = result.outputs, result.summary, result.log
-        self.entry["jobs"] = [("setup", "failure" if status else "success")]
-        if status:
+        self.entry["jobs"] = [("setup", "success" if self.outputs else "failure")]
+        if not self.outputs:
             return self
 
         self.plan = result.plan
@@ -133,6 +133,11 @@ class Run:
         if keep_record:
             self.upload(self.record)
         return self
+
+    def plan_again(self):
+        """Let the setup step plan as if it had not yet done so. The run's commit must still be checked out."""
+        self.entry["artifacts"].clear()
+        return self.plan_attempt()
 
     def upload(self, record, **fields):
         """Add a record under the name that the setup step chose. It is data, text, or the bytes of a whole archive."""
@@ -227,4 +232,5 @@ def _parsed(workflow):
 
 def _filled(template, row, place):
     values = {f"matrix.{key}": value for key, value in row.items()} | {"strategy.job-index": place}
-    return re.sub(r"\$\{\{ (.+?) \}\}", lambda found: str(values[found[1]]), template)
+    texts = {name: value if isinstance(value, str) else json.dumps(value) for name, value in values.items()}
+    return re.sub(r"\$\{\{ (.+?) \}\}", lambda found: texts[found[1]], template)

@@ -62,7 +62,10 @@ def running(result):
 
 
 def execute(command, *, status=0, cwd=None, stdin=None, env=None, process=False):
-    """The project's own two commands run in this process, unless they read standard input or `process` is set."""
+    """The project's own two commands run in this process, unless they read standard input or `process` is set.
+
+    A `status` of None accepts any.
+    """
     kept = {name: os.environ[name] for name in os.environ if name == "PATH" or name.startswith(("GIT_", "GITHUB_"))}
     environ = kept | {"LANG": "C.UTF-8"} | {name: str(value) for name, value in (env or {}).items()}
     words = [*map(str, command)]
@@ -70,7 +73,7 @@ def execute(command, *, status=0, cwd=None, stdin=None, env=None, process=False)
         done = _in_process(words, cwd, environ)
     else:
         done = subprocess.run(words, cwd=cwd, input=stdin, env=environ, capture_output=True, text=True)
-    assert done.returncode == status, done.stdout + done.stderr
+    assert status in (done.returncode, None), done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     assert "a fault in control-plane" not in done.stderr
     return done

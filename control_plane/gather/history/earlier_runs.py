@@ -8,6 +8,7 @@ from urllib.parse import quote
 from control_plane.clients.github import GitHub
 from control_plane.clients.github_models import Job, Run
 from control_plane.errors import InputError, ServiceError
+from control_plane.gather.history.ledger_limits import check_ledger
 from control_plane.gather.history.records import StoredRecord, list_records, of_attempt, read_record
 from control_plane.model.evidence import EarlierRun, Ledger, ListedJob, ListedRecord, RunId, RunRole
 
@@ -77,7 +78,10 @@ class RunReader:
 
     def _ledger(self, repository: str, stored: StoredRecord) -> Ledger | None:
         if stored.id not in self._ledgers:
-            self._ledgers[stored.id] = read_record(self._api, repository, stored, "its record").ledger
+            ledger = read_record(self._api, repository, stored, "its record").ledger
+            if ledger:
+                check_ledger(ledger, stored.made_at, "its record")
+            self._ledgers[stored.id] = ledger
         return self._ledgers[stored.id]
 
     def _jobs(self, run: RunId) -> list[ListedJob]:

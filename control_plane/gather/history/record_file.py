@@ -5,8 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from control_plane.gather.event.secret_inputs import shown_data, shown_facts
+from control_plane.gather.event.secret_inputs import shown_data
 from control_plane.gather.history.record_name import RECORD_FILE, RecordName
+from control_plane.gather.history.shown_run import shown_run
 from control_plane.model.evidence import Ledger
 from control_plane.model.program import Program
 from control_plane.planning.planner import Evaluation
@@ -29,7 +30,7 @@ def write_record(
         "schema_version": 1,
         "rules": rule_digests(evaluation.program),
         "stand_ins": stand_ins,
-        "facts": shown_facts(evaluation.program, evaluation.facts),
+        "facts": shown_run(evaluation),
         "plan": shown_data(evaluation.plan_data),
         "ledger": _shown_ledger(ledger),
     }
@@ -45,8 +46,10 @@ def write_record(
 
 
 def _shown_ledger(ledger: Ledger) -> dict[str, Any]:
-    """Return the ledger with no secret in it. Only the names of its jobs are made from the run's values."""
+    """Return the ledger with no secret in it. Only the names and addresses of jobs can hold one."""
     shown = ledger.model_dump(mode="json", exclude_defaults=True)
     for row in shown.get("rows", ()):
         row["jobs"] = shown_data(row.get("jobs", []))
+    for proof in shown.get("proofs", ()):
+        proof |= shown_data({key: proof[key] for key in ("job", "url") if key in proof})
     return shown
