@@ -31,7 +31,6 @@ mode = [{ when.copy = true, value = "manual" }, "apply"]
 stages = "{copy}"
 run_id = [{ when.copy = true, value = "77" }, ""]
 workflow = "ci.yml"
-wait_minutes = 90
 bucket_url = "BUCKET"
 prefix = "{run_id}/"
 """
@@ -253,7 +252,10 @@ def test_a_copy_by_hand_says_that_it_has_no_proof(staged):
 
 def test_an_awaited_stage_says_so(staged):
     workflow = staged.workspace.root / ".github/workflows/ci.yml"
-    main = staged.push({".github/workflows/ci.yml": workflow.read_text() + WAITING_JOB}).progress()
+    pack = staged.workspace.root / "ci-rules/pack.toml"
+    write(workflow, workflow.read_text() + WAITING_JOB)
+    write(pack, pack.read_text() + "wait_minutes = 90")
+    main = staged.push().progress()
     run = staged.push_to_pull_request({"api/a.c": "2"})
 
     assert f"| build (core) | awaited: run {main.id} is building it |" in run.summary
