@@ -83,6 +83,9 @@ class Sides:
         if fixture is None:
             return None
         dry_run = self.before if side == BEFORE else self.after
+        if self.before is not self.after and fixture.key_facts:
+            # A change to the rules changes every key, so a saved run's proofs would only hide what differs.
+            fixture = fixture.changing(key_facts=None, evidence=None)
         result: Evaluation | str
         try:
             result = dry_run.evaluate(fixture)

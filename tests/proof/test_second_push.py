@@ -1,7 +1,8 @@
 """A row that has passed with the same key is not run again."""
 
 import pytest
-from support.project import Project
+from support.project import API_AND_WEB, Project
+from support.running import cli, write
 
 
 @pytest.fixture
@@ -48,3 +49,14 @@ def test_a_push_answers_for_the_failed_one_before_it(project):
     project.push({"api/a.c": "broken"}).finish(jobs={"api": "failure"})
 
     assert project.push({"web/w.js": "2"}).job_names == ["api", "web"]
+
+
+def test_other_rules_are_compared_without_a_saved_runs_proofs(project, tmp_path):
+    project.push_to_pull_request({"api/a.c": "2", "web/w.js": "2"}).finish()
+    saved = write(tmp_path / "run.json", project.push_to_pull_request({"web/w.js": "3"}).record["facts"])
+    write(tmp_path / "other/pack.toml", API_AND_WEB.replace('run = "make api"', 'row.level = "full", run = "make api"'))
+
+    shown = cli("diff", saved, "--against", tmp_path / "other", cwd=project.workspace.root).stdout
+
+    assert "level" in shown
+    assert "passed" not in shown
