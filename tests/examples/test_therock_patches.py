@@ -1,13 +1,17 @@
 """What can be told of the patches for TheRock without a checkout of it. examples/therock/trial runs them."""
 
 import itertools
+import json
 import re
+import subprocess
 import textwrap
 from collections import defaultdict
 
 import pytest
 import yaml
 from support.running import ROOT, RULES, cli, cli_plan, execute
+
+from control_plane.planning.request import inputs
 
 SERIES = sorted((ROOT / "examples/therock").glob("*.patch"))
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
@@ -37,7 +41,8 @@ def action_inputs():
 
 
 def test_the_series_has_the_names_that_warnings_cite():
-    assert [patch.stem for patch in SERIES] == ["1-switch-over", "2-jax-from-tarballs", "3-savings-and-gate", "4-bumps"]
+    names = ["1-switch-over", "2-jax-from-tarballs", "3-savings-and-gate", "4-bumps", "5-proof"]
+    assert [patch.stem for patch in SERIES] == names
 
 
 @pytest.mark.parametrize("patch", SERIES, ids=lambda patch: patch.stem)
@@ -50,7 +55,7 @@ def test_git_reads_every_hunk_and_therock_has_its_credit(patch):
 
 def test_the_action_is_given_only_inputs_and_options_that_exist():
     steps = action_inputs()
-    assert {step["command"] for step in steps} == {"chain", "gate", "bump"}
+    assert {step["command"] for step in steps} == {"chain", "gate", "bump", "wait"}
     for step in steps:
         assert step.keys() <= ACTION["inputs"].keys()
         known = re.findall(r"--[\w-]+", cli(step["command"], "--help").stdout)
@@ -65,7 +70,8 @@ def test_only_outputs_that_the_action_declares_are_read():
 
 def test_the_setup_step_gains_only_variables_that_the_planner_reads():
     variables = re.findall(r"(?m)^ +([A-Z_]+): \$\{\{ inputs", added_text()[".github/workflows/setup_multi_arch.yml"])
-    assert variables == ["PRERELEASE_VERSION", "BUILD_STAGES", "JOB_PRUNING", "CHANGED_PROJECTS"]
+    assert variables[:4] == ["PRERELEASE_VERSION", "BUILD_STAGES", "JOB_PRUNING", "CHANGED_PROJECTS"]
+    assert variables[4:] == ["STAGE_REUSE_WAIT_MINUTES", "BATCH_PUSHES"]
     assert {name.lower() for name in variables} <= RULES.inputs.keys()
 
 
@@ -87,6 +93,38 @@ def test_every_stage_of_the_pack_can_be_skipped_on_each_of_its_platforms():
     # `contains` matches parts of a text.
     stages = list(RULES.stages.entries)
     assert [(short, long) for short in stages for long in stages if short != long and short in long] == []
+
+
+def copy_script(platform):
+    text = added_text(SERIES[4:])[f".github/workflows/multi_arch_ci_{platform}.yml"]
+    return textwrap.dedent(re.search(r"(?ms)^ +read -r -a sources.*?^ +done\n", text)[0])
+
+
+@pytest.mark.parametrize("platform", ["linux", "windows"])
+def test_the_copy_job_copies_once_from_each_run_and_stops_at_a_failure(tmp_path, platform):
+    python = 'python() { echo "${@:3:5}"; test "$4" != --source-run-id=8; }\n'
+    sources = "7:ROCm/TheRock:compiler-runtime,math-libs 6::debug-tools 8:ROCm/rocm-systems:* 9:a/b:never"
+    variables = [f"PREBUILT_SOURCES={sources}", "DIST_AMDGPU_FAMILIES=gfx1151;gfx90a"]
+    command = ["env", *variables, "bash", "-e", "-c", python + copy_script(platform)]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    calls = [[word.partition("=")[2] for word in line.split()] for line in done.stdout.splitlines()]
+    assert calls == [
+        [platform, "7", "ROCm/TheRock", "compiler-runtime,math-libs", "gfx1151;gfx90a"],
+        [platform, "6", "", "debug-tools", "gfx1151;gfx90a"],
+        [platform, "8", "ROCm/rocm-systems", "*", "gfx1151;gfx90a"],
+    ]
+    assert done.returncode == 1
+
+
+def test_the_workflow_batches_for_every_word_that_the_planner_takes_for_true():
+    lists = re.findall(r"contains\(fromJSON\('(.+?)'\), vars\.BATCH_PUSHES\)", added_workflow_text())
+    assert {tuple(json.loads(words)) for words in lists} == {inputs._TRUE}
+
+
+def test_the_workflows_that_other_repositories_call_ask_for_no_new_permission():
+    added = added_text(SERIES[4:])
+    asking = [path for path, text in added.items() if re.search(r"(?m)^ +[\w-]+: (read|write)\b", text)]
+    assert asking == [".github/workflows/multi_arch_ci.yml"]
 
 
 def test_the_bump_workflow_and_the_pack_give_each_submodule_the_same_app():

@@ -109,7 +109,7 @@ def test_without_its_patch_the_label_names_the_patch_once(workspace):
 def test_each_patch_that_the_pack_names_exists():
     text = (ROOT / "rules/therock/patches.toml").read_text()
     named = set(re.findall(r"examples/therock/[\w-]+\.patch", text))
-    assert len(named) == 2
+    assert len(named) == 3
     assert all((ROOT / name).is_file() for name in named)
 
 

@@ -16,6 +16,15 @@ on:
 jobs:
   setup: { uses: ./.github/workflows/setup_multi_arch.yml }
 """
+CI_OF_PATCH_5 = CI.replace("setup_multi_arch.yml }", "setup_multi_arch.yml, with: { batch_pushes: x } }") + (
+    "  wait_for_linux_stages: { steps: [{ run: control-plane wait --platform linux }] }\n"
+)
+LINUX_OF_PATCH_5 = """
+on: workflow_call
+jobs:
+  copy_prebuilt_stages: { env: { PREBUILT_SOURCES: x } }
+  build_tarballs: { uses: ./x.yml }
+"""
 INPUTS_OF_PATCH_3 = {
     "setup_multi_arch.yml": "job_pruning",
     "multi_arch_build_portable_linux.yml": "skip_stages",
@@ -35,4 +44,7 @@ def workflow_files(last_patch=1):
     for name, added in INPUTS_OF_PATCH_3.items():
         own = added if last_patch >= 3 else "ref"
         files[name] = f"on: {{ workflow_call: {{ inputs: {{ {own}: {{ type: string }} }} }} }}"
+    if last_patch >= 5:
+        files["multi_arch_ci.yml"] = CI_OF_PATCH_5
+        files["multi_arch_ci_linux.yml"] = LINUX_OF_PATCH_5
     return {f".github/workflows/{name}": text for name, text in files.items()}

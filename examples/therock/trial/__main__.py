@@ -7,17 +7,18 @@ loopback. It needs Linux, with curl, ip, jq and unshare. If a case fails, it exi
 can crash on a busy machine; the case then says so, and must be run again.
 
 Every job's `needs`, `if`, matrix, inputs and outputs are the real ones. So are the Action and the steps of these jobs:
-setup, artifact validation, test configuration, Linux Python packages, tarballs, all JAX jobs, bumps and the gate.
+setup, waiting for and copying stages, artifact validation, test configuration, Linux Python packages, tarballs, all JAX
+jobs, bumps and the gate.
 
 These are replaced:
 
-- Every other job is one step. Two Linux stages upload a few tiny artifacts.
+- Every other job is one step. Stages upload a few tiny artifacts.
 - build_python_packages.py, JAX's build/build.py and run_jax_tests.py are programs that write tiny wheels, and note
   which ROCm and GPU targets they were given.
 - Runners, `container:` and docker are this machine. The container's own script does run, and /opt/rocm is a folder of
   the job.
 - Steps that install requirements, set git's identity, patch the installed jaxlib or notify Quartz do nothing.
-- Remote actions and GitHub's API are local stand-ins.
+- Remote actions and GitHub's API are local stand-ins. listed_jobs.py gives jobs the names that GitHub would.
 - S3 is MinIO, and TheRock's generate_s3_index.py writes its index pages.
 
 rewrite.py also makes up for the differences between act and GitHub. The one that matters is that act ends a run when a

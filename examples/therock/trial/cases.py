@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote, urljoin
 
 import requests
+from reuse_cases import other_copies, several_runs, waiting
 from runs import STORE, Run, Trial
 from series import PATCHES, git, output_of
 from stand_in import BUCKET, wheel_was_built_from
@@ -327,6 +328,9 @@ CASES = {
         given_url,
         build_stages,
         pruning,
+        several_runs,
+        waiting,
+        other_copies,
         runners,
         bumps,
     )

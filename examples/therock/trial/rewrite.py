@@ -16,13 +16,17 @@ Step = dict[str, Any]
 
 RUNNER = "ubuntu-24.04"
 CLOSING_JOB = "act_result"
+WAITING_JOBS = ["wait_for_linux_stages", "wait_for_windows_stages"]
 STAND_IN = '"$TRIAL_PYTHON" "$TRIAL_STAND_IN"'
+STAGE_INPUTS = '"${{ inputs.stage_name }}" "${{ inputs.amdgpu_family }}" "${{ inputs.dist_amdgpu_families }}"'
 # The server that writes index pages for TheRock's buckets runs this script.
 INDEX_STORE = "python build_tools/generate_s3_index.py --run-id $GITHUB_RUN_ID"
 
 # The jobs that keep their own steps, by workflow. Each of the others only says that it ran.
 REAL_JOBS = {
-    "multi_arch_ci.yml": ["gate", "ci_summary"],
+    "multi_arch_ci.yml": ["gate", "ci_summary", *WAITING_JOBS],
+    "multi_arch_ci_linux.yml": ["copy_prebuilt_stages"],
+    "multi_arch_ci_windows.yml": ["copy_prebuilt_stages"],
     "multi_arch_ci_asan.yml": ["gate"],
     "setup_multi_arch.yml": ["setup"],
     "test_artifacts_structure.yml": ["test_artifact_structure"],
@@ -36,15 +40,16 @@ REAL_JOBS = {
 }
 # What some of the others do besides.
 STAND_IN_JOBS = {
-    "multi_arch_build_portable_linux_artifacts.yml": (
-        STAND_IN + ' build_stage "${{ inputs.stage_name }}" "${{ inputs.amdgpu_family }}"'
-    ),
+    "multi_arch_build_portable_linux_artifacts.yml": f"{STAND_IN} build_stage linux {STAGE_INPUTS}",
+    "multi_arch_build_wsl_rocdxg_artifacts.yml": f"{STAND_IN} build_stage linux {STAGE_INPUTS}",
+    "multi_arch_build_windows_artifacts.yml": f"{STAND_IN} build_stage windows {STAGE_INPUTS}",
     "test_component.yml": 'test "${{ fromJSON(inputs.component).job_name }}" != "$TRIAL_FAILING_TEST"',
     "test_rocm_wheels.yml": 'test "wheels" != "$TRIAL_FAILING_TEST"',
 }
 # In the real jobs, by name: the steps that need a package index or the machine, a compiler, or a GPU.
 LEFT_OUT_STEPS = [
     "Configure Git Identity",
+    "Install artifact manager dependencies",
     "Install Python requirements",
     "Install test requirements",
     "Install python deps for CI",

@@ -16,6 +16,7 @@ from typing import Any
 import requests
 import rewrite
 import stand_in
+from listed_jobs import setup_job_name, stage_job_name
 from series import PATCHES, git
 from support import stand_ins
 from support.act import RUN_IDS, Act, copy_actions
@@ -26,6 +27,11 @@ from support.workspace import HOME
 STORE = "http://127.0.0.1:9000"
 WHOLE_SERIES = PATCHES[-1].stem
 STAND_IN = Path(stand_in.__file__).resolve()
+API_SCRIPT = "build_tools/github_actions/github_actions_api.py"
+LOCAL_API = """
+def gha_query_workflow_run_by_id(repository, run_id):
+    return gha_send_request(f"{os.environ['GITHUB_API_URL']}/repos/{repository}/actions/runs/{run_id}")
+"""
 CHECKOUT = "actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1"
 REMOTE_ACTIONS = {
     CHECKOUT: """
@@ -36,11 +42,12 @@ runs:
   steps:
     - id: checkout
       shell: bash
-      run: '"$TRIAL_PYTHON" "$TRIAL_STAND_IN" checkout "$INPUT_REPOSITORY" "$INPUT_REF" "$INPUT_PATH"'
+      run: '"$TRIAL_PYTHON" "$TRIAL_STAND_IN" checkout "$INPUT_REPOSITORY" "$INPUT_REF" "$INPUT_PATH" "$INPUT_DEPTH"'
       env:
         INPUT_REPOSITORY: ${{ inputs.repository }}
         INPUT_REF: ${{ inputs.ref }}
         INPUT_PATH: ${{ inputs.path }}
+        INPUT_DEPTH: ${{ inputs.fetch-depth }}
 """,
     "aws-actions/configure-aws-credentials@e6de054238d6b7531b4efff3b6587d9aade6a06c": """
 runs: {using: composite, steps: [{shell: sh, run: exit}]}
@@ -72,6 +79,10 @@ class Job:
     name: str
     runner: str
     inputs: dict[str, Any]
+
+    @property
+    def platform(self) -> str:
+        return "windows" if "windows" in self.workflow else "linux"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,16 +128,18 @@ class Trial:
         return git(self.origin, "rev-parse", "HEAD")
 
     def main(self, files: dict[str, str] | None = None, *, patched_up_to: str = WHOLE_SERIES) -> str:
-        """Return a commit of the default branch, whose scripts spell the store's address as MinIO's."""
+        """Return a commit of the default branch, whose scripts take MinIO for the store and ask the local API."""
         location = "build_tools/_therock_utils/storage_location.py"
         address = f'"{STORE}/{{self.bucket}}/{{self.relative_path}}"'
         override = f"\nStorageLocation.https_url = property(lambda self: f{address})\n"
-        return self.commit({location: override} | (files or {}), on=patched_up_to)
+        return self.commit({location: override, API_SCRIPT: LOCAL_API} | (files or {}), on=patched_up_to)
 
-    def pull_request(self, *labels: str, changed: str = "CMakeLists.txt", base: str = "") -> dict[str, Any]:
-        """Return the payload of a pull request that changes one file."""
+    def pull_request(
+        self, *labels: str, changed: str = "CMakeLists.txt", base: str = "", after: str = ""
+    ) -> dict[str, Any]:
+        """Return the payload of a pull request that changes one file. `after` is its head before this push."""
         base = base or self.main()
-        head = self.commit({changed: f"# Changed for run {next(RUN_IDS)}.\n"}, on=base)
+        head = self.commit({changed: f"# Changed for run {next(RUN_IDS)}.\n"}, on=after or base)
         git(self.origin, "checkout", "--detach", base)
         git(self.origin, "merge", "--no-ff", head, "-m", "Merge")
         repository = {"full_name": HOME, "fork": False}
@@ -137,7 +150,12 @@ class Trial:
             "head": {"ref": "topic", "sha": head, "repo": repository},
             "merge_commit_sha": git(self.origin, "rev-parse", "HEAD"),
         }
-        return {"action": "opened", "number": 7, "pull_request": pull, "repository": repository}
+        action = "synchronize" if after else "opened"
+        return {"action": action, "number": 7, "pull_request": pull, "repository": repository}
+
+    def count_started(self, job_id: str) -> int:
+        """Count the jobs of this id that have started in any run, also in one that goes on."""
+        return sum(f'"id": "{job_id}"' in file.read_text() for file in self.folder.glob("runs/*/journal-*/job.*"))
 
     def run(
         self,
@@ -164,11 +182,15 @@ class Trial:
         first = self._act(folder, run_id, event, payload, workflow, options, variables)
         gate = first.jobs.get("gate")
         journal = folder / f"journal-{run_id}"
+        jobs = [Job(**entry) for entry in _entries(journal, "job")]
+        if "setup" in first.jobs:
+            first.entry["jobs"] = _listed_jobs(workflows, workflow, jobs, first)
 
         # act ends a run as soon as a called workflow has failed, so the gate needs a second start.
         failures = {name for name, result in first.jobs.items() if result == "failure"}
         failed = sorted(failures - {"gate", rewrite.CLOSING_JOB})
-        if failed and workflow in ("multi_arch_ci.yml", "multi_arch_ci_asan.yml"):
+        has_failed_call = not set(failed) <= set(rewrite.WAITING_JOBS)
+        if has_failed_call and workflow in ("multi_arch_ci.yml", "multi_arch_ci_asan.yml"):
             passed = [file.name.removeprefix("passed.") for file in journal.glob("passed.*")]
             rewrite.replace_platforms_with_results(workflows / workflow, passed)
             second = self._act(folder, next(RUN_IDS), event, payload, workflow, options, variables)
@@ -176,10 +198,13 @@ class Trial:
             gate = second.jobs.get("gate")
             first.log += second.log
 
-        if gate:  # GitHub lists jobs by name.
+        if gate:
             gate_name = rewrite.read(workflows / workflow)["jobs"]["gate"]["name"]
-            first.entry["jobs"] = [*first.jobs.items(), (gate_name, gate)]
-        jobs = [Job(**entry) for entry in _entries(journal, "job")]
+            first.entry["jobs"].append((gate_name, gate))
+        if event == "pull_request":
+            head = payload["pull_request"]["head"]
+            first.entry["run"]["head_branch"] = head["ref"]
+            first.entry["source"] = head["repo"]["full_name"]
         assert all(job.runner for job in jobs), "GitHub refuses a job whose runs-on is empty."
         return Run(
             id=run_id,
@@ -230,6 +255,18 @@ class Trial:
         return result
 
 
+def _listed_jobs(workflows: Path, workflow: str, jobs: list[Job], result: SimpleNamespace) -> list[tuple[str, str]]:
+    """Return the names and results of the jobs that later runs look for."""
+    listed = [(setup_job_name(workflows, workflow), result.jobs["setup"])]
+    for job in jobs:
+        if job.id == "build_stage":
+            config = result.outputs[f"{job.platform}_build_config"]
+            stage, family = job.inputs["stage_name"], job.inputs.get("amdgpu_family", "")
+            name = stage_job_name(workflows, workflow, job.platform, config, stage, family)
+            listed.append((name, result.jobs["build_stage"]))
+    return listed
+
+
 def _entries(journal: Path, kind: str) -> list[dict[str, Any]]:
     return [json.loads(file.read_text(), strict=False) for file in sorted(journal.glob(f"{kind}.*"))]
 
@@ -265,7 +302,8 @@ def _minio(folder: Path) -> Iterator[None]:
     with subprocess.Popen(["minio", "server", folder / "data", *options], env=environ) as server:
         try:
             _wait_for_store()
-            stand_ins.make_public_bucket(STORE, stand_in.BUCKET)
+            for bucket in (stand_in.BUCKET, stand_in.EXTERNAL_BUCKET):
+                stand_ins.make_public_bucket(STORE, bucket)
             yield
         finally:
             server.terminate()

@@ -5,6 +5,7 @@ Each build writes what it was built from into its product, so that the cases can
 
 import argparse
 import ast
+import functools
 import importlib
 import io
 import json
@@ -18,6 +19,7 @@ import zipfile
 from pathlib import Path
 
 BUCKET = "therock-ci-artifacts"
+EXTERNAL_BUCKET = "therock-ci-artifacts-external"
 JAX_VERSION = "0.11.1"
 
 
@@ -27,6 +29,7 @@ def note(kind: str, **facts: object) -> None:
         json.dump(facts, file)
 
 
+@functools.cache
 def store():
     import boto3  # The virtual environment of a JAX test lacks it.
 
@@ -48,13 +51,13 @@ def families_in(rocm: Path) -> list[str]:
     return sorted(file.stem for file in rocm.glob("lib/*.kernels"))
 
 
-def checkout(repository: str, ref: str, path: str) -> None:
+def checkout(repository: str, ref: str, path: str, depth: str) -> None:
     """Stand in for actions/checkout. Like it, this cannot fetch a `ref` such as 7/merge."""
     folder = Path(path)
     folder.mkdir(exist_ok=True)
     if repository in ("", "ROCm/TheRock"):
-        subprocess.run(["git", "clone", "-q", "--shared", "-n", os.environ["TRIAL_ORIGIN"], folder], check=True)
         commit = ref or os.environ["GITHUB_SHA"]
+        _clone(folder, commit, depth)
         subprocess.run(["git", "checkout", "-q", "--detach", commit], cwd=folder, check=True)
         with open(os.environ["GITHUB_OUTPUT"], "a") as outputs:
             outputs.write(f"commit={commit}\n")
@@ -69,8 +72,37 @@ def checkout(repository: str, ref: str, path: str) -> None:
         (folder / "docker/manylinux/Dockerfile.jax-manylinux_2_28-therock").write_text("RUN pip install rocm\n")
 
 
-def build_stage(stage: str, family: str) -> None:
-    """Upload a few small artifacts, in TheRock's format, for the two stages that a tarball is told apart by."""
+def _clone(folder: Path, commit: str, depth: str) -> None:
+    """Give a step that names a depth only that much history. For the others, a shared clone is quicker."""
+    origin = os.environ["TRIAL_ORIGIN"]
+    if depth in ("", "0"):
+        subprocess.run(["git", "clone", "-q", "--shared", "-n", origin, folder], check=True)
+        return
+    subprocess.run(["git", "init", "-q"], cwd=folder, check=True)
+    subprocess.run(["git", "remote", "add", "origin", Path(origin).as_uri()], cwd=folder, check=True)
+    subprocess.run(["git", "fetch", "-q", f"--depth={depth}", "origin", commit], cwd=folder, check=True)
+
+
+def build_stage(platform: str, stage: str, family: str, all_families: str) -> None:
+    """Upload a few small artifacts, in TheRock's format.
+
+    TRIAL_STAGE_FILES names those of every stage. Without it, only the two stages that tell tarballs apart have any.
+    """
+    stage_files = json.loads(os.environ.get("TRIAL_STAGE_FILES", "{}"))
+    if stage_files:
+        targets = ["generic", family] if family else ["generic"]
+        if stage == "comm-libs":  # Its one job makes a file for each family.
+            targets += all_families.split(";")
+        for artifact in stage_files[stage]:
+            if (artifact, platform) == ("core-hipinfo", "linux"):  # No Linux package has it, which fails validation.
+                continue
+            for target in targets:
+                _upload_artifact(f"{artifact}_lib_{target}", {}, platform)
+    elif platform == "linux":
+        _upload_tarball_contents(stage, family)
+
+
+def _upload_tarball_contents(stage: str, family: str) -> None:
     if stage == "compiler-runtime":
         manifest = json.dumps({"flags": {"KPACK_SPLIT_ARTIFACTS": True}})
         _upload_artifact("base_lib_generic", {"share/therock/therock_manifest.json": manifest})
@@ -80,7 +112,7 @@ def build_stage(stage: str, family: str) -> None:
         _upload_artifact(f"blas_lib_{family}", {f"lib/{family}.kernels": ""})
 
 
-def _upload_artifact(name: str, files: dict[str, str]) -> None:
+def _upload_artifact(name: str, files: dict[str, str], platform: str = "linux") -> None:
     members = {"artifact_manifest.txt": "stage\n"} | {f"stage/{path}": text for path, text in files.items()}
     data = io.BytesIO()
     with tarfile.open(fileobj=data, mode="w:xz") as archive:
@@ -88,7 +120,9 @@ def _upload_artifact(name: str, files: dict[str, str]) -> None:
             member = tarfile.TarInfo(path)
             member.size, member.mode = len(text), 0o755
             archive.addfile(member, io.BytesIO(text.encode()))
-    store().put_object(Bucket=BUCKET, Key=f"{os.environ['GITHUB_RUN_ID']}-linux/{name}.tar.xz", Body=data.getvalue())
+    run_id = os.environ["GITHUB_RUN_ID"]
+    key = f"{run_id}-{platform}/{name}.tar.xz"
+    store().put_object(Bucket=BUCKET, Key=key, Body=data.getvalue(), Metadata={"run": run_id})
 
 
 def build_python_packages(folder: str, version: str) -> None:
