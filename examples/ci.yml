@@ -101,6 +101,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -133,6 +134,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -165,6 +167,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -197,6 +200,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -229,6 +233,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -261,6 +266,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -293,6 +299,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -325,6 +332,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -357,6 +365,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -389,6 +398,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -421,6 +431,7 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
+      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1

@@ -24,6 +24,8 @@ ONLY_STAGES = """format = 2
 extends = "therock"
 jobs.build_native_linux.switch.off = { why = "this is a trial", when = { event = true } }
 jobs.build_rocm_python.switch.off = { why = "this is a trial", when = { event = true } }
+jobs.build_jax.switch.off = { why = "this is a trial", when = { event = true } }
+jobs.build_pytorch.switch.off = { why = "this is a trial", when = { event = true } }
 jobs.test_rocm.switch.off = { why = "this is a trial", when = { event = true } }
 """
 MATH_LIBS = "math-libs/BLAS/CMakeLists.txt"
@@ -128,7 +130,7 @@ def push(trial: Trial, commit: str, *variables: str) -> Run:
 
 @contextlib.contextmanager
 def still_building(trial: Trial, run: Run, stage: str, *, ends_as: str) -> Iterator[None]:
-    """Put a run that has ended back to where it was building a Linux stage. That ends at a waiting job's second look."""
+    """Put an ended run back to building a Linux stage, until a waiting job has looked at it twice."""
     entry = trial.github.repos[HOME].run(run.id)
     (place,) = [place for place, (name, _) in enumerate(entry["jobs"]) if f" / {stage} / " in name]
     job_name = entry["jobs"][place][0]
