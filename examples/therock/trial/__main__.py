@@ -108,6 +108,7 @@ def run_cases(folder: Path, names: list[str]) -> int:
         for name in names:
             case = CASES[name]
             print(f"{name}: {case.__doc__}", flush=True)
+            trial.forget_runs()
             started = time.monotonic()
             try:
                 for finding in case(trial):

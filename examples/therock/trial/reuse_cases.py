@@ -66,7 +66,7 @@ def several_runs(trial: Trial) -> Findings:
 def waiting(trial: Trial) -> Findings:
     """A pull request waits for a stage that main's run is still building."""
     base = trial.main({"ci-rules/pack.toml": ONLY_STAGES})
-    earlier = push(trial, base)
+    earlier = push(trial, base, "BATCH_PUSHES=true")
     base = trial.commit({MEDIA_LIBS: "# Changed on main.\n"}, on=base)
     main = push(trial, base, "BATCH_PUSHES=true")
     assert (built(main), main.plan["warnings"]) == ({("linux", "media-libs")}, [])

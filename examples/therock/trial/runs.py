@@ -153,6 +153,10 @@ class Trial:
         action = "synchronize" if after else "opened"
         return {"action": action, "number": 7, "pull_request": pull, "repository": repository}
 
+    def forget_runs(self) -> None:
+        """Keep the runs so far from proving anything for later ones."""
+        self.github.repos[HOME].runs.clear()
+
     def count_started(self, job_id: str) -> int:
         """Count the jobs of this id that have started in any run, also in one that goes on."""
         return sum(f'"id": "{job_id}"' in file.read_text() for file in self.folder.glob("runs/*/journal-*/job.*"))
