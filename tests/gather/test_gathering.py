@@ -101,7 +101,9 @@ def test_a_push_with_no_last_success_runs_everything(github, pushes, fault):
     assert "the changed paths are unknown" in run.warnings
 
 
-@pytest.mark.parametrize("variables", [{"GITHUB_TOKEN": ""}, {"CONTROL_PLANE_RULES": "therock"}])
+@pytest.mark.parametrize(
+    "variables", [{"GITHUB_TOKEN": ""}, {"CONTROL_PLANE_RULES": "therock", "STAGE_REUSE_MODE": "off"}]
+)
 def test_a_push_is_compared_with_before_without_a_token_or_if_the_pack_says_so(github, pushes, variables):
     assert (pushes[-1](CONTROL_PLANE_RECORDS="", **variables).paths, github.requests) == (["README.md"], [])
 

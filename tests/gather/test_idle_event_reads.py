@@ -52,7 +52,7 @@ def test_a_generated_workflow_works_again_for_what_its_jobs_read_and_for_nothing
     ]"""
     write("ci-rules/pack.toml", pack)
     path = f".github/workflows/{WORKFLOW}"
-    cli("workflow", "--action", f"acme/cp@{'1' * 40}", "--output", path)
+    cli("workflow", "--action", f"acme/control-plane@{'1' * 40}", "--output", path)
     pull = open_pull({"ci-rules/pack.toml": pack, path: (tmp_path / path).read_text()})
 
     def event(run_id, action, labels=(), **fields):

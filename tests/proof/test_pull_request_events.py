@@ -275,6 +275,7 @@ def hand_written(planning_jobs, called_jobs=None):
     [
         (hand_written({"plan": {"name": "Plan [all]", "steps": [PLAN_STEP]}}), "plan", "Plan [all]"),
         (hand_written({"plan": {"name": "CI / Plan", "steps": [PLAN_STEP]}}), "plan", "CI / Plan"),
+        (hand_written({"plan": {"strategy": {"matrix": {"os": ["a"]}}, "steps": [PLAN_STEP]}}), "plan", "plan (a)"),
         (
             hand_written(
                 {"plan": CALLS_SETUP, "main": {"name": "Lint", "steps": [{"run": "lint"}]}},
@@ -284,7 +285,7 @@ def hand_written(planning_jobs, called_jobs=None):
             "Prepare / Decide for push",
         ),
     ],
-    ids=["named", "named with a slash", "called"],
+    ids=["named", "named with a slash", "with a matrix", "called"],
 )
 def test_a_hand_written_workflows_setup_job_is_found_by_its_name(tmp_path, github, files, job_id, listed_as):
     project = Project(tmp_path, github, files=files)

@@ -58,11 +58,12 @@ def test_a_green_push_that_left_out_broken_work_is_no_base(start, rules, api_unl
     [(SKIP_DOCS, "", DOCS), (NOTES, '{ changed = "notes" }', {"notes/n": "2"})],
     ids=["skip on relevant_change", "job off on changed"],
 )
-def test_a_push_that_needs_nothing_itself_does_the_broken_work_before_it(start, rules, api_unless, files):
+def test_broken_work_runs_until_it_passes_whatever_later_pushes_touch(start, rules, api_unless, files):
     project = start(rules, api_unless)
     project.push(API).finish(jobs={"api": "failure"})
 
     assert "api" in project.push(files).finish(jobs={"api": "failure"}).job_names
+    assert project.push(WEB).job_names == ["api", "web"]
 
 
 def test_many_skipped_pushes_keep_the_base_within_reach(start):

@@ -120,7 +120,8 @@ def test_every_real_edit_fails():
     for path, changed in edits(document(CI)):
         write(CI, f"{header}\n{json.dumps(changed)}")
         is_wording = path[-1] == "name" and "a" not in path
-        check(CI, "--rules", "ci-rules", status=0 if is_wording else 1)
+        is_earlier_form = path[-1] in ("force", "newest_run") and f'"{path[-1]}"' not in json.dumps(changed)
+        check(CI, "--rules", "ci-rules", status=0 if is_wording or is_earlier_form else 1)
 
 
 @pytest.mark.parametrize(

@@ -195,10 +195,12 @@ def test_a_group_may_fail_only_if_all_its_rows_may(flags, needs, options, status
 def test_the_gate_loads_neither_the_planner_nor_the_compiler():
     needs = write("needs.json", {"setup": job(plan=JAX.model_dump_json())} | as_planned(JAX))
     code = (
-        "import sys, control_plane.gather.history.idle.verdict; from control_plane.cli.launch import *;"
+        "import sys, control_plane.gather.history.twins; from control_plane.cli.launch import *;"
         f"exit_status('control_plane.cli.main', ['gate', '--needs', {str(needs)!r}], read_environment({{}}));"
         "print(*sys.modules, file=sys.stderr)"
     )
     modules = execute([sys.executable, "-c", code]).stderr.split()
     assert "control_plane.workflow.gate" in modules
-    assert [name for name in modules if name.startswith(("control_plane.planning", "control_plane.pack"))] == []
+    loaded = {name for name in modules if name.startswith(("control_plane.planning.", "control_plane.pack"))}
+    trust_rules = {f"control_plane.planning.optimize{end}" for end in ("", ".trust", ".proofs", ".twin")}
+    assert loaded <= trust_rules

@@ -310,7 +310,7 @@ def test_a_release_with_twice_as_many_families_fits_in_the_setup_jobs_outputs():
     outputs = plan_outputs(outcome(event="workflow_dispatch", rules=rules, **LARGEST))
     assert len(outputs["plan"]) < MAX_OUTPUT_CHARACTERS < sum(map(len, outputs.values()))
     assert json.loads(outputs["build_jax_matrix"]) == json.loads(outputs["plan"])["jobs"]["build_jax"]["matrix"]
-    assert list(jobs(LINT)["setup"]["outputs"]) == ["plan", "idle"]
+    assert list(jobs(LINT)["setup"]["outputs"]) == ["plan", "idle", "newest_run"]
 
 
 def test_a_plan_that_no_job_could_pass_on_is_refused():

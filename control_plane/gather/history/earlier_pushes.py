@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from control_plane.clients.deadline import within
 from control_plane.clients.git import is_sha
-from control_plane.errors import CutOff, InputError, ServiceError
+from control_plane.errors import CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.event.actions import ActionsRun
 from control_plane.gather.event.run_api import API_SECONDS
@@ -13,6 +13,7 @@ from control_plane.gather.history.history import History
 from control_plane.model.evidence import ALL_HISTORY, EarlierRun
 from control_plane.model.facts import Facts
 from control_plane.model.paths import PushBase
+from control_plane.model.phases import Outline
 from control_plane.planning.optimize.push_base import loses_work, passed_commit, row_ids
 from control_plane.planning.optimize.trust import Asker, Branch, objection_to_listing
 from control_plane.planning.planner import Evaluation, Planner
@@ -69,29 +70,31 @@ def with_earlier_pushes(planner: Planner, run: Evaluation, real: ActionsRun, his
 
 def check_no_work_is_lost(planner: Planner, own: Evaluation, widened: Facts) -> None:
     """Raise ServiceError if a rule that turns work off for some path would make one push hide another's work."""
-    together = planner.evaluate(widened).outline
-    if loses_work(own.outline, together):
+    together = planner.evaluate(widened)
+    if loses_work(own.outline, together.outline):
         raise ServiceError("the paths of earlier pushes, whose work has not passed, would skip this push's work")
-
-    earlier_paths = set(widened.changed_paths or ()) - set(own.facts.changed_paths or ())
-    if together.policy.skip or not earlier_paths:  # A skipped run hands its base on to the next.
+    if together.outline.policy.skip:  # A skipped run hands its base on to the next.
         return
-    try:
-        earlier = planner.evaluate(_with_only(widened, earlier_paths)).outline
-    except InputError:
-        return
-    if loses_work(earlier, together):
-        raise ServiceError("this push's paths would skip the work of earlier pushes, which has not passed")
+
+    # Which push changed which path is not known, so one path of each component is tried as a push of its own.
+    change = together.change
+    for path in sorted({*change.touched.values(), *change.unowned[:1]}):
+        alone = _outline_for(planner, widened, path)
+        if alone and loses_work(alone, together.outline):
+            raise ServiceError(f"the other paths since the last push that passed would skip the work of {clip(path)}")
 
 
-def _with_only(facts: Facts, paths: Collection[str]) -> Facts:
-    """Return the facts of a change that has only some of its paths."""
+def _outline_for(planner: Planner, facts: Facts, path: str) -> Outline | None:
+    """Return the work of a change that has only one of its paths, or None if the pack refuses such a change."""
     lists = {}
     for name in _NO_DIFF:
         listed = getattr(facts, name)
         if listed is not None:
-            lists[name] = [path for path in listed if path in paths]
-    return facts.changing(**lists)
+            lists[name] = [path] if path in listed else []
+    try:
+        return planner.evaluate(facts.changing(**lists)).outline
+    except InputError:
+        return None
 
 
 def _find_base(facts: Facts, real: ActionsRun, history: History, rows: Collection[str]) -> str:
