@@ -6,7 +6,7 @@ from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.errors import ServiceError
 from control_plane.gather.payload.read import Payload
 
-UNKNOWN_DIFF = "the changed paths are unknown, so CI runs, supposing that no submodule changed"
+UNKNOWN_DIFF = "the changed paths are unknown, so CI runs"
 _NO_BASE = "the clone lacks the base commit (use fetch-depth: 0)"
 
 
