@@ -58,5 +58,5 @@ def test_other_rules_are_compared_without_a_saved_runs_proofs(project, tmp_path)
 
     shown = cli("diff", saved, "--against", tmp_path / "other", cwd=project.workspace.root).stdout
 
-    assert "level" in shown
+    assert "adds full" in shown
     assert "passed" not in shown
