@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache
 
 from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
-from control_plane.model.digests import digest_of
+from control_plane.model.digests import digest_of, digest_of_text
 from control_plane.model.evidence import InputKind, KeyInputs
 from control_plane.model.facts import MERGE_QUEUE, Facts
 from control_plane.model.key_facts import GroupFacts, KeyFacts, PartKind, TreePart
@@ -80,10 +80,10 @@ def work_keys(wanted: WantedRows, facts: Facts, key_facts: KeyFacts) -> Keys:
 
 
 @lru_cache(maxsize=4096)
-def _names_by_kind(parts: frozenset[TreePart]) -> dict[PartKind, set[str]]:
-    names: dict[PartKind, set[str]] = {}
+def _names_by_kind(parts: frozenset[TreePart]) -> dict[PartKind, list[str]]:
+    names: dict[PartKind, list[str]] = {}
     for part in sorted(parts):
-        names.setdefault(part.kind, set()).add(part.name)
+        names.setdefault(part.kind, []).append(part.name)
     return names
 
 
@@ -187,12 +187,12 @@ class _KeyMaker:
         if tree is None:
             raise _NoKey(because(reasons.NO_KEY_FACTS))
         if (workflow, parts) not in self._tree_digests:
-            # A part with no paths adds nothing. Most of those that a stage names lie in submodules.
-            digests = []
+            lines = []
             for kind, names in _names_by_kind(parts).items():
                 of_kind = tree.get(kind, {})
-                digests.append([kind, {name: of_kind[name] for name in of_kind.keys() & names}])
-            self._tree_digests[workflow, parts] = digest_of(digests)
+                lines.append(kind.value)
+                lines += [f"{name} {of_kind[name]}" for name in names if name in of_kind]
+            self._tree_digests[workflow, parts] = digest_of_text("\0".join(lines))
         return self._tree_digests[workflow, parts]
 
     def _producer_digests(self, row: Row) -> dict[str, str]:

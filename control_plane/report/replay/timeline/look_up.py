@@ -39,14 +39,17 @@ class LookUp:
         self._commits = commits
         self._uses_proofs = uses_proofs
         self._by_id: dict[str, PlayedRun] = {}
-        self._lists: dict[tuple[str, ...], deque[PlayedRun]] = defaultdict(lambda: deque(maxlen=MAX_LISTED))
+        self._lists: dict[tuple[str, ...], deque[PlayedRun]] = defaultdict(deque)
         self.workflows = TimelineWorkflows(planner, checkout)
 
     def add(self, run: PlayedRun) -> None:
         """List a run, as GitHub does from the moment of its push."""
         facts = run.facts
         self._by_id[run.id.id] = run
-        self._lists[facts.repository, facts.workflow, facts.event, facts.head_ref or facts.base_ref].appendleft(run)
+        listed = self._lists[facts.repository, facts.workflow, facts.event, facts.head_ref or facts.base_ref]
+        listed.appendleft(run)
+        if len(listed) > MAX_LISTED:
+            listed.pop().forget_record()
 
     def plan(self, run: PlayedRun, plain: Evaluation, now: datetime) -> tuple[Evaluation, Ledger | None]:
         """Return a run's final plan, and what it records if a later run can use that. `plain` knows no other run."""

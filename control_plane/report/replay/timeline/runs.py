@@ -122,6 +122,13 @@ class PlayedRun:
             self._jobs += [job] * max(pattern.count, 1)
             self._job_ends += [span.end] * max(pattern.count, 1)
 
+    def forget_record(self) -> None:
+        """Free the memory of a run that is too far down the list to be read again."""
+        self.ledger = None
+        self._views = {}
+        self._jobs = []
+        self._job_ends = []
+
     def conclusion(self, now: datetime) -> str:
         """Return how the run has ended, or empty text."""
         if self.replaced_by:
