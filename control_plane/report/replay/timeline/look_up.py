@@ -9,6 +9,7 @@ from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.history.earlier_pushes import (
     Answerable,
     answers_for_earlier_pushes,
+    check_no_work_is_lost,
     last_passed_commit,
     rows_if_all_changed,
 )
@@ -18,7 +19,6 @@ from control_plane.gather.history.reading_order import read_in_order
 from control_plane.model.evidence import ALL_HISTORY, EarlierRun, Evidence, Ledger, StoreListing
 from control_plane.model.facts import Facts
 from control_plane.model.states import ReuseMode, SavingMode
-from control_plane.planning.optimize.push_base import loses_work
 from control_plane.planning.optimize.trust import MAX_AGE_HOURS, Asker, Branch, asker_of, has_expired
 from control_plane.planning.paths.matching import SortedPaths
 from control_plane.planning.planner import Evaluation, Planner
@@ -73,19 +73,25 @@ class LookUp:
 
     def _with_earlier_pushes(self, run: PlayedRun, plain: Evaluation, now: datetime) -> Answerable:
         rows = tuple(rows_if_all_changed(self._planner, plain.facts))
-        base = self._last_passed(run, rows, now)
-        found = difference(self._commits.pushed(base), run.commit) if base else None
-        if found:
-            facts = run.facts.changing(changed_paths=found.paths, changed_submodules=found.submodules, **_NO_STATUSES)
-            facts = self._checkout.complete(facts)
-            if not loses_work(plain.outline, self._planner.evaluate(facts).outline):
-                return Answerable(facts=facts, since=base, possible_rows=rows)
+        try:
+            base = self._last_passed(run, rows, now)
+            facts = self._facts_since(run, base)
+            check_no_work_is_lost(self._planner, plain, facts)
+        except ServiceError:
+            facts = plain.facts.changing(changed_paths=None, changed_submodules=None, **_NO_STATUSES)
+            return Answerable(facts=facts, since=ALL_HISTORY, possible_rows=rows)
+        return Answerable(facts=facts, since=base, possible_rows=rows)
 
-        facts = plain.facts.changing(changed_paths=None, changed_submodules=None, **_NO_STATUSES)
-        return Answerable(facts=facts, since=ALL_HISTORY, possible_rows=rows)
+    def _facts_since(self, run: PlayedRun, base: str) -> Facts:
+        """Return a push's facts, with the paths that differ from an earlier commit. Raise ServiceError."""
+        found = difference(self._commits.pushed(base), run.commit)
+        if found is None:
+            raise ServiceError("the timeline does not say how two commits differ")
+        facts = run.facts.changing(changed_paths=found.paths, changed_submodules=found.submodules, **_NO_STATUSES)
+        return self._checkout.complete(facts)
 
     def _last_passed(self, run: PlayedRun, rows: Collection[str], now: datetime) -> str:
-        """Return the commit that a push is compared with, or empty text."""
+        """Return the commit that a push is compared with. Raise ServiceError if there is none."""
         facts = run.facts
         branch = Branch(repository=facts.repository, workflow=facts.workflow, name=facts.base_ref)
         asker = Asker(facts=facts, branches=(branch,), created_at=run.created_at)
@@ -97,10 +103,7 @@ class LookUp:
         def is_earlier(sha: str) -> bool:
             return self._commits.pushed(sha).number < run.commit.number
 
-        try:
-            return last_passed_commit(asker, pushes, read, rows, is_earlier)
-        except ServiceError:
-            return ""
+        return last_passed_commit(asker, pushes, read, rows, is_earlier)
 
     def _with_proofs(self, run: PlayedRun, unproven: Evaluation, now: datetime) -> Evaluation:
         """Plan with keys and earlier runs, and again with each store that the planner then asks for."""
