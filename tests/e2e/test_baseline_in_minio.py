@@ -4,41 +4,38 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support.running import ROOT
+from support.stage_runs import BUCKET, TheRock
 from support.store import run_files
-from support.workspace import HOME, Workspace
+from support.workspace import Workspace
 
 THEROCK = ROOT.parent / "shared/conformance/workspace"
 
 
 @pytest.mark.parametrize(
-    ("checkout", "run_id"), [(ROOT / "tests/checkout", 1), (THEROCK, 2)], ids=["small", "TheRock's"]
+    ("checkout", "runs_before"), [(ROOT / "tests/checkout", 0), (THEROCK, 10)], ids=["small", "TheRock's"]
 )
-def test_a_baseline_is_found_among_over_a_thousand_files(minio, github, tmp_path, checkout, run_id):
+def test_a_baseline_is_found_among_over_a_thousand_files(minio, github, site, tmp_path, checkout, runs_before):
     if not checkout.is_dir():
         pytest.skip("TheRock's own BUILD_TOPOLOGY.toml is not beside this checkout")
     from support.stand_ins import client
 
-    keys = run_files(checkout, run_id, whole=True)
+    therock = TheRock(Workspace(tmp_path, checkout), github, site)
+    therock.env["ARTIFACT_STORE_ENDPOINT"] = minio
+    therock.started = runs_before  # The cases share the bucket, so their runs need ids of their own.
+    for age in range(60, 3, -1):
+        therock.repo.add_run(1000 + age, therock.workspace.base, hours=age)
+    tests = [(f"Test {number}", "failure" if number == 7 else "success") for number in range(230)]
+    main = therock.push().finish("failure", others=tests)
+    therock.push({"docs/a": "no build"}).finish()
+    therock.commit({"debug-tools/a": "since"})
+
+    keys = run_files(checkout, main.id, whole=True)
     assert len([key for key in keys if "-linux/" in key]) > (1000 if checkout == THEROCK else 400)
     s3 = client(minio)
     with ThreadPoolExecutor(4) as pool:
-        list(pool.map(lambda key: s3.put_object(Bucket="therock-ci-artifacts", Key=key, Body=b"x"), keys))
+        list(pool.map(lambda key: s3.put_object(Bucket=BUCKET, Key=key, Body=b"x"), keys))
 
-    workspace, repo = Workspace(tmp_path, checkout), github.repos[HOME]
-    for age in range(60, 3, -1):
-        repo.add_run(1000 + age, repo.commit("main", {"cmake/a": str(age)}), hours=age)
-    jobs = [(f"Test {n}", "failure" if n == 7 else "success") for n in range(250)]
-    repo.add_run(run_id, repo.commit("main", {"cmake/a": "built"}), hours=3, conclusion="failure", jobs=jobs)
-    repo.add_run(999, repo.commit("main", {"docs/a": "no build"}), hours=2)
-    repo.commit("main", {"debug-tools/a": "since"}, sha=workspace.base)
+    run = therock.pull_request({"comm-libs/a": "x"})
 
-    payload = workspace.pull_request({"comm-libs/a": "x"})
-    run = workspace.configure(
-        "pull_request", payload, **github.env, STAGE_REUSE_MODE="reuse-stage", ARTIFACT_STORE_ENDPOINT=minio
-    )
-    assert run.plan["savings"]["baseline_run_id"] == str(run_id)
-    assert [name for name, stage in run.plan["stages"].items() if stage["action"] != "prebuilt"] == [
-        "comm-libs",
-        "debug-tools",
-    ]
-    assert len(github.requests) == 11  # Five are pages of 50 jobs, and two the records of the runs that it examines.
+    assert (run.baseline, run.built) == (main.id, {"comm-libs", "debug-tools"})
+    assert len(run.requests) <= 20

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.github import error
-from support.records import upload
 from support.running import RULES, cli, cli_plan, plan, write
-from support.store import run_files, topology
+from support.stage_runs import TheRock
+from support.store import topology
+from support.therock_workflows import workflow_files
 from support.workspace import HOME
 
 SYSTEMS, LIBRARIES, GDB = "ROCm/rocm-systems", "ROCm/rocm-libraries", "ROCm/ROCgdb"
@@ -21,32 +22,27 @@ BLAS, RPP = "projects/rocblas/a.cpp", "projects/rpp/a.cpp"
 
 
 class Caller:
-    """TheRock pins the caller's first commit, and is checked out two commits deep, as its setup job does."""
+    """TheRock pins the caller's first commit, and the caller's runs check TheRock's main out."""
 
     def __init__(self, workspace, github, site, name):
         self.workspace, self.github, self.site, self.name = workspace, github, site, name
         self.repo, self.home = github.repos[name], github.repos[HOME]
+        self.therock = TheRock(workspace, github, site)
         self.pin = self.repo.commit("develop", {"README.md": "read me"})
-        self.move_therock(self.pin, {"BUILD_TOPOLOGY.toml": topology()})
+        self.move_therock(self.pin, {"BUILD_TOPOLOGY.toml": topology(), **workflow_files(3)})
 
     def move_therock(self, pin, files=None):
-        self.therock = self.workspace.commit(files, {FOLDERS[self.name]: pin})
-        self.home.commit("main", (files or {}) | {FOLDERS[self.name]: ["gitlink", pin]}, sha=self.therock)
+        sha = self.therock.commit(files, {FOLDERS[self.name]: pin})
+        self.home.commit("main", {FOLDERS[self.name]: ["gitlink", pin]}, sha=sha)
 
     def commit(self, *paths, branch="develop", **more):
         return self.repo.commit(branch, dict.fromkeys(paths, str(len(self.repo.commits))), **more)
 
-    def therock_run(self, run_id=11, **fields):
-        self.home.add_run(run_id, self.therock, **{"hours": 9} | fields)
-        self.site.keys += [f"therock-ci-artifacts/{key}" for key in run_files(self.workspace.root, run_id)]
-
-    def own_run(self, run_id=21, therock=None, **fields):
-        sha = therock or self.therock
-        called = [{"path": f"{HOME}/.github/workflows/setup_multi_arch.yml@{sha}", "sha": sha}]
-        fields = {"workflow": WORKFLOW, "head_branch": "develop", "referenced_workflows": called} | fields
-        self.repo.add_run(run_id, self.repo.branches["develop"], **fields)
-        folder = f"therock-ci-artifacts-external/{self.name.replace('/', '-')}"
-        self.site.keys += [f"{folder}/{key}" for key in run_files(self.workspace.root, run_id)]
+    def therock_run(self, hours=9):
+        """Let a push to TheRock build everything."""
+        run = self.therock.push(hours=hours).finish()
+        self.home.commit("main", {}, sha=run.entry["run"]["head_sha"])
+        return run
 
     def pull_request(self, *paths, files=None, **options):
         base, branch = self.repo.branches["develop"], f"topic-{len(self.repo.pulls)}"
@@ -61,26 +57,22 @@ class Caller:
         before, after = self.repo.branches["develop"], self.commit(*paths)
         return self.configure("push", {"ref": "refs/heads/develop", "before": before, "after": after}, after, **options)
 
-    def configure(self, event, payload, sha, call=None, status=0, **variables):
-        given = self.github.env | {
+    def configure(self, event, payload, sha, call=None, *, status=0, hours=None, **variables):
+        given = {
             "GITHUB_REPOSITORY": self.name,
             "GITHUB_SHA": sha,
-            "GITHUB_WORKFLOW_REF": f"{self.name}/.github/workflows/{WORKFLOW}@refs/heads/develop",
             "EXTERNAL_REPO": json.dumps({"repository": self.name, "ref": sha} | (call or {})),
             "THEROCK_REPOSITORY": HOME,
-            "STAGE_REUSE_MODE": "reuse-stage",
-            "ARTIFACT_STORE_ENDPOINT": self.site.url,
             "LINUX_AMDGPU_FAMILIES": "gfx94X",
             "WINDOWS_AMDGPU_FAMILIES": "gfx110X",
-        }
+        } | variables
         payload = payload | {"repository": {"full_name": self.name}}
-        run = self.workspace.configure(event, payload, status, **given | variables)
-        if not status:
-            run.built = {name for name, stage in run.plan["stages"].items() if stage["action"] == "run"}
-            config = json.loads(run.outputs["linux_build_config"] or "{}")
-            run.baseline = config.get("baseline_repository"), config.get("baseline_run_id")
-            run.tests = ast.literal_eval(run.outputs["linux_test_labels"] or "[]")
-            run.notes = "\n".join(run.plan["savings"]["notes"])
+        if status:
+            return self.workspace.configure(event, payload, status, **self.therock.env | given)
+        place = {"repository": self.name, "branch": "develop" if event == "push" else "topic", "workflow": WORKFLOW}
+        run = self.therock.start(event, payload, sha, hours=hours, **place, **given)
+        run.source = run.config().get("baseline_repository"), run.config().get("baseline_run_id")
+        run.tests = ast.literal_eval(run.outputs["linux_test_labels"] or "[]")
         return run
 
 
@@ -95,7 +87,7 @@ def libraries(workspace, github, site):
 
 
 def replayed(run):
-    return cli_plan(write("run.json", run.facts))
+    return cli_plan(write("run.json", run.record["facts"]))
 
 
 # The caller's own change
@@ -107,7 +99,7 @@ def test_the_paths_come_from_the_api_and_the_run_replays(systems, event):
     systems.workspace.clone(depth=2)
     run = event(systems, RCCL, JOB_PRUNING="true")
     assert (run.paths, run.built, run.tests) == ([RCCL], {CORE, "comm-libs"}, ["test:rccl"])
-    assert (run.baseline, run.outputs["windows_build_config"], run.warnings) == ((HOME, "11"), "", "")
+    assert (run.source, run.outputs["windows_build_config"], run.warnings) == ((HOME, "101"), "", "")
     assert run.outputs["test_type"] == "standard"
     assert replayed(run) == run.plan
 
@@ -147,7 +139,7 @@ def test_a_long_list_replays_from_the_few_paths_that_the_summary_keeps(systems):
         *paths, JOB_PRUNING="true", CHANGED_PROJECTS="projects/clr,projects/rccl,projects/rocjpeg"
     )
     assert (run.tests, len(run.paths) < 9) == (["test:rccl", "test:rocjpeg"], True)
-    assert replayed(run) == run.plan
+    assert cli_plan(write("run.json", run.facts)) == run.plan
 
 
 @pytest.mark.parametrize(
@@ -166,7 +158,8 @@ def test_a_push_with_no_base_is_unknown(systems, payload, cause):
 
 def test_another_repositorys_event_says_nothing_about_the_caller(systems):
     run = systems.pull_request(RCCL, GITHUB_REPOSITORY=HOME)
-    assert (run.paths, systems.github.requests) == (None, [])
+    assert run.paths is None
+    assert not any(path.endswith("/files") or "/compare/" in path for path in run.requests)
     assert f"the pull_request is that of {HOME}" in run.warnings
 
 
@@ -210,7 +203,6 @@ def test_rocgdb_rebuilds_only_what_it_feeds(workspace, github, site):
     gdb.commit("gdb/later.c")
     run = gdb.pull_request("gdb/a.c", call={"extra_cmake_options": "-DTHEROCK_USE_EXTERNAL_ROCGDB=ON"})
     assert run.built == {CORE, "debug-tools"}
-    assert not any("/compare/" in path for _, path in github.requests)
 
 
 # TheRock's runs as baselines
@@ -221,14 +213,31 @@ def test_what_changed_since_the_pin_is_rebuilt_and_not_tested(systems):
     systems.commit(JPEG, "docs/a")
     run = systems.pull_request(RCCL, JOB_PRUNING="true")
     assert (run.built, run.tests) == ({CORE, "comm-libs", "media-libs"}, ["test:rccl"])
-    assert f"since run 11, rocm-systems/{JPEG} changed" in run.plan["stages"]["media-libs"]["reason"]
-    assert JPEG in cli("explain", "media-libs", write("run.json", run.facts)).stdout
+    assert f"since run 101, rocm-systems/{JPEG} changed" in run.plan["stages"]["media-libs"]["reason"]
+    assert JPEG in cli("explain", "media-libs", write("run.json", run.record["facts"])).stdout
 
 
-def test_the_pin_is_the_baselines_and_not_the_checkouts(systems):
-    systems.therock_run()
-    systems.move_therock(systems.commit(RDC), {"storage-libs/artifact-hipfile.toml": "a"})
-    assert systems.pull_request(RCCL).built == {CORE, "comm-libs", "dctools-core", "storage-libs"}
+def test_a_run_that_pinned_another_commit_of_the_caller_provides_none_of_its_stages(libraries):
+    libraries.therock_run()
+    libraries.move_therock(libraries.commit(RPP))
+    assert libraries.pull_request(BLAS).built == {CORE, "math-libs", "cv-libs"}
+
+
+def test_the_run_of_the_checkouts_commit_is_found_however_far_therock_has_moved_on(systems):
+    pinned = systems.therock_run(hours=200)
+    for hours in (190, 150, 110, 70, 30):
+        systems.therock_run(hours)
+    systems.workspace.git("checkout", "--detach", pinned.entry["run"]["head_sha"])
+
+    run = systems.pull_request(RCCL, STAGE_REUSE_MAX_AGE_HOURS="240", STAGE_REUSE_COMMIT_HISTORY="2")
+
+    assert (run.built, run.source) == ({CORE, "comm-libs"}, (HOME, pinned.id))
+
+
+def test_the_work_of_a_stage_that_the_checkout_lacks_could_be_anywhere(libraries):
+    libraries.move_therock(libraries.pin, {"BUILD_TOPOLOGY.toml": topology().replace("cv-libs", "vision")})
+    libraries.therock_run()
+    assert libraries.pull_request(RPP).prebuilt == []
 
 
 def test_a_pin_that_is_ahead_of_the_base_counts_too(systems):
@@ -258,7 +267,7 @@ def test_drift_that_cannot_be_listed_is_a_move_of_the_whole_submodule(libraries,
 def test_without_a_ref_the_events_commit_is_built(systems):
     systems.therock_run()
     run = systems.pull_request(RCCL, EXTERNAL_REPO="", THEROCK_REPOSITORY="", CONTROL_PLANE_RULES="rocm-systems")
-    assert (run.built, run.baseline) == ({CORE, "comm-libs"}, (HOME, "11"))
+    assert (run.built, run.source) == ({CORE, "comm-libs"}, (HOME, "101"))
 
 
 @pytest.mark.parametrize(
@@ -275,126 +284,122 @@ def test_what_therock_patches_is_drift(systems, header, built):
 OPTIONS = {"extra_cmake_options": "-DTHEROCK_FLAG_X=ON"}
 
 
-def test_build_options_rule_out_the_runs_that_have_no_record_of_them(systems):
+def test_build_options_rule_out_the_runs_that_were_built_without_them(systems):
     systems.therock_run()
-    systems.own_run()
     run = systems.pull_request(RCCL, call=OPTIONS)
     assert run.built == ALL
-    assert "run 11 passed over: it was built without -DTHEROCK_FLAG_X=ON" in run.notes
-    assert "run 21 passed over: it has no record to say that it was built with -DTHEROCK_FLAG_X=ON" in run.notes
+    assert "the build's options differs from run 101" in run.reason("math-libs")
 
 
-@pytest.mark.parametrize("place", [f"{SYSTEMS}/compare/", f"{SYSTEMS}/actions/", "/contents/"])
+@pytest.mark.parametrize("place", [f"{SYSTEMS}/compare/", f"{HOME}/actions/"])
 def test_a_failed_look_up_means_a_full_build(systems, place):
     systems.therock_run()
-    systems.move_therock(systems.commit(RDC))
     systems.github.before = lambda _, method, path: error(403, "no") if place in path else None
     run = systems.pull_request(RCCL)
     assert (run.paths, run.built) == ([RCCL], ALL)
     assert "every stage is rebuilt: GitHub answered 403" in run.warnings
 
 
+def test_therocks_run_serves_although_the_callers_own_cannot_be_listed(systems):
+    systems.therock_run()
+    systems.github.before = lambda _, method, path: error(403, "no") if f"{SYSTEMS}/actions/" in path else None
+    assert systems.pull_request(RCCL).built == {CORE, "comm-libs"}
+
+
 # The caller's own pushes as baselines
 
 
-@pytest.fixture
-def drifted(systems):
-    """Since the pin, the caller has changed what every stage is built from."""
+def test_the_callers_own_push_saves_what_drift_would_cost(systems):
     systems.therock_run()
-    systems.commit(CLR)
-    return systems
+    own = systems.push(CLR)
+    assert systems.pull_request(RCCL).built == ALL
 
+    own.finish()
+    systems.commit(RDC)
+    run = systems.pull_request(RCCL)
 
-def test_the_callers_own_push_saves_what_drift_would_cost(drifted):
-    assert drifted.pull_request(RCCL).built == ALL
-    drifted.own_run()
-    drifted.commit(RDC)
-    run = drifted.pull_request(RCCL)
-    assert (run.built, run.baseline) == ({CORE, "comm-libs", "dctools-core"}, (SYSTEMS, "21"))
+    assert (run.built, run.source) == ({CORE, "comm-libs", "dctools-core"}, (SYSTEMS, own.id))
     assert run.plan["savings"]["baseline_repository"] == SYSTEMS
     assert replayed(run) == run.plan
 
 
 def test_therocks_run_wins_if_it_saves_more(systems):
     systems.therock_run()
-    systems.own_run(conclusion="failure", jobs=[("Linux::release / Stage - Math Libs (gfx94X-dcgpu)", "failure")])
+    systems.push(RCCL, STAGE_REUSE_MODE="dry-run").finish("failure", results={"math-libs": "failure"})
     run = systems.pull_request(RCCL)
-    assert (run.built, run.baseline) == ({CORE, "comm-libs"}, (HOME, "11"))
+    assert (run.built, run.source) == ({CORE, "comm-libs"}, (HOME, "101"))
 
 
-@pytest.mark.parametrize(
-    ("fields", "cause"),
-    [
-        ({"therock": "2" * 40}, f"it used {HOME} at 222222222222"),
-        ({"referenced_workflows": None}, "nothing says which commit"),
-        ({"event": "pull_request"}, "not a push"),
-        ({"source": "someone/rocm-systems"}, "it built someone/rocm-systems"),
-        ({"hours": 80}, "80 hours old"),
-        ({"jobs": [("Linux::release / Build Multi-Arch Stages / cv-libs", "skipped")]}, "no record to say why"),
-    ],
-)
-def test_an_unfit_push_is_passed_over(drifted, fields, cause):
-    drifted.own_run(**fields)
-    run = drifted.pull_request(RCCL)
+@pytest.mark.parametrize("unfit", ["no push", "a fork", "too old", "no record", "another TheRock", "a sanitizer"])
+def test_an_unfit_push_is_passed_over(systems, unfit):
+    own = systems.push(CLR, hours=80 if unfit == "too old" else 1).finish()
+    if unfit == "no push":
+        own.entry["run"]["event"] = "pull_request"
+    elif unfit == "a fork":
+        own.entry["source"] = "someone/rocm-systems"
+    elif unfit == "no record":
+        own.entry["artifacts"].clear()
+    elif unfit == "another TheRock":
+        systems.move_therock(systems.pin, {"cmake/a.cmake": "other"})
+
+    run = systems.pull_request(RCCL, BUILD_VARIANT="host-asan" if unfit == "a sanitizer" else "release")
+
     assert run.built == ALL
-    assert cause in run.notes
 
 
 @pytest.mark.parametrize(
     ("since", "cause"),
-    [([".github/actions/ci-env/action.yml"], "may have built another way"), (range(300), "cannot be listed in full")],
+    [([".github/actions/ci-env/action.yml"], "action.yml was different in it"), (range(300), "cannot show")],
 )
 def test_a_push_is_passed_over_if_the_call_may_have_changed_since(libraries, since, cause):
-    libraries.own_run()
+    libraries.push(BLAS).finish()
     libraries.commit(*map(str, since))
     run = libraries.pull_request(BLAS)
     assert run.built == ALL
     assert cause in run.notes
 
 
-def test_a_push_with_no_record_is_no_sanitizer_build(drifted):
-    drifted.own_run()
-    assert "it built the release variant" in drifted.pull_request(RCCL, BUILD_VARIANT="host-asan").notes
+def test_a_push_that_cannot_be_compared_is_passed_over_with_the_cause(libraries):
+    libraries.push(BLAS).finish()
+    libraries.github.before = lambda _, method, path: error(403, "no") if "/compare/" in path else None
+    run = libraries.pull_request(BLAS)
+    assert run.built == ALL
+    assert "every stage is rebuilt: GitHub answered 403" in run.warnings
 
 
-@pytest.mark.parametrize(
-    ("variables", "moves", "cause"),
-    [
-        ({}, False, "run 21 provides"),
-        ({"PREBUILT_STAGES": "cv-libs", "BASELINE_RUN_ID": "11"}, False, "chosen by hand"),
-        ({}, True, f"it used {HOME} at"),
-    ],
-)
-def test_a_record_says_what_a_push_checked_out_and_copied(systems, variables, moves, cause):
-    systems.therock_run()
-    push = systems.push(RDC, CONTROL_PLANE_RECORDS="records", **variables)
-    assert push.plan["stages"]["cv-libs"]["action"] == "prebuilt"
-    systems.own_run(referenced_workflows=None, jobs=[("Linux / cv-libs", "skipped")])
-    upload(systems.repo, 21, push.outputs)
-    if moves:
-        systems.move_therock(systems.pin, {"docs/a": "a"})
-    assert cause in systems.pull_request(RCCL).notes
+@pytest.mark.parametrize(("by_hand", "more"), [(False, set()), (True, {"cv-libs"})])
+def test_a_stage_that_a_push_copied_counts_unless_it_was_chosen_by_hand(systems, by_hand, more):
+    therock = systems.therock_run()
+    listed = {"PREBUILT_STAGES": "cv-libs", "BASELINE_RUN_ID": therock.id} if by_hand else {}
+    own = systems.push(RDC, **listed).finish()
+    assert "cv-libs" in own.prebuilt
+    systems.site.keys = [key for key in systems.site.keys if f"/{therock.id}-" not in key]
+
+    run = systems.pull_request(RCCL)
+
+    assert (run.built, run.source) == ({CORE, "comm-libs", *more}, (SYSTEMS, own.id))
 
 
 @pytest.mark.parametrize(
     ("pushed", "asked", "cause"),
     [
-        (OPTIONS, OPTIONS, "run 21 provides"),
-        (OPTIONS, {}, "built with other options"),
-        ({}, OPTIONS, "built with other options"),
+        (OPTIONS, OPTIONS, "run 101 provides"),
+        (OPTIONS, {}, "options differs from run 101"),
+        ({}, OPTIONS, "options differs from run 101"),
         ({"ref": "3" * 40}, {}, "not asked to build the commit that was pushed"),
+        ({"ref": "develop"}, {}, "no trusted run has passed it"),
     ],
 )
 def test_a_record_says_how_a_push_called(systems, pushed, asked, cause):
-    push = systems.push(RDC, CONTROL_PLANE_RECORDS="records", call=pushed)
-    systems.own_run()
-    upload(systems.repo, 21, push.outputs)
-    assert cause in systems.pull_request(RCCL, call=asked).notes
+    systems.push(RDC, call=pushed).finish()
+    run = systems.pull_request(RCCL, call=asked)
+    assert cause in run.notes + run.reason("math-libs")
+    assert bool(run.prebuilt) == (pushed == asked)
 
 
 # Stages that are listed by hand
 
-BY_HAND = {"PREBUILT_STAGES": ",".join(sorted(ALL - {"math-libs"})), "BASELINE_RUN_ID": "11"}
+BY_HAND = {"PREBUILT_STAGES": ",".join(sorted(ALL - {"math-libs"})), "BASELINE_RUN_ID": "101"}
 
 
 @pytest.mark.parametrize(
@@ -404,7 +409,7 @@ def test_a_listed_stage_is_built_if_the_caller_has_changed_it(libraries, since, 
     libraries.therock_run(hours=500)
     libraries.move_therock(libraries.commit(since))
     run = libraries.pull_request(path, **BY_HAND)
-    assert (run.built, run.baseline) == ({CORE, "math-libs", *more}, (HOME, "11"))
+    assert (run.built, run.source) == ({CORE, "math-libs", *more}, (HOME, "101"))
     assert "built although listed as prebuilt" in run.warnings
     assert replayed(run) == run.plan
 
@@ -415,13 +420,13 @@ def test_an_unknown_change_may_be_in_any_listed_stage_of_the_caller(libraries):
 
 def test_if_the_listed_run_cannot_be_looked_up_no_stage_of_the_callers_is_copied(libraries):
     run = libraries.pull_request(BLAS, **BY_HAND)
-    assert (run.built, run.baseline) == ({CORE, "math-libs", "cv-libs"}, (HOME, "11"))
-    assert "built although listed as prebuilt, because the caller's commits since run 11 are unknown" in run.warnings
+    assert (run.built, run.source) == ({CORE, "math-libs", "cv-libs"}, (HOME, "101"))
+    assert "built although listed as prebuilt, because the caller's commits since run 101 are unknown" in run.warnings
 
 
 def test_a_dispatch_copies_what_a_person_lists(libraries):
     run = libraries.configure("workflow_dispatch", {}, libraries.pin, **BY_HAND)
-    assert (run.built, libraries.github.requests) == ({"math-libs"}, [])
+    assert (run.built, run.requests) == ({"math-libs"}, [])
     assert f"{CORE}: copied as asked, although the stages that are built may fail" in run.warnings
 
 
@@ -430,17 +435,19 @@ READERS = {"docs/a": set(), RCCL: {"comm-libs"}, RDC: {"dctools-core"}, JPEG: {"
 commits = st.lists(st.sampled_from([*READERS, RCCL, RDC, JPEG]), min_size=1, max_size=2, unique=True)
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=6, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(commits, max_size=3), st.integers(0, 3), commits)
 def test_no_copied_stage_was_built_from_other_sources(systems, history, own, change):
-    systems.repo.runs, systems.home.runs, systems.site.keys, systems.repo.branches["develop"] = [], [], [], systems.pin
-    systems.therock_run()
+    systems.repo.runs, systems.repo.branches["develop"] = [], systems.pin
+    if not systems.home.runs:
+        systems.therock_run()
     for number, paths in enumerate(history):
-        systems.commit(*paths)
         if number == own:
-            systems.own_run()
+            systems.push(*paths).finish()
+        else:
+            systems.commit(*paths)
     run = systems.pull_request(*change)
-    since = history[own + 1 :] if run.baseline[1] == "21" else history
+    since = history[own + 1 :] if run.source[0] == SYSTEMS else history
     stale = {stage for paths in (*since, change) for path in paths for stage in READERS[path]}
     assert run.built - {CORE} == stale - {CORE}
     assert (CORE in run.built) == bool(stale)

@@ -48,7 +48,9 @@ def test_impact(paths, expected):
 def test_commits_since_the_baseline_count():
     result = reusing(JAX_ONLY, baseline(changed_paths=["comm-libs/a", "docs/b"]))
     assert rebuilt(result) == {"comm-libs"}
-    assert result.stages["comm-libs"].reason == "since run 100, comm-libs/a changed, which affects rccl-translate"
+    assert result.stages["comm-libs"].reason.endswith(
+        "since run 100, comm-libs/a changed, which affects rccl-translate"
+    )
 
 
 @pytest.mark.parametrize(
@@ -68,7 +70,7 @@ def test_commits_since_the_baseline_count():
 def test_a_run_is_passed_over_with_the_cause(changes, cause):
     result = reusing(JAX_ONLY, baseline(**changes))
     assert rebuilt(result) == STAGES
-    assert cause in result.savings.notes[1]
+    assert cause in result.savings.notes[0]
 
 
 def test_a_missing_family_rebuilds_its_stage_alone():
@@ -82,6 +84,12 @@ def test_the_run_that_saves_most_wins_and_then_the_newest():
     assert reusing(JAX_ONLY, *runs).savings.baseline_run_id == "2"
 
 
+def test_stated_baselines_provide_stages_from_one_run_only():
+    runs = [baseline("1", failed_stages=["math-libs"]), baseline("2", age_hours=5, failed_stages=["comm-libs"])]
+    result = reusing(JAX_ONLY, *runs)
+    assert (rebuilt(result), result.savings.baseline_run_id) == ({"comm-libs"}, "2")
+
+
 def test_what_never_reuses_automatically():
     assert rebuilt(reusing(JAX_ONLY, release_type="dev")) == STAGES
     assert rebuilt(reusing(JAX_ONLY, stage_reuse_mode="off")) == STAGES
@@ -91,6 +99,14 @@ def test_what_never_reuses_automatically():
 
 
 BY_HAND = {"prebuilt_stages": "math-libs,comm-libs", "baseline_run_id": "7"}
+
+
+@pytest.mark.parametrize("inputs", [{}, BY_HAND])
+def test_a_forced_run_copies_no_stage(inputs):
+    result = reusing(JAX_ONLY, labels=["ci:force"], **inputs)
+    assert rebuilt(result) == STAGES
+    assert "ci:force" in result.stages["comm-libs"].reason
+    assert any("built although listed as prebuilt" in warning for warning in result.warnings) == bool(inputs)
 
 
 @pytest.mark.parametrize("event", ["pull_request", "pull_request_target", "push", "merge_group"])
@@ -243,7 +259,7 @@ def test_no_stage_is_prebuilt_if_anything_that_it_reads_changed_since_the_baseli
         )
         for index, run in enumerate(earlier)
     ]
-    result = reusing(change, *baselines, labels=["ci:force"])
+    result = reusing([*change, "tests/a.py"], *baselines)  # With only a document changed, the run would be skipped.
 
     def sound(run):
         good = {s for s in STAGES if inputs_of(s, main[: run["at"]]) == inputs_of(s, [*main, change])}

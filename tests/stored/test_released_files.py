@@ -25,6 +25,13 @@ def test_a_plan_of_the_first_release_is_gated():
     assert "passes" in cli("gate", "--plan", FIRST / "plan.json", "--needs", needs).stdout
 
 
+def with_keys_of(stored, fresh):
+    """Return a fresh plan without the keys that have been added since. A list, such as of rows, stays whole."""
+    if not isinstance(stored, dict):
+        return fresh
+    return {key: with_keys_of(value, fresh[key]) for key, value in stored.items()}
+
+
 def test_a_record_of_c12e1bc_is_planned_again_to_the_same_plan(github):
     record = (C12E1BC / "record.json").read_text()
     repo = github.repos["acme/app"]
@@ -33,7 +40,7 @@ def test_a_record_of_c12e1bc_is_planned_again_to_the_same_plan(github):
     done = cli("plan", "--run=acme/app#42", "--format=json", "--rules", C12E1BC / "ci-rules", env=github.env)
     stored, fresh = json.loads(record)["plan"], json.loads(done.stdout)
     del stored["fingerprint"]  # It compares the runs of one release, and its recipe has changed since.
-    assert {key: fresh[key] for key in stored} == stored
+    assert with_keys_of(stored, fresh) == stored
     assert "today's rules are the same" in done.stderr
 
 

@@ -54,6 +54,14 @@ def with_evidence(planner: Planner, run: Evaluation, real: ActionsRun, history: 
     return look_up.facts()
 
 
+def _up_to_commit(pushes: list[EarlierRun], sha: str) -> list[EarlierRun]:
+    """Leave out the pushes after that of a commit. A caller can stay on one commit while the project moves on."""
+    for place, earlier in enumerate(pushes):
+        if earlier.run.sha == sha:
+            return pushes[place:]
+    return pushes
+
+
 class _LookUp:
     """Collects evidence step by step, so that what was found before a failure or the deadline still counts."""
 
@@ -114,11 +122,15 @@ class _LookUp:
         reader = self._history.reader
         lists = []
         if facts.event == "pull_request" and facts.workflow and not facts.fork and not asker.is_called:
-            with self._noting_failure():
+            with self._noting_failure(may_be_new=True):
                 lists.append(reader.listed(facts.repository, facts.workflow, branch=facts.head_ref, event=facts.event))
         for branch in asker.branches:
-            with self._noting_failure():
-                lists.append(self._history.pushes(branch))
+            is_own_repository = branch.repository.lower() == facts.repository.lower()
+            with self._noting_failure(may_be_new=is_own_repository and branch.workflow == facts.workflow):
+                pushes = self._history.pushes(branch)
+                if asker.is_called and not is_own_repository:
+                    pushes = _up_to_commit(pushes, facts.sha)
+                lists.append(pushes)
 
         oldest_hours = max(MAX_AGE_HOURS, self._run.outline.policy.reuse.max_age_hours)
         for listed in lists:
@@ -127,11 +139,12 @@ class _LookUp:
         return lists
 
     @contextmanager
-    def _noting_failure(self) -> Iterator[None]:
+    def _noting_failure(self, *, may_be_new: bool) -> Iterator[None]:
         try:
             yield
         except ServiceError as error:
-            if error.status != 404:  # A workflow that this change adds has no runs yet.
+            has_no_runs_yet = may_be_new and error.status == 404  # This change adds the workflow.
+            if not has_no_runs_yet:
                 self.errors.append(str(error))
 
     def _read_run(self, listed: EarlierRun) -> EarlierRun:
@@ -143,7 +156,9 @@ class _LookUp:
             return earlier
         try:
             changes = self._changes_to_the_call(earlier) if is_callers else self._control_changes(earlier)
-        except ControlPlaneError:
+        except ControlPlaneError as error:
+            if is_callers:  # Of a pull request, git may simply have lost a commit that was forced away.
+                self.errors.append(str(error))
             return earlier
         return earlier.model_copy(update={"control_changes": changes and changes[:MAX_CONTROL_CHANGES]})
 

@@ -29,6 +29,10 @@ def copy_as_asked(request: StageRequest, facts: Facts) -> ByHand:
     entries = request.build.catalog.entries
     asked = {stage: entries[stage].platforms for stage in settings.stages if stage in entries}
 
+    if asked and request.is_forced:
+        warning = because(reasons.BUILT_THOUGH_LISTED, tuple(asked), because(reasons.FORCED))
+        return ByHand(copies=(), stale=request.stale, warnings=(warning,))
+
     stale = request.stale
     if asked and request.change.within_caller:
         stale = _with_callers_changes(request, facts)

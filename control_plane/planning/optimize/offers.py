@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from control_plane.errors import clip
 from control_plane.model import reasons
-from control_plane.model.evidence import Proof, RunId, StoreListing
+from control_plane.model.evidence import Ledger, Proof, RunId, StoreListing
 from control_plane.model.key_facts import KeyFacts
 from control_plane.model.phases import Change, ReuseSettings, Row, Targets
 from control_plane.model.proofs import Copy, Keys, LeftOut, ProofKind
@@ -16,6 +16,7 @@ from control_plane.planning.optimize.build import Build
 from control_plane.planning.optimize.proofs import JudgedRow, Proofs
 from control_plane.planning.optimize.stale import Stale
 from control_plane.planning.optimize.trust import has_expired
+from control_plane.planning.optimize.why_runs import recorded_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,7 @@ class StageRequest:
     change: Change
     stale: Stale  # By the run's own change.
     stale_after: Callable[[Sequence[str]], Stale]  # By any other paths.
+    is_forced: bool
 
     def stale_by_caller(self, paths: Sequence[str] | None) -> Stale:
         """Return the stages that some of the caller's paths affect. If those are unknown, all its paths count."""
@@ -71,20 +73,22 @@ def lack_of_files(listing: StoreListing, run_id: str, stage: str, platform: str,
 
 def proven_offers(request: StageRequest, keys: Keys, proofs: Proofs, key_facts: KeyFacts) -> Offers:
     """Return the stages that trusted runs have built, or are building, with the same keys."""
-    finder = _OfferFinder(request, proofs, key_facts)
+    finder = _OfferFinder(request, keys, proofs, key_facts)
     for (stage, platform), rows in request.build.rows.items():
         if all(row in keys.of_row for row in rows):
             digests = {row: keys.of_row[row].digest for row in rows}
-            finder.add_passed(stage, platform, digests)
+            # A run that is still building a stage has passed only some of its rows. The wait is the better answer.
             finder.add_under_way(stage, platform, digests)
+            finder.add_passed(stage, platform, digests)
     return finder.offers
 
 
 class _OfferFinder:
     """Looks for runs that have all the rows of one stage and platform. A workflow copies no less than that."""
 
-    def __init__(self, request: StageRequest, proofs: Proofs, key_facts: KeyFacts) -> None:
+    def __init__(self, request: StageRequest, keys: Keys, proofs: Proofs, key_facts: KeyFacts) -> None:
         self._request = request
+        self._wanted_rows = [*keys.of_row, *keys.lacking]
         self._settings = request.settings
         self._proofs = proofs
         self._evidence = proofs.evidence
@@ -144,10 +148,14 @@ class _OfferFinder:
         return None
 
     def _pushes_after(self, run: RunId) -> int:
+        """Count the pushes between a push and this run. A pull request's own run has none."""
+        if run.event != "push":
+            return 0
         if run.id not in self._later_pushes:
+            until = self._evidence.created_at or self._evidence.now
             others = [earlier.run for earlier in self._evidence.runs if earlier.run.repository == run.repository]
-            later = [other for other in others if other.event == "push" and other.created_at > run.created_at]
-            self._later_pushes[run.id] = len(later)
+            between = [other for other in others if other.event == "push" and run.created_at < other.created_at < until]
+            self._later_pushes[run.id] = len(between)
         return self._later_pushes[run.id]
 
     def _source_drift(self, stage: str, platform: str, caller_commit: str) -> Reason | None:
@@ -212,11 +220,26 @@ class _OfferFinder:
         if self._has_failed_stage(run_id, last.row.platform):
             return because(reasons.OTHER_BUILD_FAILED, run_id)
 
-        # A run that is long overdue is stuck, or is waiting for a machine.
-        minutes = abs(_minutes_between(self._evidence.now, last.ready_at))
+        absent_targets = self._targets_absent_from(last.earlier.ledger, last.row.platform)
+        if absent_targets:
+            return because(reasons.BUILDS_OTHER_TARGETS, run_id, absent_targets)
+
+        minutes = _minutes_between(self._evidence.now, last.ready_at)
         if minutes > self._settings.wait_minutes:
             return because(reasons.WAIT_TOO_LONG, run_id, minutes, self._settings.wait_minutes)
+        if -minutes > self._settings.wait_minutes:  # The run is stuck, or is waiting for a machine.
+            return because(reasons.OVERDUE, run_id, -minutes)
         return None
+
+    def _targets_absent_from(self, ledger: Ledger, platform: str) -> tuple[str, ...]:
+        """Return this run's targets for which another run has no row.
+
+        A stage with one row may still make files for each target, and its store cannot show that until it is built.
+        """
+        their_ids = {row.id for row in ledger.rows}
+        on_platform = [row for row in self._wanted_rows if row.platform == platform and row.target]
+        shared = {row.target for row in on_platform if recorded_id(row) in their_ids}
+        return tuple(target for target in self._request.targets.selected[platform] if target not in shared)
 
     def _has_failed_stage(self, run_id: str, platform: str) -> bool:
         run = next(run for run in self._proofs.trusted if run.earlier.run.id == run_id)

@@ -4,7 +4,7 @@ Pruning has already left out what the change cannot affect. This leaves out what
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from control_plane.model import reasons
@@ -49,6 +49,7 @@ class Optimized:
     """What is left to run, and the proof for each row that is not."""
 
     outline: Outline
+    keys: Keys
     proofs: Proofs | None  # None if no earlier run was looked up.
     passed: Passed
     reused: Reused
@@ -69,21 +70,25 @@ class Optimized:
         return stores_to_list(self.request, self.offers)
 
     def why_no_proof(self, row: Row) -> Reason | None:
-        """Say why a row runs all the same, if the pack would have spared it and earlier runs were looked up."""
+        """Say why a row runs all the same, if the pack would have spared it and a proof was looked for."""
         policy = self.outline.policy
         copies_stages = bool(row.stage) and policy.reuse.automatic
-        if self.proofs is None or row in self.left_out or row in self.passed.skippable:
+        has_cause = self.proofs is not None or policy.is_forced or row in self.keys.lacking
+        if not has_cause or row in self.left_out or row in self.passed.skippable:
             return None
         if copies_stages and policy.reuse.mode is ReuseMode.APPLY:
-            refusals = self.offers.refusals.get(row.stage, {})
-            return next(iter(refusals.values()), None) or self._why_stage_is_built(row)
+            return self._why_stage_is_built(row)
         if policy.skip_passed[row.group].mode is SavingMode.APPLY:
             return self.passed.kept.get(row) or self.why_runs.of(row)
         return None
 
     def _why_stage_is_built(self, row: Row) -> Reason:
-        if any(copy.rows.keys() >= {row} for copy in self.offers.copies):
+        sound_copies = [*self.offers.copies, *(copy for copy, _ in self.offers.unlisted)]
+        if any(row in copy.rows for copy in sound_copies):
             return self.reused.stages[row.stage].reason
+        refusals = self.offers.refusals.get(row.stage)
+        if refusals:
+            return next(iter(refusals.values()))
         return self.why_runs.of(row, self.outline.policy.reuse.max_age_hours)
 
 
@@ -102,23 +107,35 @@ def optimize(work: Unproven, facts: Facts) -> Optimized:
     if proofs and facts.key_facts and not policy.is_forced and not work.settings.caller:
         passed = leave_out_passed(work.program, policy, work.jobs, work.keys, proofs, facts.key_facts)
 
+    settings = policy.reuse
+    if facts.baselines:
+        # A stated baseline has no keys to show that its stages fit those of another.
+        settings = replace(settings, several_runs=False)
     request = StageRequest(
-        settings=policy.reuse,
+        settings=settings,
         build=work.build_of(work.program, work.settings.catalogs[STAGES], passed.jobs, outline.candidates),
         targets=outline.targets,
         change=work.change,
         stale=work.stale,
         stale_after=work.stale_after,
+        is_forced=policy.is_forced,
     )
     offers = _offers(work, request, proofs, facts)
-    reused = reuse(request, passed.jobs, offers, why_runs if proofs or policy.is_forced else None, facts)
+    reused = reuse(request, passed.jobs, offers, why_runs if proofs else None, facts)
     return Optimized(
-        outline=outline, proofs=proofs, passed=passed, reused=reused, request=request, offers=offers, why_runs=why_runs
+        outline=outline,
+        keys=work.keys,
+        proofs=proofs,
+        passed=passed,
+        reused=reused,
+        request=request,
+        offers=offers,
+        why_runs=why_runs,
     )
 
 
 def _offers(work: Unproven, request: StageRequest, proofs: Proofs | None, facts: Facts) -> Offers:
-    if not request.settings.automatic or work.outline.policy.is_forced:
+    if not request.settings.automatic or request.is_forced:
         return Offers()
     if proofs and facts.key_facts and not facts.assume_baseline:
         offers = proven_offers(request, work.keys, proofs, facts.key_facts)

@@ -38,7 +38,7 @@ def baselines_named(copies: Iterable[Copy]) -> str:
 
 def unaffected_stages(request: StageRequest) -> Stages:
     """Return the stages that a whole baseline at the diff's base would provide."""
-    if not request.settings.automatic:
+    if not request.settings.automatic or request.is_forced:
         return {}
     return without_companions(request.settings, request.build, without_stale(request.build.stages, request.stale))
 
@@ -68,8 +68,8 @@ def reuse(
         could_copy = stages_of(possible) if facts.baselines or why_runs else unaffected
         reusable = tuple(stage for stage in build.stages if set(could_copy.get(stage, ())) == set(build.stages[stage]))
 
-    errors = facts.evidence.errors if facts.evidence else [facts.baseline_error]
-    if unaffected and settings.mode is ReuseMode.APPLY and not copies and any(errors):
+    errors = _look_up_errors(facts)
+    if unaffected and settings.mode is ReuseMode.APPLY and not copies and errors:
         warnings += (because(reasons.ALL_REBUILT, errors[0]),)
 
     if copies:
@@ -89,6 +89,15 @@ def reuse(
         notes=(*_notes_on_sources(possible), *offers.notes),
         warnings=warnings,
     )
+
+
+def _look_up_errors(facts: Facts) -> list[str]:
+    """Return what kept earlier runs or their stores from being read."""
+    errors = [facts.baseline_error]
+    if facts.evidence:
+        errors += facts.evidence.errors
+        errors += [listing.error for store in facts.evidence.stores.values() for listing in store.values()]
+    return [error for error in errors if error]
 
 
 def _main_source(copies: Sequence[Copy], request: StageRequest) -> tuple[str, str]:
@@ -123,6 +132,10 @@ def _without_copied(builder: Decision, copies: Sequence[Copy], at: Location) -> 
     if rows:
         return builder.with_rows(rows)
     return Decision(action=Action.PREBUILT, reason=because(reasons.ALL_COPIED, baselines_named(copies)), at=at)
+
+
+def _copies_of(stage: str, platform: str, copies: Iterable[Copy]) -> list[Copy]:
+    return [copy for copy in copies if (copy.stage, copy.platform) == (stage, platform)]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -160,23 +173,25 @@ class _StageJudge:
     def _why_not_copied(self, stage: str, platform: str) -> Reason:
         settings = self.request.settings
         applies = settings.mode is ReuseMode.APPLY
+        if self.request.is_forced and (applies or stage in settings.stages):
+            return because(reasons.FORCED)
         if stage in settings.rebuild and (applies or stage in settings.stages):
             return because(reasons.BUILT_WITH_OTHERS)
         if settings.run_id:
             return because(reasons.NOT_NAMED)
 
-        is_offered = any((copy.stage, copy.platform) == (stage, platform) for copy in self.offers.copies)
-        if is_offered and applies and self.possible:
+        offered = _copies_of(stage, platform, self.offers.copies)
+        unlisted = _copies_of(stage, platform, (copy for copy, _ in self.offers.unlisted))
+        if (offered or unlisted) and applies and self.possible and not settings.several_runs:
             return because(reasons.ONE_RUN_ONLY, self.possible[0].run_id)
         refusals = self.offers.refusals.get(stage)
-        if refusals and not is_offered:
+        if refusals and not offered:
             return next(iter(refusals.values()))
         if not applies:
             return settings.why
 
-        for copy, _ in self.offers.unlisted:
-            if copy.stage == stage:
-                return because(reasons.FILES_NOT_LISTED, copy.run_id)
+        if unlisted:
+            return because(reasons.FILES_NOT_LISTED, unlisted[0].run_id)
         if self.why:
             return self.why.of(self.request.build.rows[stage, platform][0], settings.max_age_hours)
         return next(iter(self.offers.notes), settings.why)

@@ -70,6 +70,10 @@ def _add_baseline(offers: Offers, request: StageRequest, unaffected: Stages, bas
         else:
             _add_copies(offers, request, stage, platforms, run_id, baseline.repository)
 
+    if not any(copy.run_id == run_id for copy in offers.copies):
+        first_stage = next(iter(unaffected))
+        offers.notes.append(because(reasons.PASSED_OVER, run_id, offers.refusals[first_stage][run_id]))
+
 
 def _objection(request: StageRequest, baseline: Baseline, caller: str) -> Reason | None:
     settings = request.settings
