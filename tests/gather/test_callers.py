@@ -281,6 +281,12 @@ def test_what_therock_patches_is_drift(systems, header, built):
     assert systems.pull_request(RCCL).built == built
 
 
+@pytest.mark.parametrize(("folders", "built"), [("projects/rccl", {CORE, "comm-libs"}), ("", ALL)])
+def test_a_dispatch_has_a_baseline_only_if_it_names_what_changed(systems, folders, built):
+    systems.therock_run()
+    assert systems.configure("workflow_dispatch", {}, systems.pin, CHANGED_PROJECTS=folders).built == built
+
+
 OPTIONS = {"extra_cmake_options": "-DTHEROCK_FLAG_X=ON"}
 
 
@@ -357,6 +363,11 @@ def test_a_push_is_passed_over_if_the_call_may_have_changed_since(libraries, sin
     run = libraries.pull_request(BLAS)
     assert run.built == ALL
     assert cause in run.notes
+
+
+def test_a_push_that_changed_the_call_provides_nothing(libraries):
+    libraries.push(f".github/workflows/{WORKFLOW}").finish()
+    assert libraries.pull_request(BLAS).built == ALL
 
 
 def test_a_push_that_cannot_be_compared_is_passed_over_with_the_cause(libraries):
