@@ -59,6 +59,17 @@ def test_thirty_pushes_that_edit_only_documents_do_not_lose_the_baseline(project
     assert run.requests <= 20
 
 
+def test_a_skipped_run_that_leaves_no_record_reads_no_earlier_run(project):
+    project.built()
+    skipped = project.push({"README.md": "1"})
+    project.github.requests.clear()
+
+    variables = skipped.variables | {"CONTROL_PLANE_RECORDS": ""}
+    project.workspace.configure("push", skipped.payload, cwd=project.workspace.root, **variables)
+
+    assert project.github.requests == []
+
+
 def test_a_stage_that_was_copied_by_hand_and_those_built_on_it_prove_nothing(project):
     old = project.built()
     project.push({"core/a.c": "changed"}).finish("cancelled").progress()

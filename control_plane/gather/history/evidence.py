@@ -34,6 +34,8 @@ def could_use_evidence(run: Evaluation, *, keeps_record: bool) -> bool:
     facts = run.facts
     if not may_use_proof(facts, run.change) or facts.pr_state != "open":
         return False
+    if policy.skip and not keeps_record:
+        return False  # It has no work to spare, and no way to hand proofs on.
     if policy.reuse.automatic:
         return True
     modes = {setting.mode for setting in policy.skip_passed.values()}

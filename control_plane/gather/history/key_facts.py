@@ -2,9 +2,9 @@
 
 from functools import partial
 
-from control_plane.actions.workflow_file import entries, jobs_of, scalar
+from control_plane.actions.workflow_file import jobs_of
 from control_plane.common.environment import Environment
-from control_plane.errors import ControlPlaneError, InputError, ServiceError
+from control_plane.errors import ControlPlaneError, ServiceError
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.group_facts import group_facts
 from control_plane.gather.checkout.group_jobs import commands_of
@@ -13,12 +13,9 @@ from control_plane.gather.checkout.workflows import reachable, read_used
 from control_plane.gather.event.event_use import EventUse
 from control_plane.gather.history.callers import built_commit
 from control_plane.model.key_facts import KeyFacts
-from control_plane.planning.outputs.job_patterns import name_pattern
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
 from control_plane.planning.work_keys import workflow_of_stages
-
-USUAL_SETUP_JOB = "setup"
 
 
 def gather_key_facts(
@@ -75,18 +72,3 @@ def can_wait(checkout: Checkout, workflow: str) -> bool:
         if any("wait" in commands_of(checkout.root, job) for job in jobs_of(read_used(checkout.root, name))):
             return True
     return False
-
-
-def setup_job_pattern(run: Evaluation, checkout: Checkout, environment: Environment) -> str:
-    """Return a pattern for the name under which GitHub lists the job that is planning."""
-    job_id = environment.job or USUAL_SETUP_JOB
-    starts = [run.facts.workflow, *run.program.paths.entry_workflows]
-    try:
-        for start in filter(None, starts):
-            for name in dict.fromkeys([start, *reachable(checkout.root, [start])]):
-                job = entries(read_used(checkout.root, name), "jobs").get(job_id)
-                if job is not None and not scalar(job, "uses"):
-                    return name_pattern(scalar(job, "name") or job_id)
-    except InputError:
-        pass  # The id is the name, unless a file that cannot be read gives another.
-    return job_id
