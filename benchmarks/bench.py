@@ -111,11 +111,12 @@ def made_up_paths(rng: random.Random, number: int) -> list[str]:
 def write_timeline(file: Path, size: int = 2000) -> None:
     """Write pushes about two hours apart. Two in three go to main, and the others to one of a few pull requests."""
     rng = random.Random(1)
-    time = datetime(2026, 1, 1, tzinfo=UTC)
+    pushed_at = datetime(2026, 1, 1, tzinfo=UTC)
     lines = []
     for number in range(size):
-        time += timedelta(minutes=rng.randrange(240))
-        entry = {"event": "push", "time": time.isoformat(), "changed_paths": made_up_paths(rng, rng.randint(1, 3))}
+        pushed_at += timedelta(minutes=rng.randrange(240))
+        paths = made_up_paths(rng, rng.randint(1, 3))
+        entry: dict[str, object] = {"event": "push", "time": pushed_at.isoformat(), "changed_paths": paths}
         if number % 3 == 0:
             entry |= {"event": "pull_request", "pr": 1 + number // 10}
         lines.append(json.dumps(entry) + "\n")

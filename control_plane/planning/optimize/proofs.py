@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
-from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow, RunId
+from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow
 from control_plane.model.reasons import Reason
 from control_plane.planning.optimize.trust import Asker, Outcome, objection, outcomes
 
@@ -109,7 +109,6 @@ class Proofs:
                 self.trusted.append(judge(earlier))
 
         self._attempts = {earlier.run.id: earlier.run.attempt for earlier in evidence.runs}
-        self.newest_first = self._newest_first()
         self.passed = self._passed_by_key()
         self.under_way = self._under_way_by_key()
 
@@ -124,25 +123,28 @@ class Proofs:
                 settled[run.earlier.run.id] = run.earlier.run.attempt
         return {run_id: attempt for run_id, attempt in settled.items() if self._attempts.get(run_id) == attempt}
 
-    def _newest_first(self) -> list[Proof]:
+    def _passed_by_key(self) -> dict[str, list[Proof]]:
+        """Return the proofs of each key, the newest first."""
         known: dict[Place, Proof] = {}
         for run in reversed(self.trusted):
             known |= run.known_proofs
-        current = [proof for proof in known.values() if self._is_of_last_attempt(proof.run, proof.holder)]
-        return sorted(current, key=lambda proof: (proof.date, proof.holder.created_at), reverse=True)
 
-    def _passed_by_key(self) -> dict[str, list[Proof]]:
-        """Return the proofs of each key, the newest first."""
         by_key = defaultdict(list)
-        for proof in self.newest_first:
-            by_key[proof.key].append(proof)
+        for proof in known.values():
+            if self._is_of_last_attempt(proof):
+                by_key[proof.key].append(proof)
+        for of_key in by_key.values():
+            if len(of_key) > 1:
+                of_key.sort(key=lambda proof: (proof.date, proof.holder.created_at), reverse=True)
         return dict(by_key)
 
-    def _is_of_last_attempt(self, builder: RunId, holder: RunId) -> bool:
+    def _is_of_last_attempt(self, proof: Proof) -> bool:
         """Tell whether a proof's runs have stayed as they were. A later attempt may have failed, or replaced files."""
-        if self._attempts.get(builder.id, builder.attempt) != builder.attempt:
+        run = proof.run
+        if self._attempts.get(run.id, run.attempt) != run.attempt:
             return False
-        return self._attempts.get(holder.id, holder.attempt) == holder.attempt
+        copier = proof.copied_to
+        return copier is None or self._attempts.get(copier.id, copier.attempt) == copier.attempt
 
     def _under_way_by_key(self) -> dict[str, list[JudgedRow]]:
         by_key = defaultdict(list)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from datetime import timedelta
+from operator import attrgetter
 
 from control_plane.model.evidence import Ledger, Proof, RecordedRow
 from control_plane.model.phases import Row
@@ -79,9 +80,16 @@ def _carried_proofs(results: Results) -> list[Proof]:
     if proofs is None:
         return []
     used_ids = {id(left_out.proof) for left_out in results.optimized.left_out.values()}
-    used = [proof for proof in proofs.newest_first if id(proof) in used_ids]
-    other_ids = {id(proof) for of_key in proofs.passed.values() for proof in of_key[:MAX_CARRIED_OF_KEY]} - used_ids
-    others = [proof for proof in proofs.newest_first if id(proof) in other_ids][:MAX_CARRIED]
+    used = []
+    others = []
+    for of_key in proofs.passed.values():
+        for place, proof in enumerate(of_key):
+            if id(proof) in used_ids:
+                used.append(proof)
+            elif place < MAX_CARRIED_OF_KEY:
+                others.append(proof)
+    others.sort(key=attrgetter("date"), reverse=True)
+    del others[MAX_CARRIED:]
 
     max_age_hours = max(MAX_AGE_HOURS, results.outline.policy.reuse.max_age_hours)
     while others and has_expired(others[-1].date, proofs.evidence.now, max_age_hours):
