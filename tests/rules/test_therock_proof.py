@@ -25,7 +25,7 @@ def pull_request(workspace, last_patch, *labels, workflow="multi_arch_ci.yml", *
 def listed_name(caller, row):
     """As GitHub lists TheRock's stage jobs. It adds a matrix's values to the name, and cuts what is too long."""
     name = f"{caller} / Build Multi-Arch Stages / {row['stage']}"
-    if row["amdgpu_family"]:
+    if row["stage"] == "math-libs":
         name = f"{name} ({row['amdgpu_family']}, gfx942, linux-gfx942-1gpu-ccs-csp-ossci-rocm, false)"[:97] + "..."
     return f"{name} / Stage - Anything"
 
@@ -52,7 +52,7 @@ def test_each_stages_pattern_fits_its_own_job_and_no_other(workspace, github, ca
 
 
 def linux_compiler(*labels, **more):
-    rows = plan(*labels, **more).jobs["build_rocm"].matrix
+    rows = plan(*labels, facts={"workflow": "multi_arch_ci.yml"}, **more).jobs["build_rocm"].matrix
     return next(row for row in rows if (row["platform"], row["stage"]) == ("linux", "compiler-runtime"))
 
 
@@ -73,6 +73,23 @@ def linux_compiler(*labels, **more):
 )
 def test_a_stage_that_is_compiled_for_other_families_is_another_row(labels, inputs, is_as_on_main):
     assert (linux_compiler(*labels, **inputs) == linux_compiler(event="push")) == is_as_on_main
+
+
+def test_a_label_that_adds_a_family_changes_the_key_of_every_stage_on_its_platform(workspace, github):
+    github.repos[HOME].add_run(42, "a" * 40, event="pull_request")
+    variables = {"CONTROL_PLANE_RECORDS": str(workspace.folder / "records"), **github.env}
+
+    def stage_keys(*labels):
+        run = pull_request(workspace, 5, *labels, **variables)
+        workspace.git("checkout", "main")
+        rows = json.loads(Path(run.outputs["record_path"]).read_text())["ledger"]["rows"]
+        return {row["key"]: row["platform"] for row in rows if row.get("stage")}
+
+    usual = stage_keys()
+    with_label = stage_keys("gfx950")
+    shared = [platform for key, platform in usual.items() if key in with_label]
+    assert shared == [platform for platform in usual.values() if platform == "windows"]
+    assert set(usual.values()) == {"linux", "windows"}
 
 
 @pytest.mark.parametrize(
