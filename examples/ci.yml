@@ -101,7 +101,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -134,7 +133,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -167,7 +165,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -200,7 +197,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -233,7 +229,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -266,7 +261,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -299,7 +293,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -332,7 +325,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -365,7 +357,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -398,7 +389,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
@@ -431,7 +421,6 @@ jobs:
       AMDGPU_FAMILY: ${{ matrix.amdgpu_family }}
       BUILD_VARIANT: ${{ matrix.build_variant }}
       CMAKE_PRESET: ${{ matrix.cmake_preset }}
-      UNUSUAL_FAMILIES: ${{ matrix.unusual_families }}
       RUNS_ON: ${{ matrix.runs_on }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
