@@ -17,8 +17,6 @@ from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
 from control_plane.planning.work_keys import workflow_of_stages
 
-USUAL_SETUP_JOB = "setup"
-
 
 def gather_key_facts(
     planner: Planner, run: Evaluation, checkout: Checkout, event_use: EventUse, environment: Environment

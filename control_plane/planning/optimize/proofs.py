@@ -141,6 +141,8 @@ class Proofs:
     def _is_of_last_attempt(self, proof: Proof) -> bool:
         """Tell whether a proof's runs have stayed as they were. A later attempt may have failed, or replaced files."""
         run = proof.run
+        if self.evidence.errors and not self._attempts.keys() >= {run.id, proof.holder.id}:
+            return False  # The list that would show a later attempt may be the one that failed.
         if self._attempts.get(run.id, run.attempt) != run.attempt:
             return False
         copier = proof.copied_to

@@ -6,8 +6,8 @@ from datetime import datetime
 
 from control_plane.errors import InputError
 from control_plane.gather.checkout.facts import Checkout
+from control_plane.gather.event.setup_job import USUAL_SETUP_JOB
 from control_plane.gather.fixtures.timeline import TimedFixture
-from control_plane.gather.history.key_facts import USUAL_SETUP_JOB
 from control_plane.model.evidence import RunId
 from control_plane.model.facts import NO_COMMIT, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.given import input_slot

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import lru_cache
 
-from control_plane.gather.history.key_facts import USUAL_SETUP_JOB
+from control_plane.gather.event.setup_job import USUAL_SETUP_JOB
 from control_plane.model.evidence import (
     EarlierRun,
     JobPattern,
