@@ -157,8 +157,9 @@ def test_a_job_counts_once_it_has_passed_though_its_run_goes_on(project):
     assert f"run {first.id} has not finished it" in second.notes("web")
 
 
-def test_a_job_that_ends_after_a_later_run_has_read_it_still_counts(project):
-    first = project.push_to_pull_request(CHANGE).progress(api=None)
+@pytest.mark.parametrize("listed", [{"api": None}, {}], ids=["running", "not made yet"])
+def test_a_job_that_ends_after_a_later_run_has_read_it_still_counts(project, listed):
+    first = project.push_to_pull_request(CHANGE).progress(**listed)
     project.push_to_pull_request(DOCUMENT).finish(jobs={"api": "cancelled"})
     first.finish()
 
@@ -241,6 +242,28 @@ def test_a_proof_that_was_carried_on_ends_when_its_run_is_run_again(project):
     first.rerun().finish(jobs={"api": "failure"})
 
     assert project.push_to_pull_request({"README.md": "again"}).job_names == ["api"]
+
+
+@pytest.mark.parametrize("role", ["builder", "holder"])
+def test_a_copy_that_was_carried_on_ends_when_one_of_its_runs_is_run_again(staged, site, role):
+    built = staged.push({"core/c.c": "1"}, hours=2).finish()
+    store(site, built)
+    copied = staged.push(CHANGE, hours=1).finish()
+    store(site, copied)
+    assert source_of_core(staged.push({"api/a.c": "3"}).finish()) == copied.id
+    {"builder": built, "holder": copied}[role].rerun(keep_record=False).finish("cancelled")
+
+    assert source_of_core(staged.push({"api/a.c": "4"})) is None
+
+
+def test_a_carried_proof_is_not_used_if_an_outage_hides_whether_its_run_was_run_again(staged, site, github):
+    built = staged.push({"core/c.c": "1"}, hours=1).finish()
+    store(site, built)
+    assert source_of_core(staged.push_to_pull_request(CHANGE).finish()) == built.id
+    built.rerun().finish(jobs=dict.fromkeys(built.job_names, "failure"))
+    github.after = lambda *_: github.query.get("branch") == "main" and error(403, "API rate limit exceeded")
+
+    assert source_of_core(staged.push_to_pull_request({"api/a.c": "3"})) is None
 
 
 def test_a_run_is_read_again_after_a_new_attempt(project):
