@@ -7,6 +7,7 @@ or None. docs/concepts/proof.md gives the reason for each.
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 from control_plane.actions.job_names import JobName
 from control_plane.errors import clip
@@ -239,11 +240,11 @@ class Outcome:
 
 def outcomes(earlier: EarlierRun, rows: Sequence[RecordedRow]) -> list[Outcome]:
     """Judge each of the rows that a trusted run planned, by the jobs that GitHub lists."""
-    names = [JobName(job.name) for job in earlier.jobs]
+    names = tuple(job.name for job in earlier.jobs)
     places_by_row = []
     rows_per_job = [0] * len(names)
     for row in rows:
-        places = [[place for place, name in enumerate(names) if name.fits(pattern.name)] for pattern in row.jobs]
+        places = [_places_that_fit(pattern.name, names) for pattern in row.jobs]
         places_by_row.append(places)
         for place in set().union(*places):
             rows_per_job[place] += 1
@@ -254,6 +255,17 @@ def outcomes(earlier: EarlierRun, rows: Sequence[RecordedRow]) -> list[Outcome]:
         jobs_by_pattern = [[earlier.jobs[place] for place in of_pattern] for of_pattern in places]
         found.append(outcome_of(earlier, row.jobs, jobs_by_pattern, is_shared=is_shared))
     return found
+
+
+@lru_cache(maxsize=4096)
+def _places_that_fit(pattern: str, names: tuple[str, ...]) -> tuple[int, ...]:
+    """Find the names that fit a pattern. A replay asks for the same ones each time that it reads a run."""
+    return tuple(place for place, name in enumerate(_job_names(names)) if name.fits(pattern))
+
+
+@lru_cache(maxsize=64)
+def _job_names(names: tuple[str, ...]) -> tuple[JobName, ...]:
+    return tuple(map(JobName, names))
 
 
 def outcome_of(
