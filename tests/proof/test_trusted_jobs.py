@@ -1,10 +1,13 @@
 """Which runs are read, and what their jobs and the proofs that they carry can show."""
 
+from unittest.mock import Mock
+
 import pytest
 from support.github import after_start, error
 from support.project import API_AND_WEB, Project
 from support.workspace import HOME
 
+from control_plane.errors import ServiceError
 from control_plane.gather.history.timer import Timer
 
 CHANGE = {"api/a.c": "2"}
@@ -116,9 +119,11 @@ def test_a_run_that_has_been_queued_for_days_is_not_waited_for(project, monkeypa
     stuck = project.push_to_pull_request(CHANGE, hours=48, keep_record=False)
     stuck.entry["run"]["status"] = "queued"
     stuck.entry["jobs"] = []
-    monkeypatch.setattr(Timer, "pause", lambda *_: pytest.fail("the setup step waited"))
+    pause = Mock(side_effect=ServiceError("it waited"))
+    monkeypatch.setattr(Timer, "pause", pause)
 
     assert project.pull_request_event("labeled", labels=["bug"], label="bug").job_names == ["api"]
+    pause.assert_not_called()
 
 
 # What a run's jobs show
