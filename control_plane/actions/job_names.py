@@ -60,14 +60,6 @@ class JobName:
         joined = _joined_runs([piece for piece in pieces if piece], MAX_PIECES)
         return joined | set(_VERSION_AFTER_A_PREFIX.findall(self.text.lower()))
 
-    def mentions(self, subject: str) -> bool:
-        """Tell whether the name may be about the subject, however either is split.
-
-        This is looser than `words`: hipdnn-samples mentions hipdnn, and "DC Tools Core" mentions dctools-core.
-        """
-        letters = "".join(_alphanumeric_pieces(subject))
-        return letters in _joined_runs(_alphanumeric_pieces(self.text), len(letters))
-
     def count_in_order(self, row_name: str) -> int:
         """Count the words of a row's name if this name has them all, in their order and spelling. Otherwise give 0."""
         wanted = _words_as_written(row_name)
@@ -173,10 +165,6 @@ def _joined_runs(pieces: Sequence[str], longest: int) -> set[str]:
             run += piece
             runs.add(run)
     return runs
-
-
-def _alphanumeric_pieces(text: str) -> list[str]:
-    return re.findall("[a-z0-9]+", text.lower())
 
 
 def _words_as_written(name: str) -> list[str]:

@@ -6,16 +6,16 @@ from control_plane.actions.job_names import JobName, leg_name
 
 
 @pytest.mark.parametrize(
-    ("name", "word", "has_it", "mentions_it"),
+    ("name", "word", "has_it"),
     [
-        ("Linux / Stage - DC Tools Core", "dctoolscore", True, True),
-        ("Test hipdnn-samples", "hipdnn", False, True),
-        ("Test rocblaslt", "rocblas", False, False),
-        ("Wheels py3.12", "3.12", True, False),
+        ("Linux / Stage - DC Tools Core", "dctoolscore", True),
+        ("Test hipdnn-samples", "hipdnn", False),
+        ("Test rocblaslt", "rocblas", False),
+        ("Wheels py3.12", "3.12", True),
     ],
 )
-def test_a_name_has_whole_words_and_mentions_their_parts(name, word, has_it, mentions_it):
-    assert (word in JobName(name).words(), JobName(name).mentions(word)) == (has_it, mentions_it)
+def test_a_name_has_whole_words(name, word, has_it):
+    assert (word in JobName(name).words()) == has_it
 
 
 @pytest.mark.parametrize(("words", "place"), [(["linux", "3.12"], ""), (["a b"], "3"), ([], "0")])

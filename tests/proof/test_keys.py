@@ -204,6 +204,12 @@ def test_a_row_whose_inputs_are_not_all_in_the_tree_runs_again(passed, step, cau
     assert cause in notes(again, "api")
 
 
+def test_an_action_that_is_given_a_name_with_label_in_it_is_not_taken_to_read_labels(passed):
+    project = passed(api_with('{ uses = "acme/notify@v1", with.text = "linux_test_labels" }'))
+
+    assert project.push_to_pull_request({"README.md": "more"}, labels=["bug"]).job_names == []
+
+
 def test_an_action_that_only_installs_a_tool_is_not_taken_to_read_the_event(passed):
     project = passed(api_with('{ uses = "astral-sh/setup-uv@v6" }, { run = "make" }'))
 

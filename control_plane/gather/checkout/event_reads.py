@@ -39,6 +39,7 @@ _OWN_UPLOADER = ".control-plane-upload/"  # This project's Action makes this loc
 
 # Any use of actions/github-script's `context`, except of the parts that say no more than the keys above.
 _SCRIPT_CONTEXT = re.compile(r"\bcontext\b(?!\s*:|\.(repo|issue|sha|ref|eventName|runId|serverUrl)\b)")
+_WORD_LABEL = re.compile(r"\blabels?\b", re.IGNORECASE)
 _ASKS_ABOUT_PULL_REQUEST = re.compile(r"\bgh\s+(pr|api)\b")
 
 # Actions that only fetch, install, cache or store something.
@@ -176,7 +177,8 @@ def _reads_of_action(step: yaml.Node, scripts: str, name: str) -> Iterator[Event
     if not action or action.startswith(("./", "$/")) or _ACTION_THAT_READS_NO_EVENT.fullmatch(action):
         return
     yield from _PULL_REQUEST_READS
-    if "label" in f"{action} {scripts} {' '.join(entries(step, 'with'))}".lower():
+    names = [action, *entries(step, "with")]
+    if any("label" in name.lower() for name in names) or _WORD_LABEL.search(scripts):
         yield _LABELS_READ
 
 

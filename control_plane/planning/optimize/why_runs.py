@@ -74,6 +74,9 @@ class WhyRuns:
             if has_expired(proof.date, self._proofs.evidence.now, max_age_hours):
                 return because(reasons.PROOF_EXPIRED, proof.run.id, max_age_hours)
 
+        for judged in self._proofs.under_way.get(key.digest, ()):
+            return because(reasons.JOB_NOT_ENDED, judged.earlier.run.id)
+
         seen = self._last_seen.get(recorded_id(row))
         if seen and seen[1].row.key == key.digest and seen[1].outcome.objection and seen[1].row.jobs:
             return seen[1].outcome.objection
