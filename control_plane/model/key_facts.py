@@ -52,7 +52,7 @@ class GroupFacts(Model):
     event_reads: dict[str, str] = {}  # Each thing that those jobs read from the event, with a hash of its value.
     outputs: list[str] = []  # The pack's outputs that they read.
     doubt: str = ""  # Why all that they depend on cannot be told.
-    outside_effect: str = ""  # Why they may change something outside the run, as a deployment does.
+    outside_effect: str = ""  # Why they may read or change something outside the run, as a deployment does.
 
 
 class KeyFacts(Model):

@@ -12,14 +12,14 @@ from control_plane.model import reasons
 from control_plane.model.catalog import Catalog
 from control_plane.model.digests import digest_of, digest_of_text
 from control_plane.model.evidence import InputKind, KeyInputs
-from control_plane.model.facts import MERGE_QUEUE, Facts
+from control_plane.model.facts import MERGE_QUEUE, NO_COMMIT, Facts
 from control_plane.model.key_facts import GroupFacts, KeyFacts, PartKind, TreePart
 from control_plane.model.phases import Change, Finished, Outline, Row, Settings
 from control_plane.model.program import Program
 from control_plane.model.proofs import Keys, RowKey
 from control_plane.model.reasons import Reason, because
 from control_plane.model.states import Action, SavingMode
-from control_plane.model.values import text
+from control_plane.model.values import Value, text
 from control_plane.planning.jobs.producers import producer_rows
 from control_plane.planning.keys.parts import Reach, Regardless, parts_of_row
 from control_plane.planning.optimize.stale import Stale
@@ -116,9 +116,9 @@ class _KeyMaker:
         group = self._group_facts(row)
         outputs = self._wanted.lasting.outputs
         inputs: KeyInputs = {
-            InputKind.VALUE: {key: text(cell) for key, cell in self._wanted.lasting.cells[row].items()},
+            InputKind.VALUE: {key: self._lasting_value(cell) for key, cell in self._wanted.lasting.cells[row].items()},
             InputKind.EVENT: group.event_reads,
-            InputKind.OUTPUT: {name: outputs.get(name, "") for name in group.outputs},
+            InputKind.OUTPUT: {name: self._lasting_value(outputs.get(name, "")) for name in group.outputs},
         }
         if row.stage:
             self._check_stage(row)
@@ -134,6 +134,15 @@ class _KeyMaker:
         identity = [RECIPE, row.group, row.platform, row.target, row.stage]
         digest = digest_of([identity, self._tree_digest(workflow, parts), inputs])
         return RowKey(digest=digest, workflow=workflow, parts=parts, inputs=inputs)
+
+    def _lasting_value(self, cell: Value) -> str:
+        """Return a value as a key has it. A row that is given the commit itself is about that commit."""
+        value = text(cell)
+        if value not in (NO_COMMIT, NO_COMMIT[:8]):
+            return value
+        if self._facts.sha == NO_COMMIT:
+            raise _NoKey(because(reasons.COMMIT_UNKNOWN))
+        return self._facts.sha
 
     def _group_facts(self, row: Row) -> GroupFacts:
         if row in self._wanted.stated_names:

@@ -93,7 +93,7 @@ DESCRIPTIONS = {
         "event_reads": "Each thing that they read from the event, with a hash of its value.",
         "outputs": "The pack's outputs that they read.",
         "doubt": "Why all that they depend on cannot be told, so that the group has no keys.",
-        "outside_effect": "Why they may change something outside the run, as a deployment does.",
+        "outside_effect": "Why they may read or change something outside the run, as a deployment does.",
     },
     "WorkflowJob": {
         "name": "Its `name` with the expressions in it, or else its id.",

@@ -101,3 +101,30 @@ def test_a_job_that_github_would_skip_with_a_passed_producer_is_a_warning():
 
     mended = jobs.replace("jobs.test.action == 'run'", "jobs.test.action == 'run' && !cancelled()")
     assert "0 warnings" in check(PACK + CONSUMER, mended)
+
+
+STAGES = """
+format = 2
+stages.core = {}
+reuse.mode = "apply"
+jobs.test.matrix.stage = "stages"
+"""
+
+
+@pytest.mark.parametrize(
+    ("step", "more", "cause"),
+    [
+        ("run: make ${{ vars.BUCKET }}", "", "reads vars.bucket"),
+        ("run: make ${{ github.sha }}", "", "reads github.sha"),
+        ("uses: acme/upload@v1", "", "reads github.event"),
+        ("uses: aws-actions/configure-aws-credentials@v4", "", ""),
+        ("run: make ${{ vars.BUCKET }}", 'jobs.test.listed_as = "test {stage}"', ""),
+    ],
+)
+def test_stages_that_no_push_can_provide_get_a_warning(step, more, cause):
+    jobs = TEST_JOB.replace("${{ matrix.os }} ${{ matrix.python }}", "${{ matrix.stage }}").replace("run: make", step)
+
+    found = check(STAGES + more, jobs)
+
+    assert ("never copies the stages of test" in found) == bool(cause)
+    assert cause in found

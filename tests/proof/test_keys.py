@@ -155,8 +155,8 @@ def test_values_are_in_the_key_but_the_run_and_the_commit_are_not(passed):
     assert "its value level differs" in notes(deeper, "api")
 
 
-def api_with(step):
-    return COMPONENTS + f'[jobs.api]\nwhen.affected = "api"\nsteps = [{step}]'
+def api_with(step, own_setting="skip_passed = true"):
+    return COMPONENTS + f'[jobs.api]\nwhen.affected = "api"\nsteps = [{step}]\n{own_setting}'
 
 
 @pytest.mark.parametrize(
@@ -194,6 +194,8 @@ def test_what_a_job_reads_from_the_event_is_in_the_key(passed, step, event, caus
         ('{ run = "make", env.ALL = "${{ toJSON(github) }}" }', "whole event"),
         ('{ run = "make", env.WEB = "${{ fromJSON(needs.setup.outputs.plan).affected_components[0] }}" }', "affected"),
         ('{ uses = "actions/checkout@v4", with.fetch-depth = 0 }', "github.sha"),
+        ('{ run = "git fetch --unshallow && git log --format=%s" }', "github.sha"),
+        ("""{ if = "needs.setup.outputs.newest_run == 'true'", run = "make" }""", "newest_run"),
         ('{ uses = "actions/checkout@v4", with = { repository = "acme/data", path = "data" } }', "github.sha"),
     ],
 )
@@ -211,15 +213,23 @@ def test_an_action_that_is_given_a_name_with_label_in_it_is_not_taken_to_read_la
 
 
 def test_an_action_that_only_installs_a_tool_is_not_taken_to_read_the_event(passed):
-    project = passed(api_with('{ uses = "astral-sh/setup-uv@v6" }, { run = "make" }'))
+    project = passed(api_with('{ uses = "astral-sh/setup-uv@v6" }, { run = "make && git diff --exit-code" }', ""))
 
     assert project.push_to_pull_request({"README.md": "more"}, pull={"title": "new"}).job_names == []
 
 
-@pytest.mark.parametrize("keys", ['permissions.packages = "write"', 'env.KEY = "${{ secrets.DEPLOY }}"'])
+@pytest.mark.parametrize(
+    "keys",
+    [
+        'run = "make"\npermissions.packages = "write"',
+        'run = "make"\nenv.KEY = "${{ secrets.DEPLOY }}"',
+        'run = "curl $GITHUB_API_URL/repos"',
+        'steps = [{ uses = "acme/commitlint@v1" }]',
+    ],
+)
 @pytest.mark.parametrize(("own_setting", "names"), [("", ["api"]), ("skip_passed = true", [])])
-def test_a_job_that_may_deploy_is_left_out_only_if_it_says_so_itself(passed, keys, own_setting, names):
-    project = passed(COMPONENTS + f'[jobs.api]\nwhen.affected = "api"\nrun = "make"\n{keys}\n{own_setting}')
+def test_a_job_that_may_reach_outside_is_left_out_only_if_it_says_so_itself(passed, keys, own_setting, names):
+    project = passed(COMPONENTS + f'[jobs.api]\nwhen.affected = "api"\n{keys}\n{own_setting}')
 
     assert project.push_to_pull_request({"README.md": "more"}).job_names == names
 
@@ -292,3 +302,97 @@ def test_a_script_that_a_job_runs_is_in_its_key_even_if_it_is_ignored(passed):
     project = passed(api_with('{ run = "sh docs/check.md" }'), {"docs/check.md": "true"})
 
     assert project.push_to_pull_request({"docs/check.md": "false"}).job_names == ["api"]
+
+
+def test_what_follows_a_deployment_runs_with_it(passed):
+    pack = (
+        COMPONENTS + 'jobs.deploy = { when.affected = "api", permissions.pages = "write", run = "make deploy" }\n'
+        'jobs.smoke = { needs = ["deploy"], run = "make smoke" }'
+    )
+
+    assert passed(pack).push_to_pull_request({"README.md": "more"}).job_names == ["deploy", "smoke"]
+
+
+def test_shards_that_are_numbered_by_their_place_all_run_again(tmp_path, github):
+    step = '{ run = "test --shard ${{ strategy.job-index }}" }'
+    project = Project(tmp_path, github, api_with(step, 'matrix.shard = ["a", "b"]'))
+    first = project.push_to_pull_request(BOTH)
+    first.finish(jobs={first.job_names[1]: "failure"})
+
+    assert project.push_to_pull_request({"README.md": "more"}).job_names == first.job_names
+
+
+def test_a_row_that_is_given_the_commit_itself_runs_for_each_commit(passed):
+    project = passed(api_with('{ run = "make" }', 'row.commit = "{sha}"'))
+
+    assert "its value commit differs" in notes(project.push_to_pull_request({"README.md": "more"}), "api")
+
+
+def test_the_component_that_selects_a_target_is_in_its_rows_keys(passed):
+    pack = COMPONENTS + (
+        'targets = { x86 = {}, arm = {} }\nselect.default = [{ when.target = "x86" }]\n'
+        'select.add = [{ when = { target = "arm", affected = "web" } }]\n'
+        'jobs.api = { when.affected = "api", matrix.target = "targets", run = "make" }'
+    )
+
+    assert "api (arm)" in passed(pack).push_to_pull_request({"web/w.js": "3"}).job_names
+
+
+def test_stages_are_not_left_out_by_paths_that_no_saving_vouches_for(passed):
+    pack = COMPONENTS + (
+        'components.api.stage = "core"\nstages.core = {}\njobs.web = { when.affected = "web", run = "make web" }\n'
+        'jobs.build = { matrix.stage = "stages", run = "make" }'
+    )
+
+    assert passed(pack).push_to_pull_request({"web/w.js": "3"}).plan["jobs"]["build"]["action"] == "run"
+
+
+API_RUNS = "fromJSON(needs.setup.outputs.plan).jobs.api.action == 'run'"
+GATE = f"  gate:\n    needs: [setup, api]\n    steps: [{{uses: '{ACTION}', with: {{command: gate}}}}]\n"
+READS_MODE = "    steps:\n      - run: make ${{ needs.setup.outputs.mode }}\n"
+UPLOADS = "      - uses: actions/upload-artifact@v4\n  api:"
+PASSED_ON = "${{ fromJSON(steps.plan.outputs.plan).outputs.mode }}"
+
+
+def with_output(definition):
+    return HAND_WRITTEN.replace("    outputs:\n", f"    outputs:\n      mode: {definition}\n")
+
+
+@pytest.mark.parametrize(
+    ("workflow", "cause"),
+    [
+        (
+            HAND_WRITTEN + STEPS + f"  e2e:\n    needs: setup\n    steps:\n      - if: {API_RUNS}\n        run: make\n",
+            "the job e2e does more or less",
+        ),
+        (
+            with_output("${{ steps.plan.outputs.running }}") + STEPS + "  e2e:\n    needs: setup\n" + READS_MODE,
+            "the job e2e does more or less",
+        ),
+        (HAND_WRITTEN + STEPS + GATE + "  release:\n    needs: gate\n" + STEPS, "the job release needs api"),
+        (
+            with_output("${{ github.event.pull_request.draft && steps.plan.outputs.mode }}") + READS_MODE,
+            "reads needs.setup.outputs.mode",
+        ),
+        (
+            HAND_WRITTEN.replace("  api:", UPLOADS) + "    steps: [{uses: actions/download-artifact@v4}]\n",
+            "may download what the job setup uploads",
+        ),
+        (HAND_WRITTEN + "    steps: [{run: git push}]\n", "no `permissions` say"),
+        (with_output(PASSED_ON) + READS_MODE + GATE, ""),
+    ],
+)
+def test_a_row_runs_if_the_workflow_ties_it_to_more_than_the_pack_knows(passed, workflow, cause):
+    pack = ONLY_API + 'outputs.mode = "quick"\nstep_outputs.running = "{plan.running}"\n'
+
+    again = passed(pack, {".github/workflows/ci.yml": workflow}).push_to_pull_request({"README.md": "more"})
+
+    assert again.job_names == (["api"] if cause else [])
+    assert cause in notes(again, "api")
+
+
+def test_a_named_job_that_calls_another_repository_with_secrets_is_not_left_out(passed):
+    workflow = HAND_WRITTEN + "    uses: acme/deploy/.github/workflows/deploy.yml@v1\n    secrets: inherit\n"
+    project = passed(ONLY_API + 'jobs.api.listed_as = "api*"', {".github/workflows/ci.yml": workflow})
+
+    assert "it uses secrets" in notes(project.push_to_pull_request({"README.md": "more"}), "api")

@@ -23,13 +23,19 @@ from control_plane.planning.planner import Planner
 from control_plane.planning.work_keys import EVENTS_WITH_PROOF
 from control_plane.report.proofs import may_skip_passed
 
+_DIFFERS_FROM_ANY_PUSH = (
+    *("github.event_name", "github.sha", "github.ref", "github.ref_name", "github.head_ref", "github.base_ref"),
+    "github.event.pull_request.number",
+)
+
 
 def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     rules = checked.rules
     workflow = checked.workflow
     groups = [group for group in rules.jobs if may_skip_passed(rules, group)]
     events = [event for event in EVENTS_WITH_PROOF if event in workflow.triggers()]
-    if not groups or not events:
+    builders = [group for group, job in rules.jobs.items() if job.stage and rules.reuse and not job.listed_as]
+    if not (groups or builders) or not events:
         return
 
     root = workflow.folder.checkout.resolve()
@@ -41,7 +47,7 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
         used_paths = Checkout(rules, root).whole_facts(name)["used_paths"]
         found = group_facts(rules, root, name, used_paths, digest=str)
     except InputError as error:
-        yield checked.finding(None, f"no row can have a key, so skip_passed saves nothing: {error}", Severity.WARNING)
+        yield checked.finding(None, f"no row can have a key, so none is left out or copied: {error}", Severity.WARNING)
         return
 
     shared_names = _shared_names(checked, events, found)
@@ -49,6 +55,21 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
         if group in found and not rules.jobs[group].listed_as:
             yield from _without_proof(checked, jobs, group, found[group].doubt, shared_names.get(group, ""))
         yield from _lost_with(checked, jobs, group)
+    for group in builders:
+        if group in found:
+            yield from _never_copied(checked, jobs, group, found[group])
+
+
+def _never_copied(checked: CheckedWorkflow, jobs: WorkflowJobs, group: str, facts: GroupFacts) -> Iterator[Finding]:
+    """Warn of stages whose keys are missing, or unlike those of any push."""
+    cause = facts.doubt
+    differing = [read for read in facts.event_reads if read in _DIFFERS_FROM_ANY_PUSH]
+    if differing:
+        cause = f"its job, or an action that it uses, reads {differing[0]}"
+    if cause:
+        fix = f"change that, or give jobs.{group}.listed_as if it cannot alter what is built"
+        message = f"a pull request never copies the stages of {group} from a push, because {cause}; {fix}"
+        yield checked.finding(jobs.by_group[group][0].node, message, Severity.WARNING)
 
 
 def _without_proof(

@@ -18,7 +18,6 @@ from control_plane.actions.expressions import (
     Expression,
     ExpressionError,
     Index,
-    Reference,
     Text,
 )
 from control_plane.actions.workflow_file import child, entries, jobs_of, scalar, scalars, steps_of
@@ -40,12 +39,20 @@ _OWN_UPLOADER = ".control-plane-upload/"  # This project's Action makes this loc
 # Any use of actions/github-script's `context`, except of the parts that say no more than the keys above.
 _SCRIPT_CONTEXT = re.compile(r"\bcontext\b(?!\s*:|\.(repo|issue|sha|ref|eventName|runId|serverUrl)\b)")
 _WORD_LABEL = re.compile(r"\blabels?\b", re.IGNORECASE)
-_ASKS_ABOUT_PULL_REQUEST = re.compile(r"\bgh\s+(pr|api)\b")
-
-# Actions that only fetch, install, cache or store something.
-_ACTION_THAT_READS_NO_EVENT = re.compile(
-    r"actions/(checkout|cache(/\w+)?|(up|down)load-artifact)|[^/]+/((.+-)?setup(-.+)?|.+-(toolchain|cache)|install-.+)"
+ASKS_GITHUB = re.compile(
+    r"\bgh\s+(pr|api|issue|release|run)\b|GITHUB_(API|GRAPHQL)_URL|github\.api_url|api\.github\.com"
 )
+# `git diff` with no commit only compares the files with the tree.
+_READS_HISTORY = re.compile(r"\bgit\s+(fetch|log|rev-list|merge-base|describe|blame|diff\b.*(HEAD[~^]|origin/|\.\.))")
+
+# Actions that only fetch, install, cache or store something, or log in.
+_PLAIN_ACTIONS = (
+    r"actions/(checkout|cache(/\w+)?|(up|down)load-artifact)",
+    r"[^/]+/((.+-)?setup(-.+)?|.+-(toolchain|cache)|install-.+|s?ccache-action)",
+    r"aws-actions/configure-aws-credentials|google-github-actions/auth|azure/login|docker/login-action",
+    r"ilammy/msvc-dev-cmd",
+)
+_PLAIN_ACTION = re.compile("|".join(_PLAIN_ACTIONS))
 
 
 class UnknownReads(ControlPlaneError):
@@ -79,8 +86,7 @@ class Reads:
     """All that some jobs read."""
 
     event: set[EventRead] = field(default_factory=set)
-    others: set[Reference] = field(default_factory=set)  # Of the contexts `vars` and `secrets`.
-    files: list[str] = field(default_factory=list)  # The workflows and local actions that they reach.
+    variables: set[str] = field(default_factory=set)  # Of the context `vars`.
 
 
 def find_event_reads(root: Path, workflow: str) -> list[EventRead]:
@@ -110,7 +116,9 @@ def reads_of_script(script: str, where: str) -> list[EventRead]:
     if "GITHUB_EVENT_PATH" in script:
         raise UnknownReads(f"{where} reads GITHUB_EVENT_PATH")
     reads = [EventRead(path=(key.lower(),)) for key in _EVENT_VARIABLE.findall(script)]
-    if _ASKS_ABOUT_PULL_REQUEST.search(script):
+    if _READS_HISTORY.search(script):
+        reads.append(EventRead(path=("sha",)))
+    if ASKS_GITHUB.search(script):
         reads += [*_PULL_REQUEST_READS, _LABELS_READ]
     return reads
 
@@ -133,7 +141,6 @@ class _Reader:
         if action_kind and action_kind.lower() != "composite":
             raise UnknownReads(f"the action {name} is a program, which may read any part of the event")
 
-        self.reads.files.append(name)
         for job in jobs_of(document):
             self.add_steps(job, name)
         self.add_parts(_parts_with_work(document), name)
@@ -145,8 +152,9 @@ class _Reader:
         for step in steps_of(job):
             scripts = "\n".join([scalar(step, "run"), *scalars(step, "with").values()])
             self.reads.event.update(reads_of_script(scripts, f"a step of {name}"))
-            if not action_command(self._root, job, step):
-                self.reads.event.update(_reads_of_action(step, scripts, name))
+            self.reads.event.update(_reads_of_known_action(step, scripts, name))
+            if unknown_action(self._root, job, step):
+                self.reads.event.update(_reads_of_unknown_action(step, scripts))
 
     def add_parts(self, parts: Iterable[tuple[str, yaml.Node]], name: str) -> None:
         for key, node in parts:
@@ -155,8 +163,8 @@ class _Reader:
 
     def _add_expression(self, expression: Expression, name: str) -> None:
         for reference in expressions.references(expression):
-            if reference[0] in ("vars", "secrets"):
-                self.reads.others.add(reference)
+            if reference[0] == "vars":
+                self.reads.variables.add(".".join(reference))
         for read in _reads_of_expression(expression):
             if not read.path or read.path[0] in (ANY_KEY, "event_path"):
                 raise UnknownReads(f"{name} hands on the whole event")
@@ -164,9 +172,20 @@ class _Reader:
                 self.reads.event.add(read)
 
 
-def _reads_of_action(step: yaml.Node, scripts: str, name: str) -> Iterator[EventRead]:
-    """Yield what another repository's action, which a step uses, is taken to read."""
-    action = scalar(step, "uses").strip().lower().partition("@")[0]
+def unknown_action(root: Path, job: yaml.Node | None, step: yaml.Node | None) -> str:
+    """Return the action or workflow of another repository that a step or job uses, unless it is known to be plain."""
+    action = _action_of(step)
+    if step is None or not action or action.startswith(("./", "$/")) or _PLAIN_ACTION.fullmatch(action):
+        return ""
+    return "" if action_command(root, job, step) else action
+
+
+def _action_of(step: yaml.Node | None) -> str:
+    return scalar(step, "uses").strip().lower().partition("@")[0]
+
+
+def _reads_of_known_action(step: yaml.Node, scripts: str, name: str) -> Iterator[EventRead]:
+    action = _action_of(step)
     if action == "actions/checkout" and _checks_out_more_than_the_tree(step):
         yield EventRead(path=("sha",))  # So the result counts for this one commit.
     if action == "actions/github-script":
@@ -174,10 +193,10 @@ def _reads_of_action(step: yaml.Node, scripts: str, name: str) -> Iterator[Event
             raise UnknownReads(f"a step of {name} reads the event in actions/github-script")
         yield from (EventRead(path=("sha",)), EventRead(path=("ref",)))
 
-    if not action or action.startswith(("./", "$/")) or _ACTION_THAT_READS_NO_EVENT.fullmatch(action):
-        return
+
+def _reads_of_unknown_action(step: yaml.Node, scripts: str) -> Iterator[EventRead]:
     yield from _PULL_REQUEST_READS
-    names = [action, *entries(step, "with")]
+    names = [_action_of(step), *entries(step, "with")]
     if any("label" in name.lower() for name in names) or _WORD_LABEL.search(scripts):
         yield _LABELS_READ
 
@@ -218,7 +237,7 @@ def expressions_of(node: yaml.Node | None, key: str = "") -> Iterator[Expression
 
 def _may_name_a_context(text: str) -> bool:
     lowered = text.lower()
-    return any(context in lowered for context in ("github", "needs", "vars", "secrets"))
+    return any(context in lowered for context in ("github", "needs", "vars", "strategy"))
 
 
 def _reads_of_expression(expression: Expression) -> Iterator[EventRead]:

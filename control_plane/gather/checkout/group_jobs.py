@@ -75,6 +75,12 @@ class WorkflowJobs:
             re.search(rf"\.jobs\.{re.escape(group)}\.matrix\b|\.{re.escape(group)}_matrix\b", rows)
         )
 
+    def needed_work(self, name: str) -> list[str]:
+        """Return the jobs that a job needs. A helper, such as the gate, stands for those that it needs itself."""
+        passed_through = {name, *(self.helpers - self.setups)}
+        edges = {job: needs for job, needs in self.needs.edges.items() if job in passed_through}
+        return [job for job in Graph(edges).closure([name]) if job != name and job not in self.helpers]
+
     def _add_group(self, group: str) -> None:
         stages = self._rules.stages.entries if self._rules.jobs[group].stage else ()
         of_stages = {stage_job_id(group, stage): stage for stage in stages}

@@ -6,7 +6,7 @@ from dataclasses import replace
 from posixpath import normpath
 
 from control_plane.model.catalog import COMPONENTS
-from control_plane.model.expressions import Ref, Template, Test, inner_parts
+from control_plane.model.expressions import TARGET, Ref, Template, Test, inner_parts
 from control_plane.model.given import CHANGED_FILES, checkout_slot, label_slot
 from control_plane.model.nodes import STAGE_KINDS, Node, NodeKind
 from control_plane.model.paths import WORKFLOW_FOLDER
@@ -98,11 +98,14 @@ def with_key_components(program: Program, declared: Affects, symbols: Symbols) -
             if end.kind is NodeKind.JOB:
                 affecting[end.name].add(component)
 
+    select_targets = _components_asked_about((program.selection,), symbols)
     jobs = {}
     for group, job in program.jobs.items():
         own_loop = next((axis for axis in job.axes if _is_over_changed_components(axis, symbols)), None)
         other_axes = tuple(axis for axis in job.axes if axis is not own_loop)
         asked_about = _components_asked_about(_rules_of(replace(job, axes=other_axes)), symbols)
+        if any(axis.slot == TARGET for axis in job.axes):
+            asked_about += select_targets
         jobs[group] = replace(
             job,
             key_components=frozenset(affecting[group].union(asked_about)),

@@ -10,7 +10,7 @@ from control_plane.model.phases import Decision, Policy, Row
 from control_plane.model.program import Program
 from control_plane.model.proofs import Keys, LeftOut, Passed, ProofKind
 from control_plane.model.reasons import Reason, because
-from control_plane.model.states import Action, SavingMode
+from control_plane.model.states import Action, ReuseMode, SavingMode
 from control_plane.planning.jobs.producers import producer_rows
 from control_plane.planning.optimize.proofs import Proofs
 from control_plane.planning.optimize.trust import has_expired
@@ -23,7 +23,7 @@ def leave_out_passed(
 ) -> Passed:
     """Remove the rows that have a proof, and that no row which runs needs. Where the pack only reports, list them."""
     proven = _proven_rows(policy, jobs, keys, proofs)
-    kept = _rows_with_outside_effects(policy, proven, key_facts)
+    kept = _rows_that_a_key_cannot_spare(program, policy, proven, key_facts)
     spared = {row: proof for row, proof in proven.items() if row not in kept}
 
     allowed = {row: proof for row, proof in spared.items() if policy.skip_passed[row.group].mode is SavingMode.APPLY}
@@ -61,14 +61,38 @@ def _proven_rows(policy: Policy, jobs: Mapping[str, Decision], keys: Keys, proof
     return proven
 
 
-def _rows_with_outside_effects(policy: Policy, proven: Mapping[Row, Proof], key_facts: KeyFacts) -> dict[Row, Reason]:
-    """Return the rows that may deploy or publish. That such a job once passed does not mean that its effect lasts."""
+def _rows_that_a_key_cannot_spare(
+    program: Program, policy: Policy, proven: Mapping[Row, Proof], key_facts: KeyFacts
+) -> dict[Row, Reason]:
+    """Return the proven rows that run unless their own job says `skip_passed`, each with the reason."""
+    groups = {row.group for row in proven}
+    causes = {group: _why_key_is_not_enough(program, policy, key_facts, group) for group in groups}
     kept = {}
     for row, proof in proven.items():
-        group = key_facts.groups.get(row.group)
-        if group and group.outside_effect and not policy.skip_passed[row.group].is_own:
-            kept[row] = because(reasons.PASSED_BUT_ACTS, proof.run.id, group.outside_effect)
+        cause = causes[row.group]
+        if cause and not policy.skip_passed[row.group].is_own:
+            kept[row] = because(reasons.PASSED_BUT_ACTS, proof.run.id, cause)
     return kept
+
+
+def _why_key_is_not_enough(program: Program, policy: Policy, key_facts: KeyFacts, group: str) -> Reason | None:
+    # The key of a stage has only the paths that the pack gives it. By these savings a pack vouches for those.
+    vouches_for_stages = policy.reuse.mode is ReuseMode.APPLY or policy.pruning is SavingMode.APPLY
+    if program.jobs[group].stage and not vouches_for_stages:
+        return because(reasons.STAGES_NOT_VOUCHED_FOR)
+
+    # What follows a deployment, such as a test of the live site, depends on the world as that one does.
+    for member in program.producers().closure([group]):
+        if member != group and policy.skip_passed[member].is_own:
+            continue
+        if member in key_facts.groups:
+            effect = key_facts.groups[member].outside_effect
+        else:
+            effect = "its steps are not known" if program.jobs[member].listed_as else ""
+        if effect:
+            own = because(reasons.JOB_IN_DOUBT, effect)
+            return own if member == group else because(reasons.NEEDS_ONE_THAT_ACTS, member, own)
+    return None
 
 
 def _needed_rows(program: Program, jobs: Mapping[str, Decision], proven: Mapping[Row, Proof]) -> dict[Row, Reason]:
