@@ -18,7 +18,9 @@ inputs:
   args:
     description: Further arguments, such as --verify or --ignore GROUP. They are split into words, and reach no shell.
   force:
-    description: For plan, true or false. true makes the run use no proof, as the label ci:force does on a pull request.
+    description: >-
+      For plan, true (or 1, yes, on) or false (or 0, no, off). true makes the run use no proof, as the label ci:force
+      does on a pull request.
   shadow:
     description: >-
       For plan, the value of toJSON(steps.ID.outputs) of a script that the planner is to replace. The step then

@@ -252,7 +252,16 @@ def test_the_input_force_counts_for_a_push_and_is_read_strictly(tmp_path, github
 
     assert project.push(CONTROL_PLANE_FORCE="False").finish("failure").job_names == []
     assert project.push(CONTROL_PLANE_FORCE=" TRUE").job_names == ["api", "web"]
-    assert "is 'no'; make it true or false" in project.push(CONTROL_PLANE_FORCE="no", status=2).log
+    assert "(CONTROL_PLANE_FORCE): unknown boolean 'all'" in project.push(CONTROL_PLANE_FORCE="all", status=2).log
+
+
+@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("Yes", "no"), ("on", "OFF")])
+def test_the_input_force_takes_the_words_of_any_boolean_input(tmp_path, github, yes, no):
+    project = Project(tmp_path, github)
+    project.push(BOTH).finish("failure")
+
+    assert project.push(CONTROL_PLANE_FORCE=no).finish("failure").job_names == []
+    assert project.push(CONTROL_PLANE_FORCE=yes).job_names == ["api", "web"]
 
 
 PLAN_STEP = {"id": "plan", "uses": "acme/control-plane@v1"}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from control_plane.clients.git import Git, enclosing_repository, is_sha
 from control_plane.common.environment import Environment
-from control_plane.errors import CutOff, InputError, ServiceError, clip, unknown
+from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.checkout.triggers import listens_for_closed
@@ -18,6 +18,7 @@ from control_plane.gather.event.setup_job import setup_job_pattern
 from control_plane.gather.payload.read import TAGS, Payload, load_payload, name_under, own_workflow
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
+from control_plane.planning.request.inputs import read_boolean
 from control_plane.planning.settings import caller_of
 
 
@@ -121,10 +122,10 @@ def _stated_facts(rules: Program, environment: Environment, payload: Payload) ->
 
 
 def _is_forced(environment: Environment) -> bool:
-    given = environment.force
-    if given.lower() not in ("", "true", "false"):
-        raise InputError(f"the input `force` (CONTROL_PLANE_FORCE) is {clip(given, 40)!r}; make it true or false")
-    return given.lower() == "true"
+    try:
+        return read_boolean(environment.force)
+    except ValueError as error:
+        raise InputError(f"the input `force` (CONTROL_PLANE_FORCE): {error}") from None
 
 
 def _checkout_root(workspace: Path) -> Path:

@@ -98,7 +98,7 @@ class InputReader:
 
     def _read(self, setting: Setting, source: str) -> Value:
         if setting.type is SettingType.BOOLEAN:
-            return bool(source) and _choose("boolean", source, _TRUE + _FALSE) in _TRUE
+            return read_boolean(source)
         if setting.type in JSON_EXAMPLES:
             return _json_object(source)
         if setting.type not in (SettingType.NUMBER, SettingType.TEXT, SettingType.URL):
@@ -166,6 +166,11 @@ class InputReader:
         if target not in available:
             raise ValueError(f"{word} does not exist on {platform}; choose from {', '.join(available)}")
         return target
+
+
+def read_boolean(source: str) -> bool:
+    """Read a word for yes or no, or raise ValueError. Empty text means no."""
+    return bool(source) and _choose("boolean", source, _TRUE + _FALSE) in _TRUE
 
 
 def _json_object(source: str) -> Value:
