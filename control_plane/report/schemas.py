@@ -6,6 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from control_plane.gather.fixtures.fixture import Fixture
+from control_plane.gather.fixtures.timeline import Timing
 from control_plane.model.plan import Plan
 from control_plane.pack.read.schema import CATALOG_ENTRY, PACK, SECTIONS, Key, Section
 from control_plane.report.descriptions import DESCRIPTIONS
@@ -37,11 +38,13 @@ def rules_schema() -> Schema:
 
 
 def fixture_schema() -> Schema:
-    """Return the schema of a fixture. Its labels may be one text, and keys that start with $ or _ are free."""
+    """Return the schema of a fixture, also in a timeline. Its labels may be one text, and $ or _ starts a free key."""
     schema = _described(Fixture)
     label_list = schema["properties"]["labels"]
     description = label_list.pop("description")
     schema["properties"]["labels"] = {"description": description, "anyOf": [label_list, _TEXT]}
+    schema["properties"] |= _described(Timing)["properties"]
+    del schema["properties"]["time"]["format"]  # That format demands a zone.
     schema["patternProperties"] = {"^[$_]": {}}
     return schema
 
@@ -54,7 +57,7 @@ def plan_schema() -> Schema:
 def _described(model: type[BaseModel]) -> Schema:
     """Return a model's schema, with a description of each key."""
     schema = model.model_json_schema()
-    definitions = {model.__name__: schema, **schema["$defs"]}
+    definitions = {model.__name__: schema, **schema.get("$defs", {})}
     for name, definition in definitions.items():
         descriptions = DESCRIPTIONS.get(name, {})
         for key, key_schema in definition.get("properties", {}).items():

@@ -63,6 +63,9 @@ def test_fixtures_and_plans():
     for path in (ROOT / "fixtures").rglob("*.json"):
         fixtures.validate(json.loads(path.read_text()))
     assert fixtures.is_valid({"event": "push", "labels": "a,b", "$schema": "x"})
+    timed = {"time": "2026-07-01T12:00:00", "pr": 1, "base": "abcdef0", "since_previous_push": ["a"], "warm_up": True}
+    fixtures.validate({"event": "pull_request", **timed})
+    assert not fixtures.is_valid({"event": "pull_request", "pr": True})
     assert not fixtures.is_valid({"event": "push", "lables": []})
     Draft202012Validator(plan_schema()).validate(plan("ci:build-jax").model_dump(mode="json"))
 

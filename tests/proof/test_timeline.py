@@ -99,6 +99,28 @@ def test_a_second_push_is_spared_only_what_is_known_to_be_the_same(second, its_m
     assert minutes(JOBS, entries) == (50 + its_minutes, 100)
 
 
+@pytest.mark.parametrize(
+    ("later", "their_minutes"),
+    [
+        ({300: ["core/b"]}, 70),
+        ({300: ["core/b"], 600: []}, 70),
+        ({300: ["core/b"], 305: []}, 5 + 70),
+        ({300: ["core/b"], 600: ["core/b"]}, 70 + 70),
+    ],
+)
+def test_a_path_that_only_since_previous_push_names_has_changed(later, their_minutes):
+    entries = [pull_request(0, "app/a"), *(pull_request(at, "app/a", since=since) for at, since in later.items())]
+
+    assert figures(STAGES, entries)["minutes"] == 70 + their_minutes
+
+
+def test_a_path_that_main_changed_between_two_pushes_is_still_as_on_main():
+    on_main = push(100, "core/b", warm_up=True)
+    entries = [pull_request(0, "app/a"), on_main, pull_request(300, "app/a", since=["core/b"])]
+
+    assert figures(STAGES, entries)["minutes"] == 70 + 10
+
+
 @pytest.mark.parametrize(("hours", "its_minutes"), [(71, 0), (73, 30)])
 def test_a_proof_expires(hours, its_minutes):
     entries = [pull_request(0, "api/a"), pull_request(hours * 60, "api/a", since=[])]
@@ -267,6 +289,15 @@ def test_a_plain_replay_of_a_timeline_says_once_what_it_leaves_aside():
         ([push(5), push(4)], [], "timeline.jsonl:2: its time is before that of timeline.jsonl:1"),
         ([push(0, base="main")], [], "base: must be a commit id"),
         ([pull_request(0, pr="one")], [], "pr: should be a valid integer"),
+        ([pull_request(0, pr=True)], [], "pr: should be a valid integer"),
+        ([push(0, pr=3)], [], "remove pr, since only a pull request has it"),
+        ([push(0, since_previous_push=[])], [], "remove since_previous_push"),
+        (
+            [push(0), push(1), push(2, warm_up=True)],
+            [],
+            "timeline.jsonl:3: it has warm_up, but follows timeline.jsonl:1",
+        ),
+        ([pull_request(0), pull_request(1, warm_up=True)], [], "it has warm_up, but follows"),
         ([pull_request(0, since="api/a")], [], "since_previous_push must be a list"),
         ([push(0, warmup=True)], [], "did you mean 'warm_up'?"),
         ([push(0, warm_up=True)], [], "nothing to count"),

@@ -1,5 +1,7 @@
 """Says why no proof spares a row: what differs from the last run that had it, or how it went there."""
 
+from functools import lru_cache
+
 from control_plane.errors import clip
 from control_plane.model import reasons
 from control_plane.model.digests import digest_of
@@ -33,6 +35,7 @@ _PART_WORDS = {
 }
 
 
+@lru_cache(maxsize=4096)
 def recorded_id(row: Row) -> str:
     """Return what stands for a row in the records of all runs."""
     return digest_of(row_id(row))[:12]

@@ -19,6 +19,7 @@ class Commit:
     parent: "Commit | None" = None
     versions: Mapping[str, int] = field(default_factory=dict)  # Of the paths in which it differs from its parent.
     submodules: frozenset[str] = frozenset()
+    unexplained: frozenset[str] = frozenset()  # Those of its paths that only a `since_previous_push` has named.
     trees: dict[str, ByPart] = field(default_factory=dict)  # By workflow, those that have been worked out.
 
     def tree(self, workflow: str, sort_into_parts: SortIntoParts) -> ByPart:
@@ -88,10 +89,13 @@ class Commits:
         commit = Commit(number=next(self._numbers))
         if facts.changed_paths is not None:
             commit.parent = base
-            commit.versions = dict.fromkeys(facts.changed_paths, commit.number) | self._kept_versions(facts, timing)
+            commit.versions = dict.fromkeys(facts.changed_paths, commit.number)
             commit.submodules = self._known_submodules.intersection(facts.changed_paths)
             if facts.changed_submodules is not None:
                 commit.submodules = frozenset(facts.changed_submodules)
+            previous = self._test_merges.get(facts.pr_number)
+            if previous and timing.since_previous_push is not None:
+                self._follow(previous, commit, set(timing.since_previous_push))
 
         if facts.event == "push":
             self._by_sha[facts.sha] = commit
@@ -115,10 +119,23 @@ class Commits:
             self.unknown_bases.append(sha)
         return self._by_sha[sha]
 
-    def _kept_versions(self, facts: Facts, timing: Timing) -> dict[str, int]:
-        """Return the pull request's own paths that are as its previous push had them."""
-        previous = self._test_merges.get(facts.pr_number)
-        if previous is None or timing.since_previous_push is None or facts.event == "push":
-            return {}
-        kept = previous.versions.keys() & set(facts.changed_paths or ())
-        return {path: previous.versions[path] for path in kept.difference(timing.since_previous_push)}
+    def _follow(self, previous: Commit, commit: Commit, changed: set[str]) -> None:
+        """Make a test merge differ from the pull request's previous one in each changed path, and keep its others."""
+        commit.unexplained = frozenset(_unexplained(previous, commit, changed))
+        commit.submodules |= commit.unexplained & (self._known_submodules | previous.submodules)
+
+        versions = dict.fromkeys([*commit.versions, *sorted(commit.unexplained)], commit.number)
+        kept = (versions.keys() & previous.versions.keys()) - changed
+        commit.versions = versions | {path: previous.versions[path] for path in kept}
+
+
+def _unexplained(previous: Commit, commit: Commit, changed: set[str]) -> set[str]:
+    """Return the paths that a pull request's pushes have changed, although neither its diffs nor its bases show it."""
+    if previous.parent is None or commit.parent is None:
+        return set()
+    between_bases = difference(previous.parent, commit.parent)
+    if between_bases is None:
+        return set()  # The two merges differ in everything already.
+
+    own_paths = commit.versions.keys() | (previous.versions.keys() - previous.unexplained)
+    return (changed | previous.unexplained) - own_paths - set(between_bases.paths)

@@ -101,6 +101,7 @@ class Timeline:
         self._program = program
         self._pruning_off = dict.fromkeys(_inputs_that_prune(program), "false")
         self.commits = Commits(program.paths.submodules)
+        self._first_counted: dict[Queue, str] = {}  # Where in the file each is.
 
         look_up = LookUp(planner, checkout, self.commits, uses_proofs=True)
         self.workflows = look_up.workflows
@@ -114,12 +115,24 @@ class Timeline:
         """Yield each run with savings as it starts. An entry's facts hold nothing of the checkout yet."""
         for place, (timed, stated) in enumerate(entries, start=1):
             facts = self._as_real_run(timed, stated, place)
+            self._refuse_late_warm_up(timed, facts)
             commit = self.commits.add(facts, timed.timing)
             yield from self.with_savings.push(_new_run(timed, facts, commit))
             if self._matters_without_savings(timed):
                 plain_facts = facts.changing(inputs=facts.inputs | self._pruning_off)
                 self.without_savings.push(_new_run(timed, plain_facts, commit))
         yield from self.with_savings.start_pending()
+
+    def _refuse_late_warm_up(self, timed: TimedFixture, facts: Facts) -> None:
+        """Refuse a run that could take over a counted run's work, which would then look saved."""
+        queue = _queue_of(facts)
+        if not timed.timing.warm_up:
+            self._first_counted.setdefault(queue, timed.where)
+        elif queue in self._first_counted:
+            raise InputError(
+                f"{timed.where}: it has warm_up, but follows {self._first_counted[queue]}, which is counted, on the "
+                "same branch or pull request. It could take over counted work; remove its warm_up, or give both one"
+            )
 
     def _matters_without_savings(self, timed: TimedFixture) -> bool:
         """Tell whether a run is counted, or can cancel another or be its base."""

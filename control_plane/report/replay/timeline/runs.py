@@ -25,7 +25,6 @@ from control_plane.planning.planner import Evaluation
 from control_plane.report.replay.timeline.commits import Commit
 
 MINUTE = timedelta(minutes=1)
-_recorded_id = lru_cache(maxsize=4096)(recorded_id)
 _WILDCARD = re.compile(r"[*?]|\[(?!!)(.)[^\]]*\]")
 
 
@@ -115,7 +114,7 @@ class PlayedRun:
         if ledger:
             patterns = {row.id: row.jobs for row in ledger.rows}
             for row, span in sorted(schedule.spans.items(), key=lambda item: item[1].end):
-                spans += [(pattern, span) for pattern in patterns.get(_recorded_id(row), ())]
+                spans += [(pattern, span) for pattern in patterns.get(recorded_id(row), ())]
         for pattern, span in spans:
             name = _name_that_fits(pattern.name)
             job = ListedJob(name=name, conclusion="success", started_at=span.start, completed_at=span.end)
