@@ -196,6 +196,20 @@ def test_gitmodules_is_read_as_git_reads_it(workspace):
     )
 
 
+def test_a_submodule_rebuilds_the_stage_that_clones_it_on_every_platform(therock):
+    path = "debug-tools/rocgdb/source"
+    group = "[artifact_groups.debug-tools]\n"
+    cloned = f'[source_sets.gdb]\nsubmodules = ["rocgdb"]\n{group}source_sets = ["gdb"]\n'
+    files = {"BUILD_TOPOLOGY.toml": f"{topology()}\n{cloned}", ".gitmodules": f'[submodule "rocgdb"]\npath = {path}\n'}
+    therock.commit(files, {path: "1" * 40})
+    therock.push().finish()
+
+    run = therock.pull_request({"README.md": "x"}, {path: "2" * 40})
+
+    built = [(row["platform"], row["stage"]) for row in run.plan["jobs"]["build_rocm"]["matrix"]]
+    assert built == [("linux", "debug-tools"), ("windows", "debug-tools")]
+
+
 # Its record
 
 
