@@ -56,6 +56,7 @@ class Proof(Stored):
     url: str = ""
     date: AwareDatetime  # When the job started. Neither a copy nor a later record makes a proof any younger.
     caller_commit: str = ""  # Set if the run built a caller's sources in place of a submodule.
+    targets: dict[str, str] = {}  # As in `RecordedRow`, of the first build.
     copied_to: RunId | None = None  # A later run that has copied the row's stage into its own store.
 
     @property
@@ -80,7 +81,9 @@ class RecordedRow(Stored):
     jobs: list[JobPattern] = []  # Empty if the run left the row out.
     platform: str = ""
     stage: str = ""
-    is_copied: bool = False
+    # For a stage's row that has no target of its own: all the run's on its platform, each with a hash of its names.
+    targets: dict[str, str] = {}
+    is_copied: bool = False  # On the strength of a proof that the record carries.
     ready_minutes: float = 0  # How long after the plan its jobs are expected to end.
 
 

@@ -120,6 +120,8 @@ class Targets:
 
     choices: tuple[TargetChoice, ...]
     selected: Mapping[str, tuple[str, ...]]  # By platform.
+    # By platform and selected target, a hash of its other names. An override can give a target other ones.
+    identities: Mapping[str, Mapping[str, str]]
     platforms: tuple[str, ...]  # Those that have a target; all of them in a pack without targets.
     warnings: Warnings
 

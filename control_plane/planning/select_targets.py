@@ -5,6 +5,7 @@ from dataclasses import replace
 from control_plane.errors import InputError, unknown
 from control_plane.model import reasons
 from control_plane.model.catalog import TARGETS
+from control_plane.model.digests import digest_of
 from control_plane.model.expressions import Rule
 from control_plane.model.given import input_slot
 from control_plane.model.location import ALL_LABELS, Location
@@ -23,15 +24,32 @@ def select_targets(program: Program, context: Context, trace: Trace | None) -> T
     scopes = Scopes(program, context, trace=trace)
     choices: list[TargetChoice] = []
     selected = {}
+    identities = {}
     for platform in program.platforms:
         own_choices = _PlatformChoice(scopes, context.settings, platform).choose()
         choices += own_choices
         selected[platform] = tuple(choice.target for choice in own_choices if choice.selected)
+        identities[platform] = {
+            name: _identity(program, context.settings, name, platform) for name in selected[platform]
+        }
 
     platforms = program.platforms
     if context.settings.catalogs[TARGETS].entries:
         platforms = tuple(platform for platform in platforms if selected[platform])
-    return Targets(choices=tuple(choices), selected=selected, platforms=platforms, warnings=scopes.warned())
+    return Targets(
+        choices=tuple(choices),
+        selected=selected,
+        identities=identities,
+        platforms=platforms,
+        warnings=scopes.warned(),
+    )
+
+
+def _identity(program: Program, settings: Settings, target: str, platform: str) -> str:
+    """Hash the other names that a target goes by on a platform."""
+    catalog = settings.catalogs[TARGETS]
+    names = [text(catalog.value(target, key, platform)) for key in program.selection.names if key]
+    return digest_of(names)[:8]
 
 
 def report_targets(program: Program, context: Context, targets: Targets, trace: Trace | None) -> Targets:

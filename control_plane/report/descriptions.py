@@ -172,7 +172,8 @@ DESCRIPTIONS = {
         "jobs": "The names of its jobs. There are none if the run left it out.",
         "platform": "Its platform.",
         "stage": "The stage that it builds.",
-        "is_copied": "Whether the run copied that stage.",
+        "targets": "If it builds a stage for all its platform's targets at once, each with a hash of its other names.",
+        "is_copied": "Whether the run copied that stage on the strength of a proof.",
         "ready_minutes": "How long after the plan its jobs were expected to end.",
     },
     "JobPattern": {
@@ -180,6 +181,7 @@ DESCRIPTIONS = {
         "count": "How many jobs fit it, or 0 if that is not known beforehand.",
     },
     "Proof": {
+        "targets": "The `targets` of the recorded row that first built it.",
         "key": "The key of the row that passed.",
         "run": "The run in which it passed.",
         "job": "The name of its first job.",
@@ -261,6 +263,13 @@ DESCRIPTIONS = {
     },
     "TargetDecision": _DECISION
     | {"facts": "The facts that the pack reports about it.", "reasons": "Why each of those has its value."},
+    "Timing": {
+        "time": "In a timeline, when it was pushed, in ISO 8601. A time with no zone is in UTC.",
+        "pr": "In a timeline, the number of its pull request.",
+        "base": "In a timeline, the commit that it is merged with or follows. By default it is the branch's.",
+        "since_previous_push": "In a timeline, the paths that differ from the pull request's previous test merge.",
+        "warm_up": "In a timeline, whether it only serves later runs, and is not counted.",
+    },
     "Savings": {
         "baseline_run_id": "The run that most stages are copied from.",
         "baseline_repository": "The repository of that run.",

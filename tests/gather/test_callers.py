@@ -470,3 +470,35 @@ def test_a_fixtures_baseline_that_says_nothing_of_the_caller_holds_none_of_its_s
     facts = {"baselines": [found | {"ancestor": True, "changed_paths": [], "stored": stored}]}
     result = plan(paths=[BLAS], facts=facts, external_repo={"repository": LIBRARIES}, stage_reuse_mode="reuse-stage")
     assert {name for name, stage in result.stages.items() if stage.action == "run"} == {CORE, "math-libs", "cv-libs"}
+
+
+def test_a_callers_push_does_not_serve_a_pull_request_with_more_families(libraries):
+    libraries.push("README2.txt")
+    push = libraries.push(BLAS, hours=2).finish(without="gfx950")
+    assert "runtime-tests" in libraries.pull_request(BLAS).config()["prebuilt_stages"]
+
+    run = libraries.pull_request(BLAS, LINUX_AMDGPU_FAMILIES="gfx94X,gfx950")
+
+    assert not run.config()["prebuilt_stages"]
+    assert run.plan["stages"]["runtime-tests"]["copied_from"] == {"windows": push.id}
+
+
+def test_an_override_cannot_claim_that_therock_built_a_family(libraries):
+    main = libraries.therock_run()
+    overrides = json.dumps({"gfx1150": {"linux": {"built_on": ["pull_request", "push"]}}})
+
+    run = libraries.pull_request(BLAS, LINUX_AMDGPU_FAMILIES="gfx94X,gfx1150", EXTERNAL_FAMILY_OVERRIDES=overrides)
+
+    assert run.plan["stages"]["runtime-tests"]["copied_from"] == {"windows": main.id}
+
+
+@pytest.mark.parametrize(
+    ("keys", "is_copied"),
+    [({"test-runs-on": "big"}, True), ({"family": "gfx94X-all"}, False), ({"build_targets": ["gfx940"]}, False)],
+)
+def test_a_family_that_an_override_redefines_is_another_one(libraries, keys, is_copied):
+    libraries.therock_run()
+
+    run = libraries.pull_request(BLAS, EXTERNAL_FAMILY_OVERRIDES=json.dumps({"gfx94X": {"linux": keys}}))
+
+    assert ("runtime-tests" in run.config()["prebuilt_stages"]) == is_copied

@@ -119,7 +119,7 @@ def test_no_run_waits_for_one_in_which_a_stage_has_failed(project, main):
 def test_no_run_waits_for_a_stage_that_may_lack_the_files_of_one_of_its_targets(project, main):
     run = project.push_to_pull_request({"tests/a.py": "1"}, labels=["riscv"], WAIT="300")
     assert sources(run) == {}
-    assert "but may not do so for riscv" in reason(run, "app")
+    assert "is not for riscv" in reason(run, "app")
 
 
 def test_no_run_waits_for_its_own_pull_requests_earlier_push(project):

@@ -174,13 +174,14 @@ def test_a_label_that_changes_a_builders_row_stops_reuse_of_it_and_of_what_is_bu
     assert f"core, which it needs, differs from run {main.id}" in reason(run, "app")
 
 
-def test_a_label_that_adds_a_target_rebuilds_the_stages_that_have_files_for_each(project):
+def test_a_stage_that_lacks_the_files_of_one_target_is_rebuilt(project):
     main = project.built()
+    project.lose(main, "app-arm")
 
-    run = project.push_to_pull_request(A_TEST, labels=["riscv"])
+    run = project.push_to_pull_request(A_TEST)
 
-    assert sources(run) == {"core": main.id}
-    assert "app-riscv.*" in reason(run, "app")
+    assert sources(run) == {"core": main.id, "lib": main.id}
+    assert "app-arm.*" in reason(run, "app")
 
 
 @pytest.mark.parametrize("emptied", [False, True])

@@ -51,47 +51,6 @@ def test_each_stages_pattern_fits_its_own_job_and_no_other(workspace, github, ca
     assert sorted(fitting) == sorted([name] for name in own_names)
 
 
-def linux_compiler(*labels, **more):
-    rows = plan(*labels, facts={"workflow": "multi_arch_ci.yml"}, **more).jobs["build_rocm"].matrix
-    return next(row for row in rows if (row["platform"], row["stage"]) == ("linux", "compiler-runtime"))
-
-
-@pytest.mark.parametrize(
-    ("labels", "inputs", "is_as_on_main"),
-    [
-        ([], {}, True),
-        (["gfx94x"], {}, True),
-        (["ci:platform:linux"], {}, True),
-        ([], {"external_repo": CALLER, "linux_amdgpu_families": "gfx94x,gfx950"}, True),
-        ([], {"external_repo": CALLER, "linux_amdgpu_families": "gfx94x,gfx1150"}, False),
-        (["gfx1150"], {}, False),
-        (["ci:run-all-archs"], {}, False),
-        # Main's would do for these two, but the pull request's own earlier run, with other families, would not.
-        (["gfx950"], {}, False),
-        (["ci:exactly", "gfx94x"], {}, False),
-    ],
-)
-def test_a_stage_that_is_compiled_for_other_families_is_another_row(labels, inputs, is_as_on_main):
-    assert (linux_compiler(*labels, **inputs) == linux_compiler(event="push")) == is_as_on_main
-
-
-def test_a_label_that_adds_a_family_changes_the_key_of_every_stage_on_its_platform(workspace, github):
-    github.repos[HOME].add_run(42, "a" * 40, event="pull_request")
-    variables = {"CONTROL_PLANE_RECORDS": str(workspace.folder / "records"), **github.env}
-
-    def stage_keys(*labels):
-        run = pull_request(workspace, 5, *labels, **variables)
-        workspace.git("checkout", "main")
-        rows = json.loads(Path(run.outputs["record_path"]).read_text())["ledger"]["rows"]
-        return {row["key"]: row["platform"] for row in rows if row.get("stage")}
-
-    usual = stage_keys()
-    with_label = stage_keys("gfx950")
-    shared = [platform for key, platform in usual.items() if key in with_label]
-    assert shared == [platform for platform in usual.values() if platform == "windows"]
-    assert set(usual.values()) == {"linux", "windows"}
-
-
 @pytest.mark.parametrize(
     ("last_patch", "workflow", "variables", "cause"),
     [

@@ -7,16 +7,15 @@ from datetime import datetime, timedelta
 
 from control_plane.errors import clip
 from control_plane.model import reasons
-from control_plane.model.evidence import Ledger, Proof, RunId, StoreListing
+from control_plane.model.evidence import Proof, RunId, StoreListing
 from control_plane.model.key_facts import KeyFacts
 from control_plane.model.phases import Change, ReuseSettings, Row, Targets
 from control_plane.model.proofs import Copy, Keys, LeftOut, ProofKind
 from control_plane.model.reasons import Reason, because
 from control_plane.planning.optimize.build import Build
-from control_plane.planning.optimize.proofs import JudgedRow, Proofs
+from control_plane.planning.optimize.proofs import JudgedRow, Proofs, targets_lacking
 from control_plane.planning.optimize.stale import Stale
 from control_plane.planning.optimize.trust import has_expired
-from control_plane.planning.optimize.why_runs import recorded_id
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -73,7 +72,7 @@ def lack_of_files(listing: StoreListing, run_id: str, stage: str, platform: str,
 
 def proven_offers(request: StageRequest, keys: Keys, proofs: Proofs, key_facts: KeyFacts) -> Offers:
     """Return the stages that trusted runs have built, or are building, with the same keys."""
-    finder = _OfferFinder(request, keys, proofs, key_facts)
+    finder = _OfferFinder(request, proofs, key_facts)
     for (stage, platform), rows in request.build.rows.items():
         if all(row in keys.of_row for row in rows):
             digests = {row: keys.of_row[row].digest for row in rows}
@@ -86,9 +85,8 @@ def proven_offers(request: StageRequest, keys: Keys, proofs: Proofs, key_facts: 
 class _OfferFinder:
     """Looks for runs that have all the rows of one stage and platform. A workflow copies no less than that."""
 
-    def __init__(self, request: StageRequest, keys: Keys, proofs: Proofs, key_facts: KeyFacts) -> None:
+    def __init__(self, request: StageRequest, proofs: Proofs, key_facts: KeyFacts) -> None:
         self._request = request
-        self._wanted_rows = [*keys.of_row, *keys.lacking]
         self._settings = request.settings
         self._proofs = proofs
         self._evidence = proofs.evidence
@@ -107,13 +105,14 @@ class _OfferFinder:
             if len(row_proofs) < len(digests):
                 self.offers.refuse(stage, run_id, because(reasons.SOME_ROWS_ONLY, run_id))
                 continue
+            rows = {row: _left_out(ProofKind.PASSED, proof) for row, proof in row_proofs.items()}
             objection = self._objection_to_proofs(stage, platform, row_proofs.values())
+            objection = objection or self._objection_to_targets(rows)
             if objection:
                 self.offers.refuse(stage, run_id, objection)
                 continue
 
             holder = next(iter(row_proofs.values())).holder
-            rows = {row: _left_out(ProofKind.PASSED, proof) for row, proof in row_proofs.items()}
             copy = Copy(
                 stage=stage,
                 platform=platform,
@@ -145,6 +144,15 @@ class _OfferFinder:
             drift = self._source_drift(stage, platform, proof.caller_commit)
             if drift:
                 return because(reasons.SINCE_BASELINE, proof.run.id, drift)
+        return None
+
+    def _objection_to_targets(self, rows: Mapping[Row, LeftOut]) -> Reason | None:
+        """Name this run's targets that a stage was not built for, or is not being built for."""
+        for row, left_out in rows.items():
+            assert left_out.proof is not None
+            lacking = targets_lacking(left_out.proof, row, self._request.targets)
+            if lacking:
+                return because(reasons.OTHER_TARGETS, left_out.run_id, lacking)
         return None
 
     def _pushes_after(self, run: RunId) -> int:
@@ -191,7 +199,7 @@ class _OfferFinder:
                 continue
 
             last = max(open_rows.values(), key=lambda judged: judged.ready_at)
-            objection = self._objection_to_waiting(last, open_rows.values())
+            objection = self._objection_to_targets(rows) or self._objection_to_waiting(last, open_rows.values())
             if objection:
                 self.offers.refuse(stage, run_id, objection)
                 continue
@@ -220,26 +228,12 @@ class _OfferFinder:
         if self._has_failed_stage(run_id, last.row.platform):
             return because(reasons.OTHER_BUILD_FAILED, run_id)
 
-        absent_targets = self._targets_absent_from(last.earlier.ledger, last.row.platform)
-        if absent_targets:
-            return because(reasons.BUILDS_OTHER_TARGETS, run_id, absent_targets)
-
         minutes = _minutes_between(self._evidence.now, last.ready_at)
         if minutes > self._settings.wait_minutes:
             return because(reasons.WAIT_TOO_LONG, run_id, minutes, self._settings.wait_minutes)
         if -minutes > self._settings.wait_minutes:  # The run is stuck, or is waiting for a machine.
             return because(reasons.OVERDUE, run_id, -minutes)
         return None
-
-    def _targets_absent_from(self, ledger: Ledger, platform: str) -> tuple[str, ...]:
-        """Return this run's targets for which another run has no row.
-
-        A stage with one row may still make files for each target, and its store cannot show that until it is built.
-        """
-        their_ids = {row.id for row in ledger.rows}
-        on_platform = [row for row in self._wanted_rows if row.platform == platform and row.target]
-        shared = {row.target for row in on_platform if recorded_id(row) in their_ids}
-        return tuple(target for target in self._request.targets.selected[platform] if target not in shared)
 
     def _has_failed_stage(self, run_id: str, platform: str) -> bool:
         run = next(run for run in self._proofs.trusted if run.earlier.run.id == run_id)
@@ -250,8 +244,14 @@ class _OfferFinder:
     def _promise_of(self, judged: JudgedRow) -> Proof:
         """Return what will be a proof once the row's job has passed."""
         earlier = judged.earlier
-        job = judged.row.jobs[0].name
-        return Proof(key=judged.row.key, run=earlier.run, job=job, url=earlier.url, date=earlier.started_at)
+        return Proof(
+            key=judged.row.key,
+            run=earlier.run,
+            job=judged.row.jobs[0].name,
+            url=earlier.url,
+            date=earlier.started_at,
+            targets=judged.row.targets,
+        )
 
 
 def _left_out(kind: ProofKind, proof: Proof) -> LeftOut:

@@ -1,16 +1,33 @@
 """Collects what the trusted runs prove: which keys have passed, and which are under way."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cached_property
 
 from control_plane.model.evidence import EarlierRun, Evidence, Ledger, Proof, RecordedRow
+from control_plane.model.phases import Row, Targets
 from control_plane.model.reasons import Reason
 from control_plane.planning.optimize.trust import Asker, Outcome, objection, outcomes
 
 Place = tuple[str, str, int, int]  # A key, the id and attempt of the run that holds it, and the attempt that built it.
+
+
+def targets_served(row: Row, targets: Targets) -> Mapping[str, str]:
+    """Return the run's targets if a row builds a stage for all of them at once. They are in no key.
+
+    A run with more targets serves one with fewer, and a store cannot show what a stage's files were compiled for.
+    """
+    if row.stage and not row.target:
+        return targets.identities.get(row.platform, {})
+    return {}
+
+
+def targets_lacking(proof: Proof, row: Row, targets: Targets) -> tuple[str, ...]:
+    """Return the targets that a row must serve, and that the proof's build did not."""
+    served = targets_served(row, targets)
+    return tuple(target for target, identity in served.items() if proof.targets.get(target) != identity)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,6 +94,7 @@ class TrustedRun:
             url=first_job.url or self.earlier.url,
             date=first_job.started_at or self.earlier.started_at,
             caller_commit=self.ledger.caller_commit,
+            targets=judged.row.targets,
         )
 
 

@@ -1,11 +1,14 @@
 """Writes down, for the run's record, what later runs need in order to rely on this one."""
 
+from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 from operator import attrgetter
 
 from control_plane.model.evidence import Ledger, Proof, RecordedRow
 from control_plane.model.phases import Row
+from control_plane.model.proofs import ProofKind
+from control_plane.planning.optimize.proofs import targets_served
 from control_plane.planning.optimize.trust import MAX_AGE_HOURS, has_expired
 from control_plane.planning.optimize.why_runs import recorded_id, recorded_inputs
 from control_plane.planning.outputs.final_work import Cells
@@ -13,7 +16,9 @@ from control_plane.planning.outputs.job_patterns import job_patterns
 from control_plane.planning.outputs.results import Results
 
 MAX_CARRIED = 1_000  # The proofs that a record carries forward, besides those that its run used.
-MAX_CARRIED_OF_KEY = 3  # Each run that copies a stage holds it too. A few of them are enough to choose from.
+MAX_CARRIED_ALIKE = (
+    3  # With one key and the same targets. Each run that copies a stage holds it too, and a few will do.
+)
 
 
 def ledger_of(results: Results, cells: Cells, ready: Mapping[Row, float]) -> Ledger:
@@ -52,7 +57,10 @@ def ready_minutes(results: Results, end_minutes: Mapping[Row, float]) -> dict[Ro
 def _recorded_rows(results: Results, cells: Cells, ready: Mapping[Row, float]) -> list[RecordedRow]:
     """List the rows that run, with or without a key, so that no job of one is taken for another's. Add the left out."""
     patterns = job_patterns(results, cells)
-    copied = {row for copy in results.reused.copies for row in copy.rows}
+    copied = set()
+    for copy in results.reused.copies:
+        # An awaited row has no proof yet, and another of its key may be for other targets.
+        copied |= {row for row, left_out in copy.rows.items() if left_out.kind is ProofKind.PASSED}
     # A caller's stage is made from its own sources, so without their commit it can prove nothing.
     key_facts = results.facts.key_facts
     has_known_sources = not results.context.settings.caller or bool(key_facts and key_facts.caller_commit)
@@ -67,6 +75,7 @@ def _recorded_rows(results: Results, cells: Cells, ready: Mapping[Row, float]) -
             jobs=patterns.get(row, []),
             platform=row.platform,
             stage=row.stage,
+            targets=dict(targets_served(row, results.outline.targets)),
             is_copied=row in copied,
             ready_minutes=ready.get(row, 0),
         )
@@ -83,10 +92,13 @@ def _carried_proofs(results: Results) -> list[Proof]:
     used = []
     others = []
     for of_key in proofs.passed.values():
-        for place, proof in enumerate(of_key):
+        alike: Counter[frozenset[tuple[str, str]]] = Counter()
+        for proof in of_key:
+            targets = frozenset(proof.targets.items())
+            alike[targets] += 1
             if id(proof) in used_ids:
                 used.append(proof)
-            elif place < MAX_CARRIED_OF_KEY:
+            elif alike[targets] <= MAX_CARRIED_ALIKE:
                 others.append(proof)
     others.sort(key=attrgetter("date"), reverse=True)
     del others[MAX_CARRIED:]
