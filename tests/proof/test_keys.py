@@ -396,3 +396,17 @@ def test_a_named_job_that_calls_another_repository_with_secrets_is_not_left_out(
     project = passed(ONLY_API + 'jobs.api.listed_as = "api*"', {".github/workflows/ci.yml": workflow})
 
     assert "it uses secrets" in notes(project.push_to_pull_request({"README.md": "more"}), "api")
+
+
+def test_a_shared_stage_has_passed_only_for_the_targets_of_its_run(passed):
+    pack = COMPONENTS + (
+        'pruning = "apply"\ncomponents.api.stage = "core"\nstages.core = {}\ntargets = { x86 = {}, arm = {} }\n'
+        'labels."ci:*".choices = "targets"\nselect.default = [{ when.target = "x86" }]\n'
+        'jobs.build = { matrix.stage = "stages", run = "make" }'
+    )
+    project = passed(pack)
+    assert project.push_to_pull_request({"README.md": "more"}).finish().job_names == []
+
+    wider = project.push_to_pull_request({"README.md": "again"}, labels=["ci:arm"])
+
+    assert "is not for arm" in notes(wider, "build")

@@ -6,23 +6,24 @@ from dataclasses import replace
 from control_plane.model import reasons
 from control_plane.model.evidence import Proof
 from control_plane.model.key_facts import KeyFacts
-from control_plane.model.phases import Decision, Policy, Row
+from control_plane.model.phases import Decision, Outline, Policy, Row
 from control_plane.model.program import Program
 from control_plane.model.proofs import Keys, LeftOut, Passed, ProofKind
 from control_plane.model.reasons import Reason, because
 from control_plane.model.states import Action, ReuseMode, SavingMode
 from control_plane.planning.jobs.producers import producer_rows
-from control_plane.planning.optimize.proofs import Proofs
+from control_plane.planning.optimize.proofs import Proofs, targets_lacking
 from control_plane.planning.optimize.trust import has_expired
 
 MAX_RUNS_NAMED = 3
 
 
 def leave_out_passed(
-    program: Program, policy: Policy, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs, key_facts: KeyFacts
+    program: Program, outline: Outline, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs, key_facts: KeyFacts
 ) -> Passed:
     """Remove the rows that have a proof, and that no row which runs needs. Where the pack only reports, list them."""
-    proven = _proven_rows(policy, jobs, keys, proofs)
+    policy = outline.policy
+    proven = _proven_rows(outline, jobs, keys, proofs)
     kept = _rows_that_a_key_cannot_spare(program, policy, proven, key_facts)
     spared = {row: proof for row, proof in proven.items() if row not in kept}
 
@@ -48,16 +49,18 @@ def runs_named(run_ids: Iterable[str]) -> str:
     return f"runs {', '.join(ids)}"
 
 
-def _proven_rows(policy: Policy, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs) -> dict[Row, Proof]:
+def _proven_rows(outline: Outline, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs) -> dict[Row, Proof]:
     proven = {}
     for group, decision in jobs.items():
-        if policy.skip_passed[group].mode is SavingMode.OFF:
+        if outline.policy.skip_passed[group].mode is SavingMode.OFF:
             continue
         for row in decision.rows:
             key = keys.of_row.get(row)
-            newest_first = proofs.passed.get(key.digest) if key else None
-            if newest_first and not has_expired(newest_first[0].date, proofs.evidence.now):
-                proven[row] = newest_first[0]
+            newest_first = proofs.passed.get(key.digest, []) if key else []
+            for proof in newest_first:
+                is_current = not has_expired(proof.date, proofs.evidence.now)
+                if is_current and not targets_lacking(proof, row, outline.targets):
+                    proven.setdefault(row, proof)
     return proven
 
 

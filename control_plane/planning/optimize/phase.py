@@ -100,12 +100,12 @@ def optimize(work: Unproven, facts: Facts) -> Optimized:
     if facts.evidence and facts.key_facts:
         asker = asker_of(facts, policy.reuse, is_called=bool(work.settings.caller))
         proofs = Proofs(asker, facts.evidence, work.judge_run)
-    why_runs = WhyRuns(facts, work.keys, proofs, is_forced=policy.is_forced)
+    why_runs = WhyRuns(facts, work.keys, proofs, outline.targets, is_forced=policy.is_forced)
 
     passed = Passed(jobs=work.jobs)
     # A caller's sources are in no key, so only the choice of copies can weigh them.
     if proofs and facts.key_facts and not policy.is_forced and not work.settings.caller:
-        passed = leave_out_passed(work.program, policy, work.jobs, work.keys, proofs, facts.key_facts)
+        passed = leave_out_passed(work.program, outline, work.jobs, work.keys, proofs, facts.key_facts)
 
     settings = policy.reuse
     if facts.baselines:

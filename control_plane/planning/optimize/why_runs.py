@@ -8,11 +8,11 @@ from control_plane.model.digests import digest_of
 from control_plane.model.evidence import InputKind, KeyInputs
 from control_plane.model.facts import Facts
 from control_plane.model.key_facts import PartKind, TreePart, text_of
-from control_plane.model.phases import Row
+from control_plane.model.phases import Row, Targets
 from control_plane.model.proofs import Keys, RowKey
 from control_plane.model.reasons import Reason, because
 from control_plane.planning.labels.asked_for import row_id
-from control_plane.planning.optimize.proofs import JudgedRow, Proofs, TrustedRun
+from control_plane.planning.optimize.proofs import JudgedRow, Proofs, TrustedRun, targets_lacking
 from control_plane.planning.optimize.trust import MAX_AGE_HOURS, has_expired
 
 # A record is public and a value may be a secret, so the record has only enough of each hash to tell that it changed.
@@ -53,10 +53,11 @@ def recorded_inputs(inputs: KeyInputs) -> KeyInputs:
 class WhyRuns:
     """Explains the rows of one run. Views ask for this, so it is worked out only then."""
 
-    def __init__(self, facts: Facts, keys: Keys, proofs: Proofs | None, *, is_forced: bool) -> None:
+    def __init__(self, facts: Facts, keys: Keys, proofs: Proofs | None, targets: Targets, *, is_forced: bool) -> None:
         self._facts = facts
         self._keys = keys
         self._proofs = proofs
+        self._targets = targets
         self._is_forced = is_forced
         self._last_seen: dict[str, tuple[TrustedRun, JudgedRow]] = {}
         for run in proofs.trusted if proofs else ():
@@ -76,6 +77,9 @@ class WhyRuns:
         for proof in self._proofs.passed.get(key.digest, ()):
             if has_expired(proof.date, self._proofs.evidence.now, max_age_hours):
                 return because(reasons.PROOF_EXPIRED, proof.run.id, max_age_hours)
+            lacking = targets_lacking(proof, row, self._targets)
+            if lacking:
+                return because(reasons.OTHER_TARGETS, proof.run.id, lacking)
 
         for judged in self._proofs.under_way.get(key.digest, ()):
             return because(reasons.JOB_NOT_ENDED, judged.earlier.run.id)
