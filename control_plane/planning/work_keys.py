@@ -22,6 +22,7 @@ from control_plane.model.states import Action, SavingMode
 from control_plane.model.values import Value, text
 from control_plane.planning.jobs.producers import producer_rows
 from control_plane.planning.keys.parts import Reach, Regardless, parts_of_row
+from control_plane.planning.optimize.proofs import targets_served
 from control_plane.planning.optimize.stale import Stale
 
 RECIPE = 1  # Raise this when keys come to cover more, so that no older key is taken for a newer one.
@@ -215,11 +216,20 @@ class _KeyMaker:
             if row.stage and program.jobs[producer].stage:
                 digests[producer] = self._digest_of_values(rows, producer)
             else:
-                digests[producer] = digest_of(sorted(key.digest for key in self._keys_of(rows, producer)))
+                of_rows = sorted(key.digest for key in self._keys_of(rows, producer))
+                digests[producer] = digest_of([of_rows, self._targets_taken(row, rows)])
 
         for stage in self._wanted.stage_needs.get(row.stage, ()):
             digests[stage] = self._digest_of_values(self._rows_below(row, stage), stage)
         return digests
+
+    def _targets_taken(self, row: Row, producers: Iterable[Row]) -> dict[str, Mapping[str, str]]:
+        """Return the targets that a row with none of its own gets from shared stages, whose keys lack them."""
+        if row.target:
+            return {}
+        targets = self._wanted.outline.targets
+        shared = [other for other in producers if other.stage and not other.target]
+        return {other.platform: targets_served(other, targets) for other in shared}
 
     def _rows_below(self, row: Row, stage: str) -> list[Row]:
         """Return the rows of a stage that a row of the same group is built on."""

@@ -354,6 +354,14 @@ UPLOADS = "      - uses: actions/upload-artifact@v4\n  api:"
 PASSED_ON = "${{ fromJSON(steps.plan.outputs.plan).outputs.mode }}"
 
 
+NESTED = "${{ fromJSON(fromJSON(needs.setup.outputs.plan).outputs.mode).level }}"
+READS_IN_SETUP = "      - run: echo ${{ fromJSON(steps.plan.outputs.plan).jobs.api.action }}\n  api:"
+NAMED_FILES = {
+    "ci/check.sh": "gh pr view --json commits",
+    ".github/actions/fetch/action.yml": "runs: {using: composite, steps: [{uses: actions/download-artifact@v4}]}",
+}
+
+
 def with_output(definition):
     return HAND_WRITTEN.replace("    outputs:\n", f"    outputs:\n      mode: {definition}\n")
 
@@ -379,13 +387,26 @@ def with_output(definition):
             "may download what the job setup uploads",
         ),
         (HAND_WRITTEN + "    steps: [{run: git push}]\n", "no `permissions` say"),
+        (HAND_WRITTEN + "    steps: [{run: ci/check.sh}]\n", "asks GitHub's API"),
+        (HAND_WRITTEN.replace("  api:", READS_IN_SETUP) + STEPS, "the job setup does more or less"),
+        (HAND_WRITTEN + STEPS + GATE.replace("steps: [", f'steps: [{{if: "{API_RUNS}", run: report}}, '), "job gate"),
+        (
+            HAND_WRITTEN.replace("  api:", UPLOADS) + "    steps: [{uses: ./.github/actions/fetch}]\n",
+            "may download what the job setup uploads",
+        ),
+        (HAND_WRITTEN + STEPS + GATE.replace("    steps:", f"    if: {API_RUNS}\n    steps:"), "the job gate"),
         (with_output(PASSED_ON) + READS_MODE + GATE, ""),
+        (HAND_WRITTEN.replace("outputs.plan }}", "outputs.plan || '{}' }}") + STEPS, ""),
+        (HAND_WRITTEN + f"    steps:\n      - run: make {NESTED}\n", ""),
+        (HAND_WRITTEN + "    steps: [{name: Scan for secrets., run: make}]\n", ""),
     ],
 )
 def test_a_row_runs_if_the_workflow_ties_it_to_more_than_the_pack_knows(passed, workflow, cause):
     pack = ONLY_API + 'outputs.mode = "quick"\nstep_outputs.running = "{plan.running}"\n'
 
-    again = passed(pack, {".github/workflows/ci.yml": workflow}).push_to_pull_request({"README.md": "more"})
+    again = passed(pack, NAMED_FILES | {".github/workflows/ci.yml": workflow}).push_to_pull_request(
+        {"README.md": "more"}
+    )
 
     assert again.job_names == (["api"] if cause else [])
     assert cause in notes(again, "api")
@@ -402,11 +423,13 @@ def test_a_shared_stage_has_passed_only_for_the_targets_of_its_run(passed):
     pack = COMPONENTS + (
         'pruning = "apply"\ncomponents.api.stage = "core"\nstages.core = {}\ntargets = { x86 = {}, arm = {} }\n'
         'labels."ci:*".choices = "targets"\nselect.default = [{ when.target = "x86" }]\n'
-        'jobs.build = { matrix.stage = "stages", run = "make" }'
+        'jobs.build = { matrix.stage = "stages", run = "make" }\njobs.test = { needs = ["build"], run = "make test" }'
     )
     project = passed(pack)
     assert project.push_to_pull_request({"README.md": "more"}).finish().job_names == []
 
-    wider = project.push_to_pull_request({"README.md": "again"}, labels=["ci:arm"])
+    wider = project.pull_request_event("labeled", labels=["ci:arm"], label="ci:arm")
 
+    assert not wider.is_idle
     assert "is not for arm" in notes(wider, "build")
+    assert wider.plan["jobs"]["test"]["action"] == "run"

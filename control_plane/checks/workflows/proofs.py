@@ -18,6 +18,8 @@ from control_plane.model.evidence import JobPattern
 from control_plane.model.facts import Facts
 from control_plane.model.key_facts import GroupFacts, KeyFacts
 from control_plane.model.phases import Row
+from control_plane.model.program import Program
+from control_plane.model.states import ReuseMode
 from control_plane.planning.outputs.job_patterns import job_patterns
 from control_plane.planning.planner import Planner
 from control_plane.planning.work_keys import EVENTS_WITH_PROOF
@@ -34,7 +36,9 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     workflow = checked.workflow
     groups = [group for group in rules.jobs if may_skip_passed(rules, group)]
     events = [event for event in EVENTS_WITH_PROOF if event in workflow.triggers()]
-    builders = [group for group, job in rules.jobs.items() if job.stage and rules.reuse and not job.listed_as]
+    builders = []
+    if "pull_request" in events and _may_copy_stages(rules):
+        builders = [group for group, job in rules.jobs.items() if job.stage and not job.listed_as]
     if not (groups or builders) or not events:
         return
 
@@ -58,6 +62,11 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     for group in builders:
         if group in found:
             yield from _never_copied(checked, jobs, group, found[group])
+
+
+def _may_copy_stages(rules: Program) -> bool:
+    modes = rules.reuse.mode if rules.reuse else ()
+    return any(entry.value not in (ReuseMode.OFF, ReuseMode.MANUAL) for entry in modes)
 
 
 def _never_copied(checked: CheckedWorkflow, jobs: WorkflowJobs, group: str, facts: GroupFacts) -> Iterator[Finding]:

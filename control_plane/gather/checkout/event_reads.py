@@ -237,7 +237,7 @@ def expressions_of(node: yaml.Node | None, key: str = "") -> Iterator[Expression
 
 def _may_name_a_context(text: str) -> bool:
     lowered = text.lower()
-    return any(context in lowered for context in ("github", "needs", "vars", "strategy"))
+    return any(context in lowered for context in ("github", "needs", "vars", "strategy", "steps"))
 
 
 def _reads_of_expression(expression: Expression) -> Iterator[EventRead]:

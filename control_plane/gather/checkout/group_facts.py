@@ -6,7 +6,7 @@ from pathlib import Path
 import yaml
 
 from control_plane.actions.expressions import ANY_KEY, ExpressionError, references
-from control_plane.actions.workflow_file import entries, scalar, steps_of
+from control_plane.actions.workflow_file import entries, jobs_of, scalar, steps_of
 from control_plane.common.files import read_bytes
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout.event_reads import (
@@ -18,8 +18,8 @@ from control_plane.gather.checkout.event_reads import (
 )
 from control_plane.gather.checkout.group_jobs import FoundJob, WorkflowJobs
 from control_plane.gather.checkout.outside import outside_effect
-from control_plane.gather.checkout.plan_reads import PlanRead, plan_reads
-from control_plane.gather.checkout.workflows import read_workflow
+from control_plane.gather.checkout.plan_reads import PlanRead, plan_reads, reads_by_other_steps
+from control_plane.gather.checkout.workflows import reachable, read_used, read_workflow, used_by
 from control_plane.model.key_facts import GroupFacts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
@@ -42,13 +42,15 @@ def group_facts(
     for group, own_jobs in reader.jobs.by_group.items():
         if not own_jobs:
             continue
-        effects = (outside_effect(root, reader.document, job.node) for job in own_jobs)
+        scripts = _scripts(root, used_paths.get(group, []))
+        effects = (outside_effect(root, reader.document, job.node, scripts.values()) for job in own_jobs)
         facts = GroupFacts(
             jobs=[reader.jobs.describe(group, job) for job in own_jobs], outside_effect=next(filter(None, effects), "")
         )
         try:
             event, outputs = reader.reads_of_group(group)
-            event |= _reads_of_scripts(root, used_paths.get(group, []))
+            for path, script in scripts.items():
+                event.update(reads_of_script(script, path))
             reads = {"event_reads": {str(read): digest(read) for read in sorted(event)}, "outputs": sorted(outputs)}
             found[group] = facts.model_copy(update=reads)
         except (UnknownReads, ExpressionError) as error:
@@ -56,20 +58,15 @@ def group_facts(
     return found
 
 
-def _reads_of_scripts(root: Path, paths: list[str]) -> set[EventRead]:
-    """Return what the repository's own files, which some steps name, read from the event."""
-    reads: set[EventRead] = set()
+def _scripts(root: Path, paths: list[str]) -> dict[str, str]:
+    """Return the text of the repository's own files that some steps name. Raise InputError."""
+    scripts = {}
     for path in paths:
         file = root / path
         is_workflow_or_action = path.startswith(WORKFLOW_FOLDER) or file.name in ACTION_FILES
-        if is_workflow_or_action or not file.is_file() or file.stat().st_size > MAX_SCRIPT_BYTES:
-            continue
-        try:
-            script = read_bytes(file).decode(errors="replace")
-        except InputError as error:
-            raise UnknownReads(str(error)) from None
-        reads.update(reads_of_script(script, path))
-    return reads
+        if not is_workflow_or_action and file.is_file() and file.stat().st_size <= MAX_SCRIPT_BYTES:
+            scripts[path] = read_bytes(file).decode(errors="replace")
+    return scripts
 
 
 class _WorkflowReader:
@@ -129,9 +126,11 @@ class _WorkflowReader:
             if job.id in needs and other not in jobs.helpers and not self._is_built_on(other, group):
                 raise UnknownReads(f"the job {other} needs {job.id}, and the pack does not say so")
 
-        for helper in sorted(jobs.helpers.intersection(jobs.needs.closure([job.id]))):
-            if _has_step(jobs.nodes[helper], "upload-artifact") and _has_step(job.node, "download-artifact"):
-                raise UnknownReads(f"the job {job.id} may download what the job {helper} uploads")
+        if not _has_step(self._root, job.node, "download-artifact"):
+            return
+        for earlier in jobs.needs.closure([job.id]):
+            if earlier not in jobs.group_of and _has_step(self._root, jobs.nodes.get(earlier), "upload-artifact"):
+                raise UnknownReads(f"the job {job.id} may download what the job {earlier} uploads")
 
     def _is_built_on(self, job_id: str, group: str) -> bool:
         """Tell whether the pack knows that a job belongs to this group, or to one that needs it."""
@@ -171,11 +170,12 @@ class _WorkflowReader:
         """Return, by group, a job of no group or of another that would do less if this one were left out."""
         readers: dict[str, str] = {}
         for name, node in self.jobs.nodes.items():
-            if name in self.jobs.helpers:
-                continue
             parts = [part for part in entries(node).items() if part[0] not in ("concurrency", "continue-on-error")]
+            reads = plan_reads(self._root, self.jobs, parts)
+            if name in self.jobs.helpers:
+                reads = reads_by_other_steps(self._root, self.jobs, name)
             try:
-                groups = [self._group_read_by(read) for read in plan_reads(self._root, self.jobs, parts)]
+                groups = [self._group_read_by(read) for read in reads]
             except ExpressionError:
                 groups = [ANY_KEY]
             for group in filter(None, groups):
@@ -189,5 +189,12 @@ def _says_what_is_copied(read: PlanRead) -> bool:
     return read.output == "plan" and (read.keys[:1] == ("stages",) or read.keys[:2] == ("savings", "baseline_run_id"))
 
 
-def _has_step(job: yaml.Node, action: str) -> bool:
-    return any(action in scalar(step, "uses") for step in steps_of(job))
+def _has_step(root: Path, job: yaml.Node | None, action: str) -> bool:
+    """Tell whether a job, or anything that it calls in the checkout, uses an action. Raise UnknownReads."""
+    try:
+        # The Action's own upload, of the run record, is made while it runs and so is not among these.
+        called = [read_used(root, name) for name in reachable(root, used_by(root, job))]
+    except InputError as error:
+        raise UnknownReads(str(error)) from None
+    jobs = [job, *(inner for document in called for inner in jobs_of(document))]
+    return any(action in scalar(step, "uses") for inner in jobs for step in steps_of(inner))

@@ -132,6 +132,10 @@ def commands_of(root: Path, job: yaml.Node | None) -> set[str]:
     return commands - {""}
 
 
+def runs_gate_or_wait(step: yaml.Node) -> bool:
+    return _COMMAND_IN_SCRIPT.search(scalar(step, "run")) is not None
+
+
 def _needs_of(job: yaml.Node) -> list[str]:
     needs = [scalar(job, "needs"), *map(scalar, items(job, "needs"))]
     return [need for need in needs if need]

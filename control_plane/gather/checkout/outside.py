@@ -4,7 +4,7 @@ That such a job once passed does not show that it would pass now, nor that its e
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import yaml
@@ -18,18 +18,20 @@ _OTHER_SECRET = re.compile(r"\bsecrets\b(?!\.github_token\b)[.\[)]", re.IGNORECA
 _USES_TOKEN = re.compile(r"github[._]token|\bgit\s+push\b", re.IGNORECASE)
 
 
-def outside_effect(root: Path, workflow: yaml.Node | None, job: yaml.Node) -> str:
-    """Say why a job of a workflow may reach outside its run, or return empty text."""
+def outside_effect(root: Path, workflow: yaml.Node | None, job: yaml.Node, scripts: Iterable[str]) -> str:
+    """Say why a job of a workflow, with the scripts that it names, may reach outside its run, or return empty text."""
     try:
         called = [read_used(root, name) for name in reachable(root, used_by(root, job))]
     except InputError:
         return "it calls a file that cannot be read"
     jobs = [job, *(inner for document in called for inner in jobs_of(document))]
-    text = "\n".join(_texts_in([job, child(workflow, "env"), *called]))
+    texts = list(_texts_in([job, child(workflow, "env"), *called]))
+    with_expressions = "\n".join(text for text in texts if "${{" in text)
+    text = "\n".join([*texts, *scripts])
 
     if any(child(node, "environment") for node in jobs):
         return "it deploys to an environment"
-    if _OTHER_SECRET.search(text) or scalar(job, "secrets") == "inherit":
+    if _OTHER_SECRET.search(with_expressions) or scalar(job, "secrets") == "inherit":
         return "it uses secrets"
 
     permissions = child(job, "permissions") or child(workflow, "permissions")

@@ -50,7 +50,7 @@ def runs_named(run_ids: Iterable[str]) -> str:
 
 
 def _proven_rows(outline: Outline, jobs: Mapping[str, Decision], keys: Keys, proofs: Proofs) -> dict[Row, Proof]:
-    proven = {}
+    proven: dict[Row, Proof] = {}
     for group, decision in jobs.items():
         if outline.policy.skip_passed[group].mode is SavingMode.OFF:
             continue

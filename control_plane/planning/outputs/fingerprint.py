@@ -32,4 +32,13 @@ def fingerprint(program: Program, context: Context, work: FinalWork, finished: F
         "fails_gate": work.fails_gate,
         "jobs": jobs,
     }
+    targets = _targets_of_shared_stages(work)
+    if targets:
+        hashed["targets"] = targets
     return sha256(json.dumps(hashed, sort_keys=True).encode()).hexdigest()
+
+
+def _targets_of_shared_stages(work: FinalWork) -> dict[str, list[str]]:
+    """Return the targets of each platform that builds a stage for all of them at once. No row names those."""
+    platforms = {row.platform for group in work.groups for row in group.rows if row.stage and not row.target}
+    return {platform: sorted(targets) for platform, targets in work.targets if targets and platform in platforms}
