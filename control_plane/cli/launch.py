@@ -24,7 +24,7 @@ def command_line() -> NoReturn:
 
 def _launch(module: str) -> NoReturn:
     """Run the `main` of a module, which is imported only once a failure can be turned into a message."""
-    gc.set_threshold(200_000)  # Nearly all objects live to the end, so frequent collections only cost time.
+    gc.set_threshold(200_000, 100)  # Nearly all objects live to the end, so frequent collections only cost time.
     environment = read_environment(os.environ)
     sys.stdout = _in_utf8(sys.stdout, environment)
     sys.stderr = _in_utf8(sys.stderr, environment)

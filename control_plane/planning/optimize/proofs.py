@@ -147,9 +147,11 @@ class Proofs:
         for run in reversed(self.trusted):
             known |= run.known_proofs
 
+        # Most runs have one attempt, and there are many proofs.
+        has_no_reruns = not self.evidence.errors and set(self._attempts.values()) <= {1}
         by_key = defaultdict(list)
-        for proof in known.values():
-            if self._is_of_last_attempt(proof):
+        for (_, _, holders_attempt, attempt), proof in known.items():
+            if (has_no_reruns and holders_attempt == attempt == 1) or self._is_of_last_attempt(proof):
                 by_key[proof.key].append(proof)
         for of_key in by_key.values():
             if len(of_key) > 1:

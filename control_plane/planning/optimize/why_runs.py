@@ -46,8 +46,13 @@ def recorded_inputs(inputs: KeyInputs) -> KeyInputs:
     recorded: KeyInputs = {}
     for kind, values in inputs.items():
         if values:
-            recorded[kind] = {name: digest_of(value)[:_SHOWN_OF_HASH] for name, value in values.items()}
+            recorded[kind] = {name: _short_digest(value) for name, value in values.items()}
     return recorded
+
+
+@lru_cache(maxsize=4096)
+def _short_digest(value: str) -> str:
+    return digest_of(value)[:_SHOWN_OF_HASH]
 
 
 class WhyRuns:

@@ -1,6 +1,5 @@
 """Writes down, for the run's record, what later runs need in order to rely on this one."""
 
-from collections import Counter
 from collections.abc import Mapping
 from datetime import timedelta
 from operator import attrgetter
@@ -92,13 +91,12 @@ def _carried_proofs(results: Results) -> list[Proof]:
     used = []
     others = []
     for of_key in proofs.passed.values():
-        alike: Counter[frozenset[tuple[str, str]]] = Counter()
+        targets_so_far = []
         for proof in of_key:
-            targets = frozenset(proof.targets.items())
-            alike[targets] += 1
+            targets_so_far.append(proof.targets)
             if id(proof) in used_ids:
                 used.append(proof)
-            elif alike[targets] <= MAX_CARRIED_ALIKE:
+            elif targets_so_far.count(proof.targets) <= MAX_CARRIED_ALIKE:
                 others.append(proof)
     others.sort(key=attrgetter("date"), reverse=True)
     del others[MAX_CARRIED:]
