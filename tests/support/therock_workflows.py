@@ -16,9 +16,14 @@ on:
 jobs:
   setup: { uses: ./.github/workflows/setup_multi_arch.yml }
 """
-CI_OF_PATCH_5 = CI.replace("setup_multi_arch.yml }", "setup_multi_arch.yml, with: { batch_pushes: x } }") + (
-    "  wait_for_linux_stages: { steps: [{ run: control-plane wait --platform linux }] }\n"
-)
+SETUP_OF_PATCH_5 = """
+on:
+  workflow_call:
+    inputs:
+      job_pruning: { type: string }
+      stage_reuse_wait_minutes: { type: string }
+      batch_pushes: { type: string }
+"""
 LINUX_OF_PATCH_5 = """
 on: workflow_call
 jobs:
@@ -45,6 +50,6 @@ def workflow_files(last_patch=1):
         own = added if last_patch >= 3 else "ref"
         files[name] = f"on: {{ workflow_call: {{ inputs: {{ {own}: {{ type: string }} }} }} }}"
     if last_patch >= 5:
-        files["multi_arch_ci.yml"] = CI_OF_PATCH_5
+        files["setup_multi_arch.yml"] = SETUP_OF_PATCH_5
         files["multi_arch_ci_linux.yml"] = LINUX_OF_PATCH_5
     return {f".github/workflows/{name}": text for name, text in files.items()}
