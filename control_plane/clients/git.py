@@ -1,5 +1,6 @@
-"""Asks git about commits. It never looks at the working tree."""
+"""Asks git about commits, and about the files that it tracks."""
 
+import io
 import os
 import re
 import subprocess
@@ -16,6 +17,8 @@ TIMEOUT_SECONDS = 60
 GITLINK = "160000"
 SYMLINK = "120000"
 _WHOLE_CHECKOUT = ("-z", "--full-name", "--", ":/")  # Options of `git ls-files`.
+_LEFT_OUT_OF_CHECKOUT = "S"  # These two are tags of `git ls-files -t`.
+_DELETED = "R"
 # git runs this in a shell, where printf is built in. So the token is in no process's arguments.
 _CREDENTIAL_HELPER = r"""!answer() {
   if [ "$1" = get ]; then printf 'username=x-access-token\npassword=%s\n' "$CONTROL_PLANE_GIT_TOKEN"; fi
@@ -128,6 +131,9 @@ class Git:
 
     def run(self, *arguments: str, stdin: str = "") -> str:
         """Run a git command, and return its output. Raise ServiceError if it fails."""
+        return self._output(arguments, stdin).decode(errors="replace")
+
+    def _output(self, arguments: Sequence[str], stdin: str) -> bytes:
         try:
             done = subprocess.run(
                 ["git", "-C", str(self._root), *self._options, *arguments],
@@ -144,7 +150,7 @@ class Git:
             lines = done.stderr.decode(errors="replace").strip().splitlines() or ["no answer"]
             cause = hide_secrets(lines[0].removeprefix("fatal: "))  # It becomes a warning, which is part of the plan.
             raise ServiceError(f"git {arguments[0]}: {clip(cause)}")
-        return done.stdout.decode(errors="replace")
+        return done.stdout
 
     def commit(self, name: str) -> Commit | None:
         """Return a commit with its true parents, which a shallow clone hides from other commands."""
@@ -191,6 +197,35 @@ class Git:
             # Names that are not UTF-8 can read alike.
             entries[path] = entries.get(path, "") + line
         return entries
+
+    def contents(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
+        """Return the content of those of the paths that are files in a commit. Symbolic links are followed."""
+        wanted = [path for path in paths if path.isprintable()]
+        request = "".join(f"{commit}:{path}\n" for path in wanted)
+        answer = io.BytesIO(self._output(["cat-file", "--batch", "--follow-symlinks"], request))
+        contents = {}
+        for path in wanted:
+            *description, size = answer.readline().split()
+            if not size.isdigit():  # The object is missing, and nothing follows.
+                continue
+            content = answer.read(int(size))
+            answer.readline()
+            if description[-1] == b"blob":
+                contents[path] = content
+        return contents
+
+    def working_paths(self) -> dict[str, bool]:
+        """Return each path that git tracks or would track, and whether it is checked out. Leave out deleted ones."""
+        listing = self.run(
+            "ls-files", "-t", "--cached", "--deleted", "--others", "--exclude-standard", *_WHOLE_CHECKOUT
+        )
+        paths = {}
+        for line in listing.split("\0")[:-1]:
+            tag, _, path = line.partition(" ")
+            paths[path.rstrip("/")] = tag != _LEFT_OUT_OF_CHECKOUT
+            if tag == _DELETED:  # This line follows the one that lists the file as tracked.
+                del paths[path]
+        return paths
 
     def untracked_paths(self) -> list[str]:
         """List the files of the whole checkout that git neither tracks nor ignores. A nested clone is one path."""

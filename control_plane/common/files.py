@@ -93,7 +93,7 @@ def parse_toml(text: str, where: str) -> dict[str, Any]:
     except ValueError as error:
         raise InputError(f"{where}: not valid TOML: {error}{_toml_advice(error)}") from None
     _check_value_count(data, where)
-    _check_nesting(data, where)
+    check_nesting(data, where)
     return data
 
 
@@ -213,7 +213,7 @@ def _check_json_size(source: str | bytes, where: str) -> None:
 
 def _check_json_data(data: Any, where: str) -> None:
     """Refuse data that is nested too deep. Raise UnicodeEncodeError if a text in it holds half of a character."""
-    _check_nesting(data, where)
+    check_nesting(data, where)
     json.dumps(data, ensure_ascii=False).encode()
 
 
@@ -233,7 +233,8 @@ def _check_value_count(data: Any, where: str) -> None:
         raise InputError(f"{where}: more than {MAX_VALUES:,} values; split it")
 
 
-def _check_nesting(data: Any, where: str) -> None:
+def check_nesting(data: Any, where: str) -> None:
+    """Refuse parsed data that is nested too deep to be walked or compared."""
     level = [data]
     for _ in range(MAX_NESTING + 1):
         next_level = []

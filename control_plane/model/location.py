@@ -11,6 +11,7 @@ class Location:
 
     file: str = ""  # The file's short name. Empty if the key may be in any of the pack's files, or in none.
     keys: KeyPath = ()
+    line: int = 0  # For a file of the checkout that has no keys, such as go.mod.
 
     def __str__(self) -> str:
         if not self.file:

@@ -1,0 +1,184 @@
+"""Gives readers the files of one side of a change: the working tree, or a commit."""
+
+import io
+import json
+import os
+import posixpath
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any
+
+import tomli
+import yaml
+from pydantic import BaseModel, ConfigDict
+
+from control_plane.actions.yaml_nodes import compose
+from control_plane.clients.git import Git, enclosing_repository
+from control_plane.common.files import MAX_NESTING, MEBIBYTE, check_nesting
+from control_plane.errors import InputError, ServiceError, clip
+
+MAX_FILE_BYTES = 64 * MEBIBYTE
+_NEVER_TRACKED = {".git", ".venv", "node_modules"}  # Outside a repository, these folders are not searched.
+
+Parser = Callable[[bytes, str], Any]  # From a file's content and its path to its data.
+
+
+class Shape(BaseModel):
+    """The base of a reader's models, for `model.base.parse`. They name the keys that it needs, and let others pass."""
+
+    model_config = ConfigDict(extra="ignore", frozen=True, defer_build=True)
+
+
+class Files(ABC):
+    """The files of one side, by their paths from the repository's root. A failure is an InputError that names the file.
+
+    Both sides of a change share what is parsed, so never alter it.
+    """
+
+    def __init__(self) -> None:
+        self.names_asked_for: set[str] = set()
+
+    @property
+    @abstractmethod
+    def paths(self) -> Collection[str]:
+        """Return the path of every file and submodule."""
+
+    @abstractmethod
+    def _content(self, path: str) -> bytes: ...
+
+    def has(self, path: str) -> bool:
+        """Tell whether there is such a file."""
+        self.names_asked_for.add(posixpath.basename(path))
+        return path in self.paths
+
+    def named(self, name: str) -> list[str]:
+        """Return the paths of all files with this name, in order."""
+        self.names_asked_for.add(name)
+        ending = f"/{name}"
+        return sorted(path for path in self.paths if path.endswith(ending) or path == name)
+
+    def text(self, path: str) -> str:
+        """Return a file's text, with each line end as a line feed."""
+        text: str = self._parsed(path, _text, "UTF-8 text")
+        return text
+
+    def toml(self, path: str) -> Any:
+        """Return a file's data. This reads TOML 1.1, which Cargo and uv accept."""
+        return self._parsed(path, _toml, "TOML")
+
+    def json(self, path: str) -> Any:
+        """Return a file's data. Of a key that is there twice the last counts, as it does for npm."""
+        return self._parsed(path, _json, "JSON")
+
+    def yaml(self, path: str) -> Any:
+        """Return a file's data, with every scalar as text. An empty file gives None."""
+        return self._parsed(path, _yaml, "YAML")
+
+    def _parsed(self, path: str, parser: Parser, format_name: str) -> Any:
+        if not self.has(path):
+            raise InputError(f"{path}: there is no such file")
+        content = self._content(path)
+        if len(content) > MAX_FILE_BYTES:
+            raise InputError(f"{path}: it is larger than {MAX_FILE_BYTES // MEBIBYTE} MiB")
+        try:
+            return _parsed_once(parser, content, path)
+        except (ValueError, RecursionError, yaml.YAMLError) as error:
+            cause = " ".join(str(error).split())
+            raise InputError(f"{path}: it is not valid {format_name}: {clip(cause)}") from None
+
+
+@lru_cache(maxsize=8192)
+def _parsed_once(parser: Parser, content: bytes, path: str) -> Any:
+    data = parser(content, path)
+    check_nesting(data, path)
+    return data
+
+
+def _text(content: bytes, path: str) -> str:
+    return io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig").read()
+
+
+def _toml(content: bytes, path: str) -> Any:
+    return tomli.loads(_text(content, path))
+
+
+def _json(content: bytes, path: str) -> Any:
+    return json.loads(content)
+
+
+def _yaml(content: bytes, path: str) -> Any:
+    document = compose(content, path, max_nesting=MAX_NESTING)
+    if document is None:
+        return None
+    return yaml.constructor.BaseConstructor().construct_document(document)
+
+
+class WorkingFiles(Files):
+    """The files that git tracks or would track, as they are on disk. git gives what a sparse checkout lacks."""
+
+    def __init__(self, root: Path, git: Git | None = None) -> None:
+        super().__init__()
+        self._root = root
+        self._git = git or Git(root)
+
+    @property
+    def paths(self) -> Collection[str]:
+        return self._is_on_disk
+
+    @cached_property
+    def _is_on_disk(self) -> dict[str, bool]:
+        """Return each path, and whether it was checked out."""
+        if enclosing_repository(self._root) == self._root.resolve():
+            try:
+                return self._git.working_paths()
+            except ServiceError:
+                pass  # git refuses another user's repository, for one. The files are there all the same.
+        return dict.fromkeys(_walk(self._root), True)
+
+    @cached_property
+    def _last_commit(self) -> "CommitFiles":
+        return CommitFiles(self._git, "HEAD")
+
+    def _content(self, path: str) -> bytes:
+        if not self._is_on_disk[path]:
+            return self._last_commit._content(path)
+        try:
+            with open(self._root / path, "rb") as file:
+                return file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
+        except OSError as error:
+            raise InputError(f"{path}: it cannot be read: {error.strerror}") from None
+
+
+def _walk(root: Path) -> list[str]:
+    paths = []
+    for folder, subfolders, names in os.walk(root):
+        subfolders[:] = [name for name in subfolders if name not in _NEVER_TRACKED]
+        paths += [Path(folder, name).relative_to(root).as_posix() for name in names]
+    return paths
+
+
+class CommitFiles(Files):
+    """The files of a commit. Raise ServiceError if the clone lacks it."""
+
+    def __init__(self, git: Git, commit: str) -> None:
+        super().__init__()
+        self._git = git
+        self._commit = commit
+        self._contents: dict[str, bytes | None] = {}
+
+    @cached_property
+    def paths(self) -> Collection[str]:
+        return self._git.tree_entries(self._commit).keys()
+
+    def _content(self, path: str) -> bytes:
+        if path not in self._contents:
+            # A reader that wants one manifest wants most of that name, and one git process gives them all.
+            namesakes = self.named(posixpath.basename(path))
+            self._contents |= dict.fromkeys(namesakes)
+            self._contents |= self._git.contents(self._commit, namesakes)
+        content = self._contents.get(path)
+        if content is None:
+            raise InputError(f"{path}: git cannot read it in {self._commit[:12]}")
+        return content
