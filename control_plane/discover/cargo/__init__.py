@@ -1,0 +1,1 @@
+"""Reads a Cargo workspace from its manifests and its lock."""
