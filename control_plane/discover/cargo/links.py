@@ -81,4 +81,6 @@ class _HiddenLinks:
         return not package.source and any(map(self._is_read, self._folders.get(package.name, [])))
 
     def _is_read(self, folder: str | None) -> bool:
-        return folder in self._workspace.crates and bool(self._workspace.crates[folder].name)
+        if folder is None or folder not in self._workspace.crates:
+            return False
+        return bool(self._workspace.crates[folder].name)

@@ -56,7 +56,7 @@ def manifest_usage(workspace: Workspace, manifest: Mapping[str, Any]) -> Usage:
 
 def _entries(table: Mapping[str, Any], place: KeyPath = ()) -> dict[KeyPath, Any]:
     """Split a manifest into the values that are compared one by one."""
-    entries = {}
+    entries: dict[KeyPath, Any] = {}
     for key, value in table.items():
         keys = (*place, key)
         if keys in _TABLES_READ_BY_ENTRY:
