@@ -10,9 +10,9 @@ from control_plane.errors import ControlPlaneError, InputError
 
 if TYPE_CHECKING:
     from control_plane.cli.setup_step import configure_multi_arch_ci
+    from control_plane.gather.rules import load_rules
     from control_plane.model.facts import Facts
     from control_plane.model.plan import JobGroupDecision, Plan
-    from control_plane.pack.load import load_rules
     from control_plane.planning.planner import plan
 
 __all__ = [
@@ -32,7 +32,7 @@ _HOMES = {
     "JobGroupDecision": "model.plan",
     "Plan": "model.plan",
     "configure_multi_arch_ci": "cli.setup_step",
-    "load_rules": "pack.load",
+    "load_rules": "gather.rules",
     "plan": "planning.planner",
 }
 

@@ -91,7 +91,7 @@ def _read_fixture(args: Namespace, rules: Program, root: Path | None) -> options
         data = pull_request_facts(args.pr, rules, args.environment)
         return options.PlacedFixture(fixture=to_fixture(args.pr, data, rules, overrides))
     if root is not None:
-        data = branch_facts(root, args.base)
+        data = branch_facts(root, args.base, rules.discovery)
         return options.PlacedFixture(fixture=to_fixture("--base", data, rules, overrides))
     names = [args.fixture] if args.fixture else []
     found = options.fixtures_or_flags(names, rules, overrides)

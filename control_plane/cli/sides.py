@@ -8,7 +8,7 @@ from control_plane.cli.dry_run import DryRun, located
 from control_plane.errors import InputError, clip
 from control_plane.gather.earlier_rules import names_a_pack, rules_at
 from control_plane.gather.fixtures.fixture import Fixture
-from control_plane.pack.load import load_rules
+from control_plane.gather.rules import load_rules
 from control_plane.pack.written_rules import quick_trace
 from control_plane.planning.planner import Evaluation
 from control_plane.planning.run.memory import key_of
@@ -39,7 +39,7 @@ class Sides:
 
         own_name = own.rules.origin.folders[0].resolve().name
         if names_a_pack(against):
-            self.after = DryRun(load_rules(against), own.environment, root)
+            self.after = DryRun(load_rules(against, own.rules.discovery.root), own.environment, root)
             self.before_name = f"the rules {own_name}"
             self.after_name = f"the rules {against}"
         else:

@@ -50,6 +50,7 @@ class Diff:
     whole: bool = True  # False if it leaves out earlier entries of a merge queue.
     added: list[str] | None = None
     deleted: list[str] | None = None
+    commits: tuple[tuple[str, str], ...] = ()  # Each base and head that git compared, if git gave all the paths.
 
     def as_facts(self) -> dict[str, Any]:
         return {
@@ -67,6 +68,7 @@ class Diff:
             submodules=sorted({*self.submodules, *other.submodules}),
             added=_union_if_known(self.added, other.added),
             deleted=_union_if_known(self.deleted, other.deleted),
+            commits=self.commits + other.commits if self.commits and other.commits else (),
         )
 
 
@@ -169,7 +171,8 @@ class Git:
         fields = listing.split("\0")
         headers = fields[0::2]
         paths = fields[1::2]
-        return read_diff(list(zip(headers, paths, strict=False)))
+        diff = read_diff(list(zip(headers, paths, strict=False)))
+        return replace(diff, commits=((base, head),))
 
     def pin(self, commit: str, folder: str) -> str:
         """Return the commit that a submodule points at, or empty text if the folder is no submodule."""

@@ -15,8 +15,9 @@ import yaml
 from pydantic import BaseModel, ConfigDict
 
 from control_plane.actions.yaml_nodes import compose
-from control_plane.clients.git import Git, enclosing_repository
+from control_plane.clients.git import Git
 from control_plane.common.files import MAX_NESTING, MEBIBYTE, check_nesting
+from control_plane.discover.paths import is_outside
 from control_plane.errors import InputError, ServiceError, clip
 
 MAX_FILE_BYTES = 64 * MEBIBYTE
@@ -51,6 +52,9 @@ class Files(ABC):
     def has(self, path: str) -> bool:
         """Tell whether there is such a file."""
         self.names_asked_for.add(posixpath.basename(path))
+        return not is_outside(path) and self._has(path)
+
+    def _has(self, path: str) -> bool:
         return path in self.paths
 
     def named(self, name: str) -> list[str]:
@@ -130,7 +134,7 @@ class WorkingFiles(Files):
     @cached_property
     def _is_on_disk(self) -> dict[str, bool]:
         """Return each path, and whether it was checked out."""
-        if enclosing_repository(self._root) == self._root.resolve():
+        if self._is_repository:
             try:
                 return self._git.working_paths()
             except ServiceError:
@@ -138,11 +142,21 @@ class WorkingFiles(Files):
         return dict.fromkeys(_walk(self._root), True)
 
     @cached_property
+    def _is_repository(self) -> bool:
+        return os.path.exists(self._root / ".git")
+
+    def _has(self, path: str) -> bool:
+        # The disk is asked first, so that a reader of a few known files never has a large folder searched.
+        if os.path.isfile(self._root / path):
+            return True
+        return self._is_repository and path in self.paths
+
+    @cached_property
     def _last_commit(self) -> "CommitFiles":
         return CommitFiles(self._git, "HEAD")
 
     def _content(self, path: str) -> bytes:
-        if not self._is_on_disk[path]:
+        if not os.path.lexists(self._root / path):
             return self._last_commit._content(path)
         try:
             with open(self._root / path, "rb") as file:

@@ -11,8 +11,8 @@ import tomlkit
 from control_plane.clients.git import Git, enclosing_repository
 from control_plane.common.files import parse_toml
 from control_plane.errors import InputError, ServiceError, clip, suggestion
+from control_plane.gather.rules import load_rules
 from control_plane.model.program import Program
-from control_plane.pack.load import load_rules
 from control_plane.pack.read.folders import built_in_packs
 
 _RULE_FILE = re.compile(r"(^|/)[^./][^/]*\.toml$", re.IGNORECASE)
@@ -42,7 +42,7 @@ def rules_at(ref: str, current: Program) -> tuple[Program, str]:
         copy_root = Path(scratch, root.name)  # The name counts, because each rule's place starts with its folder's.
         try:
             _PackCopier(root, commit.sha, copy_root).copy(relative_folder)
-            program = load_rules(copy_root / relative_folder)
+            program = load_rules(copy_root / relative_folder, current.discovery.root)
         except (InputError, ServiceError) as error:
             cause = str(error).replace(f"{copy_root}{os.sep}", "")
             raise InputError(f"--against: the rules at {clip(ref, 80)} cannot be loaded: {cause}") from None

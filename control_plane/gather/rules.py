@@ -1,20 +1,60 @@
-"""Chooses the rule pack that a command uses."""
+"""Chooses the rule pack that a command uses, and loads it with what it discovers in the checkout."""
 
 import os
+from functools import partial
 from pathlib import Path
 
-from control_plane.clients.git import enclosing_repository
+from control_plane.clients.git import Git, enclosing_repository
 from control_plane.common.environment import Environment
+from control_plane.model.discovery import Discovery, Source
 from control_plane.model.program import Program
-from control_plane.pack.load import DEFAULT_PACK, load_rules
+from control_plane.pack.load import DEFAULT_PACK, load_pack
 from control_plane.pack.read.subfolders import may_hold_rules
 
 OWN_PACK = "ci-rules"
 
 
+def load_rules(
+    name_or_folder: str | os.PathLike[str] = DEFAULT_PACK, checkout: str | os.PathLike[str] | None = None
+) -> Program:
+    """Load a built-in pack by its name, or any pack by its folder. The result is only for passing to `plan`.
+
+    The pack's `discover` reads `checkout`, which is by default the repository that holds the current folder.
+    """
+    root = Path(checkout or enclosing_repository(Path()) or Path())
+    return load_pack(name_or_folder, partial(discover_in, root, Git(root)))
+
+
 def chosen_rules(given: str | None, environment: Environment) -> Program:
     """Load the pack that was named, or else the repository's own, or else the default."""
-    return load_rules(given or environment.rules or _own_pack(environment) or DEFAULT_PACK)
+    name = given or environment.rules or _own_pack(environment) or DEFAULT_PACK
+    root = checkout_root(environment)
+    return load_pack(name, partial(discover_in, root, Git(root, environment)))
+
+
+def discover_in(root: Path, git: Git, sources: tuple[Source, ...]) -> Discovery:
+    """Return what a pack's sources find in a checkout."""
+    if not sources:
+        return Discovery(root=root)
+    from control_plane.discover.checkout import discover  # A pack with no source does not pay for this import.
+
+    return discover(sources, root, git)
+
+
+def workspace_of(environment: Environment) -> Path:
+    """Return the folder that a real run's checkouts share."""
+    return Path(environment.workspace or enclosing_repository(Path()) or ".").resolve()
+
+
+def checkout_root(environment: Environment) -> Path:
+    """Return the repository that the command starts in, unless it lies outside a workspace that is a checkout."""
+    workspace = workspace_of(environment)
+    start = enclosing_repository(Path())
+    if start is None or start in workspace.parents:
+        return workspace
+    if not start.is_relative_to(workspace) and (workspace / ".git").exists():
+        return workspace
+    return start
 
 
 def _own_pack(environment: Environment) -> str:

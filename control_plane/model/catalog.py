@@ -15,6 +15,7 @@ PLATFORMS = "platforms"
 TARGETS = "targets"
 STAGES = "stages"
 COMPONENTS = "components"
+KEYS = "keys"  # The table of a catalog that declares its keys. No entry can have this name.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,15 +1,22 @@
 """What a pack asks to have read from the checkout, and what was found there."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
+from posixpath import basename
 
 from control_plane.model.base import Model
 from control_plane.model.catalog import CatalogEntry
+from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
 
 ROOT = "."  # The folder of a member that lies at the repository's root.
 ECOSYSTEMS = ("cargo", "node", "uv", "go")
+# The keys that each member's component has.
+FOLDER = "folder"
+PACKAGE = "package"
+ECOSYSTEM = "ecosystem"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +40,11 @@ class Part:
     component: str
     name: str = ""
 
+    def __str__(self) -> str:
+        if self.name in ("", DEV):
+            return self.component
+        return f"{self.component}[{self.name}]"
+
 
 DEV = "(dev)"  # The part that no user can ask for: what only a member's own tests and tools need.
 
@@ -45,18 +57,49 @@ class Link:
     used: Part
     at: Location = field(compare=False)  # Its file is a path from the repository's root.
 
+    @property
+    def is_between_wholes(self) -> bool:
+        """Tell whether the link passes every change on, as a component's `needs` does."""
+        return not self.user.name and not self.used.name
+
 
 @dataclass(frozen=True, kw_only=True)
 class Discovery:
     """All that a pack's sources found in one checkout."""
 
     sources: tuple[Source, ...] = ()
+    sources_with_members: tuple[Source, ...] = ()  # The others found only entries of catalogs.
     root: Path = Path()
-    catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)  # A pack's entries add to these.
+    # A pack's own entries add to these. One that names no platform exists on all.
+    catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
     links: tuple[Link, ...] = ()
     shared_files: frozenset[str] = frozenset()  # Each serves several members, as a lock does.
     file_names: frozenset[str] = frozenset()  # A change to a file with one of these names may alter the graph.
     doubts: tuple[str, ...] = ()  # Each names a file that could not be read, and the cause.
+
+    def manifests_among(self, paths: Iterable[str]) -> list[str]:
+        """Return the paths whose change may alter the members, their links or what they take from a shared file."""
+        if not self.sources_with_members:
+            return []
+        return [path for path in paths if path in self.shared_files or basename(path) in self.file_names]
+
+    def with_links(self, needs: Graph[str]) -> Graph[str]:
+        """Return the components' `needs`, with an edge for each link that starts or ends at a part."""
+        edges = {name: dict.fromkeys(ends) for name, ends in needs.edges.items()}
+        for link in self.links:
+            if link.user.component != link.used.component:
+                edges[link.user.component][link.used.component] = None
+        return Graph({name: list(ends) for name, ends in edges.items()})
+
+    @cached_property
+    def parts(self) -> Mapping[str, tuple[str, ...]]:
+        """Return the names of the parts that links speak of, by component."""
+        names: dict[str, set[str]] = {}
+        for link in self.links:
+            for part in (link.user, link.used):
+                if part.name:
+                    names.setdefault(part.component, set()).add(part.name)
+        return {component: tuple(sorted(own)) for component, own in names.items()}
 
 
 class MemberChange(Model):
@@ -65,7 +108,7 @@ class MemberChange(Model):
     component: str
     part: str = ""
     file: str
-    why: str  # Such as "serde 1.0.2 replaces serde 1.0.1".
+    why: str  # The end of a sentence about the member, such as "now uses serde 1.0.2 in place of serde 1.0.1".
 
 
 class ManifestChanges(Model):

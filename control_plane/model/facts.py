@@ -10,6 +10,7 @@ from pydantic import ConfigDict, Field, ValidationInfo, field_validator
 
 from control_plane.errors import InputError, clip, unknown
 from control_plane.model.base import Model
+from control_plane.model.discovery import ManifestChanges
 from control_plane.model.evidence import Evidence
 from control_plane.model.key_facts import KeyFacts
 from control_plane.model.runner import Runner
@@ -164,6 +165,7 @@ class Facts(Model):
     added_paths: list[str] | None = None  # These two are parts of changed_paths. A rename is one of each.
     deleted_paths: list[str] | None = None
     paths_cut_off: bool = False  # The paths are unknown because there were too many to list.
+    manifest_changes: ManifestChanges | None = None  # Without them, a changed lock affects every member.
     inputs: dict[str, Any] = {}
     repository: str = ""
     fork: bool = False

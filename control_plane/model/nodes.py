@@ -24,6 +24,7 @@ class Node:
 
     kind: NodeKind
     name: str
+    part: str = ""  # Of a component, if the change reaches only that.
 
 
 EVERYTHING = Node(NodeKind.EVERYTHING, "")

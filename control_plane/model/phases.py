@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from control_plane.model.catalog import Catalog, TargetNames
+from control_plane.model.discovery import MemberChange
 from control_plane.model.graph import Closure
 from control_plane.model.location import ALL_STAGES, Location
 from control_plane.model.nodes import Node
@@ -52,7 +53,10 @@ class Change:
     ignored: str = ""
     submodule: str = ""
     control: str = ""  # A path that decides what the run does, such as its workflow or its pack.
+    all_members: str = ""  # Why manifests and locks make every component count as changed, if they do.
     touched: Mapping[str, str] = field(default_factory=dict)  # By owner.
+    members: tuple[MemberChange, ...] = ()  # Those that change through a lock, or through another's manifest.
+    manifests: tuple[str, ...] = ()  # Enough of the changed manifests and locks to give those two.
     sources: Mapping[str, str] = field(default_factory=dict)  # By stage.
     used: Mapping[str, str] = field(default_factory=dict)  # By the job group that runs or reads the path.
     unowned: tuple[str, ...] = ()
@@ -62,12 +66,24 @@ class Change:
     in_named_folders: tuple[str, ...] = ()  # A path in each folder that the caller names as changed.
 
     @property
+    def changes_everything(self) -> bool:
+        """Tell whether every component counts as changed, and not only as affected."""
+        return not self.known or bool(self.control or self.all_members)
+
+    @property
     def affects_everything(self) -> bool:
-        return not self.known or bool(self.control or self.unowned)
+        return self.changes_everything or bool(self.unowned)
 
     def deciding_paths(self) -> list[str]:
         """Return a few paths that give the same plan as all of them."""
-        found = {self.relevant, self.ignored, self.submodule, *self.unowned[:1], *self.in_named_folders}
+        found = {
+            self.relevant,
+            self.ignored,
+            self.submodule,
+            *self.unowned[:1],
+            *self.in_named_folders,
+            *self.manifests,
+        }
         found.update(self.touched.values(), self.sources.values(), self.used.values(), *self.files.values())
         if self.within_caller:  # Its facts hold the paths as the caller has them.
             found = {path.removeprefix(f"{self.submodule}/") for path in found - {self.submodule}}

@@ -9,6 +9,7 @@ from typing import Any
 
 from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
+from control_plane.model.discovery import Discovery
 from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.graph import Graph
@@ -259,6 +260,7 @@ class Origin:
 
     folders: tuple[Path, ...] = ()  # Its own, and then those that it extends.
     files: Mapping[str, Path] = field(default_factory=dict)  # By the short name that a rule's place starts with.
+    checkout: Path = Path()  # The places of what was discovered are paths from here.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -280,6 +282,7 @@ class Program:
     names: Mapping[str, str] = field(default_factory=dict)  # The slot of each fact that a user can ask about by name.
     repository: str = UNNAMED_REPOSITORY
     adapter: str = ""
+    discovery: Discovery = field(default_factory=Discovery)
     inputs: Mapping[str, Setting] = field(default_factory=dict)
     labels: Mapping[str, Label] = field(default_factory=dict)
     label_prefixes: tuple[str, ...] = ()  # An unknown label that starts with one of these gets a warning.

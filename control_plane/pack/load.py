@@ -5,17 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 
 from control_plane.model.program import Origin, Program
-from control_plane.pack.compile.program import compile_pack
+from control_plane.pack.compile.program import Discover, compile_pack
 from control_plane.pack.read.folders import built_in_packs, check_format, find_folder, read_folder
 
 DEFAULT_PACK = "therock"
 
 
-def load_rules(name_or_folder: str | os.PathLike[str] = DEFAULT_PACK) -> Program:
-    """Load a built-in pack by its name, or any pack by its folder. The result is only for passing to `plan`."""
+def load_pack(name_or_folder: str | os.PathLike[str], discover: Discover) -> Program:
+    """Load a built-in pack by its name, or any pack by its folder, with what `discover` finds for its sources."""
     folder = find_folder(os.fspath(name_or_folder), Path(), built_in_packs())
     own_files = read_folder(folder, [])
     check_format(folder, own_files)
-    program, files = compile_pack(own_files)
-    folders = tuple(dict.fromkeys(file.path.parent for file in files))
-    return replace(program, origin=Origin(folders=folders, files={file.name: file.path for file in files}))
+    program, files = compile_pack(own_files, discover)
+    origin = Origin(
+        folders=tuple(dict.fromkeys(file.path.parent for file in files)),
+        files={file.name: file.path for file in files},
+        checkout=program.discovery.root,
+    )
+    return replace(program, origin=origin)

@@ -16,6 +16,8 @@ from control_plane.planning.outputs.results import Results
 
 Json = dict[str, Any]
 
+_MAX_UNREADABLE = 5
+
 
 def assemble(results: Results, cells: Cells, cost: RunTotal, fingerprint: str, notes: list[str]) -> Json:
     """Return the plan as its JSON has it. `model.plan` describes the keys."""
@@ -42,7 +44,8 @@ def warnings_of(results: Results) -> list[str]:
     """Return the text of all of a run's warnings."""
     of_rules = [*results.context.settings.warnings, *results.finished.warnings, *results.outline.warnings]
     of_work = [*results.reused.warnings, *_jobless_groups(results)]
-    return [*results.facts.warnings, *dict.fromkeys(map(str, of_rules)), *map(str, of_work)]
+    of_checkout = [*results.facts.warnings, *map(str, _unreadable_manifests(results))]
+    return [*of_checkout, *dict.fromkeys(map(str, of_rules)), *map(str, of_work)]
 
 
 def stage_total(results: Results, stage: str) -> Total:
@@ -66,6 +69,17 @@ def links(results: Results) -> dict[str, dict[str, str]]:
         scope = scopes.at(platform)
         found[platform] = {title: text(scope.value(url)) for title, url in program.links.items()}
     return found
+
+
+def _unreadable_manifests(results: Results) -> list[Reason]:
+    """Return a warning for each file that the graph could not be read from."""
+    doubts = list(results.program.discovery.doubts)
+    if results.facts.manifest_changes:
+        doubts += results.facts.manifest_changes.doubts
+    distinct = list(dict.fromkeys(doubts))
+    if len(distinct) > _MAX_UNREADABLE:
+        distinct[_MAX_UNREADABLE:] = [f"{len(distinct) - _MAX_UNREADABLE:,} more files cannot be read"]
+    return [because(reasons.UNREADABLE_MANIFEST, doubt) for doubt in distinct]
 
 
 def _jobless_groups(results: Results) -> list[Reason]:

@@ -12,6 +12,7 @@ from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.planning.paths import users
 from control_plane.planning.paths.diff import Diff, caller_change, own_diff
+from control_plane.planning.paths.manifests import ManifestEffect, effect_of_manifests
 from control_plane.planning.paths.matching import SortedPaths, reaches_into
 from control_plane.planning.paths.owners import Owners, folders_named_by
 
@@ -29,6 +30,7 @@ class _Sorted:
     files: Mapping[str, set[str]]
     sources: Mapping[str, set[str]]
     used: Mapping[str, set[str]]
+    manifests: ManifestEffect
 
 
 class Classifier:
@@ -91,6 +93,9 @@ class Classifier:
             # A caller's run sorts the tree as the project's own runs do, so that their keys can be compared.
             found = self._sort(diff, facts, replace(settings, caller=""))
             parts[TreePart(PartKind.EVERYTHING)] |= found.controls | found.misplaced | found.unowned
+            parts[TreePart(PartKind.EVERYTHING)] |= found.manifests.shared
+            if self._program.discovery.doubts:  # Some edges may be missing, so any file may matter to any row.
+                parts[TreePart(PartKind.EVERYTHING)] |= found.relevant
             parts[TreePart(PartKind.RELEVANT)] |= found.relevant
             parts[TreePart(PartKind.IGNORED)] |= found.ignored
             named = {PartKind.COMPONENT: found.files, PartKind.JOB: found.used, PartKind.STAGE: found.sources}
@@ -107,6 +112,9 @@ class Classifier:
             ignored=_first(found.ignored),
             submodule=_first(found.submodules),
             control=_first(found.controls or found.misplaced),
+            all_members=found.manifests.all_members,
+            members=found.manifests.members,
+            manifests=found.manifests.deciding_files,
             touched=_first_of_each(dict(sorted(found.files.items()))),
             sources=_first_of_each(found.sources),
             used=_first_of_each(found.used),
@@ -138,6 +146,8 @@ class Classifier:
 
         elsewhere = users.of_other_workflows(paths, self._program, facts, settings)
         unowned -= elsewhere.difference(*used.values())
+        manifests = effect_of_manifests(self._program, diff.manifests, paths, changed - ignored)
+        unowned -= manifests.accounted_for
         return _Sorted(
             relevant=changed - ignored,
             ignored=ignored,
@@ -148,6 +158,7 @@ class Classifier:
             files=ownership.files,
             sources=sources,
             used=used,
+            manifests=manifests,
         )
 
     def _ignored(self, paths: SortedPaths, folders: set[str], facts: Facts) -> set[str]:

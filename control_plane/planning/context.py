@@ -52,7 +52,7 @@ def _file_lists(
         return {}
     prefix = f"{change.submodule}/" if change.within_caller else ""
     deleted = {prefix + path for path in facts.deleted_paths or ()}
-    is_exact = change.known and not change.control
+    is_exact = not change.changes_everything
     affected = set(impact.affected)
     lists = {}
     for name in settings.catalogs[COMPONENTS].entries:
@@ -73,7 +73,7 @@ def _doubts(facts: Facts, settings: Settings, change: Change) -> dict[str, Value
     doubts: dict[str, Value] = {}
     if change.affects_everything:
         doubts["affected"] = tuple(settings.catalogs[COMPONENTS].needed_by.closure(change.touched))
-    if change.control or not change.known:
+    if change.changes_everything:
         doubts["unowned_change"] = False
         doubts["changed"] = tuple(change.touched)
         doubts[CHANGED_FILES] = False

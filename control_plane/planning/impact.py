@@ -17,7 +17,7 @@ class Starts:
     """The nodes that the changed paths touch themselves. Other paths that touch the same nodes give equal starts."""
 
     nodes: tuple[Node, ...]
-    all_changed: bool  # The change is unknown, or it alters the run's own workflow or pack.
+    all_changed: bool  # The change is unknown, or it alters the run's own workflow, its pack or all members.
     reasons: Mapping[Node, Reason] = field(compare=False)  # Each names a path.
 
 
@@ -28,11 +28,16 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
         starts[EVERYTHING] = because(reasons.PATHS_UNKNOWN)
     elif change.control:
         starts[EVERYTHING] = path_changed(reasons.CONTROL_CHANGED, change.control)
+    elif change.all_members:
+        starts[EVERYTHING] = because(reasons.ALL_MEMBERS, change.all_members)
     elif change.unowned:
         starts[EVERYTHING] = path_changed(reasons.UNOWNED, change.unowned[0])
 
     for component in sorted(change.touched, key=change.touched.__getitem__):
         starts[Node(NodeKind.COMPONENT, component)] = path_changed(reasons.CHANGED, change.touched[component])
+    for member in change.members:
+        reason = because(reasons.MEMBER_CHANGED, member.component, member.why, member.file)
+        starts.setdefault(Node(NodeKind.COMPONENT, member.component, member.part), reason)
     for group, path in change.used.items():
         starts[Node(NodeKind.JOB, group)] = path_changed(reasons.CHANGED, path)
     for stage, path in change.sources.items():
@@ -42,7 +47,7 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
         for stage in settings.catalogs[STAGES].entries:
             if stage not in program.stages.entries:
                 starts.setdefault(Node(NodeKind.STAGE, stage), path_changed(reasons.UNKNOWN_STAGE, change.relevant))
-    return Starts(nodes=tuple(starts), all_changed=not change.known or bool(change.control), reasons=starts)
+    return Starts(nodes=tuple(starts), all_changed=change.changes_everything, reasons=starts)
 
 
 def kind_of_changed_stage(program: Program) -> NodeKind:
@@ -91,7 +96,13 @@ def _platforms_by_name(reached: Mapping[str, Closure[Node]], kind: NodeKind) -> 
 
 def chain_to(found: Impact, node: Node) -> list[Node]:
     """Return the shortest way from a changed path to the node on any platform, or no nodes if there is none."""
-    chains = [nodes.path_to(node) for nodes in found.reached.values() if node in nodes]
+    chains = []
+    for reached in found.reached.values():
+        if node in reached:
+            chains.append(reached.path_to(node))
+        elif node.kind is NodeKind.COMPONENT:
+            parts = [other for other in reached if other.part and other.name == node.name]
+            chains += map(reached.path_to, parts)
     return min(chains, key=len, default=[])
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from control_plane.errors import InputError
+from control_plane.gather.rules import load_rules
 from control_plane.model.paths import WORKFLOW_FOLDER
-from control_plane.pack.load import load_rules
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.document import new_workflow
@@ -65,7 +65,7 @@ def _starter_for_workflow(name: str, folder: Path, root: Path, action: str) -> N
     with TemporaryDirectory() as scratch:  # The pack is not yet in its place.
         for path, text in files.items():
             write_whole(Path(scratch, path), text)
-        program = load_rules(Path(scratch))
+        program = load_rules(Path(scratch), root)
         entry = name if name in program.workflows else ""
         spec = WorkflowSpec(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
         files[f"workflows/{DEFAULT_NAME}"] = new_workflow(spec, Committed())

@@ -9,11 +9,11 @@ from packaging.version import InvalidVersion, Version
 from control_plane.cli import options
 from control_plane.clients.index import project_files
 from control_plane.errors import InputError, clip
+from control_plane.gather.rules import load_rules
 from control_plane.maintenance.releases.pins import Python, pin
 from control_plane.model.facts import Facts
 from control_plane.model.trace import Trace, Where
 from control_plane.model.values import text
-from control_plane.pack.load import load_rules
 from control_plane.planning.planner import Planner
 
 _INDEX_INPUT = "rocm_package_find_links_url"

@@ -13,6 +13,7 @@ from control_plane.gather.fixtures.saved import check_replaceable, save_fixture
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import show
 from control_plane.report.outputs import SUMMARY_BYTES, plan_outputs
+from control_plane.report.summary.component_diagram import affected_components
 from control_plane.report.summary.diagram import mermaid
 from control_plane.report.summary.screen import screen
 from control_plane.report.summary.step_summary import summary
@@ -50,7 +51,7 @@ def run(args: Namespace) -> int:
     elif args.format == "markdown":
         _print_markdown([main, *others])
     else:
-        print(mermaid(main))
+        print("\n".join([mermaid(main), *affected_components(main)]))
     options.print_note(note)
     return 0
 

@@ -46,13 +46,15 @@ def arguments(parser: ArgumentParser) -> None:
 def run(args: Namespace) -> int:
     _check_options(args)
     overrides = options.overrides(args)
+    rules = options.rules(args)
     root = None
     if args.commits:
         root = repository_root("--commits")
-        changes = [RawFixture(where=f"commit {data['id']}", data=data) for data in commit_facts(root, args.commits)]
+        commits = commit_facts(root, args.commits, rules.discovery)
+        changes = [RawFixture(where=f"commit {data['id']}", data=data) for data in commits]
     else:
         changes = read_raw_fixtures(args.files)
-    dry_run = DryRun(options.rules(args), args.environment, root)
+    dry_run = DryRun(rules, args.environment, root)
     if args.timeline:
         _play_timeline(dry_run, _with_progress(changes), overrides, args.format)
         return 0

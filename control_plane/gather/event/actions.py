@@ -4,7 +4,7 @@ import datetime
 from dataclasses import dataclass
 from pathlib import Path
 
-from control_plane.clients.git import Git, enclosing_repository, is_sha
+from control_plane.clients.git import Git, is_sha
 from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, unknown
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
@@ -16,6 +16,7 @@ from control_plane.gather.event.run_changes import Head, RunChanges, read_head
 from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
 from control_plane.gather.event.setup_job import setup_job_pattern
 from control_plane.gather.payload.read import TAGS, Payload, load_payload, name_under, own_workflow
+from control_plane.gather.rules import checkout_root, workspace_of
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
 from control_plane.planning.request.inputs import read_boolean
@@ -41,7 +42,7 @@ class ActionsRun:
         if commit == self.payload.base_sha:
             return self.facts
         diff = self.changes.since(commit)
-        return self.checkout.complete(self.event_facts.changing(**diff.as_facts()), warn_of_gaps=True)
+        return self.checkout.complete(self.event_facts.changing(**self.changes.facts_of(diff)), warn_of_gaps=True)
 
 
 def today() -> str:
@@ -57,8 +58,8 @@ def read_run(rules: Program, environment: Environment) -> ActionsRun:
     withheld = {name: value for name, value in stated.inputs.items() if value != facts.inputs[name]}
     keep_inputs_secret(rules, stated.inputs)
 
-    workspace = Path(environment.workspace or enclosing_repository(Path()) or ".").resolve()
-    root = _checkout_root(workspace)
+    workspace = workspace_of(environment)
+    root = checkout_root(environment)
     git = Git(root, environment)
     head = read_head(git)
     api = RunApi(environment, facts.repository or rules.repository)
@@ -128,16 +129,6 @@ def _is_forced(environment: Environment) -> bool:
         raise InputError(f"the input `force` (CONTROL_PLANE_FORCE): {error}") from None
 
 
-def _checkout_root(workspace: Path) -> Path:
-    """Return the repository that the step starts in, unless it lies outside a workspace that is a checkout."""
-    start = enclosing_repository(Path())
-    if start is None or start in workspace.parents:
-        return workspace
-    if not start.is_relative_to(workspace) and (workspace / ".git").exists():
-        return workspace
-    return start
-
-
 def _with_commit(facts: Facts, head: Head, environment: Environment) -> Facts:
     if head.commit:
         return facts.changing(sha=head.commit.sha)
@@ -160,7 +151,7 @@ def _with_changes(facts: Facts, rules: Program, changes: RunChanges) -> Facts:
     if facts.event not in DIFF_EVENTS:
         return facts
     try:
-        return facts.changing(**changes.of_checkout().as_facts())
+        return facts.changing(**changes.facts_of(changes.of_checkout()))
     except ServiceError as error:
         return _warned(facts, f"{UNKNOWN_DIFF}: {error}")
 

@@ -3,11 +3,13 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.common.environment import Environment
 from control_plane.errors import ServiceError
 from control_plane.gather.changes.diffs import event_diff
+from control_plane.gather.changes.manifests import diff_facts
 from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.payload.read import Payload
@@ -61,6 +63,12 @@ class RunChanges:
         """Return the diff of the repository that is checked out."""
         self._refuse_stale_merge(self._head.commit)
         return self._event_diff
+
+    def facts_of(self, diff: Diff) -> dict[str, Any]:
+        """Return the facts of one of this run's diffs."""
+        if self._is_callers:
+            return diff.as_facts()
+        return diff_facts(diff, self._rules.discovery, self._git)
 
     def of_caller(self) -> Diff:
         """Return the diff of the repository that calls this one. The checkout has none of its commits."""

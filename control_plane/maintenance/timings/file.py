@@ -30,6 +30,7 @@ class TimingsFile:
 
     def __init__(self, rules: Program) -> None:
         self._folder = rules.origin.folders[0]
+        self._discovery = rules.discovery
         self.path = self._folder / NAME
         self._others: list[File] = []  # The files that people wrote.
         self._earlier: list[File] = []  # The file that this command wrote before, if there is one.
@@ -106,7 +107,7 @@ class TimingsFile:
         """Write the file in one step, unless the pack would not load with it."""
         self.check_writable()
         new_file = File(name=f"{self._folder.name}/{NAME}", path=self.path, data=parse_toml(text, NAME), depth=0)
-        compile_pack([*self._others, new_file])
+        compile_pack([*self._others, new_file], lambda _: self._discovery)
         draft = self._folder / f".{NAME}.{os.getpid()}"
         try:
             draft.write_text(text, encoding="utf-8", newline="\n")

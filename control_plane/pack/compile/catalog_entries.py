@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from control_plane.errors import suggestion, unknown
-from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, CatalogEntry, Setting
+from control_plane.model.catalog import COMPONENTS, KEYS, PLATFORMS, STAGES, TARGETS, Catalog, CatalogEntry, Setting
+from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, Discovery
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.paths import STATUSES
@@ -16,7 +17,6 @@ from control_plane.pack.compile.settings import EntryNames, read_setting
 from control_plane.pack.read.node import Node, unknown_key
 from control_plane.pack.read.schema import CATALOG_ENTRY, COMPONENT, STAGE
 
-KEYS = "keys"
 BUILT_IN_CATALOGS = (PLATFORMS, TARGETS, STAGES, COMPONENTS)
 
 _LIST = Setting(type=SettingType.LIST, default=())
@@ -35,6 +35,7 @@ _BUILT_IN_KEYS = {
         "files": _LIST,
     },
 }
+_KEYS_OF_MEMBERS = {FOLDER: Setting(), PACKAGE: Setting(), ECOSYSTEM: _LIST}
 _ADDED_TO = ("paths", "needs", "affects", "files")  # A child adds to these, and replaces the value of any other key.
 _KEYS_OF_DECLARATION = ("help", "type", "default", "choices", "pattern")
 _EMPTY_OF_TYPE: dict[SettingType, Value] = {SettingType.LIST: (), SettingType.MAP: {}, SettingType.RUNNERS: Pool()}
@@ -45,12 +46,15 @@ def entry_nodes(catalog: Node) -> dict[str, Node]:
 
 
 class CatalogReader:
-    def __init__(self, node: Node, known: EntryNames) -> None:
+    def __init__(self, node: Node, known: EntryNames, discovery: Discovery) -> None:
         self._node = node
         self._name = node.name
         self._known = known
         self._platforms = tuple(known[PLATFORMS])
         self._built_in_keys = _BUILT_IN_KEYS.get(self._name, {})
+        if self._name == COMPONENTS and discovery.sources_with_members:
+            self._built_in_keys = self._built_in_keys | _KEYS_OF_MEMBERS
+        self._found = discovery.catalogs.get(self._name, {})
         self._keys = dict(self._built_in_keys)
         self._required_keys: list[str] = []
 
@@ -59,17 +63,23 @@ class CatalogReader:
             self._declare_key(key, declaration)
 
         nodes = entry_nodes(self._node)
-        models: dict[str, list[str]] = {name: [] for name in nodes}  # The entry, if any, that each is `like`.
+        names = list({**self._found, **nodes})
+        models: dict[str, list[str]] = {name: [] for name in names}  # The entry, if any, that each is `like`.
         for name, node in nodes.items():
             if node["like"]:
-                models[name].append(node["like"].choice(f"entry of {self._name}", nodes))
+                models[name].append(node["like"].choice(f"entry of {self._name}", models))
 
         blank = CatalogEntry(values={}, platforms=self._platforms)
         entries: dict[str, CatalogEntry] = {}
         for name in in_order(Graph(models), self._node, "catalog entries"):
             model = entries[models[name][0]] if models[name] else blank
-            entries[name] = self._read_entry(nodes[name], model)
-        return Catalog(keys=self._keys, entries={name: entries[name] for name in nodes})
+            if name in self._found:
+                model = _laid_over(model, self._found[name])
+            if name in nodes:
+                entries[name] = self._read_entry(nodes[name], model)
+            else:
+                entries[name] = model
+        return Catalog(keys=self._keys, entries={name: entries[name] for name in names})
 
     def _declare_key(self, key: str, written: Node) -> None:
         if key in self._keys or key in CATALOG_ENTRY.keys or key in self._platforms:
@@ -94,7 +104,7 @@ class CatalogReader:
         for key, item in node.table().items():
             is_platform = key in self._platforms and self._name != PLATFORMS
             if key in self._keys and key != CHANGED_FILES:
-                values[key] = self._read_value(self._keys[key], item)
+                values[key] = self._with_found(node.name, key, self._read_value(self._keys[key], item))
             elif key not in CATALOG_ENTRY.keys and not is_platform:
                 item.fail(self._no_such_key(key))
 
@@ -110,6 +120,12 @@ class CatalogReader:
         )
         self._check_required_keys(entry, node)
         return entry
+
+    def _with_found(self, name: str, key: str, written: Value) -> Value:
+        """Return what the pack says under a key, after what the checkout says if the key is one that is added to."""
+        if name not in self._found or key not in _ADDED_TO or key not in self._built_in_keys:
+            return written
+        return (*as_list(self._found[name].values.get(key, ())), *as_list(written))
 
     def _read_platforms(self, node: Node) -> tuple[str, ...]:
         platforms = tuple(item.choice("platform", self._platforms) for item in node.own_items())
@@ -200,6 +216,11 @@ class CatalogReader:
         declared = [name for name in self._keys if name not in self._built_in_keys]
         problem = unknown_key(section, key, [*section.keys, *declared])
         return f"{problem} Declare a new one under [{self._name}.keys]."
+
+
+def _laid_over(model: CatalogEntry, found: CatalogEntry) -> CatalogEntry:
+    """Return a discovered entry, with its model's values where it has none of its own."""
+    return replace(found, values={**model.values, **found.values}, platforms=found.platforms or model.platforms)
 
 
 def _check_runner_keys(node: Node, runners: list[dict[str, Any]]) -> None:

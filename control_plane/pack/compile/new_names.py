@@ -7,12 +7,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from control_plane.errors import suggestion
-from control_plane.model.catalog import COMPONENTS, TARGETS
+from control_plane.model.catalog import COMPONENTS, KEYS, TARGETS
 from control_plane.model.given import HEADLINE, REMARKS
 from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.program import Program
 from control_plane.model.value_types import READ_BY_THE_PLANNER
-from control_plane.pack.compile.catalog_entries import KEYS
 from control_plane.pack.compile.mentions import Mentions
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.replace import replaced_path
@@ -60,9 +59,12 @@ class _Child:
             first_depths = _first_depths(table)
             inherited = [name for name, depth in first_depths.items() if depth > self._depth and name[:1] != "_"]
             for name, depth in first_depths.items():
-                if depth == self._depth:
+                if depth == self._depth and not self._was_discovered(name, table):
                     self._check_read(name, table, inherited)
                     self._check_slip(name, table[name], inherited)
+
+    def _was_discovered(self, name: str, table: Node) -> bool:
+        return len(table.path) == 1 and name in self._program.discovery.catalogs.get(table.name, ())
 
     def _open_tables(self) -> Iterator[Node]:
         root = self._root

@@ -1,12 +1,14 @@
 """Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS, Catalog
+from control_plane.model.discovery import Discovery, Source
 from control_plane.model.expressions import RUN, TARGET
 from control_plane.model.program import UNNAMED_REPOSITORY, Job, Program
 from control_plane.pack.compile.affected_groups import with_affected_groups
 from control_plane.pack.compile.catalogs import read_catalogs
+from control_plane.pack.compile.discover import read_sources
 from control_plane.pack.compile.durations import read_durations
 from control_plane.pack.compile.facts import PackFacts
 from control_plane.pack.compile.inputs import read_inputs
@@ -36,17 +38,21 @@ from control_plane.pack.read.replace import remove_replaced
 from control_plane.pack.read.schema import PACK
 from control_plane.pack.read.subfolders import refuse_rules_in_subfolders
 
+Discover = Callable[[tuple[Source, ...]], Discovery]
 
-def compile_pack(own: list[File]) -> tuple[Program, list[File]]:
+
+def compile_pack(own: list[File], discover: Discover) -> tuple[Program, list[File]]:
     """Return the program of a pack's own files, and all the files that went into it."""
     files = with_parents(own, built_in_packs())
     refuse_rules_in_subfolders(files)
     remove_replaced(files)
-    return _compile(top_of(files)), files
+    root = top_of(files)
+    discovery = discover(read_sources(root["discover"]))
+    return _compile(root, discovery), files
 
 
-def _compile(root: Node) -> Program:
-    catalogs = read_catalogs(root)
+def _compile(root: Node, discovery: Discovery) -> Program:
+    catalogs = read_catalogs(root, discovery)
     _check_top(root, catalogs)
     labels = read_labels(root["labels"], catalogs)
     inputs = read_inputs(root["inputs"], catalogs, labels)
@@ -70,6 +76,7 @@ def _compile(root: Node) -> Program:
         names={written_name(name): slot for name, slot in names.slots.items()},
         repository=read_repository(root["repository"]) or UNNAMED_REPOSITORY,
         adapter=root["adapter"].text(),
+        discovery=discovery,
         inputs=inputs,
         labels=labels,
         label_prefixes=label_prefixes(labels),

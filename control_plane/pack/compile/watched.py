@@ -70,7 +70,8 @@ def with_jobless_owners(program: Program, declared: Affects, harmless: Iterable[
     deciding.update(program.affects)
     if not deciding:
         return program
-    needed = program.components.graph(["needs"]).closure(deciding)
+    needs = program.discovery.with_links(program.components.graph(["needs"]))
+    needed = needs.closure(deciding)
     jobless = frozenset(program.components.entries).difference(needed, harmless)
     return replace(program, paths=replace(program.paths, jobless_owners=jobless))
 

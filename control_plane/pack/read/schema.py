@@ -6,6 +6,7 @@ name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it w
 
 from dataclasses import dataclass
 
+from control_plane.model.discovery import ECOSYSTEMS
 from control_plane.model.expressions import Spelling
 from control_plane.model.paths import STATUSES, PushBase
 from control_plane.model.value_types import SettingType
@@ -64,7 +65,8 @@ PACK = Section(
         ),
         "labels": Key("{setting}", "Pull request labels. A `*` at the end of a name stands for a value."),
         "facts": Key("{value}", "Names for values."),
-        "components": Key("{component}", "The parts of the repository."),
+        "discover": Key("[source]", "What to read components and their edges from: `cargo`, `node`, `uv` or `go`."),
+        "components": Key("{component}", "The parts of the repository. An entry adds to a discovered one of its name."),
         "platforms": Key("{record}", "The operating systems; by default only `linux`."),
         "targets": Key("{record}", "What there is to build for, such as CPUs."),
         "stages": Key("{stage}", "The parts of a build that can be copied from an earlier run."),
@@ -88,6 +90,16 @@ PACK = Section(
         "submodules": Key("{submodule}", "The repository's submodules, by folder."),
         "retention": Key("{retention}", "What `control-plane prune` may delete."),
     },
+)
+
+SOURCE = Section(
+    "source",
+    "Something in the checkout that components are read from.",
+    {
+        "workspace": Key("text", "The kind of workspace.", ECOSYSTEMS),
+        "root": Key("text", "The folder that holds it; by default the repository's root."),
+    },
+    "its `workspace`",
 )
 
 RULE = Section("rule", "A condition with a reason.", _RULE)
@@ -331,6 +343,7 @@ RETENTION = Section(
 
 SECTIONS = {
     "pack": PACK,
+    "source": SOURCE,
     "rule": RULE,
     "skip": SKIP,
     "entry": ENTRY,

@@ -19,6 +19,7 @@ from control_plane.model.values import Value, text
 from control_plane.planning.expand import expand
 from control_plane.planning.impact import kind_of_changed_stage
 from control_plane.planning.labels.asked_for import row_id
+from control_plane.planning.paths.impact_graph import nodes_of_component
 from control_plane.planning.policy import read_policy
 from control_plane.planning.select_jobs import select_jobs
 
@@ -43,7 +44,10 @@ class Reach:
 
     def of_components(self, components: Iterable[str], platform: str) -> frozenset[TreePart]:
         """Return the parts in which a change affects one of these components, or everything."""
-        return self._parts_leading_to(frozenset(Node(NodeKind.COMPONENT, name) for name in components), platform)
+        nodes = []
+        for name in components:
+            nodes += nodes_of_component(self._program, name)
+        return self._parts_leading_to(frozenset(nodes), platform)
 
     def _parts_leading_to(self, ends: frozenset[Node], platform: str) -> frozenset[TreePart]:
         if (ends, platform) not in self._known:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
+from control_plane.model.discovery import ManifestChanges
 from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.given import input_slot
 from control_plane.model.paths import FileStatus
@@ -21,6 +22,7 @@ class Diff:
     submodules: Collection[str] = ()  # A path that is one of these is a submodule that moved.
     folders: Collection[str] = ()  # Those of the paths that are folders in which anything may have changed.
     statuses: Mapping[str, FileStatus] | None = None  # Of the paths that were not just modified; None if unknown.
+    manifests: ManifestChanges | None = None
 
     def with_status(self, paths: set[str], wanted: Collection[FileStatus]) -> set[str]:
         """Return those of the paths that may have one of the wanted statuses. To want none is to want any."""
@@ -36,7 +38,8 @@ def own_diff(program: Program, facts: Facts) -> Diff | None:
     submodules: Collection[str] = program.paths.submodules
     if facts.changed_submodules is not None:
         submodules = facts.changed_submodules
-    return Diff(paths=facts.changed_paths, submodules=submodules, statuses=_statuses(facts, prefix=""))
+    statuses = _statuses(facts, prefix="")
+    return Diff(paths=facts.changed_paths, submodules=submodules, statuses=statuses, manifests=facts.manifest_changes)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,6 +1,9 @@
 """Builds the graph whose edges lead from a component, a stage or a job group to what a change in it affects."""
 
+from itertools import product
+
 from control_plane.model.catalog import Catalog
+from control_plane.model.discovery import Part
 from control_plane.model.graph import Graph
 from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.program import Program
@@ -9,6 +12,17 @@ from control_plane.model.program import Program
 def impact_graphs(program: Program, components: Catalog, stages: Catalog) -> dict[str, Graph[Node]]:
     """Return the graph of each platform."""
     return {platform: _GraphBuilder(program, components, stages, platform).build() for platform in program.platforms}
+
+
+def nodes_of_component(program: Program, name: str) -> list[Node]:
+    """Return the node of a whole component, and then those of its parts."""
+    parts = ("", *program.discovery.parts.get(name, ()))
+    return [Node(NodeKind.COMPONENT, name, part) for part in parts]
+
+
+def node_of_part(part: Part) -> Node:
+    """Return the node through which a change reaches a part."""
+    return Node(NodeKind.COMPONENT, part.component, part.name)
 
 
 class _GraphBuilder:
@@ -28,6 +42,7 @@ class _GraphBuilder:
     def build(self) -> Graph[Node]:
         """Return the platform's graph."""
         self._link_components()
+        self._link_parts()
         self._link_components_to_their_work()
         self._link_stages()
         self._link_job_groups()
@@ -52,13 +67,23 @@ class _GraphBuilder:
                 # The checkout has it, and the pack cannot say where it is built.
                 self._link(component, EVERYTHING)
 
+    def _link_parts(self) -> None:
+        """Add the discovered links that `needs` cannot say, because they start or end at a part of a component."""
+        here = self._component_needs.edges
+        for name in here:
+            whole, *parts = nodes_of_component(self._program, name)
+            for part in parts:
+                self._link(whole, part)
+        for link in self._program.discovery.links:
+            if not link.is_between_wholes and link.user.component in here and link.used.component in here:
+                self._link(node_of_part(link.used), node_of_part(link.user))
+
     def _link_components_to_their_work(self) -> None:
         for name, ends in self._program.affects.items():
             entry = self._components.entries.get(name)
             if entry and self._platform not in entry.platforms:
                 continue
-            component = Node(NodeKind.COMPONENT, name)
-            for end in ends:
+            for component, end in product(nodes_of_component(self._program, name), ends):
                 if end.kind is NodeKind.REBUILD and end.name not in self._stages.entries:
                     # A stage that the checkout no longer has was renamed or merged, so its work is somewhere else.
                     self._link(component, EVERYTHING)

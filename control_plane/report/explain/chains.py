@@ -5,9 +5,12 @@ from itertools import pairwise
 
 from control_plane.errors import clip
 from control_plane.model.catalog import COMPONENTS
+from control_plane.model.discovery import DEV, Link
 from control_plane.model.nodes import EVERYTHING, Node, NodeKind
 from control_plane.model.paths import Pattern
+from control_plane.pack.read.places import line_in_checkout
 from control_plane.planning.impact import chain_to
+from control_plane.planning.paths.impact_graph import node_of_part
 from control_plane.planning.paths.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Bullets, Heading, listed
@@ -65,14 +68,25 @@ def why_affected(evaluation: Evaluation, component: str) -> str:
     nodes = chain_to(evaluation.impact, Node(NodeKind.COMPONENT, component))
     if not nodes:
         return str(evaluation.starts.get(EVERYTHING, "the change affects everything"))
-    changed, *dependents = [node.name for node in nodes]
+    changed, *dependents = dict.fromkeys(node.name for node in nodes)
     if len(dependents) > _MAX_COMPONENTS_IN_A_LINE:
         dependents = [dependents[0], "…", dependents[-1]]
+
+    if not _is_touched(evaluation, nodes[0]):
+        line = str(evaluation.starts[nodes[0]])
+        if dependents:
+            line += f", and {dependents[0]} needs {changed}"
+        return line + "".join(f", which {dependent} needs" for dependent in dependents[1:])
 
     line = f"{clip(evaluation.change.touched[changed])} is in {changed}"
     for dependent in dependents:
         line += f", which {dependent} needs"
     return line
+
+
+def _is_touched(evaluation: Evaluation, start: Node) -> bool:
+    """Tell whether a chain starts at a component's own path. Otherwise a lock or another's manifest changes it."""
+    return not start.part and start.name in evaluation.change.touched
 
 
 def how_it_touches(run: Run, name: str, path: str) -> str:
@@ -103,16 +117,39 @@ def _chain(run: Run, node: Node) -> list[str]:
     if not nodes:
         return []
 
-    steps = []
-    for start, end in pairwise(nodes):
-        sentence = _STEPS.get((start.kind, end.kind))
-        if sentence:
-            steps.append(sentence.format(start=start.name, end=end.name))
-    if len(steps) > MAX_STEPS and not run.all_rules:
-        kept = MAX_STEPS // 2 - 1  # At each end.
-        hidden = len(steps) - 2 * kept
-        steps = [*steps[:kept], f"{hidden:,} more steps, which --all shows", *steps[-kept:]]
-    return [_first_step(run, nodes[0]), *steps]
+    steps = [(start, end) for start, end in pairwise(nodes) if _is_worth_telling(start, end)]
+    first_step = _first_step(run, nodes[0])
+    if len(steps) <= MAX_STEPS or run.all_rules:
+        return [first_step, *_sentences(run, steps)]
+    kept = MAX_STEPS // 2 - 1  # At each end.
+    hidden = f"{len(steps) - 2 * kept:,} more steps, which --all shows"
+    return [first_step, *_sentences(run, steps[:kept]), hidden, *_sentences(run, steps[-kept:])]
+
+
+def _is_worth_telling(start: Node, end: Node) -> bool:
+    leads_to_own_part = start.name == end.name and bool(end.part) and not start.part
+    return (start.kind, end.kind) in _STEPS and not leads_to_own_part
+
+
+def _sentences(run: Run, steps: list[tuple[Node, Node]]) -> list[str]:
+    """Tell each step. One that the checkout states comes with the place where it does."""
+    links = {(node_of_part(link.used), node_of_part(link.user)): link for link in run.program.discovery.links}
+    sentences = []
+    for start, end in steps:
+        link = links.get((start, end))
+        if link:
+            sentences.append(_link_sentence(run, link))
+        else:
+            sentences.append(_STEPS[start.kind, end.kind].format(start=start.name, end=end.name))
+    return sentences
+
+
+def _link_sentence(run: Run, link: Link) -> str:
+    sentence = f"{link.user} needs {link.used}"
+    if link.user.name == DEV:
+        sentence += " for its own tests or tools"
+    line = line_in_checkout(run.program.origin, link.at)
+    return f"{sentence} ({link.at.file}, line {line})"
 
 
 def _first_step(run: Run, node: Node) -> str:
@@ -124,6 +161,9 @@ def _first_step(run: Run, node: Node) -> str:
         return f"{evaluation.starts[node]}, which the job group {node.name} uses"
     if node.kind != NodeKind.COMPONENT:
         return f"{evaluation.starts[node]}, which is a source of the stage {node.name}"
+
+    if not _is_touched(evaluation, node):
+        return str(evaluation.starts[node])
 
     path = evaluation.change.touched[node.name]
     words = f"{clip(path)} {how_it_touches(run, node.name, path)}"

@@ -116,6 +116,8 @@ def path_evidence(run: Run, slot: str, wanted: Value, actual: Value) -> str | No
             return f"every changed path is ignored, such as {clip(change.ignored)}"
         return "nothing changed"
     path = change.submodule
+    if slot == "unowned_change" and change.all_members:
+        return change.all_members
     if slot == "unowned_change":
         path = change.control or min(change.unowned, default="")
     if not path:

@@ -216,9 +216,12 @@ def _widening_paths(change: Change) -> set[str]:
     """Return the changed paths that make a run as wide as it is, and so share its cost."""
     if change.control:
         return {change.control}
+    if change.all_members and change.manifests:
+        return set(change.manifests)
     if change.unowned:
         return set(change.unowned)
     paths = {*change.touched.values(), *change.sources.values()}
+    paths.update(member.file for member in change.members if member.file in change.manifests)
     if not paths and change.relevant:
         return {change.relevant}
     return paths

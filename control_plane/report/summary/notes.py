@@ -60,6 +60,8 @@ def _why_everything(evaluation: Evaluation) -> str:
     change = evaluation.change
     if change.control:
         return f"{clip(change.control)} changed, which defines this run"
+    if change.all_members:
+        return change.all_members
     path, *others = change.unowned
     component = "component"
     if path in change.touched.values():

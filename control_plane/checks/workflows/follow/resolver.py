@@ -23,9 +23,10 @@ from control_plane.checks.workflows.follow.workflow import Workflow, needs_of, w
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
 from control_plane.gather.checkout.setup_steps import action_command, is_setup_step
+from control_plane.gather.rules import load_rules
 from control_plane.model.program import Program
 from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
-from control_plane.pack.load import DEFAULT_PACK, load_rules
+from control_plane.pack.load import DEFAULT_PACK
 from control_plane.pack.read.folders import built_in_packs
 
 _MAX_HOPS = 30

@@ -38,7 +38,8 @@ def explain_component(run: Run, name: str) -> Answer:
 
 
 def _verdict(evaluation: Evaluation, name: str) -> str:
-    if name in evaluation.impact.changed and name in evaluation.change.touched:
+    changed_itself = {*evaluation.change.touched, *(member.component for member in evaluation.change.members)}
+    if name in evaluation.impact.changed and name in changed_itself:
         return "changed"
     if name in evaluation.impact.changed:
         return "counted as changed"
@@ -50,7 +51,7 @@ def _verdict(evaluation: Evaluation, name: str) -> str:
 def _summary(run: Run, name: str) -> list[Line]:
     catalog = run.settings.catalogs[COMPONENTS]
     component = catalog.entries[name]
-    graph = catalog.graph(["needs"])
+    graph = run.program.discovery.with_links(catalog.graph(["needs"]))
     why = "no changed path is in it, or in what it needs"
     if name in run.evaluation.impact.affected:
         why = why_affected(run.evaluation, name)

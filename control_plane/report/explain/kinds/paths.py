@@ -1,8 +1,10 @@
 """Explains a path, by planning a change to that path alone."""
 
 from posixpath import normpath
+from typing import Any
 
 from control_plane.errors import InputError, clip
+from control_plane.model.discovery import ManifestChanges
 from control_plane.model.facts import DIFF_EVENTS
 from control_plane.model.states import SavingMode
 from control_plane.pack.read.places import place_of_item
@@ -34,7 +36,10 @@ def explain_path(run: Run, given: str) -> Answer:
         why = "symbolic links show it under too many names to list, so the diff is unknown"
         return Answer(verdict="affects everything", summary=[Line("Why", why)])
     # A change to the path gives its rows other keys, so what this run found to have passed does not count.
-    alone = run.edited(changed_paths=names, event=event, key_facts=None, evidence=None)
+    edits: dict[str, Any] = {"changed_paths": names, "event": event, "key_facts": None, "evidence": None}
+    if run.facts.manifest_changes:
+        edits["manifest_changes"] = _through_one_file(run.facts.manifest_changes, path)
+    alone = run.edited(**edits)
     if isinstance(alone, Refusal):
         return Answer(verdict="a change to it alone is refused", summary=[Line("Why", alone.message)])
 
@@ -47,6 +52,13 @@ def explain_path(run: Run, given: str) -> Answer:
         summary.append(Line("Changed", "yes" if path in run.facts.changed_paths else "no"))
     details = (Heading("If it is the only path that changes"), Bullets(_consequences(alone)))
     return Answer(verdict=_verdict(alone), summary=summary, details=details)
+
+
+def _through_one_file(changes: ManifestChanges, path: str) -> ManifestChanges | None:
+    """Return what the run's change to one shared file does, or None if that file was not compared."""
+    if path not in changes.compared:
+        return None
+    return changes.model_copy(update={"members": [member for member in changes.members if member.file == path]})
 
 
 def _names_of(run: Run, path: str) -> list[str] | None:
@@ -65,12 +77,16 @@ def _is_ignored(alone: Run) -> bool:
 
 def _verdict(alone: Run) -> str:
     change = alone.evaluation.change
-    if change.control or change.unowned:
+    if change.affects_everything:
         return "affects everything"
     if _is_ignored(alone):
         return "ignored"
-    touched = listed(change.touched or change.sources, 4)
+    touched = listed(change.touched or change.sources or _changed_members(alone), 4)
     return f"touches {touched or 'nothing'}"
+
+
+def _changed_members(alone: Run) -> list[str]:
+    return list(dict.fromkeys(member.component for member in alone.evaluation.change.members))
 
 
 def _main_reason(alone: Run, path: str) -> str:
@@ -78,6 +94,8 @@ def _main_reason(alone: Run, path: str) -> str:
     change = alone.evaluation.change
     if change.control:
         return "it is part of the running workflow or of the rules, or is used by them, and they decide what runs"
+    if change.all_members:
+        return change.all_members
     if change.unowned and change.touched:
         return "no component that has it leads to a job, so nothing can be ruled out"
     if change.unowned:
@@ -106,6 +124,7 @@ def _owners(alone: Run, path: str, other_names: list[str]) -> list[str]:
     lines = []
     for name in list(change.touched)[:_MAX_COMPONENTS]:
         lines.append(_how_it_is_owned(alone, name, path, other_names))
+    lines += [f"{member.component} {member.why}" for member in change.members[:_MAX_COMPONENTS] if member.file == path]
     lines += [f"the stage {stage} is built from it" for stage in change.sources]
     lines += [f"the job group {group} uses it" for group in change.used]
     return lines

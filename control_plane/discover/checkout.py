@@ -1,0 +1,89 @@
+"""Lets each of a pack's sources read the working tree, and joins what they find."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from control_plane.clients.git import Git
+from control_plane.discover.files import WorkingFiles
+from control_plane.discover.members import Members, members_of
+from control_plane.discover.readers import read_source
+from control_plane.model.catalog import COMPONENTS, CatalogEntry
+from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, Discovery, Link, Source
+from control_plane.model.location import Location
+from control_plane.model.values import Value, as_list
+
+_LISTS = ("paths", "needs", ECOSYSTEM)  # Where two sources find the same component, these hold what both say.
+
+
+def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
+    """Return what the sources find in the checkout at `root`."""
+    files = WorkingFiles(root, git)
+    catalogs: dict[str, dict[str, CatalogEntry]] = {COMPONENTS: {}}
+    links: list[Link] = []
+    shared_files: set[str] = set()
+    doubts: list[str] = []
+    sources_with_members = []
+    for source in sources:
+        found = read_source(files, source)
+        members = members_of(found)
+        for catalog, entries in found.catalogs.items():
+            _add(entries, catalogs.setdefault(catalog, {}))
+        _add(_components(members, source), catalogs[COMPONENTS])
+        links += members.links
+        shared_files.update(found.shared)
+        doubts += found.doubts
+        if members.by_name:
+            sources_with_members.append(source)
+    return Discovery(
+        sources=sources,
+        sources_with_members=tuple(sources_with_members),
+        root=root,
+        catalogs=catalogs,
+        links=tuple(dict.fromkeys(links)),
+        shared_files=frozenset(shared_files),
+        file_names=frozenset(files.names_asked_for),
+        doubts=tuple(dict.fromkeys(doubts)),
+    )
+
+
+def _components(members: Members, source: Source) -> dict[str, CatalogEntry]:
+    """Return an entry for each member. Its `needs` are the links that pass every change on."""
+    needs: dict[str, list[str]] = {name: [] for name in members.by_name}
+    for link in members.links:
+        if link.is_between_wholes:
+            needs[link.user.component].append(link.used.component)
+
+    entries = {}
+    for name, member in members.by_name.items():
+        values: dict[str, Value] = {
+            "paths": member.patterns,
+            "needs": tuple(needs[name]),
+            FOLDER: member.package.folder,
+            PACKAGE: member.package.name,
+            ECOSYSTEM: (source.reader,),
+        }
+        at = Location(file=member.package.manifest, line=1) if member.package.manifest else source.at
+        entries[name] = CatalogEntry(values=values, platforms=(), at=at)
+    return entries
+
+
+def _add(new_entries: Mapping[str, CatalogEntry], entries: dict[str, CatalogEntry]) -> None:
+    for name, new in new_entries.items():
+        if name in entries:
+            entries[name] = _joined(entries[name], new)
+        else:
+            entries[name] = new
+
+
+def _joined(first: CatalogEntry, second: CatalogEntry) -> CatalogEntry:
+    values = {**second.values, **first.values}
+    for key in _LISTS:
+        if key in values:
+            items = [*as_list(first.values.get(key, ())), *as_list(second.values.get(key, ()))]
+            values[key] = tuple(dict.fromkeys(items))
+    if "paths" in values:
+        # A folder that only one source takes out is still the other's.
+        in_both = set(as_list(first.values.get("paths", ()))).intersection(as_list(second.values.get("paths", ())))
+        values["paths"] = tuple(text for text in as_list(values["paths"]) if text[0] != "!" or text in in_both)
+    return replace(first, values=values)

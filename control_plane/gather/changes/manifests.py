@@ -1,0 +1,31 @@
+"""Gathers what a diff changes in the manifests and locks that a pack discovers its components from."""
+
+from typing import Any
+
+from control_plane.clients.git import Diff, Git
+from control_plane.errors import ServiceError
+from control_plane.model.discovery import Discovery, ManifestChanges
+
+
+def diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
+    """Return the facts of a diff of the checkout. Its sides are read only if a file that readers ask for changed."""
+    facts = diff.as_facts()
+    manifests = discovery.manifests_among(diff.paths)
+    if manifests:
+        facts["manifest_changes"] = _compared(diff, discovery, git, manifests[0])
+    return facts
+
+
+def _compared(diff: Diff, discovery: Discovery, git: Git, manifest: str) -> ManifestChanges:
+    # A pack that discovers nothing does not pay for these imports.
+    from control_plane.discover.compare import Sides, compare
+    from control_plane.discover.files import CommitFiles
+
+    cause = "the clone lacks the base commit (use fetch-depth: 0)"
+    if diff.commits:
+        all_sides = [Sides(base=CommitFiles(git, base), head=CommitFiles(git, head)) for base, head in diff.commits]
+        try:
+            return compare(discovery.sources_with_members, all_sides, set(diff.paths))
+        except ServiceError as error:
+            cause = str(error)
+    return ManifestChanges(doubts=[f"{manifest}: it changed, and cannot be compared, because {cause}"])
