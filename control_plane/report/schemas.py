@@ -19,7 +19,7 @@ _WRITTEN_AS_LABELS = ("switch",)  # In these sections a label stands for the rul
 
 _TEXT: Schema = {"type": "string"}
 _PLAIN_VALUE: Schema = {"type": ["string", "boolean", "integer", "array"], "items": _TEXT}
-_SHORTHANDS = {"entry": _PLAIN_VALUE, "setting": _PLAIN_VALUE, "submodule": _TEXT}
+_SHORTHANDS = {"entry": _PLAIN_VALUE, "setting": _PLAIN_VALUE, "submodule": _TEXT, "source": _TEXT}
 
 
 def rules_schema() -> Schema:
