@@ -5,7 +5,7 @@ import json
 import os
 import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -21,6 +21,7 @@ from control_plane.discover.paths import is_outside
 from control_plane.errors import InputError, ServiceError, clip
 
 MAX_FILE_BYTES = 64 * MEBIBYTE
+_SOURCES_AT_ONCE = 1000
 _NEVER_TRACKED = {".git", ".venv", "node_modules"}  # Outside a repository, these folders are not searched.
 
 Parser = Callable[[bytes, str], Any]  # From a file's content and its path to its data.
@@ -48,6 +49,10 @@ class Files(ABC):
 
     @abstractmethod
     def _content(self, path: str) -> bytes: ...
+
+    @abstractmethod
+    def sources(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        """Yield each of many source files that can be read. A change to one does not make both sides be compared."""
 
     def has(self, path: str) -> bool:
         """Tell whether there is such a file."""
@@ -164,6 +169,13 @@ class WorkingFiles(Files):
         except OSError as error:
             raise InputError(f"{path}: it cannot be read: {error.strerror}") from None
 
+    def sources(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        on_disk = dict.fromkeys(path for path in paths if self._is_on_disk[path])
+        for path in on_disk:
+            if os.path.isfile(self._root / path):  # A link may lead nowhere.
+                yield path, self._content(path)
+        yield from self._last_commit.sources([path for path in paths if path not in on_disk])
+
 
 def _walk(root: Path) -> list[str]:
     paths = []
@@ -196,3 +208,7 @@ class CommitFiles(Files):
         if content is None:
             raise InputError(f"{path}: git cannot read it in {self._commit[:12]}")
         return content
+
+    def sources(self, paths: Sequence[str]) -> Iterator[tuple[str, bytes]]:
+        for start in range(0, len(paths), _SOURCES_AT_ONCE):
+            yield from self._git.contents(self._commit, paths[start : start + _SOURCES_AT_ONCE]).items()

@@ -1,0 +1,1 @@
+"""Reads Go modules, with a go.work or without one."""
