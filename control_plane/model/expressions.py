@@ -75,6 +75,8 @@ class Loop:
     follow: tuple[str, ...] = ()
     backwards: bool = False
     repeat: bool = False
+    partners: Expression = None  # A second list, whose items are paired with the first's by position.
+    partner_slot: str = ""
 
 
 class Spelling(StrEnum):
@@ -85,6 +87,7 @@ class Spelling(StrEnum):
     SHELL = "shell"
     BOOLEAN = "boolean"
     MEMBERS = "members"
+    BRIEF = "brief"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,7 +98,13 @@ class Edits:
     join: str | None = None
     extract: str = ""
     replace: tuple[tuple[str, Expression], ...] = ()
+    chunks: int = 0  # The most that the list is cut into.
     spelling: Spelling | None = None
+
+    @property
+    def alters_items(self) -> bool:
+        """Tell whether the edits do more than cut a list into chunks."""
+        return not self.chunks or self != Edits(chunks=self.chunks)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -129,6 +138,7 @@ class Kind:
     values: frozenset[str] | None = None
     is_list: bool = False
     rows_of: str = ""  # The values are rows of this job group.
+    chunk: "Kind | None" = None  # The items are themselves lists, of this kind.
 
 
 ANYTHING = Kind()

@@ -26,6 +26,12 @@ class TruthText(str):
     __slots__ = ()
 
 
+class Chunk(tuple[str, ...]):
+    """One of the lists into which `chunks` cuts a longer one."""
+
+    __slots__ = ()
+
+
 class JsonInput(dict[str, Any]):
     """An input that is a JSON object. Rules `pick` its keys; as text it only says whether it is set."""
 
@@ -67,7 +73,7 @@ class Pool:
         return self._weights[-1][0]
 
 
-# A list is a tuple. Its items are text, except in the JSON of an output, where they may be objects.
+# A list is a tuple. Its items are text or chunks, except in the JSON of an output, where they may be objects.
 Value = str | bool | int | Pool | tuple[Any, ...] | dict[str, Any]
 
 

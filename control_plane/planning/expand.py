@@ -38,7 +38,8 @@ def expand(program: Program, context: Context, targets: Targets, trace: Trace | 
 def too_many_rows(group: str, count: str) -> str:
     """Return the message for a group that has more rows than a matrix can."""
     return (
-        f"{group} would have {count} rows, and GitHub allows {MAX_ROWS} in a matrix; select fewer targets or versions"
+        f"{group} would have {count} rows, and GitHub allows {MAX_ROWS} in a matrix; select fewer targets or versions, "
+        "or give a loop `chunks`"
     )
 
 
@@ -156,7 +157,7 @@ class _Expansion:
             if inner:
                 yield from self._times_axes(inner, depth + 1)
 
-    def _with_item(self, row: Row, slot: str, item: str) -> Row | None:
+    def _with_item(self, row: Row, slot: str, item: Value) -> Row | None:
         """Return the row with one more item, or None if the item is a platform or target that it cannot have."""
         bound = row.bound
         platform = row.platform
@@ -165,10 +166,10 @@ class _Expansion:
             bound = {**row.bound, slot: item}
         elif not item:
             return row
-        elif slot == PLATFORM and self._may_have_platform(row, item):
-            platform = item
-        elif slot == TARGET and self._may_have_target(row, item):
-            target = item
+        elif slot == PLATFORM and self._may_have_platform(row, text(item)):
+            platform = text(item)
+        elif slot == TARGET and self._may_have_target(row, text(item)):
+            target = text(item)
         else:
             return None
         return Row(group=self._group, bound=bound, source=row.source, platform=platform, target=target)

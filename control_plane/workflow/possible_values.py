@@ -93,14 +93,14 @@ class PossibleValues:
 
     def _loop_items(self, slot: str) -> Possible:
         axis = self._axes[slot]
-        catalog = self._program.facts[slot].kind.catalog
+        kind = self._program.facts[slot].kind
         lists = self.of_table(axis.table)
         items: Possible = []
         if UNKNOWN not in lists:
             for listed in lists:
                 items += as_list(listed)
-        elif catalog:
-            items += self._program.catalogs[catalog].on(self._platform)
+        elif kind.catalog and not kind.is_list:
+            items += self._program.catalogs[kind.catalog].on(self._platform)
         else:
             items.append(UNKNOWN)
         if axis.optional:

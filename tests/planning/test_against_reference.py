@@ -26,6 +26,17 @@ def test_groups_and_rows(seed):
             assert urls <= {"", f"https://example.com/{facts.run_id}"}
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_pairs_and_chunks(seed):
+    rng = random.Random(seed)
+    for _ in range(20):
+        model = random_packs.random_lists(rng)
+        planner = Planner(loaded(random_packs.lists_pack(model)))
+        for facts in (random_run(rng, model.components) for _ in range(10)):
+            found = [row["items"].split(",") for row in planner.evaluate(facts).plan.jobs["test"].matrix]
+            assert sorted(found) == reference.list_rows(model, facts), (model, facts)
+
+
 def work(result):
     return {(name, row["platform"], row.get("stage")) for name, job in result.jobs.items() for row in job.matrix}
 

@@ -85,7 +85,9 @@ def test_a_job_that_runs_on_every_push_depends_there_on_every_component(passed):
     assert project.push({"web/w.js": "3"}).job_names == ["api"]
 
 
-@pytest.mark.parametrize("loop", ['"{affected}"', '{ from = "affected", unless.item = "core" }'])
+@pytest.mark.parametrize(
+    "loop", ['"{affected}"', '{ from = "affected", unless.item = "core" }', '{ from = "affected", chunks = 256 }']
+)
 def test_a_row_for_one_component_depends_on_that_one_alone(passed, loop):
     pack = API_AND_WEB.partition("jobs.")[0] + f'[jobs.check]\nmatrix.part = {loop}\nrun = "make $PART"'
     project = passed(pack)
@@ -93,6 +95,20 @@ def test_a_row_for_one_component_depends_on_that_one_alone(passed, loop):
     [name] = project.push_to_pull_request({"web/w.js": "3"}).finish().job_names
     assert "web" in name
     assert any("api" in name for name in project.push_to_pull_request({"core/old.c": "2"}).job_names)
+
+
+def test_a_row_for_a_chunk_depends_on_its_own_components_and_what_they_need(passed):
+    pack = COMPONENTS + (
+        'components.cli = { paths = ["cli/**"], needs = ["core"] }\ncomponents.core.paths = ["core/**"]\n'
+        '[jobs.check]\nmatrix.parts = { from = "affected", unless.item = "core", chunks = 2 }\n'
+        'row = { name = { value = "{parts}", as = "brief" }, parts = "{parts}" }\n'
+        'named_by = "name"\nrun = "make $PARTS"'
+    )
+    project = passed(pack, first=BOTH | {"cli/c.c": "1"})
+
+    for path, chunk in [("web/w.js", "web"), ("cli/c.c", "api and 1 more"), ("core/old.c", "api and 1 more")]:
+        [name] = project.push_to_pull_request({path: "3"}).finish().job_names
+        assert name == f"check (row0: {chunk})"
 
 
 def test_a_row_that_another_component_brings_in_depends_on_that_one_too(passed):

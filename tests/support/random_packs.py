@@ -84,6 +84,32 @@ def jobs_pack(model):
     }
 
 
+# Lists
+
+
+def random_lists(rng):
+    """A loop over the affected components, less some. It may pair them with words, and cut the result into chunks."""
+    names = [f"c{n}" for n in rng.sample(range(20), rng.randint(1, 12))]
+    return Data(
+        components={name: Data(needs=some(rng, names)) for name in names},
+        left_out=rng.choice(names),
+        partners=some(rng, ITEMS, 3),
+        chunks=rng.randint(0, 5),
+    )
+
+
+def lists_pack(model):
+    loop = {"from": "affected", "unless": {"item": model.left_out}}
+    loop |= {"pair": model.partners, "value": "{item}{partner}"} if model.partners else {}
+    loop |= {"chunks": model.chunks} if model.chunks else {}
+    return {
+        "format": 2,
+        "labels": dict.fromkeys(LABELS, ""),
+        "components": {name: vars(own) | {"paths": name} for name, own in model.components.items()},
+        "jobs": {"test": {"matrix": {"items": loop}}},
+    }
+
+
 # Components and stages
 
 

@@ -95,6 +95,26 @@ def plan_jobs(model, facts):
     }
 
 
+def list_rows(model, facts):
+    """The items of each row. In doubt any component could stand at any position, and so have any partner."""
+    components = model.components
+    in_doubt = facts.changed_paths is None or "unowned" in facts.changed_paths
+    reached = until_stable(
+        changed_components(components, facts),
+        lambda found: found | {name for name in components if found & set(components[name].needs)},
+    )
+    names = [name for name in components if in_doubt or name in reached]
+    partners = model.partners or [""]
+    pairs = list(zip(names * len(partners), partners * len(names), strict=True))[: max(len(names), len(partners))]
+    if in_doubt:
+        pairs = [(name, partner) for name in names for partner in partners]
+    items = sorted({name + partner for name, partner in pairs if name != model.left_out})
+
+    count = model.chunks or len(items)
+    sizes = [len(items[start::count]) for start in range(count)]
+    return [[items.pop(0) for _ in range(size)] for size in sizes if size]
+
+
 def needed_whole(model, components, stage):
     """The stages that one needs at any depth, and of which its components need no component."""
     needed = until_stable(

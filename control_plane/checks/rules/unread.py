@@ -94,6 +94,7 @@ class _Unread:
         for entry in self._entries:
             if entry.loop:
                 yield from _words(entry.loop.items)
+                yield from _words(entry.loop.partners)
         for catalog in self._program.catalogs.values():
             for key, setting in catalog.keys.items():
                 if setting.catalog == COMPONENTS:

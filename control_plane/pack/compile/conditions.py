@@ -67,6 +67,8 @@ def _compile_test(names: Names, node: Node, name: str) -> Test:
     wanted = compile_expression(names, node)
     if wanted == ():
         node.fail("An empty list matches nothing. Give a value, or write false to test that the fact is not set.")
+    if names.symbols[slot].kind.chunk and type(wanted) is not bool:
+        node.fail(f"The items of {name} are chunks. Test the list from which they were cut.")
     if type(wanted) is int:
         wanted = text(wanted)
     options = wanted if isinstance(wanted, tuple) else [wanted]

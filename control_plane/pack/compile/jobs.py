@@ -14,12 +14,13 @@ from control_plane.pack.compile.reuse import read_yes_or_no
 from control_plane.pack.compile.rows import RowShape
 from control_plane.pack.compile.steps import read_steps
 from control_plane.pack.compile.switches import read_switches
-from control_plane.pack.compile.symbols import BOOLEAN
+from control_plane.pack.compile.symbols import BOOLEAN, slots_in
 from control_plane.pack.compile.values import compile_value, entry_nodes
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import JOB
 
 _STARTS_KEYS = ("name", "shards", "runs_on")
+_ROW_LEVEL = "job:"  # The level of a row's facts is this, and its group's name.
 
 
 def read_jobs(names: Names, node: Node) -> tuple[dict[str, Job], dict[str, Artifact]]:
@@ -65,7 +66,7 @@ class _JobCompiler:
     def add(self, node: Node) -> None:
         """Compile a group whose producers have all been added."""
         group = node.name
-        level = f"job:{group}"
+        level = f"{_ROW_LEVEL}{group}"
         source = self._source_of(node)
         outer = self._row_names[source] if source else self._names.inner(RUN)
 
@@ -80,6 +81,7 @@ class _JobCompiler:
         needs = tuple(dict.fromkeys(node["needs"].added_texts()))
         switches = read_switches(self._names.inner(RUN), node)
         drops = tuple(_as_drop(rule) for rule in compile_rules(row.names, node["drop"]))
+        self._check_drops_spare_chunks(node["drop"], drops)
         named_by = tuple(item.choice("row key", row.cells) for item in node["named_by"].own_items())
         shown = {title: key.choice("row key", row.cells) for title, key in node["summary"].table().items()}
         uses = row.uses()
@@ -141,6 +143,15 @@ class _JobCompiler:
         slot = self._symbols.give(f"{level}:verified", "verified", level, BOOLEAN)
         matrix.slots["verified"] = slot
         return slot
+
+    def _check_drops_spare_chunks(self, node: Node, drops: tuple[Drop, ...]) -> None:
+        """Refuse a rule that would drop a whole chunk because of one of its items."""
+        for drop in drops:
+            for slot in self._symbols.reads(slots_in((drop.rule.when, drop.rule.unless))):
+                loop = self._symbols[slot]
+                if loop.level.startswith(_ROW_LEVEL) and loop.kind.is_list:
+                    fix = "Leave items out with `when` or `unless` in the loop."
+                    node.fail(f"A rule that reads {loop.name} would drop all the items of a chunk for one. {fix}")
 
     def _check_loops_are_used(self, node: Node, matrix: Matrix, row: RowShape) -> None:
         """Refuse a loop that no row key reads, because its rows would be the same job many times."""

@@ -32,9 +32,14 @@ def kind_of_expression(symbols: Symbols, expression: Expression) -> Kind:
     return ANYTHING
 
 
+def kind_of_item(kind: Kind) -> Kind:
+    """Return what is known of each item of a list."""
+    return kind.chunk or replace(kind, is_list=False)
+
+
 def any_of(symbols: Symbols, kinds: list[Kind]) -> Kind:
     """Return what is known of a value that may be of any of these kinds."""
-    if len(kinds) == 1:
+    if len(set(kinds)) == 1:
         return kinds[0]
     is_list = any(kind.is_list for kind in kinds)
     catalogs = set()

@@ -5,13 +5,15 @@ from dataclasses import replace
 from control_plane.errors import unknown
 from control_plane.model.catalog import PLATFORMS, TARGETS
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Expression, Kind, Loop, Ref
-from control_plane.pack.compile.kinds import kind_of_expression
+from control_plane.model.given import CHANGED_FILES
+from control_plane.pack.compile.kinds import kind_of_expression, kind_of_item
 from control_plane.pack.compile.names import Names
+from control_plane.pack.compile.symbols import slots_in
 from control_plane.pack.compile.templates import compile_expression
 from control_plane.pack.read.node import Node
 
 # A loop over one of these catalogs brings the facts of that level into view.
-LEVEL_OF_CATALOG = {PLATFORMS: PLATFORM, TARGETS: TARGET}
+_LEVEL_OF_CATALOG = {PLATFORMS: PLATFORM, TARGETS: TARGET}
 
 
 def compile_items(names: Names, node: Node) -> Expression:
@@ -29,24 +31,26 @@ def compile_items(names: Names, node: Node) -> Expression:
 def compile_loop(names: Names, entry: Node) -> Loop:
     """Compile an entry's `from` and the edges that it follows, and define the fact that holds the current item."""
     items = compile_items(names, entry["from"])
-    item_kind = replace(kind_of_expression(names.symbols, items), is_list=False)
+    item_kind = kind_of_item(kind_of_expression(names.symbols, items))
 
     if entry["follow"] and entry["against"]:
         entry["against"].fail("An entry goes one way. Put `follow` and `against` in an entry each.")
     edges = entry["follow"] or entry["against"]
     if entry["repeat"] and not edges:
         entry["repeat"].fail("It needs `follow` or `against`, which says which edges to take.")
+    if edges and item_kind.is_list:
+        edges.fail("The items of this list are chunks, which have no edges. Follow the edges before you cut the list.")
     if edges:
         catalog = _catalog_of_items(names, item_kind, edges)
         _check_edges(names, catalog, edges)
         item_kind = Kind(catalog=catalog)
 
-    binds = LEVEL_OF_CATALOG.get(item_kind.catalog, "")
+    binds = level_of_item(item_kind)
     if binds == TARGET:
         names.need(PLATFORM, TARGETS, entry["from"])
     slot = f"item:{len(names.symbols.facts)}"
     names.symbols.give(slot, "item", slot, item_kind)
-    return Loop(
+    loop = Loop(
         items=items,
         slot=slot,
         binds=binds,
@@ -55,6 +59,28 @@ def compile_loop(names: Names, entry: Node) -> Loop:
         backwards=bool(entry["against"]),
         repeat=entry["repeat"].boolean(),
     )
+    if not entry["pair"]:
+        return loop
+    if edges:
+        edges.fail("An entry with `pair` follows no edges. Follow them in a fact, and pair that.")
+    return _with_partners(names, loop, entry["pair"])
+
+
+def level_of_item(kind: Kind) -> str:
+    """Return PLATFORM or TARGET if an item of this kind brings that level's facts into view, which no chunk does."""
+    if kind.is_list:
+        return ""
+    return _LEVEL_OF_CATALOG.get(kind.catalog, "")
+
+
+def _with_partners(names: Names, loop: Loop, node: Node) -> Loop:
+    """Compile an entry's `pair`, and define the fact that holds the current item's partner."""
+    partners = compile_items(names, node)
+    if CHANGED_FILES in names.symbols.reads(slots_in((loop.items, partners))):
+        node.fail("Changed files have no fixed positions, so they cannot be paired. Use a loop for each list.")
+    kind = kind_of_item(kind_of_expression(names.symbols, partners))
+    slot = names.symbols.give(f"{loop.slot}:partner", "partner", loop.slot, kind)
+    return replace(loop, partners=partners, partner_slot=slot)
 
 
 def _catalog_of_items(names: Names, kind: Kind, edges: Node) -> str:

@@ -9,15 +9,14 @@ belongs to one, then the targets, then the Pythons.
 """
 
 from collections import Counter
-from dataclasses import replace
 
 from control_plane.errors import unknown
 from control_plane.model.catalog import STAGES, TARGETS
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref, Rule
 from control_plane.model.program import Axis
 from control_plane.pack.compile.conditions import is_set
-from control_plane.pack.compile.kinds import kind_of_expression, known_values
-from control_plane.pack.compile.loops import LEVEL_OF_CATALOG, compile_items
+from control_plane.pack.compile.kinds import kind_of_expression, kind_of_item, known_values
+from control_plane.pack.compile.loops import compile_items, level_of_item
 from control_plane.pack.compile.names import Names, check_name, deeper
 from control_plane.pack.compile.private import private_name
 from control_plane.pack.compile.values import CompiledValue, compile_value
@@ -65,7 +64,8 @@ class Matrix:
         # The items may differ by platform. Compiling them sets `names.needed` to the deepest level that they use.
         names = self.names.inner(deeper(self.names.level, PLATFORM))
         items = _compile_loop_items(names, node)
-        bound_level = self._level_of_items(name, node, items.kind)
+        item_kind = kind_of_item(items.kind)
+        bound_level = self._level_of_items(name, node, item_kind)
         is_over_stages = items.kind.catalog == STAGES and not self.stage
 
         needs_a_platform = bound_level == TARGET or is_over_stages or names.needed != RUN
@@ -76,7 +76,6 @@ class Matrix:
             self.names.level = deeper(self.names.level, bound_level)
         else:
             slot = f"{self._row_level}:loop:{name}"
-            item_kind = replace(items.kind, is_list=False)
             self._symbols.give(slot, name, self._row_level, item_kind, node.at)
 
         self.axes.append(Axis(slot=slot, table=items.table, optional=items.optional))
@@ -89,8 +88,8 @@ class Matrix:
 
     def _level_of_items(self, name: str, node: Node, kind: Kind) -> str:
         """Return PLATFORM or TARGET if a loop is over those, which its items or else its name may say."""
-        if kind.catalog in LEVEL_OF_CATALOG:
-            return LEVEL_OF_CATALOG[kind.catalog]
+        if level_of_item(kind):
+            return level_of_item(kind)
         if name not in (PLATFORM, TARGET):
             return ""
         catalog_entries = self._symbols.catalogs[f"{name}s"].entries
@@ -98,6 +97,8 @@ class Matrix:
         is_declared = any(catalog_entry.at for catalog_entry in catalog_entries.values())
         if not is_declared:
             return ""  # In a pack that declares none, this is a name like any other.
+        if kind.is_list:
+            node.fail(f"A loop called {name} has one {name} in each row, and not a chunk. Give it another name.")
         for item in sorted(known_values(self._symbols, kind) or ()):
             if item and item not in catalog_entries:
                 node.fail(unknown(name, item, catalog_entries))

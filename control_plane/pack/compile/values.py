@@ -31,8 +31,8 @@ from control_plane.pack.read.schema import ENTRY
 
 _CONDITION_KEYS = {"when", "unless"}
 _RULE_KEYS = {"why", *_CONDITION_KEYS}
-_EDIT_KEYS = {"pick", "join", "extract", "replace", "as"}
-_EDGE_KEYS = {"follow", "against", "repeat"}
+_EDIT_KEYS = {"pick", "join", "extract", "replace", "chunks", "as"}
+_LOOP_KEYS = {"follow", "against", "repeat", "pair", "chunks"}
 _MEANT_ONLY_IN = {
     "json": "an output or in `starts`",
     "optional": "an output, a matrix or a workflow's inputs",
@@ -141,7 +141,10 @@ def _gathered_list(names: Names, entries: list[Node], allowed: Collection[str]) 
             _refuse(node, keys & _EDIT_KEYS, "It applies to the whole list, so put it in the last entry.")
 
         loop = compile_loop(names, node)
-        inside = names.inner(loop.binds, {"item": loop.slot})
+        slots = {"item": loop.slot}
+        if loop.partner_slot:
+            slots["partner"] = loop.partner_slot
+        inside = names.inner(loop.binds, slots)
         compiled = _compile_entry(inside, node, keys, default=Ref(loop.slot))
         needed = shallower(inside.needed, _LEVEL_AROUND_LOOP[loop.binds])
         names.need(needed, "item", node)
@@ -149,8 +152,13 @@ def _gathered_list(names: Names, entries: list[Node], allowed: Collection[str]) 
         kinds.append(compiled.kind)
 
     kind = kinds[-1]  # The last entry's edits apply to the whole list, and may make something else of it.
-    if not table[-1].edits:
+    edits = table[-1].edits
+    if not edits or edits.chunks:
         kind = replace(any_of(names.symbols, kinds), is_list=True)
+    if edits and edits.chunks:
+        if kind.chunk:
+            entries[-1]["chunks"].fail("This list is already cut into chunks. Name that list in `from`.")
+        kind = Kind(is_list=True, chunk=kind)
     return CompiledValue(table=tuple(table), kind=kind, optional=_is_optional(entries))
 
 
@@ -169,12 +177,15 @@ def _compile_entry(names: Names, node: Node, keys: set[str], default: Expression
     expression = default
     if "value" in keys:
         expression = compile_expression(names, node["value"], may_be_url=True)
+    kind = kind_of_expression(names.symbols, expression)
     if not keys & _EDIT_KEYS:
-        kind = kind_of_expression(names.symbols, expression)
         return _CompiledEntry(entry=Entry(value=expression, rule=rule), kind=kind)
 
     edits = _compile_edits(names, node)
-    kind = BOOLEAN if edits.spelling is Spelling.BOOLEAN else ANYTHING
+    if edits.spelling is Spelling.BOOLEAN:
+        kind = BOOLEAN
+    elif edits.alters_items:
+        kind = ANYTHING
     return _CompiledEntry(entry=Entry(value=expression, rule=rule, edits=edits), kind=kind)
 
 
@@ -184,11 +195,14 @@ def _compile_edits(names: Names, node: Node) -> Edits:
         if not old:
             new.fail("Give the text to replace.")
         replacements.append((old, compile_text(names, new)))
+    if node["chunks"] and node["chunks"].number() < 1:
+        node["chunks"].must_be("1 or more")
     return Edits(
         pick=compile_text(names, node["pick"]) if node["pick"] else None,
         join=node["join"].text() if node["join"] else None,
         extract=checked_regex(node["extract"]),
         replace=tuple(replacements),
+        chunks=node["chunks"].number() if node["chunks"] else 0,
         spelling=Spelling(node["as"].text()) if node["as"] else None,
     )
 
@@ -202,7 +216,9 @@ def _checked_keys(node: Node, allowed: Collection[str]) -> set[str]:
     if "json" in keys:
         _refuse(node, keys & {"value", *_EDIT_KEYS}, "An entry with `json` is that object, so remove this key.")
     if "from" not in keys:
-        _refuse(node, keys & _EDGE_KEYS, "It needs `from`, which says where to start.")
+        _refuse(node, keys & _LOOP_KEYS, "It needs `from`, which says where to start.")
+    if "chunks" in keys:
+        _refuse(node, keys & {"pick", "join", "as"}, "An entry with `chunks` is a list of lists. Edit each in a loop.")
     return keys
 
 

@@ -120,11 +120,13 @@ def _is_over_changed_components(axis: Axis, symbols: Symbols) -> bool:
     table = axis.table
     while len(table) == 1:
         entry = table[0]
-        if entry.edits or not symbols.reads(slots_in(entry.rule)).isdisjoint(_LISTS_OF_CHANGES):
+        if entry.edits and entry.edits.alters_items:
+            return False
+        if not symbols.reads(slots_in(entry.rule)).isdisjoint(_LISTS_OF_CHANGES):
             return False
         items = entry.value
         if entry.loop:
-            if entry.loop.follow or entry.value != Ref(entry.loop.slot):
+            if entry.loop.follow or entry.loop.partner_slot or entry.value != Ref(entry.loop.slot):
                 return False
             items = entry.loop.items
         if not isinstance(items, Ref):

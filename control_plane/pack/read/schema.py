@@ -123,13 +123,16 @@ ENTRY = Section(
         "follow": Key("texts", "Go through the catalog entries that the items list under these keys."),
         "against": Key("texts", "Go through the catalog entries that list an item under these keys."),
         "repeat": Key("boolean", "Keep the items, and follow the edges to any depth and not for one step."),
+        "pair": Key("texts", "A second list. `partner` is its item at the same position; the shorter list repeats."),
         "pick": Key("text", "Take the member of this name from a map."),
         "join": Key("text", "Join a list with this text. Otherwise it is joined with commas where text is needed."),
         "extract": Key("text", "Take the first group of this regular expression, or nothing if it does not match."),
         "replace": Key("{text}", "Replace each of these texts."),
+        "chunks": Key("number", "Sort the list, and cut it into at most this many lists of nearly equal length."),
         "as": Key(
             "text",
-            "Spell the value as JSON, a Python list, quoted shell words, or true or false; or list a pool's members.",
+            "Spell the value as JSON, a Python list, quoted shell words, or true or false; or list a pool's members. "
+            "`brief` names a list by its first item and the number of others.",
             tuple(map(str, Spelling)),
         ),
         "optional": Key("boolean", "There may be no value: a member is left out, and a matrix makes its row without."),

@@ -6,6 +6,7 @@ makes every component count as affected. Such a supposition may add work, but mu
 
 from collections.abc import Iterator, Sequence
 from itertools import product
+from typing import Any
 
 from control_plane.model.expressions import Condition, Entry, Expression, Ref, Rule, Table, Template, Test
 from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, doubt_slot
@@ -47,6 +48,24 @@ class Possibilities:
             else:
                 items += self._items_of(scope, entry.value)
         return items
+
+    def lists(self, scope: AnyScope, expression: Expression) -> list[tuple[Any, ...]] | None:
+        """Return each list that an expression could give, if it only chooses among lists that are sure."""
+        if self._are_sure(scope, expression):
+            return [as_list(scope.value(expression))]
+        if type(expression) is not Ref:
+            return None
+        fact = scope.scopes.facts[expression.slot]
+        if not fact.table or any(entry.loop or entry.edits for entry in fact.table):
+            return None
+        owner = scope.levels[fact.level]
+        found = []
+        for entry in self._entries(owner, fact.table):
+            of_entry = self.lists(owner, entry.value)
+            if of_entry is None:
+                return None
+            found += of_entry
+        return list(dict.fromkeys(found))
 
     def _items_of(self, scope: AnyScope, expression: Expression) -> Sequence[str]:
         if type(expression) is Ref and not self._is_sure(scope, expression.slot):
@@ -152,7 +171,7 @@ class Possibilities:
     def _has_sure_candidates(self, scope: AnyScope, entry: Entry) -> bool:
         """Tell whether an entry's items and values are sure, so that only its rule can be in doubt."""
         assert entry.loop is not None
-        if not self._are_sure(scope, entry.loop.items):
+        if not self._are_sure(scope, (entry.loop.items, entry.loop.partners)):
             return False
         for item in items_of(scope, entry.loop):
             item_scope = scope_of_item(scope, entry.loop, item)

@@ -1,4 +1,4 @@
-"""Applies an entry's edits to a value: `pick`, `join`, `extract`, `replace` and `as`."""
+"""Applies an entry's edits to a value: `pick`, `join`, `extract`, `replace`, `chunks` and `as`."""
 
 import json
 import shlex
@@ -10,7 +10,7 @@ from control_plane.model import reasons
 from control_plane.model.expressions import Edits, Expression, Spelling
 from control_plane.model.file_list import ALL_FILES, FileList, changed_files, paths_of
 from control_plane.model.reasons import Reason, because
-from control_plane.model.values import JsonInput, Pool, Url, Value, as_list, extracted, is_true, text
+from control_plane.model.values import Chunk, JsonInput, Pool, Url, Value, as_list, extracted, is_true, text
 from control_plane.planning.evaluate.budget import Budget
 from control_plane.planning.evaluate.urls import filled_url
 
@@ -29,6 +29,8 @@ def edited(
     for old, replacement in edits.replace:
         new = evaluate(replacement)
         value = _replaced(value, old, new, budget, is_fact=replacement != new)
+    if edits.chunks:
+        value = _chunked(as_list(value), edits.chunks)
     if edits.spelling:
         value = _spelt(value, edits.spelling)
         budget.spend_on_texts([value])
@@ -98,6 +100,28 @@ def _replaced(value: Value, old: str, new: Value, budget: Budget, *, is_fact: bo
     return whole.replace(old, text(new))
 
 
+def _chunked(items: tuple[Value, ...], most: int) -> tuple[Chunk, ...]:
+    """Sort a list and cut it into chunks, none of them empty. The first are one longer where it does not divide."""
+    ordered = sorted(map(text, items))
+    length, longer_chunks = divmod(len(ordered), most)
+    chunks: list[Chunk] = []
+    start = 0
+    while start < len(ordered):
+        end = start + length
+        if len(chunks) < longer_chunks:
+            end += 1
+        chunks.append(Chunk(ordered[start:end]))
+        start = end
+    return tuple(chunks)
+
+
+def _brief(items: tuple[Value, ...]) -> str:
+    """Name a list by its first item, and the number of others."""
+    if len(items) < 2:
+        return text(items)
+    return f"{text(items[0])} and {len(items) - 1} more"
+
+
 def _spelt(value: Value, spelling: Spelling) -> Value:
     """Spell a value as `as` asks."""
     if isinstance(value, FileList) and spelling in (Spelling.SHELL, Spelling.PYTHON, Spelling.JSON):
@@ -109,7 +133,9 @@ def _spelt(value: Value, spelling: Spelling) -> Value:
     if spelling is Spelling.BOOLEAN:
         return is_true(value)
     if spelling is Spelling.PYTHON:
-        return repr([str(item) for item in as_list(value)])
+        return repr([text(item) for item in as_list(value)])
     if spelling is Spelling.SHELL:
-        return shlex.join(as_list(value))
+        return shlex.join(map(text, as_list(value)))
+    if spelling is Spelling.BRIEF:
+        return _brief(as_list(value))
     return json.dumps(value, separators=(",", ":"), default=str)

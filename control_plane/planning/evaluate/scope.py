@@ -31,7 +31,7 @@ from control_plane.model.program import Job, Program, Switch
 from control_plane.model.reasons import RULE, Reason, because
 from control_plane.model.states import RUNNING_STATES
 from control_plane.model.trace import Trace
-from control_plane.model.values import JsonInput, Value, as_list, text
+from control_plane.model.values import Chunk, JsonInput, Value, as_list, text
 from control_plane.model.wording import describe_rule
 from control_plane.planning.evaluate import tracing
 from control_plane.planning.evaluate.budget import OBJECT_SIZE, Budget
@@ -252,8 +252,18 @@ class Scope(dict[str, Value]):
             return as_list(gather(self, table, if_in_doubt=True))
         chosen = self.table(table)
         items = () if chosen is None else as_list(chosen)
-        further = [item for item in Possibilities().loop_items(self, table) if item not in items]
-        return (*items, *dict.fromkeys(further))
+        possible = dict.fromkeys(Possibilities().loop_items(self, table))
+        if any(isinstance(item, Chunk) for item in items):
+            return tuple(possible)  # They hold all the chosen items, but may be cut in other places.
+        known = set(items)
+        further = tuple(item for item in possible if item not in known)
+        if not further:
+            return items
+        return merged_list([items, further], self.scopes.budget)
+
+    def possible_lists(self, expression: Expression) -> list[tuple[Any, ...]] | None:
+        """Return each list that an expression could give, or None if doubt about the change allows too many."""
+        return Possibilities().lists(self, expression)
 
     def entry(self, entry: Entry) -> Value:
         """Return an entry's value, after its edits."""

@@ -15,7 +15,7 @@ from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.phases import Context, Outline, Row, Settings
 from control_plane.model.program import Program
 from control_plane.model.states import JobState, SavingMode
-from control_plane.model.values import Value, text
+from control_plane.model.values import Value, as_list
 from control_plane.planning.expand import expand
 from control_plane.planning.impact import kind_of_changed_stage
 from control_plane.planning.labels.asked_for import row_id
@@ -123,7 +123,7 @@ def parts_of_row(program: Program, outline: Outline, reach: Reach, regardless: R
     job = program.jobs[row.group]
     components = set(job.key_components)
     if job.component_loop:
-        components.add(text(row.bound[job.component_loop]))
+        components.update(as_list(row.bound[job.component_loop]))
     parts = {*reach.of_components(components, platform=""), TreePart(PartKind.JOB, row.group)}
 
     # With pruning on, the pack vouches that `affects` and `stage` say all that such a group depends on.

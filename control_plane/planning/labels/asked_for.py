@@ -12,7 +12,7 @@ from control_plane.model.given import label_slot
 from control_plane.model.phases import Context, Decision, Row, Targets
 from control_plane.model.program import Program
 from control_plane.model.value_types import SettingType
-from control_plane.model.values import Value, text
+from control_plane.model.values import Chunk, Value, text
 from control_plane.planning.expand import expand
 from control_plane.planning.select_jobs import select_jobs
 
@@ -39,7 +39,7 @@ def with_asked_for(
 
 def row_id(row: Row) -> Hashable:
     """Return what stands for a row in every plan of one run: its group, its place and the items of its loops."""
-    items = tuple(item for item in row.bound.values() if isinstance(item, str))
+    items = tuple(text(item) for item in row.bound.values() if isinstance(item, str | Chunk))
     source_id = row.source and row_id(row.source)
     return row.group, row.platform, row.target, items, source_id
 

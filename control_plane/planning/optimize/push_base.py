@@ -1,11 +1,13 @@
 """Judges which earlier push a push may be compared with: the last one whose work really passed."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Hashable
+from itertools import product
 
 from control_plane.model import reasons
 from control_plane.model.evidence import ALL_HISTORY, EarlierRun
-from control_plane.model.phases import Outline
+from control_plane.model.phases import Outline, Row
 from control_plane.model.reasons import Reason, because
+from control_plane.model.values import Chunk, as_list
 from control_plane.planning.optimize.trust import Asker, objection
 from control_plane.planning.optimize.why_runs import recorded_id
 
@@ -40,4 +42,19 @@ def passed_commit(asker: Asker, earlier: EarlierRun, own_rows: Collection[str]) 
 
 def loses_work(plain: Outline, other: Outline) -> bool:
     """Tell whether a plan with more paths or labels lacks rows that a plainer one has, as a skip rule can cause."""
-    return not set(row_ids(plain)) <= set(row_ids(other))
+    return not _work_of(plain) <= _work_of(other)
+
+
+def _work_of(outline: Outline) -> set[Hashable]:
+    work: set[Hashable] = set()
+    for decision in outline.jobs.values():
+        for row in decision.rows:
+            work.update(_ids_by_item(row))
+    return work
+
+
+def _ids_by_item(row: Row) -> list[Hashable]:
+    """Return a row's id once for each item of its chunks, since a longer list is cut in other places."""
+    loops = [as_list(item) or [""] for item in row.bound.values() if isinstance(item, str | Chunk)]
+    source_ids = _ids_by_item(row.source) if row.source else [None]
+    return list(product([row.group], [row.platform], [row.target], source_ids, *loops))

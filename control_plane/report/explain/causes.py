@@ -129,7 +129,7 @@ class _CauseFinder:
         """Follow what the entries go through, and the facts that they read besides the item."""
         for entry in table:
             assert entry.loop is not None
-            yield from self._facts_in((entry.loop.items,), depth)
+            yield from self._facts_in((entry.loop.items, entry.loop.partners), depth)
             yield from self._facts_in((entry,), depth)
 
     def _behind_check(self, check: Check, depth: int) -> Iterator[Cause]:

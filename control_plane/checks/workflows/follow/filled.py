@@ -69,13 +69,14 @@ class Prover:
         loop = entry.loop
         rule = entry.rule or Rule(at=NOWHERE)
         claim = self._has_items(loop.items)
-        conditions = (rule.when, rule.unless, loop.follow, loop.backwards, loop.repeat)
-        if not any(conditions):
+        conditions = (rule.when, rule.unless, loop.follow, loop.backwards, loop.repeat, loop.partners)
+        if not any(conditions) and not loop.partner_slot:
             return claim
         # Two loops over one list have a slot each for their item, and must still compare as equal.
         text = repr(conditions)
         text = text.replace(f"'{loop.slot}'", "'item'")
         text = text.replace(f"'{loop.slot}.", "'item.")
+        text = text.replace(f"'{loop.slot}:", "'item:")
         return replace(claim, conditions=text)
 
     def always_adds_items(self, entry: Entry) -> bool:
