@@ -1,0 +1,1 @@
+"""Reads the stages, subprojects, tests, families and framework versions of ROCm/TheRock."""
