@@ -17,8 +17,6 @@ from control_plane.model.discovery import DEV, Part
 from control_plane.model.location import Location
 
 _KEYS_THAT_NAME_FILES = ("readme", "license-file", "build")
-# What Cargo takes as a package's own without being told.
-_USUAL_PLACES = ("src", "tests", "benches", "examples", "build.rs", "README.md", "README.txt", "README")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,7 +37,7 @@ class Crate:
     workspace: str | None = None  # The folder of the workspace from which it can inherit.
     inherited_keys: tuple[str, ...] = ()  # Of `workspace.package`.
     inherits_lints: bool = False
-    places: tuple[str, ...] = ()  # The files and folders that Cargo reads for it, which may lie outside its folder.
+    places: tuple[str, ...] = ()  # The files and folders that its manifest names, which may lie outside its folder.
 
 
 def crate_from(manifest: Manifest, folder: str, workspace: WorkspaceRoot | None, *, is_member: bool) -> Crate:
@@ -106,8 +104,8 @@ def _named_files(package: PackageTable, folder: str, workspace: WorkspaceRoot | 
 
 
 def _source_places(manifest: Manifest, folder: str, workspace: WorkspaceRoot | None) -> list[str]:
-    """Return where a crate's sources lie. A target's modules lie beside its file, so it takes that whole folder."""
-    places = [joined(folder, name) for name in _USUAL_PLACES]
+    """Return where the named targets lie. A target's modules lie beside its file, so it takes that whole folder."""
+    places = []
     top = workspace.folder if workspace else folder
     for relative in manifest.target_paths():
         path = joined(folder, relative)

@@ -96,7 +96,7 @@ class Lock:
 def _check_format(data: dict[str, Any], path: str) -> None:
     version = data.get("version", 1)  # Versions 1 and 2 do not state theirs.
     if version not in range(1, _NEWEST_VERSION + 1):
-        raise InputError(f"{path}: its version is {clip(str(version))}, and only 1 to {_NEWEST_VERSION} are known")
+        raise InputError(f"{path}: its version is {clip(repr(version))}, and only 1 to {_NEWEST_VERSION} are known")
     for key in data:
         if key not in _KNOWN_KEYS:
             raise InputError(f"{path}: it has the unknown key {clip(key)}")

@@ -14,6 +14,9 @@ from control_plane.errors import InputError
 from control_plane.model.discovery import Source
 
 MANIFEST = manifest.MANIFEST
+# What Cargo takes as a package's own without being told. A package at the root has only these, and what it names.
+_USUAL_FOLDERS = ("src", "tests", "benches", "examples")
+_USUAL_FILES = ("build.rs", "README.md", "README.txt", "README")
 
 
 def read(files: Files, source: Source) -> Found:
@@ -39,12 +42,14 @@ def read(files: Files, source: Source) -> Found:
 
 
 def _package(crate: Crate, workspace: Workspace) -> Package:
-    owns_folder = not lies_in(workspace.folder, crate.folder)
     places = list(crate.places)
-    if crate.workspace not in (None, workspace.folder):
+    if crate.workspace is not None and crate.workspace != workspace.folder:
         places.append(manifest_in(crate.workspace))  # It inherits from the root of another workspace.
+    owns_folder = not lies_in(workspace.folder, crate.folder)
     if owns_folder:
-        places = [place for place in places if not lies_in(place, crate.folder)]
+        patterns = [pattern_for(place) for place in places if not lies_in(place, crate.folder)]
+    else:
+        patterns = [*_usual_patterns(crate.folder), *map(pattern_for, places)]
     return Package(
         component=crate.folder,
         folder=crate.folder,
@@ -52,5 +57,11 @@ def _package(crate: Crate, workspace: Workspace) -> Package:
         manifest=manifest_in(crate.folder),
         is_member=crate.is_member,
         owns_folder=owns_folder,
-        paths=tuple(pattern_for(place) for place in dict.fromkeys(places)),
+        paths=tuple(dict.fromkeys(patterns)),
     )
+
+
+def _usual_patterns(folder: str) -> list[str]:
+    of_folders = [f"{pattern_for(joined(folder, name))}/**" for name in _USUAL_FOLDERS]
+    of_files = [pattern_for(joined(folder, name)) for name in _USUAL_FILES]
+    return of_folders + of_files
