@@ -23,6 +23,7 @@ DESCRIPTIONS = {
         "added_paths": "Those of `changed_paths` that are new.",
         "deleted_paths": "Those of `changed_paths` that are gone. A rename is one added and one deleted path.",
         "paths_cut_off": "Whether there were too many paths to list.",
+        "manifest_changes": "What differs between the manifests and locks of the base and those of the head.",
         "inputs": "The pack's inputs, in lower case.",
         "repository": "The repository, as `OWNER/NAME`; by default the pack's.",
         "fork": "Whether the pull request comes from a fork.",
@@ -199,6 +200,18 @@ DESCRIPTIONS = {
         "label": "The value for `runs-on`.",
         "count": "How many machines have the label. That is its weight in a draw.",
         "weight": "Its weight in a draw, if it has no `count`.",
+    },
+    "ManifestChanges": {
+        "compared": "The shared files, and the folders of deleted members, whose whole effect `members` gives.",
+        "members": "The members that change through a file outside their own paths.",
+        "everything": "Each change that affects every member, with its file.",
+        "doubts": "Each file that could not be read or compared, with the cause.",
+    },
+    "MemberChange": {
+        "component": "The member.",
+        "part": "The part of it that changes, such as an extra. It is empty for the whole.",
+        "file": "The manifest or lock that shows the change.",
+        "why": "What differs, as the end of a sentence about the member.",
     },
     "Stage": {
         "needs": "The stages that it is built on.",

@@ -3,6 +3,7 @@
 from control_plane.checks.findings import Check, Finding, run_checks
 from control_plane.checks.rules import (
     dead_patterns,
+    discovered,
     drift,
     fixtures,
     misspelt,
@@ -23,6 +24,7 @@ CHECKS: tuple[Check[CheckedPack], ...] = (
     regular_expressions.check,
     version_constraints.check,
     dead_patterns.check,
+    discovered.check,
     one_path.check,
     unplannable_events.check,
     never_started.check,

@@ -23,6 +23,7 @@ from control_plane.pack.compile.reads import with_reads
 from control_plane.pack.compile.retention import read_retention
 from control_plane.pack.compile.reuse import read_pruning, read_reuse, read_yes_or_no
 from control_plane.pack.compile.run_rules import read_notices, read_selection, read_skips
+from control_plane.pack.compile.strays import with_strays
 from control_plane.pack.compile.submodules import read_bumps, read_repository
 from control_plane.pack.compile.watched import (
     with_jobless_owners,
@@ -76,7 +77,7 @@ def _compile(root: Node, discovery: Discovery) -> Program:
         names={written_name(name): slot for name, slot in names.slots.items()},
         repository=read_repository(root["repository"]) or UNNAMED_REPOSITORY,
         adapter=root["adapter"].text(),
-        discovery=discovery,
+        discovery=with_strays(discovery, root, catalogs[COMPONENTS]),
         inputs=inputs,
         labels=labels,
         label_prefixes=label_prefixes(labels),
