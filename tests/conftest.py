@@ -9,7 +9,6 @@ from support.running import RULES
 from support.servers import Site
 from support.workspace import Workspace
 
-from control_plane import load_rules
 from control_plane.gather import rules
 
 gc.set_threshold(200_000)  # As in the commands' own process. Each full collection walks GitHub's whole API description.
@@ -32,7 +31,16 @@ def isolated(monkeypatch, tmp_path):
 @pytest.fixture(autouse=True, scope="session")
 def therock_is_compiled_once():
     """Most commands that run in this process use that pack, and compiling it would be most of their time."""
-    with patch.object(rules, "load_rules", lambda name: RULES if name == "therock" else load_rules(name)):
+    load_pack = rules.load_pack
+
+    def load_once(name, discover):
+        if name == "therock":
+            found = discover(RULES.discovery.sources)
+            if (found.catalogs, found.doubts) == (RULES.discovery.catalogs, RULES.discovery.doubts):
+                return RULES
+        return load_pack(name, discover)
+
+    with patch.object(rules, "load_pack", load_once):
         yield
 
 

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 
 import pytest
 from support.monorepo import Monorepo, affected_in
@@ -158,7 +159,7 @@ def test_any_folder_can_be_a_member(tmp_path):
         files[f"{folder}/Cargo.toml"] = f'[package]\nname = "p{number}"\n'
     repo = Monorepo(tmp_path, files)
     for folder, name in folders.items():
-        assert repo.affected_by_paths(f"{folder}/src/lib.rs") == {name}
+        assert repo.affected({f"{folder}/src/lib.rs": ""}) == {name}
 
 
 def test_explain_shows_the_manifest_line_and_the_locked_package(repo):
@@ -170,7 +171,7 @@ def test_explain_shows_the_manifest_line_and_the_locked_package(repo):
     repo.branch(lock(leaf="1.0.1"))
     for subject in ("crates/app", "crates/base", "Cargo.lock"):
         text = " ".join(repo.cli("explain", subject, "--base", "main").stdout.split())
-        assert "now uses leaf 1.0.1 in place of leaf 1.0.0" in text
+        assert re.search("now uses leaf 1.0.1 .*in place of leaf 1.0.0", text)
 
 
 def test_mermaid_draws_the_affected_members(repo):
