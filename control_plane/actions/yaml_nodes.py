@@ -10,7 +10,7 @@ from control_plane.errors import InputError
 
 MAX_NODES = 1_000_000
 # The base loader keeps every scalar as text, so `on:` is not read as true, nor 3.10 as 3.1.
-_LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,7 +24,7 @@ class _Tree:
 
 def compose(text: str | bytes, where: str, *, max_nesting: int) -> yaml.Node | None:
     """Return the one document in the text, or None if it has none. PyYAML's own composer refuses a second anchor."""
-    events = yaml.parse(text, _LOADER)
+    events = yaml.parse(text, LOADER)
     composer = _Composer(events, where, max_nesting)
     document = None
     for event in events:

@@ -14,7 +14,7 @@ import tomli
 import yaml
 from pydantic import BaseModel, ConfigDict
 
-from control_plane.actions.yaml_nodes import compose
+from control_plane.actions.yaml_nodes import LOADER, compose
 from control_plane.clients.git import Git
 from control_plane.common.files import MAX_NESTING, MEBIBYTE, check_nesting
 from control_plane.discover.paths import is_outside
@@ -85,6 +85,11 @@ class Files(ABC):
         """Return a file's data, with every scalar as text. An empty file gives None."""
         return self._parsed(path, _yaml, "YAML")
 
+    def yaml_documents(self, path: str) -> list[Any]:
+        """Return each document of a large file that a tool wrote. This is quicker than `yaml`, and refuses aliases."""
+        documents: list[Any] = self._parsed(path, _yaml_documents, "YAML")
+        return documents
+
     def _parsed(self, path: str, parser: Parser, format_name: str) -> Any:
         if not self.has(path):
             raise InputError(f"{path}: there is no such file")
@@ -122,6 +127,37 @@ def _yaml(content: bytes, path: str) -> Any:
     if document is None:
         return None
     return yaml.constructor.BaseConstructor().construct_document(document)
+
+
+def _yaml_documents(content: bytes, path: str) -> list[Any]:
+    values: list[Any] = []  # Those of the innermost collection that has not ended.
+    enclosing: list[list[Any]] = []
+    for event in iter(LOADER(content).get_event, None):
+        kind = type(event)
+        if kind is yaml.ScalarEvent:
+            values.append(event.value)
+        elif kind is yaml.MappingStartEvent or kind is yaml.SequenceStartEvent:
+            if len(enclosing) > MAX_NESTING:
+                raise ValueError(f"it is nested more than {MAX_NESTING} levels deep")
+            enclosing.append(values)
+            values = []
+        elif kind is yaml.MappingEndEvent or kind is yaml.SequenceEndEvent:
+            collection = _table(values, event) if kind is yaml.MappingEndEvent else values
+            values = enclosing.pop()
+            values.append(collection)
+        elif kind is yaml.AliasEvent:
+            raise ValueError(f"line {event.start_mark.line + 1} has an alias, which its tool never writes")
+    return values
+
+
+def _table(keys_and_values: list[Any], end: Any) -> dict[str, Any]:
+    try:
+        table = dict(zip(keys_and_values[::2], keys_and_values[1::2], strict=True))
+    except TypeError:
+        raise ValueError(f"the table that ends on line {end.start_mark.line} has a key that is not text") from None
+    if 2 * len(table) != len(keys_and_values):
+        raise ValueError(f"the table that ends on line {end.start_mark.line} has the same key twice")
+    return table
 
 
 class WorkingFiles(Files):

@@ -1,0 +1,1 @@
+"""Reads a workspace of npm, pnpm or Yarn."""

@@ -1,0 +1,1 @@
+"""Reads the lock of each package manager into one model."""

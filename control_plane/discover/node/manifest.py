@@ -1,0 +1,73 @@
+"""Reads a package.json."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator
+
+from control_plane.discover.files import Files, Shape
+from control_plane.discover.paths import joined
+from control_plane.model.base import parse
+from control_plane.model.location import Location
+
+MANIFEST = "package.json"
+DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+
+
+def _table_or_nothing(value: object) -> object:
+    """Read null, an empty list and a YAML key with no value as an empty table, as the package managers do."""
+    return value or {}
+
+
+MAY_BE_BLANK = BeforeValidator(_table_or_nothing)
+Specifiers = Annotated[dict[str, str], MAY_BE_BLANK]  # By the name under which each package is imported.
+Table = Annotated[dict[str, Any], MAY_BE_BLANK]
+
+
+class DependencyTables(Shape):
+    """The dependencies of a manifest, which some locks repeat."""
+
+    dependencies: Specifiers = {}
+    devDependencies: Specifiers = {}
+    optionalDependencies: Specifiers = {}
+    peerDependencies: Specifiers = {}
+
+
+class _PackageJson(DependencyTables):
+    name: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dependency:
+    """One line of a manifest's dependencies. A dev dependency counts like any other, since bundlers compile it in."""
+
+    name: str
+    specifier: str
+    at: Location
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """What a package says of itself."""
+
+    folder: str
+    name: str = ""
+    dependencies: tuple[Dependency, ...] = ()
+
+    @property
+    def path(self) -> str:
+        return joined(self.folder, MANIFEST)
+
+
+def read_manifest(files: Files, folder: str) -> Manifest:
+    """Return the manifest in a folder."""
+    path = joined(folder, MANIFEST)
+    written = parse(_PackageJson, files.json(path), path)
+    return Manifest(folder=folder, name=written.name or "", dependencies=tuple(_dependencies(written, path)))
+
+
+def _dependencies(written: _PackageJson, path: str) -> Iterator[Dependency]:
+    for table in DEPENDENCY_TABLES:
+        for name, specifier in getattr(written, table).items():
+            yield Dependency(name=name, specifier=specifier, at=Location(file=path, keys=(table, name)))
