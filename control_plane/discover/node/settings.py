@@ -10,7 +10,7 @@ from typing import Annotated, Any
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.node.manager import PNPM_WORKSPACE, YARN_SETTINGS, Tool
 from control_plane.discover.node.manifest import MANIFEST, MAY_BE_BLANK, DependencyTables, Specifiers, Table
-from control_plane.discover.node.specifiers import patch_files, split_name
+from control_plane.discover.node.specifiers import patch_files, patched_package, split_name
 from control_plane.discover.paths import joined
 from control_plane.model.base import parse
 from control_plane.model.key_paths import KeyPath
@@ -57,10 +57,14 @@ class Adjustment:
 
     def may_alter(self, version: str) -> bool:
         """Tell whether it may bear on this version of its package. Any range may."""
-        selected = split_name(self.steps[0])[1].removeprefix("npm:")
-        if version and _EXACT_VERSION.fullmatch(selected) and selected != version:
-            return False
-        return len(self.steps) > 1 or self.value != version
+        selector = self.steps[0]
+        if self.kind == Kind.OVERRIDE and len(self.steps) == 1:
+            if self.value == version:
+                return False
+            if self.patch_files:
+                selector = patched_package(self.value)
+        selected = split_name(selector)[1].removeprefix("npm:")
+        return not version or selected == version or not _EXACT_VERSION.fullmatch(selected)
 
 
 @dataclass(kw_only=True)

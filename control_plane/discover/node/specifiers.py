@@ -6,7 +6,7 @@ from urllib.parse import unquote
 
 from control_plane.discover.paths import joined
 
-_PATH_PROTOCOLS = ("file", "link", "portal", "exec")
+PATH_PROTOCOLS = ("file", "link", "portal", "exec")
 _BARE_PATH = re.compile(r"\.\.?([/\\]|$)|/|[^:]*\.(tgz|tar\.gz|tar)$")
 _WORKSPACE_RANGE = re.compile(r"$|[*^~<>=]|v?\d[^/]*$|[xX]$")
 _PATCH_FLAGS = re.compile(r"^.*!")  # As in `optional!builtin<compat/typescript>`.
@@ -30,12 +30,11 @@ def split_name(text: str) -> tuple[str, str]:
 def target_of(name: str, specifier: str, *, folder: str, root: str) -> Target:
     """Return what a dependency means in the manifest of a folder. `root` is the workspace's."""
     while specifier.startswith("patch:"):
-        patched = specifier.removeprefix("patch:").partition("#")[0]
-        name, specifier = split_name(unquote(patched))
+        name, specifier = split_name(patched_package(specifier))
     protocol, _, rest = specifier.partition(":")
     if protocol == "workspace":
         return _workspace_target(name, rest, folder=folder, root=root)
-    if protocol in _PATH_PROTOCOLS and rest:
+    if protocol in PATH_PROTOCOLS and rest:
         return Target(path=joined(folder, rest))
     if _BARE_PATH.match(specifier):
         return Target(path=joined(folder, specifier))
@@ -55,16 +54,21 @@ def _workspace_target(name: str, rest: str, *, folder: str, root: str) -> Target
     return Target(path=joined(root, rest))  # Yarn names a member by its path from the root.
 
 
+def patched_package(specifier: str) -> str:
+    """Return what a `patch:` specifier patches, such as `typescript@npm:5.9.3`."""
+    return unquote(specifier.removeprefix("patch:").partition("#")[0])
+
+
 def patch_files(specifier: str, *, folder: str, root: str) -> list[str]:
     """Return the files that Yarn's `patch:` protocol names, from the repository's root."""
     paths = []
     while specifier.startswith("patch:"):
-        patched, _, patches = specifier.removeprefix("patch:").partition("#")
+        patches = specifier.partition("#")[2]
         for patch in patches.partition("::")[0].split("&"):
             path = _PATCH_FLAGS.sub("", unquote(patch))
             if path.startswith("~/"):
                 paths.append(joined(root, path.removeprefix("~/")))
             elif path and "builtin<" not in path:
                 paths.append(joined(folder, path))
-        specifier = split_name(unquote(patched))[1]
+        specifier = split_name(patched_package(specifier))[1]
     return paths

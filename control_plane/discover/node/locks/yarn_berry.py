@@ -10,7 +10,7 @@ from control_plane.discover.files import Files, Shape
 from control_plane.discover.node.locks.model import Edge, Lock, Locked, link_key, without
 from control_plane.discover.node.locks.yarn_entries import Request, Resolver
 from control_plane.discover.node.settings import Settings
-from control_plane.discover.node.specifiers import split_name
+from control_plane.discover.node.specifiers import PATH_PROTOCOLS, patched_package, split_name
 from control_plane.discover.paths import folder_of, joined
 from control_plane.errors import InputError, clip
 from control_plane.model.base import parse
@@ -18,7 +18,6 @@ from control_plane.model.graph import Graph
 
 METADATA = "__metadata"
 _VERSIONS = range(4, 11)
-_PATH_PROTOCOLS = ("file", "link", "portal", "exec")
 _BUILT_IN_PATCH = "builtin<"
 
 
@@ -96,18 +95,13 @@ def _asker(reference: str) -> str:
     return parse_qs(parameters).get("locator", [""])[0]
 
 
-def _patched(reference: str) -> str:
-    """Return what a `patch:` reference patches, such as `typescript@npm:5.9.3`."""
-    return unquote(reference.removeprefix("patch:").partition("#")[0])
-
-
 def _requests(descriptor: str, key: str, root: str) -> list[Request]:
     name, reference = split_name(descriptor)
     asker = _asker(reference)
     written = reference.partition("::")[0]
     requests = [Request(name=name, range=written, key=key, asker=_key(asker, root) if asker else "")]
     if written.startswith("patch:") and _BUILT_IN_PATCH in written:  # Yarn patches some packages unasked.
-        requests += _requests(_patched(written), key, root)
+        requests += _requests(patched_package(written), key, root)
     return requests
 
 
@@ -116,7 +110,7 @@ def _local_path(reference: str, root: str) -> str:
     protocol, _, rest = reference.partition(":")
     if protocol == "workspace":
         return joined(root, rest)
-    if protocol not in _PATH_PROTOCOLS:
+    if protocol not in PATH_PROTOCOLS:
         return ""
     asker = _asker(reference)
     start = _local_path(split_name(asker)[1], root) if asker else root
@@ -134,7 +128,7 @@ def _with_patched_sources(
         if not reference.startswith("patch:"):
             continue
         key = _key(entry.resolution, root)
-        source = _key(_patched(reference), root)
+        source = _key(patched_package(reference), root)
         if source in packages:
             patched[key] = replace(packages[key], edges=[*packages[key].edges, Edge(name, source)])
     return patched
