@@ -22,6 +22,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
     catalogs: dict[str, dict[str, CatalogEntry]] = {COMPONENTS: {}}
     links: list[Link] = []
     shared_files: set[str] = set()
+    manifests: set[str] = set()
     doubts: list[str] = []
     sources_with_members = []
     for source in sources:
@@ -32,6 +33,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         _add(_components(members, source), catalogs[COMPONENTS])
         links += members.links
         shared_files.update(found.shared)
+        manifests.update(package.manifest for package in found.packages if package.manifest)
         doubts += found.doubts
         if members.by_name:
             sources_with_members.append(source)
@@ -42,6 +44,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         catalogs=catalogs,
         links=tuple(dict.fromkeys(links)),
         shared_files=frozenset(shared_files),
+        files_read=frozenset(files.paths_read | shared_files | manifests),
         file_names=frozenset(files.names_asked_for),
         doubts=tuple(dict.fromkeys(doubts)),
     )

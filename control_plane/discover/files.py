@@ -41,6 +41,7 @@ class Files(ABC):
 
     def __init__(self) -> None:
         self.names_asked_for: set[str] = set()
+        self.paths_read: set[str] = set()  # With those that were missing.
 
     @property
     @abstractmethod
@@ -91,6 +92,7 @@ class Files(ABC):
         return documents
 
     def _parsed(self, path: str, parser: Parser, format_name: str) -> Any:
+        self.paths_read.add(path)
         if not self.has(path):
             raise InputError(f"{path}: there is no such file")
         content = self._content(path)

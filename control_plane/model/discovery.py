@@ -10,6 +10,7 @@ from control_plane.model.base import Model
 from control_plane.model.catalog import CatalogEntry
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
+from control_plane.model.paths import Pattern
 
 ROOT = "."  # The folder of a member that lies at the repository's root.
 ECOSYSTEMS = ("cargo", "node", "uv", "go")
@@ -20,12 +21,32 @@ ECOSYSTEM = "ecosystem"
 
 
 @dataclass(frozen=True, kw_only=True)
+class FolderOptions:
+    """Which folders a source with `folders` takes."""
+
+    patterns: tuple[Pattern, ...]
+    marker: str = ""  # The name of a file that each must hold.
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileOptions:
+    """How a source with `file` reads its entries."""
+
+    path: str
+    pick: tuple[str, ...]  # The keys that lead to the table of entries.
+    needs: str  # The key under which an entry lists others.
+    folder: str  # In this and in `paths`, {name} is an entry's name, and {KEY} what it has under a key.
+    paths: tuple[str, ...]
+    replace: tuple[tuple[str, str], ...]  # What is replaced in {name}.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Source:
     """One item of a pack's `discover`."""
 
     reader: str
     root: str = ROOT  # The folder that holds the workspace.
-    options: Mapping[str, str] = field(default_factory=dict)  # The further keys of the item's table.
+    options: FolderOptions | FileOptions | None = None  # The further keys of the item's table.
     at: Location = NOWHERE
 
 
@@ -74,6 +95,7 @@ class Discovery:
     catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
     links: tuple[Link, ...] = ()
     shared_files: frozenset[str] = frozenset()  # Each serves several members, as a lock does.
+    files_read: frozenset[str] = frozenset()  # A change to one counts, even if the pack ignores it.
     file_names: frozenset[str] = frozenset()  # A change to a file with one of these names may alter the graph.
     doubts: tuple[str, ...] = ()  # Each names a file that could not be read, and the cause.
 

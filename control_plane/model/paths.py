@@ -63,6 +63,7 @@ class Owner:
     patterns: tuple[Pattern, ...]
     at: Location
     statuses: tuple[FileStatus, ...] = ()  # If given, only a file with one of these touches it.
+    excepted: frozenset[str] = frozenset()  # It lacks the files that these owners have. None of them has any such.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -132,17 +132,17 @@ class Classifier:
         controls = paths.touching([*users.control_places(facts), *self._meanings.job_files, *self._meanings.run_files])
         used = users.used_by_groups(paths, self._program, facts)
         sources = users.sources_of_stages(paths, folders, settings)
-        read_by_jobs = controls.union(*used.values())
+        read_by_run = controls.union(*used.values(), changed & self._program.discovery.files_read)
         read_by_stages = set(chain.from_iterable(sources.values()))
 
-        ignored = self._ignored(paths, folders, facts) - read_by_jobs
+        ignored = self._ignored(paths, folders, facts) - read_by_run
         if settings.caller:
             ignored -= submodules
         # An ignored source of a stage touches its owners. If it has none, it affects no more than its stage.
         counted = [path for path in paths if path not in ignored or path in read_by_stages]
         ownership = self._owners.sort(counted, folders, diff)
         unowned = ownership.unowned - ignored
-        ignored = (ignored | ownership.taken_out) - read_by_jobs - read_by_stages
+        ignored = (ignored | ownership.taken_out) - read_by_run - read_by_stages
 
         elsewhere = users.of_other_workflows(paths, self._program, facts, settings)
         unowned -= elsewhere.difference(*used.values())

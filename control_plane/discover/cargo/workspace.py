@@ -10,12 +10,10 @@ from control_plane.discover.cargo.manifest import MANIFEST, Manifest, Requiremen
 from control_plane.discover.cargo.membership import WorkspaceRoot
 from control_plane.discover.files import Files
 from control_plane.discover.paths import folder_of, folders_above, is_outside, joined, lies_in
+from control_plane.discover.submodules import submodules
 from control_plane.errors import InputError
 from control_plane.model.key_paths import KeyPath
 from control_plane.model.location import Location
-
-_SUBMODULE_LIST = ".gitmodules"
-_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\n]*[^"\s])', re.MULTILINE)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,7 +54,7 @@ class _Search:
         self._manifest = read_manifest(files, folder)
         self._roots: dict[str, WorkspaceRoot | None] = {}
         self._root = self._root_in(folder)
-        self._submodules = _submodules(files)
+        self._submodules = submodules(files)
         self._crates: dict[str, Crate] = {}
         self._doubts: list[str] = []
 
@@ -177,10 +175,3 @@ def _name_in(specification: str) -> str:
     if fragment[:1].isdigit():
         return url.rpartition("/")[2]
     return re.split("[:@]", fragment)[0]
-
-
-def _submodules(files: Files) -> set[str]:
-    """Return the folder of each submodule. Their files are not the repository's, checked out or not."""
-    if not files.has(_SUBMODULE_LIST):
-        return set()
-    return {path for path in _SUBMODULE_PATH.findall(files.text(_SUBMODULE_LIST)) if path in files.paths}

@@ -23,6 +23,7 @@ _LIST = Setting(type=SettingType.LIST, default=())
 _BUILT_IN_KEYS = {
     COMPONENTS: {
         "paths": _LIST,
+        "except": _LIST,
         "status": replace(_LIST, choices=STATUSES),
         "needs": replace(_LIST, catalog=COMPONENTS),
         "stage": replace(_LIST, catalog=STAGES),

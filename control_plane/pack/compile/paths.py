@@ -4,11 +4,13 @@ from collections.abc import Collection, Iterable, Mapping
 
 from control_plane.errors import clip, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, Catalog
+from control_plane.model.discovery import Discovery
 from control_plane.model.nodes import Node as GraphNode
 from control_plane.model.nodes import NodeKind
 from control_plane.model.paths import ACTION_FILES, FileStatus, Owner, Paths, Pattern, PushBase
 from control_plane.model.program import Job
 from control_plane.model.values import as_list
+from control_plane.pack.compile.excepted import read_excepted
 from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.pack.compile.submodules import read_submodule_sources
 from control_plane.pack.read.node import Node
@@ -16,9 +18,9 @@ from control_plane.pack.read.node import Node
 Affects = Mapping[str, tuple[GraphNode, ...]]  # For each component, the stages and job groups that it leads to.
 
 
-def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
-    owners = _read_owners(root[COMPONENTS], components)
-    ignore = _compile_patterns(root["ignore"].added_texts(), root["ignore"])
+def read_paths(root: Node, components: Catalog, jobs: Iterable[Job], discovery: Discovery) -> Paths:
+    owners = _read_owners(root[COMPONENTS], components, discovery)
+    ignore = compile_patterns(root["ignore"].added_texts(), root["ignore"])
     workflows = root["workflows"].table()
     called_workflows: list[str] = []
     for workflow in workflows.values():
@@ -37,16 +39,18 @@ def read_paths(root: Node, components: Catalog, jobs: Iterable[Job]) -> Paths:
     )
 
 
-def _read_owners(table: Node, components: Catalog) -> tuple[Owner, ...]:
+def _read_owners(table: Node, components: Catalog, discovery: Discovery) -> tuple[Owner, ...]:
     """Return the components that have paths."""
     owners = []
     for name, entry in components.entries.items():
         texts = as_list(entry.values.get("paths", ()))
+        excepted = read_excepted(table[name], components, discovery)
         if not texts:
             continue
         node = table[name]["paths"] or table[name]  # It may have its paths from a component that it is `like`.
         statuses = tuple(FileStatus(word) for word in as_list(entry.values.get("status", ())))
-        owners.append(Owner(name=name, patterns=_compile_patterns(texts, node), at=entry.at, statuses=statuses))
+        patterns = compile_patterns(texts, node)
+        owners.append(Owner(name=name, patterns=patterns, at=entry.at, statuses=statuses, excepted=excepted))
     return tuple(owners)
 
 
@@ -65,7 +69,8 @@ def _files_used_by(job: Job) -> list[str]:
     return files
 
 
-def _compile_patterns(texts: Iterable[str], node: Node) -> tuple[Pattern, ...]:
+def compile_patterns(texts: Iterable[str], node: Node) -> tuple[Pattern, ...]:
+    """Compile a list of patterns, and refuse a bad one at its place under the node."""
     patterns: list[Pattern] = []
     for text in texts:
         try:

@@ -73,7 +73,7 @@ def _compile(root: Node, discovery: Discovery) -> Program:
         facts={},  # More are defined below. `with_reads` adds them all.
         catalogs=catalogs,
         jobs=jobs,
-        paths=read_paths(root, catalogs[COMPONENTS], jobs.values()),
+        paths=read_paths(root, catalogs[COMPONENTS], jobs.values(), discovery),
         names={written_name(name): slot for name, slot in names.slots.items()},
         repository=read_repository(root["repository"]) or UNNAMED_REPOSITORY,
         adapter=root["adapter"].text(),

@@ -94,10 +94,18 @@ PACK = Section(
 
 SOURCE = Section(
     "source",
-    "Something in the checkout that components are read from.",
+    "Something in the checkout that components are read from. It has one of `workspace`, `folders` and `file`.",
     {
         "workspace": Key("text", "The kind of workspace.", ECOSYSTEMS),
         "root": Key("text", "The folder that holds it; by default the repository's root."),
+        "folders": Key("texts", "Patterns of folders, each of which is a component."),
+        "marker": Key("text", "With `folders`: the name of a file that each must hold."),
+        "file": Key("text", "A JSON or TOML file with a table of entries, each of which is a component."),
+        "pick": Key("text", "With `file`: the dotted key of that table; by default the whole file."),
+        "needs": Key("text", "With `file`: the key under which an entry lists those it needs; by default `needs`."),
+        "folder": Key("text", "With `file`: an entry's folder; by default `{name}`. `{KEY}` is its text under a key."),
+        "paths": Key("texts", "With `file`: an entry's further patterns. A lone `{KEY}` stands for a list of them."),
+        "replace": Key("{text}", "With `file`: texts to replace in `{name}`."),
     },
     "its `workspace`",
 )
@@ -182,6 +190,7 @@ COMPONENT = Section(
     CATALOG_ENTRY.keys
     | {
         "paths": Key("texts", "Its patterns."),
+        "except": Key("texts", "The components whose files it lacks. In a name, `*` stands for any text."),
         "status": Key("texts", "Only a file with one of these statuses touches it.", STATUSES),
         "needs": Key("texts", "The components that it is built from. A change to one of them affects it."),
         "stage": Key("texts", "The stages that build it. They are rebuilt when it is affected."),

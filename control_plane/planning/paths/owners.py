@@ -44,6 +44,7 @@ class Owners:
         for owner in meanings.owners:
             for start in _starts(owner):
                 self._by_start.setdefault(start, []).append(owner)
+        self._with_statuses = {owner.name for owner in meanings.owners if owner.statuses}
         self._submodule_starts = tuple(f"{submodule}/" for submodule in meanings.submodules)
         self._owners_of_folder = lru_cache(maxsize=256)(self._find_owners_of_folder)
 
@@ -78,21 +79,30 @@ class Owners:
 
     def _sort_files(self, paths: Sequence[str], diff: Diff) -> Ownership:
         sorted_paths = SortedPaths(paths)
-        files = {}
+        files: dict[str, set[str]] = {}
         kept: set[str] = set()
         taken_out: set[str] = set()
         answered: set[str] = set()
-        for owner in self._near(paths):
+        # An owner with exceptions comes after those that it excepts.
+        for owner in sorted(self._near(paths), key=lambda owner: bool(owner.excepted)):
             selection = sorted_paths.select(owner.patterns)
             taken_out |= selection.taken_out
             if not selection.kept:
                 continue
             kept |= selection.kept
-            files[owner.name] = diff.with_status(selection.kept, owner.statuses)
+            own_files = diff.with_status(selection.kept, owner.statuses)
+            files[owner.name] = own_files.difference(*self._files_of_excepted(owner, files, diff))
             if self._answers(owner):
                 answered |= files[owner.name]
         taken_out -= kept
         return Ownership(files=files, unowned=set(paths) - answered - taken_out, taken_out=taken_out)
+
+    def _files_of_excepted(self, owner: Owner, files: Mapping[str, set[str]], diff: Diff) -> list[set[str]]:
+        """Return the files that each owner surely has, of those that this one excepts."""
+        names = owner.excepted.intersection(files)
+        if diff.statuses is None:
+            names -= self._with_statuses
+        return [files[name] for name in names]
 
     def _near(self, paths: Collection[str]) -> list[Owner]:
         """Return the owners that have a pattern which starts at one of the paths, or in a folder above one."""

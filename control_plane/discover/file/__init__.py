@@ -1,0 +1,1 @@
+"""Reads components and their edges from a JSON or TOML file."""

@@ -1,0 +1,1 @@
+"""Makes a component of each folder that matches a pattern."""
