@@ -3,6 +3,7 @@
 import pytest
 from support.packs import pack, planned
 from support.project import Project
+from support.running import cli
 
 from control_plane.errors import InputError
 
@@ -34,6 +35,11 @@ def test_it_lacks_the_files_of_the_components_that_it_names(paths, changed):
 
 def test_it_answers_for_no_file_outside_its_paths():
     assert planned(pack(PACK), "Makefile").outputs["affected"] == "api,added,python,core,rest"
+
+
+def test_explain_names_the_exceptions():
+    pack(PACK)
+    assert "Except:   api, ad*" in cli("explain", "core", "--rules", "./pack", "--changed", "src/api/a.c").stdout
 
 
 def test_its_changed_files_are_the_rest():

@@ -58,6 +58,7 @@ def _summary(run: Run, name: str) -> list[Line]:
     return [
         Line("Why", why),
         Line("Paths", listed(as_list(component.values.get("paths", ())), 4)),
+        Line("Except", listed(as_list(component.values.get("except", ())))),
         Line("Needs", listed(graph.edges[name])),
         Line("Needed by", listed(graph.reversed().neighbours([name]))),
         *fact_lines(run, COMPONENTS, name),
