@@ -25,7 +25,8 @@ def read_lines(path):
 
 def results(folder):
     """The result of each fixture. A fingerprint is given as the number of the first fixture that has it."""
-    rules, fingerprints, found = load_rules(folder), {}, []
+    checkout = folder / "checkout"  # What the pack discovers its components in, if it has sources of its own.
+    rules, fingerprints, found = load_rules(folder, checkout if checkout.is_dir() else None), {}, []
     for number, facts in enumerate(read_lines(folder / "fixtures.jsonl"), 1):
         try:
             planned = plan(rules=rules, paths=None, facts=facts).model_dump(mode="json")
