@@ -24,6 +24,7 @@ COMMANDS = {
     "prune": "delete old release assets and dated releases",
     "workflow": "write the GitHub workflow that runs the rules",
     "init": "write a rule pack, with fixtures and a workflow",
+    "snapshot": "store TheRock's tables in the rule pack, for dry runs with no checkout",
     "schema": "print the JSON Schemas of rules, fixtures and plans",
 }
 

@@ -13,6 +13,8 @@ from control_plane.discover.files import Files
 from control_plane.model.catalog import CatalogEntry
 from control_plane.model.discovery import Link, Part, Source
 
+Catalogs = Mapping[str, Mapping[str, CatalogEntry]]  # The entries of each catalog, by their names.
+
 EVERY_MEMBER = Part("")  # In `Usage.users`, it takes what all members depend on, such as a compiler's settings.
 
 
@@ -62,7 +64,8 @@ class Found:
     # changed, and may raise InputError. Files that are judged together share one function.
     shared: Mapping[str, Callable[[], Usage]] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)  # Each starts with a file's path, and gives the cause.
-    catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)  # Entries that are no packages.
+    catalogs: Catalogs = field(default_factory=dict)  # Entries that are no packages.
+    gone: Catalogs = field(default_factory=dict)  # Entries that a pack may still name, and that are no longer there.
 
 
 class Reader(Protocol):
