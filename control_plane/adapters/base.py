@@ -16,16 +16,11 @@ Lacks = Callable[[str, str], str]  # From a stage and a target to a file that a 
 
 class Adapter:
     inputs: tuple[str, ...] = ()  # Those of the pack's inputs that it reads itself.
-    files: tuple[str, ...] = ()  # Those of the checkout that `checkout_facts` reads.
 
     def __init__(self, program: Program, root: Path) -> None:
         """`root` is the checkout, which may hold nothing of the project."""
         self.program = program
         self.root = root
-
-    def checkout_facts(self) -> dict[str, Any]:
-        """Return the facts that the checkout gives to every run, such as its stages. Its `warnings` join the run's."""
-        return {}
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
         """Return the facts from files that one run's inputs name."""

@@ -20,6 +20,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
     """Return what the sources find in the checkout at `root`."""
     files = WorkingFiles(root, git)
     catalogs: dict[str, dict[str, CatalogEntry]] = {COMPONENTS: {}}
+    snapshot: dict[str, Mapping[str, CatalogEntry]] = {}
     links: list[Link] = []
     shared_files: set[str] = set()
     manifests: set[str] = set()
@@ -31,6 +32,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         for catalog, entries in found.catalogs.items():
             _add(entries, catalogs.setdefault(catalog, {}))
         _add(_components(members, source), catalogs[COMPONENTS])
+        snapshot |= found.snapshot
         links += members.links
         shared_files.update(found.shared)
         manifests.update(package.manifest for package in found.packages if package.manifest)
@@ -42,6 +44,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         sources_with_members=tuple(sources_with_members),
         root=root,
         catalogs=catalogs,
+        snapshot=snapshot,
         links=tuple(dict.fromkeys(links)),
         shared_files=frozenset(shared_files),
         files_read=frozenset(files.paths_read | shared_files | manifests),

@@ -65,7 +65,7 @@ class Found:
     shared: Mapping[str, Callable[[], Usage]] = field(default_factory=dict)
     doubts: list[str] = field(default_factory=list)  # Each starts with a file's path, and gives the cause.
     catalogs: Catalogs = field(default_factory=dict)  # Entries that are no packages.
-    gone: Catalogs = field(default_factory=dict)  # Entries that a pack may still name, and that are no longer there.
+    snapshot: Catalogs = field(default_factory=dict)  # The entries that the pack was written for, if it stores them.
 
 
 class Reader(Protocol):

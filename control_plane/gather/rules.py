@@ -25,9 +25,14 @@ def load_rules(
     return load_pack(name_or_folder, partial(discover_in, root, Git(root)))
 
 
+def chosen_pack(given: str | None, environment: Environment) -> str:
+    """Return the pack that was named, or else the repository's own, or else the default."""
+    return given or environment.rules or _own_pack(environment) or DEFAULT_PACK
+
+
 def chosen_rules(given: str | None, environment: Environment) -> Program:
-    """Load the pack that was named, or else the repository's own, or else the default."""
-    name = given or environment.rules or _own_pack(environment) or DEFAULT_PACK
+    """Load the chosen pack, with what it discovers in the checkout that the command starts in."""
+    name = chosen_pack(given, environment)
     root = checkout_root(environment)
     return load_pack(name, partial(discover_in, root, Git(root, environment)))
 

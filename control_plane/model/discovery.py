@@ -48,6 +48,7 @@ class Source:
     root: str = ROOT  # The folder that holds the workspace.
     options: FolderOptions | FileOptions | None = None  # The further keys of the item's table.
     at: Location = NOWHERE
+    pack_folders: tuple[Path, ...] = ()  # The pack's own, and then those that it extends. One may hold a snapshot.
 
 
 @dataclass(frozen=True, order=True)
@@ -93,6 +94,9 @@ class Discovery:
     root: Path = Path()
     # A pack's own entries add to these. One that names no platform exists on all.
     catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
+    # The entries that the pack was written for. It may name those that the checkout no longer has.
+    snapshot: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
+    left_over: tuple[Location, ...] = ()  # The pack's tables for such entries. They have no effect.
     links: tuple[Link, ...] = ()
     shared_files: frozenset[str] = frozenset()  # Each serves several members, as a lock does.
     files_read: frozenset[str] = frozenset()  # A change to one counts, even if the pack ignores it.

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,30 +10,13 @@ from control_plane.adapters.therock.drift import find_pack_drift
 from control_plane.adapters.therock.patches import patched_paths
 from control_plane.adapters.therock.runners import CONFIG_INPUT, runner_facts
 from control_plane.adapters.therock.store import Store
-from control_plane.adapters.therock.subprojects import GRAPH_FILE, checkout_needs
-from control_plane.adapters.therock.topology import FILE, Topology, checkout_stages, read_topology
-from control_plane.errors import ServiceError
+from control_plane.discover.therock.topology import ARTIFACTS
 from control_plane.model.facts import Facts
 from control_plane.planning.outputs.results import Results
 
 
 class ProjectAdapter(Adapter):
     inputs = (CONFIG_INPUT,)
-    files = (FILE, ".gitmodules", GRAPH_FILE)
-
-    @cached_property
-    def _topology(self) -> Topology | None:
-        return read_topology(self.root, self.program.platforms)
-
-    def checkout_facts(self) -> dict[str, Any]:
-        facts: dict[str, Any] = {}
-        if self._topology:
-            facts["stages"] = checkout_stages(self._topology, self.program.stages)
-        warnings: list[str] = []
-        needs = checkout_needs(self.program.components, self.root, warnings)
-        if needs:
-            facts |= {"component_needs": needs, "warnings": warnings}
-        return facts
 
     def run_facts(self, facts: Facts, workspace: Path, warnings: list[str]) -> dict[str, Any]:
         folder = facts.inputs.get(CONFIG_INPUT)
@@ -44,9 +26,7 @@ class ProjectAdapter(Adapter):
         return runner_facts(self.program, facts, root, warnings)
 
     def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
-        if self._topology is None:
-            raise ServiceError(f"the checkout has no {FILE} to say which files a stage makes")
-        return Store(baseline, self._topology, platform, names).lacks
+        return Store(baseline, self.program.discovery.catalogs[ARTIFACTS], platform, names).lacks
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         # These only say where a project's sources are.
@@ -57,6 +37,4 @@ class ProjectAdapter(Adapter):
         return patched_paths(self.root, caller.partition("/")[2].lower())
 
     def pack_drift(self) -> dict[str, list[str]]:
-        if self._topology is None:
-            return {}
-        return find_pack_drift(self.program, self.root, self._topology)
+        return find_pack_drift(self.program, self.root)

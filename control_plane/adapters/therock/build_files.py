@@ -1,29 +1,12 @@
-"""Reads what TheRock's CMake files, workflows and scripts declare and name. It matches text, and runs nothing."""
+"""Finds the files that TheRock's CMake files, workflows and scripts name. It matches text, and runs nothing."""
 
 import os
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join, normpath
 
-TESTS_FILE = "build_tools/github_actions/fetch_test_configurations.py"
-
 _IMPORT_FOLDERS = ("build_tools", "build_tools/github_actions")
-_SOURCE_FOLDER = r'EXTERNAL_SOURCE_DIR\s+"?\$\{THEROCK_ROCM_(LIBRARIES|SYSTEMS)_SOURCE_DIR\}/([\w./-]+)'
-
-
-@dataclass(frozen=True, kw_only=True)
-class Declaration:
-    subproject: str
-    source: str  # Its folder, if that lies in rocm-libraries or rocm-systems.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Provision:
-    artifact: str
-    descriptor: str
-    subprojects: list[str]
 
 
 def cmake_files(root: Path, submodules: Collection[str]) -> Iterator[str]:
@@ -39,7 +22,7 @@ def cmake_files(root: Path, submodules: Collection[str]) -> Iterator[str]:
                 yield (here / name).as_posix()
 
 
-def code_of(root: Path, file: str) -> str:
+def _code_of(root: Path, file: str) -> str:
     """Return a file's text without its comments and docstrings, or empty text if there is no such file."""
     if not os.path.isfile(root / file):
         return ""
@@ -49,36 +32,9 @@ def code_of(root: Path, file: str) -> str:
     return re.sub(r"(?m)(^|\s)#.*", "", text)
 
 
-def declarations(code: str) -> Iterator[Declaration]:
-    for name, arguments in _calls("therock_cmake_subproject_declare", code):
-        source = ""
-        found = re.search(_SOURCE_FOLDER, arguments)
-        if found:
-            source = f"rocm-{found[1].lower()}/{found[2]}"
-        yield Declaration(subproject=name.lower(), source=source)
-
-
-def provisions(code: str) -> Iterator[Provision]:
-    for name, arguments in _calls("therock_provide_artifact", code):
-        descriptor = _first_group(r"DESCRIPTOR\s+([\w./-]+)", arguments)
-        _, _, members = arguments.partition("SUBPROJECT_DEPS")
-        yield Provision(artifact=name, descriptor=descriptor, subprojects=members.lower().split())
-
-
-def hooked_subproject(file: str) -> str:
-    """Return the subproject that a hook's file is named after, or empty text for any other file."""
-    return _first_group(r"(?:pre|post)_hook_([\w.-]+)\.cmake$", file).lower()
-
-
-def test_components(root: Path) -> list[str]:
-    """Return the keys of the table of tests in TheRock's script."""
-    table = _first_group(r"(?ms)^(test_matrix\b.*?^\})", code_of(root, TESTS_FILE))
-    return re.findall(r'(?m)^    "([\w.-]+)": \{', table)
-
-
 def named_files(root: Path, file: str) -> list[str]:
     """Return the files of the checkout that a script imports, or whose paths any other file holds."""
-    code = code_of(root, file)
+    code = _code_of(root, file)
     if file.endswith(".py"):
         guesses = _imported_paths(code, dirname(file))
     else:
@@ -107,15 +63,3 @@ def _mentioned_paths(code: str, folder: str) -> Iterator[str]:
             yield "/".join(parts[start:])
     for action in re.findall(r"uses: \./(\.github/actions/[\w-]+)", code):
         yield f"{action}/action.yml"
-
-
-def _calls(function: str, code: str) -> list[tuple[str, str]]:
-    """Return the first argument of each call of a CMake function, if it is a plain name, with the other arguments."""
-    return re.findall(rf"(?m)^\s*{function}\(\s*([\w.-]+)(?=[\s)])([^)]*)", code)
-
-
-def _first_group(pattern: str, text: str) -> str:
-    found = re.search(pattern, text)
-    if not found:
-        return ""
-    return found[1]

@@ -1,34 +1,27 @@
-"""Finds where a pack has fallen behind a TheRock checkout."""
+"""Finds the files that TheRock's build uses, and that the pack ignores or gives to a component which rebuilds less."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from posixpath import dirname
 
 from control_plane.adapters.therock import build_files
-from control_plane.adapters.therock.build_drift import BuildDrift
-from control_plane.adapters.therock.subprojects import GRAPH_FILE, Needs, lacking_edges, read_needs, subprojects
-from control_plane.adapters.therock.topology import FILE, Topology
-from control_plane.model.catalog import Catalog
+from control_plane.discover.therock import topology
 from control_plane.model.facts import Facts
+from control_plane.model.paths import WORKFLOW_FOLDER
+from control_plane.model.phases import Impact
 from control_plane.model.program import Program
 from control_plane.model.value_types import SettingType
-from control_plane.model.values import as_list
 from control_plane.planning.planner import Planner
 
+_SETUP_WORKFLOW = "setup_multi_arch.yml"  # It runs before the stages, as the entry workflows' own steps do.
 
-def find_pack_drift(program: Program, root: Path, topology: Topology) -> dict[str, list[str]]:
+
+def find_pack_drift(program: Program, root: Path) -> dict[str, list[str]]:
     """Return the disagreements, by the file that shows them."""
-    planner = Planner(_without_default_caller(program))
-    found = {FILE: list(_topology_drift(planner, topology))}
-    if not subprojects(program.components):
-        return found
-    needs = read_needs(root)
-    if needs is not None:
-        found[GRAPH_FILE] = list(_graph_drift(program.components, needs))
-    tests = build_files.test_components(root)
-    if tests and "tests" in program.catalogs:
-        found[build_files.TESTS_FILE] = list(_test_drift(program.catalogs["tests"], tests))
-    return found | BuildDrift(planner, root, topology).find()
+    if not (root / topology.SOURCE).is_file():
+        return {}
+    return {topology.SOURCE: []} | _BuildDrift(Planner(_without_default_caller(program)), root).find()
 
 
 def _without_default_caller(program: Program) -> Program:
@@ -40,67 +33,54 @@ def _without_default_caller(program: Program) -> Program:
     return replace(program, inputs=inputs)
 
 
-def _topology_drift(planner: Planner, topology: Topology) -> Iterator[str]:
-    in_pack = planner.program.stages.entries
-    for name in in_pack:
-        if name not in topology.stages:
-            yield f"the pack has the stage {name}, which is gone"
-    for name in topology.stages:
-        if name in in_pack:
-            yield from _stage_drift(planner, topology, name)
-        else:
-            yield f"the pack lacks the stage {name}"
-    topology_order = [name for name in topology.stages if name in in_pack]
-    pack_order = [name for name in in_pack if name in topology.stages]
-    if topology_order != pack_order:
-        yield f"the stages should be in the order {', '.join(topology_order)}"
+class _BuildDrift:
+    def __init__(self, planner: Planner, root: Path) -> None:
+        self._planner = planner
+        self._root = root
+        self._paths = planner.program.paths
+        self._impacts: dict[str, Impact] = {}
 
+    def find(self) -> dict[str, list[str]]:
+        found = {}
+        for file in build_files.cmake_files(self._root, self._paths.submodules):
+            found[file] = list(self._in_uses(file))
+        build_workflows = set(self._paths.known_workflows) - {*self._paths.entry_workflows, _SETUP_WORKFLOW}
+        for name in sorted(build_workflows):
+            file = WORKFLOW_FOLDER + name
+            found[file] = list(self._in_uses(file))
+        return {file: messages for file, messages in found.items() if messages}
 
-def _stage_drift(planner: Planner, topology: Topology, name: str) -> Iterator[str]:
-    program = planner.program
-    stage = topology.stages[name]
-    if program.stages.value(name, "per_target") != stage.per_target:
-        yield f"the stage {name} should have per_target = {str(stage.per_target).lower()}"
+    def _impact(self, path: str) -> Impact:
+        """Return what the pack says that a change to one path affects."""
+        if path not in self._impacts:
+            self._impacts[path] = self._planner.evaluate(Facts(event="push", changed_paths=[path])).impact
+        return self._impacts[path]
 
-    needs_in_pack = as_list(program.stages.value(name, "needs"))
-    for need in stage.needs:
-        if need not in needs_in_pack:
-            yield f"the stage {name} should need {need}"
+    def _in_uses(self, file: str) -> Iterator[str]:
+        """Check that what a file names, or runs through its scripts, rebuilds every stage that the file itself does."""
+        stages = self._impact(file).stages
+        if not stages:
+            return
+        for path, user in self._used_files(file).items():
+            impact = self._impact(path)
+            missed = [stage for stage in stages if stage not in impact.stages]
+            if missed:
+                how = "it names" if user == file else f"through {user}, it uses"
+                fate = f"belongs to {', '.join(impact.changed)}" if impact.changed else "is ignored"
+                yield f"{how} {path}, which {fate} and so does not rebuild {missed[0]}"
 
-    made = [artifact.name for artifact in topology.artifacts[name]]
-    files_in_pack = program.reuse.files.get(name, ()) if program.reuse else ()
-    for file in files_in_pack:
-        if file not in made:
-            yield f"the stage {name} does not make {file}, which is in its files"
-
-    # A stage clones a set whole, and may use only part of it.
-    for paths in dict.fromkeys(map(tuple, topology.source_sets[name])):
-        if name not in planner.stale_after(Facts(event="push"), paths):
-            yield f"the stage {name} is built from {' or '.join(paths)}, and the pack does not say that this affects it"
-
-
-def _graph_drift(components: Catalog, graph: Needs) -> Iterator[str]:
-    in_pack = subprojects(components)
-    for name in graph:
-        if name not in components.entries:
-            yield f"the pack lacks the subproject {name}"
-    for name in in_pack:
-        if name not in graph:
-            yield f"the pack has the subproject {name}, which is gone"
-    for name, lacking in lacking_edges(components, graph).items():
-        yield f"the subproject {name} should need {', '.join(lacking)}"
-    in_both = [name for name in in_pack if name in graph]
-    for name in in_both:
-        needs_in_pack = as_list(components.value(name, "needs"))
-        stale = [need for need in needs_in_pack if need in in_both and need not in graph[name]]
-        if stale:
-            yield f"the pack says that {name} needs {', '.join(stale)}, and the graph does not"
-
-
-def _test_drift(in_pack: Catalog, in_script: list[str]) -> Iterator[str]:
-    for name in in_script:
-        if name not in in_pack.entries:
-            yield f"the pack lacks the test {name}"
-    for name in in_pack.entries:
-        if name not in in_script and not in_pack.value(name, "stands_for"):
-            yield f"the pack has the test {name}, which this script does not run"
+    def _used_files(self, file: str) -> dict[str, str]:
+        """Return what a file uses, directly or through scripts and actions, each with the file that names it."""
+        # A folder's CMake file names the descriptors of all its subprojects, each of which matters to one of them.
+        own_folder = f"{dirname(file)}/"
+        users = {}
+        pending = [file]
+        while pending:
+            user = pending.pop()
+            for path in build_files.named_files(self._root, user):
+                if path == file or path in users or path.startswith(own_folder):
+                    continue
+                users[path] = user
+                if path.endswith((".py", "/action.yml")):
+                    pending.append(path)
+        return users

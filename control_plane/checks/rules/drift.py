@@ -1,4 +1,4 @@
-"""Finds where the adapter's files in the checkout disagree with the pack."""
+"""Finds where the pack has fallen behind its checkout."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,11 @@ from control_plane.checks.rules.subject import CheckedPack
 
 
 def check(pack: CheckedPack) -> Iterator[Finding]:
+    for at in pack.program.discovery.left_over:
+        if pack.own.has(at):
+            yield pack.warning(
+                at, "the checkout no longer has this entry; remove it, or list it in `replace` to keep it"
+            )
     for file, differences in pack.drift.items():
         for difference in differences:
             yield Finding(place=file, message=f"drift: {difference}; update the pack")

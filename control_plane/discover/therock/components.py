@@ -27,6 +27,7 @@ class _Subproject:
     declared: Declaration
     paths: set[str]
     needs: set[str]
+    borrowed: set[str] = field(default_factory=set)  # Paths that stay another component's too.
     artifacts: set[str] = field(default_factory=set)
     stages: tuple[str, ...] = ()
 
@@ -68,7 +69,7 @@ class _Maker:
     def entries(self) -> dict[str, CatalogEntry]:
         for provision in self._provisions:
             self._add_provision(provision)
-        self._add_borrowed_sources()
+        self._add_borrowed_paths()
         for subproject in self._subprojects.values():
             subproject.stages = self._stages_of(subproject)
             subproject.paths |= subproject.declared.folders.difference(self._shared_folders)
@@ -105,18 +106,19 @@ class _Maker:
             subproject.paths.update(provision.descriptors)
             subproject.needs |= listed - packed
 
-    def _add_borrowed_sources(self) -> None:
-        """Give each subproject the paths that its declaration names among another one's sources.
+    def _add_borrowed_paths(self) -> None:
+        """Give each subproject the paths that its declaration names among another one's sources or files.
 
         Any other named path stays with no owner, since the CMake files do not tell who else uses it.
         """
-        sources: set[str] = set()
+        owned = set(self._declared_in)
         for subproject in self._subprojects.values():
-            sources |= subproject.declared.sources - {ROOT}
+            owned |= subproject.declared.sources
+        owned.discard(ROOT)
         for subproject in self._subprojects.values():
             for path in subproject.declared.named_paths:
-                if not sources.isdisjoint([path, *folders_above(path)]):
-                    subproject.paths.add(path)
+                if not owned.isdisjoint([path, *folders_above(path)]):
+                    subproject.borrowed.add(path)
 
     def _stages_of(self, subproject: _Subproject) -> tuple[str, ...]:
         """Return the stages that pack a subproject. With none, each stage that needs it builds its own copy."""
@@ -148,7 +150,7 @@ class _Maker:
             if self._stage_order.allows_edge(subproject.stages, self._subprojects[need].stages):
                 needs.append(need)
         values: dict[str, Value] = {
-            "paths": tuple(pattern_for(path) for path in _outermost(subproject.paths)),
+            "paths": tuple(pattern_for(path) for path in _outermost(subproject.paths | subproject.borrowed)),
             "stage": subproject.stages,
             "needs": tuple(dict.fromkeys(needs)),
         }

@@ -39,7 +39,7 @@ def read(files: Files, known: Catalogs) -> Found:
 
 
 def join(known: Catalogs) -> Found:
-    """Return the subprojects with the graph's edges added. Where it and CMake both leave a gap, give a doubt."""
+    """Return the subprojects with the graph's edges added. Where it and the CMake files leave a gap, give a doubt."""
     graph = known[GRAPH]
     components = known[COMPONENTS]
     doubts = []
@@ -49,9 +49,13 @@ def join(known: Catalogs) -> Found:
     for name, entry in components.items():
         if entry.values.get(HAS_COMPUTED_NEEDS) and name not in graph:
             doubts.append(f"{entry.at.file}: what {name} needs is computed, and {SOURCE} does not list it")
+    stages_of = {name: as_list(entry.values.get("stage", ())) for name, entry in components.items()}
+    described = set().union(*stages_of.values())
+    for name, stage in known[STAGES].items():
+        if name not in described:
+            doubts.append(f"{stage.at.file}: no subproject of its stage {name} was found")
 
     order = StageOrder(known[STAGES])
-    stages_of = {name: as_list(entry.values.get("stage", ())) for name, entry in components.items()}
     entries = {}
     for name in graph.keys() & components.keys():
         needs = list(as_list(components[name].values.get("needs", ())))

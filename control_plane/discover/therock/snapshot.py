@@ -1,7 +1,7 @@
 """Writes and reads the snapshot: each part as one checkout had it, for runs whose own checkout lacks the part."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, MutableMapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ from control_plane.model.values import Pool, Value
 
 FILE_NAME = "snapshot.json"
 
-Snapshot = Mapping[str, Catalogs]  # By the name of the part.
+Snapshot = MutableMapping[str, Catalogs]  # By the name of the part.
 
 
 def snapshot_text(files: Files) -> str:
@@ -43,7 +43,7 @@ def snapshot_text(files: Files) -> str:
 
 
 def read_snapshot(path: Path) -> Snapshot:
-    """Return a snapshot's parts. Raise InputError if it is not one, or lacks a part."""
+    """Return a snapshot's parts. Raise InputError if it is not one."""
     parts: dict[str, dict[str, dict[str, CatalogEntry]]] = {}
     rows = read_json(path, "snapshot")
     fix = "Write it again with `control-plane snapshot`."
@@ -52,10 +52,7 @@ def read_snapshot(path: Path) -> Snapshot:
             parts.setdefault(part, {}).setdefault(catalog, {})[name] = _entry(data)
     except (AttributeError, KeyError, TypeError, ValueError):
         raise InputError(f"{path}: it is no snapshot of TheRock. {fix}") from None
-    for name in PARTS:
-        if name not in parts:
-            raise InputError(f"{path}: it lacks the part {name}. {fix}")
-    return parts
+    return dict(parts)
 
 
 def _entry_data(entry: CatalogEntry) -> dict[str, Any]:

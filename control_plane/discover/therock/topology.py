@@ -1,6 +1,8 @@
-"""Reads BUILD_TOPOLOGY.toml: the stages, what they are built from, and the artifacts that they leave."""
+"""Reads BUILD_TOPOLOGY.toml: the stages, what each needs, and the artifacts that they leave.
 
-import configparser
+Its source sets are not read. They say what a stage clones, and the CMake files say what it builds from that.
+"""
+
 from collections.abc import Iterable, Mapping
 from typing import Annotated
 
@@ -9,7 +11,7 @@ from pydantic import Field
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.protocol import Catalogs, Found
 from control_plane.discover.therock.cmake_calls import PLATFORMS
-from control_plane.errors import InputError, clip
+from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.catalog import STAGES, CatalogEntry
 from control_plane.model.graph import Cycle, Graph
@@ -19,8 +21,6 @@ from control_plane.model.values import Value, as_list
 SOURCE = "BUILD_TOPOLOGY.toml"
 ARTIFACTS = "topology_artifacts"
 
-_SUBMODULES_FILE = ".gitmodules"
-
 
 class _Stage(Shape):
     artifact_groups: list[str] = []
@@ -29,7 +29,6 @@ class _Stage(Shape):
 
 class _Group(Shape):
     artifact_group_deps: list[str] = []
-    source_sets: list[str] = []
     disable_platforms: list[str] = []
 
 
@@ -43,15 +42,10 @@ class _Artifact(Shape):
     disable_platforms_if_flags_not_set: dict[str, object] = {}
 
 
-class _SourceSet(Shape):
-    submodules: list[str] = []
-
-
 class _Topology(Shape):
     build_stages: dict[Annotated[str, Field(pattern=r"^[\w.-]+$")], _Stage] = Field(min_length=1)
     artifact_groups: dict[str, _Group] = {}
     artifacts: dict[str, _Artifact] = {}
-    source_sets: dict[str, _SourceSet] = {}
 
     def group(self, name: str) -> _Group:
         return self.artifact_groups.get(name) or _Group()
@@ -65,8 +59,7 @@ def read(files: Files, known: Catalogs) -> Found:
     """Return the stages, each on the platforms of its artifacts, and the artifacts."""
     topology = parse(_Topology, files.toml(SOURCE), SOURCE)
     artifacts = _artifacts(topology)
-    submodule_paths = _submodule_paths(files)
-    stages = {name: _stage(topology, name, artifacts, submodule_paths) for name in topology.build_stages}
+    stages = {name: _stage(topology, name, artifacts) for name in topology.build_stages}
     try:
         Graph({name: as_list(stage.values["needs"]) for name, stage in stages.items()}).order()
     except Cycle as cycle:
@@ -93,16 +86,11 @@ def _artifacts(topology: _Topology) -> dict[str, CatalogEntry]:
     return entries
 
 
-def _stage(
-    topology: _Topology, name: str, artifacts: Mapping[str, CatalogEntry], submodule_paths: Mapping[str, str]
-) -> CatalogEntry:
+def _stage(topology: _Topology, name: str, artifacts: Mapping[str, CatalogEntry]) -> CatalogEntry:
     stage = topology.build_stages[name]
     needed_groups: list[str] = []
-    submodules: list[str] = []
     for group in map(topology.group, stage.artifact_groups):
         needed_groups += group.artifact_group_deps
-        for source_set in group.source_sets:
-            submodules += topology.source_sets.get(source_set, _SourceSet()).submodules
 
     platforms: set[str] = set()
     for artifact_name, artifact in topology.artifacts.items():
@@ -115,26 +103,6 @@ def _stage(
     values: dict[str, Value] = {
         "needs": tuple(other for other in topology.stages_of(needed_groups) if other != name),
         "per_target": stage.type == "per-arch",
-        "sources": tuple(sorted({submodule_paths.get(submodule, submodule) for submodule in submodules})),
     }
     at = Location(file=SOURCE, keys=("build_stages", name))
     return CatalogEntry(values=values, platforms=tuple(sorted(platforms)), at=at)
-
-
-def _submodule_paths(files: Files) -> dict[str, str]:
-    """Return each submodule's path by its name."""
-    if not files.has(_SUBMODULES_FILE):
-        return {}
-    config = configparser.ConfigParser(
-        interpolation=None, strict=False, allow_no_value=True, inline_comment_prefixes=("#", ";")
-    )
-    try:
-        # To git, indentation means nothing.
-        config.read_file(line.strip() for line in files.text(_SUBMODULES_FILE).splitlines())
-    except configparser.Error as error:
-        raise InputError(f"{_SUBMODULES_FILE}: it cannot be read: {clip(str(error).splitlines()[0])}") from None
-    paths = {}
-    for section in config.sections():
-        name = section.removeprefix("submodule").strip(' "')
-        paths[name] = (config[section].get("path") or name).strip('"')
-    return paths

@@ -71,9 +71,6 @@ class Checkout:
     def _unstated_facts(self, facts: Facts, warnings: list[str]) -> dict[str, Any]:
         """Return those of the checkout's facts that a fixture does not state itself."""
         found: dict[str, Any] = {}
-        if facts.stages is None:
-            found |= self._own_formats
-            warnings += found.pop("warnings", ())
         if facts.workflows is None:
             found |= self.workflows(facts.changed_paths or (), warnings, facts.workflow)
         if not facts.used_paths:
@@ -191,10 +188,6 @@ class Checkout:
     @cached_property
     def _component_files(self) -> dict[str, list[str]] | None:
         return component_files(self._rules, self.root)
-
-    @cached_property
-    def _own_formats(self) -> dict[str, Any]:
-        return self.adapter.checkout_facts()
 
     @cached_property
     def _values(self) -> dict[str, str]:

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 
-from control_plane.adapters.base import adapter_for
 from control_plane.clients.git import enclosing_repository
 from control_plane.errors import InputError
 from control_plane.gather.checkout.facts import Checkout
@@ -75,6 +74,5 @@ class BumpPlanner:
             workflows = [name for name in listed if name.endswith((".yml", ".yaml"))]
         named = [WORKFLOW_FOLDER + name for name in workflows]
         named += [value.file for value in self.program.checkout.values()]
-        named += adapter_for(self.program, Path()).files
         paths = {PurePosixPath(name) for name in named}
         return sorted(str(path) for path in paths if not path.is_absolute() and ".." not in path.parts)

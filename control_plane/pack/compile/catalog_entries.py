@@ -5,13 +5,14 @@ from typing import Any
 
 from control_plane.errors import suggestion, unknown
 from control_plane.model.catalog import COMPONENTS, KEYS, PLATFORMS, STAGES, TARGETS, Catalog, CatalogEntry, Setting
-from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, Discovery
+from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.graph import Graph
 from control_plane.model.paths import STATUSES
 from control_plane.model.runner import Runner
 from control_plane.model.value_types import VALUE_TYPES, SettingType
 from control_plane.model.values import Pool, Value, as_list
+from control_plane.pack.compile.found_entries import FoundEntries, is_entry_name
 from control_plane.pack.compile.order import in_order
 from control_plane.pack.compile.settings import EntryNames, read_setting
 from control_plane.pack.read.node import Node, unknown_key
@@ -47,21 +48,23 @@ def entry_nodes(catalog: Node) -> dict[str, Node]:
 
 
 class CatalogReader:
-    def __init__(self, node: Node, known: EntryNames, discovery: Discovery) -> None:
+    def __init__(self, node: Node, known: EntryNames, found: FoundEntries) -> None:
         self._node = node
         self._name = node.name
         self._known = known
         self._platforms = tuple(known[PLATFORMS])
         self._built_in_keys = _BUILT_IN_KEYS.get(self._name, {})
-        if self._name == COMPONENTS and discovery.sources_with_members:
+        if self._name == COMPONENTS and found.has_members:
             self._built_in_keys = self._built_in_keys | _KEYS_OF_MEMBERS
-        self._found = discovery.catalogs.get(self._name, {})
+        self._all_found = found
+        self._found: dict[str, CatalogEntry] = {}
         self._keys = dict(self._built_in_keys)
         self._required_keys: list[str] = []
 
     def read(self) -> Catalog:
         for key, declaration in self._node[KEYS].table().items():
             self._declare_key(key, declaration)
+        self._found = self._all_found.fitted(self._name, self._keys, self._known)
 
         nodes = entry_nodes(self._node)
         names = list({**self._found, **nodes})
@@ -80,6 +83,7 @@ class CatalogReader:
                 entries[name] = self._read_entry(nodes[name], model)
             else:
                 entries[name] = model
+            self._check_required_keys(entries[name], self._node[name])
         return Catalog(keys=self._keys, entries={name: entries[name] for name in names})
 
     def _declare_key(self, key: str, written: Node) -> None:
@@ -99,7 +103,7 @@ class CatalogReader:
 
     def _read_entry(self, node: Node, model: CatalogEntry) -> CatalogEntry:
         """Read an entry, which starts as a copy of its model."""
-        if not node.name or any(character in node.name for character in " ,;"):
+        if not is_entry_name(node.name):
             node.fail("A catalog entry's name cannot be empty, or hold a space, a comma or a semicolon. Rename it.")
         values = dict(model.values)
         for key, item in node.table().items():
@@ -112,15 +116,13 @@ class CatalogReader:
         platforms = model.platforms
         if node["platforms"]:
             platforms = self._read_platforms(node["platforms"])
-        entry = CatalogEntry(
+        return CatalogEntry(
             values=values,
             platforms=platforms,
             by_platform=self._read_values_by_platform(node, model, platforms),
             at=node.at,
             only_when_named=node["only_when_named"].boolean(),
         )
-        self._check_required_keys(entry, node)
-        return entry
 
     def _with_found(self, name: str, key: str, written: Value) -> Value:
         """Return what the pack says under a key, after what the checkout says if the key is one that is added to."""
@@ -150,6 +152,8 @@ class CatalogReader:
             if not table:
                 continue
             if platform not in platforms:
+                if self._has_left(entry, platform):
+                    continue
                 fix = "Add that to its `platforms`, or remove these keys."
                 table.fail(f"The catalog entry does not exist on {platform}. {fix}")
             own_values = by_platform.setdefault(platform, {})
@@ -159,6 +163,11 @@ class CatalogReader:
                 if not is_overridden:
                     own_values[key] = value
         return by_platform
+
+    def _has_left(self, entry: Node, platform: str) -> bool:
+        """Tell whether it is the checkout that has taken an entry, or its model, off a platform."""
+        names = (entry.name, entry["like"].text())
+        return not entry["platforms"] and any(self._all_found.was_on(self._name, name, platform) for name in names)
 
     def _read_platforms_value(self, key: str, node: Node) -> Value:
         if key not in self._keys:
@@ -204,6 +213,9 @@ class CatalogReader:
             for platform in entry.platforms:
                 values = {**entry.values, **entry.by_platform.get(platform, {})}
                 if values.get(key):
+                    continue
+                if node.name in self._found:
+                    self._all_found.doubt(self._name, node.name, f"it has no {key} on {platform}")
                     continue
                 others = [name for name in self._known[self._name] if name != node.name]
                 hint = suggestion(node.name, others)

@@ -8,7 +8,8 @@ from control_plane.pack.compile.paths import compile_patterns
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import SOURCE
 
-_NAMED_READERS = ECOSYSTEMS
+_THEROCK = "therock"
+_NAMED_READERS = (*ECOSYSTEMS, _THEROCK)
 # By the key that says what kind of source a table is.
 _FURTHER_KEYS = {
     "workspace": ("root",),
@@ -17,14 +18,18 @@ _FURTHER_KEYS = {
 }
 
 
-def read_sources(node: Node) -> tuple[Source, ...]:
+def read_sources(root: Node) -> tuple[Source, ...]:
     """Return the sources of a pack and of its parents."""
+    pack_folders = tuple(dict.fromkeys(layer.file.path.parent for layer in root.layers))
     sources = []
-    for item in node.added():
+    for item in root["discover"].added():
         if item.is_table:
             sources.append(_read_table(item))
         else:
-            sources.append(Source(reader=item.choice("source", _NAMED_READERS), at=item.at))
+            reader = item.choice("source", _NAMED_READERS)
+            sources.append(Source(reader=reader, at=item.at, pack_folders=pack_folders))
+    if root["adapter"].text() == _THEROCK and all(source.reader != _THEROCK for source in sources):
+        root["adapter"].fail(f'It needs the checkout\'s stages and edges. Add discover = "{_THEROCK}" beside it.')
     return tuple(sources)
 
 

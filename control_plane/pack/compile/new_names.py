@@ -3,7 +3,7 @@
 A child may add any name, so a slip would make something new and leave the inherited thing as it was.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from control_plane.errors import suggestion
@@ -58,13 +58,18 @@ class _Child:
                 continue
             first_depths = _first_depths(table)
             inherited = [name for name, depth in first_depths.items() if depth > self._depth and name[:1] != "_"]
+            discovered = self._discovered_names(table)
+            inherited += discovered
             for name, depth in first_depths.items():
-                if depth == self._depth and not self._was_discovered(name, table):
+                if depth == self._depth and name not in discovered:
                     self._check_read(name, table, inherited)
                     self._check_slip(name, table[name], inherited)
 
-    def _was_discovered(self, name: str, table: Node) -> bool:
-        return len(table.path) == 1 and name in self._program.discovery.catalogs.get(table.name, ())
+    def _discovered_names(self, table: Node) -> Collection[str]:
+        if len(table.path) != 1:
+            return ()
+        discovery = self._program.discovery
+        return {**discovery.catalogs.get(table.name, {}), **discovery.snapshot.get(table.name, {})}
 
     def _open_tables(self) -> Iterator[Node]:
         root = self._root

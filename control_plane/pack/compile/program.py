@@ -1,7 +1,9 @@
 """Compiles a pack into a Program. Every name is resolved here, or the pack does not load."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 
+from control_plane.errors import InputError, clip
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS, Catalog
 from control_plane.model.discovery import Discovery, Source
 from control_plane.model.expressions import RUN, TARGET
@@ -11,6 +13,8 @@ from control_plane.pack.compile.catalogs import read_catalogs
 from control_plane.pack.compile.discover import read_sources
 from control_plane.pack.compile.durations import read_durations
 from control_plane.pack.compile.facts import PackFacts
+from control_plane.pack.compile.found_entries import FoundEntries
+from control_plane.pack.compile.gone_entries import without_gone_entries
 from control_plane.pack.compile.inputs import read_inputs
 from control_plane.pack.compile.jobs import read_jobs
 from control_plane.pack.compile.labels import label_prefixes, read_labels, with_opt_ins
@@ -35,7 +39,7 @@ from control_plane.pack.compile.watched import (
 from control_plane.pack.compile.workflows import read_workflows
 from control_plane.pack.read.folders import File, built_in_packs, with_parents
 from control_plane.pack.read.node import Node, top_of
-from control_plane.pack.read.replace import remove_replaced
+from control_plane.pack.read.replace import refuse_unknown_replaced, remove_replaced, replaced_path
 from control_plane.pack.read.schema import PACK
 from control_plane.pack.read.subfolders import refuse_rules_in_subfolders
 
@@ -46,14 +50,31 @@ def compile_pack(own: list[File], discover: Discover) -> tuple[Program, list[Fil
     """Return the program of a pack's own files, and all the files that went into it."""
     files = with_parents(own, built_in_packs())
     refuse_rules_in_subfolders(files)
-    remove_replaced(files)
+    not_inherited = remove_replaced(files)
     root = top_of(files)
-    discovery = discover(read_sources(root["discover"]))
-    return _compile(root, discovery), files
+    discovery = discover(read_sources(root))
+    try:
+        return _compile_with(discovery, root, not_inherited), files
+    except InputError as error:
+        if not discovery.snapshot or discovery.catalogs == discovery.snapshot:
+            raise
+        # If the pack compiles with its snapshot, the fault is in what the checkout's tables now say.
+        doubt = (
+            f"the checkout's tables do not fit the pack, so the snapshot stands in for them: {clip(str(error), 400)}"
+        )
+    stand_in = replace(discovery, catalogs=discovery.snapshot, doubts=(*discovery.doubts, doubt))
+    return _compile_with(stand_in, root, not_inherited), files
 
 
-def _compile(root: Node, discovery: Discovery) -> Program:
-    catalogs = read_catalogs(root, discovery)
+def _compile_with(discovery: Discovery, root: Node, not_inherited: list[Node]) -> Program:
+    found = FoundEntries(discovery, [replaced_path(item) for item in root["replace"].items()])
+    refuse_unknown_replaced(item for item in not_inherited if replaced_path(item) not in found.were_replaced)
+    catalogs = read_catalogs(root, found)
+    discovery = replace(discovery, doubts=tuple(dict.fromkeys([*discovery.doubts, *found.doubts])))
+    return without_gone_entries(_compile(root, catalogs, discovery), found, root)
+
+
+def _compile(root: Node, catalogs: dict[str, Catalog], discovery: Discovery) -> Program:
     _check_top(root, catalogs)
     labels = read_labels(root["labels"], catalogs)
     inputs = read_inputs(root["inputs"], catalogs, labels)

@@ -1,6 +1,7 @@
 """Applies a pack's `replace`, which names the keys of which it inherits nothing."""
 
 import re
+from collections.abc import Iterable
 from typing import Any
 
 from control_plane.model.key_paths import KeyPath
@@ -11,8 +12,9 @@ from control_plane.pack.read.slips import one_slip_from
 _PART = re.compile(r'\[(?P<index>\d+)\]|"(?P<quoted>[^"]*)"|(?P<bare>[^.\["]+)')
 
 
-def remove_replaced(files: list[File]) -> None:
-    """Remove from each parent's data the keys that a pack which extends it names in `replace`."""
+def remove_replaced(files: list[File]) -> list[Node]:
+    """Remove from each parent's data the keys that a child names in `replace`. Return the items that name nothing."""
+    not_inherited = []
     for file in reversed(files):
         own = [other for other in files if other.depth == file.depth]
         parents = [other for other in files if other.depth > file.depth]
@@ -20,7 +22,14 @@ def remove_replaced(files: list[File]) -> None:
             path = replaced_path(item)
             was_inherited = _remove(path, parents)
             if not was_inherited and not _is_new_lookalike(path, own, parents):
-                item.fail(f"No pack that this one extends has {item.text()!r}. Correct that key, or remove it.")
+                not_inherited.append(item)
+    return not_inherited
+
+
+def refuse_unknown_replaced(items: Iterable[Node]) -> None:
+    """Refuse the first of the items of `replace` that name nothing."""
+    for item in items:
+        item.fail(f"No pack that this one extends has {item.text()!r}. Correct that key, or remove it.")
 
 
 def replaced_path(item: Node) -> KeyPath:

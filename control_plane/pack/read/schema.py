@@ -65,7 +65,9 @@ PACK = Section(
         ),
         "labels": Key("{setting}", "Pull request labels. A `*` at the end of a name stands for a value."),
         "facts": Key("{value}", "Names for values."),
-        "discover": Key("[source]", "What to read components and their edges from: `cargo`, `node`, `uv` or `go`."),
+        "discover": Key(
+            "[source]", "What to read components and their edges from: `cargo`, `node`, `uv`, `go` or `therock`."
+        ),
         "components": Key("{component}", "The parts of the repository. An entry adds to a discovered one of its name."),
         "platforms": Key("{record}", "The operating systems; by default only `linux`."),
         "targets": Key("{record}", "What there is to build for, such as CPUs."),
