@@ -69,6 +69,7 @@ class _Maker:
     def entries(self) -> dict[str, CatalogEntry]:
         for provision in self._provisions:
             self._add_provision(provision)
+        self._add_unlisted_subprojects()
         self._add_borrowed_paths()
         for subproject in self._subprojects.values():
             subproject.stages = self._stages_of(subproject)
@@ -106,6 +107,16 @@ class _Maker:
             subproject.paths.update(provision.descriptors)
             subproject.needs |= listed - packed
 
+    def _add_unlisted_subprojects(self) -> None:
+        """Give a subproject that no provision lists to those of its folder, since a descriptor may pack it anyway."""
+        for subproject in self._subprojects.values():
+            if subproject.artifacts:
+                continue
+            for provision in self._provisions:
+                if provision.folder in subproject.declared.folders:
+                    subproject.artifacts.add(provision.artifact)
+                    subproject.paths.update(provision.descriptors)
+
     def _add_borrowed_paths(self) -> None:
         """Give each subproject the paths that its declaration names among another one's sources or files.
 
@@ -122,12 +133,8 @@ class _Maker:
 
     def _stages_of(self, subproject: _Subproject) -> tuple[str, ...]:
         """Return the stages that pack a subproject. With none, each stage that needs it builds its own copy."""
-        artifacts = subproject.artifacts
-        if not artifacts:  # A descriptor may pack more than its provision lists.
-            folders = subproject.declared.folders
-            artifacts = {provision.artifact for provision in self._provisions if provision.folder in folders}
         stages: set[str] = set()
-        for name in artifacts.intersection(self._artifacts):
+        for name in subproject.artifacts.intersection(self._artifacts):
             stages.update(as_list(self._artifacts[name].values["stage"]))
         return tuple(name for name in self._stages if name in stages)
 
