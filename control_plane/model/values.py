@@ -54,6 +54,12 @@ class Pool:
                 self._weights.append((runner["label"], weight))
         self._name = " | ".join(sorted(label for label, _ in self._weights))
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Pool) and list(self.runners) == list(other.runners)
+
+    def __hash__(self) -> int:
+        return hash(self._name)
+
     def __bool__(self) -> bool:
         return bool(self._weights)
 
