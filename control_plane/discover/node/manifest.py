@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, Field
 
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.paths import joined
@@ -28,10 +28,10 @@ Table = Annotated[dict[str, Any], MAY_BE_BLANK]
 class DependencyTables(Shape):
     """The dependencies of a manifest, which some locks repeat."""
 
-    dependencies: Specifiers = {}
-    devDependencies: Specifiers = {}
-    optionalDependencies: Specifiers = {}
-    peerDependencies: Specifiers = {}
+    dependencies: Specifiers = Field(default_factory=dict)
+    devDependencies: Specifiers = Field(default_factory=dict)
+    optionalDependencies: Specifiers = Field(default_factory=dict)
+    peerDependencies: Specifiers = Field(default_factory=dict)
 
 
 class _PackageJson(DependencyTables):

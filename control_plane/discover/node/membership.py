@@ -53,25 +53,13 @@ def member_folders(files: Files, root: str, tool: Tool) -> list[str]:
     known = {root}
     for folder in folders:
         path = joined(folder, MANIFEST)
-        try:
-            patterns = parse(_Workspaces, files.json(path), path).workspaces
-        except InputError:
-            if folder == root or _is_table(files, path):
-                raise
-            continue  # Reading this member's dependencies will report it.
+        patterns = parse(_Workspaces, files.json(path), path).workspaces
         listed = _matching(candidates, patterns, file=path, tool=tool)
         folders += [member for member in listed if member not in known]
         known.update(listed)
         if tool != Tool.YARN:  # Only Yarn lets a member have members.
             break
     return folders
-
-
-def _is_table(files: Files, path: str) -> bool:
-    try:
-        return isinstance(files.json(path), dict)
-    except InputError:
-        return False
 
 
 def _folders_with(files: Files, names: tuple[str, ...]) -> list[str]:

@@ -4,10 +4,6 @@ from dataclasses import dataclass
 
 from control_plane.discover.files import Files
 from control_plane.discover.node.locks.model import Lock
-from control_plane.discover.node.locks.npm import read_npm_lock
-from control_plane.discover.node.locks.pnpm import read_pnpm_lock
-from control_plane.discover.node.locks.yarn_berry import read_berry_lock
-from control_plane.discover.node.locks.yarn_classic import HEADER, read_classic_lock
 from control_plane.discover.node.manager import PNPM_WORKSPACE, Manager, Tool, manager_of
 from control_plane.discover.node.manifest import MANIFEST, Manifest, read_manifest
 from control_plane.discover.node.membership import member_folders
@@ -73,10 +69,19 @@ def _read_lock(files: Files, manager: Manager, settings: Settings, members: dict
     """Read the lock. Edges need it, since it alone says where a range or a locked package leads to a member."""
     if not manager.lock or manager.tool == Tool.BUN:
         return NO_LOCK
+    # A workspace does not pay for importing the other tools' readers.
     if manager.tool == Tool.NPM:
+        from control_plane.discover.node.locks.npm import read_npm_lock
+
         return read_npm_lock(files, manager.lock)
     if manager.tool == Tool.PNPM:
+        from control_plane.discover.node.locks.pnpm import read_pnpm_lock
+
         return read_pnpm_lock(files, manager.lock)
+
+    from control_plane.discover.node.locks.yarn_berry import read_berry_lock
+    from control_plane.discover.node.locks.yarn_classic import HEADER, read_classic_lock
+
     if HEADER in files.text(manager.lock):
         return read_classic_lock(files, manager.lock, settings, members.values())
     return read_berry_lock(files, manager.lock, settings)

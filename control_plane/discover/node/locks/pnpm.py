@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from pydantic import Field
+
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.node.locks.model import Edge, Lock, Locked, link_key, without
 from control_plane.discover.node.specifiers import split_name
@@ -28,14 +30,14 @@ class _Resolved(Shape):
 
 
 class _Importer(Shape):
-    dependencies: dict[str, _Resolved] = {}
-    devDependencies: dict[str, _Resolved] = {}
-    optionalDependencies: dict[str, _Resolved] = {}
+    dependencies: dict[str, _Resolved] = Field(default_factory=dict)
+    devDependencies: dict[str, _Resolved] = Field(default_factory=dict)
+    optionalDependencies: dict[str, _Resolved] = Field(default_factory=dict)
 
 
 class _Snapshot(Shape):
-    dependencies: dict[str, str] = {}
-    optionalDependencies: dict[str, str] = {}
+    dependencies: dict[str, str] = Field(default_factory=dict)
+    optionalDependencies: dict[str, str] = Field(default_factory=dict)
 
 
 class _Package(_Snapshot):

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from urllib.parse import parse_qs, unquote
 
-from pydantic import RootModel
+from pydantic import Field, RootModel
 
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.node.locks.model import Edge, Lock, Locked, link_key, without
@@ -28,7 +28,7 @@ class _Metadata(Shape):
 class _Entry(Shape):
     resolution: str
     version: str = ""
-    dependencies: dict[str, str] = {}
+    dependencies: dict[str, str] = Field(default_factory=dict)
 
 
 class _Entries(RootModel[dict[str, _Entry]], defer_build=True):
