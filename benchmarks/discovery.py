@@ -76,7 +76,7 @@ def commit(repository: Path, files: dict[str, str]) -> str:
 def with_distinct_names(repository: Path) -> dict[str, str]:
     """Return each manifest that repeats a package's name, with a new one. Turborepo refuses to read it otherwise."""
     seen = set()
-    renamed = {}
+    renamed: dict[str, str] = {}
     for path in sorted(repository.glob("**/package.json"), key=lambda path: (len(path.parts), path)):
         text = path.read_text(encoding="utf-8")
         name = re.search(r'"name": "([^"]+)"', text)
