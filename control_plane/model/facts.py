@@ -190,7 +190,7 @@ class Facts(Model):
     checkout: dict[str, str] | None = None
     stages: dict[str, Stage] | None = None
     component_files: dict[str, list[str]] | None = None  # Enough of them to give each name that the pack extracts.
-    component_needs: dict[str, list[str]] = {}  # Edges that the checkout has and the pack lacks.
+    component_needs: dict[str, list[str]] = {}  # Further edges. Only a fixture has these, or `stages`.
     overrides: dict[str, dict[str, dict[str, Any]]] = {}
     pools: dict[str, dict[str, list[Runner]]] = {}
     setup_job: str = ""  # A pattern for the name of the job that plans.

@@ -47,7 +47,7 @@ def test_files_as_therock_names_them_are_reused_and_the_run_replays(therock):
 
     assert (run.baseline, run.prebuilt, run.outputs["build_rocm"]) == (main.id, STAGES, "prebuilt")
     assert run.config("windows")["baseline_run_id"] == main.id
-    assert cli_plan(as_fixture(run)) == run.plan
+    assert cli_plan(as_fixture(run).resolve(), cwd=therock.workspace.root) == run.plan
 
 
 def test_a_later_push_with_other_sources_is_no_baseline(therock):
@@ -185,29 +185,6 @@ def test_no_store_is_listed_when_nothing_could_be_saved(therock):
     therock.push().finish()
     assert therock.pull_request({"CMakeLists.txt": "x"}).prebuilt == []
     assert therock.site.requests == []
-
-
-def test_gitmodules_is_read_as_git_reads_it(workspace):
-    workspace.commit({".gitmodules": '[Submodule "llvm-project"]\n\tPath = "tests/llvm" ; moved here\n'})
-    payload = workspace.pull_request(gitlinks={"tests/llvm": "1" * 40})
-    assert (
-        workspace.configure("pull_request", payload).plan["stages"]["compiler-runtime"]["reason"]
-        == "tests/llvm changed"
-    )
-
-
-def test_a_submodule_rebuilds_the_stage_that_clones_it_on_every_platform(therock):
-    path = "debug-tools/rocgdb/source"
-    group = "[artifact_groups.debug-tools]\n"
-    cloned = f'[source_sets.gdb]\nsubmodules = ["rocgdb"]\n{group}source_sets = ["gdb"]\n'
-    files = {"BUILD_TOPOLOGY.toml": f"{topology()}\n{cloned}", ".gitmodules": f'[submodule "rocgdb"]\npath = {path}\n'}
-    therock.commit(files, {path: "1" * 40})
-    therock.push().finish()
-
-    run = therock.pull_request({"README.md": "x"}, {path: "2" * 40})
-
-    built = [(row["platform"], row["stage"]) for row in run.plan["jobs"]["build_rocm"]["matrix"]]
-    assert built == [("linux", "debug-tools"), ("windows", "debug-tools")]
 
 
 # Its record

@@ -203,10 +203,10 @@ def test_if_a_file_is_malformed_the_bump_says_so_and_states_no_figure(world):
 
 
 def test_each_file_is_read_once_and_only_for_a_pull_request_that_is_to_be_opened(world):
-    def reads_of_the_topology():
+    def reads_of_the_version():
         world.bump()
-        return sum(path.endswith("/BUILD_TOPOLOGY.toml") for _, path in world.github.requests)
+        return sum(path.endswith("/version.json") for _, path in world.github.requests)
 
-    assert reads_of_the_topology() == 1
+    assert reads_of_the_version() == 1
     assert len(world.home.pulls) == 2
-    assert reads_of_the_topology() == 0
+    assert reads_of_the_version() == 0

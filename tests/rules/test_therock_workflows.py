@@ -173,7 +173,9 @@ def test_a_stage_that_its_platforms_workflow_lacks_is_a_warning(workspace):
     workspace.commit({".github/workflows/multi_arch_build_windows.yml": STAGE_JOBS})
     workspace.commit(child_pack('stages.comm-libs.platforms = ["linux", "windows"]'))
     (warning,) = real_run(workspace, 3).plan["warnings"]
-    assert warning.startswith("nothing builds the stage comm-libs on windows, because multi_arch_build_windows.yml")
+    assert warning.startswith(
+        "nothing builds the stage comm-libs on windows as planned, because multi_arch_build_windows.yml"
+    )
 
 
 @pytest.mark.parametrize(

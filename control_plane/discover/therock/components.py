@@ -3,6 +3,7 @@
 Each subproject is one. So is each folder that declares several, under a name that ends in a slash, and they need it.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
@@ -20,6 +21,8 @@ from control_plane.model.values import Value, as_list
 
 SOURCE = "cmake/therock_subproject.cmake"  # It defines TheRock's functions. Any project may have a CMakeLists.txt.
 HAS_COMPUTED_NEEDS = "has_computed_needs"  # Such a subproject's edges are known only if the consumer graph lists it.
+
+_SUBMODULES_FILE = ".gitmodules"
 
 
 @dataclass(kw_only=True)
@@ -41,7 +44,7 @@ def read(files: Files, known: Catalogs) -> Found:
         if provision.artifact not in artifacts:
             file = joined(provision.folder, LISTS_FILE)
             doubts.append(f"{file}: it provides the artifact {provision.artifact}, which {topology.SOURCE} lacks")
-    entries = _Maker(declarations, provisions, artifacts, known[STAGES]).entries()
+    entries = _Maker(declarations, provisions, artifacts, known[STAGES]).entries(_submodules(files))
     return Found(catalogs={COMPONENTS: entries}, doubts=doubts)
 
 
@@ -66,11 +69,11 @@ class _Maker:
                 self._declared_in.setdefault(folder, []).append(name)
         self._shared_folders = self._find_shared_folders()
 
-    def entries(self) -> dict[str, CatalogEntry]:
+    def entries(self, submodules: set[str]) -> dict[str, CatalogEntry]:
         for provision in self._provisions:
             self._add_provision(provision)
         self._add_unlisted_subprojects()
-        self._add_borrowed_paths()
+        self._add_borrowed_paths(submodules)
         for subproject in self._subprojects.values():
             subproject.stages = self._stages_of(subproject)
             subproject.paths |= subproject.declared.folders.difference(self._shared_folders)
@@ -117,8 +120,8 @@ class _Maker:
                     subproject.artifacts.add(provision.artifact)
                     subproject.paths.update(provision.descriptors)
 
-    def _add_borrowed_paths(self) -> None:
-        """Give each subproject the paths that its declaration names among another one's sources or files.
+    def _add_borrowed_paths(self, submodules: set[str]) -> None:
+        """Give each subproject the paths that its declaration names, if they are another's or a whole small submodule.
 
         Any other named path stays with no owner, since the CMake files do not tell who else uses it.
         """
@@ -126,9 +129,11 @@ class _Maker:
         for subproject in self._subprojects.values():
             owned |= subproject.declared.sources
         owned.discard(ROOT)
+        holding_sources = {folder for path in owned for folder in folders_above(path)}
+        small_submodules = submodules - holding_sources
         for subproject in self._subprojects.values():
             for path in subproject.declared.named_paths:
-                if not owned.isdisjoint([path, *folders_above(path)]):
+                if path in small_submodules or not owned.isdisjoint([path, *folders_above(path)]):
                     subproject.borrowed.add(path)
 
     def _stages_of(self, subproject: _Subproject) -> tuple[str, ...]:
@@ -202,6 +207,12 @@ class _Maker:
                 at = Location(file=LISTS_FILE)
                 found[f"{platform}-configure"] = CatalogEntry(values=values, platforms=(platform,), at=at)
         return found
+
+
+def _submodules(files: Files) -> set[str]:
+    if not files.has(_SUBMODULES_FILE):
+        return set()
+    return set(re.findall(r"(?m)^[ \t]*path[ \t]*=[ \t]*(\S+)", files.text(_SUBMODULES_FILE)))
 
 
 def _top_folders(folders: Iterable[str]) -> set[str]:

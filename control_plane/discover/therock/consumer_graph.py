@@ -35,7 +35,11 @@ def read(files: Files, known: Catalogs) -> Found:
         for consumer in subproject.consumers:
             needs.setdefault(consumer.lower(), []).append(name.lower())
     entries = {name: CatalogEntry(values={"needs": tuple(needed)}, platforms=()) for name, needed in needs.items()}
-    return Found(catalogs={GRAPH: entries})
+    doubts = []
+    for name in entries:
+        if name not in known[COMPONENTS]:
+            doubts.append(f"{SOURCE}: it lists the subproject {clip(name, 80)}, whose declaration was not found")
+    return Found(catalogs={GRAPH: entries}, doubts=doubts)
 
 
 def join(known: Catalogs) -> Found:
@@ -43,9 +47,6 @@ def join(known: Catalogs) -> Found:
     graph = known[GRAPH]
     components = known[COMPONENTS]
     doubts = []
-    for name in graph:
-        if name not in components:
-            doubts.append(f"{SOURCE}: it lists the subproject {clip(name, 80)}, whose declaration was not found")
     for name, entry in components.items():
         if entry.values.get(HAS_COMPUTED_NEEDS) and name not in graph:
             doubts.append(f"{entry.at.file}: what {name} needs is computed, and {SOURCE} does not list it")

@@ -64,7 +64,7 @@ class _GraphBuilder:
             for need in needs:
                 self._link(Node(NodeKind.COMPONENT, need), component)
             if name not in self._program.components.entries:
-                # The checkout has it, and the pack cannot say where it is built.
+                # A fixture names it, and the pack cannot say where it is built.
                 self._link(component, EVERYTHING)
 
     def _link_parts(self) -> None:

@@ -1,7 +1,7 @@
 """Makes the catalogs of one run from the pack's.
 
-An input of the type `overrides` can change targets. A pack's adapter can read more from files of the checkout: changes
-to targets, pools of runners, the stages, and which components need which.
+An input of the type `overrides` can change targets, and so can a pack's adapter, which also reads pools of runners. A
+fixture can state the stages, and further edges between components.
 """
 
 from collections.abc import Mapping
@@ -99,7 +99,7 @@ def with_pools(platforms: Catalog, pools: Mapping[str, Mapping[str, list[Runner]
 
 
 def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
-    """Put the checkout's stages in place of the pack's. They keep any further keys that the pack gives them."""
+    """Put a fixture's stages in place of the pack's. They keep any further keys that the pack gives them."""
     entries = {}
     for name, stage in stages.items():
         for need in stage.needs:
@@ -123,7 +123,7 @@ def with_stages(program: Program, stages: Mapping[str, Stage]) -> Catalog:
 
 
 def with_needs(components: Catalog, needs: Mapping[str, list[str]], platforms: tuple[str, ...]) -> Catalog:
-    """Add to each component's `needs` those that the checkout has, and take none away.
+    """Add to each component's `needs` those that a fixture states, and take none away.
 
     A name that the pack lacks becomes a new component.
     """
