@@ -219,6 +219,7 @@ def test_an_excluded_crate_in_a_submodule_is_followed_through_the_lock(tmp_path)
     [
         ("crates/a/Cargo.toml", "<<<<<<< HEAD", "not valid TOML"),
         ("crates/a/Cargo.toml", "", "no [package]"),
+        ("crates/a/Cargo.toml", manifest(""), "package.name"),
         ("crates/a/Cargo.toml", manifest("a", "[dependencies]\nb = 1"), "dependencies.b"),
         ("crates/a/Cargo.toml", manifest("a", "[dependencies]\nb.workspace = true"), "does not have it"),
         ("crates/a/Cargo.toml", manifest("a", '[dependencies]\nb = { path = "b", base = "x" }'), "`base`"),

@@ -54,7 +54,7 @@ class DependencyTables(Shape):
 
 
 class PackageTable(Shape, extra="allow"):
-    name: str
+    name: str = Field(min_length=1)
     workspace: str | None = None  # The folder of its workspace, if that is not the nearest one above it.
 
     @property
