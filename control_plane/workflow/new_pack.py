@@ -13,10 +13,18 @@ from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.document import new_workflow
-from control_plane.workflow.generate.draft import copied_files, drafted_files
+from control_plane.workflow.generate.draft import (
+    WORKSPACE_TEMPLATES,
+    copied_files,
+    drafted_components,
+    drafted_triggers,
+    with_schema,
+)
 from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference, write_whole
 from control_plane.workflow.generate.gate_name import gate_name
 from control_plane.workflow.generate.parts import GATE, WorkflowSpec
+from control_plane.workflow.workspace_pack import draft_for_workspaces
+from control_plane.workflow.workspaces import Workspace
 
 STARTER = "starter"
 WORKFLOW_NAMES = (DEFAULT_NAME, "control-plane.yml")  # The workflow takes the first that is free.
@@ -33,11 +41,13 @@ class NewPack:
     files: dict[Path, str]
     workflow: str = ""  # The name under which the repository gets the workflow, if it does.
     check: str = GATE  # The name of the check to require.
+    workspaces: tuple[Workspace, ...] = ()  # Those whose members it tests.
+    warnings: tuple[str, ...] = ()
 
 
 def copy_of(name: str, folder: Path) -> NewPack:
     """Return a copy of a built-in pack."""
-    files = copied_files(built_in_packs() / name)
+    files = with_schema(copied_files(built_in_packs() / name))
     return NewPack(folder=folder, files={folder / path: text for path, text in files.items()})
 
 
@@ -45,23 +55,36 @@ def starter_pack(folder: Path, action: str) -> NewPack:
     """Return a starter pack that fits its repository. Its workflow is put to use if one of the names is free."""
     root = repository_of(folder)
     _, is_outside = rules_reference(folder, root)
-    if not is_outside:
-        for name in WORKFLOW_NAMES:
-            pack = _starter_for_workflow(name, folder, root, action)
-            workflow = pack.files[folder / "workflows" / DEFAULT_NAME]
-            place = root / WORKFLOW_FOLDER / name
-            if _is_free_for(place, workflow):
-                return replace(pack, files=pack.files | {place: workflow}, workflow=name)
-    return _starter_for_workflow(DEFAULT_NAME, folder, root, action)
+    if is_outside:
+        return _with_workflow(_plain_starter(), DEFAULT_NAME, folder, root, action)
+
+    draft = draft_for_workspaces(root, built_in_packs() / STARTER / WORKSPACE_TEMPLATES)
+    files = draft.files or _plain_starter() | drafted_components(root, folder)
+    pack = _with_free_workflow(files, folder, root, action)
+    return replace(pack, workspaces=tuple(draft.workspaces), warnings=tuple(draft.warnings))
 
 
-def _starter_for_workflow(name: str, folder: Path, root: Path, action: str) -> NewPack:
-    """Return a starter pack whose folder holds the workflow that would run it under this name."""
-    rules, is_outside = rules_reference(folder, root)
+def _plain_starter() -> dict[str, str]:
     files = copied_files(built_in_packs() / STARTER)
     files[MAIN_FILE] = files[MAIN_FILE].replace(_FORMAT_LINE, _FORMAT_LINE + _SKIP_PASSED, 1)
-    if not is_outside:
-        files |= drafted_files(root, folder, name)
+    return files
+
+
+def _with_free_workflow(files: dict[str, str], folder: Path, root: Path, action: str) -> NewPack:
+    """Return a pack of these files, with its workflow in the repository under the first name that is free."""
+    for name in WORKFLOW_NAMES:
+        pack = _with_workflow(files | drafted_triggers(root, name), name, folder, root, action)
+        workflow = pack.files[folder / "workflows" / DEFAULT_NAME]
+        place = root / WORKFLOW_FOLDER / name
+        if _is_free_for(place, workflow):
+            return replace(pack, files=pack.files | {place: workflow}, workflow=name)
+    return _with_workflow(files | drafted_triggers(root, DEFAULT_NAME), DEFAULT_NAME, folder, root, action)
+
+
+def _with_workflow(drafted: Mapping[str, str], name: str, folder: Path, root: Path, action: str) -> NewPack:
+    """Return a pack of these files, whose folder holds the workflow that would run it under this name."""
+    rules, _ = rules_reference(folder, root)
+    files = with_schema(drafted)
     with TemporaryDirectory() as scratch:  # The pack is not yet in its place.
         for path, text in files.items():
             write_whole(Path(scratch, path), text)

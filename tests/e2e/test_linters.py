@@ -6,6 +6,7 @@ import shutil
 
 from support.act import ACTION, copy_workflows
 from support.running import ROOT, cli, execute, write
+from support.workspace_samples import ALL
 
 CALLED = """\
 name: Called
@@ -70,6 +71,15 @@ def test_what_ships(need, workspace):
     shutil.copy(ROOT / "rules/starter/workflows/ci.yml", folder / "starter.yml")
     shutil.copy(ROOT / ".github/workflows/ci.yml", folder / "own.yml")
     shutil.copy(ROOT / "action.yml", workspace.root)
+    lint(workspace.root)
+
+
+def test_what_init_writes_for_workspaces(need, workspace):
+    need("actionlint", "shellcheck", "zizmor")
+    shutil.rmtree(workspace.root / ".github", ignore_errors=True)
+    workspace.commit(ALL)
+    cli("init", "--action", ACTION, cwd=workspace.root)
+    assert "test_uv_root" in (workspace.root / ".github/workflows/ci.yml").read_text()
     lint(workspace.root)
 
 

@@ -1,4 +1,7 @@
-"""Writes a starter rule pack, with fixtures and a workflow. With --rules, it copies that built-in pack instead."""
+"""Writes a starter rule pack, with fixtures and a workflow. With --rules, it copies that built-in pack instead.
+
+In a Cargo, Node, uv or Go workspace, the pack tests each member that a change affects.
+"""
 
 import os
 import shlex
@@ -41,11 +44,18 @@ def _write_starter(args: Namespace) -> None:
     write_pack(pack, args.folder)
     if action == UNKNOWN:
         print(f"warning: {NO_ADDRESS}", file=sys.stderr)
+    for warning in pack.warnings:
+        print(f"warning: {warning}", file=sys.stderr)
     rules = _rules_option(pack)
     what = "the workflow again" if pack.workflow else "the workflow"
+    path = "src/main.c"
+    edit = "Put your commands in each `run` of the rules"
+    if pack.workspaces:
+        path = shlex.quote(pack.workspaces[0].members[-1].package.folder + "/example.txt")
+        edit = "Look over the test commands in the rules, change what you need"
     next_steps = [
-        f"control-plane plan {rules} --changed src/main.c",
-        f"Put your commands in each `run` of the rules, and write {what}:",
+        f"control-plane plan {rules} --changed {path}",
+        f"{edit}, and write {what}:",
         f"control-plane workflow {rules} --output .github/workflows/{pack.workflow or 'NAME.yml'}",
         f"Commit and push, and require the check `{pack.check}`.",
     ]

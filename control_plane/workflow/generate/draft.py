@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from control_plane.clients.git import Git
@@ -12,6 +12,7 @@ from control_plane.report.schemas import rules_schema
 from control_plane.workflow.generate.triggers import USUAL_DEFAULT_BRANCHES
 
 SCHEMA = "rules.schema.json"
+WORKSPACE_TEMPLATES = "workspace"  # The folder of the starter that holds the rules for a repository with a workspace.
 MAX_COMPONENTS = 100
 # Each folder inside one of these is a component.
 _COLLECTIONS = ("apps", "components", "crates", "libs", "modules", "packages", "plugins", "projects", "services")
@@ -47,30 +48,36 @@ def copied_files(pack: Path) -> dict[str, str]:
 
     files = {}
     for name, path in paths.items():
-        if not name.startswith("workflows/"):
-            files[name] = _with_schema(name, path.read_text("utf-8"))
-    files[SCHEMA] = json.dumps(rules_schema(), indent=2) + "\n"
+        if not name.startswith(("workflows/", f"{WORKSPACE_TEMPLATES}/")):
+            files[name] = path.read_text("utf-8")
     return files
 
 
-def drafted_files(root: Path, pack: Path, workflow: str) -> dict[str, str]:
-    """Return the files that the starter pack, in the folder `pack`, gains from a look at the repository."""
-    files = {}
+def with_schema(files: Mapping[str, str]) -> dict[str, str]:
+    """Add the schema to a pack's files, and start each rule file with the line that tells editors where it is."""
+    result = dict(files)
+    for name, text in files.items():
+        if "/" not in name and name.endswith(".toml"):
+            result[name] = f"#:schema ./{SCHEMA}\n{text}"
+    result[SCHEMA] = json.dumps(rules_schema(), indent=2) + "\n"
+    return result
+
+
+def drafted_components(root: Path, pack: Path) -> dict[str, str]:
+    """Return the components that the starter pack, in the folder `pack`, gains from the repository's folders."""
     components = _named(_component_folders(root, pack))
-    if components:
-        lines = [f'{name} = {{ paths = ["{folder}/**"] }}' for name, folder in components.items()]
-        files["components.toml"] = _COMPONENTS.format(lines="\n".join(lines), first=next(iter(components)))
+    if not components:
+        return {}
+    lines = [f'{name} = {{ paths = ["{folder}/**"] }}' for name, folder in components.items()]
+    return {"components.toml": _COMPONENTS.format(lines="\n".join(lines), first=next(iter(components)))}
+
+
+def drafted_triggers(root: Path, workflow: str) -> dict[str, str]:
+    """Return the file that names the default branch, unless that is a usual one."""
     branch = _default_branch(root)
-    if branch not in USUAL_DEFAULT_BRANCHES and re.fullmatch(r"[\w./-]+", branch):
-        files["workflows.toml"] = f'[workflows."{workflow}".on]\npull_request = {{}}\npush.branches = ["{branch}"]\n'
-    return {name: _with_schema(name, text) for name, text in files.items()}
-
-
-def _with_schema(name: str, text: str) -> str:
-    """Start a rule file with the line that tells editors where its schema is."""
-    if "/" in name or not name.endswith(".toml"):
-        return text
-    return f"#:schema ./{SCHEMA}\n{text}"
+    if branch in USUAL_DEFAULT_BRANCHES or not re.fullmatch(r"[\w./-]+", branch):
+        return {}
+    return {"workflows.toml": f'[workflows."{workflow}".on]\npull_request = {{}}\npush.branches = ["{branch}"]\n'}
 
 
 def _default_branch(root: Path) -> str:

@@ -1,0 +1,191 @@
+"""Drafts the rules and fixtures of a pack that tests each affected member of a repository's workspaces."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from control_plane.common.files import read_toml
+from control_plane.discover.files import Files, WorkingFiles
+from control_plane.discover.node.manager import manager_of
+from control_plane.discover.paths import folders_above, joined, lies_in
+from control_plane.errors import InputError
+from control_plane.model.base import Model, parse
+from control_plane.model.discovery import ROOT
+from control_plane.pack.compile.patterns import compile_pattern
+from control_plane.planning.paths.matching import PatternList
+from control_plane.workflow.workspaces import Workspace, find_workspaces, value_in
+
+_CHOICES = "choices.toml"
+_NO_TEST_SCRIPT = "No package has a `test` script, so test_node tests nothing. Add one, or change that job's command."
+_NEW_DOCUMENT = "a-new-document.md"  # A member may name or link to one that is there.
+_PLACEHOLDER = re.compile(r"<<(\w+)>>")
+
+
+class _ManagerCommands(Model):
+    setup: str = ""
+    install: str
+    install_without_lock: str = ""
+
+    def to_install(self, *, has_lock: bool) -> str:
+        """Return the command that sets up the package manager, and installs the workspace."""
+        install = self.install
+        if self.install_without_lock and not has_lock:
+            install = self.install_without_lock
+        return " && ".join(filter(None, [self.setup, install]))
+
+
+class _NodeChoices(Model):
+    version: str
+    version_files: list[str]
+    no_test: str
+    recursing_test: re.Pattern[str]
+    managers: dict[str, _ManagerCommands]
+
+
+class _UvChoices(Model):
+    test_files: list[str]
+
+
+class _Choices(Model):
+    documents: list[str]
+    foreign_folders: list[str]
+    node: _NodeChoices
+    uv: _UvChoices
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkspaceDraft:
+    files: dict[str, str]  # By their paths in the pack. There are none if the repository has no workspace.
+    workspaces: list[Workspace]
+    warnings: list[str]
+
+
+def draft_for_workspaces(root: Path, templates: Path) -> WorkspaceDraft:
+    """Fill in the templates for the workspaces that a repository has."""
+    files = WorkingFiles(root)
+    choices = parse(_Choices, read_toml(templates / _CHOICES), _CHOICES)
+    survey = find_workspaces(files, choices.foreign_folders)
+    if not survey.workspaces:
+        return WorkspaceDraft(files={}, workspaces=[], warnings=survey.warnings)
+
+    values_by_file = {"pack.toml": {"discover": _discover(survey.workspaces)}}
+    documents = [pattern for pattern in choices.documents if _matching([pattern], files.paths)]
+    if documents:
+        values_by_file["documents.toml"] = {"documents": json.dumps(documents)}
+
+    groups = {}
+    warnings = list(survey.warnings)
+    for workspace in survey.workspaces:
+        values = {"root": workspace.root}
+        if workspace.ecosystem == "node":
+            values |= _node_values(files, workspace, choices.node)
+            if not any(_test_script(files, member.package.folder, choices.node) for member in workspace.members):
+                warnings.append(_NO_TEST_SCRIPT)
+        for group in _groups(files, workspace, choices):
+            groups[group] = workspace
+            values_by_file[f"{group}.toml"] = values
+
+    drafted = {name: _filled(templates / name, values) for name, values in values_by_file.items()}
+    drafted |= _fixtures(groups, documents)
+    return WorkspaceDraft(files=drafted, workspaces=survey.workspaces, warnings=warnings)
+
+
+def _filled(template: Path, values: Mapping[str, str]) -> str:
+    return _PLACEHOLDER.sub(lambda found: values[found[1]], template.read_text("utf-8"))
+
+
+def _discover(workspaces: list[Workspace]) -> str:
+    """Return the value of `discover`, as TOML."""
+    sources = []
+    for workspace in workspaces:
+        if workspace.root == ROOT:
+            sources.append(f'"{workspace.ecosystem}"')
+        else:
+            sources.append(f'{{ workspace = "{workspace.ecosystem}", root = "{workspace.root}" }}')
+    if len(sources) == 1:
+        return sources[0]
+    return f"[{', '.join(sources)}]"
+
+
+def _groups(files: Files, workspace: Workspace, choices: _Choices) -> list[str]:
+    """Return the job groups of a workspace. Each has a template of its name."""
+    group = f"test_{workspace.ecosystem}"
+    if workspace.ecosystem == "node" and _root_script_adds_tests(files, workspace, choices.node):
+        return [group, f"{group}_root"]
+    if workspace.ecosystem == "uv" and _root_may_hold_tests(files, workspace, choices.uv):
+        return [group, f"{group}_root"]
+    return [group]
+
+
+def _node_values(files: Files, workspace: Workspace, choices: _NodeChoices) -> dict[str, str]:
+    manager = manager_of(files, workspace.root)
+    version = f'node-version = "{choices.version}"'
+    version_files = [joined(folder, name) for folder in (workspace.root, ROOT) for name in choices.version_files]
+    version_file = next(filter(files.has, version_files), None)
+    if version_file:
+        version = f'node-version-file = "{version_file}"'
+    return {
+        "manager": manager.tool,
+        "install": choices.managers[manager.tool].to_install(has_lock=bool(manager.lock)),
+        "node_version": version,
+    }
+
+
+def _root_script_adds_tests(files: Files, workspace: Workspace, choices: _NodeChoices) -> bool:
+    """Tell whether the root has a test script that does more than run those of the members."""
+    script = _test_script(files, workspace.root, choices)
+    if not choices.recursing_test.fullmatch(script):
+        return bool(script)
+    # A task runner can find tests that have no script.
+    return not any(_test_script(files, member.package.folder, choices) for member in workspace.inner_members)
+
+
+def _test_script(files: Files, folder: str, choices: _NodeChoices) -> str:
+    """Return a package's test script with single spaces, or empty text if it has no real one."""
+    try:
+        script = value_in(files, joined(folder, "package.json"), "scripts", "test")
+    except InputError:
+        return ""  # The reader has given the cause.
+    if not isinstance(script, str) or choices.no_test in script:
+        return ""
+    return " ".join(script.split())
+
+
+def _root_may_hold_tests(files: Files, workspace: Workspace, choices: _UvChoices) -> bool:
+    """Tell whether the root is a project itself, or has tests that lie in no member."""
+    if len(workspace.inner_members) < len(workspace.members):
+        return True
+    if not files.has(joined(workspace.root, "pyproject.toml")):
+        return False
+    folders = {member.package.folder for member in workspace.members}
+    tests = _matching(choices.test_files, files.paths)
+    return any(lies_in(path, workspace.root) and folders.isdisjoint(folders_above(path)) for path in tests)
+
+
+def _fixtures(groups: Mapping[str, Workspace], documents: list[str]) -> dict[str, str]:
+    """Return a fixture for each kind of change, by its path in the pack."""
+    all_skipped = dict.fromkeys(groups, "skip")
+    fixtures: dict[str, dict[str, object]] = {"skip-label": {"labels": ["ci:skip"], "expect": all_skipped}}
+
+    running = {group: workspace for group, workspace in groups.items() if workspace.inner_members}
+    fixtures["shared-file"] = {"changed_paths": ["Makefile"], "expect": dict.fromkeys(running, "run")}
+    for workspace in running.values():
+        own_groups = [group for group in running if running[group] is workspace]
+        fixtures[f"markdown-in-{workspace.ecosystem}-member"] = {
+            "changed_paths": [f"{workspace.inner_members[0].package.folder}/help.md"],
+            "expect": dict.fromkeys(own_groups, "run"),
+        }
+
+    if _matching(documents, [_NEW_DOCUMENT]):
+        fixtures["root-document"] = {"changed_paths": [_NEW_DOCUMENT], "expect": all_skipped}
+    return {
+        f"fixtures/{name}.json": json.dumps({"event": "pull_request"} | fixture, indent=2) + "\n"
+        for name, fixture in sorted(fixtures.items())
+    }
+
+
+def _matching(patterns: Iterable[str], paths: Iterable[str]) -> set[str]:
+    compiled = [pattern for text in patterns for pattern in compile_pattern(text)]
+    return PatternList(compiled).select(paths)
