@@ -5,7 +5,8 @@ import tomllib
 
 import pytest
 from jsonschema import Draft202012Validator
-from support.running import ROOT, cli, plan
+from support.running import ROOT, cli, plan, write
+from support.workspace_samples import ALL
 
 from control_plane.report.schemas import fixture_schema, plan_schema, rules_schema
 
@@ -26,8 +27,18 @@ def test_the_command_prints_valid_schemas():
 
 def test_every_rule_file_is_accepted():
     for path in files("rules", "tests/stored/format2"):
-        if "fixtures" not in path.parts:
+        if "fixtures" not in path.parts and path.parent != ROOT / "rules/starter/workspace":
             RULES.validate(tomllib.loads(path.read_text()))
+
+
+def test_the_templates_for_workspaces_are_accepted_once_they_are_filled_in(tmp_path):
+    for name, text in (ALL | {"README.md": ""}).items():
+        write(name, text)
+    cli("init")
+    written = {path.name: path.read_text() for path in tmp_path.glob("ci-rules/*.toml")}
+    assert {*written, "choices.toml"} == {path.name for path in files("rules/starter/workspace")}
+    for text in written.values():
+        RULES.validate(tomllib.loads(text))
 
 
 @pytest.mark.parametrize(
