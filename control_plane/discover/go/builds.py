@@ -24,6 +24,23 @@ class Build:
         return {manifest.module: folder for folder, manifest in self.modules.items()}
 
     @cached_property
+    def required_versions(self) -> dict[str, set[str]]:
+        versions: dict[str, set[str]] = {}
+        for manifest in self.modules.values():
+            for requirement in manifest.requirements:
+                versions.setdefault(requirement.module, set()).add(requirement.version)
+        return versions
+
+    def provider(self, package: str) -> str:
+        """Return the module with the longest path that a package's starts with, or empty text if none is named."""
+        module = package
+        while module:
+            if module in self.folders_by_module or module in self.required_versions or module in self.replacements:
+                break
+            module = module.rpartition("/")[0]
+        return module
+
+    @cached_property
     def replacements(self) -> dict[str, list[Replacement]]:
         """Return the replacements in force for each module. Those of a go.work override those of its modules."""
         replacements: dict[str, list[Replacement]] = {}
@@ -52,14 +69,15 @@ class Finder:
 
     def builds(self) -> list[Build]:
         """Return a build for each go.work, and one for each module that has none above it."""
-        all_workspaces = {folder_of(path) for path in self._files.named(WORKSPACE)}
         workspaces = self._folders_with(WORKSPACE)
-        if self._top not in all_workspaces:
-            workspaces += [folder for folder in folders_above(self._top) if folder in all_workspaces][:1]
-
         builds = [self._workspace_build(folder) for folder in workspaces]
+        outer_build = self._outer_build()
+        if outer_build:
+            return [outer_build, *builds]
+
+        in_workspaces = set(workspaces)
         for folder in self._folders_with(MANIFEST):
-            if all_workspaces.isdisjoint([folder, *folders_above(folder)]):
+            if in_workspaces.isdisjoint([folder, *folders_above(folder)]):
                 builds.append(Build(modules={folder: self.module(folder)}))
         return builds
 
@@ -86,6 +104,17 @@ class Finder:
             if lies_in(path, self._top) and not is_ignored(path, self._top):
                 folders.append(folder_of(path))
         return folders
+
+    def _outer_build(self) -> Build | None:
+        """Return the build of the nearest go.work above the top, if it uses a module here."""
+        if self._files.has(joined(self._top, WORKSPACE)):
+            return None
+        for folder in folders_above(self._top):
+            if self._files.has(joined(folder, WORKSPACE)):
+                build = self._workspace_build(folder)
+                is_used = any(lies_in(used, self._top) for used in build.modules)
+                return build if is_used else None
+        return None
 
     def _workspace_build(self, folder: str) -> Build:
         workspace = read_manifest(self._files, folder, WORKSPACE)

@@ -48,21 +48,18 @@ def read_imports(files: Files, modules: dict[str, Manifest]) -> list[Import]:
     return [*imports.values(), *tools]
 
 
-def providers(package: str, modules: Collection[str]) -> list[str]:
-    """Return the modules whose paths a package's starts with, the longest first."""
-    names = package.split("/")
-    prefixes = ["/".join(names[:count]) for count in range(len(names), 0, -1)]
-    return [prefix for prefix in prefixes if prefix in modules]
-
-
 def _owners(files: Files, modules: Collection[str]) -> dict[str, str]:
     """Return the folder of the module to which each .go file belongs, if that is one of these."""
     all_modules = {folder_of(path) for path in files.named(MANIFEST)}
-    owners = {}
+    sources: dict[str, list[str]] = {}
     for path in sorted(path for path in files.paths if path.endswith(".go")):
-        owner = next((folder for folder in folders_above(path) if folder in all_modules), "")
-        if owner in modules and not _NEVER_BUILT.search(path.removeprefix(f"{owner}/")):
-            owners[path] = owner
+        sources.setdefault(folder_of(path), []).append(path)
+
+    owners: dict[str, str] = {}
+    for paths in sources.values():
+        owner = next((folder for folder in folders_above(paths[0]) if folder in all_modules), "")
+        if owner in modules and not _NEVER_BUILT.search(paths[0].removeprefix(f"{owner}/")):
+            owners.update(dict.fromkeys(paths, owner))
     return owners
 
 

@@ -1,9 +1,10 @@
 """Finds the local modules from which each module of a build is made."""
 
+import re
 from collections.abc import Iterator
 
 from control_plane.discover.go.builds import Build, Finder
-from control_plane.discover.go.imports import Import, providers
+from control_plane.discover.go.imports import Import
 from control_plane.discover.go.manifest import Manifest
 from control_plane.discover.paths import is_outside
 from control_plane.model.discovery import Link, Part
@@ -22,11 +23,10 @@ class BuildLinks:
                 if folder and folder not in build.modules and not is_outside(folder):
                     self.replacing[folder] = finder.replacing_module(folder)
 
-        # Go selects the highest version that the build requires, and that one decides which replacement holds.
-        self._versions: dict[str, set[str]] = {}
-        for manifest in build.modules.values():
-            for requirement in manifest.requirements:
-                self._versions.setdefault(requirement.module, set()).add(requirement.version)
+        # If they are not, a published module may raise them, and its requirements are not in the repository.
+        self._are_versions_final = not build.workspace and all(
+            manifest.lists_all_requirements for manifest in build.modules.values()
+        )
 
     def of_requirements(self) -> Iterator[Link]:
         """Yield a link for each `require` that leads to a folder."""
@@ -38,10 +38,8 @@ class BuildLinks:
 
     def of_imports(self, imports: list[Import]) -> Iterator[Link]:
         """Yield a link for each import that a local module provides."""
-        modules = {*self._build.folders_by_module, *self._versions, *self._build.replacements}
         for one in imports:
-            for module in providers(one.package, modules)[:1]:
-                yield from self._links(one.user, module, one.at)
+            yield from self._links(one.user, self._build.provider(one.package), one.at)
 
     def of_replacing_modules(self) -> Iterator[Link]:
         """Yield the links that a workspace gives to the modules which its replacements name."""
@@ -54,7 +52,7 @@ class BuildLinks:
         for module, replacements in self._build.replacements.items():
             for replacement in replacements:
                 is_local = replacement.folder in self.replacing or replacement.folder in self._build.modules
-                if is_local and module not in self._versions:
+                if is_local and module not in self._build.required_versions:
                     yield Link(user=user, used=Part(replacement.folder), at=replacement.at)
 
     def _links(self, user: Part, module: str, at: Location) -> Iterator[Link]:
@@ -66,12 +64,14 @@ class BuildLinks:
         if module in self._build.folders_by_module:
             return [self._build.folders_by_module[module]]
         replacements = self._build.replacements.get(module, [])
-        if module not in self._versions:
-            return [replacement.folder for replacement in replacements]
+        versions = self._build.required_versions.get(module, set())
+        if self._are_versions_final:
+            exact = [one.folder for one in replacements if one.version in versions]
+            return exact or [one.folder for one in replacements if not one.version]
+        highest = max(map(_release, versions), default=())
+        return [one.folder for one in replacements if not one.version or _release(one.version) >= highest]
 
-        folders = []
-        for version in sorted(self._versions[module]):
-            exact = [replacement.folder for replacement in replacements if replacement.version == version]
-            general = [replacement.folder for replacement in replacements if not replacement.version]
-            folders += exact or general
-        return folders
+
+def _release(version: str) -> tuple[int, ...]:
+    """Return the first three numbers of a version."""
+    return tuple(int(number) for number in re.findall(r"[0-9]{1,20}", version)[:3])

@@ -87,6 +87,8 @@ def read_manifest(files: Files, folder: str, name: str) -> Manifest:
     """Return the go.mod or the go.work in a folder. Raise InputError if it cannot be read."""
     path = joined(folder, name)
     statements = read_statements(files.text(path), path)
+    if name == MANIFEST and not any(statement.verb == "module" for statement in statements):
+        raise InputError(f"{path}: it has no `module` line")
     requirements = []
     replacements = []
     for statement in statements:

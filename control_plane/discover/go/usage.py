@@ -2,7 +2,7 @@
 
 from control_plane.discover.files import Files
 from control_plane.discover.go.builds import Build
-from control_plane.discover.go.imports import Import, providers
+from control_plane.discover.go.imports import Import
 from control_plane.discover.go.manifest import Manifest
 from control_plane.discover.paths import joined
 from control_plane.discover.protocol import EVERY_MEMBER, Item, Usage
@@ -91,7 +91,8 @@ def _users_of_other_modules(build: Build, replacing: dict[str, Manifest], import
         if any(requirement.module not in build.folders_by_module for requirement in manifest.requirements):
             parts.add(Part(folder))
     for one in imports:
-        is_standard = "." not in one.package.partition("/")[0]
-        if not is_standard and not providers(one.package, build.folders_by_module):
+        module = build.provider(one.package)
+        is_standard = not module and "." not in one.package.partition("/")[0]
+        if not is_standard and module not in build.folders_by_module:
             parts.add(one.user)
     return parts
