@@ -65,7 +65,7 @@ def root_settings(manifest: dict[str, Any], root: str, settings: Settings) -> No
     for keys, value in _entries(manifest, _OPENED_IN_MANIFEST).items():
         name = dotted(keys)
         if keys in _MEMBER_LISTS:
-            continue  # The members that they yield are compared.
+            continue  # The members that these yield are compared, and not their spelling.
         if keys in _REQUIREMENT_LISTS and isinstance(value, list):
             _add_requirements(name, value, settings)
         elif keys[:-1] == ("tool", "uv", "sources"):

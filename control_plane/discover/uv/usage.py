@@ -54,7 +54,7 @@ class _UsageBuilder:
             if lock.packages[node.package].name in settings.tools and node.package not in self._members:
                 self._give(EVERY_MEMBER, self._name(node))
         for place, folder in self._members.items():
-            name = f"the entry of {lock.packages[place].name}"
+            name = f"the locked entry of {lock.packages[place].name}"
             self.items[name] = Item(content=_content(lock.data["package"][place]))
             self._give(Part(folder, DEV), name)
 
@@ -66,9 +66,7 @@ class _UsageBuilder:
                 self._give(part, name)
 
         users: dict[str, list[Part]] = {}
-        for folder, member in self._workspace.members.items():
-            self.items[f"the member {folder}"] = Item(content=None)
-            self._give(Part(folder), f"the member {folder}")
+        for member in self._workspace.members.values():
             for need in member.needs:
                 users.setdefault(need.name, []).append(need.user)
 
@@ -89,7 +87,7 @@ class _UsageBuilder:
         if not edges:
             return
         folder = self._members[node.package]
-        name = f"what {_with_part(lock.packages[node.package].name, node.part)} requires"
+        name = f"the list of requirements of {_with_part(lock.packages[node.package].name, node.part)}"
         self.items[name] = Item(content=self._edge_content(lock, edges))
         user = Part(folder, node.part)
         if user == Part(self._workspace.root.folder, DEV):
