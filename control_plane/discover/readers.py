@@ -1,22 +1,52 @@
 """Finds the reader of a source, and lets it read."""
 
+from dataclasses import replace
 from importlib import import_module
 from typing import cast
 
 from control_plane.discover.files import Files
-from control_plane.discover.paths import folder_of, lies_in
+from control_plane.discover.paths import folder_of, lies_in, pattern_for
 from control_plane.discover.protocol import Found, Package, Reader
-from control_plane.errors import InputError
-from control_plane.model.discovery import Source
+from control_plane.errors import InputError, clip
+from control_plane.model.discovery import ROOT, Source
+from control_plane.pack.compile.patterns import compile_pattern
 
 
 def read_source(files: Files, source: Source) -> Found:
     """Return what one source finds. If it cannot list its members, return all that could be, with a doubt."""
     reader = cast(Reader, import_module(f"{__package__}.{source.reader}.reader"))
     try:
-        return reader.read(files, source)
+        found = reader.read(files, source)
     except InputError as error:
-        return Found(packages=_possible_members(files, source, reader.MANIFEST), doubts=[str(error)])
+        found = Found(packages=_possible_members(files, source, reader.MANIFEST), doubts=[str(error)])
+    return _without_unusable_paths(found)
+
+
+def _without_unusable_paths(found: Found) -> Found:
+    """Turn a path that no pattern can match, such as one that ends in a space, into a doubt."""
+    packages = []
+    doubts = list(found.doubts)
+    for package in found.packages:
+        if _has_usable_paths(package):
+            packages.append(package)
+            continue
+        naming_files = (link.at.file for link in found.links if link.used.component == package.component)
+        file = package.manifest or next(naming_files, package.folder)
+        doubts.append(f"{file}: a path of {clip(package.folder, 80)!r} is too long or too odd to be matched")
+        packages.append(replace(package, owns_folder=False, paths=()))
+    return replace(found, packages=packages, doubts=doubts)
+
+
+def _has_usable_paths(package: Package) -> bool:
+    patterns = list(package.paths)
+    if package.owns_folder and package.folder != ROOT:
+        patterns.append(f"!{pattern_for(package.folder)}")  # As a member around it spells it, which is longest.
+    try:
+        for pattern in patterns:
+            compile_pattern(pattern)
+    except ValueError:
+        return False
+    return True
 
 
 def _possible_members(files: Files, source: Source, manifest_name: str) -> list[Package]:

@@ -118,6 +118,8 @@ class Finder:
 
     def _workspace_build(self, folder: str) -> Build:
         workspace = read_manifest(self._files, folder, WORKSPACE)
+        if not workspace.with_verb("use"):
+            raise InputError(f"{workspace.path}: it uses no module")
         modules = {}
         for statement in workspace.with_verb("use"):
             used = joined(folder, statement.words[0])

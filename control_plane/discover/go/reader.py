@@ -21,8 +21,7 @@ def read(files: Files, source: Source) -> Found:
     """Return the modules in a source's folder, with the links that their go.mod files and imports state."""
     finder = Finder(files, source.root)
     builds = finder.builds()
-    members: dict[str, Package] = {}
-    others: dict[str, Package] = {}
+    modules: dict[str, Package] = {}
     links: list[Link] = []
     shared: dict[str, Callable[[], Usage]] = {}
     for build in builds:
@@ -40,14 +39,13 @@ def read(files: Files, source: Source) -> Found:
             shared.setdefault(manifest.path, partial(root_module_usage, files, manifest))
 
         for folder, manifest in build.modules.items():
-            members[folder] = _module(files, build, manifest, source.root)
-        for folder in build_links.replacing:
-            others[folder] = Package(component=folder, folder=folder, is_member=False, owns_folder=folder != ROOT)
+            modules[folder] = _module(files, build, manifest, source.root)
 
-    if not any(package.is_member for package in members.values()):
+    if not any(package.is_member for package in modules.values()):
         raise InputError(f"{joined(source.root, MANIFEST)}: no Go module was found here, or in a folder beneath")
-    packages = [package for _, package in sorted((others | members).items())]
-    return Found(packages=packages, links=_distinct(links), shared=shared, doubts=finder.doubts)
+    for folder in sorted({link.used.component for link in links}.difference(modules)):
+        modules[folder] = Package(component=folder, folder=folder, is_member=False, owns_folder=folder != ROOT)
+    return Found(packages=list(modules.values()), links=_distinct(links), shared=shared, doubts=finder.doubts)
 
 
 def _distinct(links: list[Link]) -> list[Link]:

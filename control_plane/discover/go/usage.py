@@ -59,7 +59,9 @@ def _add_module(
     """Give a module its own go.mod."""
     own = users.setdefault(Part(manifest.folder), set())
     for statement in manifest.statements:
-        name = " ".join([statement.verb, *statement.words])
+        name = " ".join(statement.words)
+        if statement.verb != "require":
+            name = f"`{statement.verb} {name}` in {manifest.path}"
         items[name] = Item(content=None)
         if is_at_root and statement.verb not in _VERBS_OF_ROOT_MODULE:
             users.setdefault(EVERY_MEMBER, set()).add(name)

@@ -89,6 +89,8 @@ def read_lock(files: Files, path: str) -> Lock:
     """Return a lock's graph. Raise InputError if it is unreadable, or of a version that may mean something else."""
     data = files.toml(path)
     version = data.get("version")
+    if version is None:
+        raise InputError(f"{path}: it has no `version`; run `uv lock`")
     if version != KNOWN_VERSION:
         raise InputError(f"{path}: its version is {clip(repr(version), 40)}, and only {KNOWN_VERSION} can be read")
     if "distribution" in data:

@@ -6,16 +6,18 @@ from fnmatch import fnmatchcase
 from functools import cached_property
 
 from packaging.utils import canonicalize_name
+from wcmatch import glob
 
 from control_plane.discover.files import Files
 from control_plane.discover.paths import folder_of, folders_above, joined, lies_in
+from control_plane.discover.uv.lock import read_lock
 from control_plane.discover.uv.manifest import LOCK, MANIFEST, Project, WorkspaceTable, read_project
 from control_plane.errors import InputError
-from control_plane.model.discovery import ROOT
 
 # Beneath a hidden folder or one of these, a project with no lock is taken for test data.
 _TEST_DATA = re.compile(r"(^|/)(\.[^/]+|tests?|testdata|fixtures)/")
 _WILDCARD = re.compile(r"[*?\[]")
+_GLOB_FLAGS = glob.GLOBSTAR | glob.DOTGLOB | glob.FORCEUNIX
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,6 +55,8 @@ class Finder:
                 return [self._workspace_of(top)]
             if top.name:
                 workspaces.append(self._workspace_of(top))
+            else:
+                self._doubt_lost_workspace(top)
         return workspaces + self._workspaces_beneath()
 
     def project(self, folder: str) -> Project:
@@ -63,6 +67,12 @@ class Finder:
             self.doubts.append(str(error))
             manifest = joined(folder, MANIFEST)
             return Project(folder=folder, manifest=manifest, name=folder, is_dynamic=False, sources={})
+
+    def _doubt_lost_workspace(self, root: Project) -> None:
+        """Note a root that lists no members though its lock has some, as after the file was emptied by mistake."""
+        path = joined(root.folder, LOCK)
+        if self._files.has(path) and read_lock(self._files, path).folders:
+            self.doubts.append(f"{root.manifest}: it has no project or workspace, but {path} has local packages")
 
     def _workspaces_beneath(self) -> list[Workspace]:
         workspaces = []
@@ -106,23 +116,21 @@ class Finder:
             listed.update(self._matching_folders(root, pattern))
         listed.discard(root)
         for pattern in table.exclude:
-            # Here, unlike in `members`, uv lets * match a slash.
-            wanted = _from_repository_root(root, pattern)
-            spellings = (wanted, wanted.replace("**/", ""))
-            if _WILDCARD.search(wanted):
-                listed = {folder for folder in listed if not any(fnmatchcase(folder, one) for one in spellings)}
+            if _WILDCARD.search(pattern):
+                unwanted = _from_repository_root(root, pattern)
+                listed = {folder for folder in listed if not _is_excluded(folder, unwanted)}
             else:
-                listed.discard(wanted)
+                listed.discard(joined(root, pattern))
         return sorted(listed)
 
     def _matching_folders(self, root: str, pattern: str) -> list[str]:
         if not _WILDCARD.search(pattern):
             folder = joined(root, pattern)
             return [folder] if folder in self._folders else []
-        wanted = _from_repository_root(root, pattern).split("/")
-        if wanted[-1] == "**":
-            wanted.append("*")  # At the end, it matches what a folder holds, and not that folder.
-        return [folder for folder in self._folders if folder != ROOT and _fits(folder.split("/"), wanted)]
+        wanted = _from_repository_root(root, pattern)
+        if wanted.endswith("**"):
+            wanted += "/*"  # At the end, it matches what a folder holds, and not that folder.
+        return glob.globfilter(list(self._folders), wanted, flags=_GLOB_FLAGS)
 
 
 def _from_repository_root(root: str, pattern: str) -> str:
@@ -130,14 +138,6 @@ def _from_repository_root(root: str, pattern: str) -> str:
     return joined(plain_root, pattern)
 
 
-def _fits(names: list[str], wanted: list[str]) -> bool:
-    """Tell whether a folder's names fit those of a glob, in which `**` stands for any number of them."""
-    ends = {0}  # How many names the glob may have used so far.
-    for pattern in wanted:
-        if pattern == "**":
-            ends = set(range(min(ends), len(names) + 1))
-        else:
-            ends = {end + 1 for end in ends if end < len(names) and fnmatchcase(names[end], pattern)}
-        if not ends:
-            return False
-    return len(names) in ends
+def _is_excluded(folder: str, pattern: str) -> bool:
+    """Tell whether a folder fits a pattern of `exclude`. There, unlike in `members`, uv lets * match a slash."""
+    return fnmatchcase(folder, pattern) or fnmatchcase(folder, pattern.replace("**/", ""))

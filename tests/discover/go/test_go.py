@@ -199,6 +199,8 @@ def test_a_plan_gives_the_root_module_only_its_own_files(tmp_path):
         ("a/go.mod", "", "it has no `module` line"),
         ("a/go.mod", module("a").encode("utf-16"), "it is not valid UTF-8 text"),
         ("go.work", WORKSPACE["go.work"] + "use ./gone", "line 6: the repository has no go.mod there"),
+        ("a/go.mod", module("a", "require x v1", 'replace x => "./ "'), "a path of 'a/ ' is too long or too odd"),
+        ("go.work", "", "it uses no module"),
         ("go.work", "use (", "line 1: this block is never closed"),
     ],
 )

@@ -121,11 +121,12 @@ def test_the_lock_of_a_separate_project_reaches_none_of_its_users(uv, name):
     ("path", "text", "cause"),
     [
         ("uv.lock", lock().replace("version = 1", "version = 2", 1), "its version is 2, and only 1 can be read"),
-        ("uv.lock", "", "its version is None"),
+        ("uv.lock", "", "it has no `version`"),
         ("uv.lock", "<<<<<<< HEAD\n" + lock(), "it is not valid TOML"),
         ("uv.lock", lock().replace('{ name = "deep" }', '{ name = "gone" }'), "no such package as 'gone'"),
         ("packages/base/pyproject.toml", project("base", "two words"), "'two words' is not a valid requirement"),
         ("packages/base/pyproject.toml", "[tool.ruff]", "it has no [project] table"),
+        ("pyproject.toml", "", "it has no project or workspace, but uv.lock has local packages"),
         ("pyproject.toml", ROOT_MANIFEST + "solo = { workspace = true }", "takes solo from a workspace"),
     ],
     ids=lambda value: value[:30],
@@ -133,7 +134,7 @@ def test_the_lock_of_a_separate_project_reaches_none_of_its_users(uv, name):
 def test_a_file_that_cannot_be_read_is_a_doubt_and_loses_no_member(uv, path, text, cause):
     found = uv.read(LOCKED | {path: text})
     assert any(doubt.startswith(f"{path}: ") and cause in doubt for doubt in found.doubts), found.doubts
-    assert {package.folder for package in found.packages} >= uv.members(LOCKED)
+    assert {package.folder for package in found.packages} >= uv.members(LOCKED) - {"."}
 
 
 def test_files_saved_on_windows_read_the_same(uv):
