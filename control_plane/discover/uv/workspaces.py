@@ -71,8 +71,11 @@ class Finder:
     def _doubt_lost_workspace(self, root: Project) -> None:
         """Note a root that lists no members though its lock has some, as after the file was emptied by mistake."""
         path = joined(root.folder, LOCK)
-        if self._files.has(path) and read_lock(self._files, path).folders:
-            self.doubts.append(f"{root.manifest}: it has no project or workspace, but {path} has local packages")
+        if not self._files.has(path):
+            return
+        header = read_lock(self._files, path).data.get("manifest")
+        if isinstance(header, dict) and "members" in header:
+            self.doubts.append(f"{root.manifest}: it has no [tool.uv.workspace], but {path} lists members")
 
     def _workspaces_beneath(self) -> list[Workspace]:
         workspaces = []
