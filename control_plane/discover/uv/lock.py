@@ -23,8 +23,8 @@ class Reference(Shape):
 
     name: str
     version: str = ""
-    source: dict[str, str] = {}
-    extra: list[str] = []
+    source: dict[str, str] = Field(default_factory=dict)
+    extra: tuple[str, ...] = ()
     marker: str = ""
 
 
@@ -32,10 +32,10 @@ class LockedPackage(Shape):
     name: str
     version: str = ""  # A local package has none if its version is dynamic.
     source: dict[str, str]
-    dependencies: list[Reference] = []
-    optional_dependencies: dict[str, list[Reference]] = Field(default={}, alias="optional-dependencies")
-    dev_dependencies: dict[str, list[Reference]] = Field(default={}, alias="dev-dependencies")
-    dependency_groups: dict[str, list[Reference]] = Field(default={}, alias="dependency-groups")
+    dependencies: list[Reference] = Field(default_factory=list)
+    optional_dependencies: dict[str, list[Reference]] = Field(default_factory=dict, alias="optional-dependencies")
+    dev_dependencies: dict[str, list[Reference]] = Field(default_factory=dict, alias="dev-dependencies")
+    dependency_groups: dict[str, list[Reference]] = Field(default_factory=dict, alias="dependency-groups")
 
 
 class _Document(Shape):

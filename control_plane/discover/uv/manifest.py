@@ -39,23 +39,23 @@ class WorkspaceTable(Shape):
 class _UvTable(Shape):
     managed: bool = True
     workspace: WorkspaceTable | None = None
-    sources: dict[str, Annotated[list[PackageSource], BeforeValidator(_as_list)]] = {}
-    dev_dependencies: list[str] = Field(default=[], alias="dev-dependencies")
-    override_dependencies: list[str | dict[str, object]] = Field(default=[], alias="override-dependencies")
+    sources: dict[str, Annotated[list[PackageSource], BeforeValidator(_as_list)]] = Field(default_factory=dict)
+    dev_dependencies: list[str] = Field(default_factory=list, alias="dev-dependencies")
+    override_dependencies: list[str | dict[str, object]] = Field(default_factory=list, alias="override-dependencies")
     extra_build_dependencies: dict[str, list[str | dict[str, object]]] = Field(
         default={}, alias="extra-build-dependencies"
     )
 
 
 class _ToolTable(Shape):
-    uv: _UvTable = _UvTable()
+    uv: _UvTable = Field(default_factory=_UvTable)
 
 
 class _ProjectTable(Shape):
     name: str
     dynamic: list[str] = []
     dependencies: list[str] = []
-    optional_dependencies: dict[str, list[str]] = Field(default={}, alias="optional-dependencies")
+    optional_dependencies: dict[str, list[str]] = Field(default_factory=dict, alias="optional-dependencies")
 
 
 class _BuildTable(Shape):
@@ -64,9 +64,9 @@ class _BuildTable(Shape):
 
 class _Document(Shape):
     project: _ProjectTable | None = None
-    build_system: _BuildTable = Field(default=_BuildTable(), alias="build-system")
-    dependency_groups: dict[str, list[str | dict[str, object]]] = Field(default={}, alias="dependency-groups")
-    tool: _ToolTable = _ToolTable()
+    build_system: _BuildTable = Field(default_factory=_BuildTable, alias="build-system")
+    dependency_groups: dict[str, list[str | dict[str, object]]] = Field(default_factory=dict, alias="dependency-groups")
+    tool: _ToolTable = Field(default_factory=_ToolTable)
 
 
 @dataclass(frozen=True, kw_only=True)

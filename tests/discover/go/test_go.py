@@ -37,7 +37,8 @@ WORKSPACE = {
     [
         ("require x.test/lib v1.0.0\nreplace x.test/lib => ../lib", 3),
         (
-            'require(\n\n\t// Why.\n\t"x.test/\\x6cib" v1.0.0//indirect\n)\nreplace (\nx.test/lib => "../lib/"\n) // End.',
+            'require(\n\n\t// Why.\n\t"x.test/\\x6cib" v1.0.0//indirect\n)\n'
+            'replace (\nx.test/lib => "../lib/"\n) // End.',
             6,
         ),
         ("replace x.test/lib v1.0.0 => ..\\lib\nrequire ()\nrequire x.test/lib v1.0.0 // indirect", 5),
