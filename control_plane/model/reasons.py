@@ -58,6 +58,7 @@ NO_TARGET_ON = "no {0} is selected on {1}"
 
 # Job groups
 ALWAYS = "always runs"
+FOR_REACHED_COMPONENTS = "runs for the components that the change reaches"
 FOLLOWS = "follows {0}"
 NEEDED = "needed by {0}"
 NEEDED_THOUGH_OFF = "needed by {0}, although {1}"

@@ -174,6 +174,13 @@ def test_explain_shows_the_manifest_line_and_the_locked_package(repo):
         assert re.search("now uses leaf 1.0.1 .*in place of leaf 1.0.0", text)
 
 
+def test_explain_shows_the_way_to_each_row_of_a_job(tmp_path):
+    repo = Monorepo(tmp_path, FILES, more_rules='jobs.each = { matrix.member = "affected", run = "make" }')
+    text = " ".join(repo.cli("explain", "each", "--changed", "crates/base/a.rs").stdout.split())
+    assert text.count("crates/base/a.rs is in the component crates/base") == 1
+    assert "crates/app needs crates/base (crates/app/Cargo.toml, line 5)" in text
+
+
 def test_mermaid_draws_the_affected_members(repo):
     drawing = repo.cli("plan", "--changed", "crates/base/a.rs", "--format", "mermaid").stdout
     assert 'component_0["crates/base"]:::changed' in drawing

@@ -55,6 +55,8 @@ def _by_switches(run: Scope, job: Job, producers: Sequence[str]) -> Stance:
     followed = job.rows_from or " and ".join(producers)
     if followed:
         return Stance(state=JobState.FOLLOWS, reason=because(reasons.FOLLOWS, followed), at=job.at)
+    if job.component_loop:
+        return Stance(state=JobState.FOLLOWS, reason=because(reasons.FOR_REACHED_COMPONENTS), at=job.at)
     return Stance(state=JobState.FOLLOWS, reason=because(reasons.ALWAYS), at=job.at)
 
 

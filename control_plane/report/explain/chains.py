@@ -10,15 +10,15 @@ from control_plane.model.nodes import EVERYTHING, Node, NodeKind
 from control_plane.model.paths import Pattern
 from control_plane.pack.read.places import line_in_checkout
 from control_plane.planning.impact import chain_to
-from control_plane.planning.paths.impact_graph import node_of_part
 from control_plane.planning.paths.matching import matches, reaches_into
 from control_plane.planning.planner import Evaluation
-from control_plane.report.document import Block, Bullets, Heading, listed
+from control_plane.report.document import Block, Bullets, Heading, count, listed
 from control_plane.report.explain.run import Run
 from control_plane.report.what_if.paths import owner_of
 
 MAX_STEPS = 12
 _MAX_COMPONENTS_IN_A_LINE = 3
+_MAX_CHAINS = 6
 
 # The sentence for a step from a node of one kind to a node of another.
 _STEPS = {
@@ -43,6 +43,19 @@ def reach_section(run: Run, node: Node, last_step: str = "") -> list[Block]:
     if last_step:
         steps.append(last_step)
     return [Heading("How the change reaches it"), Bullets(steps)]
+
+
+def reach_of_each(run: Run, components: list[str]) -> list[Block]:
+    """Show the steps to the first few components, or to all with --all. A step that they share is told once."""
+    distinct = list(dict.fromkeys(components))
+    shown = distinct if run.all_rules else distinct[:_MAX_CHAINS]
+    steps = []
+    for name in shown:
+        steps += _chain(run, Node(NodeKind.COMPONENT, name))
+    steps = list(dict.fromkeys(steps))
+    if len(distinct) > len(shown) and EVERYTHING not in run.evaluation.starts:
+        steps.append(f"--all shows the way to {count(len(distinct) - len(shown), 'more component')}")
+    return [Heading("How the change reaches its rows"), Bullets(steps)]
 
 
 def what_changed(run: Run) -> str:
@@ -133,10 +146,9 @@ def _is_worth_telling(start: Node, end: Node) -> bool:
 
 def _sentences(run: Run, steps: list[tuple[Node, Node]]) -> list[str]:
     """Tell each step. One that the checkout states comes with the place where it does."""
-    links = {(node_of_part(link.used), node_of_part(link.user)): link for link in run.program.discovery.links}
     sentences = []
     for start, end in steps:
-        link = links.get((start, end))
+        link = run.links.get((start, end))
         if link:
             sentences.append(_link_sentence(run, link))
         else:

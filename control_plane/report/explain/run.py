@@ -2,15 +2,19 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from control_plane.errors import InputError
+from control_plane.model.discovery import Link
 from control_plane.model.facts import Facts
 from control_plane.model.location import Location
+from control_plane.model.nodes import Node
 from control_plane.model.trace import Trace, Where
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.pack.read.places import place
+from control_plane.planning.paths.impact_graph import node_of_part
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.report.document import listed
 
@@ -49,6 +53,11 @@ class Run:
         self.facts = evaluation.facts
         self.settings = evaluation.context.settings
         self.skip = evaluation.outline.policy.skip  # The decision to skip the whole run, if there is one.
+
+    @cached_property
+    def links(self) -> dict[tuple[Node, Node], Link]:
+        """Return each link that the checkout states, by the step that a change takes along it."""
+        return {(node_of_part(link.used), node_of_part(link.user)): link for link in self.program.discovery.links}
 
     def file_and_line(self, at: Location) -> str:
         """Return where a rule is written: from the current folder if it is near, and short for a built-in pack."""

@@ -1,12 +1,13 @@
 """Explains a job group."""
 
+from control_plane.model import reasons
 from control_plane.model.nodes import Node, NodeKind
 from control_plane.model.states import Action, SavingMode
 from control_plane.model.values import as_list
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import Block, Heading, Table, listed, without_repeats
 from control_plane.report.explain.answer import Answer, Line
-from control_plane.report.explain.chains import reach_section
+from control_plane.report.explain.chains import reach_of_each, reach_section, what_changed
 from control_plane.report.explain.decisions import (
     GROUP_PHRASES,
     GROUP_VERDICTS,
@@ -91,6 +92,11 @@ def _reach(run: Run, group: str, components: list[str]) -> list[Block]:
     """Show how the change reaches the group, if its conditions or pruning make that matter."""
     evaluation = run.evaluation
     decision = evaluation.reused.jobs[group]
+    loop = run.program.jobs[group].component_loop
+    if loop and decision.rows:
+        return reach_of_each(run, [name for row in decision.rows for name in as_list(row.bound[loop])])
+    if loop and decision.reason.sentence == reasons.NO_ROWS:
+        return [Heading("The change gives it no row"), f"  {what_changed(run)}"]
     for component in components:
         if component in evaluation.impact.affected:
             last_step = f"so {group} runs" if decision.action == Action.RUN else ""
