@@ -1,13 +1,26 @@
 """Compares what members take from a shared file, such as a lock, on the two sides of a change."""
 
 from collections.abc import Collection
+from dataclasses import dataclass
 
 from control_plane.discover.protocol import Item, Usage
 from control_plane.errors import clip
 from control_plane.model.discovery import Part
-from control_plane.model.graph import Graph
+from control_plane.model.graph import Closure, Graph
 
 _MAX_NAMED = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Way:
+    """Items that each use the next, and how the last of them differs."""
+
+    names: tuple[str, ...]
+    difference: str
+
+    def __str__(self) -> str:
+        steps = [f"uses {clip(name)}" for name in self.names]
+        return ", which ".join([*steps, self.difference])
 
 
 def changed_users(base: Usage, head: Usage) -> dict[Part, str]:
@@ -17,6 +30,7 @@ def changed_users(base: Usage, head: Usage) -> dict[Part, str]:
     # If a part's closure differs, then an item that differs is in it at the head.
     reaching = uses.reversed().closure(differing)
     nearest_first = {name: place for place, name in enumerate(reaching)}
+    ways = _ways_to_differences(reaching, base, head)
 
     changed = {}
     for part in sorted({*base.users, *head.users}):
@@ -27,20 +41,22 @@ def changed_users(base: Usage, head: Usage) -> dict[Part, str]:
             continue
         leading = [name for name in after if name in reaching]
         if leading:
-            way = reaching.path_to(min(leading, key=nearest_first.__getitem__))
-            changed[part] = _way_to_difference(way[::-1], base, head)
+            changed[part] = str(ways[min(leading, key=nearest_first.__getitem__)])
     return changed
 
 
-def _way_to_difference(way: list[str], base: Usage, head: Usage) -> str:
-    """Tell the way from an item that a part takes directly to one that differs."""
-    last = way[-1]
-    names = [clip(name) for name in way]
-    if len(names) > _MAX_NAMED:
-        names = [names[0], "…", names[-1]]
-    steps = [f"uses {name}" for name in names]
-    steps.append(_difference(base.items.get(last), head.items.get(last)))
-    return ", which ".join(steps)
+def _ways_to_differences(reaching: Closure[str], base: Usage, head: Usage) -> dict[str, _Way]:
+    """Return the way from each item to the nearest one that differs. Each is one step more than an earlier one."""
+    ways: dict[str, _Way] = {}
+    for name, nearer in reaching.items():
+        if nearer is None:
+            ways[name] = _Way(names=(name,), difference=_difference(base.items.get(name), head.items.get(name)))
+            continue
+        names = (name, *ways[nearer].names)
+        if len(names) > _MAX_NAMED:
+            names = (name, "…", names[-1])
+        ways[name] = _Way(names=names, difference=ways[nearer].difference)
+    return ways
 
 
 def _difference(before: Item | None, after: Item | None) -> str:
