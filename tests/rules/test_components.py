@@ -57,7 +57,7 @@ def chosen(result, platform="linux"):
         pytest.param("tests/dlopen-hip.c", LINUX, set(), ALL, id="every Linux stage compiles it"),
         ("tests/test_rocm_sanity.py", set(), set(), ALL),
         ("test_tools/test_policies.toml", set(), set(), ALL),
-        ("build_tools/github_actions/amdgpu_family_matrix.py", set(), set(), ALL),
+        ("build_tools/github_actions/amdgpu_family_matrix.py", LINUX, WINDOWS, ALL),
         ("test_tools/therock_consumer_graph.json", LINUX, WINDOWS, ALL),
         ("BUILD_TOPOLOGY.toml", LINUX, WINDOWS, ALL),
         ("base/aux-overlay/CMakeLists.txt", LINUX, WINDOWS, ALL),

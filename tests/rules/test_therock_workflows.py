@@ -18,7 +18,8 @@ STAGE_JOBS = "jobs:\n" + "".join(
     f"  {name}:\n    with:\n      stage_name: {name}\n" for name in RULES.stages.on("windows")
 )
 TESTS_SCRIPT = "build_tools/github_actions/fetch_test_configurations.py"
-TEST_MATRIX = """test_matrix = {
+TEST_MATRIX = """_rocgdb_common = {"platform": ["linux"]}
+test_matrix = {
     "hipfile": {
         "platform": ["linux"],
     },

@@ -1,9 +1,8 @@
 """TheRock's largest release, with twice as many families."""
 
 import json
-import re
 
-from support.running import ROOT
+from support.running import RULES
 
 LARGEST = {
     "release_type": "dev",
@@ -17,7 +16,7 @@ LARGEST = {
 
 def twins():
     """TOML that gives each family of the therock pack a twin."""
-    names = re.findall(r"(?m)^\[targets\.(gfx[\w-]+)\]", (ROOT / "rules/therock/families.toml").read_text())
+    names = list(RULES.targets.entries)
     assert len(names) > 10
     return "".join(
         f"targets.{name}b = {{ like = {json.dumps(name)}, family = {json.dumps(name.replace('-', '') + 'b-dcgpu')} }}\n"

@@ -3,42 +3,35 @@
 import re
 
 from control_plane.discover.files import Files
+from control_plane.discover.therock.cmake_syntax import Command, statements
 
 FILE = "cmake/therock_amdgpu_targets.cmake"
 
-_CALL = re.compile(r"(?im)^[ \t]*therock_add_amdgpu_target[ \t]*\(([^()]*)\)")
-_QUOTED_OR_COMMENT = re.compile(r'"([^"\n]*)"|#.*')
-_WORD = re.compile(r"[\w.+:-]+")
+_PLAIN_NAME = re.compile(r"[\w.+:-]+")
 _KEYWORD = re.compile(r"[A-Z_]+")
 
 
 def targets_by_family(files: Files) -> dict[str, tuple[str, ...]]:
-    """Return the targets of each family that CMake knows. Each target is also a family of its own."""
+    """Return the targets of each family that the file's plain calls declare. Each target is a family of its own too."""
     if not files.has(FILE):
         return {}
-    code = _QUOTED_OR_COMMENT.sub(_as_one_word, files.text(FILE))
     targets: dict[str, list[str]] = {}
-    for call in _CALL.findall(code):
-        arguments = call.split()
-        if arguments and _WORD.fullmatch(arguments[0]):
-            for family in dict.fromkeys([arguments[0], *_values_of("FAMILY", arguments)]):
-                targets.setdefault(family, []).append(arguments[0])
+    for statement in statements(files.text(FILE), FILE):
+        if not isinstance(statement, Command) or statement.name != "therock_add_amdgpu_target":
+            continue
+        words = statement.words()
+        if words and _PLAIN_NAME.fullmatch(words[0]):
+            for family in dict.fromkeys([words[0], *_values_of("FAMILY", words)]):
+                targets.setdefault(family, []).append(words[0])
     return {family: tuple(members) for family, members in targets.items()}
 
 
-def _as_one_word(found: re.Match[str]) -> str:
-    """Return nothing for a comment, and one word for quoted text, which may hold spaces and brackets."""
-    if found[1] is None:
-        return ""
-    return re.sub(r"[\s()]", "-", found[1]) or "-"
-
-
-def _values_of(keyword: str, arguments: list[str]) -> list[str]:
+def _values_of(keyword: str, words: list[str]) -> list[str]:
     values = []
     last_keyword = ""
-    for argument in arguments:
-        if _KEYWORD.fullmatch(argument):
-            last_keyword = argument
+    for word in words:
+        if _KEYWORD.fullmatch(word):
+            last_keyword = word
         elif last_keyword == keyword:
-            values.append(argument)
+            values.append(word)
     return values

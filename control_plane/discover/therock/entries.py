@@ -16,8 +16,6 @@ PLATFORMS: tuple[Platform, ...] = ("linux", "windows")
 Name = Annotated[str, Field(strict=True, pattern=r"^[A-Za-z0-9][A-Za-z0-9_./+-]*$", max_length=100)]
 Text = Annotated[str, Field(strict=True, pattern=r"^[ -~]*$", max_length=1000)]
 
-Known = Mapping[str, Mapping[str, CatalogEntry]]  # The catalogs that earlier parts gave.
-
 
 def entry_from(values_by_platform: Mapping[str, Mapping[str, Value]], at: Location) -> CatalogEntry:
     """Return an entry that exists on the given platforms. A value that they all have becomes the entry's own."""

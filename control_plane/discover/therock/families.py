@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.amdgpu_targets import targets_by_family
-from control_plane.discover.therock.entries import PLATFORMS, Known, Name, Platform, Text, entry_from
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock import amdgpu_targets
+from control_plane.discover.therock.entries import PLATFORMS, Name, Platform, Text, entry_from
 from control_plane.discover.therock.python_tables import PythonTables, Row
 from control_plane.errors import InputError
 from control_plane.model.catalog import CatalogEntry, pool_key
@@ -65,9 +65,9 @@ class _Variant(Row):
 _Families = dict[Name, Annotated[dict[Platform, _Family], Field(min_length=1)]]
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the catalogs `targets`, `variants` and `platforms`."""
-    reader = _FamilyTables(PythonTables(files, SOURCE), targets_by_family(files))
+    reader = _FamilyTables(PythonTables(files, SOURCE), amdgpu_targets.targets_by_family(files))
     catalogs = {"targets": reader.families(), "variants": reader.variants(), "platforms": reader.platforms()}
     return Found(catalogs=catalogs, doubts=reader.doubts)
 
@@ -106,6 +106,9 @@ class _FamilyTables:
                 values[key] = value
         if family.family in self._build_targets:
             values["build_targets"] = self._build_targets[family.family]
+        elif self._build_targets:
+            problem = f"no plain call in {amdgpu_targets.FILE} gives the targets of {family.family}"
+            self.doubts.append(self._tables.message((*keys, "family"), problem))
 
         # A gate becomes `tested_on`, which a pack can replace. If there are two, the second stays as it is.
         if values.pop("nightly_check_only_for_family", False):

@@ -4,8 +4,8 @@ from collections.abc import Collection
 from typing import Literal
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.entries import PLATFORMS, Known, Name, Text
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock.entries import PLATFORMS, Name, Text
 from control_plane.discover.therock.frameworks import Python, python_versions, unknown_tables
 from control_plane.discover.therock.python_tables import PythonTables, Row
 from control_plane.errors import InputError
@@ -26,7 +26,7 @@ class _Line(Row):
     exclude_python_versions: list[Python] = []
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the catalogs `jax` and `jax_python_versions`, and the entry `packages` of `jax_sources`."""
     tables = PythonTables(files, SOURCE)
     lines = tables.read(_LINES, dict[Name, _Line])

@@ -6,7 +6,18 @@ from typing import Protocol
 
 from control_plane.discover.files import Files
 from control_plane.discover.protocol import Catalogs, Found
-from control_plane.discover.therock import components, consumer_graph, stage_jobs, topology
+from control_plane.discover.therock import (
+    components,
+    consumer_graph,
+    families,
+    jax,
+    pytorch,
+    stage_jobs,
+    test_owners,
+    tests,
+    topology,
+    wheel_tests,
+)
 from control_plane.model.catalog import CatalogEntry
 
 
@@ -25,7 +36,16 @@ PARTS: dict[str, Part] = {
     "stage_jobs": stage_jobs,
     "components": components,
     "consumer_graph": consumer_graph,
+    "families": families,
+    "tests": tests,
+    "test_owners": test_owners,
+    "pytorch": pytorch,
+    "jax": jax,
+    "wheel_tests": wheel_tests,
 }
+
+# Only the script that control-plane replaces reads these, so TheRock may delete their files.
+OPTIONAL_PARTS = ("wheel_tests",)
 
 # These parts only mean something beside earlier ones. The function joins them, wherever each of them came from.
 _JOINS = {"stage_jobs": stage_jobs.join, "consumer_graph": consumer_graph.join}

@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.entries import PLATFORMS, Known, Name, Platform, Text, entry_from, values_on
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock.entries import PLATFORMS, Name, Platform, Text, entry_from, values_on
 from control_plane.discover.therock.frameworks import BuiltFor, python_versions, unknown_tables
 from control_plane.discover.therock.python_tables import PythonTables
 from control_plane.model.values import Value
@@ -28,7 +28,7 @@ def _empty_set_as_list(value: Any) -> Any:
 _Families = Annotated[list[Text], BeforeValidator(_empty_set_as_list)]
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the catalogs `pytorch` and `pytorch_python_versions`."""
     tables = PythonTables(files, SOURCE)
     built_for = BuiltFor()
@@ -53,7 +53,7 @@ def read(files: Files, known: Known) -> Found:
     return Found(catalogs=catalogs, doubts=unknown_tables(tables))
 
 
-def _families_named(full_names: list[str], platform: str, known: Known) -> tuple[str, ...]:
+def _families_named(full_names: list[str], platform: str, known: Catalogs) -> tuple[str, ...]:
     """Return the families that have one of these full names, in any case."""
     wanted = {name.lower() for name in full_names}
     families = []

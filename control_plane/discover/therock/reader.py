@@ -7,7 +7,7 @@ from pathlib import Path
 
 from control_plane.discover.files import Files
 from control_plane.discover.protocol import Catalogs, Found
-from control_plane.discover.therock.parts import PARTS, joined_parts
+from control_plane.discover.therock.parts import OPTIONAL_PARTS, PARTS, joined_parts
 from control_plane.discover.therock.snapshot import FILE_NAME, Snapshot, read_snapshot
 from control_plane.errors import InputError
 from control_plane.model.catalog import CatalogEntry
@@ -68,6 +68,6 @@ def _read_part(name: str, known: Catalogs, files: Files, snapshot: Snapshot, is_
             return part.read(files, known)
         except InputError as error:
             doubts.append(f"{error}; the snapshot stands in for it")
-    elif is_whole:
+    elif is_whole and name not in OPTIONAL_PARTS:
         doubts.append(f"{part.SOURCE}: there is no such file; the snapshot stands in for it")
     return Found(catalogs=snapshot[name], doubts=doubts)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pydantic import StrictInt
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.entries import PLATFORMS, Known
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock.entries import PLATFORMS
 from control_plane.model.base import Model, parse
 from control_plane.model.catalog import COMPONENTS, CatalogEntry
 from control_plane.model.location import Location
@@ -26,7 +26,7 @@ class _Policies(Model):
     component: dict[str, _Policy] = {}
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the keys `tests`, `also_tests` and `also_tests_of` of the subprojects that have any."""
     written = parse(_Policies, files.toml(SOURCE), SOURCE).component
     policies = {name.lower(): policy for name, policy in written.items()}

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field, StrictBool, StrictInt
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.entries import PLATFORMS, Known, Name, Platform, Text, entry_from, values_on
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock.entries import PLATFORMS, Name, Platform, Text, entry_from, values_on
 from control_plane.discover.therock.python_tables import PythonTables, Row
 from control_plane.errors import InputError
 from control_plane.model.catalog import CatalogEntry
@@ -35,7 +35,7 @@ class _Test(Row):
     exclude_family: dict[Platform, list[Text]] = {}
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the catalog `tests`. A test that is turned off, by an empty list of platforms, is left out."""
     tables = PythonTables(files, SOURCE)
     tests = tables.read(_TESTS, dict[Name, _Test])
@@ -68,7 +68,7 @@ def _groups(tables: PythonTables, tests: Collection[str]) -> dict[str, CatalogEn
     return groups
 
 
-def _values(test: _Test, platform: Platform, known: Known) -> dict[str, Value]:
+def _values(test: _Test, platform: Platform, known: Catalogs) -> dict[str, Value]:
     values = _family_limits(test, platform, known)
     shards = test.total_shards_dict.get(platform, 1)
     if shards > 1:
@@ -82,7 +82,7 @@ def _values(test: _Test, platform: Platform, known: Known) -> dict[str, Value]:
     return values
 
 
-def _family_limits(test: _Test, platform: Platform, known: Known) -> dict[str, Value]:
+def _family_limits(test: _Test, platform: Platform, known: Catalogs) -> dict[str, Value]:
     """Return `only_for` and `not_for`. TheRock names a family by its full name, or by a target that it fetches."""
     included = set(test.include_family.get(platform, []))
     excluded = set(test.exclude_family.get(platform, []))

@@ -1,8 +1,8 @@
 """Reads where ROCm's Python packages are tested, from configure_rocm_python_test_matrix.py."""
 
 from control_plane.discover.files import Files
-from control_plane.discover.protocol import Found
-from control_plane.discover.therock.entries import PLATFORMS, Known, Name, Text, entry_from
+from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.therock.entries import PLATFORMS, Name, Text, entry_from
 from control_plane.discover.therock.frameworks import Python, unknown_tables
 from control_plane.discover.therock.python_tables import PythonTables, Row
 from control_plane.errors import InputError
@@ -18,7 +18,7 @@ class _Environment(Row):
     container_image_url: Text
 
 
-def read(files: Files, known: Known) -> Found:
+def read(files: Files, known: Catalogs) -> Found:
     """Return the catalog `wheel_test_images`, with the Python versions that are tested in each image."""
     tables = PythonTables(files, SOURCE)
     images: dict[str, dict[str, dict[str, Value]]] = {}
