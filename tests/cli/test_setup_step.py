@@ -40,7 +40,7 @@ def test_a_pull_request_end_to_end(workspace):
         "42-linux/logs/index.html)",
     ):
         assert part in run.summary
-    assert cli_plan(write("run.json", run.facts)) == run.plan
+    assert cli_plan(write("run.json", run.facts).resolve(), cwd=workspace.root) == run.plan
 
 
 def test_the_function_returns_the_plan_and_appends(workspace):
@@ -262,7 +262,7 @@ def test_the_checkouts_call_graph_says_which_workflows_count(workspace, name, co
     workspace.commit({WORKFLOWS + file: text for file, text in graph.items()})
     run = workspace.configure("pull_request", workspace.pull_request({WORKFLOWS + name: content}))
     assert run.outputs["enable_build_jobs"] == runs
-    assert cli_plan(write("run.json", run.facts)) == run.plan
+    assert cli_plan(write("run.json", run.facts).resolve(), cwd=workspace.root) == run.plan
 
 
 def test_an_unreadable_workflow_makes_every_changed_one_count(workspace):
@@ -292,7 +292,7 @@ def test_runner_overrides(workspace):
     assert (linux["build_runs_on"], windows["build_runs_on"]) == ("big", "azure-windows-scale-rocm")
     assert [linux["per_family_info"][0][key] for key in ("amdgpu_family", "test-runs-on")] == ["gfx94X-dcgpu", ""]
     assert (windows["per_family_info"][0]["test-runs-on"], run.warnings) == ("from-file", "")
-    assert cli_plan(write("run.json", run.facts)) == run.plan
+    assert cli_plan(write("run.json", run.facts).resolve(), cwd=workspace.root) == run.plan
     caller = json.dumps({"gfx110x": {"windows": {"test-runs-on": "from-caller"}}})
     run = workspace.configure("pull_request", payload, CI_CONFIG_PATH="config", EXTERNAL_FAMILY_OVERRIDES=caller)
     assert "from-caller" in run.outputs["windows_build_config"]
@@ -385,4 +385,4 @@ def test_100000_changed_paths_fit_the_summary(workspace):
     run = workspace.configure("push", push(workspace.base))
     assert "100,000 changed paths" in run.summary
     assert len(run.summary.encode()) < 50_000
-    assert cli_plan(write("run.json", run.facts)) == run.plan
+    assert cli_plan(write("run.json", run.facts).resolve(), cwd=workspace.root) == run.plan

@@ -55,7 +55,7 @@ def test_a_subproject_has_its_sources_descriptor_hooks_stage_and_edges():
         "rocm-libraries/projects/rocrand",
     )
     assert (rocrand.values["stage"], rocrand.values["needs"]) == (("math-libs",), ("math-libs/", "hip-clr"))
-    assert (rocrand.platforms, rocrand.at.file) == (BOTH, MATH)
+    assert (rocrand.platforms, rocrand.at.file, component("rocfft").at.line) == (BOTH, MATH, 6)
 
 
 def test_a_folder_keeps_what_none_of_its_subprojects_has():
@@ -169,7 +169,7 @@ def test_what_cannot_be_read_gives_a_doubt(files, add, doubt):
 
 
 def test_a_missing_file_is_a_doubt_only_in_a_whole_checkout():
-    assert found({GRAPH: None}).doubts == []
+    assert found({GRAPH: None, "build_tools/configure_stage.py": None}).doubts == []
     others = {part.SOURCE: "" for part in PARTS.values() if part.SOURCE not in FILES}
     assert f"{GRAPH}: there is no such file; the snapshot stands in for it" in found(others | {GRAPH: None}).doubts
 

@@ -35,6 +35,12 @@ def child(text):
     return write("child/pack.toml", CHILD + text).parent.resolve()
 
 
+def contents(rules):
+    """Every entry, but for the line that it was read from."""
+    entries = [(name, entry) for catalog in rules.catalogs.values() for name, entry in catalog.entries.items()]
+    return [(name, replace(entry, at=replace(entry.at, line=0))) for name, entry in entries]
+
+
 def finding(catalog, name, entry, pack="therock"):
     """Load a pack as if the checkout had one entry that differs from the snapshot's. None removes it."""
     entries = {key: own for key, own in (RULES.discovery.catalogs[catalog] | {name: entry}).items() if own}
@@ -75,7 +81,7 @@ def test_what_is_gone_stays_gone_and_its_paths_affect_everything():
     assert built(rules, "blas/a.c") == built(rules, "rocm-libraries/shared/tensile/a.py") == EVERYTHING
     assert built(rules, ".github/workflows/multi_arch_build_wsl_rocdxg_artifacts.yml")[0] == EVERYTHING[0]
     assert built(rules, "rocm-libraries/projects/rocfft/a.c") == ({MATH}, {MATH})
-    assert "components.rocblas: the checkout no longer has this entry" in cli("check", "--rules", "./child").stdout
+    assert "pack.toml:3: the checkout no longer has this entry" in cli("check", "--rules", "./child").stdout
 
 
 def test_a_child_keeps_an_entry_that_is_gone_by_replacing_it():
@@ -154,7 +160,7 @@ def test_a_snapshot_gives_dry_runs_what_its_checkout_had(tmp_path):
     assert cli("snapshot", "--rules", "./child").stdout == "wrote child/snapshot.json\n"
     (tmp_path / "empty").mkdir()
     without = load_rules(pack, tmp_path / "empty")
-    assert without.catalogs == in_checkout.catalogs
+    assert contents(without) == contents(in_checkout)
     assert built(without, "rocm-systems/projects/rocjpeg/a.c") == ({MEDIA}, {MEDIA})
 
 

@@ -268,7 +268,7 @@ def test_a_change_to_the_running_workflow_runs_everything(workspace):
     payload = workspace.pull_request({f"{WORKFLOWS}ci.yml": f"{example}\n"})
     run = workspace.configure("pull_request", payload, **RUNNING)
     assert (run.outputs["build_rocm"], run.plan["savings"]["reusable_stages"]) == ("run", [])
-    assert cli_plan(write("run.json", run.facts)) == run.plan
+    assert cli_plan(write("run.json", run.facts).resolve(), cwd=workspace.root) == run.plan
     needs = {"setup": {"result": "success", "outputs": {"plan": run.outputs["plan"]}}}
     cli("gate", "--needs", write("needs.json", needs), status=1)
 

@@ -18,6 +18,7 @@ IGNORES_DOCS = 'format = 2\nignore = ["docs/**", "*.md"]\njobs.build = { when.re
 
 @pytest.fixture
 def pull(workspace, github):
+    workspace.commit({"BUILD_TOPOLOGY.toml": None})  # Its runs are planned again elsewhere, with the snapshot's stages.
     return PullRequest(workspace, github)
 
 

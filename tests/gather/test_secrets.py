@@ -236,7 +236,9 @@ def test_shadow_mode_does_not_show_a_secret_that_the_old_script_passes_on(pull):
 def test_secrets_in_a_callers_json_are_hidden_and_the_run_replays(pull, github, member):
     run = pull.start(5, "opened", EXTERNAL_REPO=f'{{"repository": "ROCm/rocm-systems", {member}}}')
     assert leaks(published(run)) == []
-    assert cli_plan("--run", RUN, env=github.env) == cli_plan(write("run.json", run.facts)) == run.plan
+    in_checkout = {"cwd": pull.workspace.root, "env": github.env}
+    saved = write("run.json", run.facts).resolve()
+    assert cli_plan("--run", RUN, **in_checkout) == cli_plan(saved, **in_checkout) == run.plan
 
 
 def test_a_link_in_the_summary_has_no_password(workspace):

@@ -84,8 +84,7 @@ def test_upstreams_text_stays_text(world):
 
 @pytest.mark.parametrize("last_patch", [1, 3])
 def test_each_workflow_has_the_figures_of_its_own_run_in_the_repositorys_checkout(world, last_patch):
-    checkout = {path.name: path.read_text() for path in (ROOT / "tests/checkout").iterdir()}
-    checkout |= workflow_files(last_patch)
+    checkout = {"version.json": (ROOT / "tests/checkout/version.json").read_text()} | workflow_files(last_patch)
     world.home.commit("main", checkout)
     preview, body = preview_and_body(world, SYSTEMS)
     for name, text in checkout.items():
@@ -95,7 +94,8 @@ def test_each_workflow_has_the_figures_of_its_own_run_in_the_repositorys_checkou
     costs = {name: cli_plan(path, "--workflow", name, cwd="checkout")["cost"] for name in WORKFLOWS}
     expected = {name: (cost["jobs"], hours(cost["minutes"])) for name, cost in costs.items()}
     assert figures(preview) == figures(body) == expected
-    assert expected[WORKFLOWS[0]][0] != cli_plan(path, "--workflow", WORKFLOWS[0])["cost"]["jobs"]
+    without_checkout = cli_plan(path, "--workflow", WORKFLOWS[0])["cost"]["jobs"]
+    assert (expected[WORKFLOWS[0]][0] != without_checkout) == (last_patch == 3)
 
 
 PACK = f"""

@@ -49,7 +49,7 @@ def test_commits_since_the_baseline_count():
     result = reusing(JAX_ONLY, baseline(changed_paths=["comm-libs/a", "docs/b"]))
     assert rebuilt(result) == {"comm-libs"}
     assert result.stages["comm-libs"].reason.endswith(
-        "since run 100, comm-libs/a changed, which affects rccl-translate"
+        "since run 100, comm-libs/a changed, which affects rccl"
     )
 
 

@@ -42,6 +42,7 @@ class Call:
     first: list[str]  # All that its first argument could be.
     rest: list[str]
     folder: str
+    line: int
     platforms: tuple[str, ...]  # Those on which it may be reached.
 
     @property
@@ -126,6 +127,7 @@ class CallFinder:
                 first=_filled(words[:1], scope),
                 rest=_filled(words[1:], scope),
                 folder=scope.folder,
+                line=command.line,
                 platforms=scope.platforms,
             )
             self._calls.append(call)

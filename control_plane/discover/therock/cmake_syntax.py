@@ -24,6 +24,7 @@ class Command:
 
     name: str  # In lower case.
     arguments: str  # As they are written.
+    line: int
 
     def words(self) -> list[str]:
         """Return the arguments, without their quotes and comments."""
@@ -78,16 +79,18 @@ def statements(text: str, path: str) -> list[Command | Block]:
 
 def _commands(text: str, path: str) -> Iterator[Command]:
     position = 0
+    line = 1
     while True:
         start = _COMMAND_START.match(text, position)
         assert start is not None  # The pattern also matches nothing.
         if not start["name"] and start.end() == len(text):
             return
         end = _end_of_arguments(text, start.end()) if start["name"] else None
+        line += text.count("\n", position, start.end())
         if end is None:
-            line = text.count("\n", 0, start.end()) + 1
             raise InputError(f"{path}: it is not valid CMake: line {line} holds no whole command")
-        yield Command(name=start["name"].lower(), arguments=text[start.end() : end - 1])
+        yield Command(name=start["name"].lower(), arguments=text[start.end() : end - 1], line=line)
+        line += text.count("\n", start.end(), end)
         position = end
 
 

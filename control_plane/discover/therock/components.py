@@ -168,7 +168,7 @@ class _Maker:
         }
         if not all(map(is_known, subproject.needs)):
             values[HAS_COMPUTED_NEEDS] = True
-        at = Location(file=subproject.declared.file, keys=(name,))
+        at = Location(file=subproject.declared.file, line=subproject.declared.line)
         return CatalogEntry(values=values, platforms=self._platforms_of(subproject), at=at)
 
     def _nearest_component(self, folders: list[str]) -> tuple[str, ...]:

@@ -23,6 +23,7 @@ class Declaration:
     """What the CMake files say of one subproject. Each platform's branch may add to it."""
 
     file: str
+    line: int
     folders: set[str] = field(default_factory=set)  # Those that declare it.
     platforms: set[str] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
@@ -55,7 +56,7 @@ def read_declarations(files: Files) -> tuple[dict[str, Declaration], list[Provis
     for call in calls:
         if call.function == _DECLARE:
             for name in _names_given_by(call):
-                declaration = declarations.setdefault(name.lower(), Declaration(file=call.file))
+                declaration = declarations.setdefault(name.lower(), Declaration(file=call.file, line=call.line))
                 _add_call(declaration, name, call, files)
                 declaration.files.update(patches.get(call.folder, ()))
         elif call.function == _PROVIDE:
