@@ -47,8 +47,8 @@ bench: .venv/.base
 bench-action:
 	$(PYTHON) benchmarks/cold_start.py $(ARGS)
 
-# What the end-to-end tests need besides Python. It takes micromamba and npm.
-tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/wheels
+# What the end-to-end tests need besides Python. It takes micromamba, Node and npm.
+tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/github-actions.cjs .tools/wheels
 
 .tools/conda:
 	micromamba create -y -q -p $(abspath $@) -c conda-forge act actionlint shellcheck minio-server
@@ -57,6 +57,13 @@ tools: .venv/.dev .tools/conda .tools/api.github.com.json .tools/wheels
 	mkdir -p .tools
 	cd .tools && tar -xzf "$$(npm pack --silent @octokit/openapi@24)" --strip-components=2 package/generated/$(@F)
 	rm .tools/*.tgz
+
+# GitHub's own workflow parser and expression evaluator. Node cannot load them until they are bundled.
+.tools/github-actions.cjs:
+	npm install --silent --prefix .tools/npm @actions/workflow-parser@0.3.61 @actions/expressions@0.3.61 esbuild@0.28
+	echo 'export * from "@actions/workflow-parser"; export * from "@actions/expressions";' \
+	  | (cd .tools/npm && node_modules/.bin/esbuild --bundle --platform=node --log-level=warning --outfile=../$(@F))
+	rm -r .tools/npm
 
 # The Action installs these inside a namespace that has no network.
 .tools/wheels: action/requirements.txt | .venv/.dev

@@ -5,6 +5,7 @@ from unittest.mock import patch
 import pytest
 from hypothesis import settings
 from support.github import FakeGitHub
+from support.judge import Judge
 from support.running import RULES
 from support.servers import Site
 from support.workspace import Workspace
@@ -60,3 +61,9 @@ def github():
 def site():
     with Site() as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def judge():
+    with Judge() as running:
+        yield running

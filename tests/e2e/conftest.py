@@ -8,11 +8,7 @@ import pytest
 import requests
 from support.act import Act, copy_actions
 from support.running import ROOT
-
-
-def require(found, reason):
-    if not found:
-        (pytest.fail if os.environ.get("REQUIRE_E2E") else pytest.skip)(reason)
+from support.tools import require
 
 
 @pytest.fixture(scope="session")
