@@ -1,0 +1,1 @@
+"""Puts a workflow that a project already has under the planner."""
