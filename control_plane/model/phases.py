@@ -144,7 +144,7 @@ class Targets:
 
 @dataclass(kw_only=True, eq=False, slots=True)
 class Row:
-    """A row that a job group could have. The phase that makes it fills in its last four fields."""
+    """A row that a job group could have. The phase that makes it fills in its last five fields."""
 
     group: str
     bound: Mapping[str, Value]  # The item of each of its loops, by slot.
@@ -155,6 +155,7 @@ class Row:
     # Cells that read a fact of the single change, such as the run id, are not among these. `Finished` has them all.
     cells: Mapping[str, Value] = field(default_factory=dict)
     needs: frozenset[str] = frozenset()
+    after: tuple[str, ...] = ()  # The groups that it waits for if they run.
     # For each key that holds a URL, the group that makes what is there. It is empty if a user supplied the URL.
     producers: Mapping[str, str] = field(default_factory=dict)
 

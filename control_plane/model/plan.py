@@ -66,6 +66,8 @@ class JobGroupDecision(Decision):
     """What one job group does. Only a group that runs has rows."""
 
     needs: list[str] = []
+    after: list[str] = []
+    required: bool = True
     matrix: list[Row] = []
     wanted_rows: int = 0  # How many pruning leaves. Each is in `matrix` or in `left_out`.
     left_out: list[LeftOutRow] = []

@@ -155,6 +155,8 @@ class Job:
     needs: tuple[str, ...] = ()
     optional_needs: tuple[str, ...] = ()  # Those that it can do without when the change gives them no rows.
     own_reasons: tuple[Rule, ...] = ()  # It does without them if one of these applies, or another producer has rows.
+    after: tuple[str, ...] = ()  # It waits for these if they run, and does not need them.
+    is_required: bool = True  # The gate waits for it, and fails if it does.
     switches: tuple[Switch, ...] = ()
     is_prunable: bool = True
     reads_labels: bool = False  # They can turn it on, or give it rows.
@@ -277,7 +279,7 @@ class Program:
 
     facts: Mapping[str, Fact]
     catalogs: Mapping[str, Catalog]
-    jobs: Mapping[str, Job]  # Each comes after its producers.
+    jobs: Mapping[str, Job]  # Each comes after those that it waits for.
     paths: Paths
     names: Mapping[str, str] = field(default_factory=dict)  # The slot of each fact that a user can ask about by name.
     repository: str = UNNAMED_REPOSITORY
@@ -352,3 +354,8 @@ class Program:
             makers = (self.artifacts[use.artifact].producer for use in job.uses)
             edges[group] = sorted({*job.needs, job.rows_from, job.verified_by, *makers} - {""})
         return Graph(edges)
+
+    def awaited(self) -> Graph[str]:
+        """Return each job group, with the groups that it may wait for: its producers, and those in its `after`."""
+        producers = self.producers().edges
+        return Graph({group: sorted({*producers[group], *job.after}) for group, job in self.jobs.items()})

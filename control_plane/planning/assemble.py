@@ -114,6 +114,8 @@ def _job(results: Results, group: str, cells: Cells) -> Json:
     return {
         **_decision(decision),
         "needs": decision.needs,
+        "after": running_before(results, group),
+        "required": results.program.jobs[group].is_required,
         "matrix": [cells[row] for row in decision.rows],
         "wanted_rows": len(wanted_rows),
         "left_out": [_left_out_row(results, row, left_out[row]) for row in wanted_rows if row in left_out],
@@ -122,6 +124,14 @@ def _job(results: Results, group: str, cells: Cells) -> Json:
         "platforms": list(dict.fromkeys(row.platform for row in decision.rows if row.platform)),
         "cost": _cost(total_of(decision.rows, results.costs)),
     }
+
+
+def running_before(results: Results, group: str) -> list[str]:
+    """Return the groups in a group's `after` that it waits for in this run."""
+    jobs = results.reused.jobs
+    if not jobs[group].rows:
+        return []
+    return [other for other in results.program.jobs[group].after if jobs[other].rows]
 
 
 def row_name(results: Results, row: Row) -> str:

@@ -240,7 +240,9 @@ def _slowest(cost: RowCost) -> str:
 def _awaited(
     row: Row, stages: set[str], paths: Mapping[str, Mapping[Row, list[Step]]], wanted_on: set[tuple[str, str]]
 ) -> Iterator[list[Step]]:
-    """Yield the paths that a row waits for: its producers' on its platform, and those of the stages that it needs."""
+    """Yield the paths that a row waits for: its producers' on its platform, its stages', and those of its `after`."""
+    for earlier in row.after:
+        yield from paths[earlier].values()
     for producer in sorted(row.needs):
         if (producer, row.platform) in wanted_on:
             yield from (path for other, path in paths[producer].items() if other.platform == row.platform)

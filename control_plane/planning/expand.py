@@ -212,6 +212,7 @@ class _Expansion:
         if row.source in self._verified:
             needs.add(self._job.verified_by)
         row.needs = frozenset(needs - {""})
+        row.after = self._job.after
         row.cells = {key: cell(scope[slot]) for key, slot in self._lasting_cells.items()}
         self._scopes.budget.spend_on_texts(row.cells.values())
 

@@ -228,8 +228,8 @@ class Planner:
         return stale_stages(self._impact(settings, starts), starts)
 
     def for_groups(self, groups: Iterable[str]) -> "Planner":
-        """Return a quicker planner, which decides the targets but only these job groups and their producers."""
-        needed = self.program.producers().closure(groups)
+        """Return a quicker planner, which decides the targets but only these job groups and those before them."""
+        needed = self.program.awaited().closure(groups)
         jobs = {group: job for group, job in self.program.jobs.items() if group in needed}
         # The classifier is kept, since what a changed path means depends on every group that uses it.
         return Planner(replace(self.program, jobs=jobs, outputs={}), self.classifier)

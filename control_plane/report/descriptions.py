@@ -247,6 +247,8 @@ DESCRIPTIONS = {
     "JobGroupDecision": _DECISION
     | {
         "needs": "The job groups whose results these rows use.",
+        "after": "The groups in its `after` that run too, and that it therefore waits for.",
+        "required": "Whether the gate waits for it, and fails if it does.",
         "matrix": "Its rows, which all have the same keys. There are none unless it runs.",
         "wanted_rows": "How many rows pruning leaves. Each is in `matrix` or in `left_out`.",
         "left_out": "The wanted rows that are done elsewhere, each with its proof.",

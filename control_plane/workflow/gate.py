@@ -40,6 +40,10 @@ def gate(
     for group, decision in plan.jobs.items():
         jobs = jobs_of(shares[group])
         judged.update(jobs)
+        if not decision.required:
+            actual = _results_of(group, jobs, needs) if jobs else "not awaited"
+            findings.append(Finding(name=group, planned=decision.action, actual=actual, note="it is not required"))
+            continue
         if tolerated.intersection(jobs):
             note = "it may fail, since all its rows have continue_on_error"
         elif group in ignored and decision.action == "run":
@@ -62,6 +66,18 @@ def refusal(plan: Plan) -> list[Finding]:
     if not plan.gate_fails:
         return []
     return [Finding(name="plan", planned="", actual="not tested", problem=f"nothing was tested: {plan.gate_fails}")]
+
+
+def unrequired_jobs(plan: Plan, shares: Mapping[str, list[Share]]) -> set[str]:
+    """Return the jobs that do only the work of groups which are not required."""
+    required: set[str] = set()
+    others: set[str] = set()
+    for group, decision in plan.jobs.items():
+        if decision.required:
+            required.update(jobs_of(shares[group]))
+        else:
+            others.update(jobs_of(shares[group]))
+    return others - required
 
 
 def other_jobs(needs: Mapping[str, JobResult], judged: Collection[str]) -> list[Finding]:
@@ -93,7 +109,7 @@ def _tolerated_failures(plan: Plan, needs: Mapping[str, JobResult], shares: Mapp
     may_fail: set[str] = set()
     must_pass: set[str] = set()
     for group, decision in plan.jobs.items():
-        if decision.action == "skip":
+        if decision.action == "skip" or not decision.required:
             continue
         settings = {str(row.get("continue_on_error")).lower() for row in decision.matrix}
         if settings == {"true"}:

@@ -13,8 +13,9 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
         return
     for group in checked.rules.groups_needing_a_job(name):
         if group not in checked.workflow.jobs:
+            outcome = "the gate fails" if checked.rules.jobs[group].is_required else "its work is lost"
             message = (
-                f"nothing runs {group}, so the gate fails whenever it is planned; add a job of that name, "
+                f"nothing runs {group}, so {outcome} whenever it is planned; add a job of that name, "
                 f'or add "!{group}" to this workflow\'s `jobs` in the pack'
             )
             yield checked.finding(child(checked.workflow.root, "jobs"), message, Severity.WARNING)

@@ -14,7 +14,7 @@ from control_plane.model.plan import Plan, RowProof
 from control_plane.model.proofs import ProofKind
 from control_plane.report.document import Block, Cell, Heading, Link, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
-from control_plane.workflow.gate import Finding, gate, other_jobs, refusal
+from control_plane.workflow.gate import Finding, gate, other_jobs, refusal, unrequired_jobs
 from control_plane.workflow.read_results import is_idle, read_needs, read_plan
 from control_plane.workflow.results import JobResult, known_groups, shares
 
@@ -57,13 +57,15 @@ def _judge(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> l
             return findings
         return findings + _awaited_work(plan, args)
     # An idle run has no work of its own, but its plan and the jobs outside the plan can still fail it.
-    failures = refusal(plan) + [finding for finding in other_jobs(needs, ()) if finding.problem]
+    others = other_jobs(needs, unrequired_jobs(plan, jobs))
+    failures = refusal(plan) + [finding for finding in others if finding.problem]
     return failures or [_repeated_verdict(plan, args)]
 
 
 def _awaited_work(plan: Plan, args: Namespace) -> list[Finding]:
     """Return the result of the rows that another run was still doing when the plan was made."""
-    rows = awaited_rows(plan)
+    required = {group: decision for group, decision in plan.jobs.items() if decision.required}
+    rows = awaited_rows(plan.model_copy(update={"jobs": required}))
     if not rows:
         return []
     runs = ", ".join(dict.fromkeys(f"run {row.proof.run_id}" for row in rows if row.proof))
@@ -113,8 +115,10 @@ def _repeated_verdict(plan: Plan, args: Namespace) -> Finding:
     gate_job = args.name or environment.job or DEFAULT_GATE_NAME
     twins = Twins(payload, environment, setup_job=plan.setup_job, gate_job=gate_job)
     print("This run is idle. Waiting for the run that has the same commit and plan.", file=sys.stderr, flush=True)
+    digest = plan_digest(plan.fingerprint, payload, environment)
+    outlives_gate = any(decision.matrix and not decision.required for decision in plan.jobs.values())
     try:
-        verdict = twins.verdict(plan_digest(plan.fingerprint, payload, environment), args.wait)
+        verdict = twins.verdict(digest, args.wait, outlives_gate=outlives_gate)
     except ControlPlaneError as error:
         return Finding(name="all", planned="idle", actual="no verdict", problem=str(error))
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import yaml
 
 from control_plane.actions.expressions import ANY_KEY, ExpressionError, references
+from control_plane.actions.waiting import asks_for_status, may_follow_a_skip, without_waits
 from control_plane.actions.workflow_file import entries, jobs_of, scalar, steps_of
 from control_plane.common.files import read_bytes
 from control_plane.errors import InputError, clip
@@ -81,6 +82,8 @@ class _WorkflowReader:
 
         graph = rules.producers()
         self._producers = {group: graph.closure([group]) for group in rules.jobs}  # Each group is among its own.
+        order = rules.awaited()
+        self._awaited = {group: order.closure([group]) for group in rules.jobs}
         self._groups = {group.lower(): group for group in rules.jobs}
         self._outputs = {name.lower(): name for name in rules.outputs}
         self._needs = {name: self.jobs.needed_work(name) for name in self.jobs.nodes}
@@ -120,17 +123,55 @@ class _WorkflowReader:
         jobs = self.jobs
         for need in self._needs[job.id]:
             if jobs.group_of.get(need) not in self._producers[group]:
-                raise UnknownReads(f"the job {job.id} needs {need}, and the pack does not say so")
+                self._check_only_waits(job.id, need)
 
         for other, needs in self._needs.items():
             if job.id in needs and other not in jobs.helpers and not self._is_built_on(other, group):
-                raise UnknownReads(f"the job {other} needs {job.id}, and the pack does not say so")
+                self._check_only_waits(other, job.id)
 
         if not _has_step(self._root, job.node, "download-artifact"):
             return
         for earlier in jobs.needs.closure([job.id]):
             if earlier not in jobs.group_of and _has_step(self._root, jobs.nodes.get(earlier), "upload-artifact"):
                 raise UnknownReads(f"the job {job.id} may download what the job {earlier} uploads")
+
+    def _check_only_waits(self, job_id: str, need: str) -> None:
+        """Refuse a need of a job that is not its producer, unless it is in `after` and gives the job nothing."""
+        jobs = self.jobs
+        group = jobs.group_of.get(job_id)
+        if group is None or jobs.group_of.get(need) not in self._awaited[group]:
+            raise UnknownReads(f"the job {job_id} needs {need}, and the pack does not say so")
+
+        node = jobs.nodes[job_id]
+        if not may_follow_a_skip(scalar(node, "if")):
+            raise UnknownReads(f"the job {job_id} is skipped with {need}, since its `if` lacks `!cancelled()`")
+        if self._reads_result_of(job_id, need):
+            raise UnknownReads(f"the job {job_id} reads what became of {need}, which is not in its group's `needs`")
+        downloads = _has_step(self._root, node, "download-artifact")
+        if downloads and _has_step(self._root, jobs.nodes[need], "upload-artifact"):
+            raise UnknownReads(f"the job {job_id} may download what the job {need} uploads")
+
+    def _reads_result_of(self, job_id: str, need: str) -> bool:
+        """Tell whether a job would do something else if a job that it waits for were left out, or had failed."""
+        names = (need.lower(), ANY_KEY) if need in self.jobs.needs.edges[job_id] else ()
+        for key, node in self._parts_without_waits(job_id):
+            for expression in expressions_of(node, key):
+                if key == "if" and asks_for_status(expression):
+                    return True
+                for reference in references(expression):
+                    context, name = (*reference, ANY_KEY)[:2]
+                    if context == "needs" and name in names:
+                        return True
+        return False
+
+    def _parts_without_waits(self, job_id: str) -> Parts:
+        """Return a job's keys. Its `if` lacks the tests that hold both when a group passes and when it is left out."""
+        parts = entries(self.jobs.nodes[job_id])
+        group = self.jobs.group_of.get(job_id)
+        if group and self._rules.jobs[group].after and "if" in parts:
+            condition = without_waits(scalar(parts["if"]), self.jobs.setups, self._rules.jobs[group].after)
+            parts = parts | {"if": yaml.ScalarNode(parts["if"].tag, condition)}
+        return list(parts.items())
 
     def _is_built_on(self, job_id: str, group: str) -> bool:
         """Tell whether the pack knows that a job belongs to this group, or to one that needs it."""
@@ -169,8 +210,9 @@ class _WorkflowReader:
     def _find_other_readers(self) -> dict[str, str]:
         """Return, by group, a job of no group or of another that would do less if this one were left out."""
         readers: dict[str, str] = {}
-        for name, node in self.jobs.nodes.items():
-            parts = [part for part in entries(node).items() if part[0] not in ("concurrency", "continue-on-error")]
+        for name in self.jobs.nodes:
+            parts = self._parts_without_waits(name)
+            parts = [part for part in parts if part[0] not in ("concurrency", "continue-on-error")]
             reads = plan_reads(self._root, self.jobs, parts)
             if name in self.jobs.helpers:
                 reads = reads_by_other_steps(self._root, self.jobs, name)

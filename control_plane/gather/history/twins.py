@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
-from control_plane.actions.job_names import JobName
 from control_plane.clients.deadline import within
 from control_plane.clients.github import GitHub
 from control_plane.common.environment import Environment
@@ -14,7 +13,15 @@ from control_plane.gather.history.timer import Timer
 from control_plane.gather.history.waiting import Pending, wait_until
 from control_plane.gather.payload.read import Payload, own_workflow
 from control_plane.model.evidence import EarlierRun, RunRole, Work
-from control_plane.planning.optimize.twin import Seeker, Sighting, does_work, is_planning, look_for_twin
+from control_plane.planning.optimize.twin import (
+    Seeker,
+    Sighting,
+    does_work,
+    gate_results,
+    has_passed_though_cancelled,
+    is_planning,
+    look_for_twin,
+)
 
 DEFAULT_GATE_NAME = "gate"
 RECORD_WAIT_SECONDS = 180
@@ -78,20 +85,35 @@ class Twins:
         others = self._others()
         return look_for_twin(self._seeker(work), self._read_each(others), self._created_at, datetime.now(UTC))
 
-    def verdict(self, plan_digest: str, minutes: float) -> Verdict:
-        """Wait until the twin of this idle run has ended. Raise NoTwin, TooLong or ServiceError."""
+    def verdict(self, plan_digest: str, minutes: float, *, outlives_gate: bool) -> Verdict:
+        """Wait until the twin of this idle run has a verdict. Raise NoTwin, TooLong or ServiceError.
+
+        `outlives_gate` says that the work has jobs which are not required, so that a gate may end before its run.
+        """
         twin: EarlierRun | None = None
 
         def ended_twin() -> EarlierRun | Pending:
             nonlocal twin
             # While the twin is under way, a look costs one request. After that, it may have been cancelled or re-run.
-            if twin is None or self._reader.one(self._repository, twin.run.id).has_ended:
+            if twin is None or self._may_have_verdict(twin, outlives_gate=outlives_gate):
                 twin = self._search(self._own_work(plan_digest))
             if twin is None:
                 return Pending("another run of this commit is still planning")
+            if outlives_gate and self._has_gate_ended(twin):
+                return twin
             return twin if twin.has_ended else Pending(f"run {twin.run.id} has not ended")
 
         return self._verdict_of(wait_until(ended_twin, minutes))
+
+    def _may_have_verdict(self, twin: EarlierRun, *, outlives_gate: bool) -> bool:
+        latest = self._reader.one(self._repository, twin.run.id)
+        if latest.has_ended:
+            return True
+        return outlives_gate and self._has_gate_ended(self._reader.read(latest, with_ledger=False))
+
+    def _has_gate_ended(self, twin: EarlierRun) -> bool:
+        results = gate_results(twin, self._gate_job)
+        return bool(results) and all(results)
 
     def _search(self, work: Work) -> EarlierRun | None:
         """Return the run that has the work, or None if one that is planning may take it over. Raise NoTwin."""
@@ -99,7 +121,7 @@ class Twins:
         now = datetime.now(UTC)
         is_any_planning = False
         for other in self._read_each(self._others()):
-            if does_work(seeker, other, now):
+            if does_work(seeker, other, now) or has_passed_though_cancelled(seeker, other, now):
                 return other
             is_any_planning |= is_planning(seeker, other, now)
         if is_any_planning:
@@ -115,7 +137,7 @@ class Twins:
         raise NoTwin(f"this run has no record to say which work it left to another; {_REDO}")
 
     def _verdict_of(self, twin: EarlierRun) -> Verdict:
-        results = {job.conclusion for job in twin.jobs if JobName(job.name).is_named(self._gate_job)}
+        results = gate_results(twin, self._gate_job)
         if results == {"success"}:
             return Verdict(twin=twin)
         if results <= {"skipped"}:

@@ -1,4 +1,4 @@
-"""Compiles job groups, each after the groups that it needs."""
+"""Compiles job groups, each after the groups that it waits for."""
 
 from collections.abc import Mapping
 
@@ -31,8 +31,8 @@ def read_jobs(names: Names, node: Node) -> tuple[dict[str, Job], dict[str, Artif
         job.section(JOB)
 
     compiler = _JobCompiler(names, nodes)
-    producers = Graph({group: compiler.producers_of(job) for group, job in nodes.items()})
-    for group in in_order(producers, node, "job groups"):
+    awaited = Graph({group: compiler.awaited_by(job) for group, job in nodes.items()})
+    for group in in_order(awaited, node, "job groups"):
         compiler.add(nodes[group])
     artifacts = {name: produced.artifact for name, produced in compiler.artifacts.items()}
     return compiler.jobs, artifacts
@@ -49,7 +49,12 @@ class _JobCompiler:
         self.artifacts = read_artifacts(nodes)
         self.jobs: dict[str, Job] = {}
 
-    def producers_of(self, job: Node) -> list[str]:
+    def awaited_by(self, job: Node) -> list[str]:
+        """Return a group's producers, and the groups in its `after`."""
+        earlier = [item.choice("job group", self._nodes) for item in job["after"].added()]
+        return sorted({*self._producers_of(job), *earlier})
+
+    def _producers_of(self, job: Node) -> list[str]:
         """Return the groups that a group names: in `needs` and `verified_by`, by their artifacts, or in its matrix."""
         producers = set()
         for item in job["needs"].added() + job["verified_by"].items():
@@ -91,6 +96,8 @@ class _JobCompiler:
             level=level,
             help=node["help"].text(),
             needs=needs,
+            after=tuple(dict.fromkeys(node["after"].added_texts())),
+            is_required=self._read_required(node),
             switches=switches,
             rows_from=source,
             axes=tuple(matrix.axes),
@@ -112,6 +119,18 @@ class _JobCompiler:
             starts=_compile_starts(row.names, node["starts"]),
             steps=read_steps(node, row.cells),
         )
+
+    def _read_required(self, job: Node) -> bool:
+        """Tell whether the gate answers for a group. It would then answer for the group's producers too."""
+        if job["required"] and not job["required"].boolean():
+            return False
+        for producer in self._producers_of(job):
+            if not self.jobs[producer].is_required:
+                self._nodes[producer]["required"].fail(
+                    f"The required group {job.name} needs {producer}, so the gate would wait for it and fail by it. "
+                    f"Remove this key, set required = false on {job.name} too, or let that run `after` {producer}."
+                )
+        return True
 
     def _add_listed_as(self, node: Node, row_names: Names, level: str) -> str:
         """Define the pattern for the names of a row's jobs, and return its slot."""

@@ -233,6 +233,8 @@ JOB = Section(
     | {
         "help": Key("text", "What it does."),
         "needs": Key("texts", "The job groups that every row needs."),
+        "after": Key("texts", "The job groups that it waits for if they run. It pulls none in, and runs without them."),
+        "required": Key("boolean", "With `false`, the gate neither waits for it nor fails by it."),
         "switch": Key("switch", "How labels and inputs turn it on and off."),
         "on_demand": Key("boolean", "Where its condition does not hold, it still runs if a running group needs it."),
         "matrix": Key("{value}", "Its loops, outermost first: each a list, a catalog, a list fact or a job group."),

@@ -85,7 +85,7 @@ def _why_key_is_not_enough(program: Program, policy: Policy, key_facts: KeyFacts
         return because(reasons.STAGES_NOT_VOUCHED_FOR)
 
     # What follows a deployment, such as a test of the live site, depends on the world as that one does.
-    for member in program.producers().closure([group]):
+    for member in program.awaited().closure([group]):
         if member != group and policy.skip_passed[member].is_own:
             continue
         if member in key_facts.groups:

@@ -109,6 +109,21 @@ def does_work(seeker: Seeker, other: EarlierRun, now: datetime) -> bool:
     return not _was_replaced(other.jobs, seeker.gate_job)
 
 
+def has_passed_though_cancelled(seeker: Seeker, other: EarlierRun, now: datetime) -> bool:
+    """Say whether a run's gate passed the seeker's work, so that the jobs which were cancelled are not required."""
+    if has_expired(other.started_at, now) or gate_results(other, seeker.gate_job) != {"success"}:
+        return False
+    if not any(job.conclusion == "cancelled" for job in other.jobs):
+        return False
+    records = _records_in_force(seeker, other)
+    return any(record.is_working and record.work == seeker.work for record in records)
+
+
+def gate_results(run: EarlierRun, gate_job: str) -> set[str]:
+    """Return how the jobs that have the gate's name ended. One that has not ended gives empty text."""
+    return {job.conclusion for job in run.jobs if JobName(job.name).is_named(gate_job)}
+
+
 def _records_in_force(seeker: Seeker, other: EarlierRun) -> list[ListedRecord]:
     """Return the records that say what a run is doing now. One that claims no work needs no setup job to vouch."""
     in_force = []

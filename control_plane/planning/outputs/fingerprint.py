@@ -24,6 +24,9 @@ def fingerprint(program: Program, context: Context, work: FinalWork, finished: F
     for group in work.groups:
         rows = sorted(identity_of(row, finished) for row in group.rows)
         jobs[group.name] = [group.action, sorted(group.needs), rows]
+        job = program.jobs[group.name]
+        if group.rows and (job.after or not job.is_required):
+            jobs[group.name] += [sorted(job.after), str(job.is_required)]
 
     hashed = {
         "baseline": ",".join(sorted({copy.run_id for copy in work.copies})),

@@ -154,7 +154,7 @@ def _group_effects(group: str, before: Evaluation, after: Evaluation) -> list[Ef
     cost_differs = old_cost.jobs != new_cost.jobs or old_cost.minutes != new_cost.minutes
     if effect.before != effect.after or effect.added or removed or changed_keys or cost_differs:
         found.append(_with_cost(effect, old_cost, new_cost))
-    if old and new and old_rows and new_rows and old.needs != new.needs:
+    if old and new and old_rows and new_rows and _needs(old) != _needs(new):
         found.append(Effect(kind=EffectKind.NEEDS, name=group, before=_needs(old), after=_needs(new)))
     return found
 
@@ -164,7 +164,13 @@ def _passed_rows(evaluation: Evaluation, group: str) -> int:
 
 
 def _needs(decision: JobGroupDecision) -> str:
-    return ", ".join(decision.needs) or "nothing"
+    """Describe what a group waits for, and whether the gate waits for it."""
+    described = ", ".join(decision.needs) or "nothing"
+    if decision.after:
+        described += f"; runs after {', '.join(decision.after)}"
+    if not decision.required:
+        described += "; is not required"
+    return described
 
 
 def _group_state(decision: JobGroupDecision | None) -> str:

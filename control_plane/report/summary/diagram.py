@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from control_plane.planning.assemble import running_before
 from control_plane.planning.estimate import total_of
 from control_plane.planning.planner import Evaluation
 from control_plane.report.document import count
@@ -29,6 +30,8 @@ def mermaid(evaluation: Evaluation, without: Collection[str] = ()) -> str:
             caption = "already passed"
         elif decision.rows:
             caption = count(total_of(decision.rows, evaluation.costs).jobs, "job")
+        if not evaluation.program.jobs[group].is_required:
+            caption += ", not required"
         lines.append(f'  {node_ids[group]}["{group}<br>{caption}"]:::{decision.action}')
 
     producers = evaluation.program.producers().edges
@@ -37,6 +40,10 @@ def mermaid(evaluation: Evaluation, without: Collection[str] = ()) -> str:
             if producer in node_ids:
                 arrow = "-->" if producer in jobs[group].needs else "-.->"
                 lines.append(f"  {node_ids[producer]} {arrow} {node_ids[group]}")
+        for earlier in evaluation.program.jobs[group].after:
+            if earlier in node_ids and earlier not in producers[group]:
+                arrow = "-->" if earlier in running_before(evaluation, group) else "-.->"
+                lines.append(f"  {node_ids[earlier]} {arrow}|after| {node_ids[group]}")
     return "\n".join([*lines, *_STYLES])
 
 

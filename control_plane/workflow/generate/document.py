@@ -55,12 +55,15 @@ def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writin
 
     jobs = {SETUP: _setup_job(spec)}
     taken_ids = {SETUP, GATE}
+    required = [SETUP]
     for group in spec.groups:
         for job in group_jobs(spec, group, callees):
             _check_id(spec, group, job.id, taken_ids)
             taken_ids.add(job.id.lower())
             jobs[job.id] = Noted(job.keys, above=job.comment)
-    jobs[GATE] = _gate_job(spec, committed, needs=list(jobs))
+            if spec.program.jobs[group].is_required:
+                required.append(job.id)
+    jobs[GATE] = _gate_job(spec, committed, needs=required)
     check_conditions(jobs)
 
     name = "CI" if spec.stem == "ci" else spec.stem

@@ -81,12 +81,16 @@ class WorkflowSpec:
     def may_follow_a_skip(self) -> set[str]:
         """The groups that can run though a job above them is skipped. A skip passes down the whole chain of needs."""
         jobs = self.program.jobs
-        directly_after_a_skip = []
+        directly_after_a_skip = [group for group in self.groups if self.earlier_groups(group)]
         for group, producers in self.producers.edges.items():
             for producer in producers:
                 if may_be_prebuilt(jobs[producer]) or not is_always_needed(jobs[group], producer):
                     directly_after_a_skip.append(group)
         return set(self.consumers.closure(directly_after_a_skip))
+
+    def earlier_groups(self, group: str) -> list[str]:
+        """Return the groups in a group's `after` that this workflow has."""
+        return [other for other in self.program.jobs[group].after if other in self.groups]
 
     @cached_property
     def has_few_row_keys(self) -> bool:

@@ -1,5 +1,7 @@
 """Explains a job group."""
 
+from collections.abc import Sequence
+
 from control_plane.model import reasons
 from control_plane.model.nodes import Node, NodeKind
 from control_plane.model.states import Action, SavingMode
@@ -38,6 +40,8 @@ def explain_job(run: Run, group: str) -> Answer:
         Line("Rows", listed([name for name in row_names if name], 6)),
         Line("Cost", cost_words(planned.cost)),
     ]
+    if not job.is_required:
+        summary.append(Line("Gate", "It is not required, so the gate neither waits for it nor fails by it."))
     summary += [Line("Note", str(note)) for note in decision.notes]
 
     components = _components_in_conditions(run, group)
@@ -47,6 +51,7 @@ def explain_job(run: Run, group: str) -> Answer:
         details += _reach(run, group, components)
         details += dropped_rows_section(run, group, decision)
         details += _producers(run, group)
+        details += _decisions_of(run, job.after, "What it waits for, if that runs")
     return Answer(
         verdict="prebuilt, since it has already passed" if has_passed(decision) else GROUP_VERDICTS[decision.action],
         summary=summary,
@@ -121,7 +126,12 @@ def _producers(run: Run, group: str) -> list[Block]:
     producers = list(jobs[group].needs)
     if not jobs[group].rows:
         producers = list(run.program.producers().edges[group])
-    if not producers:
+    return _decisions_of(run, producers, "What it needs")
+
+
+def _decisions_of(run: Run, groups: Sequence[str], heading: str) -> list[Block]:
+    if not groups:
         return []
-    rows = [[name, jobs[name].action, plainly(jobs[name].reason)] for name in producers]
-    return [Heading("What it needs"), Table(["job group", "action", "why"], rows)]
+    jobs = run.evaluation.reused.jobs
+    rows = [[name, jobs[name].action, plainly(jobs[name].reason)] for name in groups]
+    return [Heading(heading), Table(["job group", "action", "why"], rows)]

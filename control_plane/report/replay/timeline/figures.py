@@ -35,7 +35,7 @@ def figures_of(runs: Sequence[PlayedRun]) -> Figures:
         if run.replaced_by:
             green_at[run] = green_at[run.replaced_by]
         elif run.schedule:
-            green_at[run] = run.schedule.end
+            green_at[run] = run.schedule.gate_end
 
     counted = [run for run in runs if run.is_counted]
     spent = [run.spent() for run in counted]

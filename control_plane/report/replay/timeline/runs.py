@@ -58,6 +58,8 @@ class Schedule:
         self.targets = plan.outline.targets.selected
         self.copied_at = {(copy.stage, copy.platform): copy.ready_at or start for copy in plan.reused.copies}
         self.end = max([start, *self.copied_at.values(), *(span.end for span in self.spans.values())])
+        required = [span.end for row, span in self.spans.items() if plan.program.jobs[row.group].is_required]
+        self.gate_end = max([start, *self.copied_at.values(), *required])
 
     def spent_until(self, moment: datetime) -> Spent:
         """Add up what the jobs have used by some moment."""

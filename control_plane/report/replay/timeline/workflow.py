@@ -91,7 +91,7 @@ def _supposed_groups(run: Evaluation) -> dict[str, GroupFacts]:
     program = run.program
     settings = run.outline.policy.skip_passed
     sparable = [group for group, job in program.jobs.items() if job.stage or settings[group].mode is SavingMode.APPLY]
-    return {group: _with_a_job_for_each_row(group) for group in program.producers().closure(sparable)}
+    return {group: _with_a_job_for_each_row(group) for group in program.awaited().closure(sparable)}
 
 
 @cache

@@ -1,5 +1,6 @@
 """Tells what each job group waits for, and writes the condition under which it starts."""
 
+from control_plane.actions.waiting import passed_if_planned
 from control_plane.model.expressions import Entry
 from control_plane.model.program import Job, Program, Use
 from control_plane.workflow.generate.parts import NOT_IDLE, PLAN, SETUP, WorkflowSpec, is_always_needed, may_be_prebuilt
@@ -15,6 +16,12 @@ def producers_of(spec: WorkflowSpec, group: str) -> list[str]:
         producers.add(program.artifacts[artifact].producer)
     present = [producer for producer in producers if producer in spec.groups]
     return sorted(present, key=spec.groups.__getitem__)
+
+
+def awaited_by(spec: WorkflowSpec, group: str) -> list[str]:
+    """Return the groups of this workflow that a group waits for: its producers, and those in its `after`."""
+    awaited = {*producers_of(spec, group), *spec.earlier_groups(group)}
+    return sorted(awaited, key=spec.groups.__getitem__)
 
 
 def lacking_producers(spec: WorkflowSpec, group: str) -> list[str]:
@@ -58,7 +65,7 @@ def chain_id(group: str) -> str:
 
 def is_first(spec: WorkflowSpec, group: str) -> bool:
     """Tell whether the group waits for nothing but the setup job."""
-    return not producers_of(spec, group)
+    return not awaited_by(spec, group)
 
 
 def guard(spec: WorkflowSpec, group: str) -> AllOf:
@@ -67,7 +74,17 @@ def guard(spec: WorkflowSpec, group: str) -> AllOf:
     if group not in spec.may_follow_a_skip:
         return AllOf(planned)  # GitHub itself then asks that all its needs succeeded.
     done = [_is_done(spec.program, group, producer) for producer in producers_of(spec, group)]
+    done += [passed_if_planned(SETUP, other) for other in _groups_that_hold_back(spec, group)]
     return AllOf(["!cancelled()", succeeded(SETUP), *planned, *done])
+
+
+def _groups_that_hold_back(spec: WorkflowSpec, group: str) -> list[str]:
+    """Return the groups in `after` whose failure keeps this one from starting. The gate fails by required ones only."""
+    jobs = spec.program.jobs
+    earlier = spec.earlier_groups(group)
+    if jobs[group].is_required:
+        return [other for other in earlier if jobs[other].is_required]
+    return earlier
 
 
 def succeeded(job: str) -> str:

@@ -10,6 +10,7 @@ from control_plane.model.values import as_list
 from control_plane.workflow.generate.jobs.body import body, reports_by_leg
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.guards import (
+    awaited_by,
     chain_id,
     guard,
     has_chain,
@@ -59,7 +60,7 @@ def group_jobs(spec: WorkflowSpec, group: str, callees: Callees) -> Iterator[Git
 def _head(spec: WorkflowSpec, group: str) -> Yaml:
     """Return the keys that name the group's job, and say when it starts and with which rows."""
     job = spec.program.jobs[group]
-    needs = [SETUP, *producers_of(spec, group)]
+    needs = [SETUP, *awaited_by(spec, group)]
     head: Yaml = {}
     if job.cells:  # GitHub's own name for a leg would list every value of the row.
         head["name"] = name_of_legs(spec.program, group)
@@ -124,7 +125,7 @@ def _chain_job(spec: WorkflowSpec, group: str) -> GitHubJob:
     steps += steps_with_needs(spec, without_empty(inputs), step_id="chain")
 
     keys = {
-        "needs": [SETUP, *producers],
+        "needs": [SETUP, *awaited_by(spec, group)],
         "if": guard(spec, group),
         "runs-on": RUNNER,
         "timeout-minutes": 15,

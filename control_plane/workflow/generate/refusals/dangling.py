@@ -70,7 +70,7 @@ def _needs(spec: WorkflowSpec, group: str) -> set[str]:
     if has_chain(program, job):
         needs.add(chain_id(group))
     if not has_ordered_stages(program, job):  # The job of a stage waits for its producers only through `chain`.
-        needs.update(spec.producers.edges[group])
+        needs.update(spec.producers.edges[group], job.after)
         needs.update(program.artifacts[name].producer for name in job.consumed.values())
     return {name.lower() for name in needs}
 
