@@ -121,7 +121,7 @@ def test_a_group_that_only_waits_has_a_key_of_its_own(tmp_path, github):
 
 
 def test_a_group_that_reads_what_it_waits_for_always_runs_with_it(tmp_path, github):
-    project = Project(tmp_path, github, API_THEN_WEB.replace("make web", "echo ${{ needs.api.result }}"))
+    project = Project(tmp_path, github, API_THEN_WEB.replace("after =", 'env.API = "${{ needs.api.result }}", after ='))
     project.push_to_pull_request(BOTH).finish()
     run = project.push_to_pull_request({"README.md": "more"})
     assert run.job_names == ["api", "web"]
