@@ -229,6 +229,7 @@ class Workflow:
     platform_jobs: Mapping[str, str] = field(default_factory=dict)
     platform_groups: tuple[str, ...] = ()  # The groups that those jobs run. Empty means all.
     pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
+    is_adopted: bool = False  # Its file is the project's own, with a guard on each job.
     is_callers: bool = False  # It belongs to a repository that calls this one.
 
     def has_group(self, group: str) -> bool:

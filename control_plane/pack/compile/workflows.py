@@ -48,6 +48,7 @@ def _read_workflow(names: Names, node: Node, inputs: Mapping[str, Setting], jobs
         platform_jobs=platform_jobs,
         platform_groups=tuple(group.choice("job group", jobs) for group in node["platform_groups"].added()),
         pack=node.first_depth,
+        is_adopted=bool(node["adopted"]) and node["adopted"].boolean(),
         is_callers=any(inputs[name].type is SettingType.CALLER for name in fixed_inputs),
     )
 

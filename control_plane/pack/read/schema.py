@@ -318,6 +318,7 @@ WORKFLOW = Section(
     "An entry point. With any declared, a workflow file is relevant only if one of them is it or calls it.",
     {
         "on": Key("any", "Its triggers, as GitHub spells them."),
+        "adopted": Key("boolean", "Its file holds the steps, and `adopt` edits it. `workflow` never writes it."),
         "inputs": Key("{value}", "The inputs that it sets. They may depend on `event`."),
         "jobs": Key("texts", "The job groups that it has; by default all. `!NAME` stands for all but that one."),
         "platform_jobs": Key("{text}", "For each platform, the one job that stands for all of its groups, for `gate`."),

@@ -69,6 +69,12 @@ def choose_workflow(program: Program, asked: str, output: Path | None) -> tuple[
     if entry is None:
         choices = ", ".join(own_workflows(program))
         raise InputError(f"the rules have several workflows; choose one with --workflow: {choices}")
+    for meant in (name, entry):
+        if meant in program.workflows and program.workflows[meant].is_adopted:
+            raise InputError(
+                f"{meant} was adopted, so its steps are in that file and not in the rules. "
+                "Edit the file itself, and run `control-plane adopt` on it to take in new jobs."
+            )
     is_renamed = bool(entry and name) and name != entry
     if is_renamed and _goes_by_name(program, entry, name):
         raise InputError(f"--output {output}: the rules know this workflow as {entry}; give the file that name")
