@@ -13,6 +13,12 @@ inputs:
     description: For chain, wait and gate, the value of toJSON(needs).
   needs-file:
     description: For chain, wait and gate, a file that holds toJSON(needs), in place of `needs`.
+  workflow:
+    description: For gate, the path of the adopted workflow that it stands in. It reads each job's own `if` there.
+  values:
+    description: >-
+      For gate, the inputs and variables that those conditions read. Each line has a name such as vars.nightly, a colon,
+      and the value of toJSON for that name.
   job:
     description: For chain, the job group whose rows to bind.
   args:
@@ -43,6 +49,9 @@ outputs:
   stages:
     description: From chain with --by-stage, the group's rows for each stage that has any.
     value: ${{ steps.run.outputs.stages }}
+  left_out:
+    description: From gate, true if it passed and the plan left out a job that would have started otherwise.
+    value: ${{ steps.run.outputs.left_out }}
   plan:
     description: The plan, as JSON.
     value: ${{ steps.run.outputs.plan }}
@@ -134,6 +143,8 @@ runs:
         CONTROL_PLANE_NEEDS: ${{ inputs.needs != '' && format('{0}/control-plane-needs.json', runner.temp) || inputs.needs-file }}
         CONTROL_PLANE_PATH: ${{ inputs.path }}
         CONTROL_PLANE_JOB: ${{ inputs.job }}
+        CONTROL_PLANE_WORKFLOW: ${{ inputs.workflow }}
+        CONTROL_PLANE_VALUES: ${{ inputs.values }}
         CONTROL_PLANE_ARGS: ${{ inputs.args }}
         CONTROL_PLANE_FORCE: ${{ inputs.force }}
         CONTROL_PLANE_SHADOW: ${{ inputs.shadow }}

@@ -155,7 +155,9 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
     try:
         embedded = expressions_in(written)
         if embedded and (len(embedded) > 1 or not written.startswith("${{") or not written.endswith("}}")):
-            reason = "This `if` has text outside `${{ }}`, so GitHub takes it as always true. Put them around all of it."
+            reason = (
+                "This `if` has text outside `${{ }}`, so GitHub takes it as always true. Put them around all of it."
+            )
             raise source.refusal(place, reason)
         expression = embedded[0] if embedded else parse(written)
         split_condition(written)
