@@ -127,6 +127,8 @@ def command_arguments(command: str) -> list[str]:
         if not needs_file:
             fail("chain, wait and gate need the `needs` or the `needs-file` input")
         arguments.append(f"--needs={os.path.abspath(needs_file)}")
+    if command == "gate" and os.environ.get("CONTROL_PLANE_WORKFLOW"):
+        arguments.append(f"--adopted={os.environ['CONTROL_PLANE_WORKFLOW']}")
     if command == "chain":
         arguments.append(f"--job={os.environ['CONTROL_PLANE_JOB']}")
     return arguments

@@ -37,6 +37,7 @@ class Environment:
     rules: str = ""
     records_folder: str = ""
     shadow_outputs: str = field(default="", repr=False)  # Another script's outputs, as JSON.
+    condition_values: str = field(default="", repr=False)  # What the gate is handed of `inputs` and `vars`.
     force: str = ""
     debug: bool = False
 
@@ -80,6 +81,7 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
         rules=variables.get("CONTROL_PLANE_RULES", ""),
         records_folder=variables.get("CONTROL_PLANE_RECORDS", ""),
         shadow_outputs=variables.get("CONTROL_PLANE_SHADOW", ""),
+        condition_values=variables.get("CONTROL_PLANE_VALUES", ""),
         force=variables.get("CONTROL_PLANE_FORCE", "").strip(),
         debug=bool(variables.get("CONTROL_PLANE_DEBUG")),
         variables=dict(variables),

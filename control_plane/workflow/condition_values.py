@@ -4,10 +4,17 @@ The runner's variables and the event's file hold most of `github`. The workflow 
 since a whole context would put a token, or every variable of the organisation, in the log.
 """
 
+import json
+import re
 from collections.abc import Iterable
 from itertools import takewhile
+from typing import Any
 
+from control_plane.actions.evaluate import PartlyKnown
 from control_plane.actions.expressions import ANY_KEY, Reference, parse, references
+from control_plane.common.environment import Environment
+from control_plane.common.files import parse_json, read_text
+from control_plane.errors import InputError, clip
 
 # The runner sets GITHUB_NAME for each of these properties of `github`.
 _RUNNER_VARIABLES = (
@@ -38,6 +45,55 @@ _RUNNER_VARIABLES = (
     "workflow_sha",
 )
 _NEVER_HANDED_OVER = ("event", "token", *_RUNNER_VARIABLES)
+_NAME_OF_VALUE = re.compile(r"\s*(?P<name>(inputs|vars)(\.[\w-]+)?|github\.[\w-]+): *", re.IGNORECASE)
+
+
+def contexts_by_attempt(environment: Environment) -> list[dict[str, Any]]:
+    """Return the contexts `github`, `inputs` and `vars` of this attempt of the run, and of each earlier one."""
+    values = _read_values(environment.condition_values)
+    known: dict[str, dict[str, Any]] = {"github": _given_by_runner(environment), "inputs": {}, "vars": {}}
+    for name, value in values.items():
+        context, _, key = name.partition(".")
+        if key:
+            known[context][key] = value
+    contexts = {name: values.get(name, PartlyKnown(name=name, known=keys)) for name, keys in known.items()}
+
+    found = [contexts]
+    for attempt in range(1, environment.attempt_number):
+        earlier = known["github"] | {"run_attempt": str(attempt)}
+        found.append(contexts | {"github": PartlyKnown(name="github", known=earlier)})
+    return found
+
+
+def _given_by_runner(environment: Environment) -> dict[str, Any]:
+    github: dict[str, Any] = {}
+    for key in _RUNNER_VARIABLES:
+        variable = f"GITHUB_{key.upper()}"
+        if variable in environment.variables:
+            github[key] = environment.variables[variable]
+    if "ref_protected" in github:
+        github["ref_protected"] = github["ref_protected"] == "true"
+    if environment.event_path:
+        github["event"] = parse_json(read_text(environment.event_path), environment.event_path, lists_paths=True)
+    return github
+
+
+def _read_values(text: str) -> dict[str, Any]:
+    """Read the input `values`. A value is JSON, so no text in it can pass for the next name."""
+    values = {}
+    rest = text.strip()
+    while rest:
+        found = _NAME_OF_VALUE.match(rest)
+        fix = f"write each line as `{values_line('vars.NAME')}`, for a name in `inputs`, `vars` or `github`"
+        if not found:
+            raise InputError(f"the input `values` has a line that starts with no name; {fix}")
+        try:
+            value, end = json.JSONDecoder().raw_decode(rest, found.end())
+        except (ValueError, RecursionError):
+            raise InputError(f"the input `values` has no JSON for {clip(found['name'])}; {fix}") from None
+        values[found["name"].lower()] = value
+        rest = rest[end:]
+    return values
 
 
 def names_to_hand_over(conditions: Iterable[str]) -> list[str]:

@@ -23,18 +23,24 @@ class Finding:
 
 
 def gate(
-    plan: Plan | None, needs: Mapping[str, JobResult], shares: Mapping[str, list[Share]], ignored: Collection[str]
+    plan: Plan | None,
+    needs: Mapping[str, JobResult],
+    shares: Mapping[str, list[Share]],
+    ignored: Collection[str],
+    *,
+    explained: Collection[str] = (),
 ) -> list[Finding]:
     """Return a finding for each job group, and for each job that belongs to none.
 
-    `shares` has the jobs of each group. The groups in `ignored` need not run here, but must not fail.
+    `shares` has the jobs of each group. The groups in `ignored` need not run here, but must not fail. The
+    jobs in `explained` were skipped, and the caller judges that.
     """
     if plan is None:
         missing = Finding(name="plan", planned="", actual="missing", problem=NO_PLAN)
         return [missing, *other_jobs(needs, ())]
 
     tolerated = _tolerated_failures(plan, needs, shares)
-    counted = dict(needs) | dict.fromkeys(tolerated, _SUCCEEDED)
+    counted = dict(needs) | dict.fromkeys([*tolerated, *explained], _SUCCEEDED)
     findings = refusal(plan)
     judged: set[str] = set()
     for group, decision in plan.jobs.items():

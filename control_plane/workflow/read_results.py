@@ -1,12 +1,19 @@
-"""Reads a plan, and the `toJSON(needs)` of a running workflow."""
+"""Reads a plan, the `toJSON(needs)` of a running workflow, and the file of an adopted one."""
 
 import json
+from pathlib import Path
 
+from control_plane.actions.guarded_jobs import guarded_jobs, needs_graph
+from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_bytes, read_json
-from control_plane.errors import InputError
+from control_plane.errors import InputError, clip
+from control_plane.gather.checkout.workflows import read_yaml
 from control_plane.model.base import parse
+from control_plane.model.graph import Cycle
 from control_plane.model.plan import Plan
+from control_plane.workflow.condition_values import contexts_by_attempt
 from control_plane.workflow.results import JobResult
+from control_plane.workflow.skips import AdoptedRun
 
 
 def read_needs(path: str) -> dict[str, JobResult]:
@@ -46,6 +53,24 @@ def _parse_plan(text: str | bytes, where: str) -> Plan | None:
         raise InputError(f"{where}: schema_version {version} is unknown; upgrade control-plane")
     plan = parse(Plan, data, f"{where} (which should hold a plan)")
     return plan if plan.jobs else None
+
+
+def read_adopted_run(path: str, plan: Plan, needs: dict[str, JobResult], environment: Environment) -> AdoptedRun:
+    """Read the workflow that is running, and refuse a file that cannot be the one."""
+    fix = "give the running workflow's path as the gate's input `workflow`, and check the repository out first"
+    if not Path(path).is_file():
+        raise InputError(f"there is no workflow {path}; {fix}")
+    jobs = guarded_jobs(read_yaml(Path(path)))
+    ids = {job.lower(): job for job in jobs}
+    for job in needs:
+        if job.lower() not in ids:
+            raise InputError(f"{path} has no job {clip(job)}, which the gate needs; {fix}")
+    try:
+        needs_graph(jobs).order()
+    except Cycle as cycle:
+        raise InputError(f"{path}: these jobs need each other, so it cannot be running: {cycle}; {fix}") from None
+    results = {ids[job.lower()]: result for job, result in needs.items()}
+    return AdoptedRun(path=path, jobs=jobs, plan=plan, needs=results, contexts=contexts_by_attempt(environment))
 
 
 def is_idle(plan: Plan, needs: dict[str, JobResult]) -> bool:

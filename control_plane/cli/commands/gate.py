@@ -12,11 +12,15 @@ from control_plane.gather.history.twins import DEFAULT_GATE_NAME, Twins
 from control_plane.gather.payload.read import load_payload
 from control_plane.model.plan import Plan, RowProof
 from control_plane.model.proofs import ProofKind
+from control_plane.model.values import text
 from control_plane.report.document import Block, Cell, Heading, Link, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
+from control_plane.workflow.adopted_gate import adopted_gate, has_left_out
 from control_plane.workflow.gate import Finding, gate, other_jobs, refusal, unrequired_jobs
-from control_plane.workflow.read_results import is_idle, read_needs, read_plan
+from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.read_results import is_idle, read_adopted_run, read_needs, read_plan
 from control_plane.workflow.results import JobResult, known_groups, shares
+from control_plane.workflow.skips import find_skips
 
 WAIT_MINUTES = 350  # GitHub's own runners end a job after 360.
 
@@ -24,6 +28,9 @@ WAIT_MINUTES = 350  # GitHub's own runners end a job after 360.
 def arguments(parser: ArgumentParser) -> None:
     add_result_options(parser)
     parser.add_argument("--ignore", action="append", default=[], metavar="GROUP", help="a group that need not run here")
+    parser.add_argument(
+        "--adopted", metavar="FILE", help="the adopted workflow that is running, whose jobs' own `if` may skip them"
+    )
     idle = parser.add_argument_group("where another run does some of the work")
     idle.add_argument(
         "--wait", type=minutes, default=WAIT_MINUTES, metavar="MINUTES", help="how long (default: %(default)s)"
@@ -33,13 +40,21 @@ def arguments(parser: ArgumentParser) -> None:
 
 def run(args: Namespace) -> int:
     needs = read_needs(args.needs)
-    plan = read_plan(args.plan, needs)
-    findings = _judge(plan, needs, args)
+    outputs = {}
+    if args.adopted:
+        # Any other job of such a workflow may have an output of its own that is called `plan`.
+        plan = read_plan(args.plan, {job: result for job, result in needs.items() if job == SETUP})
+        findings, has_left_jobs_out = _judge_adopted(plan, needs, args)
+        has_passed = not any(finding.problem for finding in findings)
+        outputs["left_out"] = text(has_passed and has_left_jobs_out)
+    else:
+        plan = read_plan(args.plan, needs)
+        findings = _judge(plan, needs, args)
     problems = [f"{finding.name}: {finding.problem}" for finding in findings if finding.problem]
     report = _report(findings, len(problems))
     if plan and not is_idle(plan, needs):
         report.append(_proofs_table(plan))
-    write_step_files(args.environment, summary=to_markdown(report, SUMMARY_BYTES))
+    write_step_files(args.environment, summary=to_markdown(report, SUMMARY_BYTES), outputs=outputs)
     show(report)
     if problems:
         raise ControlPlaneError(*problems)
@@ -60,6 +75,18 @@ def _judge(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> l
     others = other_jobs(needs, unrequired_jobs(plan, jobs))
     failures = refusal(plan) + [finding for finding in others if finding.problem]
     return failures or [_repeated_verdict(plan, args)]
+
+
+def _judge_adopted(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> tuple[list[Finding], bool]:
+    """Return the findings for an adopted workflow, and whether the plan left any of its jobs out."""
+    if args.map:
+        raise InputError("--map cannot go with --adopted, since each job's guard names its group; remove --map")
+    if plan is None:
+        return gate(None, needs, {}, []), False
+    run = read_adopted_run(args.adopted, plan, needs, args.environment)
+    skips = find_skips(run)
+    findings = adopted_gate(run, skips, known_groups(plan, args.ignore, "--ignore"))
+    return findings, has_left_out(run, skips, args.environment.job or GATE)
 
 
 def _awaited_work(plan: Plan, args: Namespace) -> list[Finding]:
