@@ -23,6 +23,7 @@ COMMANDS = {
     "pin": "find the version of a package that was built for one ROCm version",
     "prune": "delete old release assets and dated releases",
     "workflow": "write the GitHub workflow that runs the rules",
+    "adopt": "put an existing workflow under the planner, and draft its rules",
     "init": "write a rule pack, with fixtures and a workflow",
     "snapshot": "store TheRock's tables in the rule pack, for dry runs with no checkout",
     "schema": "print the JSON Schemas of rules, fixtures and plans",
@@ -31,6 +32,7 @@ COMMANDS = {
 
 _RULES_HELP = "the rule pack (default: $CONTROL_PLANE_RULES, else the repository's ci-rules/, else therock)"
 _OWN_RULES_HELP = {
+    "adopt": "the folder of the pack to write or add to (default: as in the file, else the repository's ci-rules/)",
     "init": "the built-in pack to copy (default: starter)",
     # These take the option as every command does, and read no rules.
     "gate": argparse.SUPPRESS,

@@ -61,6 +61,14 @@ def read_text(path: str | Path, what: str = "file") -> str:
     return text
 
 
+def decode_text(content: bytes, where: str) -> str:
+    """Return the text of a UTF-8 file with its own line ends, for a caller that writes it back."""
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise _not_utf8(where, error) from None
+
+
 def read_json(path: str | Path, what: str = "file") -> Any:
     return parse_json(read_bytes(path, what), str(path))
 

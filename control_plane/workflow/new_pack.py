@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -20,7 +19,13 @@ from control_plane.workflow.generate.draft import (
     drafted_triggers,
     with_schema,
 )
-from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference, write_whole
+from control_plane.workflow.generate.files import (
+    DEFAULT_NAME,
+    repository_of,
+    rules_reference,
+    write_together,
+    write_whole,
+)
 from control_plane.workflow.generate.gate_name import gate_name
 from control_plane.workflow.generate.parts import GATE, WorkflowSpec
 from control_plane.workflow.workspace_pack import draft_for_workspaces
@@ -104,7 +109,7 @@ def write_pack(pack: NewPack, shown_folder: Path) -> None:
     # Until the main file is there, no command takes the folder for a pack, and a second `init` finishes the work.
     main_file = pack.folder / MAIN_FILE
     order = sorted(pack.files, key=lambda path: path == main_file)
-    _write_all({path: pack.files[path] for path in order})
+    write_together({path: pack.files[path] for path in order})
 
 
 def _first_obstacle(pack: NewPack) -> Path | None:
@@ -129,25 +134,3 @@ def _is_free_for(path: Path, text: str) -> bool:
         return path.read_bytes() == text.encode()
     except OSError:
         return False
-
-
-def _write_all(files: Mapping[Path, str]) -> None:
-    """Write the files in order. If one cannot be written, take the new files and folders away again."""
-    created: list[Path] = []
-    try:
-        for path, text in files.items():
-            outermost_first = [*reversed(path.parents), path]
-            created += [part for part in outermost_first if not os.path.lexists(part)]
-            write_whole(path, text)
-    except BaseException:
-        for path in reversed(created):
-            _remove(path)
-        raise
-
-
-def _remove(path: Path) -> None:
-    with suppress(OSError):
-        if path.is_dir():
-            path.rmdir()
-        else:
-            path.unlink()

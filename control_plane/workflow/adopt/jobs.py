@@ -66,7 +66,7 @@ def written_needs(job: yaml.Node | None) -> list[str]:
     return [scalar(item) for item in items(job, "needs")]
 
 
-def _nodes_in(top: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
+def nodes_in(top: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
     """Yield each node once, however many aliases it has, with the key that it stands under."""
     pending = [("", top)]
     seen = set()
@@ -81,7 +81,7 @@ def _nodes_in(top: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
 
 
 def _check_keys(source: Source) -> None:
-    for _, node in _nodes_in(source.document):
+    for _, node in nodes_in(source.document):
         if not isinstance(node, yaml.MappingNode):
             continue
         names = set()
@@ -155,9 +155,7 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
     try:
         embedded = expressions_in(written)
         if embedded and (len(embedded) > 1 or not written.startswith("${{") or not written.endswith("}}")):
-            reason = (
-                "This `if` has text outside `${{ }}`, so GitHub takes it as always true. Put them around all of it."
-            )
+            reason = "This `if` has text outside `${{ }}`, so GitHub takes it as always true. Put all of it inside."
             raise source.refusal(place, reason)
         expression = embedded[0] if embedded else parse(written)
         split_condition(written)
@@ -172,7 +170,7 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
 
 def _expressions_of(source: Source, job: yaml.Node) -> Iterator[Expression]:
     step_conditions = set()
-    for name, node in _nodes_in(job):
+    for name, node in nodes_in(job):
         if name == "steps" or name == "parallel":
             step_conditions.update(id(child(step, "if")) for step in items(node))
         text = scalar(node)

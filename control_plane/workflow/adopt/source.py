@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,10 +11,8 @@ import yaml
 from control_plane.actions.workflow_file import child, parse_yaml
 from control_plane.actions.yaml_nodes import LOADER
 from control_plane.errors import InputError
-from control_plane.workflow.generate.yaml_text import to_yaml
 
 _LINE_END = re.compile(r"\r\n|\r|\n")
-_EMITTED_INDENT = 2
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,7 +42,7 @@ def line_of(node: yaml.Node | None) -> int:
 
 
 def key_of(mapping: yaml.Node | None, name: str) -> yaml.Node | None:
-    """Return the node of a key itself. Unlike that of its value, it is where it stands even if the value is an alias."""
+    """Return the node of a key itself. It is where the entry stands, even if the value is an alias."""
     if not isinstance(mapping, yaml.MappingNode):
         return None
     return next((key for key, _ in mapping.value if key.value == name), None)
@@ -64,6 +62,12 @@ class Source:
         line_ends = list(_LINE_END.finditer(text))
         self._line_starts = [0, *(found.end() for found in line_ends)]
         self.newline = line_ends[0][0] if line_ends else "\n"
+
+    @property
+    def jobs(self) -> yaml.Node:
+        table = child(self.document, "jobs")
+        assert table
+        return table
 
     def refusal(self, node: yaml.Node | None, reason: str) -> InputError:
         return InputError(f"{self.where}:{line_of(node)}: {reason}")
@@ -100,6 +104,22 @@ class Source:
         index = bisect_left(self._line_starts, position)
         return self._line_starts[index] if index < len(self._line_starts) else len(self.text)
 
+    def line_end(self, position: int) -> int:
+        found = _LINE_END.search(self.text, position)
+        return found.start() if found else len(self.text)
+
+    def follows_empty_line(self, position: int) -> bool:
+        return not self.text[self.line_start(position - 1) : position].strip()
+
+    def ends_in_open_text(self, node: yaml.Node) -> bool:
+        """Tell whether a node ends in a block of text that one more line end would become a part of."""
+        token = self.token_before(end_of(node))
+        if getattr(token, "style", "") not in ("|", ">"):
+            return False
+        header = self.text[start_of(token) : self.line_end(start_of(token))].split()[0]
+        is_unfinished = end_of(token) != self.line_start(end_of(token))
+        return "+" in header or (is_unfinished and "-" not in header)
+
     def before_on_line(self, position: int) -> str:
         return self.text[self.line_start(position) : position]
 
@@ -131,23 +151,6 @@ class Source:
         if position == self.line_start(position):
             return insertion(position, text + self.newline)
         return insertion(position, self.newline + text)
-
-    def entry_lines(self, mapping: yaml.Node, new_entries: Mapping[str, Any]) -> list[str]:
-        """Write entries for a block mapping, indented as the file's jobs are."""
-        jobs = child(self.document, "jobs")
-        assert jobs
-        step = self.column_of_keys(jobs) - self.column_of_keys(self.document)
-        columns = {0: self.column_of_keys(mapping)}  # From the emitter's columns to the file's.
-        lines = []
-        for line in filter(None, to_yaml("", new_entries).splitlines()):
-            content = line.lstrip()
-            emitted = len(line) - len(content)
-            lines.append(" " * columns[emitted] + content)
-            if content.startswith("- "):
-                columns[emitted + _EMITTED_INDENT] = columns[emitted] + len("- ")
-                emitted += _EMITTED_INDENT
-            columns[emitted + _EMITTED_INDENT] = columns[emitted] + step
-        return lines
 
     def remove_entry(self, mapping: yaml.Node, name: str) -> Splice:
         """Return the splice that removes an entry of a block mapping. Its comments stay, each on a line of its own."""

@@ -74,7 +74,7 @@ def names_a_need(expressions: Iterable[Expression]) -> bool:
 
 
 def _looks_for_bad_result(expression: Expression) -> bool:
-    """Tell whether an expression is like `contains(needs.*.result, 'failure')`, which a further success leaves alone."""
+    """Tell whether an expression is like `contains(needs.*.result, 'failure')`, which one more success cannot alter."""
     match expression:
         case Call(function="contains", arguments=(searched, Text(value=result))):
             return reference_of(searched) == _ALL_RESULTS and result.lower() != "success"

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from control_plane.actions.expressions import ExpressionError, pieces
 from control_plane.actions.workflow_file import child, entries, items, parse_yaml, scalar
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
+from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.parts import GATE, MARK, SETUP
 
 
@@ -103,6 +105,16 @@ def read_committed(path: Path) -> Committed:
         return Committed(name=path.name, text=text, document=parse_yaml(text, str(path)))
     except InputError as error:  # A file that a merge left broken can still be written again.
         return Committed(name=path.name, text=text, syntax_error=str(error))
+
+
+def other_workflows(root: Path, name: str) -> list[Committed]:
+    """Read all of a repository's workflows but the one of this name."""
+    workflows = []
+    for path in sorted((root / WORKFLOW_FOLDER).glob("*")):
+        if path.suffix in (".yml", ".yaml") and path.name != name:
+            with suppress(InputError):  # GitHub cannot run a file that cannot be read.
+                workflows.append(read_committed(path))
+    return workflows
 
 
 def read_generated(path: Path) -> Committed:

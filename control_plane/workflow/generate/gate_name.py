@@ -5,15 +5,12 @@ merge. So the main workflow has that name, and any other has "NAME / gate". And 
 pull request's commit has the event after the name, as in "gate (push)".
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from control_plane.actions.job_names import CALL_SEPARATOR
 from control_plane.actions.workflow_file import entries, events_of, items, scalar
-from control_plane.errors import InputError
-from control_plane.model.paths import WORKFLOW_FOLDER
-from control_plane.workflow.generate.committed import Committed, read_committed
+from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.files import DEFAULT_NAME, own_workflows
 from control_plane.workflow.generate.leeway import ABSENT, Either, either
 from control_plane.workflow.generate.parts import GATE, WorkflowSpec, expression
@@ -52,8 +49,8 @@ def gate_name(spec: WorkflowSpec, committed: Committed) -> GateName:
     own_rank = _rank(spec.name, on, is_generated=True, has_the_name=committed.gate_name == GATE)
     is_main = is_main_of_pack(spec)
     clashes = False
-    for rival in _others_with_gate(spec):
-        rivals_on = _triggers_of(rival)
+    for rival in filter(reports_gate, other_workflows(spec.root, spec.name)):
+        rivals_on = triggers_of(rival)
         rivals_rank = _rank(rival.name, rivals_on, is_generated=rival.is_generated, has_the_name=True)
         if rivals_rank < own_rank and not _is_of_same_pack(rival, spec):
             is_main = False
@@ -79,13 +76,13 @@ def name_of_gate_job(spec: WorkflowSpec, chosen: GateName) -> Either:
     on = _triggers_of_target(spec)
     if not second_events(on):
         return either(ABSENT if chosen.name == GATE else chosen.name, *fixed_names)
-    names_with_event = [name + _event_suffix(testing_event(on)) for name in names]
+    names_with_event = [name + event_suffix(testing_event(on)) for name in names]
     if _does_less_unasked(spec, on):
         return either(*names_with_event)
     return either(*names_with_event, *fixed_names)
 
 
-def _event_suffix(tester: str) -> str:
+def event_suffix(tester: str) -> str:
     """Return an expression that gives " (EVENT)", except in a pull request's own run, a queue or the default branch."""
     conditions = [
         f"github.event_name != '{tester}'",
@@ -138,25 +135,17 @@ def _rank(file_name: str, on: Triggers, *, is_generated: bool, has_the_name: boo
     )
 
 
-def _others_with_gate(spec: WorkflowSpec) -> Iterator[Committed]:
-    """Yield the repository's other workflows that start by themselves, and report a check named `gate`."""
-    for path in sorted((spec.root / WORKFLOW_FOLDER).glob("*")):
-        if path.suffix not in (".yml", ".yaml") or path.name == spec.name:
-            continue
-        try:
-            other = read_committed(path)
-        except InputError:  # GitHub cannot run a file that cannot be read, so it reports nothing.
-            continue
-        starts_by_itself = any(event != "workflow_call" for event in events_of(other.document))
-        if starts_by_itself and other.has_check(GATE):
-            yield other
+def reports_gate(workflow: Committed) -> bool:
+    """Tell whether a workflow starts by itself, and reports a check named `gate`."""
+    starts_by_itself = any(event != "workflow_call" for event in events_of(workflow.document))
+    return starts_by_itself and workflow.has_check(GATE)
 
 
 def _triggers_of_target(spec: WorkflowSpec) -> Triggers:
     return {event: filters or {} for event, filters in triggers(spec).items()}
 
 
-def _triggers_of(workflow: Committed) -> Triggers:
+def triggers_of(workflow: Committed) -> Triggers:
     on: dict[str, dict[str, Any]] = {}
     for event in events_of(workflow.document):
         on[event] = {}

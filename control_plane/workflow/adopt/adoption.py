@@ -1,0 +1,133 @@
+"""Works out all that adopting a workflow changes, in its file and in its pack. It writes nothing."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from control_plane.actions.workflow_file import child, parse_yaml
+from control_plane.errors import InputError
+from control_plane.gather.rules import load_rules
+from control_plane.model.program import Program
+from control_plane.pack.read.folders import toml_files
+from control_plane.workflow.adopt.changes import Change, changed_text
+from control_plane.workflow.adopt.draft.rules import draft_rules
+from control_plane.workflow.adopt.gate_job import gate_job
+from control_plane.workflow.adopt.job_edits import guard_job, join_summary
+from control_plane.workflow.adopt.jobs import WrittenJob
+from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
+from control_plane.workflow.adopt.neighbours import name_of_new_gate, why_more_runs_would_matter
+from control_plane.workflow.adopt.own_jobs import add_gate, add_setup, move_pins, update_gate
+from control_plane.workflow.adopt.roles import Roles, choose_roles
+from control_plane.workflow.adopt.setup_job import hosted_runner, may_ask_for_contents, own_runner, setup_job
+from control_plane.workflow.adopt.source import Source
+from control_plane.workflow.adopt.target import Target
+from control_plane.workflow.generate.committed import Committed, other_workflows
+from control_plane.workflow.generate.parts import GATE, SETUP
+
+_FILTER_KEYS = ("paths", "paths-ignore")
+_FILTERS_CANNOT_GO = "they are in flow style, or share an anchor with something that stays"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Adoption:
+    target: Target
+    roles: Roles
+    drafted: DraftedRules
+    changes: tuple[Change, ...]
+    adopted: Committed  # The workflow as it will be.
+    own_runner: Any  # The `runs-on` of the new jobs, unless that is one of GitHub's runners.
+
+    @property
+    def files(self) -> dict[Path, str]:
+        """The files to write. The workflow is last, so that it never names a pack which is not there."""
+        files = dict(self.drafted.files)
+        if self.changes:
+            files[self.target.path] = self.target.byte_order_mark + self.adopted.text
+        return files
+
+
+def plan_adoption(target: Target) -> Adoption:
+    """Return the edited workflow and its drafted rules. Raise InputError, with the line, if that is not safe."""
+    source = target.source
+    others = other_workflows(target.root, target.path.name)
+    roles = choose_roles(target.jobs, target.path.name, _existing_pack(target))
+    runner = own_runner(target.jobs.values())
+    changes = [
+        *_changes_to_own_jobs(target, roles, others, runner or hosted_runner(target.jobs.values())),
+        *_changes_to_jobs(source, target.jobs, roles),
+    ]
+    text = changed_text(source, changes)
+
+    workflow = AdoptedWorkflow(
+        name=target.path.name,
+        document=source.document,
+        jobs=roles.guarded,
+        is_new=SETUP not in target.jobs,
+        why_path_filters_stay=_why_path_filters_stay(target, roles, others),
+    )
+    drafted = draft_rules(workflow, target.folder, target.root)
+    removals = list(_removals_of_filters(source, drafted.moved_filters))
+    if removals:
+        try:
+            text = changed_text(source, [*removals, *changes])
+            changes += removals
+        except InputError:
+            workflow = replace(workflow, why_path_filters_stay=_FILTERS_CANNOT_GO)
+            drafted = draft_rules(workflow, target.folder, target.root)
+
+    adopted = Committed(name=target.path.name, text=text, document=parse_yaml(text, source.where))
+    return Adoption(
+        target=target, roles=roles, drafted=drafted, changes=tuple(changes), adopted=adopted, own_runner=runner
+    )
+
+
+def _existing_pack(target: Target) -> Program | None:
+    if os.path.isdir(target.folder) and toml_files(target.folder):
+        return load_rules(target.folder, target.root)
+    return None
+
+
+def _changes_to_own_jobs(target: Target, roles: Roles, others: Sequence[Committed], runner: Any) -> Iterator[Change]:
+    source = target.source
+    yield from move_pins(source, target.action)
+    if SETUP not in target.jobs:
+        yield add_setup(source, setup_job(source.document, rules=target.rules, action=target.action, runner=runner))
+
+    conditions = [target.jobs[job_id].condition.own for job_id in roles.gated]
+    if GATE in target.jobs:
+        yield from update_gate(source, list(roles.gated), conditions)
+        return
+    gate = gate_job(
+        file_name=target.path.name,
+        needs=roles.gated,
+        conditions=conditions,
+        action=target.action,
+        runner=runner,
+        is_called=not may_ask_for_contents(source.document),
+    )
+    name = name_of_new_gate(target.committed, others)
+    yield add_gate(source, gate if name == GATE else {"name": name} | gate)
+
+
+def _changes_to_jobs(source: Source, jobs: Mapping[str, WrittenJob], roles: Roles) -> Iterator[Change]:
+    for adopted in roles.guarded:
+        yield from guard_job(source, jobs[adopted.id], adopted.group)
+    for job_id in roles.summaries:
+        yield from join_summary(source, jobs[job_id])
+
+
+def _why_path_filters_stay(target: Target, roles: Roles, others: Sequence[Committed]) -> str:
+    """Say what would happen for a change that the filters keep out today, if the workflow started for it."""
+    if roles.untouched:
+        return f"the job `{roles.untouched[0]}` has no guard, and would start for every change"
+    return why_more_runs_would_matter(target.committed, others)
+
+
+def _removals_of_filters(source: Source, events: Sequence[str]) -> Iterator[Change]:
+    for event in events:
+        filters = child(source.document, "on", event)
+        for key in _FILTER_KEYS:
+            if filters and child(filters, key):
+                yield Change(keys=("on", event, key), value=None, splices=(source.remove_entry(filters, key),))

@@ -1,0 +1,40 @@
+"""Tells what the repository's other workflows mean for the one to adopt: the name of its check, and who watches it."""
+
+from collections.abc import Sequence
+
+from control_plane.actions.job_names import CALL_SEPARATOR
+from control_plane.actions.workflow_file import child, items, scalar
+from control_plane.workflow.generate.committed import Committed
+from control_plane.workflow.generate.gate_name import event_suffix, reports_gate, triggers_of
+from control_plane.workflow.generate.parts import GATE
+from control_plane.workflow.generate.shared_commits import comes_unasked, second_events, testing_event
+
+
+def name_of_new_gate(workflow: Committed, others: Sequence[Committed]) -> str:
+    """Return the `name` of the gate's job. GitHub tells checks apart by name alone, so no other may report it."""
+    on = triggers_of(workflow)
+    name = GATE
+    if not testing_event(on) or workflow.has_check(GATE) or any(map(reports_gate, others)):
+        stem = workflow.name.rpartition(".")[0]
+        name = f"{stem}{CALL_SEPARATOR}{GATE}"
+    if any(comes_unasked(event, on) for event in second_events(on)):
+        name += event_suffix(testing_event(on))
+    return name
+
+
+def why_more_runs_would_matter(workflow: Committed, others: Sequence[Committed]) -> str:
+    """Say what a run would set off in another workflow, even one in which every job is left out."""
+    title = scalar(workflow.document, "name") or f".github/workflows/{workflow.name}"
+    group = _concurrency_group(workflow)
+    for other in others:
+        watched = child(other.document, "on", "workflow_run", "workflows")
+        patterns = [scalar(watched), *map(scalar, items(watched))]
+        if any(pattern.lower() == title.lower() or "*" in pattern for pattern in patterns):
+            return f"{other.name} starts after each run of this workflow, and would start more often"
+        if group and group == _concurrency_group(other) and "github.workflow" not in group:
+            return f"{other.name} has the same concurrency group, so a run with no work could cancel one of its runs"
+    return ""
+
+
+def _concurrency_group(workflow: Committed) -> str:
+    return scalar(workflow.document, "concurrency") or scalar(workflow.document, "concurrency", "group")

@@ -1,0 +1,92 @@
+"""Says what an adoption changed, what stays as it is and why, and which check to require."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+
+from control_plane.report.document import Block, Bullets, Heading, count, listed
+from control_plane.workflow.adopt.adoption import Adoption
+from control_plane.workflow.adopt.setup_job import is_called
+from control_plane.workflow.generate.gate_name import triggers_of
+from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.generate.shared_commits import testing_event
+
+
+def adoption_report(adoption: Adoption, savings: Sequence[str]) -> list[Block]:
+    """Return the report that `adopt` ends with. `savings` are sentences about the suggested rules."""
+    blocks: list[Block] = [f"wrote {os.path.relpath(path)}" for path in adoption.files]
+    if not adoption.files:
+        blocks.append(f"{adoption.target.source.where} is adopted already, and nothing changed.")
+    sections = {
+        "What changed": [*_changes(adoption), *adoption.drafted.changed],
+        "What stays as it is": [*_kept(adoption), *adoption.drafted.kept] if adoption.files else [],
+        "Which check to require": list(_checks(adoption)),
+        "What the suggested rules would save": savings,
+    }
+    for title, sentences in sections.items():
+        if sentences:
+            blocks += [Heading(title), Bullets(list(sentences))]
+    return blocks
+
+
+def _changes(adoption: Adoption) -> Iterator[str]:
+    roles = adoption.roles
+    changed_jobs = {change.keys[1] for change in adoption.changes if change.keys[0] == "jobs"}
+    changed_keys = {change.keys[-1] for change in adoption.changes if change.keys[:2] == ("jobs", GATE)}
+    is_new = SETUP not in adoption.target.jobs
+    if is_new:
+        yield f"The new job `{SETUP}` plans each run with the rules in {adoption.target.rules}."
+    guarded = [job.id for job in roles.guarded if job.id in changed_jobs]
+    if guarded:
+        yield f"A guard and a need of `{SETUP}` went to {count(len(guarded), 'job')}: {_names(guarded)}."
+    if GATE not in adoption.target.jobs:
+        yield f"The new job `{GATE}` judges the results of {count(len(roles.gated), 'job')}."
+    if "needs" in changed_keys:
+        yield f"`{GATE}` now judges the results of {count(len(roles.gated), 'job')}."
+    if "values" in changed_keys:
+        yield f"`{GATE}` now gets the inputs and variables that the jobs' own conditions read."
+    if any(change.keys[-1] == "uses" for change in adoption.changes):
+        yield f"`{SETUP}` and `{GATE}` now use {adoption.target.action}."
+    for job_id in roles.summaries:
+        if job_id in changed_jobs:
+            yield (
+                f"The summary job `{job_id}` keeps its name, and now needs `{GATE}` too. If the gate passes a run "
+                "from which the plan left jobs out, it is skipped, which GitHub counts as a pass."
+            )
+    if is_new and adoption.own_runner:
+        yield f"`{SETUP}` and `{GATE}` run on your own runner, which needs bash, git, and Python 3.11 with pip."
+
+
+def _kept(adoption: Adoption) -> Iterator[str]:
+    roles = adoption.roles
+    for job_id in roles.untouched:
+        yield f"`{job_id}` has no guard and no group: it reads all of `needs`, which would then hold the plan too."
+    outside = [job.id for job in roles.guarded if job.id not in (*roles.gated, *roles.after_gate) and job.is_new]
+    if outside:
+        yield (
+            f"The gate does not wait for {_names(outside)}, which could already fail without failing the summary job. "
+            "To require one, remove `required = false` from its group, and run `adopt` again."
+        )
+    if roles.after_gate:
+        yield (
+            f"The gate cannot wait for what comes after it: {_names(roles.after_gate)}. "
+            "A job that needs a summary job is skipped whenever that one is."
+        )
+    if is_called(adoption.target.source.document):
+        yield (
+            f"Other workflows can still call this one. `{SETUP}` reads the rules from the caller's checkout, "
+            "so a call from another repository fails."
+        )
+
+
+def _checks(adoption: Adoption) -> Iterator[str]:
+    name = adoption.adopted.gate_name
+    if not testing_event(triggers_of(adoption.adopted)):
+        yield f"None, since no pull request starts this workflow. Its gate reports as `{name}`."
+        return
+    yield f"Require `{name}`, in place of the checks of single jobs: GitHub would pass those if `{SETUP}` failed."
+    for job_id in adoption.roles.summaries:
+        yield f"If the check of `{job_id}` is required today, that is enough. It fails whenever the gate does."
+
+
+def _names(job_ids: Iterable[str]) -> str:
+    return listed(f"`{job_id}`" for job_id in job_ids)
