@@ -42,6 +42,9 @@ jobs:
           command: workflow
           rules: ./examples/ci-rules
           args: --check --output .github/workflows/ci.yml
+        env:
+          # These tell a pin that a bot has moved in this file from one that has moved in the rules.
+          CONTROL_PLANE_PINS: actions/setup-python cba847f0
       - name: Plan the run
         id: plan
         uses: your-org/control-plane@0000000000000000000000000000000000000000

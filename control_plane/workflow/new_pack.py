@@ -96,7 +96,7 @@ def _with_workflow(drafted: Mapping[str, str], name: str, folder: Path, root: Pa
         program = load_rules(Path(scratch), root)
         entry = name if name in program.workflows else ""
         spec = WorkflowSpec(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
-        files[f"workflows/{DEFAULT_NAME}"] = new_workflow(spec, Committed())
+        files[f"workflows/{DEFAULT_NAME}"] = new_workflow(spec, Committed()).text
         check = gate_name(spec, Committed()).name
     return NewPack(folder=folder, files={folder / path: text for path, text in files.items()}, check=check)
 

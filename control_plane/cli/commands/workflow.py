@@ -5,6 +5,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from control_plane.common.escaping import log_line
 from control_plane.gather.rules import chosen_rules
 from control_plane.workflow.check_committed import check_committed
 from control_plane.workflow.generate.address import NO_ADDRESS, UNKNOWN, choose_address
@@ -41,11 +42,12 @@ def run(args: Namespace) -> int:
     action = choose_address(args.action, committed.action)
     spec = WorkflowSpec(program=program, name=name, entry=entry, rules=rules, action=action, root=root)
     if args.check:
-        check_committed(spec, path, committed)
+        _print_notes(check_committed(spec, path, committed))
         print(f"{path} matches the rules")
         return 0
 
-    text = new_workflow(spec, committed)
+    new = new_workflow(spec, committed)
+    _print_notes(new.notes)
     if warning:
         print(f"warning: {warning}", file=sys.stderr)
     for pasting in pasting_warnings(spec):
@@ -53,11 +55,16 @@ def run(args: Namespace) -> int:
     if action == UNKNOWN:
         print(f"warning: {NO_ADDRESS}", file=sys.stderr)
     if not args.output:
-        sys.stdout.write(text)
+        sys.stdout.write(new.text)
         return 0
     check_name = gate_name(spec, committed).name
-    write_whole(path, text)
+    write_whole(path, new.text)
     print(f"wrote {path}")
     if check_name != (committed.gate_name or GATE):
         print(f"Its check is named `{check_name}`. Require that one where this workflow must pass before a merge.")
     return 0
+
+
+def _print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(log_line(f"note: {note}"), file=sys.stderr)

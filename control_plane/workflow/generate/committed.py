@@ -60,6 +60,10 @@ class Committed:
         """Tell whether one of its jobs reports a check of this name."""
         return name in self._check_names().values()
 
+    def variable_of_own_check(self, name: str) -> str:
+        """Return a variable of the step that checks this file, or empty text."""
+        return scalar(self._own_check(), "env", name)
+
     def _check_names(self) -> dict[str, str]:
         """Return the name of each job's check. A job that calls a workflow, or has a matrix, has longer ones."""
         names = {}

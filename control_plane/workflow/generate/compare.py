@@ -22,7 +22,6 @@ _KEYWORDS = {"~": "", "null": "", "true": "true", "false": "false"}
 _DECIMAL = re.compile(r"[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?")
 _PLAIN_INTEGER = re.compile(r"-?[1-9][0-9]*")
 _SPACE_AT_LINE_END = re.compile(r"(?<![\\ \t])[ \t]+$", re.MULTILINE)  # After a backslash, it changes a command.
-_VERSION_TAG = re.compile(r"v(?P<major>[0-9]{1,4})(\.[0-9.]+)?")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -111,12 +110,11 @@ def _is_unordered(expected: list[Any], path: KeyPath) -> bool:
 def _compare_pin(expected: Pin, found: yaml.Node, path: KeyPath) -> Iterator[Difference]:
     wanted = expected.written.value
     wanted_action, _, wanted_version = wanted.partition("@")
-    action, _, version = (_scalar_text(found) or "").strip().partition("@")
+    uses = (_scalar_text(found) or "").strip()
+    action, _, version = uses.partition("@")
     if action.lower() != wanted_action.lower() or bool(version) != bool(wanted_version):
         yield _difference(found, path, f"should be {clip(wanted)!r}")
-        return
-    tag = _VERSION_TAG.fullmatch(version)
-    if tag and int(tag["major"]) < expected.oldest_major:
+    elif expected.is_too_old(uses):
         yield _difference(found, path, f"should be at v{expected.oldest_major} or later")
 
 

@@ -1,6 +1,7 @@
 """Writes the whole workflow: the setup job, each group's jobs, and the gate."""
 
 import shlex
+from dataclasses import dataclass
 
 from control_plane.errors import InputError
 from control_plane.workflow.generate.committed import Committed
@@ -22,6 +23,7 @@ from control_plane.workflow.generate.parts import (
     steps_with_needs,
     without_empty,
 )
+from control_plane.workflow.generate.pins.moved import keep_moved_pins
 from control_plane.workflow.generate.refusals.limits import check_conditions, check_groups, check_size
 from control_plane.workflow.generate.refusals.pitfalls import refuse_pitfalls
 from control_plane.workflow.generate.run_settings import refuse_waiting
@@ -31,12 +33,19 @@ from control_plane.workflow.generate.yaml_text import Noted, to_yaml
 MAX_JOB_ID = 100
 
 
-def new_workflow(spec: WorkflowSpec, committed: Committed) -> str:
-    """Return the text to write in place of the committed file."""
+@dataclass(frozen=True, kw_only=True)
+class NewWorkflow:
+    text: str
+    notes: list[str]  # For whoever writes it.
+
+
+def new_workflow(spec: WorkflowSpec, committed: Committed) -> NewWorkflow:
+    """Return what to write in place of the committed file."""
     document = workflow_document(spec, committed, is_for_writing=True)
-    text = workflow_text(spec, document)
+    pinned = keep_moved_pins(spec, document, committed)
+    text = workflow_text(spec, pinned.document)
     check_size(text)
-    return text
+    return NewWorkflow(text=text, notes=pinned.kept)
 
 
 def workflow_text(spec: WorkflowSpec, document: Yaml) -> str:

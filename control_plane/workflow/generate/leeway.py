@@ -5,11 +5,18 @@ here, at the place that it changes, which other forms do what the pack says. Whe
 packs only, offer it to those only. `tests/stored/workflows` holds files of earlier releases that must keep passing.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
-from control_plane.workflow.generate.yaml_text import Noted
+from control_plane.model.key_paths import KeyPath
+from control_plane.workflow.generate.yaml_text import AllOf, Noted
+
+_VERSION_TAG = re.compile(r".*@v(?P<major>[0-9]{1,4})(\.[0-9.]+)?")
+
+# It takes a value's path, the value, and the table that holds it, and returns what is to stand in its place.
+Change = Callable[[KeyPath, Any, Mapping[str, Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -33,6 +40,11 @@ class Pin:
 
     written: Noted
     oldest_major: int = 0
+
+    def is_too_old(self, uses: str) -> bool:
+        """Tell whether another `uses` of this action has the tag of a version that would not work."""
+        tag = _VERSION_TAG.fullmatch(uses)
+        return tag is not None and int(tag["major"]) < self.oldest_major
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,3 +72,39 @@ def as_written(value: Any) -> Any:
     if isinstance(value, list):
         return [as_written(item) for item in value]
     return value
+
+
+def plain(value: Any) -> Any:
+    """Return the value as GitHub reads it from the file, with no leeway and no comments."""
+    if isinstance(value, Wording | Pin | Either):
+        return plain(value.written)
+    if isinstance(value, Noted):
+        return plain(value.value)
+    if isinstance(value, AllOf):
+        return " && ".join(value)
+    if isinstance(value, Mapping):
+        table = {key: plain(item) for key, item in value.items()}
+        return {key: item for key, item in table.items() if item != ABSENT}
+    if isinstance(value, list):
+        return [plain(item) for item in value]
+    return value
+
+
+def with_values(document: Any, change: Change, *, in_other_forms: bool = True) -> Any:
+    """Return a document in which each value that is no table and no list has gone through `change`."""
+
+    def changed(value: Any, path: KeyPath, table: Mapping[str, Any]) -> Any:
+        if isinstance(value, Either):
+            others = value.also_right
+            if in_other_forms:
+                others = tuple(changed(other, path, table) for other in others)
+            return Either(written=changed(value.written, path, table), also_right=others)
+        if isinstance(value, Noted) and not isinstance(value.value, str):
+            return replace(value, value=changed(value.value, path, table))
+        if isinstance(value, Mapping):
+            return {key: changed(item, (*path, key), value) for key, item in value.items()}
+        if isinstance(value, list):
+            return [changed(item, (*path, index), table) for index, item in enumerate(value)]
+        return change(path, value, table)
+
+    return changed(document, (), {})

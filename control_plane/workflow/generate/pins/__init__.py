@@ -1,0 +1,1 @@
+"""Keeps the pins that a bot has moved in a generated file."""
