@@ -25,6 +25,7 @@ TYPES = {
     "any": "various",
     "minutes": "[minutes](../how-to/costs.md)",
     "value": "[value](rules.md#values)",
+    "runner": "[runner](../how-to/generate-a-workflow.md#runners)",
     "condition": "[condition](rules.md#conditions)",
 }
 LOCAL_FACTS = {

@@ -176,6 +176,7 @@ class Job:
     named_by: tuple[str, ...] = ()
     runner_key: str = "runs_on"
     runner: str = ""  # That of every row, if rows have no `runner_key`.
+    runner_labels: tuple[str, ...] = ()  # The same as a list, if a label has an expression, which may hold commas.
     featured: bool = False  # The views show the URLs that its rows build from.
     shown: Mapping[str, str] = field(default_factory=dict)  # By heading, the row keys whose values the views list.
     skip_passed: Table = ()
@@ -231,6 +232,11 @@ class Workflow:
     pack: int = 0  # The pack that first declared it, as an index into the folders of the program's origin.
     is_adopted: bool = False  # Its file is the project's own, with a guard on each job.
     is_callers: bool = False  # It belongs to a repository that calls this one.
+    name: str = ""  # This and the rest are for the generator, and are empty where the pack leaves it the choice.
+    runner_labels: tuple[str, ...] = ()
+    env: Mapping[str, Any] = field(default_factory=dict)
+    defaults: Mapping[str, str] = field(default_factory=dict)  # The keys under `defaults.run`.
+    gate: str = ""
 
     def has_group(self, group: str) -> bool:
         """Tell whether the workflow runs a job group."""

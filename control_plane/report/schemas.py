@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from control_plane.gather.fixtures.fixture import Fixture
 from control_plane.gather.fixtures.timeline import Timing
 from control_plane.model.plan import Plan
-from control_plane.pack.read.schema import CATALOG_ENTRY, PACK, SECTIONS, Key, Section
+from control_plane.pack.read.schema import CATALOG_ENTRY, PACK, RULE, SECTIONS, Key, Section
 from control_plane.report.descriptions import DESCRIPTIONS
 
 Schema = dict[str, Any]
@@ -69,7 +69,10 @@ def _described(model: type[BaseModel]) -> Schema:
 def _basic_types() -> dict[str, Schema]:
     """Return the definitions of the types that are not sections."""
     wanted = {**_PLAIN_VALUE, "minItems": 1}
+    runner_keys = {"group": _ref("value"), "labels": _ref("value"), "value": _ref("runner")}
+    runner_table = {"type": "object", "properties": _section("rule", RULE)["properties"] | runner_keys}
     return {
+        "runner": _one_or_more({"anyOf": [_ref("entry"), runner_table | {"additionalProperties": False}]}),
         "value": _one_or_more(_ref("entry")),
         "clause": {"type": "object", "minProperties": 1, "additionalProperties": {"anyOf": [wanted, _ref("clause")]}},
         "condition": _one_or_more(_ref("clause")),

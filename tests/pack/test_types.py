@@ -24,6 +24,7 @@ WRONG = {
     "minutes": [True, "2", [2]],
     "condition": [True, "push", ["push"], [], {}],
     "value": [1.5, [True]],
+    "runner": [1.5, [True], {"group": 1}, {"labels": []}],
     "any": [1.5, [1.5]],
 }
 

@@ -199,7 +199,6 @@ REFUSED = {
     "did you mean 'contents'": 'jobs.a = { run = "a", permissions.content = "write" }',
     "unknown level 'read'": 'jobs.a = { run = "a", permissions.id-token = "read" }',
     "names no image": 'jobs.a = { run = "a", container = "" }',
-    "list of runner labels": 'jobs.a = { matrix.os = ["x"], run = "a", runs_on = ["self-hosted", "{os}"] }',
     "must be OWNER/REPO@REF": STEP % 'uses = "setup-python"',
     "id: Name it with letters": STEP % 'run = "a", id = "a b"',
     "env: It must be a table": STEP % 'run = "a", env = "b"',

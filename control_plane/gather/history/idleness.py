@@ -43,8 +43,10 @@ def find_idleness(run: Evaluation, payload: Payload, event_use: EventUse, enviro
         return Idleness(work=work)
     if policy.is_forced:
         return Idleness(work=work, why_not_idle="it is forced")
+    declared = run.program.workflows.get(run.facts.workflow)
+    gate_job = declared.gate if declared and declared.gate else DEFAULT_GATE_NAME
     try:
-        twins = Twins(payload, environment, setup_job=run.facts.setup_job, gate_job=DEFAULT_GATE_NAME)
+        twins = Twins(payload, environment, setup_job=run.facts.setup_job, gate_job=gate_job)
         return Idleness(work=work, twin=twins.find(work))
     except ControlPlaneError as error:
         return Idleness(work=work, why_not_idle=str(error))

@@ -112,6 +112,7 @@ class _JobCompiler:
             named_by=named_by,
             runner_key=row.runner.key,
             runner=row.runner.of_every_row,
+            runner_labels=row.runner.labels,
             featured=bool(uses) and not source,
             shown=shown,
             skip_passed=read_yes_or_no(self._names, node["skip_passed"]),

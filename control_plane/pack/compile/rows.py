@@ -12,12 +12,14 @@ from control_plane.pack.compile.conditions import compile_rule, is_set
 from control_plane.pack.compile.matrix import Matrix
 from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.private import private_name
+from control_plane.pack.compile.runners import as_label_lists, is_list_for_github, read_labels
 from control_plane.pack.compile.step_texts import as_written
 from control_plane.pack.compile.values import CompiledValue, compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import ENTRY
 
 RUNS_ON = "runs_on"
+_TWO_RUNNERS = "The row has a key `runs_on` as well, which says something else. Keep one of them."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +28,7 @@ class RunsOn:
 
     key: str = RUNS_ON
     of_every_row: str = ""
+    labels: tuple[str, ...] = ()  # Set if GitHub fills in some of them.
 
 
 class RowShape:
@@ -134,6 +137,13 @@ class RowShape:
         """Compile the group's `runs_on`. If it differs between rows and no key holds it, add a key that does."""
         if not node:
             return RunsOn()
+        node = as_label_lists(node)
+        if is_list_for_github(node):
+            if RUNS_ON in self.cells:
+                node.fail(_TWO_RUNNERS)
+            labels = read_labels(node, self.cells)
+            return RunsOn(of_every_row=",".join(labels), labels=labels)
+
         is_for_github = isinstance(node.value, str) and "${{" in node.value  # Such as ${{ vars.RUNNER }}.
         if is_for_github:
             table: Table = (Entry(value=as_written(node, self.cells)),)
@@ -147,7 +157,7 @@ class RowShape:
             if table == (Entry(value=Ref(slot)),):
                 return RunsOn(key=key)
         if RUNS_ON in self.cells:
-            node.fail("The row has a key `runs_on` as well, which says something else. Keep one of them.")
+            node.fail(_TWO_RUNNERS)
         self.cells[RUNS_ON] = self._symbols.define(f"{self._level}::runner", RUNS_ON, self._level, table, node.at)
         return RunsOn()
 

@@ -10,6 +10,12 @@ from typing import Any
 from control_plane.actions.expressions import as_template
 from control_plane.actions.variables import variable_for
 from control_plane.errors import nearest, unknown
+from control_plane.pack.compile.github_keys import (
+    check_github_name,
+    read_container,
+    read_named_values,
+    refuse_other_keys,
+)
 from control_plane.pack.compile.step_scripts import check_scripts, uses_github_script
 from control_plane.pack.compile.step_texts import (
     as_written,
@@ -28,13 +34,10 @@ _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
     *("working-directory", "continue-on-error", "timeout-minutes"),
 )
-_CONTAINER_KEYS = ("image", "credentials", "env", "ports", "volumes", "options")
 _SCOPES = (
     *("actions", "artifact-metadata", "attestations", "checks", "contents", "deployments", "discussions", "id-token"),
     *("issues", "models", "packages", "pages", "pull-requests", "repository-projects", "security-events", "statuses"),
 )
-_NAME = re.compile(r"[A-Za-z_][\w-]*")
-_BAD_NAME = "Name it with letters, digits, _ and -, starting with a letter."
 _ACTION = re.compile(r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?")
 _WORKFLOW_FILE = r"\.github/workflows/[\w.-]+\.ya?ml"
 _WORKFLOW = re.compile(rf"\./{_WORKFLOW_FILE}|[\w.-]+/[\w.-]+/{_WORKFLOW_FILE}@[\w./-]+")
@@ -106,15 +109,15 @@ def _read_step_list(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
 
 
 def _check_step(step: Node, row: Collection[str]) -> None:
-    _refuse_other_keys(step, "step key", _STEP_KEYS)
+    refuse_other_keys(step, "step key", _STEP_KEYS)
     if bool(step["run"]) == bool(step["uses"]):
         step.fail("A step needs either `run` or `uses`.")
     if step["run"]:
         _check_run_step(step, row)
     else:
         _check_action_step(step)
-    if step["id"] and not _NAME.fullmatch(step["id"].text()):
-        step["id"].fail(_BAD_NAME)
+    if step["id"]:
+        check_github_name(step["id"], step["id"].text())
     if step["if"] and isinstance(step["if"].value, str):
         check_expressions(step["if"], as_template(step["if"].value), row)
 
@@ -152,12 +155,6 @@ def _check_type(node: Node, wanted: type, described: str) -> None:
         node.must_be(f"{described}, or an expression in ${{{{ }}}}")
 
 
-def _refuse_other_keys(node: Node, noun: str, keys: Collection[str]) -> None:
-    for key, item in node.table().items():
-        if key not in keys:
-            item.fail(unknown(noun, key, keys))
-
-
 def _read_called_workflow(node: Node, _: Collection[str]) -> str:
     if not _WORKFLOW.fullmatch(node.text()):
         node.fail(
@@ -167,29 +164,10 @@ def _read_called_workflow(node: Node, _: Collection[str]) -> str:
     return node.text()
 
 
-def _read_named_values(node: Node, row: Collection[str]) -> dict[str, Any]:
-    values = {}
-    for name, item in node.table().items():
-        if not _NAME.fullmatch(name):
-            item.fail(_BAD_NAME)
-        scalar_of(item)
-        values[name] = filled(item, row)
-    return values
-
-
 def _read_secrets(node: Node, row: Collection[str]) -> Any:
     if node.is_table:
-        return _read_named_values(node, row)
+        return read_named_values(node, row)
     return node.choice("value", ("inherit",))
-
-
-def _read_container(node: Node, row: Collection[str]) -> Any:
-    if node.is_table:
-        _refuse_other_keys(node, "container key", _CONTAINER_KEYS)
-        node.required("image", "the image to run in.")
-    elif not node.text().strip():
-        node.fail("It names no image. Give one, or remove this key.")
-    return filled(node, row)
 
 
 def _read_minutes(node: Node, row: Collection[str]) -> Any:
@@ -219,10 +197,10 @@ _READERS: dict[str, Callable[[Node, Collection[str]], Any]] = {
     "run": _read_command,
     "steps": _read_step_list,
     "uses": _read_called_workflow,
-    "with": _read_named_values,
+    "with": read_named_values,
     "secrets": _read_secrets,
-    "env": _read_named_values,
-    "container": _read_container,
+    "env": read_named_values,
+    "container": read_container,
     "timeout_minutes": _read_minutes,
     "permissions": _read_permissions,
 }

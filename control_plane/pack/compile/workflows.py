@@ -4,16 +4,22 @@ import re
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from control_plane.actions.job_names import MAX_LISTED
 from control_plane.errors import unknown
 from control_plane.model.catalog import Setting
 from control_plane.model.expressions import RUN
 from control_plane.model.facts import EVENTS
 from control_plane.model.program import Workflow
 from control_plane.model.value_types import SettingType
+from control_plane.pack.compile.github_keys import read_defaults, read_named_values
 from control_plane.pack.compile.names import Names
+from control_plane.pack.compile.runners import read_workflows_runner
 from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import WORKFLOW
+
+MAX_GATE_NAME = MAX_LISTED - len(" (pull_request_review_comment)")  # The event may follow the name.
+_KEYS_FOR_THE_GENERATOR = ("name", "runs_on", "env", "defaults", "gate")
 
 
 def read_workflows(
@@ -39,6 +45,11 @@ def _read_workflow(names: Names, node: Node, inputs: Mapping[str, Setting], jobs
         platform_jobs[platform] = item.text()
     if node["platform_groups"] and not node["platform_jobs"]:
         node["platform_groups"].fail("It says what the jobs in `platform_jobs` run. Add that key, or remove this.")
+    for key in _KEYS_FOR_THE_GENERATOR:
+        if node[key] and node["adopted"].boolean():
+            node[key].fail(
+                "It is for a generated workflow, and this one is adopted. Say it in the workflow's own file."
+            )
 
     return Workflow(
         at=node.at,
@@ -50,7 +61,39 @@ def _read_workflow(names: Names, node: Node, inputs: Mapping[str, Setting], jobs
         pack=node.first_depth,
         is_adopted=bool(node["adopted"]) and node["adopted"].boolean(),
         is_callers=any(inputs[name].type is SettingType.CALLER for name in fixed_inputs),
+        name=_read_name(node["name"]),
+        runner_labels=read_workflows_runner(node["runs_on"]),
+        env=_read_variables(node["env"], inputs),
+        defaults=read_defaults(node["defaults"], ()),
+        gate=_read_gate_name(node["gate"]),
     )
+
+
+def _read_name(node: Node) -> str:
+    name = node.text()
+    is_plain = name.isprintable() and name == " ".join(name.split()) and "${{" not in name
+    if node and not (name and is_plain):
+        node.must_be("a name on one line, with single spaces and no ${{ }}")
+    return name
+
+
+def _read_gate_name(node: Node) -> str:
+    name = _read_name(node)
+    if len(name) > MAX_GATE_NAME:
+        node.fail(f"GitHub would cut so long a name. Give it at most {MAX_GATE_NAME} characters.")
+    return name
+
+
+def _read_variables(node: Node, inputs: Collection[str]) -> dict[str, Any]:
+    """Read a workflow's `env`. The planner reads its inputs from variables, and a dry run would not see these."""
+    variables = read_named_values(node, ())
+    for name, value in variables.items():
+        if name.isupper() and name.lower() in inputs and "${{" not in str(value):
+            node[name].fail(
+                f"It would set the input {name.lower()} in real runs, and not in dry runs. "
+                f"Write inputs.{name.lower()} for this workflow, or rename the variable."
+            )
+    return variables
 
 
 def _read_triggers(node: Node) -> dict[str, Any]:

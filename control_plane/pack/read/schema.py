@@ -1,7 +1,7 @@
 """Every key of the rules, with its type and its description. Loading, the JSON Schema and the reference read this.
 
-A type is one of `text`, `boolean`, `number`, `texts` (one or a list), `value`, `condition`, `minutes` and `any`, or the
-name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it whose names the pack chooses.
+A type is one of `text`, `boolean`, `number`, `texts` (one or a list), `value`, `condition`, `minutes`, `runner` and
+`any`, or the name of a section. `[NAME]` is a list of that type, and `{NAME}` a table of it with names of the pack's.
 """
 
 from dataclasses import dataclass
@@ -252,7 +252,9 @@ JOB = Section(
             "read, so the row must hold all that they take from the event.",
         ),
         "starts": Key("value", "For costs: the jobs that one row really starts, as `json` with name, shards, runs_on."),
-        "runs_on": Key("value", "Its runner's label, or a fixed list of labels; by default the row's `runs_on`."),
+        "runs_on": Key(
+            "runner", "Its runner: a label, a list, or a table of `group` and `labels`. By default the row's `runs_on`."
+        ),
         "run": Key("text", "The command that a generated workflow runs. Each row key is a variable, in upper case."),
         "steps": Key("any", "A list of GitHub's steps, in place of `run`. They see the same variables."),
         "uses": Key("text", "A reusable workflow to call, in place of `run`."),
@@ -319,6 +321,13 @@ WORKFLOW = Section(
     {
         "on": Key("any", "Its triggers, as GitHub spells them."),
         "adopted": Key("boolean", "Its file holds the steps, and `adopt` edits it. `workflow` never writes it."),
+        "name": Key("text", "The name of the generated workflow; by default its file's."),
+        "runs_on": Key(
+            "any", "The runner of its setup, chain and gate jobs: a label, a list, or a table with `group`."
+        ),
+        "env": Key("any", "Variables for all its jobs, other than those that call a workflow."),
+        "defaults": Key("any", "GitHub's `defaults`, for the steps of all its job groups."),
+        "gate": Key("text", "The name of its required check; by default `gate`, or `NAME / gate`."),
         "inputs": Key("{value}", "The inputs that it sets. They may depend on `event`."),
         "jobs": Key("texts", "The job groups that it has; by default all. `!NAME` stands for all but that one."),
         "platform_jobs": Key("{text}", "For each platform, the one job that stands for all of its groups, for `gate`."),

@@ -13,7 +13,6 @@ from control_plane.workflow.generate.leeway import ABSENT, Either, Wording, as_w
 from control_plane.workflow.generate.parts import (
     GATE,
     MARK,
-    RUNNER,
     SETUP,
     WorkflowSpec,
     Yaml,
@@ -75,9 +74,9 @@ def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writin
     jobs[GATE] = _gate_job(spec, committed, needs=required)
     check_conditions(jobs)
 
-    name = "CI" if spec.stem == "ci" else spec.stem
-    document: Yaml = {"name": Wording(written=name), "on": on, "permissions": {}}
-    return document | without_empty({"concurrency": run_concurrency(spec), "jobs": jobs})
+    name = spec.declared.name or Wording(written="CI" if spec.stem == "ci" else spec.stem)
+    document: Yaml = {"name": name, "on": on, "permissions": {}}
+    return document | without_empty({"concurrency": run_concurrency(spec), "env": spec.declared.env, "jobs": jobs})
 
 
 def _check_id(spec: WorkflowSpec, group: str, job_id: str, taken_ids: set[str]) -> None:
@@ -98,7 +97,7 @@ def _setup_job(spec: WorkflowSpec) -> Noted:
         "env": planner_inputs(spec),
     }
     job = {
-        "runs-on": RUNNER,
+        "runs-on": spec.runner,
         "timeout-minutes": 15,
         "permissions": {
             "contents": "read",
@@ -125,13 +124,16 @@ def _check_arguments(spec: WorkflowSpec) -> str | Either:
 
 def _gate_job(spec: WorkflowSpec, committed: Committed, needs: list[str]) -> Noted:
     chosen = gate_name(spec, committed)
-    if chosen.name == GATE:
+    if chosen.name in (GATE, spec.declared.gate):
         comment = "Require this check. It fails unless all that was planned succeeded."
     else:
         comment = "It fails unless all that was planned succeeded. Checks go by name, so it has a name of its own."
 
     permissions: Yaml = {}
-    steps = steps_with_needs(spec, {"command": "gate"})
+    inputs = {"command": "gate"}
+    if spec.declared.gate:  # An idle run finds the gate of the run that does the work by its name.
+        inputs["args"] = shlex.quote(f"--name={spec.declared.gate}")
+    steps = steps_with_needs(spec, inputs)
     if spec.action.startswith("./"):
         permissions["contents"] = "read"
         steps.insert(0, checkout())
@@ -140,7 +142,7 @@ def _gate_job(spec: WorkflowSpec, committed: Committed, needs: list[str]) -> Not
         "name": name_of_gate_job(spec, chosen),
         "needs": needs,
         "if": "always()",
-        "runs-on": RUNNER,
+        "runs-on": spec.runner,
         "permissions": permissions,
         "steps": steps,
     }

@@ -88,7 +88,7 @@ def choose_workflow(program: Program, asked: str, output: Path | None) -> tuple[
 def _goes_by_name(program: Program, entry: str, name: str) -> bool:
     """Tell whether runs would be planned otherwise in a file of another name, by which the planner knows a workflow."""
     declared = program.workflows[entry]
-    has_settings = bool(declared.inputs or declared.jobs is not None or declared.platform_jobs)
+    has_settings = bool(declared.inputs or declared.jobs is not None or declared.platform_jobs or declared.gate)
     is_read_by_rules = "workflow" in (*program.reads.outline, *program.reads.finish)
     return has_settings or is_read_by_rules or name in program.workflows
 

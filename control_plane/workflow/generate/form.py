@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from control_plane.actions.expressions import ANY_KEY, Reference, references
+from control_plane.actions.expressions import ANY_KEY, Reference, references, references_inside
 from control_plane.model.catalog import Setting
 from control_plane.model.facts import Facts
 from control_plane.model.given import input_slot
@@ -22,9 +22,9 @@ def pack_name(name: str) -> str:
 
 def inputs_read_by_jobs(spec: WorkflowSpec) -> set[str]:
     """Return the names of the workflow's inputs that its jobs read themselves, or ANY_KEY if they may read all."""
-    read: set[Reference] = set()
+    read: set[Reference] = set(references_inside([dict(spec.declared.env), list(spec.declared.runner_labels)]))
     for group in spec.groups:
-        for expression in job_expressions(spec.program.jobs[group]):
+        for expression in job_expressions(spec.job_with_shared_keys(group)):
             read.update(references(expression))
 
     names = set()

@@ -2,7 +2,7 @@
 
 GitHub tells checks apart by their names alone. If two runs both report `gate` on a commit, the quicker one allows the
 merge. So the main workflow has that name, and any other has "NAME / gate". And a run that another event starts for a
-pull request's commit has the event after the name, as in "gate (push)".
+pull request's commit has the event after the name, as in "gate (push)". A pack may choose the name.
 """
 
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ from typing import Any
 
 from control_plane.actions.job_names import CALL_SEPARATOR
 from control_plane.actions.workflow_file import entries, events_of, items, scalar
+from control_plane.errors import InputError
 from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.files import DEFAULT_NAME, own_workflows
 from control_plane.workflow.generate.leeway import ABSENT, Either, either
@@ -46,6 +47,10 @@ class _Rank:
 def gate_name(spec: WorkflowSpec, committed: Committed) -> GateName:
     """Choose the name. One that the committed file has of its own stays, since a branch may require it."""
     on = _triggers_of_target(spec)
+    if spec.declared.gate:
+        _check_name_is_free(spec, on)
+        return GateName(name=spec.declared.gate, clashes=False)
+
     own_rank = _rank(spec.name, on, is_generated=True, has_the_name=committed.gate_name == GATE)
     is_main = is_main_of_pack(spec)
     clashes = False
@@ -64,10 +69,21 @@ def gate_name(spec: WorkflowSpec, committed: Committed) -> GateName:
     return GateName(name=own_name, clashes=clashes)
 
 
+def _check_name_is_free(spec: WorkflowSpec, on: Triggers) -> None:
+    """Refuse the pack's own name for the check if another workflow reports it on the same commits."""
+    name = spec.declared.gate
+    for rival in other_workflows(spec.root, spec.name):
+        if reports_gate(rival, name) and start_for_same_commits(on, triggers_of(rival)):
+            raise InputError(
+                f"{spec.declared.at.child('gate')}: {rival.name} also reports a check named {name!r}, so the quicker "
+                "of the two would allow a merge. Rename one of them."
+            )
+
+
 def name_of_gate_job(spec: WorkflowSpec, chosen: GateName) -> Either:
     """Return the `name` of the gate's job, with the other names that a committed file may have."""
     names = [chosen.name]
-    if not chosen.clashes:
+    if not chosen.clashes and not spec.declared.gate:
         names.append(GATE)
     fixed_names: list[Any] = list(names)
     if GATE in names:
@@ -135,10 +151,10 @@ def _rank(file_name: str, on: Triggers, *, is_generated: bool, has_the_name: boo
     )
 
 
-def reports_gate(workflow: Committed) -> bool:
-    """Tell whether a workflow starts by itself, and reports a check named `gate`."""
+def reports_gate(workflow: Committed, name: str = GATE) -> bool:
+    """Tell whether a workflow starts by itself, and reports a check of the gate's name."""
     starts_by_itself = any(event != "workflow_call" for event in events_of(workflow.document))
-    return starts_by_itself and workflow.has_check(GATE)
+    return starts_by_itself and workflow.has_check(name)
 
 
 def _triggers_of_target(spec: WorkflowSpec) -> Triggers:

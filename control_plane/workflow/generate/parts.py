@@ -1,13 +1,15 @@
 """Holds the workflow to write, and the names, expressions and steps that its jobs share."""
 
 import shlex
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from control_plane.actions.runner_labels import RunsOnValue, as_runs_on
 from control_plane.model.graph import Graph
-from control_plane.model.program import Job, Program
+from control_plane.model.location import NOWHERE
+from control_plane.model.program import Job, Program, Workflow
 from control_plane.workflow.generate.leeway import Pin, Wording
 from control_plane.workflow.generate.yaml_text import Noted
 
@@ -46,9 +48,28 @@ class WorkflowSpec:
     root: Path  # The repository, where the workflows that it calls are looked up.
 
     @cached_property
+    def declared(self) -> Workflow:
+        """What the pack says of it."""
+        return self.program.workflows[self.entry] if self.entry else Workflow(at=NOWHERE)
+
+    @property
+    def runner(self) -> RunsOnValue:
+        """The `runs-on` of the jobs that the generator adds, such as the gate."""
+        return as_runs_on(self.declared.runner_labels) or RUNNER
+
+    def job_with_shared_keys(self, group: str) -> Job:
+        """Return a group as its steps find it: with the workflow's `env` and `defaults` under its own."""
+        job = self.program.jobs[group]
+        if "uses" in job.steps:
+            return job  # GitHub hands neither to a workflow that is called.
+        env = {**self.declared.env, **job.steps.get("env", {})}
+        defaults = {**self.declared.defaults, **job.steps.get("defaults", {})}
+        return replace(job, steps={**job.steps, **without_empty({"env": env, "defaults": defaults})})
+
+    @cached_property
     def groups(self) -> dict[str, int]:
         """Its job groups, each with its place among them."""
-        listed = self.program.workflows[self.entry].jobs if self.entry else None
+        listed = self.declared.jobs
         if listed is None:
             listed = tuple(self.program.jobs)
         return {group: place for place, group in enumerate(listed)}
@@ -145,6 +166,11 @@ def call_inputs(job: Job) -> Yaml:
     if "with" in job.steps:
         return dict(job.steps["with"])
     return {key: cell(key) for key in job.cells}
+
+
+def default_shell(job: Job) -> str:
+    """Return the shell that the pack gives to the job's steps which name none, or empty text."""
+    return str(job.steps.get("defaults", {}).get("shell", ""))
 
 
 def permissions(job: Job) -> str | dict[str, str]:

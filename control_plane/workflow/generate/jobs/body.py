@@ -16,9 +16,11 @@ from control_plane.workflow.generate.parts import (
     WorkflowSpec,
     Yaml,
     checkout,
+    default_shell,
     expression,
     noted_uses,
     permissions,
+    without_empty,
 )
 from control_plane.workflow.generate.yaml_text import Noted
 from control_plane.workflow.rows import has_one_row
@@ -35,7 +37,7 @@ def reports_by_leg(spec: WorkflowSpec, group: str) -> bool:
 
 def body(spec: WorkflowSpec, group: str, callees: Callees) -> Yaml:
     """Return the keys of the group's job that say what it does. Those that are empty are left out later."""
-    job = spec.program.jobs[group]
+    job = spec.job_with_shared_keys(group)
     if "uses" in job.steps:
         return {
             "permissions": permissions(job),
@@ -51,16 +53,17 @@ def body(spec: WorkflowSpec, group: str, callees: Callees) -> Yaml:
         reported = {name: f"steps.{reporter}.outputs.{name}" for name in spec.reported_outputs[group]}
     outputs = {}
     if reports_by_leg(spec, group):
-        steps += _report_steps(group, reported, in_container="container" in job.steps)
+        steps += _report_steps(group, job, reported)
     else:
         outputs = {name: expression(source) for name, source in reported.items()}
     return {
-        "runs-on": runs_on(job),
+        "runs-on": runs_on(spec.program, job),
         "container": job.steps.get("container"),
         "timeout-minutes": job.steps.get("timeout_minutes"),
         "continue-on-error": _may_fail(spec, group),
         "permissions": permissions(job),
         "env": job_variables(spec, group),
+        "defaults": without_empty({"run": job.steps.get("defaults")}),
         "outputs": outputs,
         "steps": _after_checkout(steps, spec.program, job),
     }
@@ -85,15 +88,16 @@ def _may_fail(spec: WorkflowSpec, group: str) -> str:
 def _packs_steps(program: Program, job: Job) -> list[Yaml]:
     """Return the steps for the group's `run` or `steps`."""
     in_container = "container" in job.steps
+    shell = default_shell(job)
     if "run" in job.steps:
-        return [command_step(job.steps["run"], in_container=in_container)]
+        return [command_step(job.steps["run"], in_container=in_container, default_shell=shell)]
     runs_under = systems(program, job)
     steps = []
     for step in job.steps["steps"]:
         if "uses" in step:
             steps.append(step | {"uses": _with_comment(step["uses"])})
         else:
-            steps.append(protected_step(step, runs_under, in_container=in_container))
+            steps.append(protected_step(step, runs_under, in_container=in_container, default_shell=shell))
     return steps
 
 
@@ -123,7 +127,7 @@ def _with_comment(uses: str) -> Noted:
     return noted_uses(action)
 
 
-def _report_steps(group: str, reported: dict[str, str], *, in_container: bool) -> list[Any]:
+def _report_steps(group: str, job: Job, reported: dict[str, str]) -> list[Any]:
     """Return the steps that save a leg's row and outputs as JSON, and upload that."""
     script = (
         f"name={group}.$(printf %s \"$ROW\" | cksum | tr ' ' -)\n"
@@ -136,8 +140,12 @@ def _report_steps(group: str, reported: dict[str, str], *, in_container: bool) -
         as_json = expression(f"toJSON({source})")
         members.append(f'"{output}": {as_json}')
     write: Yaml = {"name": Wording(written="Write down what this row made"), "id": REPORT_WRITER, "run": script}
-    if not in_container:  # An image may lack bash.
+    if "container" not in job.steps:  # An image may lack bash.
         write["shell"] = "bash"
+    elif default_shell(job):
+        write["shell"] = "sh"
+    if "working-directory" in job.steps.get("defaults", {}):
+        write["working-directory"] = "."  # The upload looks in the workspace.
     write["env"] = {"ROW": expression("toJSON(matrix)"), "OUTPUTS": ", ".join(members)}
 
     name = expression(f"steps.{REPORT_WRITER}.outputs.name")

@@ -30,28 +30,28 @@ class _Sign(Enum):
     HIDING_PIPE = auto()
 
 
-def command_step(command: str, *, in_container: bool) -> Yaml:
+def command_step(command: str, *, in_container: bool, default_shell: str) -> Yaml:
     """Return the step for a job group's `run`."""
-    if not in_container:
+    if not in_container and not default_shell:
         return {"run": command, "shell": "bash"}  # Every hosted runner has it, and GitHub starts it with pipefail.
-    return protected_step({"run": command}, set(), in_container=True)
+    return protected_step({"run": command}, set(), in_container=in_container, default_shell=default_shell)
 
 
-def protected_step(step: Yaml, systems: set[System], *, in_container: bool) -> Yaml:
+def protected_step(step: Yaml, systems: set[System], *, in_container: bool, default_shell: str) -> Yaml:
     """Return a step whose pipelines hide no failure. A committed file may lack that where it may hide none."""
     script = step.get("run", "")
     if not may_have_a_pipeline(script):
         return step
     must_be_protected = surely_hides_a_failure(script)
 
-    if "shell" not in step and not in_container:
+    if "shell" not in step and not in_container and not default_shell:
         if systems != {System.UNIX}:
             return step
         if must_be_protected:
             return step | {"shell": "bash"}
         return step | {"shell": either("bash", ABSENT)}
 
-    shell = step.get("shell", "sh")
+    shell = step.get("shell", default_shell or "sh")
     if not _lacks_pipefail(shell):
         return step
     if must_be_protected and shell == "sh":  # Whoever spelt out a shell's options may have left this one out.

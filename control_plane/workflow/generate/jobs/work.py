@@ -23,7 +23,6 @@ from control_plane.workflow.generate.jobs.leg_names import name_of_legs
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
     REPORTS,
-    RUNNER,
     SETUP,
     WorkflowSpec,
     Yaml,
@@ -127,7 +126,7 @@ def _chain_job(spec: WorkflowSpec, group: str) -> GitHubJob:
     keys = {
         "needs": [SETUP, *awaited_by(spec, group)],
         "if": guard(spec, group),
-        "runs-on": RUNNER,
+        "runs-on": spec.runner,
         "timeout-minutes": 15,
         "permissions": {"contents": "read"},
         "outputs": {output: expression(f"steps.chain.outputs.{output}")},
@@ -153,7 +152,7 @@ def _stage_jobs(spec: WorkflowSpec, group: str, work: Yaml) -> Iterator[GitHubJo
     keys = {
         "needs": [chain_id(group), *ids.values()],
         "if": AllOf([*_after_chain(group), *_NONE_FAILED]),
-        "runs-on": RUNNER,
+        "runs-on": spec.runner,
         "timeout-minutes": 5,
         "steps": [{"run": "echo Every planned stage is built."}],
     }

@@ -46,7 +46,7 @@ def wrong_commits(spec: WorkflowSpec, callees: Callees) -> Iterator[Problem]:
 def _under_pull_request(spec: WorkflowSpec, callees: Callees) -> Iterator[Problem]:
     """A checkout gives the change by itself, so only a fixed `ref` can go wrong."""
     for group in spec.groups:
-        job = spec.program.jobs[group]
+        job = spec.job_with_shared_keys(group)
         checkouts: list[Checkout] = []
         for workspace in _workspaces(spec.program, job, callees):
             checkouts += workspace
@@ -69,7 +69,7 @@ def _under_pull_request_target(spec: WorkflowSpec, callees: Callees) -> Iterator
         return
 
     for group in spec.groups:
-        job = spec.program.jobs[group]
+        job = spec.job_with_shared_keys(group)
         if not may_run_on(job, "pull_request_target"):
             continue
         workspaces = _workspaces(spec.program, job, callees)

@@ -46,7 +46,7 @@ class _InView:
 
 def dangling_references(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
     """Yield a problem for each such reference, and for each `if` that is text and so always true."""
-    job = spec.program.jobs[group]
+    job = spec.job_with_shared_keys(group)
     in_view = _InView(needs=_needs(spec, group), steps=set())
     for expression in expressions_outside_steps(job):
         yield from _dangling(expression, in_view, stops_a_step=False)

@@ -12,6 +12,7 @@ from control_plane.planning.expand import MAX_ROWS, too_many_rows
 from control_plane.workflow.generate.jobs.body import NON_BLOCKING, REPORT_WRITER, reports_by_leg
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.guards import has_ordered_stages, lacking_producers
+from control_plane.workflow.generate.jobs.runners import has_unlisted_runners
 from control_plane.workflow.generate.parts import WorkflowSpec, call_inputs
 from control_plane.workflow.generate.refusals.calls import CallChecker
 from control_plane.workflow.generate.written import written_steps
@@ -74,10 +75,11 @@ def _report_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
 
 
 def _runner_problems(spec: WorkflowSpec, job: Job) -> Iterator[str]:
-    if job.runner_key in job.cells and not job.runner:
-        runners = spec.program.facts[job.cells[job.runner_key]].table
-        if any(type(entry.value) is tuple for entry in runners):
-            yield "A row cannot hold a list of runner labels. Give `runs_on` one label, or a list that names no fact."
+    if has_unlisted_runners(spec.program, job):
+        yield (
+            "A label or group in its `runs_on` has a value that only the run knows. Put that value in the row, "
+            'and write one list, as in ["self-hosted", "${{ matrix.pool }}"].'
+        )
     # GitHub turns the whole of a text that holds an expression into one expression.
     commands = [step.get("run", "") for step in written_steps(job)]
     if any(len(command) > MAX_LENGTH and expressions_in(command) for command in commands):

@@ -58,7 +58,7 @@ def pasting_warnings(spec: WorkflowSpec) -> list[str]:
     """Return a warning for each input that hands a stranger's text to an action, which may run it or may not."""
     warnings = []
     for group in spec.groups:
-        job = spec.program.jobs[group]
+        job = spec.job_with_shared_keys(group)
         for paste in _pastes(spec.program, job):
             if paste.use is _Use.OTHER_INPUT and _is_strangers_text(spec.program, job, paste.source):
                 warnings.append(

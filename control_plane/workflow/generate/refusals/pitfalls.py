@@ -8,7 +8,7 @@ from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.leg_names import MAX_NUMBERED_GROUP, needs_number
 from control_plane.workflow.generate.jobs.pipelines import may_have_a_pipeline, sets_pipefail, surely_hides_a_failure
 from control_plane.workflow.generate.jobs.runners import System, systems
-from control_plane.workflow.generate.parts import WorkflowSpec
+from control_plane.workflow.generate.parts import WorkflowSpec, default_shell
 from control_plane.workflow.generate.refusals.commits import wrong_commits
 from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.refusals.dangling import dangling_references
@@ -35,7 +35,7 @@ def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool)
 
 def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str]) -> Iterator[Problem]:
     program = spec.program
-    job = program.jobs[group]
+    job = spec.job_with_shared_keys(group)
     yield from rejected_parts(program, job)
     yield from mistyped_tests(job, Values(program, job, boolean_inputs))
     yield from dangling_references(spec, group)
@@ -50,7 +50,7 @@ def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str])
 
 def _pipelines_without_a_shell(program: Program, job: Job) -> Iterator[Problem]:
     """Find the pipelines that the generator cannot protect, because no one shell suits all the group's runners."""
-    if "container" in job.steps:
+    if "container" in job.steps or default_shell(job):
         return
     for step in job.steps.get("steps", ()):
         script = step.get("run", "")
