@@ -27,6 +27,9 @@ inputs:
     description: >-
       For plan, true (or 1, yes, on) or false (or 0, no, off). true makes the run use no proof, as the label ci:force
       does on a pull request.
+  record:
+    description: For plan, false uploads no run record. Use it where a job downloads all of the run's artifacts.
+    default: "true"
   shadow:
     description: >-
       For plan, the value of toJSON(steps.ID.outputs) of a script that the planner is to replace. The step then
@@ -148,6 +151,7 @@ runs:
         CONTROL_PLANE_ARGS: ${{ inputs.args }}
         CONTROL_PLANE_FORCE: ${{ inputs.force }}
         CONTROL_PLANE_SHADOW: ${{ inputs.shadow }}
+        CONTROL_PLANE_KEEP_RECORD: ${{ inputs.record }}
         CONTROL_PLANE_RECORDS: ${{ runner.temp }}/control-plane-records
         GITHUB_TOKEN: ${{ inputs.token }}
     # An action that is named here is fetched even if its step is skipped, and the job fails if it cannot be, as under

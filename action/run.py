@@ -134,11 +134,21 @@ def command_arguments(command: str) -> list[str]:
     return arguments
 
 
+def settle_record() -> None:
+    """Leave the planner no folder for a run record, if the input `record` says that none is wanted."""
+    wanted = os.environ.get("CONTROL_PLANE_KEEP_RECORD") or "true"
+    if wanted not in ("true", "false"):
+        fail("the `record` input must be true or false")
+    if wanted == "false":
+        os.environ["CONTROL_PLANE_RECORDS"] = ""
+
+
 def main() -> None:
     if sys.version_info < (3, 11):  # noqa: UP036
         fail("control-plane needs Python 3.11 or later; set the `python` input, or run actions/setup-python first")
     command = os.environ["CONTROL_PLANE_COMMAND"]
     arguments = command_arguments(command)
+    settle_record()
     packages = packages_folder()
     checkout = os.environ.get("CONTROL_PLANE_PATH")
     if checkout:

@@ -9,22 +9,33 @@ from typing import Any
 from control_plane.actions.workflow_file import child, parse_yaml
 from control_plane.errors import InputError
 from control_plane.gather.rules import load_rules
+from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import toml_files
 from control_plane.workflow.adopt.changes import Change, changed_text
+from control_plane.workflow.adopt.downloads import job_that_takes_all_artifacts
 from control_plane.workflow.adopt.draft.rules import draft_rules
-from control_plane.workflow.adopt.gate_job import gate_job
+from control_plane.workflow.adopt.gate_job import gate_job, gate_values
 from control_plane.workflow.adopt.job_edits import guard_job, join_summary
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
 from control_plane.workflow.adopt.neighbours import name_of_new_gate, why_more_runs_would_matter
-from control_plane.workflow.adopt.own_jobs import add_gate, add_setup, move_pins, update_gate
+from control_plane.workflow.adopt.own_jobs import (
+    add_gate,
+    add_setup,
+    move_pins,
+    own_step,
+    update_inputs,
+    update_needs_of_gate,
+)
 from control_plane.workflow.adopt.roles import Roles, choose_roles
-from control_plane.workflow.adopt.setup_job import hosted_runner, may_ask_for_contents, own_runner, setup_job
+from control_plane.workflow.adopt.runners import hosted_runner, own_runner
+from control_plane.workflow.adopt.setup_job import checkout_of, may_ask_for_contents, setup_job
 from control_plane.workflow.adopt.source import Source
 from control_plane.workflow.adopt.target import Target
 from control_plane.workflow.generate.committed import Committed, other_workflows
-from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.generate.parts import GATE, SETUP, Yaml
+from control_plane.workflow.generate.yaml_text import Noted
 
 _FILTER_KEYS = ("paths", "paths-ignore")
 _FILTERS_CANNOT_GO = "they are in flow style, or share an anchor with something that stays"
@@ -37,7 +48,8 @@ class Adoption:
     drafted: DraftedRules
     changes: tuple[Change, ...]
     adopted: Committed  # The workflow as it will be.
-    own_runner: Any  # The `runs-on` of the new jobs, unless that is one of GitHub's runners.
+    has_own_runner: bool  # The new jobs do not run on one of GitHub's runners.
+    downloader: str  # The job for whose sake the setup job uploads no record, if there is one.
 
     @property
     def files(self) -> dict[Path, str]:
@@ -53,9 +65,13 @@ def plan_adoption(target: Target) -> Adoption:
     source = target.source
     others = other_workflows(target.root, target.path.name)
     roles = choose_roles(target.jobs, target.path.name, _existing_pack(target))
-    runner = own_runner(target.jobs.values())
+    projects_runner = own_runner(target.jobs.values())
+    runner = projects_runner or hosted_runner(target.jobs.values())
+    downloader = job_that_takes_all_artifacts(target.committed, others)
     changes = [
-        *_changes_to_own_jobs(target, roles, others, runner or hosted_runner(target.jobs.values())),
+        *move_pins(source, target.action),
+        *_changes_to_setup(target, runner, keeps_record=not downloader),
+        *_changes_to_gate(target, roles, others, runner),
         *_changes_to_jobs(source, target.jobs, roles),
     ]
     text = changed_text(source, changes)
@@ -79,7 +95,13 @@ def plan_adoption(target: Target) -> Adoption:
 
     adopted = Committed(name=target.path.name, text=text, document=parse_yaml(text, source.where))
     return Adoption(
-        target=target, roles=roles, drafted=drafted, changes=tuple(changes), adopted=adopted, own_runner=runner
+        target=target,
+        roles=roles,
+        drafted=drafted,
+        changes=tuple(changes),
+        adopted=adopted,
+        has_own_runner=bool(projects_runner),
+        downloader=downloader,
     )
 
 
@@ -89,26 +111,40 @@ def _existing_pack(target: Target) -> Program | None:
     return None
 
 
-def _changes_to_own_jobs(target: Target, roles: Roles, others: Sequence[Committed], runner: Any) -> Iterator[Change]:
+def _changes_to_setup(target: Target, runner: Any, *, keeps_record: bool) -> Iterator[Change]:
     source = target.source
-    yield from move_pins(source, target.action)
-    if SETUP not in target.jobs:
-        yield add_setup(source, setup_job(source.document, rules=target.rules, action=target.action, runner=runner))
+    inputs: Yaml = {"workflow": WORKFLOW_FOLDER + target.path.name}
+    if not keeps_record and not child(own_step(source.document, SETUP), "with", "record"):
+        inputs["record"] = Noted(False, "A job downloads all of the run's artifacts.")
+    if SETUP in target.jobs:
+        yield from update_inputs(source, SETUP, inputs)
+        return
+    inputs = {"rules": target.rules} | inputs
+    job = setup_job(source.document, inputs=inputs, action=target.action, checkout=checkout_of(source), runner=runner)
+    yield add_setup(source, job)
 
+
+def _changes_to_gate(target: Target, roles: Roles, others: Sequence[Committed], runner: Any) -> Iterator[Change]:
+    source = target.source
     conditions = [target.jobs[job_id].condition.own for job_id in roles.gated]
     if GATE in target.jobs:
-        yield from update_gate(source, list(roles.gated), conditions)
+        yield from update_needs_of_gate(source, roles.gated)
+        inputs = {"workflow": WORKFLOW_FOLDER + target.path.name, "values": gate_values(conditions)}
+        yield from update_inputs(source, GATE, inputs)
         return
-    gate = gate_job(
+    job = gate_job(
         file_name=target.path.name,
         needs=roles.gated,
         conditions=conditions,
         action=target.action,
+        checkout=checkout_of(source),
         runner=runner,
         is_called=not may_ask_for_contents(source.document),
     )
     name = name_of_new_gate(target.committed, others)
-    yield add_gate(source, gate if name == GATE else {"name": name} | gate)
+    if name != GATE:
+        job = {"name": name} | job
+    yield add_gate(source, job)
 
 
 def _changes_to_jobs(source: Source, jobs: Mapping[str, WrittenJob], roles: Roles) -> Iterator[Change]:
@@ -122,6 +158,9 @@ def _why_path_filters_stay(target: Target, roles: Roles, others: Sequence[Commit
     """Say what would happen for a change that the filters keep out today, if the workflow started for it."""
     if roles.untouched:
         return f"the job `{roles.untouched[0]}` has no guard, and would start for every change"
+    for job in target.jobs.values():
+        if job.has_line_end_after_condition:
+            return f"the guard of `{job.id}` may not hold it back"
     return why_more_runs_would_matter(target.committed, others)
 
 

@@ -35,6 +35,12 @@ class WrittenJob:
     def own_expression(self) -> Expression:
         return parse(self.condition.own or "success()")
 
+    @property
+    def has_line_end_after_condition(self) -> bool:
+        """Whether its `if` is `${{ }}` and a line end, as in a block that starts with `|`. That text is never empty."""
+        written = scalar(self.node, "if")
+        return written.lstrip().startswith("${{") and written.endswith("\n")
+
 
 def read_jobs(source: Source) -> dict[str, WrittenJob]:
     """Return every job by its id."""

@@ -1,9 +1,11 @@
 """Tells what the repository's other workflows mean for the one to adopt: the name of its check, and who watches it."""
 
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from control_plane.actions.job_names import CALL_SEPARATOR
 from control_plane.actions.workflow_file import child, items, scalar
+from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.gate_name import event_suffix, reports_gate, triggers_of
 from control_plane.workflow.generate.parts import GATE
@@ -24,16 +26,21 @@ def name_of_new_gate(workflow: Committed, others: Sequence[Committed]) -> str:
 
 def why_more_runs_would_matter(workflow: Committed, others: Sequence[Committed]) -> str:
     """Say what a run would set off in another workflow, even one in which every job is left out."""
-    title = scalar(workflow.document, "name") or f".github/workflows/{workflow.name}"
     group = _concurrency_group(workflow)
     for other in others:
-        watched = child(other.document, "on", "workflow_run", "workflows")
-        patterns = [scalar(watched), *map(scalar, items(watched))]
-        if any(pattern.lower() == title.lower() or "*" in pattern for pattern in patterns):
+        if watches(other, workflow):
             return f"{other.name} starts after each run of this workflow, and would start more often"
         if group and group == _concurrency_group(other) and "github.workflow" not in group:
             return f"{other.name} has the same concurrency group, so a run with no work could cancel one of its runs"
     return ""
+
+
+def watches(watcher: Committed, workflow: Committed) -> bool:
+    """Tell whether the runs of `workflow` start `watcher`, through its event `workflow_run`."""
+    title = scalar(workflow.document, "name") or WORKFLOW_FOLDER + workflow.name
+    watched = child(watcher.document, "on", "workflow_run", "workflows")
+    patterns = [scalar(watched), *map(scalar, items(watched))]
+    return any(fnmatchcase(title.lower(), pattern.lower()) or pattern == title for pattern in patterns)
 
 
 def _concurrency_group(workflow: Committed) -> str:

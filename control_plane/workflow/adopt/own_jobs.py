@@ -1,13 +1,13 @@
 """Spells the changes that add the setup job and the gate to a workflow, or bring them up to date."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import yaml
 
 from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.workflow.adopt.changes import Change, Keys, as_read
-from control_plane.workflow.adopt.gate_job import gate_values
+from control_plane.workflow.adopt.gate_job import gate_needs
 from control_plane.workflow.adopt.jobs import WrittenJob, written_needs
 from control_plane.workflow.adopt.layout import entry_lines, has_gaps_between_jobs
 from control_plane.workflow.adopt.setup_job import PLAN_STEP
@@ -66,16 +66,19 @@ def add_gate(source: Source, job: Yaml) -> Change:
     return Change(keys=("jobs", GATE), value=as_read(job), splices=(source.add_lines(position, lines),))
 
 
-def update_gate(source: Source, needs: list[str], conditions: list[str]) -> Iterator[Change]:
-    """Yield the changes that make the gate need these jobs, and hand it the values that their conditions read."""
+def update_needs_of_gate(source: Source, needs: Sequence[str]) -> Iterator[Change]:
+    """Yield the change that makes the gate need the setup job and these, unless it does so already."""
     gate = child(source.jobs, GATE)
     if {need.lower() for need in written_needs(gate)} != {need.lower() for need in (SETUP, *needs)}:
-        yield _set_entry(source, gate, ("jobs", GATE, "needs"), [SETUP, *needs])
+        yield _set_entry(source, gate, ("jobs", GATE, "needs"), gate_needs(needs))
 
-    inputs = child(own_step(source.document, GATE), "with")
-    values = gate_values(conditions)
-    if scalar(inputs, "values").split() != values.split():
-        yield _set_entry(source, inputs, (*_keys_of_step(source, GATE), "with", "values"), values or None)
+
+def update_inputs(source: Source, job_id: str, wanted: Mapping[str, Any]) -> Iterator[Change]:
+    """Yield the changes that give this Action's step in one of its jobs these inputs. Empty text removes one."""
+    inputs = child(own_step(source.document, job_id), "with")
+    for name, value in wanted.items():
+        if scalar(inputs, name).split() != as_read(value).split():
+            yield _set_entry(source, inputs, (*_keys_of_step(source, job_id), "with", name), value or None)
 
 
 def move_pins(source: Source, action: str) -> Iterator[Change]:
@@ -120,6 +123,7 @@ def _set_entry(source: Source, mapping: yaml.Node | None, keys: Keys, value: Any
         position = splices[0].end
     else:
         position = source.line_below(mapping, list(entries(mapping))[-1])
-    if value is not None:
-        splices.append(source.add_lines(position, entry_lines(source, source.column_of_keys(mapping), {name: value})))
-    return Change(keys=keys, value=value, splices=tuple(splices))
+    if value is None:
+        return Change(keys=keys, value=None, splices=tuple(splices))
+    splices.append(source.add_lines(position, entry_lines(source, source.column_of_keys(mapping), {name: value})))
+    return Change(keys=keys, value=as_read(value), splices=tuple(splices))

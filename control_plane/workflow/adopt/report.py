@@ -42,6 +42,8 @@ def _changes(adoption: Adoption) -> Iterator[str]:
         yield f"The new job `{GATE}` judges the results of {count(len(roles.gated), 'job')}."
     if "needs" in changed_keys:
         yield f"`{GATE}` now judges the results of {count(len(roles.gated), 'job')}."
+    if any(change.keys[-1] == "workflow" for change in adoption.changes):
+        yield f"`{SETUP}` and `{GATE}` now know this file by its present name."
     if "values" in changed_keys:
         yield f"`{GATE}` now gets the inputs and variables that the jobs' own conditions read."
     if any(change.keys[-1] == "uses" for change in adoption.changes):
@@ -52,7 +54,9 @@ def _changes(adoption: Adoption) -> Iterator[str]:
                 f"The summary job `{job_id}` keeps its name, and now needs `{GATE}` too. If the gate passes a run "
                 "from which the plan left jobs out, it is skipped, which GitHub counts as a pass."
             )
-    if is_new and adoption.own_runner:
+        if any(change.keys == ("jobs", job_id, "steps") for change in adoption.changes):
+            yield f"`{job_id}` judges jobs by name, so a new first step makes it fail when the gate does."
+    if is_new and adoption.has_own_runner:
         yield f"`{SETUP}` and `{GATE}` run on your own runner, which needs bash, git, and Python 3.11 with pip."
 
 
@@ -63,13 +67,24 @@ def _kept(adoption: Adoption) -> Iterator[str]:
     outside = [job.id for job in roles.guarded if job.id not in (*roles.gated, *roles.after_gate) and job.is_new]
     if outside:
         yield (
-            f"The gate does not wait for {_names(outside)}, which could already fail without failing the summary job. "
+            f"The gate does not wait for {count(len(outside), 'job')} that the summary job does not depend on either. "
             "To require one, remove `required = false` from its group, and run `adopt` again."
         )
     if roles.after_gate:
         yield (
             f"The gate cannot wait for what comes after it: {_names(roles.after_gate)}. "
             "A job that needs a summary job is skipped whenever that one is."
+        )
+    for job in adoption.target.jobs.values():
+        if job.has_line_end_after_condition:
+            yield (
+                f"The `if` of `{job.id}` has a line end after its `${{{{ }}}}`, so GitHub may take it as always true, "
+                "guard and all. Start its block with `>-` to make it count."
+            )
+    if adoption.downloader:
+        yield (
+            f"{adoption.downloader} downloads all of a run's artifacts, so `{SETUP}` uploads no run record. "
+            "`skip_passed` needs one: give that download a `pattern`, and remove the input `record`."
         )
     if is_called(adoption.target.source.document):
         yield (
@@ -83,9 +98,13 @@ def _checks(adoption: Adoption) -> Iterator[str]:
     if not testing_event(triggers_of(adoption.adopted)):
         yield f"None, since no pull request starts this workflow. Its gate reports as `{name}`."
         return
-    yield f"Require `{name}`, in place of the checks of single jobs: GitHub would pass those if `{SETUP}` failed."
-    for job_id in adoption.roles.summaries:
-        yield f"If the check of `{job_id}` is required today, that is enough. It fails whenever the gate does."
+    roles = adoption.roles
+    yield f"Require `{name}`. It takes the place of the checks of the jobs that it judges."
+    for job_id in roles.summaries:
+        yield f"The check of `{job_id}` does as well, since that job fails whenever the gate does."
+    others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *roles.gated, *roles.summaries)]
+    if others:
+        yield f"The gate does not judge {_names(others)}. If one of those is required today, keep it so."
 
 
 def _names(job_ids: Iterable[str]) -> str:

@@ -42,6 +42,8 @@ def choose_roles(all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Progr
     known = pack.jobs if pack else {}
 
     wanted = _awaited_by([jobs[summary] for summary in summaries], needs) if summaries else set(jobs)
+    if GATE in all_jobs:
+        wanted.update(_wanted_by_gate(all_jobs, groups, untouched))
     for job_id, group in groups.items():
         if group in known and known[group].is_required:
             wanted.add(job_id)
@@ -102,6 +104,12 @@ def _awaited_by(summaries: list[WrittenJob], needs: Graph[str]) -> set[str]:
         may_fail = allowed_failures(summary)
         judged += [need for need in needs.edges[summary.id] if need.lower() not in may_fail]
     return set(judged) - {GATE}
+
+
+def _wanted_by_gate(jobs: Mapping[str, WrittenJob], groups: Mapping[str, str], untouched: list[str]) -> list[str]:
+    """Return the jobs that were added since the gate was, and those without a group that it needs already."""
+    added = [job_id for job_id, group in groups.items() if jobs[job_id].condition.group != group]
+    return added + [job_id for job_id in untouched if job_id in jobs[GATE].needs]
 
 
 def _nearest_groups(job_id: str, needs: Graph[str], groups: Mapping[str, str]) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from control_plane.workflow.adopt.jobs import WrittenJob
 
 _ALLS_GREEN = "re-actors/alls-green"
 _ACTIONS_WITHOUT_WORK = ("step-security/harden-runner",)
-_MAY_FAIL = re.compile(r"\bexit\b|\bjq\b.*\s-[a-z]*e\b|^\s*(test|false|\[\[?)(\s|$)", re.MULTILINE)
+_MAY_FAIL = re.compile(r"\bexit\b|'false'|\bjq\b.*\s-[a-z]*e\b|^\s*(test|false|\[\[?)(\s|$)", re.MULTILINE)
 _ALL_RESULTS = ("needs", ANY_KEY, "result")
 
 
@@ -44,6 +44,12 @@ def looks_like_summary(job: WrittenJob) -> bool:
 
 def would_notice_gate(job: WrittenJob) -> bool:
     """Tell whether a summary job judges whatever is in its `needs`, and not some jobs by name."""
+    if _alls_green_steps(job):
+        return not any("${{" in scalar(step, "with", "allowed-failures") for step in _alls_green_steps(job))
+    scripts = "\n".join(scalar(step, "run") for step in steps_of(job.node))
+    words_after_dot_or_quote = re.findall(r"""[."']([\w-]+)""", scripts)  # As in jq's `.test.result`.
+    if set(words_after_dot_or_quote) & set(job.needs):
+        return False
     read = _references(job.expressions)
     return not any(_is_of_one_need(reference) and reference[2:3] == ("result",) for reference in read)
 

@@ -8,7 +8,7 @@ from typing import Any
 
 WIDTH = 120
 _INDENT = "  "
-_PLAIN = re.compile(r"(?:[A-Za-z_$]|\./|--)[ -~]*")
+_PLAIN = re.compile(r"(?:[A-Za-z_$]|\./|\.github/|--)[ -~]*")
 _NOT_TEXT = re.compile(r"y|n|yes|no|on|off|true|false|null|---.*", re.IGNORECASE)  # Unquoted, YAML reads no text.
 _WORD = re.compile(r"[\w./-]+", re.ASCII)
 
