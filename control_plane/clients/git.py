@@ -4,7 +4,7 @@ import io
 import os
 import re
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -135,7 +135,7 @@ class Git:
         """Run a git command, and return its output. Raise ServiceError if it fails."""
         return self._output(arguments, stdin).decode(errors="replace")
 
-    def _output(self, arguments: Sequence[str], stdin: str) -> bytes:
+    def _output(self, arguments: Sequence[str], stdin: str, good_statuses: Collection[int] = (0,)) -> bytes:
         try:
             done = subprocess.run(
                 ["git", "-C", str(self._root), *self._options, *arguments],
@@ -148,7 +148,7 @@ class Git:
             raise ServiceError(f"git {arguments[0]} took over {TIMEOUT_SECONDS} seconds") from None
         except OSError as error:
             raise ServiceError(f"git cannot be started: {error.strerror}") from None
-        if done.returncode:
+        if done.returncode not in good_statuses:
             lines = done.stderr.decode(errors="replace").strip().splitlines() or ["no answer"]
             cause = hide_secrets(lines[0].removeprefix("fatal: "))  # It becomes a warning, which is part of the plan.
             raise ServiceError(f"git {arguments[0]}: {clip(cause)}")
@@ -246,6 +246,12 @@ class Git:
         if len(targets) != len(links):
             raise ServiceError("git cat-file: the clone lacks the target of a symbolic link")
         return {link.path: target.removesuffix("\n") for link, target in zip(links, targets, strict=True)}
+
+    def lines_with(self, words: Sequence[str], pathspecs: Sequence[str]) -> list[str]:
+        """Return the lines of some text files, tracked or new, that hold one of the words."""
+        options = ["--untracked", "-h", "-I", "--fixed-strings", "--no-color", "--no-line-number", "--no-column"]
+        arguments = ["grep", *options, *(f"-e{word}" for word in words), "--", *pathspecs]
+        return self._output(arguments, "", good_statuses=(0, 1)).decode(errors="replace").splitlines()
 
     def merge_base(self, one: str, other: str) -> str:
         try:

@@ -48,12 +48,13 @@ HEADLINE = "summary_headline"  # A few words for the opening sentence, such as "
 REMARKS = "summary_remarks"  # Whole sentences.
 
 CHANGED_FILES = "changed_files"  # A component's key, and the slot that holds it for all components.
+MATCHED = "matched:paths"  # The slot that lists the facts with `paths` that the change makes true.
 
 # These differ between most runs. Whatever reads one is left to the phase that finishes the rows.
 PER_CHANGE = frozenset(
     ("run_id", "sha", "short_sha", "date", "yyyymmdd", "weekday", "head_ref", "actor", "tag")
-) | frozenset(("changed", "affected", "unowned_change", CHANGED_FILES))
-FROM_PATHS = frozenset(("changed", "affected", "unowned_change", "relevant_change", CHANGED_FILES))
+) | frozenset(("changed", "affected", "unowned_change", CHANGED_FILES, MATCHED))
+FROM_PATHS = frozenset(("changed", "affected", "unowned_change", "relevant_change", CHANGED_FILES, MATCHED))
 
 # What these say may be only supposed. Each has a second slot, with the other extreme of what it could be.
 DOUBTFUL_FACTS = FROM_PATHS | {"submodule_changed"}

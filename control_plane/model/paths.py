@@ -72,6 +72,7 @@ class Paths:
 
     ignore: tuple[Pattern, ...] = ()
     owners: tuple[Owner, ...] = ()
+    filters: Mapping[str, tuple[Pattern, ...]] = field(default_factory=dict)  # The facts with `paths`, by name.
     # Each one's folder, and the repository that it comes from if that is known.
     submodules: Mapping[str, str] = field(default_factory=dict)
     entry_workflows: tuple[str, ...] = ()  # If given, only these and the workflows that they call are relevant.

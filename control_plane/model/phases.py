@@ -60,6 +60,7 @@ class Change:
     sources: Mapping[str, str] = field(default_factory=dict)  # By stage.
     used: Mapping[str, str] = field(default_factory=dict)  # By the job group that runs or reads the path.
     unowned: tuple[str, ...] = ()
+    matched: Mapping[str, str] = field(default_factory=dict)  # By the fact whose `paths` take it in.
     # All the paths of each owner, if the pack asks for them.
     files: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     within_caller: bool = False  # The change is another repository's, and lies in the folder `submodule`.
@@ -85,6 +86,7 @@ class Change:
             *self.manifests,
         }
         found.update(self.touched.values(), self.sources.values(), self.used.values(), *self.files.values())
+        found.update(self.matched.values())
         if self.within_caller:  # Its facts hold the paths as the caller has them.
             found = {path.removeprefix(f"{self.submodule}/") for path in found - {self.submodule}}
         return sorted({*found, self.control} - {""})

@@ -56,7 +56,8 @@ class CheckoutValue:
     key: str = ""
     default: str = ""
     extract: str = ""  # In place of `key`. The fact is then the list of all that this matches.
-    is_flag: bool = False  # The fact only says whether there is such a key or match.
+    filters: str = ""  # In place of `key`: the digest that a workflow's path filters had when they were copied.
+    is_flag: bool = False  # The fact only says whether there is such a key, match or digest.
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,9 +3,15 @@
 from collections.abc import Callable, Mapping
 
 from control_plane.model.expressions import Condition, Expression, Fact, Rule, Test
+from control_plane.model.given import MATCHED
 from control_plane.model.values import Value, text
 
-_PHRASES = {"labels": "label {0}", "changed": "{0} changed", "affected": "{0} is affected"}
+_PHRASES = {
+    "labels": "label {0}",
+    "changed": "{0} changed",
+    "affected": "{0} is affected",
+    MATCHED: "a changed path matches {0}",
+}
 
 
 def describe_test(test: Test, wanted: Value, facts: Mapping[str, Fact]) -> str:

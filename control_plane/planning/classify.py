@@ -119,8 +119,22 @@ class Classifier:
             sources=_first_of_each(found.sources),
             used=_first_of_each(found.used),
             unowned=tuple(sorted(found.unowned)),
+            matched=self._matched(diff),
             files=self._file_lists(found.files),
         )
+
+    def _matched(self, diff: Diff) -> dict[str, str]:
+        """Return the first path that each fact with `paths` takes in. Components and `ignore` have no say in this."""
+        if not self._meanings.filters:
+            return {}
+        paths = SortedPaths(diff.paths)
+        matched = {}
+        for name, patterns in self._meanings.filters.items():
+            matched[name] = paths.select(patterns).kept
+            for folder in diff.folders:
+                if any(reaches_into(pattern, folder) for pattern in patterns):
+                    matched[name].add(folder)
+        return _first_of_each(matched)
 
     def _sort(self, diff: Diff, facts: Facts, settings: Settings) -> _Sorted:
         changed = set(diff.paths)

@@ -5,7 +5,7 @@ import datetime
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.facts import DIFF_EVENTS, Facts
 from control_plane.model.file_list import FileList, all_files, changed_files
-from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, NO_DOUBT, WEEKDAYS, doubt_slot
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, MATCHED, NO_DOUBT, WEEKDAYS, doubt_slot
 from control_plane.model.phases import Change, Context, Impact, Settings
 from control_plane.model.program import Program
 from control_plane.model.values import Value
@@ -36,6 +36,7 @@ def context(program: Program, facts: Facts, settings: Settings, change: Change, 
         "unowned_change": change.affects_everything,
         "changed": impact.changed,
         "affected": impact.affected,
+        MATCHED: tuple(change.matched if change.known else program.paths.filters),
         CHANGED_FILES: _file_lists(program, facts, settings, change, impact),
     }
     doubts = _doubts(facts, settings, change)
@@ -79,6 +80,7 @@ def _doubts(facts: Facts, settings: Settings, change: Change) -> dict[str, Value
         doubts[CHANGED_FILES] = False
     if not change.known:
         doubts["relevant_change"] = False
+        doubts[MATCHED] = ()
     if not change.known and facts.event in DIFF_EVENTS:
         doubts["submodule_changed"] = True
     return doubts

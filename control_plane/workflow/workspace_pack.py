@@ -48,11 +48,24 @@ class _UvChoices(Model):
     test_files: list[str]
 
 
-class _Choices(Model):
+class AdoptChoices(Model):
+    work: re.Pattern[str]
+    preparation: re.Pattern[str]
+    other_purposes: re.Pattern[str]
+    document_tools: re.Pattern[str]
+    root_documents: re.Pattern[str]
+    documents_folder: str
+    document_endings: list[str]
+    source_endings: list[str]
+    other_readers: list[str]
+
+
+class Choices(Model):
     documents: list[str]
     foreign_folders: list[str]
     node: _NodeChoices
     uv: _UvChoices
+    adopt: AdoptChoices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,15 +75,19 @@ class WorkspaceDraft:
     warnings: list[str]
 
 
+def read_choices(templates: Path) -> Choices:
+    return parse(Choices, read_toml(templates / _CHOICES), _CHOICES)
+
+
 def draft_for_workspaces(root: Path, templates: Path) -> WorkspaceDraft:
     """Fill in the templates for the workspaces that a repository has."""
     files = WorkingFiles(root)
-    choices = parse(_Choices, read_toml(templates / _CHOICES), _CHOICES)
+    choices = read_choices(templates)
     survey = find_workspaces(files, choices.foreign_folders)
     if not survey.workspaces:
         return WorkspaceDraft(files={}, workspaces=[], warnings=survey.warnings)
 
-    values_by_file = {"pack.toml": {"discover": _discover(survey.workspaces)}}
+    values_by_file = {"pack.toml": {"discover": discover_value(survey.workspaces)}}
     documents = [pattern for pattern in choices.documents if _matching([pattern], files.paths)]
     if documents:
         values_by_file["documents.toml"] = {"documents": json.dumps(documents)}
@@ -96,7 +113,7 @@ def _filled(template: Path, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda found: values[found[1]], template.read_text("utf-8"))
 
 
-def _discover(workspaces: list[Workspace]) -> str:
+def discover_value(workspaces: list[Workspace]) -> str:
     """Return the value of `discover`, as TOML."""
     sources = []
     for workspace in workspaces:
@@ -109,7 +126,7 @@ def _discover(workspaces: list[Workspace]) -> str:
     return f"[{', '.join(sources)}]"
 
 
-def _groups(files: Files, workspace: Workspace, choices: _Choices) -> list[str]:
+def _groups(files: Files, workspace: Workspace, choices: Choices) -> list[str]:
     """Return the job groups of a workspace. Each has a template of its name."""
     group = f"test_{workspace.ecosystem}"
     if workspace.ecosystem == "node" and _root_script_adds_tests(files, workspace, choices.node):

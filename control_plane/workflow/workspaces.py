@@ -23,6 +23,7 @@ class Workspace:
     ecosystem: str
     root: str
     members: list[Member]
+    doubts: tuple[str, ...] = ()  # What keeps its members or edges from being known.
 
     @property
     def inner_members(self) -> list[Member]:
@@ -49,7 +50,8 @@ def find_workspaces(files: Files, foreign_folders: Collection[str]) -> Survey:
             continue
         found = read_source(files, Source(reader=ecosystem, root=roots[0]))
         members = list(members_of(found).by_name.values())
-        survey.workspaces.append(Workspace(ecosystem=ecosystem, root=roots[0], members=members))
+        workspace = Workspace(ecosystem=ecosystem, root=roots[0], members=members, doubts=tuple(found.doubts))
+        survey.workspaces.append(workspace)
         survey.warnings.extend(f"{doubt}. Until that changes, every run tests every member." for doubt in found.doubts)
 
         folders = {member.package.folder.partition("/")[0] for member in members}

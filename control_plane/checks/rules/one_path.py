@@ -7,6 +7,7 @@ from control_plane.checks.findings import Finding
 from control_plane.checks.rules.subject import CheckedPack
 from control_plane.checks.rules.supposed import Answer, SupposedRun
 from control_plane.model.expressions import Condition, Rule
+from control_plane.model.given import MATCHED
 from control_plane.model.location import NOWHERE
 from control_plane.model.program import Program
 from control_plane.model.states import RUNNING_STATES
@@ -55,8 +56,8 @@ class _Comparison:
 
     def __init__(self, program: Program) -> None:
         shared = {"paths_known": True, "relevant_change": True, "unowned_change": False}
-        self._all_changed = SupposedRun(program, shared | {"changed": True, "affected": True})
-        self._none_changed = SupposedRun(program, shared | {"changed": False, "affected": False})
+        self._all_changed = SupposedRun(program, shared | {"changed": True, "affected": True, MATCHED: True})
+        self._none_changed = SupposedRun(program, shared | {"changed": False, "affected": False, MATCHED: False})
 
     def faulty_rules(self, choices: Iterable[_Choice]) -> Iterator[Rule]:
         """Yield the rules that remove work, or stop keeping it, because more components changed."""

@@ -5,12 +5,13 @@ from enum import IntEnum
 from typing import Any
 
 from control_plane.model.expressions import Condition, Entry, Ref, Rule, Test
+from control_plane.model.given import MATCHED
 from control_plane.model.program import Program
 from control_plane.model.values import text
 from control_plane.pack.written_rules import options
 
 # These lists are supposed as a whole: true stands for every item, and false for none.
-LISTS = ("changed", "affected", "labels")
+LISTS = ("changed", "affected", "labels", MATCHED)
 _UNKNOWN = object()
 
 

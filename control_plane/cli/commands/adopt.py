@@ -9,6 +9,7 @@ from pathlib import Path
 
 from control_plane.report.document import show
 from control_plane.workflow.adopt.adoption import plan_adoption
+from control_plane.workflow.adopt.draft.savings import savings
 from control_plane.workflow.adopt.report import adoption_report
 from control_plane.workflow.adopt.target import read_target
 from control_plane.workflow.generate.address import UNKNOWN
@@ -35,5 +36,6 @@ def run(args: Namespace) -> int:
     write_together(adoption.files)
     if target.action == UNKNOWN:
         print(f"warning: {_NO_ADDRESS}", file=sys.stderr)
-    show(adoption_report(adoption, []))
+    saved = savings(target.path.name, target.folder, target.root) if adoption.files else []
+    show(adoption_report(adoption, saved))
     return 0

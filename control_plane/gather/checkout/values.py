@@ -10,6 +10,7 @@ import yaml
 from control_plane.actions.workflow_file import child
 from control_plane.common.files import read_data, read_text
 from control_plane.errors import InputError, clip
+from control_plane.gather.checkout.path_filters import digest_of_file
 from control_plane.gather.checkout.workflows import read_yaml
 from control_plane.model.program import CheckoutValue, Program
 from control_plane.model.values import regex, text
@@ -30,6 +31,8 @@ def read_values(rules: Program, root: Path, gaps: list[str]) -> dict[str, str]:
         path = root / source.file
         if not path.is_file():
             found = []
+        elif source.filters:
+            found = [source.filters] if source.filters == digest_of_file(root, source.file) else []
         elif source.extract:
             found = _matches(source.extract, read_text(path))
         else:

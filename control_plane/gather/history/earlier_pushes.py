@@ -78,7 +78,7 @@ def check_no_work_is_lost(planner: Planner, own: Evaluation, widened: Facts) -> 
 
     # Which push changed which path is not known, so one path of each component is tried as a push of its own.
     change = together.change
-    for path in sorted({*change.touched.values(), *change.unowned[:1], *change.manifests}):
+    for path in sorted({*change.touched.values(), *change.matched.values(), *change.unowned[:1], *change.manifests}):
         alone = _outline_for(planner, widened, path)
         if alone and loses_work(alone, together.outline):
             raise ServiceError(f"the other paths since the last push that passed would skip the work of {clip(path)}")

@@ -1,14 +1,17 @@
 """Declares the names that a whole pack sees: the run's facts, its inputs, its labels' facts and its own facts."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 
 from control_plane.model.catalog import TARGETS, Catalog, Setting
-from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref
-from control_plane.model.given import RUN_FACTS, checkout_slot, input_slot, label_slot
+from control_plane.model.expressions import PLATFORM, RUN, TARGET, Entry, Kind, Ref, Rule, Test
+from control_plane.model.given import MATCHED, RUN_FACTS, checkout_slot, input_slot, label_slot
+from control_plane.model.paths import Pattern
 from control_plane.model.program import CheckoutValue, Label, spellings
 from control_plane.pack.compile.kinds import kind_of_setting
 from control_plane.pack.compile.names import Names, check_name
+from control_plane.pack.compile.paths import compile_patterns
 from control_plane.pack.compile.private import private_name
 from control_plane.pack.compile.symbols import BOOLEAN, Symbols
 from control_plane.pack.compile.templates import checked_regex
@@ -27,6 +30,7 @@ class PackFacts:
         self._slots = {name: name for name in (*RUN_FACTS, PLATFORM, TARGET, TARGETS)}
         self.names = Names(self._symbols, self._slots, TARGET)
         self.checkout: dict[str, CheckoutValue] = {}  # Those that are read from files.
+        self.filters: dict[str, tuple[Pattern, ...]] = {}  # Those that test the changed paths.
 
     def add_inputs(self, table: Node, inputs: Mapping[str, Setting]) -> None:
         for name, setting in inputs.items():
@@ -67,6 +71,9 @@ class PackFacts:
         if node.is_table and "file" in node.value:
             self._define_from_file(slot, node)
             return
+        if node.is_table and "paths" in node.value:
+            self._define_from_paths(slot, node)
+            return
         names = self.names.inner()
         compiled = compile_value(names, node)
         self._symbols.define(slot, node.name, names.needed, compiled.table, node.at, compiled.kind)
@@ -77,6 +84,28 @@ class PackFacts:
         kind = BOOLEAN if source.is_flag else Kind(is_list=bool(source.extract))
         given = self._symbols.give(checkout_slot(node.name), node.name, RUN, kind)
         self._symbols.define(slot, node.name, RUN, (Entry(value=Ref(given)),), node.at, kind)
+
+    def _define_from_paths(self, slot: str, node: Node) -> None:
+        name = private_name(node.name, node.depth)
+        self.filters[name] = _read_filter(node.own())
+        rule = Rule(at=node.at, when=((Test(slot=MATCHED, wanted=name),),))
+        table = (Entry(value=True, rule=rule), Entry(value=False))
+        self._symbols.define(slot, node.name, RUN, table, node.at, BOOLEAN)
+
+
+def _read_filter(node: Node) -> tuple[Pattern, ...]:
+    """Read an entry with `paths`. As in GitHub's own filters, a plain name stands for a file and not for a folder."""
+    for key, item in node.section(ENTRY).items():
+        if key != "paths":
+            item.fail("An entry with `paths` has no other key. Remove this one, or test the fact in another.")
+    texts = node["paths"].added_texts()
+    if not texts:
+        node["paths"].fail("No change could make this fact true. List a pattern, or remove the fact.")
+    patterns = []
+    for pattern in compile_patterns(texts, node["paths"]):
+        is_plain_name = pattern.folder == f"{pattern.exact}/"
+        patterns.append(replace(pattern, folder=None) if is_plain_name else pattern)
+    return tuple(patterns)
 
 
 def _fact_nodes(table: Node) -> list[Node]:
@@ -94,6 +123,12 @@ def _fact_nodes(table: Node) -> list[Node]:
 
 def _read_checkout_value(node: Node) -> CheckoutValue:
     """Read an entry with `file`."""
+    if node["filters"]:
+        for key, item in node.section(ENTRY).items():
+            if key not in ("file", "filters"):
+                item.fail("An entry with `filters` has only `file` besides. Remove this key.")
+        return CheckoutValue(file=node["file"].text(), filters=node["filters"].text(), is_flag=True)
+
     for key, item in node.section(ENTRY).items():
         if key not in ("file", "pick", "extract", "value", "as"):
             item.fail("An entry with `file` may have `pick` or `extract`, and `value` or `as`. Remove this key.")

@@ -90,11 +90,12 @@ def _compile(root: Node, catalogs: dict[str, Catalog], discovery: Discovery) -> 
     _check_jobs(root, catalogs, jobs)
     affects = read_affects(root, catalogs, jobs)
     names_after_planning = Names(symbols, {}, TARGET, outer=names, jobs=jobs)
+    paths = read_paths(root, catalogs[COMPONENTS], jobs.values(), discovery)
     program = Program(
         facts={},  # More are defined below. `with_reads` adds them all.
         catalogs=catalogs,
         jobs=jobs,
-        paths=read_paths(root, catalogs[COMPONENTS], jobs.values(), discovery),
+        paths=replace(paths, filters=facts.filters),
         names={written_name(name): slot for name, slot in names.slots.items()},
         repository=read_repository(root["repository"]) or UNNAMED_REPOSITORY,
         adapter=root["adapter"].text(),

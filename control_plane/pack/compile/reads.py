@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, PER_CHANGE, RUN_FACTS, doubt_slot
+from control_plane.model.given import CHANGED_FILES, DOUBTFUL_FACTS, MATCHED, PER_CHANGE, RUN_FACTS, doubt_slot
 from control_plane.model.program import Program, Reads
 from control_plane.pack.compile.symbols import Symbols, slots_in
 
@@ -47,6 +47,6 @@ def _used_by_finish(program: Program) -> set[str]:
 
 def _run_facts_behind(slots: Iterable[str], symbols: Symbols) -> tuple[str, ...]:
     """Return the facts of the run on which some slots depend, and the slots that hold the doubt about them."""
-    given = symbols.reads(slots) & {*RUN_FACTS, CHANGED_FILES}
+    given = symbols.reads(slots) & {*RUN_FACTS, CHANGED_FILES, MATCHED}
     doubts = {doubt_slot(slot) for slot in given & DOUBTFUL_FACTS}
     return tuple(sorted(given | doubts))

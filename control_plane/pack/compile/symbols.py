@@ -18,7 +18,7 @@ from control_plane.model.expressions import (
     inner_parts,
 )
 from control_plane.model.facts import EVENTS
-from control_plane.model.given import CHANGED_FILES, RUN_FACTS, WEEKDAYS
+from control_plane.model.given import CHANGED_FILES, MATCHED, RUN_FACTS, WEEKDAYS
 from control_plane.model.location import NOWHERE, Location
 
 MAX_DEPTH = 50
@@ -33,6 +33,7 @@ _KIND_OF_RUN_FACT = {
     "implied_labels": Kind(is_list=True),
     "changed": Kind(catalog=COMPONENTS, is_list=True),
     "affected": Kind(catalog=COMPONENTS, is_list=True),
+    MATCHED: Kind(is_list=True),
     "draft": BOOLEAN,
     "fork": BOOLEAN,
     "paths_known": BOOLEAN,
@@ -63,7 +64,7 @@ class Symbols:
         self._definitions: dict[str, Callable[[], None]] = {}
         self._under_way: list[str] = []
         self._depths: dict[str, int] = {}
-        for name in (*RUN_FACTS, CHANGED_FILES):
+        for name in (*RUN_FACTS, CHANGED_FILES, MATCHED):
             self.give(name, name, RUN, _KIND_OF_RUN_FACT.get(name, ANYTHING))
         self.give(PLATFORM, PLATFORM, PLATFORM, Kind(catalog=PLATFORMS))
         self.give(TARGETS, TARGETS, PLATFORM, Kind(catalog=TARGETS, is_list=True))

@@ -38,6 +38,8 @@ _MEANT_ONLY_IN = {
     "optional": "an output, a matrix or a workflow's inputs",
     "artifact": "a row, as the only entry of its key",
     "file": "[facts], as the only entry of its fact",
+    "filters": "[facts], beside `file`",
+    "paths": "[facts], as the only entry of its fact",
 }
 _ALL_OR_NONE = "Either all entries have `from` and add to one list, or none has."
 

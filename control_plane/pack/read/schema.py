@@ -129,6 +129,8 @@ ENTRY = Section(
         "json": Key("{value}", "A JSON object with these members, for an output."),
         "artifact": Key("text", "In a row: the URL of this artifact. The job group that produces it is then needed."),
         "file": Key("text", "In a fact: a file of the checkout to read."),
+        "filters": Key("text", "With a workflow as `file`: the fact is true while its path filters have this digest."),
+        "paths": Key("texts", "In a fact: it is true if a changed path matches these patterns."),
         "from": Key("texts", "A list, catalog or list fact to go through. `item` is the current one."),
         "follow": Key("texts", "Go through the catalog entries that the items list under these keys."),
         "against": Key("texts", "Go through the catalog entries that list an item under these keys."),

@@ -1,11 +1,12 @@
 """Reads from a run's trace which rules were tried, and which label, input or path a test met."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from control_plane.errors import clip
 from control_plane.model.expressions import Condition, Rule, Table
-from control_plane.model.given import input_slot, label_slot
+from control_plane.model.given import MATCHED, input_slot, label_slot
+from control_plane.model.phases import Change
 from control_plane.model.program import Label
 from control_plane.model.trace import Check, TestResult, Where
 from control_plane.model.values import Value, as_list, text
@@ -98,11 +99,13 @@ def shown(value: Value) -> str:
 
 def path_evidence(run: Run, slot: str, wanted: Value, actual: Value) -> str | None:
     """Say which changed path decided a test of this fact. Return None if the fact is not about changed paths."""
-    if slot not in (*COMPONENT_LISTS, *_PATH_FLAGS):
+    if slot not in (*COMPONENT_LISTS, *_PATH_FLAGS, MATCHED):
         return None
     change = run.evaluation.change
     if not change.known:
         return "the changed paths are unknown"
+    if slot == MATCHED:
+        return _first_match(change.matched, wanted)
     if slot in COMPONENT_LISTS:
         for component in as_list(actual):
             if wanted is True or component in as_list(wanted):
@@ -110,11 +113,7 @@ def path_evidence(run: Run, slot: str, wanted: Value, actual: Value) -> str | No
         return f"{slot}: {listed(as_list(actual)) or 'none'}"
 
     if slot == "relevant_change":
-        if change.relevant:
-            return f"{clip(change.relevant)} changed"
-        if change.ignored:
-            return f"every changed path is ignored, such as {clip(change.ignored)}"
-        return "nothing changed"
+        return _first_relevant(change)
     path = change.submodule
     if slot == "unowned_change" and change.all_members:
         return change.all_members
@@ -123,6 +122,20 @@ def path_evidence(run: Run, slot: str, wanted: Value, actual: Value) -> str | No
     if not path:
         return ""
     return f"{clip(path)} changed"
+
+
+def _first_relevant(change: Change) -> str:
+    if change.relevant:
+        return f"{clip(change.relevant)} changed"
+    if change.ignored:
+        return f"every changed path is ignored, such as {clip(change.ignored)}"
+    return "nothing changed"
+
+
+def _first_match(matched: Mapping[str, str], wanted: Value) -> str:
+    """Name the path that made a fact with `paths` true. If `wanted` is true, any such fact will do."""
+    paths = [path for name, path in matched.items() if wanted in (name, True)]
+    return f"{clip(paths[0])} changed" if paths else "no changed path matches"
 
 
 def input_source(run: Run, name: str) -> str:

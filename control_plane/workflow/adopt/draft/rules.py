@@ -1,33 +1,156 @@
 """Drafts the pack of an adopted workflow. It writes no file."""
 
+import os
+from dataclasses import dataclass, field
 from pathlib import Path
 
-import tomlkit
-
-from control_plane.pack.read.folders import FORMAT, toml_files
+from control_plane.discover.files import WorkingFiles
+from control_plane.discover.members import component_name
+from control_plane.gather.rules import load_rules
+from control_plane.model.catalog import COMPONENTS
+from control_plane.model.program import Program
+from control_plane.pack.read.folders import FORMAT, built_in_packs
+from control_plane.planning.paths.matching import folders_of
+from control_plane.workflow.adopt.draft import filter_rules, groups
+from control_plane.workflow.adopt.draft.job_filters import job_filters
+from control_plane.workflow.adopt.draft.pack_files import PackFiles
+from control_plane.workflow.adopt.draft.spelling import comment
+from control_plane.workflow.adopt.draft.suggestions import suggested_rules, suggestions_file
+from control_plane.workflow.adopt.draft.triggers import trigger_filters
 from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
+from control_plane.workflow.generate.draft import WORKSPACE_TEMPLATES
+from control_plane.workflow.new_pack import STARTER
+from control_plane.workflow.workspace_pack import discover_value, read_choices
+from control_plane.workflow.workspaces import Survey, find_workspaces
+
+_TOP = f"""\
+# Which jobs each CI run starts. Their steps stay in the workflow.
+# Try a change with `control-plane plan --changed PATH`. After you add or remove a job, run `control-plane adopt` again.
+
+format = {FORMAT}
+
+# Remove the # to leave out each job that has already passed with the same files. Each run says what that would save.
+# skip_passed = true
+"""
+_DISCOVER = (
+    "The workspace's members and their edges are read in each run. This skips nothing by itself: "
+    'a job waits for a member with `when.affected = "{member}"`.'
+)
+_RUNS_MORE = (
+    "A skip rule runs more than GitHub's filter did where the diff is unknown, as on a new branch, "
+    "and on a push that follows one which has not passed."
+)
+
+
+@dataclass(kw_only=True)
+class _Report:
+    moved_filters: list[str] = field(default_factory=list)
+    changed: list[str] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
 
 
 def draft_rules(workflow: AdoptedWorkflow, folder: Path, checkout: Path) -> DraftedRules:
-    """Return the files that give the pack in `folder` a job group for each new job of the workflow."""
-    new_jobs = [job for job in workflow.jobs if job.is_new]
-    if not new_jobs:
-        return DraftedRules()
-    path = folder / "pack.toml"
-    document = tomlkit.parse(path.read_text("utf-8-sig") if path.exists() else "")
-    if not (folder.is_dir() and toml_files(folder)):
-        document["format"] = FORMAT
-    workflows = document.setdefault("workflows", tomlkit.table(is_super_table=True))
-    entry = workflows.setdefault(workflow.name, {"adopted": True})
-    entry["jobs"] = [job.group for job in workflow.jobs]
-    groups = document.setdefault("jobs", tomlkit.table(is_super_table=True))
-    for job in new_jobs:
-        group = tomlkit.table()
-        if job.needs:
-            group["needs"] = list(job.needs)
-        if job.after:
-            group["after"] = list(job.after)
-        if not job.required:
-            group["required"] = False
-        groups[job.group] = group
-    return DraftedRules(files={path: tomlkit.dumps(document)})
+    """Return the files with which the pack in `folder` runs just the jobs that the workflow ran without it."""
+    return _Draft(workflow, folder, checkout).rules()
+
+
+class _Draft:
+    """One workflow on its way into a pack, which may be new."""
+
+    def __init__(self, workflow: AdoptedWorkflow, folder: Path, checkout: Path) -> None:
+        self._workflow = workflow
+        self._checkout = checkout
+        self._files = PackFiles(folder)
+        self._tree = WorkingFiles(checkout)
+        self._choices = read_choices(built_in_packs() / STARTER / WORKSPACE_TEMPLATES)
+        self._report = _Report()
+        self._pack = load_rules(folder, checkout) if self._files.texts else None
+        described = self._pack.workflows.get(workflow.name) if self._pack else None
+        self._is_first = described is None or not described.is_adopted
+
+    def rules(self) -> DraftedRules:
+        survey = find_workspaces(self._tree, self._choices.foreign_folders) if self._is_first else Survey()
+        stale_copy = None
+        if self._pack:
+            stale_copy = filter_rules.stale_copy(self._files, self._workflow, self._pack, self._checkout)
+            self._make_room(self._pack, stale_copy)
+        else:
+            self._start_pack(survey)
+        groups.declare_workflow(self._files, self._workflow, self._pack)
+        if self._workflow.is_new:
+            self._move_trigger_filters()
+        groups.add_groups(self._files, self._workflow, self._pack, is_first=self._is_first)
+        if self._is_first or stale_copy:
+            self._copy_step_filters(stale_copy)
+
+        program = self._files.load(self._checkout)
+        files = self._files.changed()
+        if self._is_first:
+            files |= self._suggestions(program, survey)
+        report = self._report
+        return DraftedRules(
+            files=files,
+            moved_filters=tuple(report.moved_filters),
+            changed=tuple(report.changed),
+            kept=tuple(report.kept),
+        )
+
+    def _start_pack(self, survey: Survey) -> None:
+        self._files.append(_TOP)
+        members = [member for workspace in survey.workspaces for member in workspace.inner_members]
+        doubts = [doubt for workspace in survey.workspaces for doubt in workspace.doubts]
+        if doubts:
+            self._report.kept.append(f"The pack has no `discover`, because the workspace cannot be read: {doubts[0]}.")
+        elif members:
+            hint = comment(_DISCOVER.format(member=component_name(members[0].package.folder)))
+            self._files.append(f"{hint}discover = {discover_value(survey.workspaces)}\n")
+            ecosystems = " and ".join(workspace.ecosystem for workspace in survey.workspaces)
+            self._report.changed.append(f"The pack reads the members of the {ecosystems} workspace with `discover`.")
+
+    def _make_room(self, pack: Program, stale_copy: Path | None) -> None:
+        """Edit what the pack has already, so that neither this workflow nor any other does more or less than before."""
+        if stale_copy:
+            self._files.texts[stale_copy] = ""
+        self._report.changed += groups.follow_workflow(self._files, self._workflow, pack)
+        groups.keep_from_other_workflows(self._files, self._workflow, pack, self._checkout)
+        if self._is_first:
+            self._report.changed += groups.exempt_from_run_rules(self._files, self._workflow.name, pack)
+
+    def _move_trigger_filters(self) -> None:
+        found = trigger_filters(self._workflow, self._pack)
+        filter_rules.add_skip_rules(self._files, self._workflow.name, found, self._pack)
+        for events in found.events_by_patterns.values():
+            self._report.moved_filters += events
+        self._report.changed += found.changed
+        self._report.kept += found.kept
+        if found.changed:
+            self._report.changed.append(_RUNS_MORE)
+
+    def _copy_step_filters(self, stale_copy: Path | None) -> None:
+        found = job_filters(self._workflow, self._checkout, folders_of(self._tree.paths))
+        self._report.changed += found.changed
+        self._report.kept += found.kept
+        if found.by_group or stale_copy:
+            path = stale_copy or self._files.free_path(f"{Path(self._workflow.name).stem}-filters")
+            filter_rules.write_copy(self._files, path, self._workflow, found, self._checkout)
+
+    def _suggestions(self, program: Program, survey: Survey) -> dict[Path, str]:
+        path = suggestions_file(self._files.folder, self._workflow.name)
+        if os.path.lexists(path) or os.path.lexists(path.with_suffix("")):
+            return {}
+        members = {}
+        for workspace in survey.workspaces:
+            members |= {component_name(member.package.folder): member for member in workspace.members}
+        discovered = program.discovery.catalogs.get(COMPONENTS, {})
+        # An `ignore` or a component of the pack's own could hide a file from a member's job.
+        has_only_members = not program.paths.ignore and set(program.components.entries) <= set(discovered)
+        text = suggested_rules(
+            self._workflow,
+            self._checkout,
+            self._tree,
+            members,
+            self._choices.adopt,
+            taken_names=filter_rules.taken_names(self._files),
+            discovered=discovered if has_only_members else (),
+        )
+        return {path: text} if text else {}
