@@ -186,6 +186,7 @@ class Job:
     component_loop: str = ""  # The slot of its loop over changed components, if each row is for its own alone.
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
     steps: Mapping[str, Any] = field(default_factory=dict)  # How a generated workflow runs it, as the pack wrote that.
+    output_sources: tuple[str, ...] = ()  # The groups whose GitHub outputs those keys read.
 
     @property
     def name_keys(self) -> tuple[str, ...]:

@@ -5,11 +5,12 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from control_plane.actions.job_names import JobName, normal_word, normal_words, private_keys
+from control_plane.actions.job_names import CALL_SEPARATOR, JobName, normal_word, normal_words, private_keys
 from control_plane.clients.github_models import Job
 from control_plane.common.word_index import WordIndex
 from control_plane.maintenance.timings.keys import DurationKey
 from control_plane.model.processors import names_arm
+from control_plane.planning.outputs.job_patterns import name_pattern
 from control_plane.planning.planner import Evaluation
 
 
@@ -24,6 +25,7 @@ class Planned:
     words: frozenset[str]  # All the words of its name.
     row_words: frozenset[str]  # The words that a generated leg's name takes from its row.
     required_words: frozenset[str]  # The words that a real job's name must have to be this job.
+    opening: str = ""  # A pattern for how its real name starts, if the pack gives its group a `name`.
 
     @property
     def key(self) -> DurationKey:
@@ -79,6 +81,7 @@ def _jobs_of_rows(evaluation: Evaluation) -> Iterator[Planned]:
         named_cells = {key: cell for key, cell in row.cells.items() if key not in unnamed_keys.get(row.group, ())}
         row_words = normal_words(row_name(named_cells))
         unnamed_words = normal_words(lasting_name) - row_words
+        opening = name_pattern(program.jobs[row.group].steps.get("name", ""), row.cells)
         for work in cost.work:
             part = work.name.removeprefix(whole_name).strip()
             name = f"{lasting_name} {part}".strip()
@@ -91,6 +94,7 @@ def _jobs_of_rows(evaluation: Evaluation) -> Iterator[Planned]:
                 words=words,
                 row_words=row_words,
                 required_words=words,
+                opening=opening,
             )
 
 
@@ -137,7 +141,10 @@ class _Matcher:
         self._groups_with_arm = {job.group for job in planned if job.on_arm}
         self._by_group: dict[str, WordIndex[Planned]] = defaultdict(WordIndex)
         self._by_words: WordIndex[Planned] = WordIndex()
+        self._by_opening: dict[str, list[Planned]] = defaultdict(list)
         for job in planned:
+            if job.opening:
+                self._by_opening[job.opening].append(job)
             self._by_group[job.group].add(job.required_words | job.row_words, job)
             for words in self._ways_to_name(job):
                 self._by_words.add(job.required_words | words, job)
@@ -167,13 +174,27 @@ class _Matcher:
 
     def _candidates(self, real: _RealJob) -> list[Planned]:
         """Return the planned jobs whose required words the real name has, and whose processor it may have."""
-        if real.stated_group:
+        named_by_pack = self._named_by_pack(real)
+        if named_by_pack:
+            named = named_by_pack
+        elif real.stated_group:
             named = list(self._by_group[real.stated_group].within(real.words))
         else:
             named = [job for job in set(self._by_words.within(real.words)) if self._is_named(real, job)]
         if real.on_arm:
             return [job for job in named if job.on_arm or job.group not in self._groups_with_arm]
         return named
+
+    def _named_by_pack(self, real: _RealJob) -> list[Planned]:
+        """Return the planned jobs whose group's `name` the real job has. Of several such names, the longest counts."""
+        endings = ("", " (*", f"{CALL_SEPARATOR}*")
+        fitting = [opening for opening in self._by_opening if any(real.name.fits(opening + end) for end in endings)]
+        if not fitting:
+            return []
+        named = self._by_opening[max(fitting, key=len)]
+        if len(named) == 1:
+            return named
+        return [job for job in named if job.required_words & real.words]
 
     def _ways_to_name(self, job: Planned) -> Iterator[set[str]]:
         """Yield the sets of words to file a job under. Each name that `_is_named` accepts has all of one set."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from control_plane.actions.expressions import ANY_KEY
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Rule, Table
 from control_plane.model.graph import Graph
 from control_plane.model.program import Artifact, Drop, Job, Notice, Tell
@@ -12,7 +13,7 @@ from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.order import in_order
 from control_plane.pack.compile.reuse import read_yes_or_no
 from control_plane.pack.compile.rows import RowShape
-from control_plane.pack.compile.steps import read_steps
+from control_plane.pack.compile.steps import jobs_whose_outputs_are_read, read_steps
 from control_plane.pack.compile.switches import read_switches
 from control_plane.pack.compile.symbols import BOOLEAN, slots_in
 from control_plane.pack.compile.values import compile_value, entry_nodes
@@ -90,6 +91,8 @@ class _JobCompiler:
         named_by = tuple(item.choice("row key", row.cells) for item in node["named_by"].own_items())
         shown = {title: key.choice("row key", row.cells) for title, key in node["summary"].table().items()}
         uses = row.uses()
+        steps = read_steps(node, row.cells)
+        jobs_read = jobs_whose_outputs_are_read(steps, row.runner.of_every_row)
 
         self.jobs[group] = Job(
             at=node.at,
@@ -118,7 +121,8 @@ class _JobCompiler:
             skip_passed=read_yes_or_no(self._names, node["skip_passed"]),
             listed_as=self._add_listed_as(node["listed_as"], row.names, level),
             starts=_compile_starts(row.names, node["starts"]),
-            steps=read_steps(node, row.cells),
+            steps=steps,
+            output_sources=tuple(other for other in self.awaited_by(node) if jobs_read & {other.lower(), ANY_KEY}),
         )
 
     def _read_required(self, job: Node) -> bool:

@@ -4,16 +4,23 @@
 """
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from control_plane.actions.expressions import as_template
+from control_plane.actions.expressions import ANY_KEY, as_template, references_inside
 from control_plane.actions.variables import variable_for
 from control_plane.errors import nearest, unknown
 from control_plane.pack.compile.github_keys import (
     check_github_name,
+    read_concurrency,
     read_container,
+    read_defaults,
+    read_environment,
+    read_line,
     read_named_values,
+    read_outputs,
+    read_services,
+    read_strategy,
     refuse_other_keys,
 )
 from control_plane.pack.compile.step_scripts import check_scripts, uses_github_script
@@ -29,7 +36,7 @@ from control_plane.pack.read.node import Node
 
 WAYS = ("run", "steps", "uses")  # A group runs in one of these ways.
 _KEYS_OF_A_CALL = ("with", "secrets")
-_KEYS_OF_A_RUNNER = ("env", "container", "timeout_minutes")
+_KEYS_OF_A_RUNNER = ("env", "container", "timeout_minutes", "services", "environment", "outputs", "defaults")
 _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
     *("working-directory", "continue-on-error", "timeout-minutes"),
@@ -56,6 +63,17 @@ def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
         read["probe"] = job["probe"].boolean()
     check_scripts(job, read, row)
     return read
+
+
+def jobs_whose_outputs_are_read(read: Mapping[str, Any], runner: str) -> set[str]:
+    """Return the ids, in lower case, of the jobs whose outputs a group's keys read. ANY_KEY stands for all."""
+    conditions = [as_template(str(step.get("if", ""))) for step in read.get("steps", ())]
+    jobs = set()
+    for reference in references_inside([read, runner, conditions]):
+        context, job, part = (*reference, ANY_KEY, ANY_KEY)[:3]
+        if context == "needs" and part != "result":
+            jobs.add(job)
+    return jobs
 
 
 def _way_to_run(job: Node) -> str:
@@ -203,4 +221,11 @@ _READERS: dict[str, Callable[[Node, Collection[str]], Any]] = {
     "container": read_container,
     "timeout_minutes": _read_minutes,
     "permissions": _read_permissions,
+    "name": read_line,
+    "services": read_services,
+    "environment": read_environment,
+    "outputs": read_outputs,
+    "concurrency": read_concurrency,
+    "defaults": read_defaults,
+    "strategy": read_strategy,
 }

@@ -9,6 +9,8 @@ from control_plane.model.program import Program
 def producer_rows(program: Program, jobs: Mapping[str, Decision], row: Row, producer: str) -> tuple[Row, ...]:
     """Return the rows of one of a row's producers that it may depend on."""
     job = program.jobs[row.group]
+    if producer in job.output_sources:  # Any leg may be the one that sets an output.
+        return jobs[producer].rows
     if row.source and producer == job.rows_from and producer not in job.needs and not job.uses:
         return (row.source,)
 

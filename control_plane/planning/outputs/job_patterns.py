@@ -45,7 +45,7 @@ def _place_of(row: Row, rows: tuple[Row, ...], job: WorkflowJob) -> int:
 def _pattern_of(job: WorkflowJob, cells: Mapping[str, Value], place: int) -> JobPattern:
     known: dict[tuple[str, ...], str] = {}
     if job.takes_rows:
-        known = {("matrix", key.lower()): text(cell) for key, cell in cells.items()}
+        known = _matrix_texts(cells)
         known["strategy", "job-index"] = str(place)
     parts = _name_parts(job.name, known)
 
@@ -63,9 +63,13 @@ def _pattern_of(job: WorkflowJob, cells: Mapping[str, Value], place: int) -> Job
     return JobPattern(name=name, count=job.count)
 
 
-def name_pattern(template: str) -> str:
-    """Return a pattern for a job's `name`, in which each expression stands for any text."""
-    return _as_pattern(_name_parts(template, {}))
+def name_pattern(template: str, cells: Mapping[str, Value] | None = None) -> str:
+    """Return a pattern for a job's `name`. An expression that is not one of these cells stands for any text."""
+    return _as_pattern(_name_parts(template, _matrix_texts(cells or {})))
+
+
+def _matrix_texts(cells: Mapping[str, Value]) -> dict[tuple[str, ...], str]:
+    return {("matrix", key.lower()): text(cell) for key, cell in cells.items()}
 
 
 def _name_parts(template: str, known: Mapping[tuple[str, ...], str]) -> list[str | None]:

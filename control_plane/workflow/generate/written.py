@@ -3,15 +3,38 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from control_plane.actions.expressions import Expression, as_template, expressions_in, expressions_inside
+from control_plane.actions.expressions import (
+    ANY_KEY,
+    Expression,
+    as_template,
+    expressions_in,
+    expressions_inside,
+    references_inside,
+)
 from control_plane.model.program import Job
 
 
 def written_steps(job: Job) -> list[dict[str, Any]]:
     """Return the group's own steps. A `run` counts as one step, and a call has none."""
     if "run" in job.steps:
-        return [{"run": job.steps["run"]}]
+        return [_id_of_command(job) | {"run": job.steps["run"]}]
     return list(job.steps.get("steps", []))
+
+
+def _id_of_command(job: Job) -> dict[str, str]:
+    """Return the `id` for a group's `run`. It is the only step, so it is the one whose outputs the job reads."""
+    for reference in references_inside(read_after_steps(job)):
+        match reference:
+            case ("steps", step_id, *_) if step_id != ANY_KEY:
+                return {"id": step_id}
+    return {}
+
+
+def read_after_steps(job: Job) -> list[Any]:
+    """Return the values that GitHub fills in when the steps have ended: the outputs, and the environment's URL."""
+    environment = job.steps.get("environment")
+    url = environment.get("url") if isinstance(environment, dict) else None
+    return [job.steps.get("outputs"), url]
 
 
 def job_expressions(job: Job) -> Iterator[Expression]:
@@ -23,7 +46,7 @@ def job_expressions(job: Job) -> Iterator[Expression]:
 
 
 def expressions_outside_steps(job: Job) -> Iterator[Expression]:
-    """Yield the expressions of the group's runner, variables, container and call."""
+    """Yield the expressions of the group's runner, variables, call and other keys."""
     yield from expressions_in(job.runner)
     for key, value in job.steps.items():
         if key not in ("run", "steps"):

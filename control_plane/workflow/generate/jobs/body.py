@@ -22,6 +22,7 @@ from control_plane.workflow.generate.parts import (
     permissions,
     without_empty,
 )
+from control_plane.workflow.generate.written import written_steps
 from control_plane.workflow.generate.yaml_text import Noted
 from control_plane.workflow.rows import has_one_row
 
@@ -47,18 +48,17 @@ def body(spec: WorkflowSpec, group: str, callees: Callees) -> Yaml:
         }
 
     steps: list[Any] = _packs_steps(spec.program, job)
-    reported = {}
-    if spec.reported_outputs[group]:
-        reporter = _mark_reporter(steps)
-        reported = {name: f"steps.{reporter}.outputs.{name}" for name in spec.reported_outputs[group]}
-    outputs = {}
+    outputs = dict(job.steps.get("outputs", {}))
     if reports_by_leg(spec, group):
-        steps += _report_steps(group, job, reported)
+        steps += _report_steps(group, job, _report_sources(steps, spec.reported_outputs[group]))
     else:
-        outputs = {name: expression(source) for name, source in reported.items()}
+        undeclared = [name for name in spec.reported_outputs[group] if name not in outputs]
+        outputs |= {name: expression(source) for name, source in _report_sources(steps, undeclared).items()}
     return {
         "runs-on": runs_on(spec.program, job),
+        "environment": job.steps.get("environment"),
         "container": job.steps.get("container"),
+        "services": job.steps.get("services"),
         "timeout-minutes": job.steps.get("timeout_minutes"),
         "continue-on-error": _may_fail(spec, group),
         "permissions": permissions(job),
@@ -90,7 +90,8 @@ def _packs_steps(program: Program, job: Job) -> list[Yaml]:
     in_container = "container" in job.steps
     shell = default_shell(job)
     if "run" in job.steps:
-        return [command_step(job.steps["run"], in_container=in_container, default_shell=shell)]
+        [written] = written_steps(job)
+        return [written | command_step(written["run"], in_container=in_container, default_shell=shell)]
     runs_under = systems(program, job)
     steps = []
     for step in job.steps["steps"]:
@@ -109,6 +110,14 @@ def _after_checkout(steps: list[Any], program: Program, job: Job) -> list[Any] |
         # A committed job that works with only its own checkouts does not need the project's.
         return either([checkout(), *steps], steps)
     return [checkout(), *steps]
+
+
+def _report_sources(steps: list[Yaml], outputs: list[str]) -> dict[str, str]:
+    """Return the expression that gives each of these outputs of the step that reports the URLs."""
+    if not outputs:
+        return {}
+    reporter = _mark_reporter(steps)
+    return {name: f"steps.{reporter}.outputs.{name}" for name in outputs}
 
 
 def _mark_reporter(steps: list[Yaml]) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass
 
+from control_plane.actions.expressions import ANY_KEY, expressions_in, references_inside
 from control_plane.actions.job_names import MAX_LISTED, leg_name, private_keys
 from control_plane.model.program import Job, Program
 from control_plane.model.values import text
@@ -31,12 +32,19 @@ class _Shown:
         return [*map(cell, self.named), *(f"{key}-{cell(key)}" for key in self.added)]
 
 
-def name_of_legs(program: Program, group: str, stage_number: int | None = None) -> Either:
-    """Return the `name` of a group's job. It has the leg's place in the matrix, unless the row's values suffice."""
+def name_of_job(program: Program, group: str, stage_number: int | None = None) -> str | Either:
+    """Return the `name` of a group's job, or empty text if its id will do.
+
+    It has the leg's place in the matrix, unless the row's values suffice.
+    """
     job = program.jobs[group]
+    if not job.cells:
+        return str(job.steps.get("name", ""))
     place = expression("strategy.job-index")
     if stage_number is not None:
         place = f"{stage_number}.{place}"
+    if "name" in job.steps:
+        return _completed_name(program, group, place)
 
     shown = _shown_keys(program, job)
     plain = leg_name(group, shown.words)
@@ -45,6 +53,43 @@ def name_of_legs(program: Program, group: str, stage_number: int | None = None) 
     written = numbered if needs_number(program, group) else plain
     # A name changes nothing that a job does, so a file may have any of these.
     return either(written, plain, numbered, whole_row_name)
+
+
+def _completed_name(program: Program, group: str, place: str) -> str:
+    """Return the pack's own name for a group's legs. What it lacks to tell them apart follows it in brackets."""
+    job = program.jobs[group]
+    name: str = job.steps["name"]
+    # To a name with no expression, GitHub would add every value of the row.
+    if expressions_in(name) and not loops_not_shown(program, job, name):
+        return name
+    in_name = _keys_read_by(job, name)
+    shown = _shown_keys(program, job)
+    words = [word for key, word in zip(shown.keys, shown.words, strict=True) if key not in in_name]
+    is_numbered = needs_number(program, group) or not words
+    return leg_name(name, words, place=place if is_numbered else "")
+
+
+def loops_not_shown(program: Program, job: Job, template: str) -> list[str]:
+    """Return the slots of the loops whose rows may all give a text with expressions the same value."""
+    has_place = ("strategy", "job-index") in references_inside(template)
+    if has_place:  # A stage may have a job of its own, in which places start again.
+        loops = [slot for slot in _varying_loops(program, job) if slot == job.stage]
+    else:
+        loops = _varying_loops(program, job)
+
+    read = _keys_read_by(job, template)
+    missing = []
+    for slot in loops:
+        own_key = key_of(program, job, slot)
+        telling_keys = [own_key] if own_key else _keys_that_read(program, job, slot, except_for=())
+        if read.isdisjoint(telling_keys):
+            missing.append(slot)
+    return missing
+
+
+def _keys_read_by(job: Job, template: str) -> set[str]:
+    read = {(*reference, ANY_KEY)[:2] for reference in references_inside(template)}
+    return {key for key in job.cells if read & {("matrix", key.lower()), ("matrix", ANY_KEY)}}
 
 
 def needs_number(program: Program, group: str) -> bool:
@@ -58,7 +103,8 @@ def needs_number(program: Program, group: str) -> bool:
         return False
     if any(key_of(program, job, slot) not in shown.keys for slot in loops):
         return True
-    room = MAX_LISTED - len(f"{group} (") - sum(len(key) + 1 for key in shown.added)
+    opening = job.steps.get("name", group)
+    room = MAX_LISTED - len(f"{opening} (") - sum(len(key) + 1 for key in shown.added)
     return not _are_short_words(PossibleValues(program, job), shown.keys, room)
 
 

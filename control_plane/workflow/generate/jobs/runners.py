@@ -32,7 +32,7 @@ def runs_on(program: Program, job: Job) -> RunsOnValue:
     if not compound:
         return _runner_as_text(job)
     # A row holds only text, and GitHub has no function that splits it. So each text is looked up.
-    table = json.dumps(compound, separators=(",", ":"), ensure_ascii=False).replace("'", "''")
+    table = json.dumps(compound, separators=(",", ":"), ensure_ascii=False).replace("'", "\\u0027")
     held = f"matrix.{job.runner_key}"
     return expression(f"fromJSON('{table}')[{held}] || {held}")
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from control_plane.actions.job_names import stage_job_id
 from control_plane.model.graph import Graph
+from control_plane.model.program import Job
 from control_plane.model.values import as_list
 from control_plane.workflow.generate.jobs.body import body, reports_by_leg
 from control_plane.workflow.generate.jobs.calls import Callees
@@ -19,7 +20,7 @@ from control_plane.workflow.generate.jobs.guards import (
     producers_of,
     succeeded,
 )
-from control_plane.workflow.generate.jobs.leg_names import name_of_legs
+from control_plane.workflow.generate.jobs.leg_names import name_of_job
 from control_plane.workflow.generate.parts import (
     DOWNLOAD,
     REPORTS,
@@ -60,28 +61,37 @@ def _head(spec: WorkflowSpec, group: str) -> Yaml:
     """Return the keys that name the group's job, and say when it starts and with which rows."""
     job = spec.program.jobs[group]
     needs = [SETUP, *awaited_by(spec, group)]
-    head: Yaml = {}
-    if job.cells:  # GitHub's own name for a leg would list every value of the row.
-        head["name"] = name_of_legs(spec.program, group)
-
+    head: Yaml = {"name": name_of_job(spec.program, group)}
     if has_chain(spec.program, job):
         head["needs"] = [*needs, chain_id(group)]
         head["if"] = AllOf(_after_chain(group))
-        head["strategy"] = _strategy(_from_chain(group, "matrix", otherwise="[]"))
+        head["strategy"] = _strategy(job, _from_chain(group, "matrix", otherwise="[]"))
+        head["concurrency"] = job.steps.get("concurrency")
         return head
 
     head["needs"] = needs
     head["if"] = guard(spec, group)
     if job.cells:
         # act evaluates the matrix of a job that it skips, and an absent output would stop the whole run there.
-        head["strategy"] = _strategy(f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix")
-    if is_first(spec, group):
-        head["concurrency"] = job_concurrency(spec, group, has_matrix=bool(job.cells))
+        head["strategy"] = _strategy(job, f"fromJSON(needs.{SETUP}.outputs.plan || '{{}}').jobs.{group}.matrix")
+    else:
+        head["strategy"] = job.steps.get("strategy")
+    head["concurrency"] = _concurrency(spec, group, group, starts_the_run=is_first(spec, group))
     return head
 
 
-def _strategy(rows: str) -> Yaml:
-    return {"fail-fast": False, "matrix": {"include": expression(rows)}}
+def _concurrency(spec: WorkflowSpec, group: str, job_id: str, *, starts_the_run: bool) -> Any:
+    """Return the `concurrency` of one of a group's jobs. A job can have only one, so the pack's own wins."""
+    job = spec.program.jobs[group]
+    if "concurrency" in job.steps:
+        return job.steps["concurrency"]
+    if starts_the_run:
+        return job_concurrency(spec, job_id, has_matrix=bool(job.cells))
+    return None
+
+
+def _strategy(job: Job, rows: str) -> Yaml:
+    return {"fail-fast": False, **job.steps.get("strategy", {}), "matrix": {"include": expression(rows)}}
 
 
 def _after_chain(group: str) -> list[str]:
@@ -144,9 +154,8 @@ def _stage_jobs(spec: WorkflowSpec, group: str, work: Yaml) -> Iterator[GitHubJo
         # It waits for all that it is built on. A stage between that is skipped would hide a failure below it.
         built_on = graph.closure([stage])
         below = [ids[other] for other in ids if other != stage and other in built_on]
-        head = {"name": name_of_legs(spec.program, group, number)} | _stage_head(group, stage, below)
-        if is_first(spec, group) and not below:
-            head["concurrency"] = job_concurrency(spec, ids[stage], has_matrix=True)
+        head = {"name": name_of_job(spec.program, group, number)} | _stage_head(spec, group, stage, below)
+        head["concurrency"] = _concurrency(spec, group, ids[stage], starts_the_run=is_first(spec, group) and not below)
         yield GitHubJob(id=ids[stage], keys=without_empty(head | work))
 
     keys = {
@@ -160,7 +169,7 @@ def _stage_jobs(spec: WorkflowSpec, group: str, work: Yaml) -> Iterator[GitHubJo
     yield GitHubJob(id=group, keys=keys, comment=comment)
 
 
-def _stage_head(group: str, stage: str, below: list[str]) -> Yaml:
+def _stage_head(spec: WorkflowSpec, group: str, stage: str, below: list[str]) -> Yaml:
     """Return the keys that say when a stage's job starts, and with which rows. `below` are the jobs it waits for."""
     quoted = stage.replace("'", "''")
     of_stage = f"['{quoted}']"
@@ -172,5 +181,5 @@ def _stage_head(group: str, stage: str, below: list[str]) -> Yaml:
     return {
         "needs": [SETUP, chain_id(group), *below],
         "if": AllOf(conditions),
-        "strategy": _strategy(_from_chain(group, "stages", otherwise="{}") + of_stage),
+        "strategy": _strategy(spec.program.jobs[group], _from_chain(group, "stages", otherwise="{}") + of_stage),
     }

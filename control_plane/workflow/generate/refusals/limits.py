@@ -64,12 +64,17 @@ def _row_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
 
 
 def _report_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:
+    job = spec.program.jobs[group]
     for output in spec.reported_outputs[group]:
         if not re.fullmatch(r"[A-Za-z_][\w-]*", output, re.ASCII):
             yield f"GitHub cannot have an output called {output!r}. Name it with letters, digits, _ and -."
         if output == "plan":
             yield "The gate would take an output called plan for the run's plan. Give the artifact another `output`."
-    step_ids = [step.get("id", "").lower() for step in written_steps(spec.program.jobs[group])]
+        if reports_by_leg(spec, group) and output in job.steps.get("outputs", {}):
+            yield f"Each row reports the URL in {output} by itself, from its step `report`. Remove outputs.{output}."
+    if "outputs" in job.steps and has_ordered_stages(spec.program, job):
+        yield "Each of its stages is a job of its own, so it cannot have `outputs`. Set them in a group that needs it."
+    step_ids = [step.get("id", "").lower() for step in written_steps(job)]
     if reports_by_leg(spec, group) and REPORT_WRITER in step_ids:
         yield f"The step that hands on its URLs has the id {REPORT_WRITER}. Give your step another."
 

@@ -13,12 +13,13 @@ from control_plane.actions.pasting import Variables, is_event_text, is_script_in
 from control_plane.model.given import CHANGED_FILES
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.job_variables import row_variables
-from control_plane.workflow.generate.parts import WorkflowSpec, cell
+from control_plane.workflow.generate.parts import WorkflowSpec, cell, default_shell
 from control_plane.workflow.generate.refusals.problem import Problem
 from control_plane.workflow.generate.written import written_steps
 from control_plane.workflow.possible_values import UNKNOWN, PossibleValues
 
 _FACTS_THAT_STRANGERS_WORD = frozenset(("head_ref", CHANGED_FILES))
+_SERVICE_COMMAND_KEYS = ("options", "entrypoint", "command")
 _DOCKER_COMMAND_INPUTS = ("args", "entrypoint")
 
 
@@ -73,6 +74,11 @@ def _pastes(program: Program, job: Job) -> Iterator[_Paste]:
     if not isinstance(container, dict):
         container = {}
     yield from _pastes_into(container.get("options", ""), _Use.COMMAND_LINE, "the container's options", [])
+    for name, service in job.steps.get("services", {}).items():
+        for key in _SERVICE_COMMAND_KEYS:
+            if isinstance(service, dict) and key in service:
+                yield from _pastes_into(service[key], _Use.COMMAND_LINE, f"services.{name}.{key}", [])
+    yield from _pastes_into(default_shell(job), _Use.COMMAND_LINE, "the default shell", [])
 
     of_row = {name: cell(key) for name, key in row_variables(program, job).items()}
     of_container = container["env"] if isinstance(container.get("env"), dict) else {}

@@ -10,8 +10,10 @@ from control_plane.workflow.generate.jobs.pipelines import may_have_a_pipeline, 
 from control_plane.workflow.generate.jobs.runners import System, systems
 from control_plane.workflow.generate.parts import WorkflowSpec, default_shell
 from control_plane.workflow.generate.refusals.commits import wrong_commits
+from control_plane.workflow.generate.refusals.concurrency import legs_that_cancel_each_other
 from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.refusals.dangling import dangling_references
+from control_plane.workflow.generate.refusals.names import taken_names
 from control_plane.workflow.generate.refusals.pasted_text import pasted_text
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.refusals.renamed_variables import renamed_variables
@@ -25,7 +27,7 @@ def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool)
     boolean_inputs = {name.lower() for name, given in declared_inputs(spec) if given.get("type") == "boolean"}
     for group in spec.groups:
         at = spec.program.jobs[group].at
-        for problem in _problems_of_group(spec, group, boolean_inputs):
+        for problem in _problems_of_group(spec, group, boolean_inputs, callees):
             problems.append(Problem(f"{at}: {problem.message}", problem.is_sure))
 
     messages = [problem.message for problem in problems if problem.is_sure or doubtful_too]
@@ -33,16 +35,18 @@ def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool)
         raise InputError(*dict.fromkeys(messages))
 
 
-def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str]) -> Iterator[Problem]:
+def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str], callees: Callees) -> Iterator[Problem]:
     program = spec.program
     job = spec.job_with_shared_keys(group)
     yield from rejected_parts(program, job)
     yield from mistyped_tests(job, Values(program, job, boolean_inputs))
-    yield from dangling_references(spec, group)
+    yield from dangling_references(spec, group, callees)
+    yield from taken_names(spec, group)
+    yield from legs_that_cancel_each_other(program, job)
     yield from pasted_text(program, job)
     yield from renamed_variables(program, job)
     yield from _pipelines_without_a_shell(program, job)
-    if len(group) > MAX_NUMBERED_GROUP and job.cells and needs_number(program, group):
+    if "name" not in job.steps and len(group) > MAX_NUMBERED_GROUP and job.cells and needs_number(program, group):
         yield doubt(
             f"GitHub would list all its legs under one name. Name it with at most {MAX_NUMBERED_GROUP} characters."
         )
