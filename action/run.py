@@ -20,6 +20,8 @@ ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "action/requirements.txt"
 # The installer keeps the passwords of its own settings, whose names start with PIP_ or UV_.
 SECRET_NAME = re.compile(r"TOKEN|^(?!PIP_|UV_).*(SECRET|PASSWORD|_KEY$)", re.IGNORECASE)
+# A workflow's `env` reaches this step too. These settings are about the project's own packages, and break our install.
+PROJECT_SETTING = re.compile(r"(PIP|UV)_(CONSTRAINT|BUILD_CONSTRAINT|OVERRIDE|REQUIREMENT|EDITABLE|PREFIX|NO_BINARY)")
 MIN_TOKEN_LENGTH = 8  # A shorter text would turn up by chance in other variables.
 PIP_SETTINGS = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
 # Its first two arguments are the folders of control-plane and of its packages.
@@ -37,7 +39,7 @@ def fail(message: str, status: int = 2) -> NoReturn:
 
 
 def installer_environment() -> dict[str, str]:
-    """Return the environment without the variables that are named like a secret, or that contain a token."""
+    """Return the environment without the project's settings, and what is named like a secret or contains a token."""
     tokens = []
     for name, value in os.environ.items():
         if name.upper().endswith("TOKEN") and len(value.strip()) >= MIN_TOKEN_LENGTH:
@@ -46,7 +48,7 @@ def installer_environment() -> dict[str, str]:
     environment = {}
     for name, value in os.environ.items():
         holds_token = any(token in value for token in tokens)
-        if not holds_token and not SECRET_NAME.search(name):
+        if not holds_token and not SECRET_NAME.search(name) and not PROJECT_SETTING.fullmatch(name):
             environment[name] = value
     return environment | PIP_SETTINGS
 

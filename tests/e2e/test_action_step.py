@@ -64,6 +64,18 @@ def test_the_installer_gets_no_secret(step, tmp_path):
     assert ("hush" in seen, "for-the-index" in seen) == (False, True)
 
 
+def test_a_workflows_settings_for_its_own_packages_do_not_reach_the_install(step):
+    assert "The gate passes" in step("gate", PIP_CONSTRAINT="requirements/constraints.txt", PIP_PREFIX="out").stdout
+
+
+def test_the_input_record_decides_whether_a_record_is_written(step, tmp_path):
+    run = {"GITHUB_EVENT_NAME": "schedule", "GITHUB_OUTPUT": tmp_path / "output", "CONTROL_PLANE_RECORDS": "records"}
+    assert "true or false" in step("plan", status=2, CONTROL_PLANE_KEEP_RECORD="no", **run).stderr
+    for wanted in ("false", "true"):
+        step("plan", CONTROL_PLANE_KEEP_RECORD=wanted, **run)
+        assert ("record_name" in (tmp_path / "output").read_text()) == (wanted == "true")
+
+
 def test_other_commands_run_and_no_package_complains(step, tmp_path):
     done = step("timings", CONTROL_PLANE_ARGS="--help")
     assert (done.stdout.startswith("usage: control-plane timings"), done.stderr) == (True, "")

@@ -71,8 +71,8 @@ def plan_adoption(target: Target) -> Adoption:
     changes = [
         *move_pins(source, target.action),
         *_changes_to_setup(target, runner, keeps_record=not downloader),
-        *_changes_to_gate(target, roles, others, runner),
         *_changes_to_jobs(source, target.jobs, roles),
+        *_changes_to_gate(target, roles, others, runner),  # It follows any line that the last job gains.
     ]
     text = changed_text(source, changes)
 

@@ -73,7 +73,10 @@ class Source:
         return InputError(f"{self.where}:{line_of(node)}: {reason}")
 
     def with_splices(self, splices: Iterable[Splice]) -> str:
-        """Return the changed text. Two jobs that share an anchor ask for the same splice, which is made once."""
+        """Return the changed text. Splices at one place are made in the order given.
+
+        Two jobs that share an anchor ask for the same splice, which is made once.
+        """
         parts = []
         position = 0
         for splice in sorted(dict.fromkeys(splices), key=lambda splice: (splice.start, splice.end)):
