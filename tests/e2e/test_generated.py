@@ -66,6 +66,27 @@ def test_what_init_writes_is_green(act):
     ]
 
 
+def test_githubs_own_keys_work_in_a_run(act):
+    pack = """
+    format = 2
+    workflows."ci.yml" = { runs_on = ["ubuntu-24.04"], gate = "All green", env.WORD = "shared" }
+    jobs.probe = { run = 'echo migrate=true >> "$GITHUB_OUTPUT"', outputs.migrate = "${{ steps.a.outputs.migrate }}" }
+
+    [jobs.test]
+    needs = ["probe"]
+    name = "Test {n}"
+    matrix.n = ["1", "2"]
+    runs_on = [{ when.n = "1", value = ["ubuntu-24.04", "large"] }, "ubuntu-24.04"]
+    defaults.run.working-directory = "core"
+    strategy.max-parallel = 1
+    steps = [{ if = "needs.probe.outputs.migrate == 'true'", run = 'echo "migrate $N $WORD ${PWD##*/}"' }]
+    """
+    adopt(act, pack)
+    run = pull_request(act)
+    assert run.jobs == dict.fromkeys(["setup", "probe", "test", "gate"], "success")
+    assert {"migrate 1 shared core", "migrate 2 shared core"} <= set(run.printed)
+
+
 def test_a_workflow_that_the_last_release_generated_is_green_with_todays_action(act):
     shutil.copytree(ROOT / "tests/stored/workflows/c12e1bc/artifacts", act.workspace.root, dirs_exist_ok=True)
     act.workspace.commit()

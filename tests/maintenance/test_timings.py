@@ -131,6 +131,15 @@ def test_the_plan_is_priced_with_the_median_of_the_jobs_that_succeeded(github, p
     assert github.writes == []
 
 
+def test_jobs_are_matched_by_the_names_that_the_pack_gives_them(github, pack):
+    named = PACK.replace('run = "make test"', 'run = "make test", name = "Py {python}"') + 'jobs.lint.name = "Style"'
+    write(pack / "pack.toml", named)
+    push(github, ("Style", 2), ("Py 3.12 (pg)", 10), ("Py 3.12 (pg-old)", 20), ("Py 3.11 (pg)", 5), ("Py 3.9 (pg)", 1))
+    push(github, ("Py 3.12 (mysql)", 99))
+    timings(github, pack)
+    assert learned(pack) == {"lint": {"*": 2}, "unit_tests": {"3.12 pg": 10, "3.12 pg-old": 20, "3.11 pg": 5}}
+
+
 def test_therocks_own_job_names_are_matched_and_its_helpers_are_not(github, therock):
     pull_request(github, [], *((name, index + 1) for index, name in enumerate([*THEROCK, *THEROCK_HELPERS])))
     done = timings(github, therock)

@@ -175,6 +175,25 @@ def test_a_declared_output_lets_the_step_run(judge):
     workflow(f"jobs.probe = {{ {CALL} }}\n" + READS % "probe.outputs.SIZE")
 
 
+PARALLEL = 'jobs.a.steps = [{ parallel = [{ id = "x", run = "a | b" }, { uses = "a/b@v1" }] }, %s]'
+
+
+def test_steps_that_run_at_once_are_treated_as_any_others(judge):
+    text = PARALLEL % '{ run = "c", env.X = "${{ steps.x.outputs.x }}" }'
+    assert jobs(text)["a"]["steps"][1] == {
+        "parallel": [{"id": "x", "run": "a | b", "shell": "bash"}, {"uses": "a/b@v1"}]
+    }
+    assert judge.errors(Path(FILE).read_text()) == []
+    write(FILE, Path(FILE).read_text().replace("a/b@v1", "a/b@v2"))
+    workflow(text, "--check")
+
+
+@pytest.mark.parametrize("more", ["", 'jobs.a.run = "a"\nworkflows."ci.yml".adopted = true'])
+def test_check_warns_of_a_key_that_no_generated_job_would_have(more):
+    pack(f'jobs.a.environment = "live"\n{more}', "ci-rules")
+    assert "`environment` has no effect" in cli("check", status=None).stdout
+
+
 JOB = 'jobs.a = { matrix.n = ["1", "2", "3"], run = "a", %s }'
 OF_WORKFLOW = 'jobs.a.run = "a"\ninputs.depth = "1"\nworkflows."ci.yml" = { %s }'
 PREBUILT_PROBE = PROBE.replace("run =", "switch.prebuilt = [{ when.fork = true }], run =")
@@ -198,6 +217,9 @@ REFUSED = {
     "The plan gives the matrix": JOB % 'strategy.matrix.x = ["a"]',
     "max-parallel: It must be 1 or more": JOB % "strategy.max-parallel = 0",
     "or a command with {0}": JOB % 'defaults.run.shell = "zsh"',
+    "no `parallel` inside another": PARALLEL % "{ parallel = [{ parallel = [] }] }",
+    "can have no other key": PARALLEL % '{ name = "b", parallel = [{ run = "b" }] }',
+    "paste ${{ github.head_ref }}": PARALLEL % '{ parallel = [{ run = "echo ${{ github.head_ref }}" }] }',
     "name: It is empty": JOB % 'name = " "',
     "can be 'gate'": 'jobs.a = { matrix.n = ["lint", "gate"], run = "a", name = "{n}" }',
     "can be 'setup'": 'jobs.a = { run = "a", name = "${{ github.ref_name }}" }',

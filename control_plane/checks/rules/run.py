@@ -15,6 +15,7 @@ from control_plane.checks.rules import (
     unconditional_skips,
     unplannable_events,
     unread,
+    unused_keys,
     version_constraints,
 )
 from control_plane.checks.rules.subject import CheckedPack
@@ -29,6 +30,7 @@ CHECKS: tuple[Check[CheckedPack], ...] = (
     unplannable_events.check,
     never_started.check,
     unread.check,
+    unused_keys.check,
     misspelt.check,
     unconditional_skips.check,
     never_true.check,

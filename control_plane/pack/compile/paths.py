@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping
 
+from control_plane.actions.parallel_steps import single_steps
 from control_plane.errors import clip, unknown
 from control_plane.model.catalog import COMPONENTS, STAGES, Catalog
 from control_plane.model.discovery import Discovery
@@ -57,7 +58,7 @@ def _read_owners(table: Node, components: Catalog, discovery: Discovery) -> tupl
 def _files_used_by(job: Job) -> list[str]:
     """Return the repository's own workflow that a group calls, and its own actions that the group's steps use."""
     files: list[str] = []
-    for job_or_step in [job.steps, *job.steps.get("steps", ())]:
+    for job_or_step in [job.steps, *single_steps(job.steps.get("steps", ()))]:
         uses = job_or_step.get("uses", "").partition(" ")[0]
         if not uses.startswith("./"):
             continue

@@ -10,7 +10,8 @@ from typing import NoReturn
 
 from control_plane.pack.read.node import Node
 
-_PROSE = ("why", "help", "paths", "ignore", "files", "run", "steps", "with", "env")  # These name nothing.
+# These name nothing of the pack's.
+_PROSE = ("why", "help", "paths", "ignore", "files", "run", "steps", "with", "env", "services", "defaults")
 
 
 def private_name(name: str, depth: int) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from control_plane.actions.expressions import Expression
 from control_plane.actions.pasting import Variables, is_event_text, is_script_input, pasted, pasted_through
 from control_plane.actions.variables import matters_on_windows, plain_variable, variable_for
-from control_plane.pack.compile.step_texts import pieces_of
+from control_plane.pack.compile.step_texts import pieces_of, step_nodes
 from control_plane.pack.read.node import Node
 
 _CONTEXTS_OF_THE_RUN = ("matrix", "needs", "inputs")  # Their values may come from labels, paths or a form.
@@ -23,7 +23,7 @@ def check_scripts(job: Node, read: Mapping[str, Any], row: Collection[str]) -> N
         _check_script(job["run"], of_job, row)
     if "steps" not in read:
         return
-    for step in job["steps"].own_items():
+    for step in step_nodes(job["steps"]):
         variables = [step.value.get("env", {}), *of_job]
         if step["run"]:
             _check_script(step["run"], variables, row)

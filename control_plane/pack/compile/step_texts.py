@@ -8,6 +8,7 @@ from collections.abc import Collection
 from typing import Any
 
 from control_plane.actions.expressions import ANY_KEY, ExpressionError, Piece, pieces, references_inside
+from control_plane.actions.parallel_steps import PARALLEL
 from control_plane.errors import unknown
 from control_plane.pack.read.node import Node
 
@@ -28,6 +29,14 @@ def is_one_expression(node: Node, value: Any) -> bool:
         return False
     found = pieces_of(node, value)
     return len(found) == 1 and found[0].expression is not None
+
+
+def step_nodes(steps: Node) -> list[Node]:
+    """Return the nodes of a list of steps, with those of each `parallel` in its place."""
+    found = []
+    for step in steps.own_items():
+        found += step[PARALLEL].own_items() or [step]
+    return found
 
 
 def row_placeholders(node: Node, row: Collection[str]) -> list[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 from control_plane.actions.expressions import ANY_KEY, as_template, references_inside
+from control_plane.actions.parallel_steps import PARALLEL, single_steps
 from control_plane.actions.variables import variable_for
 from control_plane.errors import nearest, unknown
 from control_plane.pack.compile.github_keys import (
@@ -31,6 +32,7 @@ from control_plane.pack.compile.step_texts import (
     is_one_expression,
     row_placeholders,
     scalar_of,
+    step_nodes,
 )
 from control_plane.pack.read.node import Node
 
@@ -39,7 +41,7 @@ _KEYS_OF_A_CALL = ("with", "secrets")
 _KEYS_OF_A_RUNNER = ("env", "container", "timeout_minutes", "services", "environment", "outputs", "defaults")
 _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
-    *("working-directory", "continue-on-error", "timeout-minutes"),
+    *("working-directory", "continue-on-error", "timeout-minutes", PARALLEL),
 )
 _SCOPES = (
     *("actions", "artifact-metadata", "attestations", "checks", "contents", "deployments", "discussions", "id-token"),
@@ -67,7 +69,7 @@ def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:
 
 def jobs_whose_outputs_are_read(read: Mapping[str, Any], runner: str) -> set[str]:
     """Return the ids, in lower case, of the jobs whose outputs a group's keys read. ANY_KEY stands for all."""
-    conditions = [as_template(str(step.get("if", ""))) for step in read.get("steps", ())]
+    conditions = [as_template(str(step.get("if", ""))) for step in single_steps(read.get("steps", ()))]
     jobs = set()
     for reference in references_inside([read, runner, conditions]):
         context, job, part = (*reference, ANY_KEY, ANY_KEY)[:3]
@@ -115,15 +117,35 @@ def _read_script(node: Node, row: Collection[str]) -> str:
 def _read_step_list(node: Node, row: Collection[str]) -> list[dict[str, Any]]:
     if not isinstance(node.value, list) or not node.value:
         node.must_be('a list of steps, such as [{ run = "make test" }]')
-    ids = set()
     for step in node.own_items():
+        if step[PARALLEL]:
+            _check_parallel(step)
+    ids = set()
+    for step in step_nodes(node):
         _check_step(step, row)
         _check_step_values(step, row)
         step_id = step["id"].text().lower()
         if step_id and step_id in ids:
             step["id"].fail("An earlier step has this id. Rename one of them.")
         ids.add(step_id)
-    return [as_written(step, row) for step in node.own_items()]
+    return [_step_as_written(step, row) for step in node.own_items()]
+
+
+def _check_parallel(step: Node) -> None:
+    if len(step.table()) > 1:
+        step.fail("A step with `parallel` can have no other key. Give it to each of the steps inside.")
+    grouped = step[PARALLEL]
+    if not isinstance(grouped.value, list) or not grouped.value:
+        grouped.must_be("a list of steps")
+    for inner in grouped.own_items():
+        if inner[PARALLEL]:
+            inner.fail("GitHub allows no `parallel` inside another. List its steps in the outer one.")
+
+
+def _step_as_written(step: Node, row: Collection[str]) -> dict[str, Any]:
+    if step[PARALLEL]:
+        return {PARALLEL: [as_written(inner, row) for inner in step[PARALLEL].own_items()]}
+    return dict(as_written(step, row))
 
 
 def _check_step(step: Node, row: Collection[str]) -> None:

@@ -11,6 +11,7 @@ from control_plane.actions.expressions import (
     expressions_inside,
     references_inside,
 )
+from control_plane.actions.parallel_steps import single_steps
 from control_plane.model.program import Job
 
 
@@ -18,7 +19,7 @@ def written_steps(job: Job) -> list[dict[str, Any]]:
     """Return the group's own steps. A `run` counts as one step, and a call has none."""
     if "run" in job.steps:
         return [_id_of_command(job) | {"run": job.steps["run"]}]
-    return list(job.steps.get("steps", []))
+    return single_steps(job.steps.get("steps", []))
 
 
 def _id_of_command(job: Job) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from control_plane.actions.parallel_steps import PARALLEL, single_steps
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.checkouts import needs_projects_checkout, written_checkouts
@@ -93,13 +94,15 @@ def _packs_steps(program: Program, job: Job) -> list[Yaml]:
         [written] = written_steps(job)
         return [written | command_step(written["run"], in_container=in_container, default_shell=shell)]
     runs_under = systems(program, job)
-    steps = []
-    for step in job.steps["steps"]:
+
+    def finished(step: Yaml) -> Yaml:
+        if PARALLEL in step:
+            return {PARALLEL: [finished(inner) for inner in step[PARALLEL]]}
         if "uses" in step:
-            steps.append(step | {"uses": _with_comment(step["uses"])})
-        else:
-            steps.append(protected_step(step, runs_under, in_container=in_container, default_shell=shell))
-    return steps
+            return step | {"uses": _with_comment(step["uses"])}
+        return protected_step(step, runs_under, in_container=in_container, default_shell=shell)
+
+    return [finished(step) for step in job.steps["steps"]]
 
 
 def _after_checkout(steps: list[Any], program: Program, job: Job) -> list[Any] | Either:
@@ -122,10 +125,11 @@ def _report_sources(steps: list[Yaml], outputs: list[str]) -> dict[str, str]:
 
 def _mark_reporter(steps: list[Yaml]) -> str:
     """Return the id of the step that reports the URLs. If none says that it does, the last does, and gets an id."""
-    if any(step.get("id") == REPORTING_STEP for step in steps):
+    if any(step.get("id") == REPORTING_STEP for step in single_steps(steps)):
         return REPORTING_STEP
-    steps[-1] = {"id": REPORTING_STEP} | steps[-1]
-    return str(steps[-1]["id"])
+    last_list = steps[-1].get(PARALLEL, steps)
+    last_list[-1] = {"id": REPORTING_STEP} | last_list[-1]
+    return str(last_list[-1]["id"])
 
 
 def _with_comment(uses: str) -> Noted:

@@ -8,6 +8,7 @@ from typing import Any
 from control_plane.actions.expressions import Reference, pieces, reference_of, references, references_inside
 from control_plane.model.program import Job
 from control_plane.model.values import text
+from control_plane.workflow.generate.written import written_steps
 
 Values = Mapping[Reference, str]  # The text that each of some references stands for, such as ("env", "head").
 
@@ -82,7 +83,7 @@ def written_checkouts(job: Job, row: Values | None = None) -> list[Checkout]:
     """Return the checkouts in a job group's own `steps`. `row` holds what is known of its matrix."""
     known = dict(row or {})
     known |= values_of("env", job.steps.get("env", {}), known)
-    return checkouts_in(job.steps.get("steps", ()), known)
+    return checkouts_in(written_steps(job), known)
 
 
 def checkouts_in(steps: Iterable[Mapping[str, Any]], known: Values) -> list[Checkout]:

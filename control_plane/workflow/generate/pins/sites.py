@@ -18,7 +18,7 @@ from control_plane.workflow.generate.yaml_text import Noted
 
 _LINE_BREAK = re.compile("\r\n|[\n\r\x85\u2028\u2029]")  # As the YAML reader counts lines.
 _COMMENT = re.compile(r"[ \t]+#(?P<text>.*)")
-_DEEPEST = len(("jobs", "JOB", "steps", "NUMBER", "with", "INPUT"))
+_DEEPEST = len(("jobs", "JOB", "steps", "NUMBER", "parallel", "NUMBER", "with", "INPUT"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -98,7 +98,7 @@ def _site(path: KeyPath, value: Any, table: Mapping[str, Any]) -> Site | None:
     match path:
         case ("jobs", _, "uses"):
             owner, is_image = "call", False
-        case ("jobs", _, "steps", int(), "uses"):
+        case ("jobs", _, "steps", int(), "uses") | ("jobs", _, "steps", int(), "parallel", int(), "uses"):
             owner, is_image = _mark_of(table), False
         case ("jobs", _, "container") | ("jobs", _, "container", "image"):
             owner, is_image = "container", True

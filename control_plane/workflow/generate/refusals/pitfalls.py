@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from control_plane.actions.parallel_steps import single_steps
 from control_plane.errors import InputError
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.jobs.calls import Callees
@@ -56,7 +57,7 @@ def _pipelines_without_a_shell(program: Program, job: Job) -> Iterator[Problem]:
     """Find the pipelines that the generator cannot protect, because no one shell suits all the group's runners."""
     if "container" in job.steps or default_shell(job):
         return
-    for step in job.steps.get("steps", ()):
+    for step in single_steps(job.steps.get("steps", ())):
         script = step.get("run", "")
         if "shell" in step or not may_have_a_pipeline(script) or sets_pipefail(script):
             continue
