@@ -31,7 +31,7 @@ from control_plane.workflow.adopt.own_jobs import (
 from control_plane.workflow.adopt.roles import Roles, choose_roles
 from control_plane.workflow.adopt.runners import hosted_runner, own_runner
 from control_plane.workflow.adopt.setup_job import checkout_of, may_ask_for_contents, setup_job
-from control_plane.workflow.adopt.source import Source
+from control_plane.workflow.adopt.source import Source, key_of
 from control_plane.workflow.adopt.target import Target
 from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.parts import GATE, SETUP, Yaml
@@ -65,6 +65,9 @@ def plan_adoption(target: Target) -> Adoption:
     source = target.source
     others = other_workflows(target.root, target.path.name)
     roles = choose_roles(target.jobs, target.path.name, _existing_pack(target))
+    if not roles.guarded:
+        reason = "No job can have a guard, since each sums up others or reads all of `needs`. Add one that does work."
+        raise source.refusal(key_of(source.document, "jobs"), reason)
     projects_runner = own_runner(target.jobs.values())
     runner = projects_runner or hosted_runner(target.jobs.values())
     downloader = job_that_takes_all_artifacts(target.committed, others)

@@ -14,11 +14,11 @@ from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.workflow.adopt.jobs import WrittenJob, read_jobs
 from control_plane.workflow.adopt.own_jobs import own_step, refuse_taken_names
-from control_plane.workflow.adopt.source import Source, key_of
+from control_plane.workflow.adopt.source import Source
 from control_plane.workflow.generate.address import choose_address
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.files import rules_reference
-from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.generate.parts import SETUP
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,8 +45,6 @@ def read_target(file: Path, *, rules: str | None, action: str | None) -> Target:
         raise source.refusal(None, "control-plane generated this workflow, so it has a plan already. Edit its rules.")
     jobs = read_jobs(source)
     refuse_taken_names(source, jobs)
-    if not jobs.keys() - {SETUP, GATE}:
-        raise source.refusal(key_of(source.document, "jobs"), "This workflow has no job to adopt. Add one.")
 
     path = file.parent.resolve() / file.name
     if not path.parent.match(WORKFLOW_FOLDER) or path.suffix not in (".yml", ".yaml"):

@@ -156,7 +156,7 @@ class TestPathFilters:
         ("text", "other", "why"),
         [
             (PLAIN.replace("on: pull_request", "on: {pull_request: {paths: [src/**]}}"), "", "flow style"),
-            (WITH_PATHS.replace("run: make", "run: echo ${{ toJSON(needs) }}"), "", "has no guard"),
+            (WITH_PATHS.replace("run: make", "run: echo ${{ toJSON(needs) }}", 1), "", "has no guard"),
             (f"name: CI\n{WITH_PATHS}", "on: {workflow_run: {workflows: [CI]}}", "starts after each run"),
             (f"concurrency: pages\n{WITH_PATHS}", "concurrency: {group: pages}", "same concurrency group"),
         ],
@@ -275,6 +275,7 @@ class TestBadInput:
             (PLAIN.replace("needs: build", "needs: test"), "8: These jobs need each other"),
             (PLAIN.replace("needs: build", "if: ${{ true }} && false"), "9: This `if` has text outside"),
             (PLAIN.replace("needs: build", "if: env.CI"), "9: A job's `if` has no context `env`"),
+            (PLAIN.replace("make", "echo ${{ toJSON(needs) }}"), "2: No job can have a guard"),
             ("on: push\njobs: {a: {uses: a/b/.github/workflows/c.yml@v1}}\n", "2: No job can be added"),
             (f"on: push\njobs:\n  a: &a\n{WORK}  b: *a\n", "`jobs.a.if` cannot be edited safely"),
             (f"on: push\njobs:\n  a: &a\n{WORK}  b:\n    <<: *a\n", "8: GitHub does not take the merge key"),
