@@ -14,7 +14,9 @@ inputs:
   needs-file:
     description: For chain, wait and gate, a file that holds toJSON(needs), in place of `needs`.
   workflow:
-    description: For gate, the path of the adopted workflow that it stands in. It reads each job's own `if` there.
+    description: >-
+      For plan and gate, the path of the adopted workflow that the step stands in. The gate reads each job's own `if`
+      there.
   values:
     description: >-
       For gate, the inputs and variables that those conditions read. Each line has a name such as vars.nightly, a colon,

@@ -20,8 +20,12 @@ ROOT = Path(__file__).resolve().parent.parent
 LOCK = ROOT / "action/requirements.txt"
 # The installer keeps the passwords of its own settings, whose names start with PIP_ or UV_.
 SECRET_NAME = re.compile(r"TOKEN|^(?!PIP_|UV_).*(SECRET|PASSWORD|_KEY$)", re.IGNORECASE)
-# A workflow's `env` reaches this step too. These settings are about the project's own packages, and break our install.
-PROJECT_SETTING = re.compile(r"(PIP|UV)_(CONSTRAINT|BUILD_CONSTRAINT|OVERRIDE|REQUIREMENT|EDITABLE|PREFIX|NO_BINARY)")
+# A workflow's `env` reaches every step. These settings say what the project itself installs, and for which Python.
+PROJECT_SETTING = re.compile(
+    r"(PIP|UV)_((BUILD_)?CONSTRAINT|REQUIREMENT|EDITABLE|GROUP|OVERRIDE|EXCLUDE|EXCLUDE_NEWER\w*|UPLOADED_PRIOR_TO"
+    r"|NO_BINARY\w*|PYTHON\w*|PLATFORM|IMPLEMENTATION|ABI|PREFIX|ROOT|PROJECT|WORKING_DIR\w*|DRY_RUN)",
+    re.IGNORECASE,
+)
 MIN_TOKEN_LENGTH = 8  # A shorter text would turn up by chance in other variables.
 PIP_SETTINGS = {"PIP_DISABLE_PIP_VERSION_CHECK": "1", "PIP_ROOT_USER_ACTION": "ignore", "PIP_REQUIRE_VIRTUALENV": "0"}
 # Its first two arguments are the folders of control-plane and of its packages.

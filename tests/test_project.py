@@ -36,6 +36,7 @@ def test_the_action_declares_every_output():
         "plan_changed",
         "idle",
         "newest_run",
+        "left_out",
     ]
     assert {name: declared[name]["value"] for name in declared if name not in ("action", "matrix", "stages")} == {
         name: f"${{{{ steps.run.outputs.{name} }}}}" for name in names

@@ -13,6 +13,7 @@ from control_plane.gather.history.evidence import could_use_evidence, with_evide
 from control_plane.gather.history.history import History
 from control_plane.gather.history.idleness import Idleness, find_idleness
 from control_plane.gather.history.key_facts import gather_key_facts
+from control_plane.gather.payload.read import is_called_workflow
 from control_plane.model.evidence import Ledger, RunRole
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.program import Program
@@ -24,7 +25,7 @@ from control_plane.planning.work_keys import may_use_proof
 _NO_TOKEN = "skip_passed leaves nothing out, because earlier runs cannot be read; give the step GITHUB_TOKEN"
 _NO_RECORD = (
     "this step keeps no run record, so skip_passed can leave out nothing that passes here; "
-    "plan with the control-plane Action, which uploads one"
+    "plan with the control-plane Action, which uploads one unless its input `record` is false"
 )
 
 
@@ -127,7 +128,7 @@ def _with_proofs(
     keeps_record = bool(environment.records_folder)
     if not (keeps_record or skips_passed or policy.reuse.automatic):
         return evaluation
-    if skips_passed and not keeps_record:
+    if skips_passed and not keeps_record and not is_called_workflow(environment):
         facts = facts.changing(warnings=[*facts.warnings, _NO_RECORD])
 
     key_facts = gather_key_facts(planner, evaluation, real.checkout, event_use, environment)

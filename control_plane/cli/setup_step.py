@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 
 from control_plane.cli.real_run import PlannedRun, plan_real_run
 from control_plane.common.environment import Environment, read_environment
@@ -11,6 +12,7 @@ from control_plane.common.secrets import keep_tokens_secret
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.history.record_file import write_record
 from control_plane.gather.history.record_name import RecordName
+from control_plane.gather.payload.read import is_called_workflow
 from control_plane.gather.rules import chosen_rules
 from control_plane.model.evidence import RunRole
 from control_plane.model.plan import Plan
@@ -42,6 +44,8 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
 
 def _plan_run(environment: Environment) -> Evaluation:
     keep_tokens_secret(environment.variables)
+    if is_called_workflow(environment):
+        environment = replace(environment, records_folder="")  # A run has one record, which is its caller's to make.
     run = plan_real_run(chosen_rules("", environment), environment)
     evaluation = run.evaluation
     outputs = plan_outputs(evaluation)

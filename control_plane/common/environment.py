@@ -35,6 +35,7 @@ class Environment:
 
     # The settings of control-plane itself.
     rules: str = ""
+    adopted_workflow: str = ""  # The path of the adopted workflow that the step stands in.
     records_folder: str = ""
     shadow_outputs: str = field(default="", repr=False)  # Another script's outputs, as JSON.
     condition_values: str = field(default="", repr=False)  # What the gate is handed of `inputs` and `vars`.
@@ -79,6 +80,7 @@ def read_environment(variables: Mapping[str, str]) -> Environment:
         api_url=variables.get("GITHUB_API_URL", ""),
         token=variables.get("GITHUB_TOKEN", "").strip(),
         rules=variables.get("CONTROL_PLANE_RULES", ""),
+        adopted_workflow=variables.get("CONTROL_PLANE_WORKFLOW", "").strip(),
         records_folder=variables.get("CONTROL_PLANE_RECORDS", ""),
         shadow_outputs=variables.get("CONTROL_PLANE_SHADOW", ""),
         condition_values=variables.get("CONTROL_PLANE_VALUES", ""),

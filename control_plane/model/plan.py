@@ -126,6 +126,7 @@ class Plan(Part):
     workflow: str = ""
     platform_jobs: dict[str, str] = {}  # For each platform, the workflow's one job that stands for all its groups.
     platform_groups: list[str] = []  # The groups that those jobs run. Empty means all.
+    other_groups: list[str] = []  # For an adopted workflow, the groups that the pack does not give it.
     setup_job: str = ""  # A pattern for the name of the job that made this plan.
     gate_fails: str = ""  # Why the gate must fail, although nothing was planned.
     cost: RunCost | None = None

@@ -356,6 +356,10 @@ class Program:
         present = self.jobs if workflow.jobs is None else workflow.jobs
         return [group for group in present if group not in workflow.platform_groups]
 
+    def has_adopted(self, workflow: str) -> bool:
+        """Tell whether the pack marks a workflow as adopted."""
+        return workflow in self.workflows and self.workflows[workflow].is_adopted
+
     def producers(self) -> Graph[str]:
         """Return each job group, with the groups that it needs in any run."""
         edges = {}

@@ -215,9 +215,15 @@ def _savings(results: Results, pack_notes: list[str]) -> Json:
 def _workflow(results: Results) -> Json:
     name = results.context.settings.workflow
     if not name:
-        return {"workflow": "", "platform_jobs": {}, "platform_groups": ()}
+        return {"workflow": "", "platform_jobs": {}, "platform_groups": (), "other_groups": ()}
     workflow = results.program.workflows[name]
-    return {"workflow": name, "platform_jobs": workflow.platform_jobs, "platform_groups": workflow.platform_groups}
+    other_groups = [group for group in results.program.jobs if not workflow.has_group(group)]
+    return {
+        "workflow": name,
+        "platform_jobs": workflow.platform_jobs,
+        "platform_groups": workflow.platform_groups,
+        "other_groups": other_groups if workflow.is_adopted else (),
+    }
 
 
 def _why_gate_fails(outline: Outline) -> str:

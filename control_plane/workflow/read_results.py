@@ -69,6 +69,13 @@ def read_adopted_run(path: str, plan: Plan, needs: dict[str, JobResult], environ
         needs_graph(jobs).order()
     except Cycle as cycle:
         raise InputError(f"{path}: these jobs need each other, so it cannot be running: {cycle}; {fix}") from None
+    if plan.workflow not in ("", Path(path).name):
+        fix = f"give the setup job's step the input `workflow: {path}`"
+        raise InputError(f"the plan is for {clip(plan.workflow)}, and not for {path}; {fix}")
+
+    # A guard that reads another workflow's group would always skip its job, so here that is no group at all.
+    own_groups = {group: decision for group, decision in plan.jobs.items() if group not in plan.other_groups}
+    plan = plan.model_copy(update={"jobs": own_groups})
     results = {ids[job.lower()]: result for job, result in needs.items()}
     return AdoptedRun(path=path, jobs=jobs, plan=plan, needs=results, contexts=contexts_by_attempt(environment))
 

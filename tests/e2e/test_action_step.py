@@ -65,7 +65,8 @@ def test_the_installer_gets_no_secret(step, tmp_path):
 
 
 def test_a_workflows_settings_for_its_own_packages_do_not_reach_the_install(step):
-    assert "The gate passes" in step("gate", PIP_CONSTRAINT="requirements/constraints.txt", PIP_PREFIX="out").stdout
+    settings = {"PIP_CONSTRAINT": "ci/pins.txt", "PIP_NO_BINARY": ":all:", "PIP_PREFIX": "out", "PIP_PYTHON": "venv"}
+    assert "The gate passes" in step("gate", **settings).stdout
 
 
 def test_the_input_record_decides_whether_a_record_is_written(step, tmp_path):

@@ -15,7 +15,7 @@ from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.event.run_changes import Head, RunChanges, read_head
 from control_plane.gather.event.secret_inputs import StandIns, keep_inputs_secret
 from control_plane.gather.event.setup_job import setup_job_pattern
-from control_plane.gather.payload.read import TAGS, Payload, load_payload, name_under, own_workflow
+from control_plane.gather.payload.read import TAGS, Payload, load_payload, name_under, workflow_to_plan
 from control_plane.gather.rules import checkout_root, workspace_of
 from control_plane.model.facts import DIFF_EVENTS, EVENTS, MERGE_QUEUE, PULL_REQUEST_EVENTS, Facts
 from control_plane.model.program import Program
@@ -66,7 +66,8 @@ def read_run(rules: Program, environment: Environment) -> ActionsRun:
     changes = RunChanges(rules, environment, facts, payload, git, head, api)
 
     facts = _with_commit(facts, head, environment)
-    facts = facts.changing(pr_state=_pull_request_state(facts, payload, root))
+    if not rules.has_adopted(facts.workflow):  # There, each job's own `if` says what follows a pull request's end.
+        facts = facts.changing(pr_state=_pull_request_state(facts, payload, root))
     if facts.pr_state == "open":
         facts = _with_changes(facts, rules, changes)
 
@@ -113,7 +114,7 @@ def _stated_facts(rules: Program, environment: Environment, payload: Payload) ->
         "repository": repository,
         "actor": environment.actor or payload.actor,
         "tag": payload.tag or name_under(TAGS, environment.ref),
-        "workflow": own_workflow(environment.workflow_ref, repository),
+        "workflow": workflow_to_plan(environment, repository),
         "run_id": environment.run_id or "0",
         "date": today(),
         "pr_number": payload.number,

@@ -16,8 +16,12 @@ _NEW_HEAD_ACTIONS = ("opened", "synchronize")
 _WAY_FORWARD = "A re-run keeps that merge. Push a commit to the pull request, even an empty one, to get a new merge."
 
 
+class StaleMerge(InputError):
+    """The run is of a test merge that lacks the change."""
+
+
 def refuse_stale_merge(head: Commit, payload: Payload, event_sha: str, api: RunApi, git: Git | None) -> None:
-    """Raise InputError if `head` is a stale test merge, and ServiceError if that cannot be found out.
+    """Raise StaleMerge if `head` is a stale test merge, and ServiceError if that cannot be found out.
 
     `git` is the clone of the pull request's repository, if the run has one.
     """
@@ -83,5 +87,5 @@ def _is_of_base_branch(base: str, payload: Payload, api: RunApi, git: Git | None
     return False
 
 
-def _refusal(cause: str) -> InputError:
-    return InputError(f"GitHub's test merge {cause}, so no job of this run would test the change. {_WAY_FORWARD}")
+def _refusal(cause: str) -> StaleMerge:
+    return StaleMerge(f"GitHub's test merge {cause}, so no job of this run would test the change. {_WAY_FORWARD}")

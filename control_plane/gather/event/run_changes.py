@@ -10,7 +10,7 @@ from control_plane.common.environment import Environment
 from control_plane.errors import ServiceError
 from control_plane.gather.changes.diffs import event_diff
 from control_plane.gather.changes.manifests import diff_facts
-from control_plane.gather.event.merge_commit import refuse_stale_merge
+from control_plane.gather.event.merge_commit import StaleMerge, refuse_stale_merge
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.payload.read import Payload
 from control_plane.model.facts import NO_COMMIT, Facts
@@ -61,7 +61,12 @@ class RunChanges:
 
     def of_checkout(self) -> Diff:
         """Return the diff of the repository that is checked out."""
-        self._refuse_stale_merge(self._head.commit)
+        try:
+            self._refuse_stale_merge(self._head.commit)
+        except StaleMerge as error:
+            if not self._rules.has_adopted(self._facts.workflow):
+                raise
+            raise ServiceError(str(error)) from None  # Its jobs ran on such a merge before it was adopted too.
         return self._event_diff
 
     def facts_of(self, diff: Diff) -> dict[str, Any]:

@@ -28,7 +28,8 @@ class Idleness:
 def find_idleness(run: Evaluation, payload: Payload, event_use: EventUse, environment: Environment) -> Idleness:
     """Look for a twin if the event brings no new code. In doubt, there is none. `run` has used no proof."""
     plan = plan_digest(run.fingerprint, payload, environment)
-    if not _can_be_compared(run.facts, environment):
+    # The guards of an adopted workflow do not read `idle`.
+    if run.program.has_adopted(run.facts.workflow) or not _can_be_compared(run.facts, environment):
         return Idleness(work=Work(plan=plan))
 
     may_be_idle = payload.may_be_idle and not environment.is_rerun

@@ -77,6 +77,19 @@ def own_workflow(reference: str, repository: str) -> str:
     return found["file"]
 
 
+def workflow_to_plan(environment: Environment, repository: str) -> str:
+    """Return the file name of the workflow that the step names, or else of the running one."""
+    return environment.adopted_workflow.rpartition("/")[2] or own_workflow(environment.workflow_ref, repository)
+
+
+def is_called_workflow(environment: Environment) -> bool:
+    """Tell whether the step stands in an adopted workflow that another has called. GitHub names the caller."""
+    if not environment.workflow_ref:
+        return False
+    repository = environment.repository
+    return workflow_to_plan(environment, repository) != own_workflow(environment.workflow_ref, repository)
+
+
 def load_payload(event: str, environment: Environment) -> Payload:
     """Read the payload of the running event. An event that has no diff can do without one."""
     path = environment.event_path
