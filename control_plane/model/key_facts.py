@@ -53,6 +53,9 @@ class GroupFacts(Model):
     outputs: list[str] = []  # The pack's outputs that they read.
     doubt: str = ""  # Why all that they depend on cannot be told.
     outside_effect: str = ""  # Why they may read or change something outside the run, as a deployment does.
+    # These two are for an adopted workflow.
+    takes_from: list[str] = []  # The groups whose success, outputs or artifacts they take.
+    cannot_start: bool = False  # Their own conditions skip them in this run, unless some job fails.
 
 
 class KeyFacts(Model):

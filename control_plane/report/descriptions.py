@@ -95,6 +95,8 @@ DESCRIPTIONS = {
         "outputs": "The pack's outputs that they read.",
         "doubt": "Why all that they depend on cannot be told, so that the group has no keys.",
         "outside_effect": "Why they may read or change something outside the run, as a deployment does.",
+        "takes_from": "In an adopted workflow, the groups whose success, outputs or artifacts they take.",
+        "cannot_start": "In an adopted workflow, whether their own conditions skip them unless some job fails.",
     },
     "WorkflowJob": {
         "name": "Its `name` with the expressions in it, or else its id.",
@@ -234,6 +236,7 @@ DESCRIPTIONS = {
         "workflow": "The file name of the workflow that the plan is for.",
         "platform_jobs": "For each platform, the workflow's one job that stands for all of its groups.",
         "platform_groups": "The groups that those jobs run. Empty means all.",
+        "other_groups": "For an adopted workflow, the job groups that the pack does not give it.",
         "setup_job": "A pattern for the name of the job that made this plan.",
         "gate_fails": "Why the gate must fail, although nothing was planned.",
         "cost": "The cost of the whole run.",

@@ -13,45 +13,17 @@ from typing import Any
 from control_plane.actions.evaluate import PartlyKnown
 from control_plane.actions.expressions import ANY_KEY, Reference, parse, references
 from control_plane.common.environment import Environment
-from control_plane.common.files import parse_json, read_text
 from control_plane.errors import InputError, clip
+from control_plane.gather.event.github_context import RUNNER_VARIABLES, github_context
 
-# The runner sets GITHUB_NAME for each of these properties of `github`.
-_RUNNER_VARIABLES = (
-    "actor",
-    "actor_id",
-    "api_url",
-    "base_ref",
-    "event_name",
-    "graphql_url",
-    "head_ref",
-    "ref",
-    "ref_name",
-    "ref_protected",
-    "ref_type",
-    "repository",
-    "repository_id",
-    "repository_owner",
-    "repository_owner_id",
-    "retention_days",
-    "run_attempt",
-    "run_id",
-    "run_number",
-    "server_url",
-    "sha",
-    "triggering_actor",
-    "workflow",
-    "workflow_ref",
-    "workflow_sha",
-)
-_NEVER_HANDED_OVER = ("event", "token", *_RUNNER_VARIABLES)
+_NEVER_HANDED_OVER = ("event", "token", *RUNNER_VARIABLES)
 _NAME_OF_VALUE = re.compile(r"\s*(?P<name>(inputs|vars)(\.[\w-]+)?|github\.[\w-]+): *", re.IGNORECASE)
 
 
 def contexts_by_attempt(environment: Environment) -> list[dict[str, Any]]:
     """Return the contexts `github`, `inputs` and `vars` of this attempt of the run, and of each earlier one."""
     values = _read_values(environment.condition_values)
-    known: dict[str, dict[str, Any]] = {"github": _given_by_runner(environment), "inputs": {}, "vars": {}}
+    known: dict[str, dict[str, Any]] = {"github": github_context(environment), "inputs": {}, "vars": {}}
     for name, value in values.items():
         context, _, key = name.partition(".")
         if key:
@@ -63,19 +35,6 @@ def contexts_by_attempt(environment: Environment) -> list[dict[str, Any]]:
         earlier = known["github"] | {"run_attempt": str(attempt)}
         found.append(contexts | {"github": PartlyKnown(name="github", known=earlier)})
     return found
-
-
-def _given_by_runner(environment: Environment) -> dict[str, Any]:
-    github: dict[str, Any] = {}
-    for key in _RUNNER_VARIABLES:
-        variable = f"GITHUB_{key.upper()}"
-        if variable in environment.variables:
-            github[key] = environment.variables[variable]
-    if "ref_protected" in github:
-        github["ref_protected"] = github["ref_protected"] == "true"
-    if environment.event_path:
-        github["event"] = parse_json(read_text(environment.event_path), environment.event_path, lists_paths=True)
-    return github
 
 
 def _read_values(text: str) -> dict[str, Any]:

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import yaml
 
 from control_plane.actions.expressions import Call, Context
+from control_plane.actions.matrix_rows import literal
 from control_plane.actions.workflow_file import child, items, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.declared import Declared
 from control_plane.checks.workflows.follow.matrices import matrix_keys
-from control_plane.checks.workflows.follow.matrix_rows import literal
 from control_plane.checks.workflows.follow.possible import Possible, as_text, from_json
 from control_plane.checks.workflows.follow.workflow import Folder, Workflow
 from control_plane.checks.workflows.follow.written import lone_expression

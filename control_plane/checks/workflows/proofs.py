@@ -45,7 +45,7 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     root = workflow.folder.checkout.resolve()
     name = workflow.path.name
     try:
-        jobs = WorkflowJobs(rules, root, workflow.root)
+        jobs = WorkflowJobs(rules, root, workflow.root, is_adopted=rules.has_adopted(name))
         if not jobs.setups:
             return
         used_paths = Checkout(rules, root).whole_facts(name)["used_paths"]
@@ -58,7 +58,8 @@ def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     for group in groups:
         if group in found and not rules.jobs[group].listed_as:
             yield from _without_proof(checked, jobs, group, found[group].doubt, shared_names.get(group, ""))
-        yield from _lost_with(checked, jobs, group)
+        if not rules.has_adopted(name):  # There, a job that runs keeps all that it would be skipped with.
+            yield from _lost_with(checked, jobs, group)
     for group in builders:
         if group in found:
             yield from _never_copied(checked, jobs, group, found[group])

@@ -180,6 +180,17 @@ def unknown_action(root: Path, job: yaml.Node | None, step: yaml.Node | None) ->
     return "" if action_command(root, job, step) else action
 
 
+def has_step(root: Path, job: yaml.Node | None, action: str) -> bool:
+    """Tell whether a job, or anything that it calls in the checkout, uses an action. Raise UnknownReads."""
+    try:
+        # The Action's own upload, of the run record, is made while it runs and so is not among these.
+        called = [read_used(root, name) for name in reachable(root, used_by(root, job))]
+    except InputError as error:
+        raise UnknownReads(str(error)) from None
+    jobs = [job, *(inner for document in called for inner in jobs_of(document))]
+    return any(action in scalar(step, "uses") for inner in jobs for step in steps_of(inner))
+
+
 def _action_of(step: yaml.Node | None) -> str:
     return scalar(step, "uses").strip().lower().partition("@")[0]
 

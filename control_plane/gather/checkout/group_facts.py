@@ -1,26 +1,30 @@
 """Reads from the running workflow all that each job group's result depends on, besides its rows and the tree."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
 from control_plane.actions.expressions import ANY_KEY, ExpressionError, references
+from control_plane.actions.guarded_jobs import guarded_jobs
 from control_plane.actions.waiting import asks_for_status, may_follow_a_skip, without_waits
-from control_plane.actions.workflow_file import entries, jobs_of, scalar, steps_of
+from control_plane.actions.workflow_file import entries, scalar
 from control_plane.common.files import read_bytes
-from control_plane.errors import InputError, clip
+from control_plane.errors import clip
 from control_plane.gather.checkout.event_reads import (
     EventRead,
     UnknownReads,
     expressions_of,
+    has_step,
     reads_of_job,
     reads_of_script,
 )
 from control_plane.gather.checkout.group_jobs import FoundJob, WorkflowJobs
+from control_plane.gather.checkout.handovers import Handovers
 from control_plane.gather.checkout.outside import outside_effect
 from control_plane.gather.checkout.plan_reads import PlanRead, plan_reads, reads_by_other_steps
-from control_plane.gather.checkout.workflows import reachable, read_used, read_workflow, used_by
+from control_plane.gather.checkout.workflows import read_workflow
 from control_plane.model.key_facts import GroupFacts
 from control_plane.model.paths import ACTION_FILES, WORKFLOW_FOLDER
 from control_plane.model.program import Program
@@ -35,28 +39,47 @@ Parts = list[tuple[str, yaml.Node]]
 
 
 def group_facts(
-    rules: Program, root: Path, workflow: str, used_paths: dict[str, list[str]], digest: Callable[[EventRead], str]
+    rules: Program,
+    root: Path,
+    workflow: str,
+    used_paths: dict[str, list[str]],
+    digest: Callable[[EventRead], str],
+    github: Mapping[str, Any] | None = None,
 ) -> dict[str, GroupFacts]:
-    """Return the facts of each group that the workflow has a job for. `digest` hashes what a read finds."""
-    reader = _WorkflowReader(rules, root, workflow)
+    """Return the facts of each group that the workflow has a job for.
+
+    `digest` hashes what a read finds, and `github` is what is known of that context.
+    """
+    is_adopted = rules.has_adopted(workflow)
+    jobs = WorkflowJobs(rules, root, read_workflow(root, workflow), is_adopted=is_adopted)
+    groups = [group for group, own_jobs in jobs.by_group.items() if own_jobs]
+    scripts = {group: _scripts(root, used_paths.get(group, [])) for group in groups}
+    effects = {group: _effect_of_group(root, jobs, group, scripts[group]) for group in groups}
+    handovers = Handovers(rules, root, jobs, effects, github or {}) if is_adopted else None
+    reader = _WorkflowReader(rules, root, workflow, jobs, handovers)
+
     found = {}
-    for group, own_jobs in reader.jobs.by_group.items():
-        if not own_jobs:
-            continue
-        scripts = _scripts(root, used_paths.get(group, []))
-        effects = (outside_effect(root, reader.document, job.node, scripts.values()) for job in own_jobs)
+    for group in groups:
         facts = GroupFacts(
-            jobs=[reader.jobs.describe(group, job) for job in own_jobs], outside_effect=next(filter(None, effects), "")
+            jobs=[described for job in jobs.by_group[group] for described in jobs.describe(group, job)],
+            outside_effect=effects[group],
+            takes_from=handovers.groups_taken_from(group) if handovers else [],
+            cannot_start=bool(handovers and handovers.cannot_start(group)),
         )
         try:
             event, outputs = reader.reads_of_group(group)
-            for path, script in scripts.items():
+            for path, script in scripts[group].items():
                 event.update(reads_of_script(script, path))
             reads = {"event_reads": {str(read): digest(read) for read in sorted(event)}, "outputs": sorted(outputs)}
             found[group] = facts.model_copy(update=reads)
         except (UnknownReads, ExpressionError) as error:
             found[group] = facts.model_copy(update={"doubt": clip(str(error), 300)})
     return found
+
+
+def _effect_of_group(root: Path, jobs: WorkflowJobs, group: str, scripts: Mapping[str, str]) -> str:
+    effects = (outside_effect(root, jobs.document, job.node, scripts.values()) for job in jobs.by_group[group])
+    return next(filter(None, effects), "")
 
 
 def _scripts(root: Path, paths: list[str]) -> dict[str, str]:
@@ -73,12 +96,15 @@ def _scripts(root: Path, paths: list[str]) -> dict[str, str]:
 class _WorkflowReader:
     """Finds what the jobs of each group read. It raises UnknownReads for anything that no key can cover."""
 
-    def __init__(self, rules: Program, root: Path, workflow: str) -> None:
+    def __init__(
+        self, rules: Program, root: Path, workflow: str, jobs: WorkflowJobs, handovers: Handovers | None
+    ) -> None:
+        """`handovers` is given for an adopted workflow."""
         self._rules = rules
         self._root = root
         self._workflow = workflow
-        self.document = read_workflow(root, workflow)
-        self.jobs = WorkflowJobs(rules, root, self.document)
+        self._handovers = handovers
+        self.jobs = jobs
 
         graph = rules.producers()
         self._producers = {group: graph.closure([group]) for group in rules.jobs}  # Each group is among its own.
@@ -101,7 +127,10 @@ class _WorkflowReader:
         outputs: set[str] = set()
         for job in self.jobs.by_group[group]:
             parts = self._parts_with_work(group, job)
-            self._check_neighbours(group, job)
+            if self._handovers:
+                self._handovers.check(group, job)
+            else:
+                self._check_neighbours(group, job)
             self._check_place_is_not_read(group, job, parts)
             reads = reads_of_job(self._root, self._workflow, job.node, parts)
             if reads.variables:
@@ -112,10 +141,12 @@ class _WorkflowReader:
 
     def _parts_with_work(self, group: str, job: FoundJob) -> Parts:
         skipped_keys = set(_KEYS_WITHOUT_WORK)
+        if self._handovers:
+            skipped_keys.remove("if")  # It decides whether the jobs after this one get anything from it.
         if self.jobs.takes_rows(group, job):
             skipped_keys.add("strategy")
         own = [(key, node) for key, node in entries(job.node).items() if key not in skipped_keys]
-        shared = [(key, node) for key, node in entries(self.document).items() if key in ("env", "defaults")]
+        shared = [(key, node) for key, node in entries(self.jobs.document).items() if key in ("env", "defaults")]
         return own + shared
 
     def _check_neighbours(self, group: str, job: FoundJob) -> None:
@@ -129,10 +160,10 @@ class _WorkflowReader:
             if job.id in needs and other not in jobs.helpers and not self._is_built_on(other, group):
                 self._check_only_waits(other, job.id)
 
-        if not _has_step(self._root, job.node, "download-artifact"):
+        if not has_step(self._root, job.node, "download-artifact"):
             return
         for earlier in jobs.needs.closure([job.id]):
-            if earlier not in jobs.group_of and _has_step(self._root, jobs.nodes.get(earlier), "upload-artifact"):
+            if earlier not in jobs.group_of and has_step(self._root, jobs.nodes.get(earlier), "upload-artifact"):
                 raise UnknownReads(f"the job {job.id} may download what the job {earlier} uploads")
 
     def _check_only_waits(self, job_id: str, need: str) -> None:
@@ -147,8 +178,8 @@ class _WorkflowReader:
             raise UnknownReads(f"the job {job_id} is skipped with {need}, since its `if` lacks `!cancelled()`")
         if self._reads_result_of(job_id, need):
             raise UnknownReads(f"the job {job_id} reads what became of {need}, which is not in its group's `needs`")
-        downloads = _has_step(self._root, node, "download-artifact")
-        if downloads and _has_step(self._root, jobs.nodes[need], "upload-artifact"):
+        downloads = has_step(self._root, node, "download-artifact")
+        if downloads and has_step(self._root, jobs.nodes[need], "upload-artifact"):
             raise UnknownReads(f"the job {job_id} may download what the job {need} uploads")
 
     def _reads_result_of(self, job_id: str, need: str) -> bool:
@@ -207,10 +238,18 @@ class _WorkflowReader:
         # Any other output is a step output, which can be made from the whole finished plan.
         return self._groups.get(read.output) or self._groups.get(read.output.removesuffix("_matrix"), ANY_KEY)
 
+    def _jobs_that_may_read_the_plan(self) -> list[str]:
+        """Return the jobs to look at. In an adopted workflow, many read all of `needs`, and never get the plan."""
+        if not self._handovers:
+            return list(self.jobs.nodes)
+        jobs = guarded_jobs(self.jobs.document).values()
+        near_the_plan = [job for job in jobs if self.jobs.helpers.intersection([job.id, *job.needs])]
+        return [job.id for job in near_the_plan if not job.is_summary]
+
     def _find_other_readers(self) -> dict[str, str]:
         """Return, by group, a job of no group or of another that would do less if this one were left out."""
         readers: dict[str, str] = {}
-        for name in self.jobs.nodes:
+        for name in self._jobs_that_may_read_the_plan():
             parts = self._parts_without_waits(name)
             parts = [part for part in parts if part[0] not in ("concurrency", "continue-on-error")]
             reads = plan_reads(self._root, self.jobs, parts)
@@ -229,14 +268,3 @@ class _WorkflowReader:
 
 def _says_what_is_copied(read: PlanRead) -> bool:
     return read.output == "plan" and (read.keys[:1] == ("stages",) or read.keys[:2] == ("savings", "baseline_run_id"))
-
-
-def _has_step(root: Path, job: yaml.Node | None, action: str) -> bool:
-    """Tell whether a job, or anything that it calls in the checkout, uses an action. Raise UnknownReads."""
-    try:
-        # The Action's own upload, of the run record, is made while it runs and so is not among these.
-        called = [read_used(root, name) for name in reachable(root, used_by(root, job))]
-    except InputError as error:
-        raise UnknownReads(str(error)) from None
-    jobs = [job, *(inner for document in called for inner in jobs_of(document))]
-    return any(action in scalar(step, "uses") for inner in jobs for step in steps_of(inner))

@@ -1,12 +1,15 @@
 """Finds the jobs of the running workflow that do each job group's work."""
 
 import re
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
 
+from control_plane.actions.guarded_jobs import groups_of_guards
 from control_plane.actions.job_names import stage_job_id
+from control_plane.actions.legs import name_of_leg, static_legs
 from control_plane.actions.workflow_file import called_file, child, entries, items, jobs_of, scalar, steps_of
 from control_plane.gather.checkout.setup_steps import action_command, is_setup_step
 from control_plane.gather.checkout.used_paths import groups_read_by
@@ -28,33 +31,37 @@ class FoundJob:
 class WorkflowJobs:
     """The jobs of one workflow, sorted by what each does for the plan."""
 
-    def __init__(self, rules: Program, root: Path, document: yaml.Node | None) -> None:
+    def __init__(self, rules: Program, root: Path, document: yaml.Node | None, *, is_adopted: bool = False) -> None:
         self._rules = rules
         self._root = root
+        self.document = document
         self.nodes = entries(document, "jobs")
         self.needs = Graph({name: _needs_of(node) for name, node in self.nodes.items()})
-        self.setups = {name for name, node in self.nodes.items() if self._plans(node)}
+        guarded = groups_of_guards(document, rules.jobs) if is_adopted else {}
+        self.setups = {name for name, node in self.nodes.items() if name not in guarded and self._plans(node)}
 
         # The jobs that only serve the plan: its setup, its gate, and those that run `chain` or `wait`.
         self.helpers = set(self.setups)
         self.by_group: dict[str, list[FoundJob]] = {group: [] for group in rules.jobs}
         self.group_of: dict[str, str] = {}
         for name, node in self.nodes.items():
-            if name not in rules.jobs and commands_of(root, node) & {"chain", "gate", "wait"}:
+            if name not in rules.jobs and name not in guarded and commands_of(root, node) & {"chain", "gate", "wait"}:
                 self.helpers.add(name)
-        for group in rules.jobs:
-            self._add_group(group)
-        self._add_jobs_named_otherwise()
+        if is_adopted:
+            for name, group in guarded.items():
+                self._add(group, FoundJob(id=name, node=self.nodes[name]))
+        else:
+            for group in rules.jobs:
+                self._add_group(group)
+            self._add_jobs_named_otherwise()
 
-    def describe(self, group: str, found: FoundJob) -> WorkflowJob:
-        """Return what a job's name is made of, and how many jobs GitHub lists for it."""
+    def describe(self, group: str, found: FoundJob) -> list[WorkflowJob]:
+        """Return what a job's names are made of, and how many jobs GitHub lists under each."""
         has_matrix = child(found.node, "strategy", "matrix") is not None
         takes_rows = has_matrix and self.takes_rows(group, found)
         called = scalar(found.node, "uses")
         count = self._jobs_in_call(called) if called else 1
-        if has_matrix and not takes_rows:
-            count = 0
-        return WorkflowJob(
+        job = WorkflowJob(
             name=scalar(found.node, "name") or found.id,
             takes_rows=takes_rows,
             stage=found.stage,
@@ -62,6 +69,17 @@ class WorkflowJobs:
             calls_workflow=bool(called),
             count=count,
         )
+        if not job.has_own_matrix:
+            return [job]
+
+        legs = static_legs(found.node)
+        if not legs or "${{" not in job.name:
+            return [job.model_copy(update={"count": count * len(legs)})]
+        names = Counter(name_of_leg(job.name, leg) for leg in legs)
+        return [
+            job.model_copy(update={"name": name, "has_own_matrix": False, "count": count * legs_with_name})
+            for name, legs_with_name in names.items()
+        ]
 
     def takes_rows(self, group: str, found: FoundJob) -> bool:
         """Tell whether a job's matrix is the group's rows and nothing else, from the plan or from `chain`."""

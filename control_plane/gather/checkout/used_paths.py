@@ -8,6 +8,7 @@ from pathlib import Path
 import yaml
 from yaml.representer import SafeRepresenter
 
+from control_plane.actions.guarded_jobs import groups_of_guards
 from control_plane.actions.workflow_file import child, entries, jobs_of, scalar
 from control_plane.errors import InputError
 from control_plane.gather.checkout.named_files import named_files
@@ -45,6 +46,10 @@ def _jobs(rules: Program, running: str, workflow: yaml.Node | None) -> Iterator[
     for group, job in rules.jobs.items():
         if job.steps:
             yield group, SafeRepresenter().represent_data({**job.steps, "row": _row_texts(rules, job)})
+    if rules.has_adopted(running):
+        for name, group in groups_of_guards(workflow, rules.jobs).items():
+            yield group, entries(workflow, "jobs")[name]
+        return
     described = rules.workflows.get(running)
     # One of these runs many groups, and only the pack's components can say which file is whose.
     platform_jobs = described.platform_jobs.values() if described else ()

@@ -11,7 +11,9 @@ from control_plane.gather.checkout.group_jobs import commands_of
 from control_plane.gather.checkout.tree import SortIntoParts, Tree
 from control_plane.gather.checkout.workflows import reachable, read_used
 from control_plane.gather.event.event_use import EventUse
+from control_plane.gather.event.github_context import lasting_github_context
 from control_plane.gather.history.callers import built_commit
+from control_plane.gather.payload.read import is_called_workflow
 from control_plane.model.key_facts import KeyFacts
 from control_plane.planning.planner import Evaluation, Planner
 from control_plane.planning.settings import call_of
@@ -36,13 +38,16 @@ def _key_facts(
     other_commits = {environment.sha, environment.workflow_sha} - {"", facts.sha}
     if other_commits and not is_called:
         raise ServiceError("the setup job has checked out another commit than the one that the run tests")
+    if is_called_workflow(environment):
+        raise ServiceError("another workflow has called this one, and no key holds what that passes to it")
 
     workflows = set()
     if run.program.stages.entries:
         workflows.add(workflow_of_stages(facts, run.outline))
     groups = {}
     if facts.workflow and not is_called:
-        groups = group_facts(run.program, checkout.root, facts.workflow, facts.used_paths, event_use.digest_of)
+        github = lasting_github_context(environment)
+        groups = group_facts(run.program, checkout.root, facts.workflow, facts.used_paths, event_use.digest_of, github)
     if groups or any(job.listed_as and not job.stage for job in run.program.jobs.values()):
         workflows.add(facts.workflow)
 

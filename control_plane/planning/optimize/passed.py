@@ -1,11 +1,11 @@
 """Leaves out the rows that have already passed with the same key."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from control_plane.model import reasons
 from control_plane.model.evidence import Proof
-from control_plane.model.key_facts import KeyFacts
+from control_plane.model.key_facts import GroupFacts, KeyFacts
 from control_plane.model.phases import Decision, Outline, Policy, Row
 from control_plane.model.program import Program
 from control_plane.model.proofs import Keys, LeftOut, Passed, ProofKind
@@ -16,6 +16,7 @@ from control_plane.planning.optimize.proofs import Proofs, targets_lacking
 from control_plane.planning.optimize.trust import has_expired
 
 MAX_RUNS_NAMED = 3
+_NO_FACTS = GroupFacts()
 
 
 def leave_out_passed(
@@ -28,10 +29,10 @@ def leave_out_passed(
     spared = {row: proof for row, proof in proven.items() if row not in kept}
 
     allowed = {row: proof for row, proof in spared.items() if policy.skip_passed[row.group].mode is SavingMode.APPLY}
-    needed = _needed_rows(program, jobs, allowed)
+    needed = _needed_rows(program, jobs, allowed, key_facts)
     left_out = {row: _as_left_out(proof) for row, proof in allowed.items() if row not in needed}
 
-    needed_if_all_allowed = _needed_rows(program, jobs, spared)
+    needed_if_all_allowed = _needed_rows(program, jobs, spared, key_facts)
     not_skippable = {*needed_if_all_allowed, *left_out}
     skippable = {row: _as_left_out(proof) for row, proof in spared.items() if row not in not_skippable}
 
@@ -98,33 +99,41 @@ def _why_key_is_not_enough(program: Program, policy: Policy, key_facts: KeyFacts
     return None
 
 
-def _needed_rows(program: Program, jobs: Mapping[str, Decision], proven: Mapping[Row, Proof]) -> dict[Row, Reason]:
+def _needed_rows(
+    program: Program, jobs: Mapping[str, Decision], proven: Mapping[Row, Proof], key_facts: KeyFacts
+) -> dict[Row, Reason]:
     """Return the proven rows that must run all the same: what a job hands to another lasts for one run only."""
     needed: dict[Row, Reason] = {}
     if not proven:
         return needed
 
-    for group in reversed(list(jobs)):  # Consumers come first.
+    pending = list(jobs)
+    while pending:
+        group = pending.pop()  # Consumers come first.
+        facts = key_facts.groups.get(group, _NO_FACTS)
         rows = jobs[group].rows
         running = [row for row in rows if row not in proven or row in needed]
-        if running and program.jobs[group].stage:
+        if not running or facts.cannot_start:
+            continue
+        if program.jobs[group].stage:
             # Stages are built on each other. Only `reuse` can bring one from another run.
             for row in rows:
                 if row in proven and row not in needed:
                     needed[row] = because(reasons.PASSED_WITH_OTHER_STAGES, proven[row].run.id)
             running = list(rows)
 
-        for row in running:
-            for other in _rows_needed_by(program, jobs, row, proven):
-                needed.setdefault(other, because(reasons.PASSED_BUT_NEEDED, proven[other].run.id, group))
+        givers = [other for row in running for other in _rows_needed_by(program, jobs, row)]
+        givers += [other for giver in facts.takes_from if giver in jobs for other in jobs[giver].rows]
+        for other in givers:
+            if other in proven and other not in needed:
+                needed[other] = because(reasons.PASSED_BUT_NEEDED, proven[other].run.id, group)
+                if other.group not in pending:  # An adopted workflow can have another order than its pack.
+                    pending.append(other.group)
     return needed
 
 
-def _rows_needed_by(program: Program, jobs: Mapping[str, Decision], row: Row, among: Collection[Row]) -> list[Row]:
-    found = []
-    for producer in sorted(row.needs):
-        found += [other for other in producer_rows(program, jobs, row, producer) if other in among]
-    return found
+def _rows_needed_by(program: Program, jobs: Mapping[str, Decision], row: Row) -> list[Row]:
+    return [other for producer in sorted(row.needs) for other in producer_rows(program, jobs, row, producer)]
 
 
 def _as_left_out(proof: Proof) -> LeftOut:

@@ -26,7 +26,7 @@ def job_patterns(results: Results, cells: Cells) -> dict[Row, list[JobPattern]]:
                 patterns[row] = [_stated_pattern(results.keys.stated_names[row], results.costs[row].total.jobs)]
             elif group in known_groups:
                 jobs = [job for job in known_groups[group].jobs if job.stage in ("", row.stage)]
-                patterns[row] = [_pattern_of(job, cells[row], _place_of(row, decision.rows, job)) for job in jobs]
+                patterns[row] = [pattern_of(job, cells[row], _place_of(row, decision.rows, job)) for job in jobs]
     return patterns
 
 
@@ -42,7 +42,8 @@ def _place_of(row: Row, rows: tuple[Row, ...], job: WorkflowJob) -> int:
     return rows.index(row)
 
 
-def _pattern_of(job: WorkflowJob, cells: Mapping[str, Value], place: int) -> JobPattern:
+def pattern_of(job: WorkflowJob, cells: Mapping[str, Value], place: int) -> JobPattern:
+    """Return the names under which a job is listed for the row that has these cells, and this place in its matrix."""
     known: dict[tuple[str, ...], str] = {}
     if job.takes_rows:
         known = _matrix_texts(cells)

@@ -9,8 +9,8 @@ from typing import Any
 import yaml
 
 from control_plane.actions.expressions import Expression, as_template, reference_of, references
+from control_plane.actions.matrix_rows import Row, literal, matrix_rows
 from control_plane.actions.workflow_file import child, entries, items, scalar
-from control_plane.checks.workflows.follow.matrix_rows import Row, literal, matrix_rows
 from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS, Possible, fill, from_json, may_hold
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.sample_plans import SamplePlans

@@ -1,4 +1,4 @@
-"""Makes the rows of a job's matrix as GitHub does, so that checks can see which values reach a step.
+"""Makes the rows of a job's matrix as GitHub does.
 
 None stands for a value that is not known: one with `${{ }}`, or one that is nested too deeply. Where in doubt, a row is
 left out. A check may then miss a problem, but never reports one for a row that GitHub would not make.
@@ -12,11 +12,11 @@ from typing import Any
 import yaml
 
 from control_plane.actions.workflow_file import entries, items
-from control_plane.checks.workflows.follow.possible import MAX_COMBINATIONS
 
 Row = dict[str, Any]
 
 # What lies past these limits is not checked. They keep YAML's aliases from repeating a value without end.
+MAX_COMBINATIONS = 1024
 _MAX_NESTING = 3
 _MAX_ITEMS = 256  # GitHub's own limit for a matrix.
 _MAX_KEYS = 64
