@@ -14,6 +14,8 @@ from control_plane.gather.checkout.group_jobs import WorkflowJobs, commands_of
 
 def check(checked: CheckedWorkflow) -> Iterator[Finding]:
     groups = checked.rules.jobs
+    if checked.rules.has_adopted(checked.workflow.path.name):
+        return  # There, the file says how jobs wait, and the pack follows it.
     if all(job.is_required and not job.after for job in groups.values()):
         return
     root = checked.workflow.folder.checkout.resolve()

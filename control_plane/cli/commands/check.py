@@ -5,6 +5,7 @@ from argparse import ArgumentParser, Namespace
 from control_plane.checks.findings import Finding, Severity
 from control_plane.checks.rules.run import check_rules
 from control_plane.checks.rules.subject import CheckedPack, WrittenFixture
+from control_plane.checks.workflows.adopted import check_adopted
 from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.run import check_workflows
 from control_plane.cli import options
@@ -37,6 +38,10 @@ def run(args: Namespace) -> int:
     pack = _gather(options.rules(args), args.fixtures, args.environment)
     findings = check_rules(pack)
     checked = ["the rules", count(len(pack.fixtures), "fixture")]
+
+    for name in filter(pack.program.has_adopted, pack.program.workflows):
+        findings += check_adopted(pack.program, pack.checkout.root, name)
+        checked.append(name)
 
     if args.workflows:
         branch = args.branch or args.environment.base_ref or args.environment.ref_name
