@@ -3,10 +3,11 @@
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from control_plane.actions.guarded_jobs import needs_graph
+from control_plane.model.graph import Graph
 from control_plane.workflow.gate import Finding, gate
+from control_plane.workflow.generate.parts import GATE
 from control_plane.workflow.results import Share, jobs_of
-from control_plane.workflow.skips import AdoptedRun, Cause, Skip
+from control_plane.workflow.skips import AdoptedRun, Cause, Skip, lost_without_summaries
 
 
 def adopted_gate(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection[str]) -> list[Finding]:
@@ -27,15 +28,28 @@ def adopted_gate(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection
             findings.append(_with_skips(finding, jobs_of(shares[finding.name]), skips))
         else:
             findings.append(replace(finding, problem=f"no job in the gate's `needs` has its guard; {run.fix}"))
+    return findings + _lost_after_the_gate(run, skips)
+
+
+def jobs_left_out(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[str]:
+    """Return the jobs that the plan kept from starting, of those that a summary job, or else the gate, waits for."""
+    summaries = [job.id for job in run.jobs.values() if job.is_summary]
+    edges = {job.id: job.needs for job in run.jobs.values() if job.id != GATE}
+    awaited = Graph(edges).closure(summaries or run.needs)
+    return [job for job in awaited if job in skips and skips[job].cause is Cause.PLAN]
+
+
+def _lost_after_the_gate(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[Finding]:
+    """Return a finding for each planned job that will be skipped because its summary job stands aside."""
+    left_out = jobs_left_out(run, skips)
+    if not left_out:
+        return []
+    findings = []
+    for job in lost_without_summaries(run, skips):
+        cause = f"it would be lost with its summary job, since the plan left out {left_out[0]}"
+        fix = f"add the group of {left_out[0]} to jobs.{run.jobs[job].condition.group}.needs in the pack"
+        findings.append(Finding(name=job, planned="run", actual="not started", problem=f"{cause}; {fix}"))
     return findings
-
-
-def has_left_out(run: AdoptedRun, skips: Mapping[str, Skip], gate_job: str) -> bool:
-    """Tell whether the plan kept a job from starting that the gate, or a job which needs the gate, waits for."""
-    graph = needs_graph(run.jobs)
-    followers = graph.reversed().neighbours([gate_job])
-    awaited = graph.closure([*run.needs, *graph.neighbours(followers)])
-    return any(skips[job].cause is Cause.PLAN for job in awaited if job in skips)
 
 
 def _with_skips(finding: Finding, jobs: list[str], skips: Mapping[str, Skip]) -> Finding:

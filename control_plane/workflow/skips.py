@@ -5,11 +5,12 @@ and nothing had failed. A job that would have started then is missing from the r
 """
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from control_plane.actions.evaluate import CannotTell, Scope, Unknown, holds
+from control_plane.actions.evaluate import CannotTell, PartlyKnown, Scope, Unknown, holds
 from control_plane.actions.expressions import ExpressionError, parse
 from control_plane.actions.guarded_jobs import GuardedJob, needs_graph
 from control_plane.errors import clip
@@ -66,16 +67,47 @@ def find_skips(run: AdoptedRun) -> dict[str, Skip]:
     return skips
 
 
+def lost_without_summaries(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[str]:
+    """Return the planned jobs that have yet to start, and that would be skipped if the summary jobs were."""
+    graph = needs_graph(run.jobs)
+    skipped = {job.id.lower(): {"result": "skipped", "outputs": {}} for job in run.jobs.values() if job.is_summary}
+    without_summaries = Scope(contexts={"needs": PartlyKnown(name="needs", known=skipped)}, statuses={"success": False})
+    known = dict(skips)
+    lost = []
+    for job_id in graph.order():
+        job = run.jobs[job_id]
+        if job_id in run.needs or job_id in known or job.is_summary:
+            continue
+        above = list(graph.closure(job.needs))
+        with suppress(CannotTell, ExpressionError):
+            own_skip = _own_skip(run, job, above, known)
+            if own_skip:
+                known[job_id] = own_skip
+                continue
+        follows_a_summary = any(run.jobs[other].is_summary for other in above)
+        if job.condition.group and follows_a_summary and job.is_skipped_in(without_summaries):
+            lost.append(job_id)
+    return lost
+
+
+def _own_skip(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[str, Skip]) -> Skip | None:
+    """Return the skip of a job whose own condition is false. Raise CannotTell or ExpressionError."""
+    skipped_above = [other for other in above if other in skips and skips[other].cause is Cause.OWN]
+    # A re-run of failed jobs does not ask the others' conditions again.
+    for contexts in run.contexts:
+        scope = _scope(run, job, contexts, above, skips)
+        if not holds(job.whole_condition(), scope):
+            return Skip(cause=Cause.OWN, why=_why_false(job, scope, skipped_above))
+    return None
+
+
 def _explain(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[str, Skip]) -> Skip:
     """Say why one job was skipped. `above` are all the jobs that come before it, the nearest first."""
-    skipped_above = [other for other in above if other in skips and skips[other].cause is Cause.OWN]
     doubt = ""
     try:
-        # A re-run of failed jobs does not ask the others' conditions again.
-        for contexts in run.contexts:
-            scope = _scope(run, job, contexts, above, skips)
-            if not holds(job.whole_condition(), scope):
-                return Skip(cause=Cause.OWN, why=_why_false(job, scope, skipped_above))
+        own_skip = _own_skip(run, job, above, skips)
+        if own_skip:
+            return own_skip
     except (CannotTell, ExpressionError) as error:
         doubt = str(error)
 
@@ -152,7 +184,7 @@ def _fault_of_guard(run: AdoptedRun, job: GuardedJob) -> str:
     if not job.condition.group:
         return ""
     if not run.group_of(job):
-        return f"its guard reads {job.condition.group}, which is no job group"
+        return f"its guard reads {job.condition.group}, which is no job group of this workflow"
     if SETUP not in job.needs:
         return f"its guard reads the plan, and {SETUP} is not in its `needs`"
     return ""

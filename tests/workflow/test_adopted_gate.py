@@ -14,12 +14,16 @@ from control_plane.workflow.adopt.gate_job import gate_values
 ON_MAIN = "github.ref == 'refs/heads/main'"
 ON_TAG = "startsWith(github.ref, 'refs/tags/')"
 EVENT = {"head_commit": {"message": "Fix it [no docs]"}}
-RUNNER = {"GITHUB_REF": "refs/heads/main", "GITHUB_EVENT_NAME": "push", "GITHUB_JOB": "gate", "GITHUB_RUN_ATTEMPT": "1"}
+RUNNER = {"GITHUB_REF": "refs/heads/main", "GITHUB_EVENT_NAME": "push", "GITHUB_RUN_ATTEMPT": "1"}
 
 
 def job(group, own="", needs=(), **keys):
     condition = f"{guard(group)} && ({own})" if own else guard(group)
     return {"needs": ["setup", *needs], "if": condition} | keys
+
+
+def summary(*needs):
+    return {"needs": ["gate", *needs], "if": "needs.gate.outputs.left_out != 'true' && always()"}
 
 
 def plan_of(groups, *, left_out=(), unrequired=()):
@@ -103,9 +107,29 @@ def test_left_out_says_whether_the_plan_kept_a_job_from_starting(own, left_out):
 
 @pytest.mark.parametrize(("awaited", "left_out"), [(["extra"], "true"), ([], "false")])
 def test_a_job_outside_the_gate_is_left_out_only_if_a_summary_job_waits_for_it(awaited, left_out):
-    jobs = {"test": job("test"), "extra": job("extra"), "summary": {"needs": ["gate", "test", *awaited]}}
+    jobs = {"test": job("test"), "extra": job("extra"), "summary": summary("test", *awaited)}
     plan = plan_of(["test", "extra"], left_out=["extra"], unrequired=["extra"])
     assert gate(jobs, {"test": "success"}, plan=plan).left_out == left_out
+
+
+@pytest.mark.parametrize(
+    ("own", "awaited", "status"),
+    [
+        ("", ["docs"], 1),
+        ("always() && needs.summary.result == 'success'", ["docs"], 1),
+        ("always()", ["docs"], 0),
+        (ON_TAG, ["docs"], 0),
+        ("", [], 0),
+    ],
+)
+def test_a_planned_job_is_not_lost_with_a_summary_job_that_stands_aside(own, awaited, status):
+    jobs = {"docs": job("docs"), "test": job("test"), "summary": summary("test", *awaited)}
+    jobs |= {"deploy": job("deploy", own, ["summary"]), "tell": job("tell", ON_MAIN, ["deploy"])}
+    left_out = ["docs", "tell"] if own == "always()" else ["docs"]
+    plan = plan_of(["docs", "test", "deploy", "tell"], left_out=left_out, unrequired=["deploy", "tell"])
+    done = gate(jobs, {"docs": "skipped", "test": "success"}, plan=plan, status=status)
+    assert ("deploy: it would be lost with its summary job" in done.stderr) == bool(status)
+    assert (done.left_out == "true") == (bool(awaited) and not status)
 
 
 @pytest.mark.parametrize("result", ["failure", "cancelled", "abandoned"])

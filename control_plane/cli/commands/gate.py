@@ -15,9 +15,9 @@ from control_plane.model.proofs import ProofKind
 from control_plane.model.values import text
 from control_plane.report.document import Block, Cell, Heading, Link, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
-from control_plane.workflow.adopted_gate import adopted_gate, has_left_out
+from control_plane.workflow.adopted_gate import adopted_gate, jobs_left_out
 from control_plane.workflow.gate import Finding, gate, other_jobs, refusal, unrequired_jobs
-from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.generate.parts import SETUP
 from control_plane.workflow.read_results import is_idle, read_adopted_run, read_needs, read_plan
 from control_plane.workflow.results import JobResult, known_groups, shares
 from control_plane.workflow.skips import find_skips
@@ -86,7 +86,7 @@ def _judge_adopted(plan: Plan | None, needs: dict[str, JobResult], args: Namespa
     run = read_adopted_run(args.adopted, plan, needs, args.environment)
     skips = find_skips(run)
     findings = adopted_gate(run, skips, known_groups(plan, args.ignore, "--ignore"))
-    return findings, has_left_out(run, skips, args.environment.job or GATE)
+    return findings, bool(jobs_left_out(run, skips))
 
 
 def _awaited_work(plan: Plan, args: Namespace) -> list[Finding]:
