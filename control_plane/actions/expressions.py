@@ -96,6 +96,11 @@ class Piece:
     source: str
     expression: Expression | None = None
 
+    @property
+    def inside(self) -> str:
+        """The expression as it was written, without its `${{ }}`."""
+        return self.source.removeprefix("${{").removesuffix("}}").strip()
+
 
 _EMBEDDED = re.compile(r"\$\{\{((?:'[^']*+'|[^'}]|\}(?!\}))*+)\}\}")  # A }} inside quotes does not end it.
 _STRING = re.compile(r"'(?:[^']|'')*+'")

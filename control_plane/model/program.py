@@ -9,6 +9,7 @@ from typing import Any
 
 from control_plane.model.bumps import BackReference
 from control_plane.model.catalog import COMPONENTS, PLATFORMS, STAGES, TARGETS, Catalog, Setting, choices_of
+from control_plane.model.demands import Demand
 from control_plane.model.discovery import Discovery
 from control_plane.model.expressions import Expression, Fact, Rule, Table
 from control_plane.model.facts import DIFF_EVENTS
@@ -187,6 +188,7 @@ class Job:
     starts: Table = ()  # The GitHub jobs that a row really starts, if that is not just one.
     steps: Mapping[str, Any] = field(default_factory=dict)  # How a generated workflow runs it, as the pack wrote that.
     output_sources: tuple[str, ...] = ()  # The groups whose GitHub outputs those keys read.
+    demands: tuple[Demand, ...] = ()  # What each row must hold for its job to start there.
 
     @property
     def name_keys(self) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from control_plane.model.trace import Trace
 from control_plane.model.values import Pool, Value, text
 from control_plane.planning.evaluate.notices import raise_notice, raise_notices
 from control_plane.planning.evaluate.scope import Scopes
+from control_plane.planning.evaluate.unfit_rows import refuse_unfit_row
 from control_plane.planning.expand import cell
 
 # Many rows can repeat one list, and a row can merge many. No variable of a process may pass 128 KiB.
@@ -59,6 +60,8 @@ def _finish(program: Program, context: Context, outline: Outline, trace: Trace |
         for notice in job.notices:
             raise_notice(notice, scopes.of_row(row))
         cells[row] = _all_cells(row, job.cells, scopes)
+        if outline.jobs[row.group].rows:
+            refuse_unfit_row(job, cells[row])
     return Finished(cells=cells, outputs=outputs, warnings=scopes.warned())
 
 

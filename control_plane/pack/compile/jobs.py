@@ -8,6 +8,7 @@ from control_plane.model.graph import Graph
 from control_plane.model.program import Artifact, Drop, Job, Notice, Tell
 from control_plane.pack.compile.artifacts import read_artifacts, uses_artifact
 from control_plane.pack.compile.conditions import compile_rules
+from control_plane.pack.compile.demands import demands_on_rows
 from control_plane.pack.compile.matrix import Matrix
 from control_plane.pack.compile.names import Names, check_name
 from control_plane.pack.compile.order import in_order
@@ -123,6 +124,7 @@ class _JobCompiler:
             starts=_compile_starts(row.names, node["starts"]),
             steps=steps,
             output_sources=tuple(other for other in self.awaited_by(node) if jobs_read & {other.lower(), ANY_KEY}),
+            demands=demands_on_rows(row, steps),
         )
 
     def _read_required(self, job: Node) -> bool:

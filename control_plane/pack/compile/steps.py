@@ -9,6 +9,7 @@ from typing import Any
 
 from control_plane.actions.expressions import ANY_KEY, as_template, references_inside
 from control_plane.actions.parallel_steps import PARALLEL, single_steps
+from control_plane.actions.places import PERMISSIONS
 from control_plane.actions.variables import variable_for
 from control_plane.errors import nearest, unknown
 from control_plane.pack.compile.github_keys import (
@@ -42,10 +43,6 @@ _KEYS_OF_A_RUNNER = ("env", "container", "timeout_minutes", "services", "environ
 _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
     *("working-directory", "continue-on-error", "timeout-minutes", PARALLEL),
-)
-_SCOPES = (
-    *("actions", "artifact-metadata", "attestations", "checks", "contents", "deployments", "discussions", "id-token"),
-    *("issues", "models", "packages", "pages", "pull-requests", "repository-projects", "security-events", "statuses"),
 )
 _ACTION = re.compile(r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?")
 _WORKFLOW_FILE = r"\.github/workflows/[\w.-]+\.ya?ml"
@@ -225,9 +222,9 @@ def _read_permissions(node: Node, _: Collection[str]) -> Any:
     for scope, item in node.table().items():
         if not re.fullmatch(r"[a-z]+(-[a-z]+)*", scope):
             item.fail("Spell a permission as GitHub does, such as `contents` or `id-token`.")
-        # GitHub adds permissions now and then, so only a name that looks like a slip is refused.
-        if scope not in _SCOPES and nearest(scope, _SCOPES):
-            item.fail(unknown("permission", scope, _SCOPES))
+        # GitHub adds permissions now and then, so a pack with a new one still loads, unless it looks like a slip.
+        if scope not in PERMISSIONS and nearest(scope, PERMISSIONS):
+            item.fail(unknown("permission", scope, PERMISSIONS))
         levels = ("write", "none") if scope == "id-token" else ("read", "write", "none")
         permissions[scope] = item.choice("level", levels)
     return permissions

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from control_plane.errors import InputError
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.files import inferred_entry
+from control_plane.workflow.generate.finished import finished
 from control_plane.workflow.generate.gate_name import gate_name, name_of_gate_job
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.jobs.work import group_jobs
@@ -28,8 +29,6 @@ from control_plane.workflow.generate.refusals.pitfalls import refuse_pitfalls
 from control_plane.workflow.generate.run_settings import refuse_waiting
 from control_plane.workflow.generate.triggers import planner_inputs, run_concurrency, triggers
 from control_plane.workflow.generate.yaml_text import Noted, to_yaml
-
-MAX_JOB_ID = 100
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,11 +63,13 @@ def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writin
     jobs = {SETUP: _setup_job(spec)}
     taken_ids = {SETUP, GATE}
     required = [SETUP]
+    owners = {}
     for group in spec.groups:
         for job in group_jobs(spec, group, callees):
             _check_id(spec, group, job.id, taken_ids)
             taken_ids.add(job.id.lower())
             jobs[job.id] = Noted(job.keys, above=job.comment)
+            owners[job.id] = spec.program.jobs[group]
             if spec.program.jobs[group].is_required:
                 required.append(job.id)
     jobs[GATE] = _gate_job(spec, committed, needs=required)
@@ -76,15 +77,14 @@ def workflow_document(spec: WorkflowSpec, committed: Committed, *, is_for_writin
 
     name = spec.declared.name or Wording(written="CI" if spec.stem == "ci" else spec.stem)
     document: Yaml = {"name": name, "on": on, "permissions": {}}
-    return document | without_empty({"concurrency": run_concurrency(spec), "env": spec.declared.env, "jobs": jobs})
+    document |= without_empty({"concurrency": run_concurrency(spec), "env": spec.declared.env, "jobs": jobs})
+    return finished(spec, document, owners, callees, is_for_writing=is_for_writing)
 
 
 def _check_id(spec: WorkflowSpec, group: str, job_id: str, taken_ids: set[str]) -> None:
     at = spec.program.jobs[group].at
     if job_id.lower() in taken_ids:
         raise InputError(f"{at}: the workflow would have two jobs called {job_id}. Rename this job group.")
-    if len(job_id) > MAX_JOB_ID or not job_id.isascii():
-        raise InputError(f"{at}: GitHub allows a job id {MAX_JOB_ID} ASCII characters, unlike {job_id}. Rename it.")
 
 
 def _setup_job(spec: WorkflowSpec) -> Noted:

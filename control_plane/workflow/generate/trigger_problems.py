@@ -3,29 +3,14 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from control_plane.errors import nearest, unknown
+from control_plane.actions.events import FILTERS
+from control_plane.errors import unknown
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.workflow.generate.cron import FIELD_COUNT, cron_problems
 
 MAX_DISPATCH_INPUTS = 25
-_BRANCHES = ("branches", "branches-ignore")
 _PATHS = ("paths", "paths-ignore")
-# An event that is not listed takes only `types`.
-_KEYS = {
-    "pull_request": ("types", *_BRANCHES),
-    "pull_request_target": ("types", *_BRANCHES),
-    "push": (*_BRANCHES, "tags", "tags-ignore", *_PATHS),
-    "merge_group": ("types", *_BRANCHES),
-    "workflow_run": ("workflows", "types", *_BRANCHES),
-    "workflow_dispatch": ("inputs",),
-    "workflow_call": ("inputs", "secrets"),
-    "image_version": ("names", "versions", "types"),
-}
-_PULL_REQUEST_TYPES = (
-    *("assigned", "auto_merge_disabled", "auto_merge_enabled", "closed", "converted_to_draft", "demilestoned"),
-    *("dequeued", "edited", "enqueued", "labeled", "locked", "milestoned", "opened", "ready_for_review", "reopened"),
-    *("review_request_removed", "review_requested", "synchronize", "unassigned", "unlabeled", "unlocked"),
-)
+_KEYS_BESIDE_FILTERS = {"workflow_dispatch": ("inputs",), "workflow_call": ("inputs", "secrets")}
 _INPUT_KEYS = ("description", "required", "default", "type", "options")
 _INPUT_TYPES = {
     "workflow_call": ("string", "boolean", "number"),
@@ -45,7 +30,7 @@ def trigger_problems(event: str, given: Any) -> Iterator[str]:
         yield "A run that a path filter stops leaves the required check waiting. Use the pack's `ignore`."
         return
 
-    known_keys = _KEYS.get(event, ("types",))
+    known_keys = _KEYS_BESIDE_FILTERS.get(event) or FILTERS.get(event) or ("types",)
     for key in given:
         if key not in known_keys:
             yield unknown("key", key, known_keys)
@@ -75,19 +60,10 @@ def _filter_problems(event: str, filters: Mapping[str, Any]) -> Iterator[str]:
         names = value if isinstance(value, list) else [value]
         if not names or not all(name and isinstance(name, str) for name in names):
             yield f"`{key}` must be text, or a list of texts that is not empty."
-        elif key == "types" and event in PULL_REQUEST_EVENTS:
-            yield from _misspelt_types(names)
         if f"{key}-ignore" in filters:
             yield f"GitHub does not take both `{key}` and `{key}-ignore`. Keep the first, and exclude with `!`."
     if event == "workflow_run" and "workflows" not in filters:
         yield 'It needs the workflows to follow, as in workflows = ["CI"].'
-
-
-def _misspelt_types(names: list[str]) -> Iterator[str]:
-    # GitHub adds types now and then, so only a name that looks like a slip is refused.
-    for name in names:
-        if name not in _PULL_REQUEST_TYPES and nearest(name, _PULL_REQUEST_TYPES):
-            yield unknown("type", name, _PULL_REQUEST_TYPES)
 
 
 def _input_problems(event: str, inputs: Any) -> Iterator[str]:

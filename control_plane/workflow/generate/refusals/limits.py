@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from math import prod
 
-from control_plane.actions.expressions import MAX_LENGTH, expressions_in, references_inside
+from control_plane.actions.expressions import MAX_LENGTH, references_inside
 from control_plane.errors import InputError
 from control_plane.model.program import Job
 from control_plane.pack.compile.steps import WAYS
@@ -85,10 +85,6 @@ def _runner_problems(spec: WorkflowSpec, job: Job) -> Iterator[str]:
             "A label or group in its `runs_on` has a value that only the run knows. Put that value in the row, "
             'and write one list, as in ["self-hosted", "${{ matrix.pool }}"].'
         )
-    # GitHub turns the whole of a text that holds an expression into one expression.
-    commands = [step.get("run", "") for step in written_steps(job)]
-    if any(len(command) > MAX_LENGTH and expressions_in(command) for command in commands):
-        yield f"A command that holds ${{{{ }}}} may have {MAX_LENGTH:,} characters. Move the expression to `env`."
 
 
 def _call_problems(spec: WorkflowSpec, group: str) -> Iterator[str]:

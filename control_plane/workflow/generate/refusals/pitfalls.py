@@ -1,4 +1,4 @@
-"""Runs the checks for a workflow that GitHub would reject as it reads it, or would run with a wrong result."""
+"""Runs the checks for a workflow that GitHub would run with a wrong result."""
 
 from collections.abc import Iterator
 
@@ -18,7 +18,6 @@ from control_plane.workflow.generate.refusals.names import taken_names
 from control_plane.workflow.generate.refusals.pasted_text import pasted_text
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.refusals.renamed_variables import renamed_variables
-from control_plane.workflow.generate.refusals.syntax import rejected_parts
 from control_plane.workflow.generate.triggers import declared_inputs
 
 
@@ -39,7 +38,6 @@ def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool)
 def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str], callees: Callees) -> Iterator[Problem]:
     program = spec.program
     job = spec.job_with_shared_keys(group)
-    yield from rejected_parts(program, job)
     yield from mistyped_tests(job, Values(program, job, boolean_inputs))
     yield from dangling_references(spec, group, callees)
     yield from taken_names(spec, group)

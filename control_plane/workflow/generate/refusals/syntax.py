@@ -1,78 +1,59 @@
-"""Finds what makes GitHub reject a whole workflow: an expression out of its place, or two names that clash."""
+"""Refuses a finished workflow that GitHub would reject, and says where in the pack each fault comes from."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
 
-from control_plane.actions import places
-from control_plane.actions.expressions import as_template, expressions_inside
-from control_plane.actions.places import Place
-from control_plane.model.program import Job, Program
-from control_plane.workflow.generate.jobs.job_variables import row_variables
-from control_plane.workflow.generate.parts import call_inputs
-from control_plane.workflow.generate.refusals.problem import Problem
-from control_plane.workflow.generate.written import written_steps
+from control_plane.actions.validity import Fault, faults_in
+from control_plane.errors import InputError
+from control_plane.model.key_paths import KeyPath, dotted
+from control_plane.model.program import Job
+from control_plane.workflow.generate.jobs.checkouts import needs_projects_checkout
+from control_plane.workflow.generate.parts import WorkflowSpec, Yaml
 
-_JOB_PLACES = {
-    "env": places.JOB_WITH_SECRETS,
-    "secrets": places.JOB_WITH_SECRETS,
-    "with": places.JOB,
-    "timeout_minutes": places.JOB,
-}
-_CONTAINER_PLACES = {"env": places.CONTAINER_ENV, "credentials": places.CONTAINER_CREDENTIALS}
-_STEP_PLACES = {"if": places.STEP_CONDITION, "shell": places.FIXED, "uses": places.FIXED}
+_PACKS_SPELLINGS = {"runs-on": "runs_on", "timeout-minutes": "timeout_minutes"}
+_TABLES_OF_USERS_NAMES = ("env", "with", "secrets", "outputs")
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Part:
-    """The value of one key of a job, of its container or of a step."""
-
-    label: str  # As a message names it.
-    value: Any
-    place: Place
-
-
-def rejected_parts(program: Program, job: Job) -> Iterator[Problem]:
-    """Yield a problem for each part of the job that GitHub would reject."""
-    for part in _parts(job):
-        for expression in expressions_inside(part.value):
-            for message in part.place.problems(expression):
-                yield Problem(f"In {part.label}: {message}")
-        if isinstance(part.value, dict):
-            yield from _clashes(part.label, part.value)
-
-    # The row's keys join these two tables.
-    if "uses" in job.steps:
-        yield from _clashes("`with`", call_inputs(job))
-    else:
-        yield from _clashes("`env`", row_variables(program, job) | job.steps.get("env", {}))
+def refuse_faults(spec: WorkflowSpec, workflow: Yaml, owners: Mapping[str, Job], *, doubtful_too: bool) -> None:
+    """Raise an InputError that lists the faults. `owners` holds the job group of each job that has one."""
+    of_workflow = []
+    of_groups = []
+    for fault in faults_in(workflow):
+        if not fault.is_sure and not doubtful_too:
+            continue
+        if fault.path[:1] == ("jobs",) and fault.path[1] in owners:
+            of_groups.append(_message_for_group(spec, owners[str(fault.path[1])], fault))
+        else:
+            of_workflow.append(_message_for_workflow(spec, fault))
+    # The workflow's own runner is also that of some groups' jobs, where its faults would mislead.
+    messages = of_workflow or of_groups
+    if messages:
+        raise InputError(*dict.fromkeys(messages))
 
 
-def _parts(job: Job) -> Iterator[_Part]:
-    yield _Part(label="`runs_on`", value=job.runner, place=places.JOB)
-    for key, place in _JOB_PLACES.items():
-        yield _Part(label=f"`{key}`", value=job.steps.get(key), place=place)
-
-    container = job.steps.get("container")
-    if isinstance(container, dict):
-        for key, value in container.items():
-            yield _Part(label=f"`container.{key}`", value=value, place=_CONTAINER_PLACES.get(key, places.JOB))
-    else:
-        yield _Part(label="`container`", value=container, place=places.JOB)
-
-    for number, step in enumerate(written_steps(job), start=1):
-        for key, value in step.items():
-            is_condition = key == "if" and isinstance(value, str)
-            yield _Part(
-                label=f"`{key}` of step {number}",
-                value=as_template(value) if is_condition else value,
-                place=_STEP_PLACES.get(key, places.STEP),
-            )
+def _message_for_workflow(spec: WorkflowSpec, fault: Fault) -> str:
+    at = spec.program.workflows[spec.entry].at if spec.entry else spec.name
+    path = fault.path[2:] if fault.path[:1] == ("jobs",) else fault.path
+    return f"{at}: In {_label(_as_in_the_pack(path))}: {fault.message}"
 
 
-def _clashes(label: str, names: Iterable[str]) -> Iterator[Problem]:
-    first_spellings: dict[str, str] = {}
-    for name in names:
-        first = first_spellings.setdefault(name.lower(), name)
-        if first != name:
-            yield Problem(f"In {label}: GitHub takes {first} and {name} for one name. Rename one of them.")
+def _message_for_group(spec: WorkflowSpec, job: Job, fault: Fault) -> str:
+    match fault.path[2:]:
+        case ():
+            return f"{job.at}: {fault.message}"
+        case ("steps", int(index), *inside):
+            has_added_checkout = needs_projects_checkout(job, spec.program.repository)
+            number = index if has_added_checkout else index + 1
+            label = f"{_label(tuple(inside))} of step {number}" if inside else f"step {number}"
+        case path:
+            label = _label(_as_in_the_pack(path))
+    return f"{job.at}: In {label}: {fault.message}"
+
+
+def _as_in_the_pack(path: KeyPath) -> KeyPath:
+    return (_PACKS_SPELLINGS.get(str(path[0]), path[0]), *path[1:])
+
+
+def _label(path: KeyPath) -> str:
+    if len(path) > 1 and path[-2] in _TABLES_OF_USERS_NAMES:
+        return f"{path[-1]} of `{dotted(path[:-1])}`"
+    return f"`{dotted(path)}`"
