@@ -23,6 +23,7 @@ class Spelling:
 
     pattern: str
     advice: str
+    spoils_the_file: bool = True  # Otherwise only the job or the step fails, if it is ever reached.
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,16 @@ ID = Spelling(
     advice="GitHub allows an id 99 ASCII letters, digits, _ and -, with no digit, - or __ at its start. Rename it.",
 )
 _ACTION = Spelling(pattern=r"\./.*|docker://.+|[^@/]+/[^@/][^@]*@[^@]+", advice="Write OWNER/REPO@REF, with one @.")
-_IMAGE = Spelling(pattern=r"\s*(?!docker://$)\S+\s*", advice="Write the name of an image, such as ubuntu:24.04.")
+_IMAGE = Spelling(
+    pattern=r"\s*(?!docker://$)\S+\s*",
+    advice="Write the name of an image, such as ubuntu:24.04.",
+    spoils_the_file=False,
+)
+_SHELL = Spelling(
+    pattern=r"(?i:bash|sh|pwsh|powershell|cmd|python)\s*|.*\{0\}.*",
+    advice="Name one of bash, sh, pwsh, powershell, cmd and python, or a command with {0} for the script.",
+    spoils_the_file=False,
+)
 _RUNNER_GROUP = Spelling(
     pattern=r"((org|organization|ent|enterprise)/)?[^/]+",
     advice="Write the group's name, with at most organization/ or enterprise/ in front.",
@@ -107,10 +117,10 @@ def _container(path: str) -> _Places:
 def _events() -> _Places:
     places = {}
     for event, filters in FILTERS.items():
-        places[event] = Place(Takes.TEXT, choices=("",))  # An event with no filters has no value.
         for name in filters:
             choices = ACTIVITY_TYPES.get(event, ()) if name == "types" else ()
             places |= _one_or_list(f"{event}.{name}", Place(Takes.NAME, choices=choices))
+    del places["repository_dispatch.types"]  # It takes only a list.
     return places
 
 
@@ -137,7 +147,7 @@ _STEP = {
     "if": Place(Takes.TEXT, contexts.STEP_CONDITION, is_condition=True),
     "uses": Place(Takes.NAME, spelling=_ACTION),
     "run": Place(Takes.TEXT, contexts.STEP),
-    "shell": Place(Takes.NAME),
+    "shell": Place(Takes.NAME, spelling=_SHELL),
     "working-directory": Place(Takes.TEXT, contexts.STEP),
     "with.*": Place(Takes.TEXT, contexts.STEP),
     "env.*": Place(Takes.TEXT, contexts.STEP),
@@ -171,6 +181,7 @@ _JOB = {
     "env.*": Place(Takes.TEXT, contexts.JOB_WITH_SECRETS),
     "outputs.*": Place(Takes.TEXT, contexts.RUNNER_WITH_SECRETS),
     **_under("steps.#", _STEP),
+    **_under("steps.#.parallel.#", _STEP),
     "uses": Place(Takes.NAME),
     "with.*": Place(Takes.TEXT, contexts.JOB),
     "secrets": Place(Takes.NAME, choices=("inherit",)),
@@ -202,13 +213,18 @@ class Key:
         return self.inner.get(ANY_NAME)
 
     @property
+    def takes_a_table(self) -> bool:
+        return any(name != ITEM for name in self.inner) or not (self.inner or self.place)
+
+    @property
     def names(self) -> list[str]:
         """The keys of its table that GitHub names."""
         return [name for name in self.inner if name not in (ITEM, ANY_NAME)]
 
 
 def _as_tree(places: _Places) -> Key:
-    top = Key()
+    events = {event: Key() for event in FILTERS}  # Some have no key inside them.
+    top = Key(inner={"on": Key(inner=events)})
     for path, place in places.items():
         key = top
         for name in path.split("."):

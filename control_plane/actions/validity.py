@@ -16,7 +16,7 @@ from control_plane.actions.expressions import (
     parse,
     pieces,
 )
-from control_plane.actions.places import ANY_NAME, ID, ITEM, WORKFLOW, Key, Place, place_at
+from control_plane.actions.places import ID, ITEM, WORKFLOW, Key, Place, place_at
 from control_plane.actions.result_types import can_never_be, outcomes
 from control_plane.errors import clip, unknown
 from control_plane.model.demands import Takes
@@ -29,7 +29,11 @@ _MAX_PASTED = 254  # The most values that `format` takes.
 
 @dataclass(frozen=True)
 class Fault:
-    """Whole sentences on one key. One that is not sure may spoil only some runs, or GitHub may since allow it."""
+    """Whole sentences on one key.
+
+    One that is not sure may spoil only some runs, or GitHub may allow it: it adds names now and then, and its server
+    may be more lenient with triggers than its published parser.
+    """
 
     path: KeyPath
     message: str
@@ -45,17 +49,25 @@ def faults_in(workflow: Mapping[str, Any]) -> Iterator[Fault]:
 
 
 def _faults(value: Any, path: KeyPath, key: Key, table: Mapping[str, Any]) -> Iterator[Fault]:
+    if value is None:  # Only an event with no filters has no value.
+        return
     place = place_at(path, table)
-    if isinstance(value, Mapping) and (key.names or ANY_NAME in key.inner):
+    if isinstance(value, Mapping) and key.takes_a_table:
         yield from _table_faults(value, path, key)
     elif isinstance(value, list) and ITEM in key.inner:
         for index, item in enumerate(value):
             yield from _faults(item, (*path, index), key.inner[ITEM], table)
     elif isinstance(value, Mapping | list) or not place:
-        yield Fault(path, f"GitHub cannot take this. Write {_shapes(key)}.")
-    elif isinstance(value, str):
+        yield Fault(path, f"GitHub cannot take this. Write {_shapes(key)}.", is_sure=path[0] != "on")
+    else:
+        yield from faults_of_value(value, path, place)
+
+
+def faults_of_value(value: Any, path: KeyPath, place: Place) -> Iterator[Fault]:
+    """Yield the faults of a single value at its place."""
+    if isinstance(value, str):
         yield from _text_faults(value, path, place)
-    elif value is not None:
+    else:
         yield from _fixed_value_faults(value, path, place)
 
 
@@ -66,7 +78,7 @@ def _shapes(key: Key) -> str:
         shapes.append(str(key.place.takes))
     if ITEM in key.inner:
         shapes.append("a list")
-    if key.names or ANY_NAME in key.inner:
+    if key.takes_a_table:
         shapes.append("a table")
     return ", or ".join(shapes)
 
@@ -168,10 +180,9 @@ def _fixed_value_faults(value: Any, path: KeyPath, place: Place) -> Iterator[Fau
     spelling = text(value)
     is_typed = place.takes in (Takes.NUMBER, Takes.BOOLEAN)
     if not place.takes.is_spelt_by(spelling) or (is_typed and isinstance(value, str)):
-        # GitHub's server is said to be more lenient with triggers than its parser.
         message = f"GitHub needs {place.takes}, unlike {clip(spelling, 40)!r}. Correct it."
         yield Fault(path, message, is_sure=path[0] != "on")
     elif place.choices and spelling not in place.choices:
         yield Fault(path, unknown("value", spelling, place.choices), is_sure=False)
     elif place.spelling and not re.fullmatch(place.spelling.pattern, spelling, re.DOTALL):
-        yield Fault(path, place.spelling.advice)
+        yield Fault(path, place.spelling.advice, is_sure=place.spelling.spoils_the_file)

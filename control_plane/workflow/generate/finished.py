@@ -19,7 +19,7 @@ def finished(
     `owners` holds the job group of each job that has one.
     """
     typed = with_typed_values(spec, document, owners, callees)
-    refuse_faults(spec, plain(typed), owners, doubtful_too=is_for_writing)
+    refuse_faults(spec, plain(typed), owners, callees, doubtful_too=is_for_writing)
     if is_for_writing:
         refuse_unfit_rows(spec, plain(document), owners, callees)
     return typed

@@ -60,6 +60,8 @@ def _trigger(spec: WorkflowSpec, event: str, given: Any) -> Any:
         if isinstance(more_types, str):
             more_types = [more_types]
         return given | {"types": list(dict.fromkeys([*PULL_REQUEST_TYPES, *more_types]))}
+    if event == "repository_dispatch" and isinstance(given.get("types"), str):
+        return {"types": [given["types"]]}  # Unlike every other filter, this one must be a list.
     return given
 
 

@@ -10,7 +10,6 @@ from control_plane.actions.result_types import can_never_be, outcomes, type_of
 from control_plane.model.demands import Takes
 from control_plane.model.key_paths import KeyPath
 from control_plane.model.program import Job
-from control_plane.model.values import text
 from control_plane.workflow.generate.jobs.calls import Callees
 from control_plane.workflow.generate.leeway import either, with_values
 from control_plane.workflow.generate.parts import WorkflowSpec, Yaml, expression
@@ -27,7 +26,7 @@ def with_typed_values(spec: WorkflowSpec, document: Yaml, owners: Mapping[str, J
         takes = type_at(path, table, owner, callees)
         is_inputs_default = path[0] == "on" and path[-1] == "default"
         if takes is Takes.TEXT and is_inputs_default and isinstance(value, bool | int | float):
-            return text(value) if not isinstance(value, float) else str(value)
+            return json.dumps(value)
         if takes not in _PYTHON_TYPES or not isinstance(value, str):
             return value
         if takes.is_spelt_by(value):

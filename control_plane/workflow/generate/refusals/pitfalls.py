@@ -15,6 +15,7 @@ from control_plane.workflow.generate.refusals.concurrency import legs_that_cance
 from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.refusals.dangling import dangling_references
 from control_plane.workflow.generate.refusals.names import taken_names
+from control_plane.workflow.generate.refusals.never_works import undeclared_inputs, unfit_runners
 from control_plane.workflow.generate.refusals.pasted_text import pasted_text
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.refusals.renamed_variables import renamed_variables
@@ -40,6 +41,8 @@ def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str],
     job = spec.job_with_shared_keys(group)
     yield from mistyped_tests(job, Values(program, job, boolean_inputs))
     yield from dangling_references(spec, group, callees)
+    yield from undeclared_inputs(program, job)
+    yield from unfit_runners(program, job)
     yield from taken_names(spec, group)
     yield from legs_that_cancel_each_other(program, job)
     yield from pasted_text(program, job)

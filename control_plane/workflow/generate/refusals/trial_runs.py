@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from control_plane.actions.places import single_values
+from control_plane.actions.parallel_steps import single_steps
 from control_plane.actions.result_types import demand_at
 from control_plane.errors import InputError
 from control_plane.model.demands import Demand
@@ -41,12 +41,15 @@ def refuse_unfit_rows(spec: WorkflowSpec, workflow: Yaml, owners: Mapping[str, J
 def _demands(job_id: str, job: Yaml, owner: Job, callees: Callees) -> Iterator[Demand]:
     """Yield the demands that the planner holds every run to, and those of the job's steps and of its call."""
     yield from owner.demands
-    for path, value in single_values(job, ()):
-        takes = type_at(("jobs", job_id, *path), {}, owner, callees)
-        if path[0] == "with":
-            yield from demand_at(path, value, takes, owner.cells)
-        elif path[0] == "steps" and "if" not in job["steps"][path[1]]:  # An `if` may leave out the unfit rows.
-            yield from demand_at(path[2:], value, takes, owner.cells)
+    for name, value in job.get("with", {}).items():
+        takes = type_at(("jobs", job_id, "with", name), {}, owner, callees)
+        yield from demand_at(("with", name), value, takes, owner.cells)
+    for step in single_steps(job.get("steps", ())):
+        if "if" in step:
+            continue  # That may keep the step from the rows which lack a value.
+        for key, value in step.items():
+            takes = type_at(("jobs", job_id, "steps", 0, key), step, owner, callees)
+            yield from demand_at((key,), value, takes, owner.cells)
 
 
 def _may_be_unmet(spec: WorkflowSpec, owner: Job, demand: Demand) -> bool:
