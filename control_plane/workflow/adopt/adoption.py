@@ -64,7 +64,7 @@ def plan_adoption(target: Target) -> Adoption:
     """Return the edited workflow and its drafted rules. Raise InputError, with the line, if that is not safe."""
     source = target.source
     others = other_workflows(target.root, target.path.name)
-    roles = choose_roles(target.jobs, target.path.name, _existing_pack(target))
+    roles = choose_roles(source, target.jobs, target.path.name, _existing_pack(target))
     if not roles.guarded:
         reason = "No job can have a guard, since each sums up others or reads all of `needs`. Add one that does work."
         raise source.refusal(key_of(source.document, "jobs"), reason)

@@ -170,7 +170,8 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
     for part in walk(expression):
         if isinstance(part, Context) and part.name not in _CONTEXTS_OF_CONDITION:
             contexts = ", ".join(_CONTEXTS_OF_CONDITION)
-            raise source.refusal(place, f"A job's `if` has no context `{part.name}`. Use {contexts}, true or false.")
+            fix = f"Use {contexts}, or true or false in lower case."
+            raise source.refusal(place, f"A job's `if` has no context `{part.name}`. {fix}")
     return written
 
 

@@ -66,9 +66,10 @@ def _kept(adoption: Adoption) -> Iterator[str]:
         yield f"`{job_id}` has no guard and no group: it reads all of `needs`, which would then hold the plan too."
     outside = [job.id for job in roles.guarded if job.id not in (*roles.gated, *roles.after_gate) and job.is_new]
     if outside:
+        first_step = "add it to that job's `needs`, " if roles.after_gate else ""
         yield (
             f"The gate does not wait for {count(len(outside), 'job')} that the summary job does not depend on either. "
-            "To require one, remove `required = false` from its group, and run `adopt` again."
+            f"To require one, {first_step}remove `required = false` from its group, and run `adopt` again."
         )
     if roles.after_gate:
         yield (
@@ -101,10 +102,11 @@ def _checks(adoption: Adoption) -> Iterator[str]:
     roles = adoption.roles
     yield f"Require `{name}`. It takes the place of the checks of the jobs that it judges."
     for job_id in roles.summaries:
-        yield f"The check of `{job_id}` does as well, since that job fails whenever the gate does."
+        yield f"Requiring `{job_id}` has the same effect, since that job fails whenever the gate does."
     others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *roles.gated, *roles.summaries)]
     if others:
-        yield f"The gate does not judge {_names(others)}. If one of those is required today, keep it so."
+        all_names = ", ".join(f"`{job_id}`" for job_id in others)
+        yield f"The gate does not judge {all_names}. If one of those is required today, keep it so."
 
 
 def _names(job_ids: Iterable[str]) -> str:

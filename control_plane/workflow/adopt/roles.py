@@ -1,23 +1,19 @@
 """Decides what becomes of each job: which get a guard and a group, which sum up others, and which the gate needs."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from itertools import count
-from pathlib import PurePath
-from string import ascii_letters, digits
+from itertools import product
 
 from control_plane.actions.expressions import Call, Logical
 from control_plane.actions.guards import status_functions
 from control_plane.model.graph import Graph
 from control_plane.model.program import Program
-from control_plane.pack.compile.outputs import RESERVED_OUTPUTS
+from control_plane.workflow.adopt.group_names import groups_of
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedJob
+from control_plane.workflow.adopt.source import Source, key_of
 from control_plane.workflow.adopt.summaries import allowed_failures, looks_like_summary, would_notice_setup
 from control_plane.workflow.generate.parts import GATE, SETUP
-
-_MAX_GROUP_NAME = 90
-_ROWS_SUFFIX = "_matrix"  # Each group has an output of its own name, and one with this ending.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +25,7 @@ class Roles:
     after_gate: tuple[str, ...]  # The jobs that wait for a summary job or for the gate.
 
 
-def choose_roles(all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Program | None) -> Roles:
+def choose_roles(source: Source, all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Program | None) -> Roles:
     """Give a role to each job but the setup job and the gate. A job that was adopted earlier keeps its own."""
     jobs = {job.id: job for job in all_jobs.values() if job.id not in (SETUP, GATE)}
     needs = Graph({job.id: [need for need in job.needs if need != SETUP] for job in jobs.values()})
@@ -38,18 +34,21 @@ def choose_roles(all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Progr
 
     others = [job for job in jobs.values() if job.id not in summaries]
     untouched = [job.id for job in others if not job.condition.group and would_notice_setup(job)]
-    groups = _groups([job for job in others if job.id not in untouched], file_name, pack)
+    groups = groups_of([job for job in others if job.id not in untouched], file_name, pack)
     known = pack.jobs if pack else {}
 
     wanted = _awaited_by([jobs[summary] for summary in summaries], needs) if summaries else set(jobs)
     if GATE in all_jobs:
-        wanted.update(_wanted_by_gate(all_jobs, groups, untouched))
+        for job_id in _wanted_by_gate(all_jobs, groups, untouched):
+            if not any(_holds_up(job_id, summary, summaries, needs) for summary in summaries):
+                wanted.add(job_id)
     for job_id, group in groups.items():
         if group in known and known[group].is_required:
             wanted.add(job_id)
         elif group in known:
             wanted.discard(job_id)
     gated = needs.closure(wanted - {*summaries, *after_gate})
+    _refuse_holding_up(source, gated, summaries, needs)
 
     guarded = []
     for job_id, group in groups.items():
@@ -91,10 +90,33 @@ def _summaries(jobs: Mapping[str, WrittenJob], needs: Graph[str]) -> list[str]:
         if job.has_summary_guard or (not job.condition.group and looks_like_summary(job)):
             candidates.append(job.id)
 
+    awaited = [job for job in needs.closure(candidates) if job not in (GATE, *candidates)]
+    held_up = {summary for job, summary in product(awaited, candidates) if _holds_up(job, summary, candidates, needs)}
+    candidates = [job for job in candidates if jobs[job].has_summary_guard or job not in held_up]
+
     # Work that one waits for must come before the gate, and so must any summary job which that work needs.
     awaited_work = [job for job in needs.closure(candidates) if job not in candidates]
     before_gate = needs.closure(awaited_work)
     return [job for job in candidates if jobs[job].has_summary_guard or job not in before_gate]
+
+
+def _holds_up(job_id: str, summary: str, summaries: Collection[str], needs: Graph[str]) -> bool:
+    """Tell whether work that follows a summary job would come to depend on this job, if the gate needed it.
+
+    A skip passes down the whole chain of needs, so that work, such as a release, could be skipped unnoticed.
+    """
+    has_followers = any(job not in summaries for job in needs.reversed().closure([summary]))
+    return has_followers and job_id not in needs.closure([summary])
+
+
+def _refuse_holding_up(source: Source, gated: Collection[str], summaries: list[str], needs: Graph[str]) -> None:
+    for job_id, summary in product(gated, summaries):
+        if _holds_up(job_id, summary, summaries, needs):
+            raise source.refusal(
+                key_of(source.jobs, job_id),
+                f"`{job_id}` is required, so a skip of it would also skip the jobs that follow `{summary}`. "
+                f"If you mean that, add it to the `needs` of `{summary}`. If not, give its group `required = false`.",
+            )
 
 
 def _awaited_by(summaries: list[WrittenJob], needs: Graph[str]) -> set[str]:
@@ -117,44 +139,3 @@ def _nearest_groups(job_id: str, needs: Graph[str], groups: Mapping[str, str]) -
     edges = {job: ends for job, ends in needs.edges.items() if job == job_id or job not in groups}
     reached = Graph(edges).closure(edges[job_id])
     return tuple(groups[job] for job in reached if job in groups)
-
-
-def _groups(jobs: list[WrittenJob], file_name: str, pack: Program | None) -> dict[str, str]:
-    """Return each job's group. A renamed job keeps the one that its guard reads, and a copy of a job gets its own."""
-    known = pack.jobs if pack else {}
-    owners: dict[str, str] = {}
-    for job in sorted(jobs, key=lambda job: job.id != job.condition.group):
-        if job.condition.group:
-            owners.setdefault(job.condition.group, job.id)
-    if pack and file_name in pack.workflows:
-        for job in jobs:
-            if job.id in (pack.workflows[file_name].jobs or ()) and job.id not in owners.values():
-                owners.setdefault(job.id, job.id)
-
-    groups = {job_id: group for group, job_id in owners.items()}
-    taken = {name.lower() for name in (*known, *owners, *RESERVED_OUTPUTS, *(pack.outputs if pack else ()))}
-    ids = {job.id.lower() for job in jobs}
-    for job in jobs:
-        if job.id in groups:
-            continue
-        # The gate takes a job for the group of its own name, so a group never has another job's id.
-        unusable = taken | (ids - {job.id.lower()})
-        groups[job.id] = next(name for name in _names_for(job.id, file_name) if _is_free(name, unusable, taken))
-        taken.add(groups[job.id].lower())
-    return {job.id: groups[job.id] for job in jobs}
-
-
-def _names_for(job_id: str, file_name: str) -> Iterator[str]:
-    """Yield names for a job's group, the best first."""
-    yield job_id
-    stem = "".join(letter for letter in PurePath(file_name).stem if letter in f"{ascii_letters}{digits}_-")
-    with_stem = f"{stem}-{job_id}".lstrip(f"{digits}-") or "job"
-    yield with_stem
-    for number in count(2):
-        yield f"{with_stem[: _MAX_GROUP_NAME - 10]}-{number}"
-
-
-def _is_free(name: str, unusable: set[str], groups: set[str]) -> bool:
-    name = name.lower()
-    shares_an_output = name + _ROWS_SUFFIX in groups or name.removesuffix(_ROWS_SUFFIX) in groups
-    return len(name) <= _MAX_GROUP_NAME and name not in unusable and not shares_an_output

@@ -186,6 +186,24 @@ class TestSummaryJobs:
         assert judge.errors(FILE.read_text()) == []
         assert "deploy" not in job("gate")["needs"]
 
+    def test_a_release_after_one_does_not_come_to_depend_on_the_jobs_of_another(self):
+        second = ALLS_GREEN.replace("check:", "docs-check:").replace("[test]", "[docs]")
+        adopt(f"{PLAIN}{ALLS_GREEN}  release:\n    needs: check\n{WORK}  docs:\n{WORK}{second}")
+        assert (job("check")["needs"], job("docs-check")["needs"]) == (["test"], ["gate", "docs"])
+
+    def test_a_release_after_it_does_not_come_to_depend_on_a_new_job(self):
+        adopt(f"{PLAIN}{ALLS_GREEN}  release:\n    needs: check\n{WORK}")
+        write(FILE, f"{FILE.read_text()}  fuzz:\n{WORK}")
+        assert "add it to that job's `needs`" in adopt()
+        assert "fuzz" not in job("gate")["needs"]
+
+        edit("[jobs.fuzz]\nrequired = false", "[jobs.fuzz]", Path("ci-rules/pack.toml"))
+        assert "would also skip the jobs that follow `check`" in cli("adopt", FILE, status=2).stderr
+        edit("[gate, test]", "[gate, test, fuzz]")
+        adopt()
+        assert "fuzz" in job("gate")["needs"]
+        assert "fuzz" in load_rules("./ci-rules").jobs["release"].needs
+
     @pytest.mark.parametrize(
         ("script", "gains_a_step"),
         [
