@@ -115,7 +115,7 @@ def _container(path: str) -> _Places:
 
 
 def _events() -> _Places:
-    places = {}
+    places: _Places = {}
     for event, filters in FILTERS.items():
         for name in filters:
             choices = ACTIVITY_TYPES.get(event, ()) if name == "types" else ()

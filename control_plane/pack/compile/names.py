@@ -29,7 +29,7 @@ def shallower(one: str, other: str) -> str:
 
 def check_name(name: str, node: Node, noun: str) -> None:
     if not _NAME.fullmatch(name):
-        node.fail(f"Name {noun} with letters, digits, _ and -, starting with a letter.")
+        node.fail(f"Name {noun} with letters, digits, _ and -, starting with a letter. It may have 90 of them.")
 
 
 class Names:

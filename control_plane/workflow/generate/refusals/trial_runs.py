@@ -67,4 +67,4 @@ def _trial_facts(spec: WorkflowSpec, workflow: Yaml) -> Iterator[Facts]:
         yield Facts(event=event, workflow=spec.entry)
         if event in PULL_REQUEST_EVENTS:
             for label in spec.program.labels:
-                yield Facts(event=event, workflow=spec.entry, labels=(label,))
+                yield Facts(event=event, workflow=spec.entry, labels=[label])
