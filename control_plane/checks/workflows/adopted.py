@@ -38,7 +38,7 @@ class _AdoptedFile:
     def __init__(self, rules: Program, name: str, source: Source) -> None:
         self._rules = rules
         self._source = source
-        self._roles = choose_roles(read_jobs(source), name, rules)
+        self._roles = choose_roles(source, read_jobs(source), name, rules)
         self._jobs = guarded_jobs(source.document)
         self._groups = [group for group in rules.jobs if rules.workflows[name].has_group(group)]
         self._group_of = groups_of_guards(source.document, self._groups)

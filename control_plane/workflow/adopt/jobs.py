@@ -104,8 +104,8 @@ def _check_outline(source: Source) -> None:
     document = source.document
     for key, content in (("jobs", entries(document, "jobs")), ("on", events_of(document))):
         if not content:
-            place = key_of(document, key) or document
-            raise source.refusal(place, f"This is not a workflow, since it has no `{key}`. Give a workflow's file.")
+            reason = f"This is not a workflow, since it has no `{key}`. Give a workflow's file."
+            raise source.refusal(key_of(document, key) or document, reason)
     for event in events_of(document):
         if event not in EVENTS:
             place = key_of(child(document, "on"), event) or key_of(document, "on")
@@ -176,7 +176,7 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
 
 
 def _expressions_of(source: Source, job: yaml.Node) -> Iterator[Expression]:
-    step_conditions = set()
+    step_conditions: set[int] = set()
     for name, node in nodes_in(job):
         if name == "steps" or name == "parallel":
             step_conditions.update(id(child(step, "if")) for step in items(node))
