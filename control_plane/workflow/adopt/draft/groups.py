@@ -15,7 +15,7 @@ from control_plane.workflow.adopt.model import AdoptedJob, AdoptedWorkflow
 
 _GROUPS = (
     "One group for each job of {workflow}. A job starts if the plan runs its group and its own `if` holds. "
-    '`needs` and `after` follow the workflow. A group with no rule always runs; one is `when.event = "push"`.'
+    '`needs` and `after` follow the workflow. A group runs unless a rule is against it, such as `when.event = "push"`.'
 )
 
 

@@ -11,7 +11,7 @@ from control_plane.model.catalog import COMPONENTS
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import FORMAT, built_in_packs
 from control_plane.planning.paths.matching import folders_of
-from control_plane.workflow.adopt.draft import filter_rules, groups
+from control_plane.workflow.adopt.draft import filter_rules, groups, renames
 from control_plane.workflow.adopt.draft.job_filters import job_filters
 from control_plane.workflow.adopt.draft.pack_files import PackFiles
 from control_plane.workflow.adopt.draft.spelling import comment
@@ -65,6 +65,11 @@ class _Draft:
         self._choices = read_choices(built_in_packs() / STARTER / WORKSPACE_TEMPLATES)
         self._report = _Report()
         self._pack = load_rules(folder, checkout) if self._files.texts else None
+        old_name = renames.earlier_name(workflow, self._pack, checkout) if self._pack else ""
+        if old_name:
+            renames.rename_workflow(self._files, old_name, workflow.name)
+            self._pack = self._files.load(checkout)
+            self._report.changed.append(f"The rules for {old_name} are now those of {workflow.name}.")
         described = self._pack.workflows.get(workflow.name) if self._pack else None
         self._is_first = described is None or not described.is_adopted
 

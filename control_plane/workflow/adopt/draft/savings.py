@@ -20,6 +20,14 @@ from control_plane.workflow.adopt.draft.suggestions import OFF, suggestions_file
 
 COMMITS = 200
 
+_NO_SUGGESTION = (
+    f"No rule is suggested, so there is no saving to measure on the last {COMMITS} commits. Rules are suggested only "
+    "for jobs that plainly build or test code, and that the workflow does not filter already."
+)
+_SHALLOW = (
+    "This clone is shallow. For more commits, run `git fetch --unshallow`, turn the rules on, and run "
+    f"`control-plane replay --commits HEAD~{COMMITS}..HEAD`."
+)
 _SKIP_PASSED = (
     "`skip_passed = true` would also leave out each job that has already passed with the same files. "
     "Commits do not show what that saves; the summary of each run does."
@@ -37,11 +45,7 @@ def savings(workflow: str, folder: Path, checkout: Path) -> list[str]:
         if not path.is_file():
             if path.with_suffix("").is_file():
                 return last_words
-            reason = "no job is both plainly for code alone and not yet filtered, or code names the documents"
-            return [
-                f"No rule is suggested, so the last {COMMITS} commits would have saved nothing: {reason}.",
-                *last_words,
-            ]
+            return [_NO_SUGGESTION, *last_words]
         files.texts[path.with_suffix("")] = read_text(path)
         figures = _figures(workflow, current, files.load(checkout), checkout)
     except (InputError, ServiceError) as error:
@@ -58,7 +62,7 @@ def _figures(workflow: str, current: Program, suggested: Program, checkout: Path
     commits = _last_commits(suggested, checkout) if has_history else []
     shallow = []
     if has_history and len(commits) < COMMITS and git.is_shallow():
-        shallow = ["This clone is shallow. For more commits, run `git fetch --unshallow`, and then `adopt` again."]
+        shallow = [_SHALLOW]
     if not commits:
         return ["There are no earlier commits here, so what they would have saved is unknown.", *shallow]
 

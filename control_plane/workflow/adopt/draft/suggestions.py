@@ -12,7 +12,7 @@ from control_plane.workflow.adopt.draft.conditions import EVENT, truth_of
 from control_plane.workflow.adopt.draft.documents import unread_documents
 from control_plane.workflow.adopt.draft.job_purposes import members_of_job, only_builds_or_tests
 from control_plane.workflow.adopt.draft.patterns import EVERY_PATH
-from control_plane.workflow.adopt.draft.spelling import comment, free_name, line, table
+from control_plane.workflow.adopt.draft.spelling import comment, free_name, table
 from control_plane.workflow.adopt.model import AdoptedJob, AdoptedWorkflow
 from control_plane.workflow.workspace_pack import AdoptChoices
 
@@ -20,7 +20,8 @@ OFF = ".off"
 
 _HEADER = (
     "Suggested rules for {workflow}. They are off: to turn them on, remove `.off` from this file's name. "
-    "They apply to pull requests alone, so a push still runs everything. Delete any that you do not want."
+    "They apply to pull requests alone, so a push still runs everything. Delete any that you do not want. "
+    "If you later add a job that needs one of these jobs, it is left out with that one."
 )
 _CODE = "Every file but these documents, which no code or workflow names. If a build or a test reads one, take it out."
 _MEMBERS = (
@@ -63,17 +64,22 @@ def suggested_rules(
     if documents:
         code = free_name(f"{Path(workflow.name).stem} code changed", taken_names)
         patterns = [EVERY_PATH, *(f"!{document}" for document in documents)]
-        parts.append(comment(_CODE) + "[facts]\n" + line([code, "paths"], patterns))
+        parts.append(comment(_CODE) + table(["facts", code], {"paths": patterns}))
         rule = {"why": "only documents changed", "when": {"event": EVENT, code: False}}
         parts += [_switch(job, rule) for job in jobs]
 
     awaited = {group for groups in waiting.edges.values() for group in groups}
     of_members = []
+    taken = set(taken_names)
     for job in jobs:
         own = members_of_job(job.node, workflow.document, members, choices)
         if own and job.group not in awaited and set(own) <= set(discovered):
+            # Were they named in the rule itself, each other member would lead to no job, and so affect them all.
+            name = free_name(f"{job.group} members", taken)
+            taken.add(name)
             why = "the change affects no member that it works on"
-            of_members.append(_switch(job, {"why": why, "when": {"event": EVENT}, "unless": {"affected": own}}))
+            rule = {"why": why, "when": {"event": EVENT}, "unless": {"affected": f"{{{name}}}"}}
+            of_members += [table(["facts", name], {"value": own}), _switch(job, rule)]
     if of_members:
         parts += [comment(_MEMBERS), *of_members]
     if not parts:
