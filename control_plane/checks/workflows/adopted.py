@@ -80,7 +80,8 @@ class _AdoptedFile:
             yield Finding(place=place(self._rules.origin, job.at), message=f"{cause}; {fix}", severity=severity)
 
     def _jobs_outside_the_gate(self) -> Iterator[Finding]:
-        for job_id in self._roles.gated:
+        added = [job.id for job in self._roles.guarded if job.is_new and job.id not in self._roles.after_gate]
+        for job_id in dict.fromkeys([*self._roles.gated, *added]):
             if job_id not in self._jobs[GATE].needs:
                 message = f"{job_id} is outside the gate, since {GATE} does not need it; {self._adopt_again}"
                 yield self._finding(self._key_of(job_id), message)

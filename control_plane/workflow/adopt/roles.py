@@ -1,8 +1,7 @@
 """Decides what becomes of each job: which get a guard and a group, which sum up others, and which the gate needs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from itertools import product
 
 from control_plane.actions.expressions import Call, Logical
 from control_plane.actions.guards import status_functions
@@ -40,7 +39,7 @@ def choose_roles(source: Source, all_jobs: Mapping[str, WrittenJob], file_name: 
     wanted = _awaited_by([jobs[summary] for summary in summaries], needs) if summaries else set(jobs)
     if GATE in all_jobs:
         for job_id in _wanted_by_gate(all_jobs, groups, untouched):
-            if not any(_holds_up(job_id, summary, summaries, needs) for summary in summaries):
+            if not any(_passed_on_skips([job_id], jobs, summaries, needs)):
                 wanted.add(job_id)
     for job_id, group in groups.items():
         if group in known and known[group].is_required:
@@ -48,7 +47,13 @@ def choose_roles(source: Source, all_jobs: Mapping[str, WrittenJob], file_name: 
         elif group in known:
             wanted.discard(job_id)
     gated = needs.closure(wanted - {*summaries, *after_gate})
-    _refuse_holding_up(source, gated, summaries, needs)
+    for job_id, summary in _passed_on_skips(gated, jobs, summaries, needs):
+        raise source.refusal(
+            key_of(source.jobs, job_id),
+            f"The gate needs `{job_id}`, so a skip by its `if` would also skip the jobs that follow `{summary}`. "
+            f"If you mean that, add it to the `needs` of `{summary}`. If not, give its group `required = false`.",
+        )
+    needs = _with_ways_through_gate(needs, gated, summaries)
 
     guarded = []
     for job_id, group in groups.items():
@@ -90,8 +95,7 @@ def _summaries(jobs: Mapping[str, WrittenJob], needs: Graph[str]) -> list[str]:
         if job.has_summary_guard or (not job.condition.group and looks_like_summary(job)):
             candidates.append(job.id)
 
-    awaited = [job for job in needs.closure(candidates) if job not in (GATE, *candidates)]
-    held_up = {summary for job, summary in product(awaited, candidates) if _holds_up(job, summary, candidates, needs)}
+    held_up = [job for job in candidates if _newly_above_followers(candidates, job, candidates, needs)]
     candidates = [job for job in candidates if jobs[job].has_summary_guard or job not in held_up]
 
     # Work that one waits for must come before the gate, and so must any summary job which that work needs.
@@ -100,23 +104,35 @@ def _summaries(jobs: Mapping[str, WrittenJob], needs: Graph[str]) -> list[str]:
     return [job for job in candidates if jobs[job].has_summary_guard or job not in before_gate]
 
 
-def _holds_up(job_id: str, summary: str, summaries: Collection[str], needs: Graph[str]) -> bool:
-    """Tell whether work that follows a summary job would come to depend on this job, if the gate needed it.
+def _newly_above_followers(
+    job_ids: Iterable[str], summary: str, summaries: Collection[str], needs: Graph[str]
+) -> list[str]:
+    """Return the jobs on which the work after a summary job would come to depend, if the gate needed these."""
+    if all(job in summaries for job in needs.reversed().closure([summary])):
+        return []
+    above = needs.closure([summary])
+    return [job for job in needs.closure(job_ids) if job not in above and job not in (GATE, *summaries)]
 
-    A skip passes down the whole chain of needs, so that work, such as a release, could be skipped unnoticed.
+
+def _passed_on_skips(
+    job_ids: Collection[str], jobs: Mapping[str, WrittenJob], summaries: list[str], needs: Graph[str]
+) -> Iterator[tuple[str, str]]:
+    """Yield each job whose own `if` could skip the work after a summary job, such as a release, with that summary job.
+
+    That is what would happen if the gate needed these jobs, since a skip passes down the whole chain of needs.
     """
-    has_followers = any(job not in summaries for job in needs.reversed().closure([summary]))
-    return has_followers and job_id not in needs.closure([summary])
+    for summary in summaries:
+        for job_id in _newly_above_followers(job_ids, summary, summaries, needs):
+            if jobs[job_id].condition.own:
+                yield job_id, summary
 
 
-def _refuse_holding_up(source: Source, gated: Collection[str], summaries: list[str], needs: Graph[str]) -> None:
-    for job_id, summary in product(gated, summaries):
-        if _holds_up(job_id, summary, summaries, needs):
-            raise source.refusal(
-                key_of(source.jobs, job_id),
-                f"`{job_id}` is required, so a skip of it would also skip the jobs that follow `{summary}`. "
-                f"If you mean that, add it to the `needs` of `{summary}`. If not, give its group `required = false`.",
-            )
+def _with_ways_through_gate(needs: Graph[str], gated: Collection[str], summaries: list[str]) -> Graph[str]:
+    """Add what each summary job depends on through the gate alone, so that the plan keeps it for the work after it."""
+    edges = dict(needs.edges)
+    for summary in summaries:
+        edges[summary] = [*edges[summary], *_newly_above_followers(gated, summary, summaries, needs)]
+    return Graph(edges)
 
 
 def _awaited_by(summaries: list[WrittenJob], needs: Graph[str]) -> set[str]:

@@ -191,9 +191,18 @@ class TestSummaryJobs:
         adopt(f"{PLAIN}{ALLS_GREEN}  release:\n    needs: check\n{WORK}  docs:\n{WORK}{second}")
         assert (job("check")["needs"], job("docs-check")["needs"]) == (["test"], ["gate", "docs"])
 
-    def test_a_release_after_it_does_not_come_to_depend_on_a_new_job(self):
+    def test_the_plan_keeps_a_new_job_for_a_release_after_it(self):
         adopt(f"{PLAIN}{ALLS_GREEN}  release:\n    needs: check\n{WORK}")
         write(FILE, f"{FILE.read_text()}  fuzz:\n{WORK}")
+        adopt()
+        assert "fuzz" in job("gate")["needs"]
+        assert "fuzz" in load_rules("./ci-rules").jobs["release"].needs
+        cli("check")
+
+    def test_a_new_jobs_own_condition_cannot_skip_a_release_after_it(self):
+        adopt(f"{PLAIN}{ALLS_GREEN}  release:\n    needs: check\n{WORK}")
+        write(FILE, f"{FILE.read_text()}  fuzz:\n    if: github.event_name == 'schedule'\n{WORK}")
+        assert "fuzz is outside the gate" in cli("check", status=1).stdout
         assert "add it to that job's `needs`" in adopt()
         assert "fuzz" not in job("gate")["needs"]
 
