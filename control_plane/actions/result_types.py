@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from control_plane.actions.expressions import (
+    ANY_KEY,
     Boolean,
     Call,
     Comparison,
@@ -68,8 +69,16 @@ def can_never_be(takes: Takes, outcome: Expression) -> bool:
     if takes is Takes.NAME:
         return False
     if takes is Takes.COLLECTION:
-        return type_of(outcome) is not None
+        return type_of(outcome) is not None or _is_a_single_value(outcome)
     return type_of(outcome) not in (None, Takes.TEXT, takes)
+
+
+def _is_a_single_value(outcome: Expression) -> bool:
+    """Tell whether an outcome is a key of a flat context. Rows are flat, and so is `github` but for its event."""
+    match reference_of(outcome):
+        case ("matrix" | "inputs" | "strategy" | "github", key):
+            return key not in ("event", ANY_KEY)
+    return False
 
 
 def demand_at(path: KeyPath, value: Any, takes: Takes, row_keys: Iterable[str]) -> Iterator[Demand]:

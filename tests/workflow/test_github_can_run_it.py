@@ -126,6 +126,8 @@ REFUSED = {
     "needs true or false, unlike 'yes'": ON + 'workflow_dispatch.inputs.a = { type = "boolean", default = "yes" }',
     "In `on.release.types[0]`: unknown value": 'jobs.a.run = "a"\nworkflows."ci.yml".on.release.types = ["made"]',
     "reads inputs.levl": ON.replace("inputs.a", "inputs.levl") + "push = {}",
+    "needs a table or a list": 'jobs.a = { run = "a", row.p = "80", container = { image = "a", ports = "{p}" } }',
+    "two row keys would both be": f'[jobs.a]\n{CALL}row = {{ n = "1", N = "2" }}\nwith.text = "{{n}}"',
     "only on Linux": 'jobs.a = { run = "a", runs_on = "windows-2025", container = "gcc:14" }',
     "is one label": 'jobs.a = { run = "a", row.runs_on = "self-hosted,gpu" }',
 }

@@ -23,6 +23,7 @@ jobs.take = {{ row.url.artifact = "wheel", run = "make" }}
 matrix.n = ["1", "2"]
 produces.wheel = {{ url = "https://a.example", output = "url" }}
 container.image = "registry.example:5000/gcc"
+services = {{ db = "postgres:17", cache.image = "redis:7" }}
 steps = [
   {{ uses = "actions/setup-python@v6" }},
   {{ uses = "acme/cache/restore@{OLD} # v2.1.0" }},
@@ -75,7 +76,9 @@ def edit(file, old, new):
         ("lint.yml@v1", f"lint.yml@{NEW} # v2.0.0"),
         ("lint:1.0", f"lint:1.1{DIGEST}"),
         ("alpine:3.22", "alpine:3.23"),
-        ("5000/gcc\n    permissions", f"5000/gcc{DIGEST}\n    permissions"),
+        ("postgres:17", f"postgres:18{DIGEST}"),
+        ("redis:7", "redis:8"),
+        ("5000/gcc\n", f"5000/gcc{DIGEST}\n"),
     ],
 )
 def test_a_moved_pin_passes_and_is_kept(old, new):

@@ -53,6 +53,7 @@ TYPES = {
     "cancel-in-progress": is_boolean,
     "deployment": is_boolean,
     "flag": is_boolean,
+    **dict.fromkeys(("env", "ports", "volumes", "credentials"), lambda value: isinstance(value, dict | list)),
     "group": is_name,
     "concurrency": is_name,
 }
@@ -119,7 +120,8 @@ def check_types(judge, job, contexts):
             if isinstance(step.get("if"), str):
                 judge.fill(as_template(step["if"]), of_leg, STEP_FUNCTIONS)
             # A step with a condition may be meant for only some rows, so it need not suit the others.
-            steps.append({key: value for key, value in step.items() if "if" not in step or key not in ("if", *TYPES)})
+            left_out = ("if", "timeout-minutes", "continue-on-error") if "if" in step else ()
+            steps.append({key: value for key, value in step.items() if key not in left_out})
         rest = {key: value for key, value in job.items() if key not in ("if", "strategy", "runs-on", "steps")}
         for path, value in single_values(rest | {"steps": steps, "strategy": strategy}, ()):
             filled = judge.fill(value, of_leg, STEP_FUNCTIONS)
