@@ -65,6 +65,12 @@ def scalars(node: Any, *path: str) -> dict[str, str]:
     return {key: scalar(value) for key, value in entries(node, *path).items()}
 
 
+def one_or_many(node: Any, *path: str) -> list[str]:
+    """Return the texts of the list at `path`, or a lone text as a list."""
+    texts = [scalar(item) for item in items(node, *path)] or [scalar(node, *path)]
+    return list(filter(None, texts))
+
+
 def events_of(document: yaml.Node | None) -> list[str]:
     """Return the events that start a workflow, whether `on` is one name, a list or a mapping."""
     on = child(document, "on")

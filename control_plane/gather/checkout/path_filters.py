@@ -8,7 +8,7 @@ import yaml
 
 from control_plane.actions.expressions import ExpressionError, parse
 from control_plane.actions.guards import split_condition
-from control_plane.actions.workflow_file import child, entries, items, scalar, scalars, steps_of
+from control_plane.actions.workflow_file import child, entries, one_or_many, scalar, scalars, steps_of
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
 from control_plane.gather.checkout.workflows import read_yaml
@@ -74,9 +74,9 @@ def digest_of_filters(document: yaml.Node | None, conditions: Mapping[str, str],
 
     Neither the edit that adopts the workflow nor a new version of an action changes the result.
     """
-    parts: dict[str, Any] = {"pull_request": _texts(child(document, "on", "pull_request", "types"))}
+    parts: dict[str, Any] = {"pull_request": one_or_many(document, "on", "pull_request", "types")}
     for job_id, condition in conditions.items():
-        needs = [need.lower() for need in _texts(child(document, "jobs", job_id, "needs"))]
+        needs = [need.lower() for need in one_or_many(document, "jobs", job_id, "needs")]
         parts[f"job {job_id}"] = [_without_brackets(condition).split(), sorted(set(needs) - {"setup"})]
     for job_id, job in entries(document, "jobs").items():
         if filter_steps(job):
@@ -98,10 +98,6 @@ def _settings_of(step: yaml.Node, root: Path) -> list[Any]:
     if action_of(step) == CHANGED_FILES:
         settings.append((root / SUBMODULES_FILE).exists())
     return settings
-
-
-def _texts(node: yaml.Node | None) -> list[str]:
-    return [scalar(item) for item in items(node) or [node] if scalar(item)]
 
 
 def _without_brackets(condition: str) -> str:

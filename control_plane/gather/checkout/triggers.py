@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from control_plane.actions.workflow_file import called_file, child, entries, items, scalar
+from control_plane.actions.workflow_file import called_file, child, entries, items, one_or_many, scalar
 from control_plane.gather.checkout.setup_steps import is_setup_step
 from control_plane.gather.checkout.workflows import read_workflow, workflow_names
 from control_plane.gather.rules import OWN_PACK
@@ -95,21 +95,15 @@ def _declared_filters(settings: Any) -> dict[str, list[str]]:
 def file_triggers(document: yaml.Node | None) -> Triggers | None:
     """Return the triggers in a workflow file, or None if no event starts it."""
     on = child(document, "on")
-    names = [event for event in list(entries(on)) or _texts(on) if event != "workflow_call"]
+    names = [event for event in list(entries(on)) or one_or_many(on) if event != "workflow_call"]
     if not names:
         return None
     events = {}
     for event in names:
         settings = entries(on, event)
-        events[event] = {key: _texts(settings[key]) for key in _FILTERS if key in settings}
+        events[event] = {key: one_or_many(settings[key]) for key in _FILTERS if key in settings}
     form = frozenset(name.lower().replace("-", "_") for name in entries(on, "workflow_dispatch", "inputs"))
     return Triggers(events=events, dispatch_inputs=form)
-
-
-def _texts(node: yaml.Node | None) -> list[str]:
-    """Return a list's texts, or a lone text as a list."""
-    texts = [scalar(item) for item in items(node)] or [scalar(node)]
-    return list(filter(None, texts))
 
 
 def planning_workflows(program: Program, root: Path, pack_root: Path) -> list[str]:

@@ -174,7 +174,7 @@ def _named_lists(text: str) -> dict[str, yaml.Node]:
 
 def _texts_in(top: yaml.Node) -> list[str]:
     """Return a filter's patterns in order. An alias may put one list into another."""
-    texts = []
+    texts: list[str] = []
     pending = [top]
     for _ in range(_MAX_ITEMS):
         if not pending:

@@ -8,9 +8,9 @@ from pathlib import Path
 import yaml
 
 from control_plane.actions.evaluate import CannotTell, PartlyKnown, evaluate
-from control_plane.actions.expressions import Expression, parse, references, sole_expression
-from control_plane.actions.guards import status_functions, without_braces
-from control_plane.actions.workflow_file import child, entries, events_of, items, scalar, scalars
+from control_plane.actions.expressions import Expression, as_template, parse, references, sole_expression
+from control_plane.actions.guards import status_functions
+from control_plane.actions.workflow_file import child, entries, events_of, one_or_many, scalar, scalars
 from control_plane.errors import clip
 from control_plane.gather.checkout.path_filters import action_of, filter_steps
 from control_plane.workflow.adopt.draft.conditions import EVENT, pull_request_scope, truth_of
@@ -91,13 +91,13 @@ def _check_events(workflow: AdoptedWorkflow) -> None:
     events = events_of(workflow.document)
     if EVENT not in events or "workflow_call" in events:
         raise Untranslatable(f"only for the workflow's own `{EVENT}` does it see the same change as the rules")
-    types = child(workflow.document, "on", EVENT, "types")
-    if "closed" in map(scalar, items(types) or [types]):
+    if "closed" in one_or_many(workflow.document, "on", EVENT, "types"):
         raise Untranslatable("the workflow also runs for closed pull requests")
 
 
 def _with_step(each: Filter, step: yaml.Node, job_id: str, job: yaml.Node) -> StepFilter:
-    is_sure_to_start = truth_of(parse(without_braces(scalar(step, "if")) or "true")) is True
+    condition = sole_expression(as_template(scalar(step, "if") or "true"))
+    is_sure_to_start = condition is not None and truth_of(condition) is True
     may_fail = any(child(part, "continue-on-error") for part in (step, job))
     may_not_run = may_fail or not is_sure_to_start
     return StepFilter(job=job_id, step=scalar(step, "id").lower(), filter=each, may_not_run=may_not_run)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from control_plane.discover.files import WorkingFiles
-from control_plane.discover.members import component_name
+from control_plane.discover.members import Member, component_name
 from control_plane.gather.rules import load_rules
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.program import Program
@@ -143,7 +143,7 @@ class _Draft:
         path = suggestions_file(self._files.folder, self._workflow.name)
         if os.path.lexists(path) or os.path.lexists(path.with_suffix("")):
             return {}
-        members = {}
+        members: dict[str, Member] = {}
         for workspace in survey.workspaces:
             members |= {component_name(member.package.folder): member for member in workspace.members}
         discovered = program.discovery.catalogs.get(COMPONENTS, {})

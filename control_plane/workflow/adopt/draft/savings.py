@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from control_plane.clients.git import Git
-from control_plane.common.files import read_text
+from control_plane.common.files import read_text, read_toml
 from control_plane.errors import InputError, ServiceError
 from control_plane.gather.checkout.facts import Checkout
 from control_plane.gather.fixtures.from_commits import commit_facts
@@ -46,6 +46,7 @@ def savings(workflow: str, folder: Path, checkout: Path) -> list[str]:
             if path.with_suffix("").is_file():
                 return last_words
             return [_NO_SUGGESTION, *last_words]
+        read_toml(path)  # The user may have edited it, and this names the line of a mistake.
         files.texts[path.with_suffix("")] = read_text(path)
         figures = _figures(workflow, current, files.load(checkout), checkout)
     except (InputError, ServiceError) as error:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from control_plane.actions.workflow_file import child, entries, events_of, items, scalar
+from control_plane.actions.workflow_file import child, entries, events_of, one_or_many
 from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import PushBase
 from control_plane.model.program import Program
@@ -33,8 +33,7 @@ def trigger_filters(workflow: AdoptedWorkflow, pack: Program | None) -> TriggerF
             _check_that_it_can_move(workflow, event, pack)
             if len(keys) > 1:
                 raise Untranslatable("GitHub refuses `paths` beside `paths-ignore`")
-            node = child(settings, keys[0])
-            patterns = from_github([scalar(item) for item in items(node) or [node]], are_ignored=keys[0] != "paths")
+            patterns = from_github(one_or_many(settings, keys[0]), are_ignored=keys[0] != "paths")
         except Untranslatable as reason:
             found.kept.append(f"{subject} stays, because {reason}. A run that it keeps from starting has no gate.")
             continue
