@@ -18,6 +18,8 @@ from control_plane.pack.compile.values import compile_value
 from control_plane.pack.read.node import Node
 from control_plane.pack.read.schema import WORKFLOW
 
+WORKFLOW_NAME = re.compile(r"[\w.-]+\.ya?ml")
+
 MAX_GATE_NAME = MAX_LISTED - len(" (pull_request_review_comment)")  # The event may follow the name.
 _KEYS_FOR_THE_GENERATOR = ("name", "runs_on", "env", "defaults", "gate")
 
@@ -29,7 +31,7 @@ def read_workflows(
     only_event = Names(names.symbols, {"event": "event"}, RUN)
     workflows = {}
     for name, node in table.table().items():
-        if not re.fullmatch(r"[\w.-]+\.ya?ml", name):
+        if not WORKFLOW_NAME.fullmatch(name):
             node.fail('Name a workflow by its file, in quotes, as in [workflows."ci.yml"].')
         workflows[name] = _read_workflow(only_event, node, inputs, jobs)
     return workflows

@@ -279,6 +279,10 @@ when.labels = "ci:skip"
         assert [running(path, workflow="main.yml") for path in "abc"] == [{"changes", "test"}, {"changes"}, set()]
         cli("check", "--strict")
 
+    def test_a_file_name_that_rules_cannot_hold_is_refused(self):
+        assert "Rename it" in adopt(f"on: pull_request\n{JOBS}", FILE.with_name("my ci.yml"), status=2)
+        assert not PACK.parent.exists()
+
     def test_the_generator_never_writes_over_an_adopted_file(self):
         adopt(f"on: pull_request\n{JOBS}")
         assert "was adopted" in cli("workflow", status=2).stderr

@@ -6,9 +6,11 @@ from pathlib import Path
 
 from control_plane.discover.files import WorkingFiles
 from control_plane.discover.members import Member, component_name
+from control_plane.errors import InputError
 from control_plane.gather.rules import load_rules
 from control_plane.model.catalog import COMPONENTS
 from control_plane.model.program import Program
+from control_plane.pack.compile.workflows import WORKFLOW_NAME
 from control_plane.pack.read.folders import FORMAT, built_in_packs
 from control_plane.planning.paths.matching import folders_of
 from control_plane.workflow.adopt.draft import filter_rules, groups, renames
@@ -51,6 +53,8 @@ class _Report:
 
 def draft_rules(workflow: AdoptedWorkflow, folder: Path, checkout: Path) -> DraftedRules:
     """Return the files with which the pack in `folder` runs just the jobs that the workflow ran without it."""
+    if not WORKFLOW_NAME.fullmatch(workflow.name):
+        raise InputError(f"{workflow.name}: Rules cannot name this file. Rename it with letters, digits, . _ and -.")
     return _Draft(workflow, folder, checkout).rules()
 
 
