@@ -138,3 +138,18 @@ def test_a_run_that_another_workflow_called_uses_no_proof_and_keeps_no_record(fi
     assert "another workflow has called this one" in called.plan["jobs"]["test"]["notes"][0]
     assert "record_name" not in called.outputs
     assert planned(again(run)) == []
+
+
+@pytest.mark.parametrize(
+    ("top", "rules"),
+    [
+        ("on: pull_request", 'facts.sources.paths = ["api/**"]\njobs.test.when.sources = true'),
+        ("on:\n  pull_request:\n    paths: ['api/**']", ""),
+        ("on:\n  pull_request:\n    paths: ['api/**']", 'ignore = ["**/*.md"]'),
+    ],
+)
+@pytest.mark.parametrize("path", ["api/a.c", "api/notes.md"])
+def test_a_key_holds_the_paths_of_a_filter(first, top, rules, path):
+    run = finish(first({"test": MAKE}, COMPONENTS + rules, top=top), "test")
+    assert planned(again(run)) == []
+    assert planned(run.project.push_to_pull_request({path: "3"})) == ["test"]
