@@ -23,10 +23,6 @@ class GuardedJob:
     condition: Condition
 
     @property
-    def calls_workflow(self) -> bool:
-        return bool(scalar(self.node, "uses"))
-
-    @property
     def is_summary(self) -> bool:
         """Tell whether the job stands aside when the gate says that the plan left jobs out."""
         return not self.condition.group and _LEFT_OUT.search(self.condition.own) is not None

@@ -3,7 +3,8 @@
 import json
 from pathlib import Path
 
-from control_plane.actions.guarded_jobs import guarded_jobs, needs_graph
+from control_plane.actions.guarded_jobs import GuardedJob, guarded_jobs, needs_graph
+from control_plane.actions.workflow_file import called_file, child, entries, scalar
 from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_bytes, read_json
 from control_plane.errors import InputError, clip
@@ -77,7 +78,25 @@ def read_adopted_run(path: str, plan: Plan, needs: dict[str, JobResult], environ
     own_groups = {group: decision for group, decision in plan.jobs.items() if group not in plan.other_groups}
     plan = plan.model_copy(update={"jobs": own_groups})
     results = {ids[job.lower()]: result for job, result in needs.items()}
-    return AdoptedRun(path=path, jobs=jobs, plan=plan, needs=results, contexts=contexts_by_attempt(environment))
+    return AdoptedRun(
+        path=path,
+        jobs=jobs,
+        may_skip_inside=[job.id for job in jobs.values() if _may_skip_inside(job, Path(path).parent)],
+        plan=plan,
+        needs=results,
+        contexts=contexts_by_attempt(environment),
+    )
+
+
+def _may_skip_inside(job: GuardedJob, folder: Path) -> bool:
+    """Tell whether a job calls a workflow that has conditions, or that cannot be looked into."""
+    uses = scalar(job.node, "uses").strip()
+    if not uses:
+        return False
+    callee = folder / called_file(uses)
+    if not uses.startswith(("./", "$/")) or not callee.is_file():
+        return True
+    return any(child(inner, "if") or child(inner, "uses") for inner in entries(read_yaml(callee), "jobs").values())
 
 
 def is_idle(plan: Plan, needs: dict[str, JobResult]) -> bool:

@@ -4,7 +4,7 @@ GitHub gives `skipped` for all three. So each job's own `if` is evaluated again,
 and nothing had failed. A job that would have started then is missing from the run.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -37,6 +37,7 @@ class AdoptedRun:
 
     path: str  # Of the workflow's file.
     jobs: Mapping[str, GuardedJob]
+    may_skip_inside: Collection[str]  # The jobs that call a workflow which may skip its own jobs.
     plan: Plan
     needs: Mapping[str, JobResult]
     contexts: Sequence[Mapping[str, Any]]  # For each attempt so far, all that a condition may read besides `needs`.
@@ -122,7 +123,7 @@ def _explain(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[
     if doubt:
         why = f"it was skipped, and the gate cannot tell whether its own `if` did that: {doubt}; {run.fix}"
         return Skip(cause=Cause.LOST, why=why)
-    if job.calls_workflow:
+    if job.id in run.may_skip_inside:
         return Skip(cause=Cause.OWN, why="the workflow that it calls skipped its jobs")
     why = "it was lost: nothing in its `if` or its needs skips it; if the run was cancelled, start it again"
     return Skip(cause=Cause.LOST, why=why)

@@ -87,7 +87,7 @@ def test_a_job_that_was_lost_fails_the_gate(test, message):
     plan = plan_of(["lint", "test"], left_out=["lint"])
     done = gate(jobs, {"lint": "skipped", "test": "skipped"}, plan=plan, status=1)
     assert message in done.stderr
-    assert done.left_out == "false"
+    assert done.left_out is None
 
 
 @pytest.mark.parametrize(
@@ -138,13 +138,13 @@ def test_a_job_that_did_not_succeed_fails_the_gate_and_leaves_nothing_out(result
     results = {"docs": "skipped", "build": result, "test": "skipped"}
     done = gate(jobs, results, plan=plan_of(jobs, left_out=["docs"]), status=1)
     assert "test: it was skipped because build did not succeed" in done.stderr
-    assert done.left_out == "false"
+    assert done.left_out is None
 
 
 def test_a_failed_setup_fails_the_gate_and_leaves_nothing_out():
     done = gate({"test": job("test")}, {"setup": "failure", "test": "skipped"}, status=1)
     assert "there is no plan" in done.stderr
-    assert done.left_out == "false"
+    assert done.left_out is None
 
 
 def test_a_job_that_is_not_required_may_fail_but_may_not_take_a_required_one_with_it():
@@ -169,6 +169,12 @@ def test_a_job_with_no_guard_follows_its_needs():
 def test_a_called_workflow_may_skip_all_its_jobs():
     done = gate({"call": job("call", uses="acme/ci/.github/workflows/test.yml@v1")}, {"call": "skipped"})
     assert "the workflow that it calls skipped its jobs" in done.summary
+
+
+@pytest.mark.parametrize(("inner", "status"), [({"if": ON_TAG}, 0), ({}, 1)])
+def test_a_called_workflow_of_the_repository_skips_its_jobs_only_if_they_have_conditions(inner, status):
+    write("test.yml", {"on": "workflow_call", "jobs": {"test": inner}})
+    gate({"call": job("call", uses="./.github/workflows/test.yml")}, {"call": "skipped"}, status=status)
 
 
 def test_a_rerun_of_failed_jobs_accepts_what_the_first_attempt_skipped():

@@ -45,8 +45,8 @@ def run(args: Namespace) -> int:
         # Any other job of such a workflow may have an output of its own that is called `plan`.
         plan = read_plan(args.plan, {job: result for job, result in needs.items() if job == SETUP})
         findings, has_left_jobs_out = _judge_adopted(plan, needs, args)
-        has_passed = not any(finding.problem for finding in findings)
-        outputs["left_out"] = text(has_passed and has_left_jobs_out)
+        if not any(finding.problem for finding in findings):
+            outputs["left_out"] = text(has_left_jobs_out)
     else:
         plan = read_plan(args.plan, needs)
         findings = _judge(plan, needs, args)
