@@ -128,6 +128,7 @@ REFUSED = {
     "reads inputs.levl": ON.replace("inputs.a", "inputs.levl") + "push = {}",
     "needs a table or a list": 'jobs.a = { run = "a", row.p = "80", container = { image = "a", ports = "{p}" } }',
     "two row keys would both be": f'[jobs.a]\n{CALL}row = {{ n = "1", N = "2" }}\nwith.text = "{{n}}"',
+    "steps[1].if: It must be text": STEP % 'run = "a", if = { event = "push" }',
     "only on Linux": 'jobs.a = { run = "a", runs_on = "windows-2025", container = "gcc:14" }',
     "is one label": 'jobs.a = { run = "a", row.runs_on = "self-hosted,gpu" }',
 }

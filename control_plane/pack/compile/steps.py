@@ -155,7 +155,7 @@ def _check_step(step: Node, row: Collection[str]) -> None:
         _check_action_step(step)
     if step["id"]:
         check_github_name(step["id"], step["id"].text())
-    if step["if"] and isinstance(step["if"].value, str):
+    if step["if"] and isinstance(scalar_of(step["if"]), str):
         check_expressions(step["if"], as_template(step["if"].value), row)
 
 
