@@ -5,13 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 
 from control_plane.clients.git import Git
-from control_plane.discover.files import WorkingFiles
+from control_plane.discover.files import CommitFiles, Files, WorkingFiles
 from control_plane.discover.members import Members, members_of
+from control_plane.discover.protocol import Found
 from control_plane.discover.readers import read_source
+from control_plane.errors import ServiceError
 from control_plane.model.catalog import COMPONENTS, CatalogEntry
-from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, Discovery, Link, Source
+from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, ROOT, Discovery, Link, Source
 from control_plane.model.location import Location
 from control_plane.model.values import Value, as_list
+from control_plane.planning.paths.matching import folders_of
 
 _LISTS = ("paths", "needs", ECOSYSTEM)  # Where two sources find the same component, these hold what both say.
 
@@ -26,9 +29,9 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
     manifests: set[str] = set()
     doubts: list[str] = []
     sources_with_members = []
-    for source in sources:
-        found = read_source(files, source)
-        members = members_of(found)
+    readings = [_read(files, git, source) for source in sources]
+    all_members = _linked_across_sources([members_of(found) for found in readings])
+    for source, found, members in zip(sources, readings, all_members, strict=True):
         for catalog, entries in found.catalogs.items():
             _add(entries, catalogs.setdefault(catalog, {}))
         _add(_components(members, source), catalogs[COMPONENTS])
@@ -51,6 +54,43 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         file_names=frozenset(files.names_asked_for),
         doubts=tuple(dict.fromkeys(doubts)),
     )
+
+
+def _read(files: Files, git: Git, source: Source) -> Found:
+    """Return what a source finds. If it has doubts, add the members that it found before the last change."""
+    found = read_source(files, source)
+    if not found.doubts or not found.packages:
+        return found
+    for commit in ("HEAD", "HEAD^"):  # The change may not be committed yet.
+        try:
+            earlier = read_source(CommitFiles(git, commit), source)
+        except ServiceError:
+            break
+        if not earlier.doubts:
+            return _with_earlier_members(found, earlier, files, source.root)
+    return found
+
+
+def _with_earlier_members(found: Found, earlier: Found, files: Files, root: str) -> Found:
+    """Add each earlier member whose folder is still there, and give its name to one that now has none."""
+    existing = {ROOT, *files.paths, *folders_of(files.paths)}
+    # A package at the root that has no manifest only stands in for the members.
+    packages = {package.component: package for package in found.packages if package.manifest or package.folder != root}
+    for before in earlier.packages:
+        if before.is_member and before.folder in existing:
+            package = packages.get(before.component, before)
+            packages[before.component] = replace(package, name=package.name or before.name)
+    return replace(found, packages=list(packages.values()) or found.packages)
+
+
+def _linked_across_sources(all_members: list[Members]) -> list[Members]:
+    """Give the members of each source their links to packages that only another source has as members."""
+    names = {name for members in all_members for name in members.by_name}
+    linked = []
+    for members in all_members:
+        further = [link for link in members.links_to_others if link.used.component in names]
+        linked.append(replace(members, links=list(dict.fromkeys([*members.links, *further]))))
+    return linked
 
 
 def _components(members: Members, source: Source) -> dict[str, CatalogEntry]:

@@ -58,7 +58,10 @@ class Files(ABC):
     def has(self, path: str) -> bool:
         """Tell whether there is such a file."""
         self.names_asked_for.add(posixpath.basename(path))
-        return not is_outside(path) and self._has(path)
+        if is_outside(path) or not self._has(path):
+            self.paths_read.add(path)  # The change may have deleted it.
+            return False
+        return True
 
     def _has(self, path: str) -> bool:
         return path in self.paths

@@ -28,6 +28,7 @@ class Members:
     links: list[Link]
     # For a reader's name of each package that is no member, the parts of members that are built from it.
     users_of_others: Mapping[str, list[Part]]
+    links_to_others: list[Link]  # Another source may have such a package as a member.
 
     def parts_meant_by(self, part: Part) -> list[Part]:
         """Return the parts of members that change with a part that the reader names."""
@@ -52,6 +53,7 @@ def members_of(found: Found) -> Members:
     patterns = _own_patterns(list(members.values()))
 
     links = []
+    links_to_others = []
     users_of_others: dict[str, list[Part]] = {}
     for link in known_links:
         if link.user.component not in members:
@@ -62,13 +64,16 @@ def members_of(found: Found) -> Members:
                 links.append(replace(link, user=user, used=_renamed(used)))
             else:
                 users_of_others.setdefault(used.component, []).append(user)
+                links_to_others.append(replace(link, user=user, used=_renamed(used)))
                 patterns[link.user.component] += _patterns_of_whole(packages[used.component])
 
     by_name = {}
     for name, package in members.items():
         by_name[component_name(name)] = Member(package=package, patterns=tuple(dict.fromkeys(patterns[name])))
     distinct_links = [link for link in dict.fromkeys(links) if link.user != link.used]
-    return Members(by_name=by_name, links=distinct_links, users_of_others=users_of_others)
+    return Members(
+        by_name=by_name, links=distinct_links, users_of_others=users_of_others, links_to_others=links_to_others
+    )
 
 
 def _renamed(part: Part) -> Part:

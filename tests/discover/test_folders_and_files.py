@@ -95,7 +95,7 @@ def test_an_ignored_file_that_a_change_breaks_or_deletes_affects_everything(tmp_
 
     plan = repo.plan({"graph.json": content})
 
-    assert affected_in(plan) == {"."}
+    assert affected_in(plan) == ALL
     assert "graph.json" in plan["warnings"][0]
 
 
@@ -165,3 +165,20 @@ def test_a_file_that_cannot_be_followed_is_a_doubt(tmp_path, data, cause):
 def test_a_mistake_in_the_pack_does_not_load(source, message):
     with pytest.raises(InputError, match=message):
         pack(f"discover = {source}\njobs.test = {{}}")
+
+
+def test_a_pack_may_name_the_members_that_an_unreadable_file_hides(tmp_path):
+    rules = """
+    jobs.one = { when.affected = "a", run = "make" }
+    jobs.two = { row.files = "{components.b.changed_files}", run = "make" }
+    jobs.three = { row.folder = "{components.c.folder}", run = "make" }
+    components.site = { paths = ["www"], needs = ["d"] }
+    """
+    repo = Monorepo(tmp_path, {"graph.json": "{"}, '{ file = "graph.json" }', more_rules=rules)
+    plan = repo.plan({"a/code.py": ""})
+    assert affected_in(plan) >= {"a", "b", "c", "d", "site"}
+    assert {decision["action"] for decision in plan["jobs"].values()} == {"run"}
+    assert "graph.json: it is not valid JSON" in plan["warnings"][0]
+
+    repo.commit({"graph.json": '{"a": []}'})
+    assert "unknown component 'd'" in repo.cli("plan", status=2).stderr

@@ -18,6 +18,7 @@ from control_plane.model.location import Location
 
 MANIFEST = "pyproject.toml"
 LOCK = "uv.lock"
+PYTEST_PLUGINS = "pytest11"  # The group of entry points that pytest loads.
 
 
 class PackageSource(Shape):
@@ -56,6 +57,7 @@ class _ProjectTable(Shape):
     dynamic: list[str] = []
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = Field(default_factory=dict, alias="optional-dependencies")
+    entry_points: dict[str, object] = Field(default_factory=dict, alias="entry-points")
 
 
 class _BuildTable(Shape):
@@ -87,8 +89,10 @@ class Project:
     folder: str
     manifest: str
     name: str = ""  # As it is written. It is empty if there is no [project] table.
+    is_readable: bool = True  # If it is not, its folder stands in for its name.
     is_managed: bool = True
     is_dynamic: bool = True  # Whether only its build backend knows some of its requirements.
+    is_pytest_plugin: bool = False
     workspace: WorkspaceTable | None = None
     sources: dict[str, list[PackageSource]]  # By normalised name.
     needs: tuple[Need, ...] = ()
@@ -108,6 +112,7 @@ def read_project(files: Files, folder: str) -> Project:
         name=document.project.name if document.project else "",
         is_managed=uv.managed,
         is_dynamic=_is_dynamic(document.project),
+        is_pytest_plugin=document.project is not None and PYTEST_PLUGINS in document.project.entry_points,
         workspace=uv.workspace,
         sources={canonicalize_name(name): sources for name, sources in uv.sources.items()},
         needs=tuple(_own_needs(document, folder, Location(file=manifest))),

@@ -10,7 +10,7 @@ from control_plane.discover.paths import joined, pattern_for
 from control_plane.discover.protocol import Found, Package, Usage
 from control_plane.discover.uv.lock import read_lock
 from control_plane.discover.uv.lock_links import lock_links
-from control_plane.discover.uv.manifest import MANIFEST, Project
+from control_plane.discover.uv.manifest import MANIFEST, PYTEST_PLUGINS, Project
 from control_plane.discover.uv.manifest_links import ManifestLinks
 from control_plane.discover.uv.usage import read_usage
 from control_plane.discover.uv.workspaces import Finder, Workspace
@@ -35,6 +35,7 @@ def read(files: Files, source: Source) -> Found:
     graph.add_manifests()
     graph.add_locks()
     graph.add_tests_at_roots()
+    graph.add_pytest_plugins()
     return Found(
         packages=packages + graph.other_packages,
         links=list(graph.links),
@@ -48,7 +49,7 @@ def _member(workspace: Workspace, project: Project) -> Package:
     return Package(
         component=project.folder,
         folder=project.folder,
-        name=project.name,
+        name=project.name if project.is_readable else "",
         manifest=project.manifest,
         owns_folder=owns_folder,
         paths=() if owns_folder else _paths_of_root(project),
@@ -58,10 +59,15 @@ def _member(workspace: Workspace, project: Project) -> Package:
 def _paths_of_root(project: Project) -> tuple[str, ...]:
     """Return the usual places of a project's code and tests. Whatever else lies at a root may serve every member."""
     module = canonicalize_name(project.name).replace("-", "_")
-    names = ["src", *_TEST_FOLDERS]
+    folders = ["src", *_TEST_FOLDERS]
+    files = []
     if module.isidentifier():
-        names += [module, f"{module}.py"]
-    return tuple(pattern_for(joined(project.folder, name)) for name in names)
+        folders.append(module)
+        files.append(f"{module}.py")
+    # With a wildcard, a pattern leaves out the members that lie in its folder.
+    patterns = [f"{pattern_for(joined(project.folder, name))}/**" for name in folders]
+    patterns += [pattern_for(joined(project.folder, name)) for name in files]
+    return tuple(patterns)
 
 
 def _shared_files(files: Files, workspaces: list[Workspace]) -> dict[str, Callable[[], Usage]]:
@@ -126,6 +132,15 @@ class _ProjectGraph:
             parts = {part for part in parts if part.component != root.folder and part.name != DEV}
             at = Location(file=root.manifest, keys=("tool", "uv", "workspace", "members"))
             self._add(Link(user=Part(root.folder, DEV), used=part, at=at) for part in sorted(parts))
+
+    def add_pytest_plugins(self) -> None:
+        """Link the tests of all members to each that is a plug-in. pytest loads it from their shared environment."""
+        for workspace in self._workspaces:
+            for plugin in workspace.members.values():
+                if plugin.is_pytest_plugin:
+                    at = Location(file=plugin.manifest, keys=("project", "entry-points", PYTEST_PLUGINS))
+                    users = [Part(folder, DEV) for folder in workspace.members]
+                    self._add(Link(user=user, used=Part(plugin.folder), at=at) for user in users)
 
     def doubts(self) -> list[str]:
         """Return all that could not be read."""

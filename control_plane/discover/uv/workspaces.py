@@ -66,7 +66,9 @@ class Finder:
         except InputError as error:
             self.doubts.append(str(error))
             manifest = joined(folder, MANIFEST)
-            return Project(folder=folder, manifest=manifest, name=folder, is_dynamic=False, sources={})
+            return Project(
+                folder=folder, manifest=manifest, name=folder, is_readable=False, is_dynamic=False, sources={}
+            )
 
     def _doubt_lost_workspace(self, root: Project) -> None:
         """Note a root that lists no members though its lock has some, as after the file was emptied by mistake."""

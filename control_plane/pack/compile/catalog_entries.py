@@ -13,6 +13,7 @@ from control_plane.model.runner import Runner
 from control_plane.model.value_types import VALUE_TYPES, SettingType
 from control_plane.model.values import Pool, Value, as_list
 from control_plane.pack.compile.found_entries import FoundEntries, is_entry_name
+from control_plane.pack.compile.hidden_members import refuse_unknown_entry
 from control_plane.pack.compile.order import in_order
 from control_plane.pack.compile.settings import EntryNames, read_setting
 from control_plane.pack.read.node import Node, unknown_key
@@ -206,7 +207,8 @@ class CatalogReader:
             noun = catalog.removesuffix("s")
         for name in as_list(value):
             if name and name not in self._known[catalog]:
-                node.fail(unknown(noun, name, self._known[catalog], always_suggest=True))
+                message = unknown(noun, name, self._known[catalog], always_suggest=True)
+                refuse_unknown_entry(node, message, catalog=catalog, name=name)
 
     def _check_required_keys(self, entry: CatalogEntry, node: Node) -> None:
         for key in self._required_keys:

@@ -7,6 +7,7 @@ from control_plane.model.catalog import TARGETS
 from control_plane.model.expressions import Condition, Expression, Rule, Test
 from control_plane.model.given import RUN_FACTS
 from control_plane.model.values import regex, text
+from control_plane.pack.compile.hidden_members import refuse_unknown_entry
 from control_plane.pack.compile.kinds import known_values
 from control_plane.pack.compile.names import Names
 from control_plane.pack.compile.templates import compile_expression, compile_text
@@ -98,7 +99,7 @@ def _check_is_known(names: Names, node: Node, slot: str, wanted: str) -> None:
         message += " A label must be declared under [labels], in lower case."
     elif fact.kind.catalog == TARGETS:
         message += " Write the name of its catalog entry."
-    node.fail(message)
+    refuse_unknown_entry(node, message, catalog=fact.kind.catalog, name=wanted)
 
 
 def _check_spelling(node: Node, slot: str, wanted: str) -> None:

@@ -9,6 +9,7 @@ from control_plane.model.catalog import PLATFORMS
 from control_plane.model.expressions import ANYTHING, PLATFORM, RUN, TARGET, Entry, Kind, Lookup
 from control_plane.model.given import PLAN_FACTS, catalog_entry_slot, label_slot, plan_slot
 from control_plane.model.program import Job
+from control_plane.pack.compile.hidden_members import refuse_unknown_entry
 from control_plane.pack.compile.kinds import kind_of_setting
 from control_plane.pack.compile.private import private_name, refuse_private, written_name
 from control_plane.pack.compile.symbols import MAX_DEPTH, ChainTooLong, Circular, Symbols
@@ -139,7 +140,8 @@ class Names:
         """Return the slot of a fact that always names this catalog entry."""
         catalog_entries = self.symbols.catalogs[catalog].entries
         if entry_name not in catalog_entries:
-            node.fail(unknown(f"entry of {catalog}", entry_name, catalog_entries))
+            message = unknown(f"entry of {catalog}", entry_name, catalog_entries)
+            refuse_unknown_entry(node, message, catalog=catalog, name=entry_name)
         name = f"{catalog}.{entry_name}"
         table = (Entry(value=entry_name),)
         return self.symbols.define(catalog_entry_slot(name), name, RUN, table, kind=Kind(catalog=catalog))

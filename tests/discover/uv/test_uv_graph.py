@@ -154,3 +154,18 @@ def test_a_plan_follows_paths_to_members_and_on_to_their_users(tmp_path):
     assert repository.affected_by_paths("src/top/code.py", "top/code.py", "tests/test_top.py") == {"."}
     assert len(repository.affected_by_paths("Makefile")) == 11
     assert repository.affected({"uv.lock": lock("deep-2")}) == {"packages/lib", "packages/asks"}
+
+
+def test_a_pytest_plugin_serves_the_tests_of_every_member(uv):
+    plugin = project("plugin", more='entry-points.pytest11.fixtures = "plugin"')
+    assert set(uv.links(workspace(a=project("a"), plugin=plugin))) == {"a[(dev)] -> plugin"}
+
+
+def test_the_root_project_lacks_the_files_of_a_member_in_its_sources(tmp_path):
+    files = {
+        "pyproject.toml": project("top", more='[tool.uv.workspace]\nmembers = ["src/a"]'),
+        "src/a/pyproject.toml": project("a"),
+    }
+    repository = Monorepo(tmp_path, files, '"uv"')
+    assert repository.affected_by_paths("src/a/code.py") == {"src/a"}
+    assert repository.affected_by_paths("src/top/code.py") == {"."}
