@@ -5,6 +5,7 @@ from functools import partial
 
 from control_plane.discover.files import Files
 from control_plane.discover.go.builds import Build, Finder, is_ignored
+from control_plane.discover.go.embeds import embedded_patterns
 from control_plane.discover.go.imports import read_imports
 from control_plane.discover.go.links import BuildLinks
 from control_plane.discover.go.manifest import MANIFEST, Manifest
@@ -91,15 +92,21 @@ def _paths_of_root(files: Files, root: str) -> list[str]:
     start = "" if root == ROOT else f"{pattern_for(root)}/"
     patterns = [f"{start}{ending}" for ending in ("**/*.go", "**/testdata/**", "go.sum", "vendor")]
 
-    # Markdown beside its code may be embedded.
-    packages = set()
-    for path in files.paths:
-        if path.endswith(".go") and lies_in(path, root) and not is_ignored(path, root):
-            packages.add(folder_of(path))
-    packages.discard(root)
-    modules = {folder_of(path) for path in files.named(MANIFEST)} - {root, *folders_above(root)}
+    # Markdown beside its code may be the data of its tests.
+    sources = _sources_of_root(files, root)
+    packages = {folder_of(path) for path in sources} - {root}
     for package in sorted(packages):
-        above = folders_above(package)
-        if packages.isdisjoint(above) and modules.isdisjoint([package, *above]):
+        if packages.isdisjoint(folders_above(package)):
             patterns.append(f"{pattern_for(package)}/**/*.md")
-    return patterns
+    return patterns + embedded_patterns(files, sources)
+
+
+def _sources_of_root(files: Files, root: str) -> list[str]:
+    """Return the .go files of a module at the root, less those of the modules beneath it."""
+    modules = {folder_of(path) for path in files.named(MANIFEST)} - {root, *folders_above(root)}
+    sources = []
+    for path in files.paths:
+        is_source = path.endswith(".go") and lies_in(path, root) and not is_ignored(path, root)
+        if is_source and modules.isdisjoint(folders_above(path)):
+            sources.append(path)
+    return sources

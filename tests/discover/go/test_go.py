@@ -229,3 +229,29 @@ def test_odd_data_gives_a_graph_or_a_doubt(go, seed):
     for _ in range(chance.randint(0, 2)):
         words[chance.randrange(len(words))] = chance.choice(ODD_WORDS + ODD_FOLDERS)
     go.assert_usable(WORKSPACE, {path: " ".join(words)})
+
+
+def test_the_root_module_has_what_it_embeds_though_the_pack_calls_it_harmless(tmp_path):
+    files = {
+        "go.mod": module("top"),
+        "top.go": 'package top\n//go:embed USAGE.md "a b.md"\nvar text string // Not //go:embed NOTES.md\n',
+        "docs/files.go": "package docs\r\n\t//go:embed all:img[0-9]\r\nvar files embed.FS\r\n",
+        "docs/img1/old.png": "",
+        "lib/go.mod": module("lib"),
+    }
+    rules = 'components.prose = { paths = ["*.md", "docs/**.png"], affects = [] }'
+    repository = Monorepo(tmp_path, files, '"go"', more_rules=rules)
+    for path in ("USAGE.md", "a b.md", "docs/img1/deep/new.png"):
+        assert repository.affected_by_paths(path) == {".", "prose"}
+    assert repository.affected_by_paths("NOTES.md", "docs/other.png") == {"prose"}
+
+
+def test_a_module_needs_one_that_only_another_source_has_as_a_member(tmp_path):
+    files = {
+        "go.work": work(".", "./lib"),
+        "go.mod": module("top"),
+        "lib/go.mod": module("lib"),
+        "tools/go.mod": module("tools", "require x.test/top v1.0.0", "replace x.test/top => ../"),
+    }
+    repository = Monorepo(tmp_path, files, '["go", { workspace = "go", root = "tools" }]')
+    assert repository.affected_by_paths("top.go") == {".", "tools"}
