@@ -10,7 +10,7 @@ from control_plane.discover.protocol import EVERY_MEMBER, Found, Usage
 from control_plane.discover.readers import read_source
 from control_plane.discover.usage import changed_users
 from control_plane.errors import InputError
-from control_plane.model.discovery import Link, ManifestChanges, MemberChange, Part, Source
+from control_plane.model.discovery import NEW_MEMBER, Link, ManifestChanges, MemberChange, Part, Source, one_of_files
 
 ReadUsage = Callable[[], Usage]
 
@@ -27,6 +27,7 @@ class Sides:
 class _Findings:
     compared: set[str] = field(default_factory=set)
     members: dict[tuple[Part, str], MemberChange] = field(default_factory=dict)  # By part and file.
+    together: list[list[str]] = field(default_factory=list)
     everything: list[str] = field(default_factory=list)
     doubts: list[str] = field(default_factory=list)
 
@@ -44,6 +45,7 @@ def compare(sources: Iterable[Source], all_sides: Iterable[Sides], changed: Coll
     return ManifestChanges(
         compared=sorted(findings.compared),
         members=[findings.members[key] for key in sorted(findings.members)],
+        together=findings.together,
         everything=list(dict.fromkeys(findings.everything)),
         doubts=list(dict.fromkeys(findings.doubts)),
     )
@@ -71,7 +73,7 @@ class _Comparison:
         self._account_for_deleted_members()
 
     def _compare_shared_files(self, changed: Collection[str]) -> None:
-        judged: set[tuple[ReadUsage, ReadUsage]] = set()
+        files_by_reading: dict[tuple[ReadUsage, ReadUsage], list[str]] = {}
         for file in sorted({*self._base.shared, *self._head.shared}.intersection(changed)):
             read_base = self._base.shared.get(file)
             read_head = self._head.shared.get(file)
@@ -79,12 +81,14 @@ class _Comparison:
                 side = "base" if read_head else "head"
                 self._findings.everything.append(f"{file} serves several members, and the {side} has no such file")
                 continue
-            if (read_base, read_head) not in judged:
-                judged.add((read_base, read_head))
-                self._compare_usage(file, read_base, read_head)
-            self._findings.compared.add(file)
+            files_by_reading.setdefault((read_base, read_head), []).append(file)
+        for (read_base, read_head), files in files_by_reading.items():
+            self._compare_usage(files, read_base, read_head)
+            self._findings.compared.update(files)
+            if len(files) > 1 and files not in self._findings.together:
+                self._findings.together.append(files)
 
-    def _compare_usage(self, file: str, read_base: ReadUsage, read_head: ReadUsage) -> None:
+    def _compare_usage(self, files: list[str], read_base: ReadUsage, read_head: ReadUsage) -> None:
         try:
             head = read_head()
         except InputError as error:
@@ -97,10 +101,10 @@ class _Comparison:
             return
         for user, why in changed_users(base, head).items():
             if user == EVERY_MEMBER:
-                self._findings.everything.append(f"in {file}, every member {why}")
+                self._findings.everything.append(f"in {one_of_files(files)}, every member {why}")
                 continue
             for part in self._head_members.parts_meant_by(user):
-                self._findings.add(part, file, why)
+                self._findings.add(part, files[0], why)
 
     def _compare_members(self) -> None:
         """Add each member that is new, or that no longer has some files."""
@@ -108,7 +112,7 @@ class _Comparison:
             before = self._base_members.by_name.get(name)
             file = member.package.manifest or member.package.folder
             if before is None:
-                self._findings.add(Part(name), file, "is a new member")
+                self._findings.add(Part(name), file, NEW_MEMBER)
             elif _taken_in(before.patterns) != _taken_in(member.patterns):
                 self._findings.add(Part(name), file, "is built from other folders or files")
 

@@ -1,6 +1,6 @@
 """What a pack asks to have read from the checkout, and what was found there."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -128,6 +128,9 @@ class Discovery:
         return {component: tuple(sorted(own)) for component, own in names.items()}
 
 
+NEW_MEMBER = "is a new member"  # One `why` of a MemberChange.
+
+
 class MemberChange(Model):
     """A member that a change alters through a file outside its own paths."""
 
@@ -142,5 +145,17 @@ class ManifestChanges(Model):
 
     compared: list[str] = []  # The files, and the folders of deleted members, for which `members` is the whole effect.
     members: list[MemberChange] = []
+    together: list[list[str]] = []  # Files that were judged as one. In `members`, the first stands for them all.
     everything: list[str] = []  # Each names a file whose change affects every member, and the cause.
     doubts: list[str] = []  # Each names a file that could not be read or compared, and the cause.
+
+    def files_behind(self, member: MemberChange) -> list[str]:
+        """Return the files of which any may have changed a member."""
+        return next((files for files in self.together if files[0] == member.file), [member.file])
+
+
+def one_of_files(files: Sequence[str]) -> str:
+    """Name some files that were judged as one."""
+    if len(files) > 2:
+        return f"{files[0]} or {len(files) - 1:,} other files"
+    return " or ".join(files)

@@ -8,6 +8,7 @@ import pytest
 from support.monorepo import Monorepo, affected_in
 from support.project import Project
 from support.running import cli_plan, write
+from support.workspace import HOME
 
 import control_plane
 from control_plane.discover.protocol import Item, Usage
@@ -74,6 +75,26 @@ def test_a_real_run_compares_the_lock_and_replays_from_its_fixture(repo):
     assert cli_plan(write(repo.folder / "run.json", run.facts), cwd=repo.root) == run.plan
 
 
+def test_a_shallow_merge_group_compares_the_lock_for_its_earlier_entries_too(repo, github):
+    repo.git("checkout", "--detach")
+    moved = lock(leaf="1.0.1")
+    commits = [repo.base, repo.commit(moved), repo.commit({"Cargo.lock": moved["Cargo.lock"] + "# A comment."})]
+    repo.clone(depth=2)
+    remote = github.repos[HOME]
+    for branch, parent, sha in zip(["main", "first", "second"], [None, *commits], commits, strict=False):
+        remote.commit(branch, {"Cargo.lock": sha}, parent=parent, sha=sha)
+    payload = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": commits[1], "head_sha": commits[2]}}
+    run = repo.configure("merge_group", payload, cwd=repo.root, **github.env)
+    assert run.outputs["affected"] == "crates/app,crates/base"
+
+
+def test_a_new_member_that_the_checkout_lacks_is_named(repo):
+    payload = repo.pull_request(crate("new"))
+    repo.git("checkout", "main")
+    run = repo.configure("pull_request_target", payload, cwd=repo.root)
+    assert "the checkout lacks the new member crates/new" in run.warnings
+
+
 def test_a_sparse_checkout_has_every_member(repo):
     payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
     repo.git("sparse-checkout", "set", "ci-rules")
@@ -127,6 +148,18 @@ def test_a_lock_on_one_side_only_affects_everything(repo):
     assert repo.affected({"Cargo.lock": None}) == ALL
 
 
+def test_a_deleted_lock_counts_though_the_pack_ignores_it(tmp_path):
+    assert Monorepo(tmp_path, FILES, more_rules='ignore = ["*.lock"]').affected({"Cargo.lock": None}) == ALL
+
+
+@pytest.mark.parametrize("manifest", ["Cargo.toml", "crates/other/Cargo.toml"])
+def test_a_change_that_breaks_a_manifest_keeps_the_members_and_their_names(tmp_path, manifest):
+    rules = 'jobs.one = { matrix.member = { from = "affected", when.item.package = "other" }, run = "make" }'
+    plan = Monorepo(tmp_path, FILES, more_rules=rules).plan({manifest: "[broken"})
+    assert affected_in(plan) == ALL
+    assert plan["jobs"]["one"]["matrix"] == [{"member": "crates/other"}]
+
+
 def test_a_job_over_the_members_has_a_row_even_with_no_manifest_at_all(tmp_path):
     plan = Monorepo(tmp_path, {}).plan({"a.rs": ""})
     assert affected_in(plan) == {"."}
@@ -172,6 +205,17 @@ def test_explain_shows_the_manifest_line_and_the_locked_package(repo):
     for subject in ("crates/app", "crates/base", "Cargo.lock"):
         text = " ".join(repo.cli("explain", subject, "--base", "main").stdout.split())
         assert re.search("now uses leaf 1.0.1 .*in place of leaf 1.0.0", text)
+
+
+def test_explain_names_each_of_the_files_that_are_judged_together(tmp_path):
+    module = "module x.test/{}\ngo 1.22\nrequire x.test/leaf {}\n".format
+    files = {f"{name}/go.mod": module(name, "v1.0.0") for name in "abc"} | {"go.work": "use ./a\nuse ./b\nuse ./c"}
+    repo = Monorepo(tmp_path, files, '"go"')
+    repo.branch({"a/go.mod": files["a/go.mod"] + "// A comment.", "b/go.mod": module("b", "v1.1.0")})
+    text = " ".join(repo.cli("explain", "c", "--base", "main").stdout.split())
+    assert "now uses x.test/leaf v1.1.0 (a/go.mod or b/go.mod)" in text
+    text = " ".join(repo.cli("explain", "b/go.mod", "--base", "main").stdout.split())
+    assert "c uses the workspace's versions" in text
 
 
 def test_explain_shows_the_way_to_each_row_of_a_job(tmp_path):

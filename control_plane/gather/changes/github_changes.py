@@ -53,6 +53,10 @@ class Comparison(Answer):
         return self.files
 
 
+class _Fork(Answer):
+    merge_base_commit: GitObject
+
+
 class _End(Answer):
     ref: str
     sha: str = ""
@@ -74,7 +78,15 @@ def labels(api: GitHub, repository: str, number: int) -> list[str]:
 
 def compare(api: GitHub, repository: str, base: str, head: str) -> Comparison:
     # The files all come with the first page, so one commit a page is enough.
-    return api.get(Comparison, f"/repos/{repository}/compare/{quote(base)}...{quote(head)}", per_page=1)
+    return api.get(Comparison, _comparison_path(repository, base, head), per_page=1)
+
+
+def merge_base(api: GitHub, repository: str, base: str, head: str) -> str:
+    return api.get(_Fork, _comparison_path(repository, base, head), per_page=1).merge_base_commit.sha
+
+
+def _comparison_path(repository: str, base: str, head: str) -> str:
+    return f"/repos/{repository}/compare/{quote(base)}...{quote(head)}"
 
 
 def is_ancestor(api: GitHub, repository: str, older: str, newer: str) -> bool:

@@ -4,7 +4,8 @@ from typing import Any
 
 from control_plane.clients.git import Diff, Git
 from control_plane.errors import ServiceError
-from control_plane.model.discovery import Discovery, ManifestChanges
+from control_plane.model.catalog import COMPONENTS
+from control_plane.model.discovery import NEW_MEMBER, Discovery, ManifestChanges
 
 
 def diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
@@ -14,6 +15,22 @@ def diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
     if manifests:
         facts["manifest_changes"] = _compared(diff, discovery, git, manifests[0])
     return facts
+
+
+def run_diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
+    """Return the facts of a real run's diff, with a doubt for each member that only the change's head has.
+
+    That happens where the base is checked out, as for `pull_request_target`.
+    """
+    facts = diff_facts(diff, discovery, git)
+    changes = facts.get("manifest_changes")
+    if changes is None:
+        return facts
+    doubts = list(changes.doubts)
+    for member in changes.members:
+        if member.why == NEW_MEMBER and member.component not in discovery.catalogs[COMPONENTS]:
+            doubts.append(f"{member.file}: the checkout lacks the new member {member.component}, so it has no row")
+    return facts | {"manifest_changes": changes.model_copy(update={"doubts": doubts})}
 
 
 def _compared(diff: Diff, discovery: Discovery, git: Git, manifest: str) -> ManifestChanges:

@@ -42,6 +42,10 @@ class RunApi:
             return True
         return self._ask(lambda api: github_changes.is_ancestor(api, self._repository, older, newer))
 
+    def merge_base(self, branch: str, sha: str) -> str:
+        """Return the newest commit of a branch that a commit holds."""
+        return self._ask(lambda api: github_changes.merge_base(api, self._repository, branch, sha))
+
     def pull_request(self, number: int) -> PullRequest:
         """Return a pull request as it is now."""
         return self._ask(lambda api: api.get(PullRequest, f"/repos/{self._repository}/pulls/{number}"))

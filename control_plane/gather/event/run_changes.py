@@ -9,7 +9,7 @@ from control_plane.clients.git import Commit, Diff, Git, is_sha
 from control_plane.common.environment import Environment
 from control_plane.errors import ServiceError
 from control_plane.gather.changes.diffs import event_diff
-from control_plane.gather.changes.manifests import diff_facts
+from control_plane.gather.changes.manifests import run_diff_facts
 from control_plane.gather.event.merge_commit import refuse_stale_merge
 from control_plane.gather.event.run_api import RunApi
 from control_plane.gather.payload.read import Payload
@@ -68,7 +68,7 @@ class RunChanges:
         """Return the facts of one of this run's diffs."""
         if self._is_callers:
             return diff.as_facts()
-        return diff_facts(diff, self._rules.discovery, self._git)
+        return run_diff_facts(diff, self._rules.discovery, self._git)
 
     def of_caller(self) -> Diff:
         """Return the diff of the repository that calls this one. The checkout has none of its commits."""
@@ -124,9 +124,21 @@ class RunChanges:
         if from_git.whole:
             return from_git
         from_api = self._diff_from_api(payload, "the clone lacks the merge queue's base branch (use fetch-depth: 0)")
-        if set(from_git.paths) == set(from_api.paths):
-            return from_git
-        return from_api
+        diff = from_git if set(from_git.paths) == set(from_api.paths) else from_api
+        if not self._rules.discovery.manifests_among(diff.paths):
+            return diff
+        return replace(diff, commits=self._ends_of_merge_group(payload, head))
+
+    def _ends_of_merge_group(self, payload: Payload, head: Commit) -> tuple[tuple[str, str], ...]:
+        """Return the commits between which all entries of a queue lie, or none if the first cannot be fetched."""
+        try:
+            base = self._api.merge_base(payload.base_ref, head.sha)
+            if base == head.sha:  # The group has been merged since.
+                base = payload.base_sha
+            self._git.ensure(base)
+        except ServiceError:
+            return ()
+        return ((base, head.sha),)
 
     def _diff_from_api(self, payload: Payload, why_not_git: str) -> Diff:
         try:

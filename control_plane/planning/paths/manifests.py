@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from control_plane.errors import clip
-from control_plane.model.discovery import ManifestChanges, MemberChange
+from control_plane.model.discovery import ManifestChanges, MemberChange, one_of_files
 from control_plane.model.program import Program
 from control_plane.planning.paths.matching import SortedPaths
 
@@ -13,7 +13,7 @@ class ManifestEffect:
     """What manifests and locks add to the meaning of some changed paths."""
 
     all_members: str = ""  # Why every member counts as changed, if they do.
-    members: tuple[MemberChange, ...] = ()
+    members: tuple[MemberChange, ...] = ()  # The `file` of each is for showing, and may name several.
     shared: set[str] = field(default_factory=set)  # The changed files that serve several members.
     deciding_files: tuple[str, ...] = ()
     accounted_for: set[str] = field(default_factory=set)  # These paths need no owner: `members` is all that they do.
@@ -35,12 +35,19 @@ def effect_of_manifests(
     for path in sorted(shared.difference(changes.compared)):
         causes.append(f"{clip(path)} serves several members, and its two sides were not compared")
 
-    members = tuple(member for member in changes.members if member.component in program.components.entries)
-    # As with a path of its own, a member that leads to no job cannot vouch for a change.
-    without_answer = {member.file for member in members if member.component in program.paths.jobless_owners}
+    members = []
+    without_answer: set[str] = set()
+    for member in changes.members:
+        if member.component not in program.components.entries:
+            continue
+        files = changes.files_behind(member)
+        members.append(member.model_copy(update={"file": one_of_files(files)}))
+        # As with a path of its own, a member that leads to no job cannot vouch for a change.
+        if member.component in program.paths.jobless_owners:
+            without_answer.update(files)
     return ManifestEffect(
         all_members=causes[0] if causes else "",
-        members=members,
+        members=tuple(members),
         shared=shared,
         deciding_files=tuple(sorted({*shared, *manifests[:1]})),
         accounted_for=paths.touching(changes.compared) - without_answer,

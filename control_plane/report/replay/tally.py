@@ -221,7 +221,8 @@ def _widening_paths(change: Change) -> set[str]:
     if change.unowned:
         return set(change.unowned)
     paths = {*change.touched.values(), *change.sources.values()}
-    paths.update(member.file for member in change.members if member.file in change.manifests)
+    if change.members:
+        paths.update(change.manifests)
     if not paths and change.relevant:
         return {change.relevant}
     return paths

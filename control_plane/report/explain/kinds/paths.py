@@ -58,7 +58,8 @@ def _through_one_file(changes: ManifestChanges, path: str) -> ManifestChanges | 
     """Return what the run's change to one shared file does, or None if that file was not compared."""
     if path not in changes.compared:
         return None
-    return changes.model_copy(update={"members": [member for member in changes.members if member.file == path]})
+    members = [member for member in changes.members if path in changes.files_behind(member)]
+    return changes.model_copy(update={"members": members})
 
 
 def _names_of(run: Run, path: str) -> list[str] | None:
@@ -124,7 +125,7 @@ def _owners(alone: Run, path: str, other_names: list[str]) -> list[str]:
     lines = []
     for name in list(change.touched)[:_MAX_COMPONENTS]:
         lines.append(_how_it_is_owned(alone, name, path, other_names))
-    lines += [f"{member.component} {member.why}" for member in change.members[:_MAX_COMPONENTS] if member.file == path]
+    lines += [f"{member.component} {member.why}" for member in change.members[:_MAX_COMPONENTS]]
     lines += [f"the stage {stage} is built from it" for stage in change.sources]
     lines += [f"the job group {group} uses it" for group in change.used]
     return lines
