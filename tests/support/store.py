@@ -39,6 +39,7 @@ def topology():
     for stage, made in ARTIFACTS.items():
         kind = "per-arch" if RULES.stages.value(stage, "per_target") else "generic"
         lines.append(f'build_stages.{stage} = {{ artifact_groups = ["{stage}"], type = "{kind}" }}')
+        lines.append(f"artifact_groups.{stage}.artifact_group_deps = {list(RULES.stages.value(stage, 'needs'))}")
         for name, artifact in made.items():
             kind = "target-specific" if artifact.get("devices") else "target-neutral"
             platform = f', platform = "{artifact["on"]}"' if "on" in artifact else ""
