@@ -78,6 +78,7 @@ class Link:
     user: Part
     used: Part
     at: Location = field(compare=False)  # Its file is a path from the repository's root.
+    because: str = field(default="", compare=False)  # A clause that says why, if that place does not name `used`.
 
     @property
     def is_between_wholes(self) -> bool:

@@ -48,9 +48,7 @@ def test_impact(paths, expected):
 def test_commits_since_the_baseline_count():
     result = reusing(JAX_ONLY, baseline(changed_paths=["comm-libs/a", "docs/b"]))
     assert rebuilt(result) == {"comm-libs"}
-    assert result.stages["comm-libs"].reason.endswith(
-        "since run 100, comm-libs/a changed, which affects rccl"
-    )
+    assert result.stages["comm-libs"].reason.endswith("since run 100, comm-libs/a changed, which affects rccl")
 
 
 @pytest.mark.parametrize(

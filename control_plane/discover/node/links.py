@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from control_plane.discover.files import Files
+from control_plane.discover.node.implied_links import implied_links
 from control_plane.discover.node.manifest import MANIFEST, Manifest, read_manifest
 from control_plane.discover.node.settings import Adjustment, Kind
 from control_plane.discover.node.specifiers import Target, patch_files, target_of
 from control_plane.discover.node.workspace import Workspace
-from control_plane.discover.paths import folders_above, is_outside, joined, lies_in
+from control_plane.discover.paths import is_outside, joined, lies_in
 from control_plane.discover.protocol import Package
 from control_plane.errors import InputError
-from control_plane.model.discovery import DEV, Link, Part
+from control_plane.model.discovery import Link, Part
 from control_plane.model.graph import Graph
 from control_plane.model.location import Location
 
@@ -34,7 +35,7 @@ def local_graph(files: Files, workspace: Workspace) -> LocalGraph:
     waiting = list(workspace.members.values())
     for manifest in waiting:
         for path, at in finder.paths_used_by(manifest).items():
-            links += _links_to(path, manifest.folder, at, workspace)
+            links += _links_to(path, manifest.folder, at, workspace, files)
             if path in workspace.members or path in others:
                 continue
             holds_workspace = lies_in(workspace.root, path)
@@ -43,7 +44,7 @@ def local_graph(files: Files, workspace: Workspace) -> LocalGraph:
                 waiting.append(_manifest_if_any(files, path))
             except InputError as error:
                 doubts.append(str(error))
-    links += _links_of_root(links, workspace)
+    links += implied_links(workspace, links)
     return LocalGraph(links=links, others=list(others.values()), doubts=doubts)
 
 
@@ -53,33 +54,17 @@ def _manifest_if_any(files: Files, path: str) -> Manifest:
     return Manifest(folder=path)
 
 
-def _links_to(path: str, user: str, at: Location, workspace: Workspace) -> list[Link]:
+def _links_to(path: str, user: str, at: Location, workspace: Workspace, files: Files) -> list[Link]:
     """Link to a path, and to the member that holds it, since it may be what that member builds."""
     used = [path]
-    if path not in workspace.members:
-        holder = next((folder for folder in folders_above(path) if folder in workspace.members), workspace.root)
-        if holder != workspace.root and not lies_in(user, holder):
+    holders = workspace.members_around(path)
+    if holders and path not in workspace.members:
+        holder = holders[0].folder
+        is_committed = files.has(path) or files.has(joined(path, MANIFEST))
+        # A member's fixtures often use each other, and that does not make them its users.
+        if not (is_committed and lies_in(user, holder)):
             used.append(holder)
     return [Link(user=Part(user), used=Part(folder), at=at) for folder in used if folder != user]
-
-
-def _links_of_root(links: list[Link], workspace: Workspace) -> list[Link]:
-    """Let the root's dependencies reach every member, and let every member reach the root's own jobs.
-
-    Every member can load what the root installs. The root's scripts often test all members, and may be the only ones
-    that do. That link is from the root's dev part, so it goes no further.
-    """
-    root = workspace.root
-    first_dependency = next((link for link in links if link.user.component == root), None)
-    listing = Location(file=workspace.settings.paths[-1])
-    added = []
-    for folder in workspace.members:
-        if folder == root:
-            continue
-        added.append(Link(user=Part(root, DEV), used=Part(folder), at=listing))
-        if first_dependency:
-            added.append(Link(user=Part(folder), used=Part(root), at=first_dependency.at))
-    return added
 
 
 class _Finder:

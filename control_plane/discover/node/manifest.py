@@ -13,6 +13,7 @@ from control_plane.model.location import Location
 
 MANIFEST = "package.json"
 DEPENDENCY_TABLES = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies")
+_NO_TEST = "no test specified"  # From the script that `npm init` writes, which only fails.
 
 
 def _table_or_nothing(value: object) -> object:
@@ -36,6 +37,7 @@ class DependencyTables(Shape):
 
 class _PackageJson(DependencyTables):
     name: str | None = None
+    scripts: Table = Field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +56,7 @@ class Manifest:
     folder: str
     name: str = ""
     dependencies: tuple[Dependency, ...] = ()
+    test_script: str = ""  # Empty if it has no real one.
 
     @property
     def path(self) -> str:
@@ -64,7 +67,19 @@ def read_manifest(files: Files, folder: str) -> Manifest:
     """Return the manifest in a folder."""
     path = joined(folder, MANIFEST)
     written = parse(_PackageJson, files.json(path), path)
-    return Manifest(folder=folder, name=written.name or "", dependencies=tuple(_dependencies(written, path)))
+    return Manifest(
+        folder=folder,
+        name=written.name or "",
+        dependencies=tuple(_dependencies(written, path)),
+        test_script=_test_script(written),
+    )
+
+
+def _test_script(written: _PackageJson) -> str:
+    script = written.scripts.get("test")
+    if not isinstance(script, str) or _NO_TEST in script:
+        return ""
+    return script.strip()
 
 
 def _dependencies(written: _PackageJson, path: str) -> Iterator[Dependency]:

@@ -58,7 +58,8 @@ class _Builder:
         return names
 
     def for_all(self) -> set[str]:
-        names = {self._key(at, value) for at, value in self._settings.for_all.items()}
+        # As text, a value keeps the order of its keys, which has a meaning in `exports` and elsewhere.
+        names = {self._key(at, repr(value)) for at, value in self._settings.for_all.items()}
         for key, value in self._lock.for_all.items():
             names.add(self._add(f"{key} of the lock", value))
         names.update(self._lock.unclaimed)

@@ -8,7 +8,7 @@ from control_plane.discover.node.manager import PNPM_WORKSPACE, Manager, Tool, m
 from control_plane.discover.node.manifest import MANIFEST, Manifest, read_manifest
 from control_plane.discover.node.membership import member_folders
 from control_plane.discover.node.settings import Settings, read_settings
-from control_plane.discover.paths import joined
+from control_plane.discover.paths import folders_above, joined
 from control_plane.errors import InputError
 
 NO_LOCK = Lock(packages={}, projects={})
@@ -33,6 +33,11 @@ class Workspace:
             for folder, member in self.members.items()
             if member.dependencies and folder not in self.lock.projects
         ]
+
+    def members_around(self, path: str) -> list[Manifest]:
+        """Return the members that hold a path, from the nearest. The root is left out."""
+        folders = [folder for folder in folders_above(path) if folder != self.root]
+        return [self.members[folder] for folder in folders if folder in self.members]
 
 
 def read_workspace(files: Files, root: str) -> Workspace:

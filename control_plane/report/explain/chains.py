@@ -160,6 +160,8 @@ def _link_sentence(run: Run, link: Link) -> str:
     sentence = f"{link.user} needs {link.used}"
     if link.user.name == DEV:
         sentence += " for its own tests or tools"
+    if link.because:
+        sentence += f", because {link.because}"
     line = line_in_checkout(run.program.origin, link.at)
     return f"{sentence} ({link.at.file}, line {line})"
 

@@ -108,6 +108,57 @@ def test_what_the_root_uses_reaches_everyone_and_the_root_runs_for_each_member(t
     assert repository.affected_by_paths("one/README.md") == {".", "one"}
 
 
+def test_a_member_with_no_test_script_runs_the_tests_of_the_nearest_one_around_it(tmp_path):
+    tested = {"scripts": {"test": "vitest"}}
+    files = {
+        "package.json": {"workspaces": ["**"]},
+        "lib/package.json": package("lib", **tested),
+        "lib/errors/package.json": tested,
+        "lib/errors/apps/package.json": {},
+        "lib/errors/apps/broken/package.json": {"scripts": {"test": 'echo "Error: no test specified" && exit 1'}},
+        "lib/fixture/package.json": package("fixture", {"adapter": "*"}),
+        "adapter/package.json": package("adapter"),
+        "user/package.json": package("user", {"lib": "*"}),
+    }
+    repository = Monorepo(tmp_path, files, '"node"')
+    assert repository.affected_by_paths("lib/errors/apps/broken/a.js") == {".", "lib/errors/apps/broken", "lib/errors"}
+    assert repository.affected_by_paths("adapter/a.js") == {".", "adapter", "lib/fixture", "lib"}
+    assert repository.affected({"lib/fixture/package.json": None}) >= {"lib"}
+
+
+@pytest.mark.parametrize(
+    ("specifier", "used"), [("file:../dist", {"lib", "lib/dist"}), ("file:../helper", {"lib/helper"})]
+)
+def test_a_member_inside_another_needs_it_for_what_it_builds(tmp_path, specifier, used):
+    files = {
+        "package.json": {"workspaces": ["lib", "lib/example"]},
+        "lib/package.json": {},
+        "lib/helper/package.json": {},
+        "lib/example/package.json": package("example", {"x": specifier}),
+    }
+    assert used_by(found_in(tmp_path, files), "lib/example") == used
+
+
+def test_explain_says_why_there_is_an_edge_that_no_manifest_states(tmp_path):
+    root = {"devDependencies": {"config": "*"}, "workspaces": ["*"]}
+    files = {f"{name}/package.json": package(name) for name in ("config", "one")}
+    repository = Monorepo(tmp_path, files | {"package.json": json.dumps(root, indent=2), ".yarnrc.yml": ""}, '"node"')
+    to_root = repository.cli("explain", "one", "--changed", "config/a.js").stdout
+    assert "one needs ., because every member can load what the root depends on (package.json, line 3)" in to_root
+    from_root = repository.cli("explain", ".", "--changed", "one/a.js").stdout
+    assert "because the root's scripts may test any member (package.json, line 5)" in from_root
+
+
+def test_the_order_of_the_roots_exports_is_a_change(tmp_path):
+    def root(*conditions):
+        return {
+            "package.json": json.dumps({"workspaces": ["*"], "exports": {key: f"./{key}.js" for key in conditions}})
+        }
+
+    repository = Monorepo(tmp_path, root("default", "node") | {"one/package.json": {}}, '"node"')
+    assert repository.affected(root("node", "default")) == {".", "one"}
+
+
 def test_with_no_lock_an_override_may_reach_anyone(tmp_path):
     root = {"workspaces": ["*"], "overrides": {"wrap": {"leaf": "file:fork"}}}
     files = {"package.json": root, "app/package.json": package("app", {"x": "1"}), "fork/package.json": {}}
