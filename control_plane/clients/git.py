@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ TIMEOUT_SECONDS = 60
 GITLINK = "160000"
 SYMLINK = "120000"
 _WHOLE_CHECKOUT = ("-z", "--full-name", "--", ":/")  # Options of `git ls-files`.
+_FETCH_OPTIONS = ("--quiet", "--no-tags", "--no-recurse-submodules")
 _LEFT_OUT_OF_CHECKOUT = "S"  # These two are tags of `git ls-files -t`.
 _DELETED = "R"
 # git runs this in a shell, where printf is built in. So the token is in no process's arguments.
@@ -135,10 +137,10 @@ class Git:
         """Run a git command, and return its output. Raise ServiceError if it fails."""
         return self._output(arguments, stdin).decode(errors="replace")
 
-    def _output(self, arguments: Sequence[str], stdin: str) -> bytes:
+    def _output(self, arguments: Sequence[str], stdin: str, settings: Sequence[str] = ()) -> bytes:
         try:
             done = subprocess.run(
-                ["git", "-C", str(self._root), *self._options, *arguments],
+                ["git", "-C", str(self._root), *self._options, *settings, *arguments],
                 input=stdin.encode(errors="replace"),
                 capture_output=True,
                 env=os.environ | self._variables | {"GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"},
@@ -204,6 +206,8 @@ class Git:
     def contents(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
         """Return the content of those of the paths that are files in a commit. Symbolic links are followed."""
         wanted = [path for path in paths if path.isprintable()]
+        if wanted and self._is_partial:
+            self._fetch_contents(commit, wanted)
         request = "".join(f"{commit}:{path}\n" for path in wanted)
         answer = io.BytesIO(self._output(["cat-file", "--batch", "--follow-symlinks"], request))
         contents = {}
@@ -216,6 +220,22 @@ class Git:
             if description[-1] == b"blob":
                 contents[path] = content
         return contents
+
+    @cached_property
+    def _is_partial(self) -> bool:
+        """Tell whether the clone fetches files only when they are read, as a sparse one of actions/checkout does."""
+        return self._answer("config", "--bool", "--get", "remote.origin.promisor") == "true"
+
+    def _fetch_contents(self, commit: str, paths: Sequence[str]) -> None:
+        """Fetch those of some files that a partial clone lacks. Left to itself, git makes a request for each."""
+        entries = self.tree_entries(commit)
+        wanted = {entries[path].split()[2] for path in paths if path in entries}
+        objects = self.run("rev-list", "--objects", "--no-object-names", "--missing=print", f"{commit}^{{tree}}")
+        missing = wanted.intersection(line[1:] for line in objects.split() if line.startswith("?"))
+        if missing:
+            fetch = ["fetch", *_FETCH_OPTIONS, "--filter=blob:none", "--no-write-fetch-head", "--stdin", "origin"]
+            # If the server learns which commits the clone has, it takes their files for sent.
+            self._output(fetch, "\n".join(missing), settings=["-c", "fetch.negotiationAlgorithm=noop"])
 
     def working_paths(self) -> dict[str, bool]:
         """Return each path that git tracks or would track, and whether it is checked out. Leave out deleted ones."""
@@ -314,4 +334,4 @@ class Git:
 
     def _fetch(self, name: str, *, depth: int) -> None:
         limit = [f"--depth={depth}"] if self.is_shallow() else []  # A full clone stays full.
-        self.run("fetch", "--quiet", "--no-tags", "--no-recurse-submodules", *limit, "origin", name)
+        self.run("fetch", *_FETCH_OPTIONS, *limit, "origin", name)

@@ -6,6 +6,7 @@ import os
 import posixpath
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
@@ -203,7 +204,8 @@ class WorkingFiles(Files):
 
     def _content(self, path: str) -> bytes:
         if not os.path.lexists(self._root / path):
-            return self._last_commit._content(path)
+            with _reading_from_git(path):
+                return self._last_commit._content(path)
         try:
             with open(self._root / path, "rb") as file:
                 return file.read(min(os.fstat(file.fileno()).st_size, MAX_FILE_BYTES) + 1)
@@ -215,7 +217,19 @@ class WorkingFiles(Files):
         for path in on_disk:
             if os.path.isfile(self._root / path):  # A link may lead nowhere.
                 yield path, self._content(path)
-        yield from self._last_commit.sources([path for path in paths if path not in on_disk])
+        left_out = [path for path in paths if path not in on_disk]
+        if left_out:
+            with _reading_from_git(left_out[0]):
+                yield from self._last_commit.sources(left_out)
+
+
+@contextmanager
+def _reading_from_git(path: str) -> Iterator[None]:
+    """Let a file that git cannot give count as unreadable, so that it does not fail the run."""
+    try:
+        yield
+    except ServiceError as error:
+        raise InputError(f"{path}: the sparse checkout lacks it, and {error}") from None
 
 
 def _walk(root: Path) -> list[str]:

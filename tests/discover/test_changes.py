@@ -102,6 +102,32 @@ def test_a_sparse_checkout_has_every_member(repo):
     assert repo.configure("pull_request", payload, cwd=repo.root).outputs["affected"] == "crates/app,crates/base"
 
 
+def partial_clone(repo):
+    """Go on in the clone that actions/checkout makes for `sparse-checkout`. It has the content of the pack alone."""
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.clone("--filter=blob:none", "--no-checkout", depth=2)
+    repo.git("sparse-checkout", "set", "--no-cone", "ci-rules")
+    repo.git("checkout")
+
+
+def test_a_partial_clone_fetches_all_manifests_in_one_request(repo):
+    payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
+    partial_clone(repo)
+    packs_before = set(repo.root.glob(".git/objects/pack/*.pack"))
+    assert repo.configure("pull_request", payload, cwd=repo.root).outputs["affected"] == "crates/app,crates/base"
+    fetched = set(repo.root.glob(".git/objects/pack/*.pack")) - packs_before
+    assert len(fetched) <= 2  # The manifests, and the lock.
+
+
+def test_a_manifest_that_a_partial_clone_cannot_fetch_affects_everything(repo):
+    payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
+    partial_clone(repo)
+    repo.git("remote", "set-url", "origin", str(repo.folder / "gone"))
+    run = repo.configure("pull_request", payload, cwd=repo.root)
+    assert affected_in(run.plan) >= ALL
+    assert "Cargo.toml: the sparse checkout lacks it, and git fetch" in run.warnings
+
+
 def test_a_command_in_a_subfolder_reads_the_whole_repository(repo):
     plan = cli_plan("--changed", "crates/base/a.rs", cwd=repo.root / "crates/other")
     assert affected_in(plan) == {"crates/app", "crates/base"}

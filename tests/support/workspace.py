@@ -50,11 +50,11 @@ class Workspace:
         }
         return {"action": "synchronize", "number": 7, "pull_request": pull, "repository": {"full_name": HOME}}
 
-    def clone(self, depth=None):
+    def clone(self, *more_options, depth=None):
         """Goes on in a clone of what is checked out."""
         self.git("branch", "-f", "checked-out")
         options = [f"--depth={depth}"] if depth else ["--single-branch"]
-        self.git("clone", *options, "-b", "checked-out", self.root.as_uri(), str(self.folder / "clone"))
+        self.git("clone", *options, *more_options, "-b", "checked-out", self.root.as_uri(), str(self.folder / "clone"))
         self.root = self.folder / "clone"
 
     def environment(self, event, payload, **variables):
