@@ -10,7 +10,7 @@ from control_plane.discover.protocol import EVERY_MEMBER, Found, Usage
 from control_plane.discover.readers import read_source
 from control_plane.discover.usage import changed_users
 from control_plane.errors import InputError
-from control_plane.model.discovery import NEW_MEMBER, Link, ManifestChanges, MemberChange, Part, Source, one_of_files
+from control_plane.model.discovery import Link, ManifestChanges, MemberChange, Part, Source, one_of_files
 
 ReadUsage = Callable[[], Usage]
 
@@ -112,7 +112,7 @@ class _Comparison:
             before = self._base_members.by_name.get(name)
             file = member.package.manifest or member.package.folder
             if before is None:
-                self._findings.add(Part(name), file, NEW_MEMBER)
+                self._findings.add(Part(name), file, "is a new member")
             elif _taken_in(before.patterns) != _taken_in(member.patterns):
                 self._findings.add(Part(name), file, "is built from other folders or files")
 

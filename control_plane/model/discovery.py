@@ -129,9 +129,6 @@ class Discovery:
         return {component: tuple(sorted(own)) for component, own in names.items()}
 
 
-NEW_MEMBER = "is a new member"  # One `why` of a MemberChange.
-
-
 class MemberChange(Model):
     """A member that a change alters through a file outside its own paths."""
 

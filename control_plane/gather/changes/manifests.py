@@ -5,7 +5,7 @@ from typing import Any
 from control_plane.clients.git import Diff, Git
 from control_plane.errors import ServiceError
 from control_plane.model.catalog import COMPONENTS
-from control_plane.model.discovery import NEW_MEMBER, Discovery, ManifestChanges
+from control_plane.model.discovery import Discovery, ManifestChanges
 
 
 def diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
@@ -27,9 +27,9 @@ def run_diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]
     if changes is None:
         return facts
     doubts = list(changes.doubts)
-    for member in changes.members:
-        if member.why == NEW_MEMBER and member.component not in discovery.catalogs[COMPONENTS]:
-            doubts.append(f"{member.file}: the checkout lacks the new member {member.component}, so it has no row")
+    new_members = {member.component for member in changes.members}.difference(discovery.catalogs[COMPONENTS])
+    for name in sorted(new_members):
+        doubts.append(f"the checkout lacks the new member {name}, so it has no row")
     return facts | {"manifest_changes": changes.model_copy(update={"doubts": doubts})}
 
 
