@@ -7,7 +7,7 @@ from pathlib import Path
 from posixpath import basename
 
 from control_plane.model.base import Model
-from control_plane.model.catalog import CatalogEntry
+from control_plane.model.catalog import COMPONENTS, CatalogEntry
 from control_plane.model.graph import Graph
 from control_plane.model.location import NOWHERE, Location
 from control_plane.model.paths import Pattern
@@ -69,6 +69,7 @@ class Part:
 
 
 DEV = "(dev)"  # The part that no user can ask for: what only a member's own tests and tools need.
+OTHER_EXTRAS = "(other)"  # Stands for each further part that no link speaks of. A lock can change one all the same.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -120,13 +121,22 @@ class Discovery:
 
     @cached_property
     def parts(self) -> Mapping[str, tuple[str, ...]]:
-        """Return the names of the parts that links speak of, by component."""
-        names: dict[str, set[str]] = {}
+        """Return the names of each member's parts."""
+        components = self.catalogs.get(COMPONENTS, {})
+        names = {name: {DEV, OTHER_EXTRAS} for name, entry in components.items() if ECOSYSTEM in entry.values}
         for link in self.links:
             for part in (link.user, link.used):
-                if part.name:
-                    names.setdefault(part.component, set()).add(part.name)
-        return {component: tuple(sorted(own)) for component, own in names.items()}
+                if part.name and part.component in names:
+                    names[part.component].add(part.name)
+        return {member: tuple(sorted(own)) for member, own in names.items()}
+
+    def known_part(self, component: str, name: str) -> Part:
+        """Return the part, of those in `parts` or else the whole, that stands for one which a reader names."""
+        if not name or component not in self.parts:
+            return Part(component)
+        if name in self.parts[component]:
+            return Part(component, name)
+        return Part(component, OTHER_EXTRAS)
 
 
 class MemberChange(Model):

@@ -10,6 +10,7 @@ from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.phases import Change, Impact, PlatformsByName, Settings
 from control_plane.model.program import Program
 from control_plane.model.reasons import Reason, because, path_changed
+from control_plane.planning.paths.impact_graph import node_of_part
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,7 +38,8 @@ def starts_of(program: Program, settings: Settings, change: Change) -> Starts:
         starts[Node(NodeKind.COMPONENT, component)] = path_changed(reasons.CHANGED, change.touched[component])
     for member in change.members:
         reason = because(reasons.MEMBER_CHANGED, member.component, member.why, member.file)
-        starts.setdefault(Node(NodeKind.COMPONENT, member.component, member.part), reason)
+        part = program.discovery.known_part(member.component, member.part)
+        starts.setdefault(node_of_part(part), reason)
     for group, path in change.used.items():
         starts[Node(NodeKind.JOB, group)] = path_changed(reasons.CHANGED, path)
     for stage, path in change.sources.items():

@@ -27,7 +27,7 @@ def read(files: Files, source: Source) -> Found:
     """Return the projects in a source's folder, with the links that their manifests and locks state."""
     finder = Finder(files, source.root)
     workspaces = finder.workspaces()
-    packages = [_member(workspace, member) for workspace in workspaces for member in workspace.members.values()]
+    packages = [_member(files, one, member) for one in workspaces for member in one.members.values()]
     if not packages:
         raise InputError(f"{joined(source.root, MANIFEST)}: no uv project was found here, or in a folder beneath")
 
@@ -44,15 +44,20 @@ def read(files: Files, source: Source) -> Found:
     )
 
 
-def _member(workspace: Workspace, project: Project) -> Package:
+def _member(files: Files, workspace: Workspace, project: Project) -> Package:
     owns_folder = project is not workspace.root or not workspace.serves_all
+    paths: tuple[str, ...] = ()
+    if not owns_folder:
+        paths = _paths_of_root(project)
+    elif not workspace.serves_all and files.has(workspace.lock):
+        paths = (f"!{pattern_for(workspace.lock)}",)  # As the project's own file, it would affect its users too.
     return Package(
         component=project.folder,
         folder=project.folder,
         name=project.name if project.is_readable else "",
         manifest=project.manifest,
         owns_folder=owns_folder,
-        paths=() if owns_folder else _paths_of_root(project),
+        paths=paths,
     )
 
 

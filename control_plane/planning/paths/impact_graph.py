@@ -3,7 +3,7 @@
 from itertools import product
 
 from control_plane.model.catalog import Catalog
-from control_plane.model.discovery import Part
+from control_plane.model.discovery import DEV, Part
 from control_plane.model.graph import Graph
 from control_plane.model.nodes import EVERYTHING, STAGE_KINDS, Node, NodeKind
 from control_plane.model.program import Program
@@ -43,6 +43,7 @@ class _GraphBuilder:
         """Return the platform's graph."""
         self._link_components()
         self._link_parts()
+        self._link_extras_to_written_needs()
         self._link_components_to_their_work()
         self._link_stages()
         self._link_job_groups()
@@ -77,6 +78,19 @@ class _GraphBuilder:
         for link in self._program.discovery.links:
             if not link.is_between_wholes and link.user.component in here and link.used.component in here:
                 self._link(node_of_part(link.used), node_of_part(link.user))
+
+    def _link_extras_to_written_needs(self) -> None:
+        """Let a `needs` that the pack writes take every extra of a member, since it cannot ask for one."""
+        links = self._program.discovery.links
+        found = {(link.user.component, link.used.component) for link in links if link.is_between_wholes}
+        for name, needs in self._component_needs.edges.items():
+            for need in needs:
+                if (name, need) in found:
+                    continue
+                _whole, *parts = nodes_of_component(self._program, need)
+                for part in parts:
+                    if part.part != DEV:
+                        self._link(part, Node(NodeKind.COMPONENT, name))
 
     def _link_components_to_their_work(self) -> None:
         for name, ends in self._program.affects.items():

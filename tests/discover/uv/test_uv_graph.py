@@ -169,3 +169,32 @@ def test_the_root_project_lacks_the_files_of_a_member_in_its_sources(tmp_path):
     repository = Monorepo(tmp_path, files, '"uv"')
     assert repository.affected_by_paths("src/a/code.py") == {"src/a"}
     assert repository.affected_by_paths("src/top/code.py") == {"."}
+
+
+def test_the_lock_of_a_separate_project_runs_none_of_its_users(tmp_path):
+    repository = Monorepo(tmp_path, SEPARATE | {"libs/a/uv.lock": lock("a"), "libs/b/uv.lock": lock("b")}, '"uv"')
+    assert repository.affected({"libs/a/uv.lock": lock("a-deep-2")}) == {"libs/a"}
+
+
+@pytest.mark.parametrize(("release", "member"), [("checker-2", "packages/tested"), ("deep-2", "packages/lib")])
+def test_a_lock_that_changes_only_a_group_or_an_extra_reaches_what_its_member_affects(tmp_path, release, member):
+    pack = f"""
+    format = 2
+    discover = "uv"
+    pruning = "apply"
+    components."{member}".affects = ["own"]
+    components."packages/base".affects = ["other"]
+    jobs = {{ own.run = "make", other.run = "make" }}
+    """
+    files = {path: text for path, text in LOCKED.items() if path != "packages/asks/pyproject.toml"}
+    jobs = Monorepo(tmp_path, files, pack=pack).plan({"uv.lock": lock(release)})["jobs"]
+    assert (jobs["own"]["action"], jobs["other"]["action"]) == ("run", "skip")
+
+
+def test_a_written_need_takes_every_extra_and_no_group(tmp_path):
+    rules = 'components.image.needs = ["packages/lib", "packages/tested"]'
+    files = {path: text for path, text in LOCKED.items() if path != "packages/asks/pyproject.toml"}
+    repository = Monorepo(tmp_path, files, '"uv"', more_rules=rules)
+    assert repository.affected({"uv.lock": lock("checker-2")}) == {"packages/tested"}
+    assert repository.affected({"uv.lock": lock("deep-2")}) == {"packages/lib", "image"}
+    assert "image needs packages/lib" in repository.cli("explain", "image", "--base", "main").stdout
