@@ -7,11 +7,12 @@ from pathlib import Path
 from control_plane.clients.git import Git
 from control_plane.discover.files import CommitFiles, Files, WorkingFiles
 from control_plane.discover.members import Members, members_of
+from control_plane.discover.nested import nested_workspaces
 from control_plane.discover.protocol import Found
 from control_plane.discover.readers import read_source
 from control_plane.errors import ServiceError
 from control_plane.model.catalog import COMPONENTS, CatalogEntry
-from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, ROOT, Discovery, Link, Source
+from control_plane.model.discovery import ECOSYSTEM, FOLDER, PACKAGE, ROOT, Discovery, Link, NestedWorkspace, Source
 from control_plane.model.location import Location
 from control_plane.model.values import Value, as_list
 from control_plane.planning.paths.matching import folders_of
@@ -26,6 +27,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
     snapshot: dict[str, Mapping[str, CatalogEntry]] = {}
     links: list[Link] = []
     shared_files: set[str] = set()
+    nested: list[NestedWorkspace] = []
     manifests: set[str] = set()
     doubts: list[str] = []
     sources_with_members = []
@@ -38,6 +40,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         snapshot |= found.snapshot
         links += members.links
         shared_files.update(found.shared)
+        nested += nested_workspaces(source, found, members, all_members)
         manifests.update(package.manifest for package in found.packages if package.manifest)
         doubts += found.doubts
         if members.by_name:
@@ -50,6 +53,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         snapshot=snapshot,
         links=tuple(dict.fromkeys(links)),
         shared_files=frozenset(shared_files),
+        nested_workspaces=tuple(nested),
         files_read=frozenset(files.paths_read | shared_files | manifests),
         file_names=frozenset(files.names_asked_for),
         doubts=tuple(dict.fromkeys(doubts)),

@@ -88,6 +88,16 @@ class Link:
 
 
 @dataclass(frozen=True, kw_only=True)
+class NestedWorkspace:
+    """A workspace inside the folder of some other member."""
+
+    folder: str
+    members: tuple[str, ...]
+    patterns: tuple[Pattern, ...]  # What its members own. Its other files serve them all.
+    holders: tuple[str, ...]  # The members around it.
+
+
+@dataclass(frozen=True, kw_only=True)
 class Discovery:
     """All that a pack's sources found in one checkout."""
 
@@ -101,6 +111,7 @@ class Discovery:
     left_over: tuple[Location, ...] = ()  # The pack's tables for such entries. They have no effect.
     links: tuple[Link, ...] = ()
     shared_files: frozenset[str] = frozenset()  # Each serves several members, as a lock does.
+    nested_workspaces: tuple[NestedWorkspace, ...] = ()
     files_read: frozenset[str] = frozenset()  # A change to one counts, even if the pack ignores it.
     file_names: frozenset[str] = frozenset()  # A change to a file with one of these names may alter the graph.
     doubts: tuple[str, ...] = ()  # Each names a file that could not be read, and the cause.

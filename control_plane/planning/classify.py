@@ -12,7 +12,7 @@ from control_plane.model.phases import Change, Settings
 from control_plane.model.program import Program
 from control_plane.planning.paths import users
 from control_plane.planning.paths.diff import Diff, caller_change, own_diff
-from control_plane.planning.paths.manifests import ManifestEffect, effect_of_manifests
+from control_plane.planning.paths.manifests import ManifestEffect, effect_of_manifests, with_files_of_nested_workspaces
 from control_plane.planning.paths.matching import SortedPaths, reaches_into
 from control_plane.planning.paths.owners import Owners, folders_named_by
 
@@ -141,6 +141,7 @@ class Classifier:
         # An ignored source of a stage touches its owners. If it has none, it affects no more than its stage.
         counted = [path for path in paths if path not in ignored or path in read_by_stages]
         ownership = self._owners.sort(counted, folders, diff)
+        files = with_files_of_nested_workspaces(self._program, ownership.files)
         unowned = ownership.unowned - ignored
         ignored = (ignored | ownership.taken_out) - read_by_run - read_by_stages
 
@@ -153,9 +154,9 @@ class Classifier:
             ignored=ignored,
             submodules=submodules,
             controls=controls,
-            misplaced=self._misplaced(used, ownership.files),
+            misplaced=self._misplaced(used, files),
             unowned=unowned,
-            files=ownership.files,
+            files=files,
             sources=sources,
             used=used,
             manifests=manifests,

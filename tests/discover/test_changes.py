@@ -211,6 +211,20 @@ def test_an_entry_that_has_lost_its_member_affects_everything(tmp_path, name):
     assert "no member has this folder" in plan["warnings"][0]
 
 
+@pytest.mark.parametrize("outer", ["apps/desk", "apps/desk/rust"])
+def test_a_workspace_inside_a_member_keeps_the_files_that_serve_all_its_members(tmp_path, outer):
+    def inside(files):
+        return {f"apps/desk/rust/{path}": text for path, text in files.items()}
+
+    sources = f'[{{ folders = ["{outer}", "web"] }}, {{ workspace = "cargo", root = "apps/desk/rust" }}]'
+    repo = Monorepo(tmp_path, inside(FILES) | {"web/a.js": ""}, sources)
+    assert repo.affected(inside(lock(leaf="1.0.1"))) == {outer, *inside({"crates/app": "", "crates/base": ""})}
+    assert repo.affected(inside({"crates/other/a.rs": ""})) == {outer, "apps/desk/rust/crates/other"}
+    assert repo.affected(inside({"rust-toolchain.toml": ""})) == {outer, *inside(dict.fromkeys(ALL))}
+    text = " ".join(repo.cli("explain", "apps/desk/rust/crates/kit", "--base", "main").stdout.split())
+    assert "rust-toolchain.toml serves all of the workspace that holds apps/desk/rust/crates/kit" in text
+
+
 def test_any_folder_can_be_a_member(tmp_path):
     folders = {"keys": "./keys", "a b,c": "a%20b%2Cc", "c++": "c++", "(x)|$": "(x)|$", "!é": "!é"}
     files = {"Cargo.toml": f"[workspace]\nmembers = {json.dumps(list(folders), ensure_ascii=False)}\n"}

@@ -1,5 +1,6 @@
 """Says what a change does to the members that a pack discovers, besides touching their own files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from control_plane.errors import clip
@@ -52,3 +53,18 @@ def effect_of_manifests(
         deciding_files=tuple(sorted({*shared, *manifests[:1]})),
         accounted_for=paths.touching(changes.compared) - without_answer,
     )
+
+
+def with_files_of_nested_workspaces(program: Program, files: Mapping[str, set[str]]) -> Mapping[str, set[str]]:
+    """Return each owner's files, with those that serve a nested workspace given to each of its members too."""
+    discovery = program.discovery
+    widened = dict(files)
+    for workspace in discovery.nested_workspaces:
+        held = SortedPaths(set().union(*(files.get(holder, ()) for holder in workspace.holders)))
+        serving = held.touching([workspace.folder]) - held.select(workspace.patterns).kept - discovery.shared_files
+        if not serving:
+            continue
+        for member in workspace.members:
+            if member in program.components.entries:
+                widened[member] = widened.get(member, set()) | serving
+    return widened

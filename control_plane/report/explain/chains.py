@@ -109,6 +109,9 @@ def how_it_touches(run: Run, name: str, path: str) -> str:
     owner = owner_of(run.program, name)
     if owner is None or last_match(owner.patterns, path):
         return f"is in the component {name}"
+    for workspace in run.program.discovery.nested_workspaces:
+        if name in workspace.members and path.startswith(f"{workspace.folder}/"):
+            return f"serves all of the workspace that holds {name}"
     if any(reaches_into(pattern, path) for pattern in owner.patterns):
         return f"holds the component {name}"
     return f"is in no component, so it counts for all of its submodule, which holds {name}"
