@@ -182,3 +182,18 @@ def test_a_pack_may_name_the_members_that_an_unreadable_file_hides(tmp_path):
 
     repo.commit({"graph.json": '{"a": []}'})
     assert "unknown component 'd'" in repo.cli("plan", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        'components.copy = { like = "a", paths = ["www"] }',
+        'components.a.paths = ["!a/docs"]',
+        'components.a.except = ["b"]',
+        'replace = ["components.a.needs"]',
+        'facts.used = { from = ["a"], follow = "needs" }',
+    ],
+)
+def test_a_pack_that_builds_on_a_hidden_member_still_loads(tmp_path, rules):
+    repo = Monorepo(tmp_path, {"graph.json": "{"}, '{ file = "graph.json" }', more_rules=rules)
+    assert "a" in repo.affected_by_paths("b/code.py")

@@ -3,9 +3,10 @@
 from dataclasses import replace
 
 from control_plane.errors import unknown
-from control_plane.model.catalog import PLATFORMS, TARGETS
+from control_plane.model.catalog import COMPONENTS, PLATFORMS, TARGETS
 from control_plane.model.expressions import PLATFORM, RUN, TARGET, Expression, Kind, Loop, Ref
 from control_plane.model.given import CHANGED_FILES
+from control_plane.pack.compile.hidden_members import refuse_unknown_entry
 from control_plane.pack.compile.kinds import kind_of_expression, kind_of_item
 from control_plane.pack.compile.names import Names
 from control_plane.pack.compile.symbols import slots_in
@@ -89,8 +90,12 @@ def _catalog_of_items(names: Names, kind: Kind, edges: Node) -> str:
         return kind.catalog
     catalogs = names.symbols.catalogs
     fitting = [name for name in catalogs if kind.values and kind.values.issubset(catalogs[name].entries)]
+    message = "Edges join catalog entries, and what `from` gives is not known to be entries of a catalog."
+    if not kind.values:
+        edges.fail(message)
     if not fitting:
-        edges.fail("Edges join catalog entries, and what `from` gives is not known to be entries of a catalog.")
+        missing = min(kind.values.difference(catalogs[COMPONENTS].entries))
+        refuse_unknown_entry(edges, message, catalog=COMPONENTS, name=missing)
     return fitting[0]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from control_plane.errors import InputError, clip
 from control_plane.model.catalog import COMPONENTS, STAGES, TARGETS, Catalog
@@ -15,7 +16,7 @@ from control_plane.pack.compile.durations import read_durations
 from control_plane.pack.compile.facts import PackFacts
 from control_plane.pack.compile.found_entries import FoundEntries
 from control_plane.pack.compile.gone_entries import without_gone_entries
-from control_plane.pack.compile.hidden_members import UnknownComponent, may_be_hidden, with_stand_in
+from control_plane.pack.compile.hidden_members import compile_with_hidden_members
 from control_plane.pack.compile.inputs import read_inputs
 from control_plane.pack.compile.jobs import read_jobs
 from control_plane.pack.compile.labels import label_prefixes, read_labels, with_opt_ins
@@ -54,8 +55,9 @@ def compile_pack(own: list[File], discover: Discover) -> tuple[Program, list[Fil
     not_inherited = remove_replaced(files)
     root = top_of(files)
     discovery = discover(read_sources(root))
+    compile_with = partial(_compile_with, root=root, not_inherited=not_inherited)
     try:
-        return _compile_with_hidden_members(discovery, root, not_inherited), files
+        return compile_with_hidden_members(compile_with, discovery, root), files
     except InputError as error:
         if not discovery.snapshot or discovery.catalogs == discovery.snapshot:
             raise
@@ -64,17 +66,7 @@ def compile_pack(own: list[File], discover: Discover) -> tuple[Program, list[Fil
             f"the checkout's tables do not fit the pack, so the snapshot stands in for them: {clip(str(error), 400)}"
         )
     stand_in = replace(discovery, catalogs=discovery.snapshot, doubts=(*discovery.doubts, doubt))
-    return _compile_with(stand_in, root, not_inherited), files
-
-
-def _compile_with_hidden_members(discovery: Discovery, root: Node, not_inherited: list[Node]) -> Program:
-    while True:
-        try:
-            return _compile_with(discovery, root, not_inherited)
-        except UnknownComponent as error:
-            if not may_be_hidden(discovery, error.name):
-                raise
-            discovery = with_stand_in(discovery, error.name)
+    return compile_with(stand_in), files
 
 
 def _compile_with(discovery: Discovery, root: Node, not_inherited: list[Node]) -> Program:
