@@ -62,7 +62,8 @@ def test_a_lock_narrows_only_when_both_sides_are_compared(repo):
     plan = repo.plan(lock(leaf="1.0.1"))
     assert plan["outputs"] == {"changed": "crates/base", "affected": "crates/app,crates/base"}
     assert repo.affected_by_paths("Cargo.lock") == ALL
-    assert affected_in(cli_plan("--base", "main", "--changed", "crates/other/a.rs", cwd=repo.root)) == {"crates/other"}
+    other_change = cli_plan("--base", "main", "--changed", "crates/other/Cargo.toml", cwd=repo.root)
+    assert affected_in(other_change) == {"crates/other"}
     replayed = repo.cli("replay", "--commits", "main..topic", "--format", "jsonl").stdout
     assert json.loads(replayed)["plan"]["outputs"] == plan["outputs"]
 
