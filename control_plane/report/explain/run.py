@@ -66,7 +66,8 @@ class Run:
         path = Path(place(self.program.origin, at)).absolute()
         if path.is_relative_to(Path.cwd()):
             relative = path.relative_to(Path.cwd())
-            if len(relative.parts) <= _MAX_DEPTH_OF_RELATIVE_PATH:
+            is_manifest = at.file in self.program.discovery.files_read
+            if is_manifest or len(relative.parts) <= _MAX_DEPTH_OF_RELATIVE_PATH:
                 return str(relative)
         if path.is_relative_to(built_in_packs()):
             return str(path.relative_to(built_in_packs()))

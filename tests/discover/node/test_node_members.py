@@ -124,6 +124,9 @@ def test_a_member_with_no_test_script_runs_the_tests_of_the_nearest_one_around_i
     assert repository.affected_by_paths("lib/errors/apps/broken/a.js") == {".", "lib/errors/apps/broken", "lib/errors"}
     assert repository.affected_by_paths("adapter/a.js") == {".", "adapter", "lib/fixture", "lib"}
     assert repository.affected({"lib/fixture/package.json": None}) >= {"lib"}
+    explained = repository.cli("explain", "lib/errors", "--changed", "lib/errors/apps/broken/a.js").stdout
+    assert "(lib/errors/apps/broken/package.json:1)" in explained
+    assert "because that member lies inside it and has no test script" in explained
 
 
 @pytest.mark.parametrize(
