@@ -8,17 +8,24 @@ from pathlib import Path
 
 from control_plane.common.files import read_toml
 from control_plane.discover.files import Files, WorkingFiles
+from control_plane.discover.members import Member, component_name
 from control_plane.discover.node.manager import manager_of
-from control_plane.discover.paths import folders_above, joined, lies_in
+from control_plane.discover.node.manifest import MANIFEST, read_manifest
+from control_plane.discover.paths import folders_above, joined, lies_in, pattern_for
 from control_plane.errors import InputError
 from control_plane.model.base import Model, parse
 from control_plane.model.discovery import ROOT
 from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.planning.paths.matching import PatternList
+from control_plane.workflow.named_documents import documents_named_in
 from control_plane.workflow.workspaces import Workspace, find_workspaces, value_in
 
 _CHOICES = "choices.toml"
 _NO_TEST_SCRIPT = "No package has a `test` script, so test_node tests nothing. Add one, or change that job's command."
+_SEVERAL_ECOSYSTEMS = (
+    "Manifests show no edge between two ecosystems. If a member builds or calls one of another, as a binding does, "
+    "add that to its `needs` in pack.toml."
+)
 _NEW_DOCUMENT = "a-new-document.md"  # A member may name or link to one that is there.
 _PLACEHOLDER = re.compile(r"<<(\w+)>>")
 
@@ -39,7 +46,6 @@ class _ManagerCommands(Model):
 class _NodeChoices(Model):
     version: str
     version_files: list[str]
-    no_test: str
     recursing_test: re.Pattern[str]
     managers: dict[str, _ManagerCommands]
 
@@ -50,6 +56,7 @@ class _UvChoices(Model):
 
 class _Choices(Model):
     documents: list[str]
+    sources: list[str]
     foreign_folders: list[str]
     node: _NodeChoices
     uv: _UvChoices
@@ -73,15 +80,20 @@ def draft_for_workspaces(root: Path, templates: Path) -> WorkspaceDraft:
     values_by_file = {"pack.toml": {"discover": _discover(survey.workspaces)}}
     documents = [pattern for pattern in choices.documents if _matching([pattern], files.paths)]
     if documents:
-        values_by_file["documents.toml"] = {"documents": json.dumps(documents)}
+        values_by_file["documents.toml"] = {
+            "documents": _as_toml(documents),
+            "named": _entries_for_named_documents(files, survey.workspaces, choices),
+        }
 
     groups = {}
     warnings = list(survey.warnings)
+    if len(survey.workspaces) > 1:
+        warnings.append(_SEVERAL_ECOSYSTEMS)
     for workspace in survey.workspaces:
         values = {"root": workspace.root}
         if workspace.ecosystem == "node":
             values |= _node_values(files, workspace, choices.node)
-            if not any(_test_script(files, member.package.folder, choices.node) for member in workspace.members):
+            if not _has_test_script(files, workspace.members):
                 warnings.append(_NO_TEST_SCRIPT)
         for group in _groups(files, workspace, choices):
             groups[group] = workspace
@@ -109,6 +121,25 @@ def _discover(workspaces: list[Workspace]) -> str:
     return f"[{', '.join(sources)}]"
 
 
+def _entries_for_named_documents(files: Files, workspaces: list[Workspace], choices: _Choices) -> str:
+    """Return TOML that gives each member the documents that its code names."""
+    members = {}
+    for workspace in workspaces:
+        members |= {member.package.folder: component_name(member.package.component) for member in workspace.members}
+    sources = _matching(choices.sources, files.paths)
+    documents = _matching(choices.documents, files.paths)
+
+    entries = ""
+    for member, paths in documents_named_in(files, sources, documents, members).items():
+        patterns = [pattern_for(path) for path in paths]
+        entries += f"\n[components.{_as_toml(member)}]\npaths = {_as_toml(patterns)}  # Its code names these.\n"
+    return entries
+
+
+def _as_toml(value: str | list[str]) -> str:
+    return json.dumps(value, ensure_ascii=False)
+
+
 def _groups(files: Files, workspace: Workspace, choices: _Choices) -> list[str]:
     """Return the job groups of a workspace. Each has a template of its name."""
     group = f"test_{workspace.ecosystem}"
@@ -126,7 +157,10 @@ def _node_values(files: Files, workspace: Workspace, choices: _NodeChoices) -> d
     version_file = next(filter(files.has, version_files), None)
     if version_file:
         version = f'node-version-file = "{version_file}"'
+    # If the root's script has all the tests, further rows would only repeat the install.
+    only_root_has_tests = _test_script(files, workspace.root) and not _has_test_script(files, workspace.inner_members)
     return {
+        "rows": "1" if only_root_has_tests else "256",
         "manager": manager.tool,
         "install": choices.managers[manager.tool].to_install(has_lock=bool(manager.lock)),
         "node_version": version,
@@ -135,21 +169,24 @@ def _node_values(files: Files, workspace: Workspace, choices: _NodeChoices) -> d
 
 def _root_script_adds_tests(files: Files, workspace: Workspace, choices: _NodeChoices) -> bool:
     """Tell whether the root has a test script that does more than run those of the members."""
-    script = _test_script(files, workspace.root, choices)
-    if not choices.recursing_test.fullmatch(script):
-        return bool(script)
-    # A task runner can find tests that have no script.
-    return not any(_test_script(files, member.package.folder, choices) for member in workspace.inner_members)
+    script = _test_script(files, workspace.root)
+    if not script:
+        return False
+    manifest = joined(workspace.root, MANIFEST)
+    has_hook = any(value_in(files, manifest, "scripts", hook) for hook in ("pretest", "posttest"))
+    return has_hook or not choices.recursing_test.fullmatch(script)
 
 
-def _test_script(files: Files, folder: str, choices: _NodeChoices) -> str:
+def _has_test_script(files: Files, members: list[Member]) -> bool:
+    return any(_test_script(files, member.package.folder) for member in members)
+
+
+def _test_script(files: Files, folder: str) -> str:
     """Return a package's test script with single spaces, or empty text if it has no real one."""
     try:
-        script = value_in(files, joined(folder, "package.json"), "scripts", "test")
+        script = read_manifest(files, folder).test_script
     except InputError:
         return ""  # The reader has given the cause.
-    if not isinstance(script, str) or choices.no_test in script:
-        return ""
     return " ".join(script.split())
 
 

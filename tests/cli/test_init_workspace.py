@@ -65,6 +65,7 @@ def test_a_change_tests_its_member_and_all_that_need_it(tmp_path, files, folder)
 
 def test_each_of_several_workspaces_gets_its_own_job(tmp_path):
     repository = Repository(tmp_path, ALL)
+    assert "no edge between two ecosystems" in repository.warnings
     assert repository.tested({"crates/app/a": "", "modules/other/a": ""}) == {"crates/app", "modules/other"}
     assert repository.tested({"packages/other/a": ""}) == {"packages/other", "test_node_root"}
     assert repository.tested({"libs/app/a": ""}) == {"libs/app", "test_uv_root"}
@@ -111,7 +112,7 @@ def has_root_job(files):
         ("pnpm -r run test", False),
         ("yarn workspaces foreach -A run test", False),
         ("turbo run test", False),
-        ("nx run-many -t test", False),
+        ("nx run-many -t test", True),
         ('echo "Error: no test specified" && exit 1', False),
     ],
 )
@@ -124,11 +125,29 @@ def test_it_warns_of_a_node_workspace_with_nothing_to_test(tmp_path):
     assert "No package has a `test` script" in Repository(tmp_path, files).warnings
 
 
-def test_a_node_root_keeps_its_job_if_no_member_has_the_script_that_it_seems_to_run():
-    files = node("nx run-many -t test") | {
-        f"packages/{name}/package.json": package_json(name) for name in ("app", "base")
+def test_a_node_root_keeps_its_job_if_its_script_has_a_hook():
+    assert has_root_job(node(scripts={"test": "npm test --workspaces", "posttest": "eslint ."}))
+
+
+def test_one_row_takes_all_members_if_only_the_root_has_tests(tmp_path):
+    files = node("vitest") | {f"packages/{name}/package.json": package_json(name) for name in ("app", "base")}
+    (row,) = Repository(tmp_path, files).rows({"Makefile": ""})["test_node"]
+    assert row["folders"] == "packages/app packages/base packages/other"
+
+
+def test_a_document_that_code_names_tests_its_member(tmp_path):
+    files = CARGO | node("vitest") | {"docs/guide.md": "", "docs/options.md": "", "NEWS.md": "", ".changeset/a.md": ""}
+    files |= {
+        "crates/app/src/lib.rs": '#![doc = include_str!("../../../README.md")]',
+        "crates/other/tests/docs.rs": 'root().join("docs/options.md"); own().join("README.md");',
+        "test/news.test.js": "read(`../NEWS.md`)",
+        "scripts/release.js": "write('docs/guide.md')",
     }
-    assert has_root_job(files)
+    repository = Repository(tmp_path, files)
+    assert repository.tested({"README.md": "more"}) == {"crates/app"}
+    assert repository.tested({"docs/options.md": "more"}) == {"crates/other"}
+    assert repository.tested({"NEWS.md": "more"}) == {"test_node_root"}
+    assert repository.tested({"docs/guide.md": "more", ".changeset/new.md": ""}) == set()
 
 
 @pytest.mark.parametrize(
@@ -152,7 +171,8 @@ def test_a_workspace_in_a_folder_is_found_and_a_second_is_reported(tmp_path):
     files = {f"{top}/{path}": text for top in ("rust", "second", "vendor") for path, text in CARGO.items()}
     files |= {f"web/{path}": text for path, text in node("jest").items()}
     repository = Repository(tmp_path, files)
-    assert repository.warnings == "warning: second/ holds another cargo workspace, for which no job was written.\n"
+    assert repository.warnings.startswith("warning: second/ holds another cargo workspace, for which no job was")
+    assert "vendor" not in repository.warnings
     assert repository.tested({"rust/crates/app/a": ""}) == {"rust/crates/app"}
     assert repository.tested({"web/packages/app/a": ""}) == {"web/packages/app", "test_node_root"}
     assert repository.jobs["test_node_root"]["steps"][-1]["working-directory"] == "web"
