@@ -53,7 +53,7 @@ class _ToolTable(Shape):
 
 
 class _ProjectTable(Shape):
-    name: str
+    name: str = Field(min_length=1)
     dynamic: list[str] = []
     dependencies: list[str] = []
     optional_dependencies: dict[str, list[str]] = Field(default_factory=dict, alias="optional-dependencies")

@@ -126,6 +126,7 @@ def test_the_lock_of_a_separate_project_reaches_none_of_its_users(uv, name):
         ("uv.lock", lock().replace('{ name = "deep" }', '{ name = "gone" }'), "no such package as 'gone'"),
         ("packages/base/pyproject.toml", project("base", "two words"), "'two words' is not a valid requirement"),
         ("packages/base/pyproject.toml", "[tool.ruff]", "it has no [project] table"),
+        ("pyproject.toml", ROOT_MANIFEST.replace('"top"', '""'), "project.name"),
         ("pyproject.toml", "", "it has no [tool.uv.workspace], but uv.lock lists members"),
         ("pyproject.toml", ROOT_MANIFEST + "solo = { workspace = true }", "takes solo from a workspace"),
     ],
