@@ -92,8 +92,10 @@ def _linked_across_sources(all_members: list[Members]) -> list[Members]:
     names = {name for members in all_members for name in members.by_name}
     linked = []
     for members in all_members:
-        further = [link for link in members.links_to_others if link.used.component in names]
-        linked.append(replace(members, links=list(dict.fromkeys([*members.links, *further]))))
+        links = list(members.links)
+        for name in sorted(names.intersection(members.links_to_others)):
+            links += dict.fromkeys(members.links_to_others[name])
+        linked.append(replace(members, links=links))
     return linked
 
 

@@ -26,15 +26,15 @@ class Members:
 
     by_name: Mapping[str, Member]
     links: list[Link]
-    # For a reader's name of each package that is no member, the parts of members that are built from it.
-    users_of_others: Mapping[str, list[Part]]
-    links_to_others: list[Link]  # Another source may have such a package as a member.
+    # The links to each package that is no member, by its name. Another source may have it as a member.
+    links_to_others: Mapping[str, list[Link]]
 
     def parts_meant_by(self, part: Part) -> list[Part]:
         """Return the parts of members that change with a part that the reader names."""
-        if component_name(part.component) in self.by_name:
+        name = component_name(part.component)
+        if name in self.by_name:
             return [_renamed(part)]
-        return self.users_of_others.get(part.component, [])
+        return [link.user for link in self.links_to_others.get(name, ())]
 
 
 def component_name(name: str) -> str:
@@ -53,27 +53,23 @@ def members_of(found: Found) -> Members:
     patterns = _own_patterns(list(members.values()))
 
     links = []
-    links_to_others = []
-    users_of_others: dict[str, list[Part]] = {}
+    links_to_others: dict[str, list[Link]] = {}
     for link in known_links:
         if link.user.component not in members:
             continue
-        user = _renamed(link.user)
         for used in beneath_others.closure([link.used]):
+            direct = replace(link, user=_renamed(link.user), used=_renamed(used))
             if used.component in members:
-                links.append(replace(link, user=user, used=_renamed(used)))
+                links.append(direct)
             else:
-                users_of_others.setdefault(used.component, []).append(user)
-                links_to_others.append(replace(link, user=user, used=_renamed(used)))
+                links_to_others.setdefault(direct.used.component, []).append(direct)
                 patterns[link.user.component] += _patterns_of_whole(packages[used.component])
 
     by_name = {}
     for name, package in members.items():
         by_name[component_name(name)] = Member(package=package, patterns=tuple(dict.fromkeys(patterns[name])))
     distinct_links = [link for link in dict.fromkeys(links) if link.user != link.used]
-    return Members(
-        by_name=by_name, links=distinct_links, users_of_others=users_of_others, links_to_others=links_to_others
-    )
+    return Members(by_name=by_name, links=distinct_links, links_to_others=links_to_others)
 
 
 def _renamed(part: Part) -> Part:
