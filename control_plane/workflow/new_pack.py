@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from control_plane.common.writing import write_whole
 from control_plane.errors import InputError
 from control_plane.gather.rules import load_rules
 from control_plane.model.paths import WORKFLOW_FOLDER
@@ -20,7 +21,7 @@ from control_plane.workflow.generate.draft import (
     drafted_triggers,
     with_schema,
 )
-from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference, write_whole
+from control_plane.workflow.generate.files import DEFAULT_NAME, repository_of, rules_reference
 from control_plane.workflow.generate.gate_name import gate_name
 from control_plane.workflow.generate.parts import GATE, WorkflowSpec
 from control_plane.workflow.workspace_pack import draft_for_workspaces

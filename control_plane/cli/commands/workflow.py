@@ -5,12 +5,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from control_plane.common.writing import write_whole
 from control_plane.gather.rules import chosen_rules
 from control_plane.workflow.check_committed import check_committed
 from control_plane.workflow.generate.address import NO_ADDRESS, UNKNOWN, choose_address
 from control_plane.workflow.generate.committed import Committed, read_generated
 from control_plane.workflow.generate.document import new_workflow
-from control_plane.workflow.generate.files import choose_workflow, pack_of, repository_of, rules_reference, write_whole
+from control_plane.workflow.generate.files import choose_workflow, pack_of, repository_of, rules_reference
 from control_plane.workflow.generate.gate_name import gate_name
 from control_plane.workflow.generate.parts import GATE, WorkflowSpec
 from control_plane.workflow.generate.refusals.pasted_text import pasting_warnings
