@@ -51,6 +51,7 @@ def discover(sources: tuple[Source, ...], root: Path, git: Git) -> Discovery:
         root=root,
         catalogs=catalogs,
         snapshot=snapshot,
+        missing_files=frozenset(path for found in readings for path in found.missing_files),
         links=tuple(dict.fromkeys(links)),
         shared_files=frozenset(shared_files),
         nested_workspaces=tuple(nested),

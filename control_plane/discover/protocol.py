@@ -66,6 +66,7 @@ class Found:
     doubts: list[str] = field(default_factory=list)  # Each starts with a file's path, and gives the cause.
     catalogs: Catalogs = field(default_factory=dict)  # Entries that are no packages.
     snapshot: Catalogs = field(default_factory=dict)  # The entries that the pack was written for, if it stores them.
+    missing_files: list[str] = field(default_factory=list)  # The snapshot stands in for these.
 
 
 class Reader(Protocol):

@@ -1,6 +1,7 @@
 """Loads a pack as it was in a commit. Git supplies the files, and the working tree is not touched."""
 
 import os
+import posixpath
 import re
 from dataclasses import replace
 from pathlib import Path
@@ -12,6 +13,7 @@ from control_plane.clients.git import Git, enclosing_repository
 from control_plane.common.files import parse_toml
 from control_plane.errors import InputError, ServiceError, clip, suggestion
 from control_plane.gather.rules import load_rules
+from control_plane.model.discovery import SNAPSHOT_FILE
 from control_plane.model.program import Program
 from control_plane.pack.read.folders import built_in_packs
 
@@ -68,12 +70,16 @@ class _PackCopier:
     def copy(self, folder: str) -> None:
         self._copied.add(folder)
         listing = self._git.run("--literal-pathspecs", "ls-tree", "-z", "--name-only", self._commit, "--", f"{folder}/")
-        paths = [path for path in listing.split("\0") if _RULE_FILE.search(path)]
+        listed = listing.split("\0")
+        paths = [path for path in listed if _RULE_FILE.search(path)]
         if not paths:
             raise InputError(f"that commit has no .toml file in {folder}. Name the pack with --rules.")
         (self._copy_root / folder).mkdir(parents=True, exist_ok=True)
         for path in paths:
             self._copy_file(path, folder)
+        snapshot = posixpath.normpath(f"{folder}/{SNAPSHOT_FILE}")
+        if snapshot in listed:
+            (self._copy_root / snapshot).write_bytes(self._read(snapshot).encode())
 
     def _copy_file(self, path: str, folder: str) -> None:
         text = self._read(path)

@@ -1,17 +1,17 @@
 """Refreshes a pack's snapshot of TheRock, unless the pack would not fit the new one."""
 
-import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from control_plane.clients.git import Git
+from control_plane.common.writing import write_whole
 from control_plane.discover.files import WorkingFiles
-from control_plane.discover.therock.snapshot import FILE_NAME, snapshot_text
+from control_plane.discover.therock.snapshot import read_snapshots, snapshot_text
 from control_plane.errors import InputError
 from control_plane.gather.rules import discover_in
-from control_plane.model.discovery import Discovery, Source
+from control_plane.model.discovery import SNAPSHOT_FILE, Discovery, Source
 from control_plane.pack.load import load_pack
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.pack.read.places import place
@@ -20,18 +20,19 @@ from control_plane.pack.read.places import place
 def refresh_snapshot(pack: Path, checkout: Path) -> Path:
     """Write the snapshot of a checkout into a pack's folder, and return its path."""
     refusal = f"No snapshot is taken of {checkout.resolve()}."
+    earlier = read_snapshots([pack], doubts=[])[0]  # One that is broken is about to be replaced.
     try:
-        text = snapshot_text(WorkingFiles(checkout))
+        text = snapshot_text(WorkingFiles(checkout), earlier)
     except InputError as error:
         raise InputError(f"{refusal} {error}") from None
 
     with TemporaryDirectory() as scratch:
-        draft = Path(scratch, FILE_NAME)
-        draft.write_text(text, encoding="utf-8", newline="\n")
-        problem = _problem_with(pack, draft.parent)
-        if problem:
-            raise InputError(f"{refusal} {problem}")
-        return Path(shutil.copyfile(draft, pack / FILE_NAME))
+        write_whole(Path(scratch, SNAPSHOT_FILE), text)
+        problem = _problem_with(pack, Path(scratch))
+    if problem:
+        raise InputError(f"{refusal} {problem}")
+    write_whole(pack / SNAPSHOT_FILE, text)
+    return pack / SNAPSHOT_FILE
 
 
 def _problem_with(pack: Path, draft_folder: Path) -> str:

@@ -1,6 +1,6 @@
 """Catalogs: named entries with declared keys. Inputs are declared in the same way as those keys."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -153,10 +153,11 @@ def choices_of(setting: Setting, catalogs: Mapping[str, Catalog]) -> Collection[
 class TargetNames:
     """The ways to spell each target: by its entry's name, or by what it has under one of some keys."""
 
-    def __init__(self, targets: Catalog, keys: tuple[str, ...], noun: str) -> None:
+    def __init__(self, targets: Catalog, keys: tuple[str, ...], noun: str, doubts: Sequence[str] = ()) -> None:
         """Collect the spellings. The first of `keys` holds the name that plans show."""
         self.noun = noun
         self._targets = targets
+        self._doubts = doubts
         self._name_key = keys[0] if keys else ""
         self._spellings: dict[str, str] = {}
         for target in targets.entries:
@@ -190,4 +191,9 @@ class TargetNames:
     def unknown(self, word: str) -> str:
         """Return the message for a word that spells no target."""
         targets = self._targets.entries
-        return unknown(self.noun, word, [*targets, *map(self.name, targets), *self._spellings])
+        message = unknown(self.noun, word, [*targets, *map(self.name, targets), *self._spellings])
+        tables = tuple(entry.at.file for entry in targets.values() if entry.at.file)
+        for doubt in self._doubts:
+            if doubt.startswith(tables):
+                return f"{message} It may be in a table that could not be read: {doubt}."
+        return message

@@ -13,6 +13,7 @@ from control_plane.model.location import NOWHERE, Location
 from control_plane.model.paths import Pattern
 
 ROOT = "."  # The folder of a member that lies at the repository's root.
+SNAPSHOT_FILE = "snapshot.json"  # In a pack's folder.
 ECOSYSTEMS = ("cargo", "node", "uv", "go")
 # The keys that each member's component has.
 FOLDER = "folder"
@@ -49,6 +50,7 @@ class Source:
     options: FolderOptions | FileOptions | None = None  # The further keys of the item's table.
     at: Location = NOWHERE
     pack_folders: tuple[Path, ...] = ()  # The pack's own, and then those that it extends. One may hold a snapshot.
+    only_the_build: bool = False  # Of TheRock, the stages and the graph are read, and none of its scripts' tables.
 
 
 @dataclass(frozen=True, order=True)
@@ -108,6 +110,7 @@ class Discovery:
     catalogs: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
     # The entries that the pack was written for. It may name those that the checkout no longer has.
     snapshot: Mapping[str, Mapping[str, CatalogEntry]] = field(default_factory=dict)
+    missing_files: frozenset[str] = frozenset()  # The checkout lacks them, so the snapshot stands in for them.
     left_over: tuple[Location, ...] = ()  # The pack's tables for such entries. They have no effect.
     links: tuple[Link, ...] = ()
     shared_files: frozenset[str] = frozenset()  # Each serves several members, as a lock does.

@@ -78,6 +78,7 @@ CHANGED = "{0} changed"
 ALL_MEMBERS = "{0}"  # In the words of the reader of the manifests.
 MEMBER_CHANGED = "{0} {1} ({2})"
 UNREADABLE_MANIFEST = "every component counts as changed: {0}"
+EDIT_NOT_READ = "this plan lacks the edit to {0}, and uses the snapshot; plan in a checkout of the change"
 UNKNOWN_STAGE = "{0} changed, and the rules do not know this stage"
 NEEDS_AFFECTED = "needs {0}, and {1}"
 THROUGH = "{0}, which affects {1}"

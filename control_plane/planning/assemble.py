@@ -44,7 +44,7 @@ def warnings_of(results: Results) -> list[str]:
     """Return the text of all of a run's warnings."""
     of_rules = [*results.context.settings.warnings, *results.finished.warnings, *results.outline.warnings]
     of_work = [*results.reused.warnings, *_jobless_groups(results)]
-    of_checkout = [*results.facts.warnings, *map(str, _unreadable_manifests(results))]
+    of_checkout = [*results.facts.warnings, *map(str, _unreadable_manifests(results) + _unread_edits(results))]
     return [*of_checkout, *dict.fromkeys(map(str, of_rules)), *map(str, of_work)]
 
 
@@ -80,6 +80,15 @@ def _unreadable_manifests(results: Results) -> list[Reason]:
     if len(distinct) > _MAX_UNREADABLE:
         distinct[_MAX_UNREADABLE:] = [f"{len(distinct) - _MAX_UNREADABLE:,} more files cannot be read"]
     return [because(reasons.UNREADABLE_MANIFEST, doubt) for doubt in distinct]
+
+
+def _unread_edits(results: Results) -> list[Reason]:
+    """Return a warning for each changed table that no checkout was there to give."""
+    discovery = results.program.discovery
+    if discovery.doubts or not discovery.missing_files or results.context.settings.caller:
+        return []
+    edited = discovery.missing_files.intersection(results.facts.changed_paths or ())
+    return [because(reasons.EDIT_NOT_READ, path) for path in sorted(edited)]
 
 
 def _jobless_groups(results: Results) -> list[Reason]:

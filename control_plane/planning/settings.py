@@ -87,7 +87,7 @@ def read_settings(program: Program, request: Request) -> Settings:
     if caller and not program.paths.folder_of(caller):
         warnings.append(because(reasons.UNKNOWN_CALLER, caller))
     catalogs = _catalogs(program, request, texts, warnings)
-    names = TargetNames(catalogs[TARGETS], program.selection.names, program.selection.noun)
+    names = TargetNames(catalogs[TARGETS], program.selection.names, program.selection.noun, program.discovery.doubts)
 
     reader = InputReader(catalogs, names)
     values = {input_slot(name): reader.read(name, setting, texts[name]) for name, setting in program.inputs.items()}

@@ -7,7 +7,6 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from support.running import write
 from support.small_therock import (
-    FILES,
     GRAPH,
     LIBRARIES,
     LINUX_JOBS,
@@ -137,6 +136,7 @@ def test_a_subproject_that_no_provision_lists_is_in_the_stage_of_its_folder():
 def test_a_named_path_counts_unless_others_may_use_it_unseen(argument, path, is_its_own):
     submodules = '[submodule "a"]\n\tpath = vendor/fork\n[submodule "b"]\n\tpath = rocm-systems\n'
     add = {MATH: declare("new", "new", more=f'CMAKE_ARGS "-DOTHER={argument}"'), ".gitmodules": submodules}
+    add["vendor/fork"] = ""  # git lists a submodule as it does a file.
     assert (path in component("new", add=add).values["paths"]) == is_its_own
 
 
@@ -148,6 +148,9 @@ def test_a_named_path_counts_unless_others_may_use_it_unseen(argument, path, is_
         ({}, {MATH: declare("${name}", "a")}, f"{MATH}: the name in a call"),
         ({}, {MATH: f"macro(m)\n{declare('a', 'a')}endmacro()"}, f"{MATH}: it calls therock_cmake_subproject_declare"),
         ({}, {MATH: declare("new", "new", "${computed}")}, f"{MATH}: what new needs is computed"),
+        ({}, {MATH: declare("new", "${folder}")}, f"{MATH}, line 11: the EXTERNAL_SOURCE_DIR of new cannot be told"),
+        ({}, {MATH: declare("new", "new", "hidden")}, f"{MATH}, line 11: new needs hidden, whose declaration"),
+        ({}, {MATH: provide("fft", "hidden")}, f"{MATH}: the artifact fft lists hidden, whose declaration"),
         ({}, {MATH: provide("new", "rocFFT")}, f"{MATH}: it provides the artifact new, which {TOPOLOGY} lacks"),
         ({}, {MATH: "set(a 1 2 3 4)\n" + "set(a ${a}${a}${a})\n" * 9}, f"{MATH}: it leads to more than 10000 words"),
         ({"CMakeLists.txt": None}, {}, "CMakeLists.txt: there is no such file"),
@@ -168,10 +171,28 @@ def test_what_cannot_be_read_gives_a_doubt(files, add, doubt):
     assert "rocfft" in result.catalogs["components"]
 
 
-def test_a_missing_file_is_a_doubt_only_in_a_whole_checkout():
-    assert found({GRAPH: None, "build_tools/configure_stage.py": None}).doubts == []
-    others = {part.SOURCE: "" for part in PARTS.values() if part.SOURCE not in FILES}
-    assert f"{GRAPH}: there is no such file; the snapshot stands in for it" in found(others | {GRAPH: None}).doubts
+@pytest.mark.parametrize(
+    ("code", "is_known"),
+    [
+        ('set(folder "${CMAKE_CURRENT_BINARY_DIR}/source")', True),
+        ("set(folder a)\ncmake_path(ABSOLUTE_PATH folder NORMALIZE)", True),
+        ("set(folder a)\ncmake_path(APPEND folder b OUTPUT_VARIABLE other)", True),
+        ("set(folder a)\ncmake_path(APPEND folder b)", False),
+        ("set(folder a)\nif(X)\nstring(APPEND folder /b)\nendif()", False),
+        ("set(folder a)\nlist(TRANSFORM folder PREPEND b/)", False),
+        ("set(folder a)\nget_filename_component(folder b ABSOLUTE)", False),
+        ("set(folder)\nfind_sources(folder)", False),
+    ],
+)
+def test_sources_are_known_unless_a_command_computes_them(code, is_known):
+    assert declared(f"{code}\n{declare('a', '${folder}')}").has_unknown_sources != is_known
+
+
+def test_a_missing_file_is_a_doubt_only_in_therock_itself():
+    assert found({GRAPH: None}).doubts == []
+    doubts = found({GRAPH: None}, {"CMakeLists.txt": "project(THEROCK)"}).doubts
+    missing = [GRAPH, *(PARTS[name].SOURCE for name in ("families", "tests", "test_owners", "pytorch", "jax"))]
+    assert doubts == [f"{path}: there is no such file; the snapshot stands in for it" for path in missing]
 
 
 def test_another_projects_cmake_files_are_not_read():

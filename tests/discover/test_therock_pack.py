@@ -19,9 +19,11 @@ from support.small_therock import (
     saving_plan,
     stage_jobs,
 )
+from support.therock_tables import SCRIPTS
 
 from control_plane import InputError, load_rules
-from control_plane.discover.therock import parts, snapshot
+from control_plane.discover.therock import families, jax, topology
+from control_plane.gather.earlier_rules import rules_at
 from control_plane.model.catalog import CatalogEntry
 from control_plane.model.location import Location
 from control_plane.pack.load import load_pack
@@ -135,28 +137,35 @@ def test_the_snapshot_stands_in_if_the_pack_cannot_be_compiled_with_the_checkout
     assert "A job group has this name too" in plan(rules=rules).warnings[0]
 
 
-def test_the_adapter_is_refused_without_discovery():
-    with pytest.raises(InputError, match='Add discover = "therock"'):
-        load_rules(child('replace = ["discover"]'))
+def test_the_adapter_alone_reads_the_build_and_leaves_the_packs_own_families():
+    own = """
+        format = 2
+        adapter = "therock"
+        platforms.linux = {}
+        targets.mine = {}
+        jobs.build_rocm.matrix = { platform = "platforms", stage = "stages" }
+    """
+    rules = loaded(SCRIPTS | {jax.SOURCE: "def broken("}, pack=write("own/pack.toml", own).parent.resolve())
+    assert (list(rules.targets.entries), rules.discovery.doubts) == (["mine"], ())
+    assert rules.stages.value(MATH, "needs") == (CORE,)
+    assert "hip-clr" in rules.components.value("rocfft", "needs")
 
 
-@pytest.fixture
-def only_the_build_is_read(monkeypatch):
-    """The made-up checkout has no Python tables."""
-    own = {name: part for name, part in parts.PARTS.items() if part.SOURCE in FILES}
-    monkeypatch.setattr(snapshot, "joined_parts", lambda get_part: _joined(own, get_part, monkeypatch))
+def test_a_caller_builds_the_first_stage_whatever_it_is_called():
+    renamed = {name: FILES[name].replace(CORE, "toolchain") for name in (topology.SOURCE, LINUX_JOBS, WINDOWS_JOBS)}
+    rules = loaded(renamed, pack="rocm-libraries")
+    assert built(rules, "projects/rocfft/a.c") == ({"toolchain", MATH}, {"toolchain", MATH})
 
 
-def _joined(own, get_part, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(parts, "PARTS", own)
-        return parts.joined_parts(get_part)
+def test_an_edit_to_a_table_that_no_checkout_gives_is_named():
+    (warning,) = plan(paths=[families.SOURCE, "core/a.c"]).warnings
+    assert warning.startswith(f"this plan lacks the edit to {families.SOURCE}")
+    assert plan(rules=loaded(SCRIPTS), paths=[families.SOURCE]).warnings == []
 
 
-@pytest.mark.usefixtures("only_the_build_is_read")
 def test_a_snapshot_gives_dry_runs_what_its_checkout_had(tmp_path):
     pack = child("")
-    in_checkout = loaded({WINDOWS_JOBS: stage_jobs(CORE, MATH, MEDIA)}, pack=pack)
+    in_checkout = loaded(SCRIPTS | {WINDOWS_JOBS: stage_jobs(CORE, MATH, MEDIA)}, pack=pack)
     assert cli("snapshot", "--rules", "./child").stdout == "wrote child/snapshot.json\n"
     (tmp_path / "empty").mkdir()
     without = load_rules(pack, tmp_path / "empty")
@@ -164,7 +173,6 @@ def test_a_snapshot_gives_dry_runs_what_its_checkout_had(tmp_path):
     assert built(without, "rocm-systems/projects/rocjpeg/a.c") == ({MEDIA}, {MEDIA})
 
 
-@pytest.mark.usefixtures("only_the_build_is_read")
 @pytest.mark.parametrize(
     ("files", "own", "error"),
     [
@@ -175,9 +183,19 @@ def test_a_snapshot_gives_dry_runs_what_its_checkout_had(tmp_path):
 )
 def test_no_snapshot_is_written_that_is_in_doubt_or_would_revive_an_entry(files, own, error):
     child(own)
-    checkout(files)
+    checkout(SCRIPTS | files)
     assert error in cli("snapshot", "--rules", "./child", status=2).stderr
     assert not Path("child/snapshot.json").exists()
+
+
+def test_a_pack_at_a_git_ref_has_its_own_snapshot(workspace):
+    pack = child("")
+    checkout(SCRIPTS)
+    cli("snapshot", "--rules", "./child")
+    workspace.commit({f"ci-rules/{path.name}": path.read_text() for path in pack.iterdir()})
+    current = load_rules(workspace.root / "ci-rules", workspace.root)
+    earlier, _ = rules_at("HEAD", current)
+    assert list(earlier.targets.entries) == list(current.targets.entries) != list(RULES.targets.entries)
 
 
 def test_a_childs_broken_snapshot_gives_way_to_the_built_in_one():

@@ -8,8 +8,19 @@ from pathlib import Path
 import pytest
 from support.running import plan as plan_of
 from support.running import write
+from support.therock_tables import (
+    BOTH,
+    CMAKE_TARGETS,
+    NIGHTLY,
+    PRESUBMIT,
+    TABLES,
+    cmake_targets,
+    code_of,
+    family,
+    variant,
+)
 
-from control_plane import load_rules
+from control_plane import InputError, load_rules
 from control_plane.discover.files import WorkingFiles
 from control_plane.discover.therock import (
     amdgpu_targets,
@@ -26,65 +37,6 @@ from control_plane.model.discovery import Source
 FFT = "math-libs/artifact-fft.toml"
 
 
-def family(name, runner="", targets=(), **more):
-    return {"family": name, "test-runs-on": runner, "fetch-gfx-targets": targets, "build_variants": ["release"]} | more
-
-
-def variant(name, suffix="", preset=""):
-    return {"build_variant_label": name, "build_variant_suffix": suffix, "build_variant_cmake_preset": preset}
-
-
-def line(version, **more):
-    return {"jax_ref": f"rocm-jaxlib-v{version}", "jax_repository": "ROCm/jax", "gfx_arch": "device-all"} | more
-
-
-PRESUBMIT, POSTSUBMIT, NIGHTLY = (
-    f"amdgpu_family_info_matrix_{tier}" for tier in ("presubmit", "postsubmit", "nightly")
-)
-BOTH = ["linux", "windows"]
-TABLES = {
-    families: {
-        "BUILD_RUNNER_LABELS": {
-            "linux": {"default": [{"label": "small", "weight": 1.0}], "sanitizer": [{"label": "large", "weight": 1.0}]},
-            "windows": {"default": [{"label": "win", "weight": 1.0}]},
-        },
-        "all_build_variants": {
-            "linux": {
-                "release": variant("release"),
-                "asan": variant("asan", "asan", "linux-release-asan"),
-                "host-asan": variant("host-asan", "host-asan", "linux-release-host-asan"),
-            },
-            "windows": {"release": variant("release", preset="windows-release")},
-        },
-        PRESUBMIT: {
-            "gfx94x": {"linux": family("gfx94X-dcgpu", "mi300", ["gfx942"], build_variants=["release", "asan"])},
-            "gfx110x": {"linux": family("gfx110X-all", "navi", ["gfx1100"]), "windows": family("gfx110X-all")},
-        },
-        POSTSUBMIT: {"gfx950": {"linux": family("gfx950-dcgpu", "mi350")}},
-        NIGHTLY: {"gfx125x": {"linux": family("gfx125X-dcgpu")}},
-    },
-    tests: {
-        "TEST_LABEL_GROUPS": {},
-        "test_matrix": {name: {"platform": BOTH} for name in ("sanity", "hipfft", "rocfft", "rocblas", "rocrand")},
-    },
-    pytorch: {
-        "RELEASE_PYTHON_VERSIONS": ["3.12", "3.15"],
-        "CI_PYTHON_VERSIONS": {"linux": ["3.12"], "windows": ["3.15"]},
-        "RELEASE_STABLE_PYTORCH_REFS": {"linux": ["release/3.0"], "windows": []},
-        "RELEASE_PYTORCH_REFS": {"linux": ["release/3.0", "nightly"], "windows": ["nightly"]},
-        "CI_PYTORCH_REFS": {"linux": ["release/3.0"], "windows": ["nightly"]},
-        "UNSUPPORTED_AMDGPU_FAMILIES": {"linux": {"release/3.0": {}}, "windows": {}},
-    },
-    jax: {
-        "RELEASE_PYTHON_VERSIONS": ["3.10", "3.12", "3.13"],
-        "CI_PYTHON_VERSIONS": {"linux": ["3.13"]},
-        "JAX_REF_CONFIGS": {"old": line("0.12.0"), "new": line("0.13.0", exclude_python_versions=["3.10"])},
-        "RELEASE_JAX_REFS": {"linux": ["old", "new"]},
-        "CI_JAX_REFS": {"linux": ["new"]},
-    },
-}
-
-
 class Checkout:
     """The working folder, with tables that a test may edit until it first plans."""
 
@@ -92,6 +44,7 @@ class Checkout:
         self.part = part
         self.tables = {own: deepcopy(TABLES.get(own)) for own in (families, part)}
         self.more_code = ""
+        write(amdgpu_targets.FILE, CMAKE_TARGETS)
 
     def __getitem__(self, name):
         return self.tables[self.part][name]
@@ -117,10 +70,6 @@ class Checkout:
     def saving(self, *labels, **more):
         savings = {"job_pruning": True, "stage_reuse_mode": "reuse-stage", "facts": {"assume_baseline": True}}
         return self.plan(*labels, **savings, **more)
-
-
-def code_of(tables):
-    return "".join(f"{name} = {table!r}\n" for name, table in tables.items())
 
 
 def rows(plan, group, *keys, platform="linux"):
@@ -158,11 +107,31 @@ def test_a_new_family_has_its_labels_and_its_build_targets():
     """
     write(amdgpu_targets.FILE, cmake)
     assert "gives the targets of gfx94X-dcgpu" in checkout.doubts()[0]
-    others = "therock_add_amdgpu_target(gfx1 Name FAMILY gfx94X-dcgpu gfx110X-all gfx950-dcgpu gfx125X-dcgpu)"
-    write(amdgpu_targets.FILE, cmake + others)
+    write(amdgpu_targets.FILE, cmake + CMAKE_TARGETS)
     assert "generic" not in built(checkout.plan())
     for label in ("spirv", "ci:generic", "ci:build:amdgcnspirv"):
         assert built(checkout.plan(label))[-1] == "generic"
+
+
+@pytest.mark.parametrize("cmake", [None, "add_gpu(gfx942 FAMILY gfx94X-dcgpu)", "if("])
+def test_build_targets_that_cannot_be_read_are_a_doubt_and_lose_no_family(cmake):
+    checkout = Checkout(families)
+    checkout[PRESUBMIT]["new"] = {"linux": family("new")}
+    Path(amdgpu_targets.FILE).unlink()
+    if cmake:
+        write(amdgpu_targets.FILE, cmake)
+    plan = checkout.plan(warnings=True)
+    (warning,) = plan.warnings
+    assert f"every component counts as changed: {amdgpu_targets.FILE}: " in warning
+    assert "new" in built(plan)
+
+
+@pytest.mark.parametrize(("labels", "inputs"), [(["gfx777"], {}), ([], {"linux_amdgpu_families": "gfx777"})])
+def test_asking_for_a_family_that_an_unreadable_table_may_hide_names_that_table(labels, inputs):
+    checkout = Checkout(families)
+    checkout.more_code = f"{PRESUBMIT}['gfx777'] = new_family()"
+    with pytest.raises(InputError, match=f"unknown family 'gfx777'.*{families.SOURCE}, line 6"):
+        checkout.plan(*labels, **inputs)
 
 
 def test_a_family_in_two_tables_is_built_as_the_first_says_and_is_as_the_last():
@@ -175,6 +144,7 @@ def test_a_familys_gates():
     checkout = Checkout(families)
     nightly, bump = {"nightly_check_only_for_family": True}, {"submodule_bump_tests_only": True}
     gates = {"nightly": nightly, "bump": bump, "both": nightly | bump, "full": {"run-full-tests-only": True}}
+    write(amdgpu_targets.FILE, CMAKE_TARGETS + cmake_targets(gates))
     for name, keys in gates.items():
         checkout[PRESUBMIT][name] = {"linux": family(name, "gpu", **keys)}
 
@@ -207,8 +177,8 @@ def test_a_new_variant(workspace):
     tables = deepcopy(TABLES[families])
     tables["all_build_variants"]["linux"]["debug"] = variant("debug", "dbg", "linux-debug")
     tables[PRESUBMIT]["gfx110x"]["linux"]["build_variants"] = ["debug"]
-    code = code_of(tables)
-    result = workspace.configure("pull_request", workspace.pull_request({families.SOURCE: code}), BUILD_VARIANT="debug")
+    payload = workspace.pull_request({families.SOURCE: code_of(tables), amdgpu_targets.FILE: CMAKE_TARGETS})
+    result = workspace.configure("pull_request", payload, BUILD_VARIANT="debug")
     config = json.loads(result.outputs["linux_build_config"])
     keys = ("dist_amdgpu_families", "artifact_group", "build_variant_suffix", "build_variant_cmake_preset")
     assert [config[key] for key in keys] == ["gfx110X-all", "multi-arch-dbg", "dbg", "linux-debug"]

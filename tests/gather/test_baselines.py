@@ -181,6 +181,21 @@ def test_nothing_is_asked_without_a_token(therock):
     assert therock.github.requests == therock.site.requests == []
 
 
+def test_the_snapshot_does_not_vouch_for_a_stored_stage(therock):
+    path = therock.workspace.root / "BUILD_TOPOLOGY.toml"
+    text = path.read_text()
+    therock.workspace.git("rm", path.name)
+    main = therock.push()
+    path.write_text(text)  # The store's files are named after its artifacts.
+    main.finish()
+    path.unlink()
+
+    run = therock.pull_request()
+
+    assert run.prebuilt == []
+    assert "the checkout has no BUILD_TOPOLOGY.toml" in str(run.plan)
+
+
 def test_no_store_is_listed_when_nothing_could_be_saved(therock):
     therock.push().finish()
     assert therock.pull_request({"CMakeLists.txt": "x"}).prebuilt == []

@@ -10,7 +10,8 @@ from control_plane.adapters.therock.drift import find_pack_drift
 from control_plane.adapters.therock.patches import patched_paths
 from control_plane.adapters.therock.runners import CONFIG_INPUT, runner_facts
 from control_plane.adapters.therock.store import Store
-from control_plane.discover.therock.topology import ARTIFACTS
+from control_plane.discover.therock import topology
+from control_plane.errors import ServiceError
 from control_plane.model.facts import Facts
 from control_plane.planning.outputs.results import Results
 
@@ -26,7 +27,10 @@ class ProjectAdapter(Adapter):
         return runner_facts(self.program, facts, root, warnings)
 
     def store(self, baseline: Results, platform: str, names: list[str]) -> Lacks:
-        return Store(baseline, self.program.discovery.catalogs[ARTIFACTS], platform, names).lacks
+        discovery = self.program.discovery
+        if topology.SOURCE in discovery.missing_files:  # The snapshot may be too old to vouch for a stage.
+            raise ServiceError(f"the checkout has no {topology.SOURCE} to say which files a stage makes")
+        return Store(baseline, discovery.catalogs[topology.ARTIFACTS], platform, names).lacks
 
     def build_options(self, call: Mapping[str, Any]) -> list[str]:
         # These only say where a project's sources are.

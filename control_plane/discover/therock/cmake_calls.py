@@ -13,17 +13,28 @@ from itertools import takewhile
 from control_plane.discover.files import Files
 from control_plane.discover.paths import joined
 from control_plane.discover.therock.cmake_syntax import Block, Branch, Command, statements
+from control_plane.discover.therock.entries import PLATFORMS
 from control_plane.errors import InputError
 from control_plane.model.discovery import ROOT
 
 LISTS_FILE = "CMakeLists.txt"
 CHECKOUT = "<checkout>"  # It stands for the checkout's absolute path.
-PLATFORMS = ("linux", "windows")
+BUILD_FOLDER = "<build>"  # It stands for the build folder, and for each folder in it. No commit holds their files.
 MAX_WORDS = 10_000  # In one command or variable.
 MAX_COMMANDS = 200_000
 
 _VARIABLE = re.compile(r"\$\{([\w.+/-]*)\}")
 _UNKNOWN = "<unknown>"
+_BUILT_IN_VARIABLES = {
+    "CMAKE_SOURCE_DIR": [CHECKOUT],
+    "THEROCK_SOURCE_DIR": [CHECKOUT],
+    "CMAKE_BINARY_DIR": [BUILD_FOLDER],
+    "CMAKE_CURRENT_BINARY_DIR": [BUILD_FOLDER],
+    "THEROCK_BINARY_DIR": [BUILD_FOLDER],
+}
+# These may set a variable that they name, to a value that is not worked out.
+_COMPUTING_COMMANDS = ("file", "get_filename_component", "string")
+_COMPUTING_MODES = {"cmake_path": ("APPEND", "APPEND_STRING", "SET"), "list": ("TRANSFORM",)}
 _ONLY_TRUE_ON = {
     "WIN32": "windows",
     "UNIX": "linux",
@@ -85,7 +96,7 @@ class CallFinder:
 
     def find(self) -> list[Call]:
         """Return the calls in the order in which CMake meets them."""
-        variables: _Variables = ChainMap({"CMAKE_SOURCE_DIR": [CHECKOUT], "THEROCK_SOURCE_DIR": [CHECKOUT]})
+        variables: _Variables = ChainMap(dict(_BUILT_IN_VARIABLES))
         try:
             self._enter(ROOT, _Scope(folders=(), platforms=PLATFORMS, variables=variables))
         except RecursionError:
@@ -112,7 +123,9 @@ class CallFinder:
                 self._follow_block(statement, scope)
 
     def _follow_command(self, command: Command, scope: _Scope) -> None:
-        if command.name == "set":
+        if _computes_a_value(command):
+            _mark_as_computed(command.words(), scope)
+        elif command.name == "set":
             _set(command.words(), scope)
         elif command.name == "list":
             _change_list(command.words(), scope)
@@ -233,6 +246,21 @@ def _change_list(words: list[str], scope: _Scope) -> None:
         before = [f"${{{name}}}"] if name in scope.variables else []
         added = words[3:] if words[0] == "INSERT" else words[2:]
         scope.variables[name] = _filled([*before, *added], scope)
+
+
+def _computes_a_value(command: Command) -> bool:
+    if command.name in _COMPUTING_MODES:
+        return next(iter(command.words()), "") in _COMPUTING_MODES[command.name]
+    return command.name in _COMPUTING_COMMANDS
+
+
+def _mark_as_computed(words: list[str], scope: _Scope) -> None:
+    """Let each variable that a command may set hold an unknown word too."""
+    if "OUTPUT_VARIABLE" in words:
+        words = words[words.index("OUTPUT_VARIABLE") :]
+    for word in words:
+        if word in scope.variables:
+            scope.variables[word] = list(dict.fromkeys([*scope.variables[word], _UNKNOWN]))
 
 
 def _set_external_source(words: list[str], scope: _Scope) -> None:

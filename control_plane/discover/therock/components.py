@@ -3,17 +3,19 @@
 Each subproject is one. So is each folder that declares several, under a name that ends in a slash, and they need it.
 """
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from control_plane.discover.files import Files
 from control_plane.discover.paths import folders_above, joined, pattern_for
 from control_plane.discover.protocol import Catalogs, Found
+from control_plane.discover.submodules import submodules
 from control_plane.discover.therock import topology
-from control_plane.discover.therock.cmake_calls import LISTS_FILE, PLATFORMS, is_known
+from control_plane.discover.therock.cmake_calls import LISTS_FILE, is_known
 from control_plane.discover.therock.declarations import Declaration, Provision, read_declarations
+from control_plane.discover.therock.entries import PLATFORMS
 from control_plane.discover.therock.stage_order import StageOrder
+from control_plane.errors import clip
 from control_plane.model.catalog import COMPONENTS, STAGES, CatalogEntry
 from control_plane.model.discovery import ROOT
 from control_plane.model.location import Location
@@ -21,8 +23,6 @@ from control_plane.model.values import Value, as_list
 
 SOURCE = "cmake/therock_subproject.cmake"  # It defines TheRock's functions. Any project may have a CMakeLists.txt.
 HAS_COMPUTED_NEEDS = "has_computed_needs"  # Such a subproject's edges are known only if the consumer graph lists it.
-
-_SUBMODULES_FILE = ".gitmodules"
 
 
 @dataclass(kw_only=True)
@@ -39,13 +39,30 @@ def read(files: Files, known: Catalogs) -> Found:
     """Return the components, with the edges that the CMake files state."""
     declarations, provisions = read_declarations(files)
     artifacts = known[topology.ARTIFACTS]
-    doubts = []
+    entries = _Maker(declarations, provisions, artifacts, known[STAGES]).entries(submodules(files))
+    return Found(catalogs={COMPONENTS: entries}, doubts=list(_gaps(declarations, provisions, artifacts)))
+
+
+def _gaps(
+    declarations: Mapping[str, Declaration], provisions: list[Provision], artifacts: Collection[str]
+) -> Iterator[str]:
+    """Yield a doubt for each sign that the CMake files say more than was read."""
+    for name, declared in declarations.items():
+        place = f"{declared.file}, line {declared.line}"
+        if declared.has_unknown_sources:
+            yield f"{place}: the EXTERNAL_SOURCE_DIR of {name} cannot be told without running CMake"
+        for need in _undeclared(declared.needs, declarations):
+            yield f"{place}: {name} needs {clip(need, 80)}, whose declaration was not found"
     for provision in provisions:
+        file = joined(provision.folder, LISTS_FILE)
         if provision.artifact not in artifacts:
-            file = joined(provision.folder, LISTS_FILE)
-            doubts.append(f"{file}: it provides the artifact {provision.artifact}, which {topology.SOURCE} lacks")
-    entries = _Maker(declarations, provisions, artifacts, known[STAGES]).entries(_submodules(files))
-    return Found(catalogs={COMPONENTS: entries}, doubts=doubts)
+            yield f"{file}: it provides the artifact {provision.artifact}, which {topology.SOURCE} lacks"
+        for name in _undeclared(provision.listed, declarations):
+            yield f"{file}: the artifact {provision.artifact} lists {clip(name, 80)}, whose declaration was not found"
+
+
+def _undeclared(names: Iterable[str], declared: Collection[str]) -> list[str]:
+    return sorted({name for name in names if is_known(name) and name not in declared})
 
 
 class _Maker:
@@ -69,11 +86,11 @@ class _Maker:
                 self._declared_in.setdefault(folder, []).append(name)
         self._shared_folders = self._find_shared_folders()
 
-    def entries(self, submodules: set[str]) -> dict[str, CatalogEntry]:
+    def entries(self, submodule_folders: set[str]) -> dict[str, CatalogEntry]:
         for provision in self._provisions:
             self._add_provision(provision)
         self._add_unlisted_subprojects()
-        self._add_borrowed_paths(submodules)
+        self._add_borrowed_paths(submodule_folders)
         for subproject in self._subprojects.values():
             subproject.stages = self._stages_of(subproject)
             subproject.paths |= subproject.declared.folders.difference(self._shared_folders)
@@ -120,7 +137,7 @@ class _Maker:
                     subproject.artifacts.add(provision.artifact)
                     subproject.paths.update(provision.descriptors)
 
-    def _add_borrowed_paths(self, submodules: set[str]) -> None:
+    def _add_borrowed_paths(self, submodule_folders: set[str]) -> None:
         """Give each subproject the paths that its declaration names, if they are another's or a whole small submodule.
 
         Any other named path stays with no owner, since the CMake files do not tell who else uses it.
@@ -130,7 +147,7 @@ class _Maker:
             owned |= subproject.declared.sources
         owned.discard(ROOT)
         holding_sources = {folder for path in owned for folder in folders_above(path)}
-        small_submodules = submodules - holding_sources
+        small_submodules = submodule_folders - holding_sources
         for subproject in self._subprojects.values():
             for path in subproject.declared.named_paths:
                 if path in small_submodules or not owned.isdisjoint([path, *folders_above(path)]):
@@ -207,12 +224,6 @@ class _Maker:
                 at = Location(file=LISTS_FILE)
                 found[f"{platform}-configure"] = CatalogEntry(values=values, platforms=(platform,), at=at)
         return found
-
-
-def _submodules(files: Files) -> set[str]:
-    if not files.has(_SUBMODULES_FILE):
-        return set()
-    return set(re.findall(r"(?m)^[ \t]*path[ \t]*=[ \t]*(\S+)", files.text(_SUBMODULES_FILE)))
 
 
 def _top_folders(folders: Iterable[str]) -> set[str]:

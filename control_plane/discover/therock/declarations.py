@@ -5,7 +5,15 @@ from dataclasses import dataclass, field
 
 from control_plane.discover.files import Files
 from control_plane.discover.paths import is_outside, joined, lies_in
-from control_plane.discover.therock.cmake_calls import CHECKOUT, LISTS_FILE, Call, CallFinder, is_known, path_meant_by
+from control_plane.discover.therock.cmake_calls import (
+    BUILD_FOLDER,
+    CHECKOUT,
+    LISTS_FILE,
+    Call,
+    CallFinder,
+    is_known,
+    path_meant_by,
+)
 from control_plane.errors import InputError
 
 _DECLARE = "therock_cmake_subproject_declare"
@@ -27,6 +35,7 @@ class Declaration:
     folders: set[str] = field(default_factory=set)  # Those that declare it.
     platforms: set[str] = field(default_factory=set)
     sources: set[str] = field(default_factory=set)
+    has_unknown_sources: bool = False
     files: set[str] = field(default_factory=set)  # Its hooks and patches.
     named_paths: set[str] = field(default_factory=set)  # Every path of the checkout among its arguments.
     needs: set[str] = field(default_factory=set)
@@ -70,7 +79,10 @@ def _add_call(declaration: Declaration, name: str, call: Call, files: Files) -> 
     arguments = _by_keyword(call)
     declaration.folders.add(call.folder)
     declaration.platforms.update(call.platforms)
-    declaration.sources.update(_paths(arguments.get("EXTERNAL_SOURCE_DIR", []), call))
+    sources = arguments.get("EXTERNAL_SOURCE_DIR", [])
+    declaration.sources.update(_paths(sources, call))
+    if not sources or not all(map(is_known, sources)):
+        declaration.has_unknown_sources = True
     declaration.named_paths.update(_paths_named_by(call))
     for keyword in ("BUILD_DEPS", "RUNTIME_DEPS"):
         declaration.needs.update(word.lower() for word in arguments.get(keyword, ()))
@@ -111,7 +123,7 @@ def _by_keyword(call: Call) -> dict[str, list[str]]:
 
 def _paths(words: list[str], call: Call) -> list[str]:
     """Return the paths that some arguments mean. What lies in the build folder is in no commit, and is left out."""
-    paths = [path_meant_by(word, call.folder) for word in words if is_known(word)]
+    paths = [path_meant_by(word, call.folder) for word in words if is_known(word) and BUILD_FOLDER not in word]
     return [path for path in paths if not is_outside(path)]
 
 

@@ -67,9 +67,15 @@ _Families = dict[Name, Annotated[dict[Platform, _Family], Field(min_length=1)]]
 
 def read(files: Files, known: Catalogs) -> Found:
     """Return the catalogs `targets`, `variants` and `platforms`."""
-    reader = _FamilyTables(PythonTables(files, SOURCE), amdgpu_targets.targets_by_family(files))
+    doubts = []
+    try:
+        build_targets = amdgpu_targets.targets_by_family(files)
+    except InputError as error:  # The families are still worth more than the snapshot's.
+        build_targets = {}
+        doubts.append(str(error))
+    reader = _FamilyTables(PythonTables(files, SOURCE), build_targets)
     catalogs = {"targets": reader.families(), "variants": reader.variants(), "platforms": reader.platforms()}
-    return Found(catalogs=catalogs, doubts=reader.doubts)
+    return Found(catalogs=catalogs, doubts=[*doubts, *reader.doubts])
 
 
 class _FamilyTables:
@@ -106,7 +112,7 @@ class _FamilyTables:
                 values[key] = value
         if family.family in self._build_targets:
             values["build_targets"] = self._build_targets[family.family]
-        elif self._build_targets:
+        elif self._build_targets:  # Otherwise one doubt speaks for all families.
             problem = f"no plain call in {amdgpu_targets.FILE} gives the targets of {family.family}"
             self.doubts.append(self._tables.message((*keys, "family"), problem))
 

@@ -1,6 +1,6 @@
 """The parts in which TheRock is read. Each comes whole from the checkout, or whole from the snapshot."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Protocol
 
@@ -44,6 +44,9 @@ PARTS: dict[str, Part] = {
     "wheel_tests": wheel_tests,
 }
 
+# These give the stages and the graph. The others are the tables of TheRock's scripts.
+BUILD_PARTS = ("topology", "stage_jobs", "components", "consumer_graph")
+
 # Only the script that control-plane replaces reads these, so TheRock may delete their files.
 OPTIONAL_PARTS = ("wheel_tests",)
 
@@ -53,11 +56,11 @@ _JOINS = {"stage_jobs": stage_jobs.join, "consumer_graph": consumer_graph.join}
 PartGetter = Callable[[str, Catalogs], Found]  # From a part's name, and what is known so far, to that part.
 
 
-def joined_parts(get_part: PartGetter) -> Found:
-    """Return the catalogs and doubts of all parts."""
+def joined_parts(names: Iterable[str], get_part: PartGetter) -> Found:
+    """Return the catalogs and doubts of these parts."""
     known: dict[str, dict[str, CatalogEntry]] = {}
     doubts: list[str] = []
-    for name in PARTS:
+    for name in names:
         found = get_part(name, known)
         _add(found.catalogs, known)
         doubts += found.doubts

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from control_plane.discover.files import Files, Shape
 from control_plane.discover.protocol import Catalogs, Found
-from control_plane.discover.therock.cmake_calls import PLATFORMS
+from control_plane.discover.therock.entries import PLATFORMS
 from control_plane.errors import InputError
 from control_plane.model.base import parse
 from control_plane.model.catalog import STAGES, CatalogEntry

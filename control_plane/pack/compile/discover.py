@@ -28,8 +28,9 @@ def read_sources(root: Node) -> tuple[Source, ...]:
         else:
             reader = item.choice("source", _NAMED_READERS)
             sources.append(Source(reader=reader, at=item.at, pack_folders=pack_folders))
+    # The adapter judges stored stages by the checkout's build, so that is read with or without `discover`.
     if root["adapter"].text() == _THEROCK and all(source.reader != _THEROCK for source in sources):
-        root["adapter"].fail(f'It needs the checkout\'s stages and edges. Add discover = "{_THEROCK}" beside it.')
+        sources.append(Source(reader=_THEROCK, at=root["adapter"].at, pack_folders=pack_folders, only_the_build=True))
     return tuple(sources)
 
 
