@@ -204,6 +204,7 @@ DESCRIPTIONS = {
     "ManifestChanges": {
         "compared": "The shared files, and the folders of deleted members, whose whole effect `members` gives.",
         "members": "The members that change through a file outside their own paths.",
+        "together": "The lists of files that were judged as one. In `members`, the first stands for them all.",
         "everything": "Each change that affects every member, with its file.",
         "doubts": "Each file that could not be read or compared, with the cause.",
     },
