@@ -123,7 +123,7 @@ def _discover(workspaces: list[Workspace]) -> str:
 
 def _entries_for_named_documents(files: Files, workspaces: list[Workspace], choices: _Choices) -> str:
     """Return TOML that gives each member the documents that its code names."""
-    members = {}
+    members: dict[str, str] = {}
     for workspace in workspaces:
         members |= {member.package.folder: component_name(member.package.component) for member in workspace.members}
     sources = _matching(choices.sources, files.paths)
