@@ -129,8 +129,10 @@ class Discovery:
         """Return the components' `needs`, with an edge for each link that starts or ends at a part."""
         edges = {name: dict.fromkeys(ends) for name, ends in needs.edges.items()}
         for link in self.links:
-            if link.user.component != link.used.component:
-                edges[link.user.component][link.used.component] = None
+            user, used = link.user.component, link.used.component
+            are_components = user in edges and used in edges  # A pack may have replaced one.
+            if are_components and user != used and not link.is_between_wholes:
+                edges[user][used] = None
         return Graph({name: list(ends) for name, ends in edges.items()})
 
     @cached_property

@@ -324,3 +324,10 @@ def test_a_user_changes_exactly_if_its_closure_does(seed):
         base = Usage(items=items, users=users)
         head = Usage(items=head_items, users=users | {Part("x"): some_names()})
         assert set(changed_users(base, head)) == {part for part in users if closure(base, part) != closure(head, part)}
+
+
+@pytest.mark.parametrize(("member", "neighbour"), [("crates/kit", "crates/base"), ("crates/base", "crates/kit")])
+def test_a_replaced_member_takes_its_links_with_it(tmp_path, member, neighbour):
+    repo = Monorepo(tmp_path, FILES, more_rules=f"""replace = ['components."{member}"']""")
+    assert repo.affected_by_paths(f"{member}/a.rs") == ALL - {member}
+    assert member not in repo.cli("explain", neighbour).stdout

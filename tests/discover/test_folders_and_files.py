@@ -197,3 +197,10 @@ def test_a_pack_may_name_the_members_that_an_unreadable_file_hides(tmp_path):
 def test_a_pack_that_builds_on_a_hidden_member_still_loads(tmp_path, rules):
     repo = Monorepo(tmp_path, {"graph.json": "{"}, '{ file = "graph.json" }', more_rules=rules)
     assert "a" in repo.affected_by_paths("b/code.py")
+
+
+@pytest.mark.parametrize("key", ["", ".paths"])
+def test_the_files_of_a_replaced_member_go_to_the_one_around_it(tmp_path, key):
+    rules = f"""replace = ['components."plugins/a/extra"{key}']"""
+    repo = Monorepo(tmp_path, TREE, '{ folders = "plugins/**", marker = "plugin.yaml" }', rules)
+    assert repo.affected_by_paths("plugins/a/extra/e.py") == {"plugins/a"}

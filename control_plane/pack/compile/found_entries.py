@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from control_plane.errors import clip, unknown
-from control_plane.model.catalog import KEYS, PLATFORMS, CatalogEntry, Setting
+from control_plane.model.catalog import COMPONENTS, KEYS, PLATFORMS, CatalogEntry, Setting
 from control_plane.model.discovery import Discovery
 from control_plane.model.key_paths import KeyPath
 from control_plane.model.values import Pool, Value, as_list
@@ -124,12 +124,24 @@ class FoundEntries:
     def _remove(self, path: KeyPath) -> None:
         catalog, *keys = map(str, path)
         entries = self._catalogs[catalog]
+        if catalog == COMPONENTS and keys and keys[0] in entries and keys[1:] in ([], ["paths"]):
+            _give_back_paths(entries, keys[0])
         if not keys:
             entries.clear()
         elif len(keys) == 1:
             entries.pop(keys[0], None)
         elif keys[0] in entries:
             entries[keys[0]] = _without_key(entries[keys[0]], keys[1:])
+
+
+def _give_back_paths(components: _Entries, name: str) -> None:
+    """Let the members around one have its files again. Taken out and owned by nobody, they would be ignored."""
+    taking_out = {f"!{pattern}" for pattern in as_list(components[name].values.get("paths", ()))}
+    for other, entry in components.items():
+        paths = as_list(entry.values.get("paths", ()))
+        if not taking_out.isdisjoint(paths):
+            kept = tuple(pattern for pattern in paths if pattern not in taking_out)
+            components[other] = replace(entry, values={**entry.values, "paths": kept})
 
 
 def without_names(value: Value, names: Collection[str]) -> Value:
