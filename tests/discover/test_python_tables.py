@@ -153,6 +153,7 @@ def test_a_change_to_what_a_table_is_made_from():
         ("other = table\ntable = other", "it is made from itself"),
         ("table = " + "[" * 500 + "]" * 500, "it is not valid Python"),
         ("table = " + "+".join(["a"] * 20_000), "nested too deeply"),
+        ("table = f'{0x" + "f" * 5000 + "}'", "it has a number of more than 1,000 digits"),
         ("#" * 2_000_000, "it has more than 1,048,576 characters"),
     ],
     ids=lambda value: str(value)[:40],

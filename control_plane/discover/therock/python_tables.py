@@ -1,6 +1,7 @@
 """Reads the tables at the top level of a Python module. The module is parsed, and never run."""
 
 import ast
+import re
 import warnings
 from collections.abc import Collection
 from functools import cache, lru_cache
@@ -18,6 +19,8 @@ from control_plane.model.key_paths import KeyPath, dotted
 from control_plane.model.location import Location
 
 MAX_CHARACTERS = MEBIBYTE  # TheRock's longest script with a table has 50,000.
+# Python parses a number of any length in another base, and then refuses to print it.
+_OVERLONG_NUMBER = re.compile(r"0[xob][0-9a-f_]{1001}", re.IGNORECASE)
 
 T = TypeVar("T")
 
@@ -36,6 +39,8 @@ class PythonTables:
         text = files.text(path)
         if len(text) > MAX_CHARACTERS:
             raise InputError(f"{path}: it has more than {MAX_CHARACTERS:,} characters")
+        if _OVERLONG_NUMBER.search(text):
+            raise InputError(f"{path}: it has a number of more than 1,000 digits")
         self._names = _module_names(text, path)
         self._values: dict[str, Any] = {}
 

@@ -41,7 +41,7 @@ PACK = Section(
         "extends": Key("text", "The parent pack: a built-in name, or a relative folder."),
         "replace": Key("texts", "Dotted keys, such as `skip` or `jobs.lint`, of which nothing is inherited."),
         "repository": Key("text", "The repository that dry runs suppose, as `OWNER/NAME`."),
-        "adapter": Key("text", "Reads a project's runner overrides, stored files and patches.", ("therock",)),
+        "adapter": Key("text", "Reads a project's build, runner overrides, stored files and patches.", ("therock",)),
         "ignore": Key("texts", "Patterns of paths that count for nothing. They apply before all others."),
         "push_base": Key(
             "text",
