@@ -8,6 +8,7 @@ import pytest
 from support.monorepo import Monorepo, affected_in
 from support.project import Project
 from support.running import cli_plan, write
+from support.workspace import HOME
 
 import control_plane
 from control_plane.discover.protocol import Item, Usage
@@ -61,7 +62,8 @@ def test_a_lock_narrows_only_when_both_sides_are_compared(repo):
     plan = repo.plan(lock(leaf="1.0.1"))
     assert plan["outputs"] == {"changed": "crates/base", "affected": "crates/app,crates/base"}
     assert repo.affected_by_paths("Cargo.lock") == ALL
-    assert affected_in(cli_plan("--base", "main", "--changed", "crates/other/a.rs", cwd=repo.root)) == {"crates/other"}
+    other_change = cli_plan("--base", "main", "--changed", "crates/other/Cargo.toml", cwd=repo.root)
+    assert affected_in(other_change) == {"crates/other"}
     replayed = repo.cli("replay", "--commits", "main..topic", "--format", "jsonl").stdout
     assert json.loads(replayed)["plan"]["outputs"] == plan["outputs"]
 
@@ -74,11 +76,57 @@ def test_a_real_run_compares_the_lock_and_replays_from_its_fixture(repo):
     assert cli_plan(write(repo.folder / "run.json", run.facts), cwd=repo.root) == run.plan
 
 
+def test_a_shallow_merge_group_compares_the_lock_for_its_earlier_entries_too(repo, github):
+    repo.git("checkout", "--detach")
+    moved = lock(leaf="1.0.1")
+    commits = [repo.base, repo.commit(moved), repo.commit({"Cargo.lock": moved["Cargo.lock"] + "# A comment."})]
+    repo.clone(depth=2)
+    remote = github.repos[HOME]
+    for branch, parent, sha in zip(["main", "first", "second"], [None, *commits], commits, strict=False):
+        remote.commit(branch, {"Cargo.lock": sha}, parent=parent, sha=sha)
+    payload = {"merge_group": {"base_ref": "refs/heads/main", "base_sha": commits[1], "head_sha": commits[2]}}
+    run = repo.configure("merge_group", payload, cwd=repo.root, **github.env)
+    assert run.outputs["affected"] == "crates/app,crates/base"
+
+
+def test_a_new_member_that_the_checkout_lacks_is_named(repo):
+    payload = repo.pull_request(crate("new"))
+    repo.git("checkout", "main")
+    run = repo.configure("pull_request_target", payload, cwd=repo.root)
+    assert "the checkout lacks the new member crates/new" in run.warnings
+
+
 def test_a_sparse_checkout_has_every_member(repo):
     payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
     repo.git("sparse-checkout", "set", "ci-rules")
     assert not (repo.root / "crates").exists()
     assert repo.configure("pull_request", payload, cwd=repo.root).outputs["affected"] == "crates/app,crates/base"
+
+
+def partial_clone(repo):
+    """Go on in the clone that actions/checkout makes for `sparse-checkout`. It has the content of the pack alone."""
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.clone("--filter=blob:none", "--no-checkout", depth=2)
+    repo.git("sparse-checkout", "set", "--no-cone", "ci-rules")
+    repo.git("checkout")
+
+
+def test_a_partial_clone_fetches_all_manifests_in_one_request(repo):
+    payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
+    partial_clone(repo)
+    packs_before = set(repo.root.glob(".git/objects/pack/*.pack"))
+    assert repo.configure("pull_request", payload, cwd=repo.root).outputs["affected"] == "crates/app,crates/base"
+    fetched = set(repo.root.glob(".git/objects/pack/*.pack")) - packs_before
+    assert len(fetched) <= 2  # The manifests, and the lock.
+
+
+def test_a_manifest_that_a_partial_clone_cannot_fetch_affects_everything(repo):
+    payload = repo.pull_request({"crates/base/src/lib.rs": "// new"})
+    partial_clone(repo)
+    repo.git("remote", "set-url", "origin", str(repo.folder / "gone"))
+    run = repo.configure("pull_request", payload, cwd=repo.root)
+    assert affected_in(run.plan) >= ALL
+    assert "Cargo.toml: the sparse checkout lacks it, and git fetch" in run.warnings
 
 
 def test_a_command_in_a_subfolder_reads_the_whole_repository(repo):
@@ -127,6 +175,18 @@ def test_a_lock_on_one_side_only_affects_everything(repo):
     assert repo.affected({"Cargo.lock": None}) == ALL
 
 
+def test_a_deleted_lock_counts_though_the_pack_ignores_it(tmp_path):
+    assert Monorepo(tmp_path, FILES, more_rules='ignore = ["*.lock"]').affected({"Cargo.lock": None}) == ALL
+
+
+@pytest.mark.parametrize("manifest", ["Cargo.toml", "crates/other/Cargo.toml"])
+def test_a_change_that_breaks_a_manifest_keeps_the_members_and_their_names(tmp_path, manifest):
+    rules = 'jobs.one = { matrix.member = { from = "affected", when.item.package = "other" }, run = "make" }'
+    plan = Monorepo(tmp_path, FILES, more_rules=rules).plan({manifest: "[broken"})
+    assert affected_in(plan) == ALL
+    assert plan["jobs"]["one"]["matrix"] == [{"member": "crates/other"}]
+
+
 def test_a_job_over_the_members_has_a_row_even_with_no_manifest_at_all(tmp_path):
     plan = Monorepo(tmp_path, {}).plan({"a.rs": ""})
     assert affected_in(plan) == {"."}
@@ -152,6 +212,20 @@ def test_an_entry_that_has_lost_its_member_affects_everything(tmp_path, name):
     assert "no member has this folder" in plan["warnings"][0]
 
 
+@pytest.mark.parametrize("outer", ["apps/desk", "apps/desk/rust"])
+def test_a_workspace_inside_a_member_keeps_the_files_that_serve_all_its_members(tmp_path, outer):
+    def inside(files):
+        return {f"apps/desk/rust/{path}": text for path, text in files.items()}
+
+    sources = f'[{{ folders = ["{outer}", "web"] }}, {{ workspace = "cargo", root = "apps/desk/rust" }}]'
+    repo = Monorepo(tmp_path, inside(FILES) | {"web/a.js": ""}, sources)
+    assert repo.affected(inside(lock(leaf="1.0.1"))) == {outer, *inside({"crates/app": "", "crates/base": ""})}
+    assert repo.affected(inside({"crates/other/a.rs": ""})) == {outer, "apps/desk/rust/crates/other"}
+    assert repo.affected(inside({"rust-toolchain.toml": ""})) == {outer, *inside(dict.fromkeys(ALL))}
+    text = " ".join(repo.cli("explain", "apps/desk/rust/crates/kit", "--base", "main").stdout.split())
+    assert "rust-toolchain.toml serves all of the workspace that holds apps/desk/rust/crates/kit" in text
+
+
 def test_any_folder_can_be_a_member(tmp_path):
     folders = {"keys": "./keys", "a b,c": "a%20b%2Cc", "c++": "c++", "(x)|$": "(x)|$", "!é": "!é"}
     files = {"Cargo.toml": f"[workspace]\nmembers = {json.dumps(list(folders), ensure_ascii=False)}\n"}
@@ -172,6 +246,17 @@ def test_explain_shows_the_manifest_line_and_the_locked_package(repo):
     for subject in ("crates/app", "crates/base", "Cargo.lock"):
         text = " ".join(repo.cli("explain", subject, "--base", "main").stdout.split())
         assert re.search("now uses leaf 1.0.1 .*in place of leaf 1.0.0", text)
+
+
+def test_explain_names_each_of_the_files_that_are_judged_together(tmp_path):
+    module = "module x.test/{}\ngo 1.22\nrequire x.test/leaf {}\n".format
+    files = {f"{name}/go.mod": module(name, "v1.0.0") for name in "abc"} | {"go.work": "use ./a\nuse ./b\nuse ./c"}
+    repo = Monorepo(tmp_path, files, '"go"')
+    repo.branch({"a/go.mod": files["a/go.mod"] + "// A comment.", "b/go.mod": module("b", "v1.1.0")})
+    text = " ".join(repo.cli("explain", "c", "--base", "main").stdout.split())
+    assert "now uses x.test/leaf v1.1.0 (a/go.mod or b/go.mod)" in text
+    text = " ".join(repo.cli("explain", "b/go.mod", "--base", "main").stdout.split())
+    assert "c uses the workspace's versions" in text
 
 
 def test_explain_shows_the_way_to_each_row_of_a_job(tmp_path):
@@ -239,3 +324,10 @@ def test_a_user_changes_exactly_if_its_closure_does(seed):
         base = Usage(items=items, users=users)
         head = Usage(items=head_items, users=users | {Part("x"): some_names()})
         assert set(changed_users(base, head)) == {part for part in users if closure(base, part) != closure(head, part)}
+
+
+@pytest.mark.parametrize(("member", "neighbour"), [("crates/kit", "crates/base"), ("crates/base", "crates/kit")])
+def test_a_replaced_member_takes_its_links_with_it(tmp_path, member, neighbour):
+    repo = Monorepo(tmp_path, FILES, more_rules=f"""replace = ['components."{member}"']""")
+    assert repo.affected_by_paths(f"{member}/a.rs") == ALL - {member}
+    assert member not in repo.cli("explain", neighbour).stdout

@@ -95,7 +95,7 @@ def test_an_ignored_file_that_a_change_breaks_or_deletes_affects_everything(tmp_
 
     plan = repo.plan({"graph.json": content})
 
-    assert affected_in(plan) == {"."}
+    assert affected_in(plan) == ALL
     assert "graph.json" in plan["warnings"][0]
 
 
@@ -165,3 +165,42 @@ def test_a_file_that_cannot_be_followed_is_a_doubt(tmp_path, data, cause):
 def test_a_mistake_in_the_pack_does_not_load(source, message):
     with pytest.raises(InputError, match=message):
         pack(f"discover = {source}\njobs.test = {{}}")
+
+
+def test_a_pack_may_name_the_members_that_an_unreadable_file_hides(tmp_path):
+    rules = """
+    jobs.one = { when.affected = "a", run = "make" }
+    jobs.two = { row.files = "{components.b.changed_files}", run = "make" }
+    jobs.three = { row.folder = "{components.c.folder}", run = "make" }
+    components.site = { paths = ["www"], needs = ["d"] }
+    """
+    repo = Monorepo(tmp_path, {"graph.json": "{"}, '{ file = "graph.json" }', more_rules=rules)
+    plan = repo.plan({"a/code.py": ""})
+    assert affected_in(plan) >= {"a", "b", "c", "d", "site"}
+    assert {decision["action"] for decision in plan["jobs"].values()} == {"run"}
+    assert "graph.json: it is not valid JSON" in plan["warnings"][0]
+
+    repo.commit({"graph.json": '{"a": []}'})
+    assert "unknown component 'd'" in repo.cli("plan", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "rules",
+    [
+        'components.copy = { like = "a", paths = ["www"] }',
+        'components.a.paths = ["!a/docs"]',
+        'components.a.except = ["b"]',
+        'replace = ["components.a.needs"]',
+        'facts.used = { from = ["a"], follow = "needs" }',
+    ],
+)
+def test_a_pack_that_builds_on_a_hidden_member_still_loads(tmp_path, rules):
+    repo = Monorepo(tmp_path, {"graph.json": "{"}, '{ file = "graph.json" }', more_rules=rules)
+    assert "a" in repo.affected_by_paths("b/code.py")
+
+
+@pytest.mark.parametrize("key", ["", ".paths"])
+def test_the_files_of_a_replaced_member_go_to_the_one_around_it(tmp_path, key):
+    rules = f"""replace = ['components."plugins/a/extra"{key}']"""
+    repo = Monorepo(tmp_path, TREE, '{ folders = "plugins/**", marker = "plugin.yaml" }', rules)
+    assert repo.affected_by_paths("plugins/a/extra/e.py") == {"plugins/a"}

@@ -7,13 +7,13 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from control_plane.common.writing import write_together
 from control_plane.report.document import show
 from control_plane.workflow.adopt.adoption import plan_adoption
 from control_plane.workflow.adopt.draft.savings import savings
 from control_plane.workflow.adopt.report import adoption_report
 from control_plane.workflow.adopt.target import read_target
 from control_plane.workflow.generate.address import UNKNOWN
-from control_plane.workflow.generate.files import write_together
 
 _NO_ADDRESS = (
     "this package was not installed from GitHub, so the workflow cannot know where the Action is; "

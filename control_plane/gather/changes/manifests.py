@@ -4,6 +4,7 @@ from typing import Any
 
 from control_plane.clients.git import Diff, Git
 from control_plane.errors import ServiceError
+from control_plane.model.catalog import COMPONENTS
 from control_plane.model.discovery import Discovery, ManifestChanges
 
 
@@ -14,6 +15,22 @@ def diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
     if manifests:
         facts["manifest_changes"] = _compared(diff, discovery, git, manifests[0])
     return facts
+
+
+def run_diff_facts(diff: Diff, discovery: Discovery, git: Git) -> dict[str, Any]:
+    """Return the facts of a real run's diff, with a doubt for each member that only the change's head has.
+
+    That happens where the base is checked out, as for `pull_request_target`.
+    """
+    facts = diff_facts(diff, discovery, git)
+    changes = facts.get("manifest_changes")
+    if changes is None:
+        return facts
+    doubts = list(changes.doubts)
+    new_members = {member.component for member in changes.members}.difference(discovery.catalogs[COMPONENTS])
+    for name in sorted(new_members):
+        doubts.append(f"the checkout lacks the new member {name}, so it has no row")
+    return facts | {"manifest_changes": changes.model_copy(update={"doubts": doubts})}
 
 
 def _compared(diff: Diff, discovery: Discovery, git: Git, manifest: str) -> ManifestChanges:
