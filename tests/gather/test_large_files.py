@@ -13,6 +13,7 @@ from control_plane.gather.fixtures import paths, read
 
 PUSH = {"event": "push"}
 MANY = range(200)
+SMALL_PACK = "--rules=starter"  # The snapshot of TheRock is over the small limits.
 
 
 @pytest.fixture
@@ -45,7 +46,7 @@ def small_limits(monkeypatch):
     ids=lambda value: str(value)[:40],
 )
 def test_each_shape_meets_a_limit(name, content, message):
-    problem = cli("plan", write(name, content), status=2).stderr
+    problem = cli("plan", SMALL_PACK, write(name, content), status=2).stderr
     assert problem.startswith(f"error: {name}: ")
     assert message in problem
 
@@ -55,7 +56,7 @@ def test_paths_do_not_count_as_other_values():
     paths = [f"core/{n}.c" for n in MANY]
     baseline = {"run_id": "1", "sha": "a" * 40, "repository": "a/b", "age_hours": 1, "ancestor": True}
     fixture = PUSH | {"changed_paths": paths, "added_paths": paths, "baselines": [baseline | {"changed_paths": paths}]}
-    assert cli_plan(write("f.json", fixture))["jobs"]["build_rocm"]["action"] == "run"
+    assert cli_plan(SMALL_PACK, write("f.json", fixture))["jobs"]["build"]["action"] == "run"
 
 
 def test_a_plan_with_too_many_values_never_reaches_the_validator():
