@@ -15,7 +15,7 @@ from control_plane.report.document import first
 _LOOP_NUMBER = re.compile(r"(?<=^item:)\d+")
 _PACK_DEPTH = re.compile(r"(?<=#)\d+")
 # These fields of a program say where the pack came from, or follow from its other fields.
-_NOT_RULES = ("origin", "reads", "reads_changed_files", "names")
+_NOT_RULES = ("origin", "discovery", "reads", "reads_changed_files", "names")
 # Rules under these fields are worked out with no trace, so nothing shows whether they applied.
 _UNTRACED = ("step_outputs", "links", "workflows", "starts")
 
