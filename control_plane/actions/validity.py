@@ -42,10 +42,11 @@ class Fault:
 
 def faults_in(workflow: Mapping[str, Any]) -> Iterator[Fault]:
     """Yield all that GitHub would refuse in a workflow, or could never evaluate."""
-    for job_id in workflow["jobs"]:
-        if not re.fullmatch(ID.pattern, job_id):
-            yield Fault(("jobs", job_id), f"Its job would have the id {clip(job_id, 120)}. {ID.advice}")
-    yield from _table_faults(workflow, (), WORKFLOW)
+    bad_ids = [job_id for job_id in workflow["jobs"] if not re.fullmatch(ID.pattern, job_id)]
+    for job_id in bad_ids:
+        yield Fault(("jobs", job_id), f"Its job would have the id {clip(job_id, 120)}. {ID.advice}")
+    if not bad_ids:  # Otherwise each key that names such a job would have a fault too.
+        yield from _table_faults(workflow, (), WORKFLOW)
 
 
 def _faults(value: Any, path: KeyPath, key: Key, table: Mapping[str, Any]) -> Iterator[Fault]:

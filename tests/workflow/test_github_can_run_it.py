@@ -129,6 +129,8 @@ REFUSED = {
     "needs a table or a list": 'jobs.a = { run = "a", row.p = "80", container = { image = "a", ports = "{p}" } }',
     "two row keys would both be": f'[jobs.a]\n{CALL}row = {{ n = "1", N = "2" }}\nwith.text = "{{n}}"',
     "steps[1].if: It must be text": STEP % 'run = "a", if = { event = "push" }',
+    "jobs.a: Its job would have the id a_xx": f'stages = {{ b = {{}}, {"x" * 600}.needs = ["b"] }}\n'
+    + 'jobs.a = { matrix.stage = "stages", run = "a" }',
     "only on Linux": 'jobs.a = { run = "a", runs_on = "windows-2025", container = "gcc:14" }',
     "is one label": 'jobs.a = { run = "a", row.runs_on = "self-hosted,gpu" }',
 }
