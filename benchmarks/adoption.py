@@ -25,6 +25,7 @@ judge, path_filters, running, same_jobs = (
 )
 
 COMMITS = 200
+FAULTS = ("with a job lost", "with a job gained", "with a red gate")
 
 
 def main() -> int:
@@ -32,7 +33,7 @@ def main() -> int:
     parser.add_argument("--libraries", required=True, metavar="DIR", help="where npm installed the two libraries")
     parser.add_argument("workflows", nargs="+", metavar="OWNER/NAME=CLONE/.github/workflows/FILE")
     args = parser.parse_args()
-    has_losses = False
+    has_failed = False
     with judge.Judge() as evaluator, closing(path_filters.NodeLibrary(args.libraries)) as library:
         for given in args.workflows:
             repository, _, file = given.partition("=")
@@ -44,8 +45,8 @@ def main() -> int:
                 comparison = same_jobs.Comparison(evaluator, library, root, path.name, old_text, scratch)
                 counts = compare(comparison, events(comparison.old, root, repository))
             print(f"{repository} {path.name}: " + ", ".join(f"{number} {what}" for what, number in counts.items()))
-            has_losses |= bool(counts["with a job lost"] or counts["with a red gate"])
-    return int(has_losses)
+            has_failed |= not counts["events"] or any(counts[fault] for fault in FAULTS)
+    return int(has_failed)
 
 
 def copy_of(clone: Path, scratch: Path) -> Path:
@@ -74,7 +75,7 @@ def events(workflow: dict[str, Any], root: Path, repository: str) -> Iterator[An
 
 def compare(comparison: Any, all_events: Iterator[Any]) -> Counter[str]:
     """Count the events that start the workflow, and print each one that differs."""
-    kinds = ("events", "with a rule that skips", "with a job lost", "with a job gained", "with a red gate")
+    kinds = ("events", "with a rule that skips", *FAULTS)
     counts = Counter(dict.fromkeys(kinds, 0))
     for event in all_events:
         outcomes = comparison.outcomes(event)

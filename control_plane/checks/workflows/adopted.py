@@ -14,11 +14,14 @@ from control_plane.errors import InputError
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.model.program import Program
 from control_plane.pack.read.places import place
+from control_plane.workflow.adopt.draft.triggers import overruled_filter
 from control_plane.workflow.adopt.jobs import read_jobs
-from control_plane.workflow.adopt.own_jobs import own_step
+from control_plane.workflow.adopt.neighbours import rival_of_gate
+from control_plane.workflow.adopt.own_jobs import own_step, planned_file
 from control_plane.workflow.adopt.roles import choose_roles
 from control_plane.workflow.adopt.source import Source, key_of, line_of
 from control_plane.workflow.condition_values import names_to_hand_over
+from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.parts import GATE, SETUP
 
 
@@ -29,14 +32,30 @@ def check_adopted(rules: Program, root: Path, name: str) -> list[Finding]:
         message = f"there is no {path} here; check from its repository, or rename or remove this workflow"
         return [Finding(place=place(rules.origin, rules.workflows[name].at), message=message)]
     try:
-        return list(_AdoptedFile(rules, name, Source(read_text(root / path), path)).findings())
+        source = Source(read_text(root / path), path)
+        return [*_AdoptedFile(rules, name, source).findings(), *_clashes_with_other_files(source, root, name)]
     except InputError as error:
         return [Finding(place="", message=str(error), severity=Severity.BAD_INPUT)]
+
+
+def _clashes_with_other_files(source: Source, root: Path, name: str) -> Iterator[Finding]:
+    others = other_workflows(root, name)
+    for other in others:
+        if planned_file(other.document) == name:
+            path = WORKFLOW_FOLDER + other.name
+            yield Finding(place=path, message=f"this copy follows the plan of {name}; run `control-plane adopt {path}`")
+    workflow = Committed(name=name, text=source.text, document=source.document)
+    rival = rival_of_gate(workflow, others)
+    if workflow.gate_name and rival:
+        cause = f"{rival} also reports the check `{workflow.gate_name}`, so the quicker of the two would allow a merge"
+        at = f"{source.where}:{line_of(key_of(source.jobs, GATE))}"
+        yield Finding(place=at, message=f"{cause}; give one of those jobs another `name`")
 
 
 class _AdoptedFile:
     def __init__(self, rules: Program, name: str, source: Source) -> None:
         self._rules = rules
+        self._name = name
         self._source = source
         self._roles = choose_roles(source, read_jobs(source), name, rules)
         self._jobs = guarded_jobs(source.document)
@@ -54,6 +73,9 @@ class _AdoptedFile:
         yield from self._jobs_outside_the_gate()
         yield from self._bad_own_jobs()
         yield from self._needs_that_the_pack_lacks()
+        overruled = overruled_filter(self._source.document, self._name, self._rules)
+        if overruled:
+            yield self._finding(*overruled)
 
     def _bad_guards(self) -> Iterator[Finding]:
         for adopted in self._roles.guarded:

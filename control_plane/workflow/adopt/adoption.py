@@ -15,16 +15,18 @@ from control_plane.pack.read.folders import toml_files
 from control_plane.workflow.adopt.changes import Change, changed_text
 from control_plane.workflow.adopt.downloads import job_that_takes_all_artifacts
 from control_plane.workflow.adopt.draft.rules import draft_rules
+from control_plane.workflow.adopt.draft.triggers import FILTER_KEYS, overruled_filter
 from control_plane.workflow.adopt.gate_job import gate_job, gate_values
 from control_plane.workflow.adopt.job_edits import guard_job, join_summary
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
-from control_plane.workflow.adopt.neighbours import name_of_new_gate, why_more_runs_would_matter
+from control_plane.workflow.adopt.neighbours import name_of_gate, rival_of_gate, why_more_runs_would_matter
 from control_plane.workflow.adopt.own_jobs import (
     add_gate,
     add_setup,
     move_pins,
     own_step,
+    rename_gate,
     update_inputs,
     update_needs_of_gate,
 )
@@ -37,7 +39,6 @@ from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.parts import GATE, SETUP, Yaml
 from control_plane.workflow.generate.yaml_text import Noted
 
-_FILTER_KEYS = ("paths", "paths-ignore")
 _FILTERS_CANNOT_GO = "they are in flow style, or share an anchor with something that stays"
 
 
@@ -50,6 +51,7 @@ class Adoption:
     adopted: Committed  # The workflow as it will be.
     has_own_runner: bool  # The new jobs do not run on one of GitHub's runners.
     downloader: str  # The job for whose sake the setup job uploads no record, if there is one.
+    rival: str  # Another workflow that reports a check of the gate's name, if there is one.
 
     @property
     def files(self) -> dict[Path, str]:
@@ -64,7 +66,12 @@ def plan_adoption(target: Target) -> Adoption:
     """Return the edited workflow and its drafted rules. Raise InputError, with the line, if that is not safe."""
     source = target.source
     others = other_workflows(target.root, target.path.name)
-    roles = choose_roles(source, target.jobs, target.path.name, _existing_pack(target))
+    pack = _existing_pack(target)
+    if pack and SETUP in target.jobs:
+        overruled = overruled_filter(source.document, target.path.name, pack)
+        if overruled:
+            raise source.refusal(*overruled)
+    roles = choose_roles(source, target.jobs, target.path.name, pack, is_copy=target.is_copy)
     if not roles.guarded:
         reason = "No job can have a guard, since each sums up others or reads all of `needs`. Add one that does work."
         raise source.refusal(key_of(source.document, "jobs"), reason)
@@ -105,12 +112,13 @@ def plan_adoption(target: Target) -> Adoption:
         adopted=adopted,
         has_own_runner=bool(projects_runner),
         downloader=downloader,
+        rival=rival_of_gate(adopted, others),
     )
 
 
 def _existing_pack(target: Target) -> Program | None:
     if os.path.isdir(target.folder) and toml_files(target.folder):
-        return load_rules(target.folder, target.root)
+        return load_rules(Path(os.path.relpath(target.folder)), target.root)
     return None
 
 
@@ -134,6 +142,8 @@ def _changes_to_gate(target: Target, roles: Roles, others: Sequence[Committed], 
         yield from update_needs_of_gate(source, roles.gated)
         inputs = {"workflow": WORKFLOW_FOLDER + target.path.name, "values": gate_values(conditions)}
         yield from update_inputs(source, GATE, inputs)
+        if target.is_copy and rival_of_gate(target.committed, others):
+            yield rename_gate(source, name_of_gate(target.committed, others))
         return
     job = gate_job(
         file_name=target.path.name,
@@ -144,7 +154,7 @@ def _changes_to_gate(target: Target, roles: Roles, others: Sequence[Committed], 
         runner=runner,
         is_called=not may_ask_for_contents(source.document),
     )
-    name = name_of_new_gate(target.committed, others)
+    name = name_of_gate(target.committed, others)
     if name != GATE:
         job = {"name": name} | job
     yield add_gate(source, job)
@@ -170,6 +180,6 @@ def _why_path_filters_stay(target: Target, roles: Roles, others: Sequence[Commit
 def _removals_of_filters(source: Source, events: Sequence[str]) -> Iterator[Change]:
     for event in events:
         filters = child(source.document, "on", event)
-        for key in _FILTER_KEYS:
+        for key in FILTER_KEYS:
             if filters and child(filters, key):
                 yield Change(keys=("on", event, key), value=None, splices=(source.remove_entry(filters, key),))

@@ -13,12 +13,15 @@ _MAX_GROUP_NAME = 90
 _ROWS_SUFFIX = "_matrix"  # Each group has an output of its own name, and one with this ending.
 
 
-def groups_of(jobs: list[WrittenJob], file_name: str, pack: Program | None) -> dict[str, str]:
-    """Return each job's group. A renamed job keeps the one that its guard reads, and a copy of a job gets its own."""
+def groups_of(jobs: list[WrittenJob], file_name: str, pack: Program | None, *, is_copy: bool) -> dict[str, str]:
+    """Return each job's group. A renamed job keeps the one that its guard reads, and a copy of a job gets its own.
+
+    So does each job of a copied file, since the rules of the original's groups were not written for it.
+    """
     known = pack.jobs if pack else {}
     owners: dict[str, str] = {}
     for job in sorted(jobs, key=lambda job: job.id != job.condition.group):
-        if job.condition.group:
+        if job.condition.group and not is_copy:
             owners.setdefault(job.condition.group, job.id)
     if pack and file_name in pack.workflows:
         for job in jobs:

@@ -3,20 +3,28 @@
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+import yaml
+
 from control_plane.actions.job_names import CALL_SEPARATOR
 from control_plane.actions.workflow_file import child, items, scalar
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.gate_name import event_suffix, reports_gate, triggers_of
 from control_plane.workflow.generate.parts import GATE
-from control_plane.workflow.generate.shared_commits import comes_unasked, second_events, testing_event
+from control_plane.workflow.generate.shared_commits import (
+    comes_unasked,
+    second_events,
+    start_for_same_commits,
+    testing_event,
+)
 
 
-def name_of_new_gate(workflow: Committed, others: Sequence[Committed]) -> str:
-    """Return the `name` of the gate's job. GitHub tells checks apart by name alone, so no other may report it."""
+def name_of_gate(workflow: Committed, others: Sequence[Committed]) -> str:
+    """Return a `name` for the gate's job. GitHub tells checks apart by name alone, so no other may report it."""
     on = triggers_of(workflow)
     name = GATE
-    if not testing_event(on) or workflow.has_check(GATE) or any(map(reports_gate, others)):
+    has_gate = bool(workflow.gate_name)  # It is then a copy, whose gate has the name of the original's.
+    if has_gate or not testing_event(on) or workflow.has_check(GATE) or any(map(reports_gate, others)):
         stem = workflow.name.rpartition(".")[0]
         name = f"{stem}{CALL_SEPARATOR}{GATE}"
     if any(comes_unasked(event, on) for event in second_events(on)):
@@ -24,13 +32,22 @@ def name_of_new_gate(workflow: Committed, others: Sequence[Committed]) -> str:
     return name
 
 
+def rival_of_gate(workflow: Committed, others: Sequence[Committed]) -> str:
+    """Return the name of another workflow that reports the check of this one's gate on the same commits, if any."""
+    on = triggers_of(workflow)
+    for other in others:
+        if reports_gate(other, workflow.gate_name) and start_for_same_commits(on, triggers_of(other)):
+            return other.name
+    return ""
+
+
 def why_more_runs_would_matter(workflow: Committed, others: Sequence[Committed]) -> str:
     """Say what a run would set off in another workflow, even one in which every job is left out."""
-    group = _concurrency_group(workflow)
+    group = concurrency_group(workflow.document)
     for other in others:
         if watches(other, workflow):
             return f"{other.name} starts after each run of this workflow, and would start more often"
-        if group and group == _concurrency_group(other) and "github.workflow" not in group:
+        if group and group == concurrency_group(other.document) and "github.workflow" not in group:
             return f"{other.name} has the same concurrency group, so a run with no work could cancel one of its runs"
     return ""
 
@@ -43,5 +60,5 @@ def watches(watcher: Committed, workflow: Committed) -> bool:
     return any(fnmatchcase(title.lower(), pattern.lower()) or pattern == title for pattern in patterns)
 
 
-def _concurrency_group(workflow: Committed) -> str:
-    return scalar(workflow.document, "concurrency") or scalar(workflow.document, "concurrency", "group")
+def concurrency_group(document: yaml.Node | None) -> str:
+    return scalar(document, "concurrency") or scalar(document, "concurrency", "group")

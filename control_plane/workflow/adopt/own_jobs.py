@@ -1,6 +1,7 @@
 """Spells the changes that add the setup job and the gate to a workflow, or bring them up to date."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import PurePosixPath
 from typing import Any
 
 import yaml
@@ -22,12 +23,17 @@ _COMMENTS = {
 }
 
 
-def own_step(document: yaml.Node, job_id: str) -> yaml.Node | None:
+def own_step(document: yaml.Node | None, job_id: str) -> yaml.Node | None:
     """Return the step of the setup job or of the gate that runs this Action."""
     for step in items(document, "jobs", job_id, "steps"):
         if scalar(step, "id") == _STEP_IDS[job_id] and scalar(step, "uses"):
             return step
     return None
+
+
+def planned_file(document: yaml.Node | None) -> str:
+    """Return the name of the workflow that the setup job plans for. In a copy of a file, it is the original's."""
+    return PurePosixPath(scalar(own_step(document, SETUP), "with", "workflow")).name
 
 
 def refuse_taken_names(source: Source, jobs: Mapping[str, WrittenJob]) -> None:
@@ -71,6 +77,11 @@ def update_needs_of_gate(source: Source, needs: Sequence[str]) -> Iterator[Chang
     gate = child(source.jobs, GATE)
     if {need.lower() for need in written_needs(gate)} != {need.lower() for need in (SETUP, *needs)}:
         yield _set_entry(source, gate, ("jobs", GATE, "needs"), gate_needs(needs))
+
+
+def rename_gate(source: Source, name: str) -> Change:
+    """Return the change that gives the gate's check another name."""
+    return _set_entry(source, child(source.jobs, GATE), ("jobs", GATE, "name"), name)
 
 
 def update_inputs(source: Source, job_id: str, wanted: Mapping[str, Any]) -> Iterator[Change]:
@@ -121,6 +132,8 @@ def _set_entry(source: Source, mapping: yaml.Node | None, keys: Keys, value: Any
     if key_of(mapping, name):
         splices.append(source.remove_entry(mapping, name))
         position = splices[0].end
+    elif name == "name":
+        position = source.line_above(start_of(mapping.value[0][0]))
     else:
         position = source.line_below(mapping, list(entries(mapping))[-1])
     if value is None:

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from control_plane.report.document import Block, Bullets, Heading, count, listed
 from control_plane.workflow.adopt.adoption import Adoption
+from control_plane.workflow.adopt.draft.triggers import filter_key
 from control_plane.workflow.adopt.setup_job import is_called
 from control_plane.workflow.generate.gate_name import triggers_of
 from control_plane.workflow.generate.parts import GATE, SETUP
@@ -31,7 +32,6 @@ def adoption_report(adoption: Adoption, savings: Sequence[str]) -> list[Block]:
 def _changes(adoption: Adoption) -> Iterator[str]:
     roles = adoption.roles
     changed_jobs = {change.keys[1] for change in adoption.changes if change.keys[0] == "jobs"}
-    changed_keys = {change.keys[-1] for change in adoption.changes if change.keys[:2] == ("jobs", GATE)}
     is_new = SETUP not in adoption.target.jobs
     if is_new:
         yield f"The new job `{SETUP}` plans each run with the rules in {adoption.target.rules}."
@@ -40,14 +40,7 @@ def _changes(adoption: Adoption) -> Iterator[str]:
         yield f"A guard and a need of `{SETUP}` went to {count(len(guarded), 'job')}: {_names(guarded)}."
     if GATE not in adoption.target.jobs:
         yield f"The new job `{GATE}` judges the results of {count(len(roles.gated), 'job')}."
-    if "needs" in changed_keys:
-        yield f"`{GATE}` now judges the results of {count(len(roles.gated), 'job')}."
-    if any(change.keys[-1] == "workflow" for change in adoption.changes):
-        yield f"`{SETUP}` and `{GATE}` now know this file by its present name."
-    if "values" in changed_keys:
-        yield f"`{GATE}` now gets the inputs and variables that the jobs' own conditions read."
-    if any(change.keys[-1] == "uses" for change in adoption.changes):
-        yield f"`{SETUP}` and `{GATE}` now use {adoption.target.action}."
+    yield from _updates_of_own_jobs(adoption)
     for job_id in roles.summaries:
         if job_id in changed_jobs:
             yield (
@@ -60,22 +53,25 @@ def _changes(adoption: Adoption) -> Iterator[str]:
         yield f"`{SETUP}` and `{GATE}` run on your own runner, which needs bash, git, and Python 3.11 with pip."
 
 
+def _updates_of_own_jobs(adoption: Adoption) -> list[str]:
+    sentences_by_key = {
+        "name": f"`{GATE}` now reports as `{adoption.adopted.gate_name}`, since the original file has its old name.",
+        "needs": f"`{GATE}` now judges the results of {count(len(adoption.roles.gated), 'job')}.",
+        "workflow": f"`{SETUP}` and `{GATE}` now know this file by its present name.",
+        "values": f"`{GATE}` now gets the inputs and variables that the jobs' own conditions read.",
+        "uses": f"`{SETUP}` and `{GATE}` now use {adoption.target.action}.",
+    }
+    own_jobs = (("jobs", SETUP), ("jobs", GATE))
+    changed_keys = {change.keys[-1] for change in adoption.changes if change.keys[:2] in own_jobs}
+    return [sentence for key, sentence in sentences_by_key.items() if key in changed_keys]
+
+
 def _kept(adoption: Adoption) -> Iterator[str]:
     roles = adoption.roles
     for job_id in roles.untouched:
         yield f"`{job_id}` has no guard and no group: it reads all of `needs`, which would then hold the plan too."
-    outside = [job.id for job in roles.guarded if job.id not in (*roles.gated, *roles.after_gate) and job.is_new]
-    if outside:
-        first_step = "add it to that job's `needs`, " if roles.after_gate else ""
-        yield (
-            f"The gate does not wait for {count(len(outside), 'job')} that the summary job does not depend on either. "
-            f"To require one, {first_step}remove `required = false` from its group, and run `adopt` again."
-        )
     if roles.after_gate:
-        yield (
-            f"The gate cannot wait for what comes after it: {_names(roles.after_gate)}. "
-            "A job that needs a summary job is skipped whenever that one is."
-        )
+        yield f"A job that needs a summary job is skipped whenever that one is: {_names(roles.after_gate)}."
     for job in adoption.target.jobs.values():
         if job.has_line_end_after_condition:
             yield (
@@ -96,17 +92,32 @@ def _kept(adoption: Adoption) -> Iterator[str]:
 
 def _checks(adoption: Adoption) -> Iterator[str]:
     name = adoption.adopted.gate_name
-    if not testing_event(triggers_of(adoption.adopted)):
-        yield f"None, since no pull request starts this workflow. Its gate reports as `{name}`."
+    event = testing_event(triggers_of(adoption.adopted))
+    if not event:
+        yield f"None, since no pull request starts this workflow by itself. Its gate reports as `{name}`."
         return
     roles = adoption.roles
-    yield f"Require `{name}`. It takes the place of the checks of the jobs that it judges."
+    if filter_key(adoption.adopted.document, event):
+        yield (
+            f"None yet. The gate reports as `{name}`, but the path filter of `on.{event}` keeps some runs from "
+            "starting, and a required check would wait for those for ever."
+        )
+    else:
+        yield f"Require `{name}`. It takes the place of the checks of the jobs that it judges."
+    if adoption.rival:
+        yield f"{adoption.rival} also reports `{name}`, so the quicker of the two would allow a merge. Rename one."
     for job_id in roles.summaries:
         yield f"Requiring `{job_id}` has the same effect, since that job fails whenever the gate does."
     others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *roles.gated, *roles.summaries)]
     if others:
         all_names = ", ".join(f"`{job_id}`" for job_id in others)
         yield f"The gate does not judge {all_names}. If one of those is required today, keep it so."
+    if any(job.is_new and job.id in others and job.id not in roles.after_gate for job in roles.guarded):
+        first_step = "add it to that job's `needs`, " if roles.after_gate else ""
+        yield (
+            f"It leaves out what the summary job does not depend on. To take a job in, {first_step}"
+            "remove `required = false` from its group, and run `adopt` again."
+        )
 
 
 def _names(job_ids: Iterable[str]) -> str:

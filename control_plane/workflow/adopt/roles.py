@@ -11,7 +11,12 @@ from control_plane.workflow.adopt.group_names import groups_of
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedJob
 from control_plane.workflow.adopt.source import Source, key_of
-from control_plane.workflow.adopt.summaries import allowed_failures, looks_like_summary, would_notice_setup
+from control_plane.workflow.adopt.summaries import (
+    allowed_failures,
+    looks_like_summary,
+    takes_skips_for_passes,
+    would_notice_setup,
+)
 from control_plane.workflow.generate.parts import GATE, SETUP
 
 
@@ -24,7 +29,9 @@ class Roles:
     after_gate: tuple[str, ...]  # The jobs that wait for a summary job or for the gate.
 
 
-def choose_roles(source: Source, all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Program | None) -> Roles:
+def choose_roles(
+    source: Source, all_jobs: Mapping[str, WrittenJob], file_name: str, pack: Program | None, *, is_copy: bool = False
+) -> Roles:
     """Give a role to each job but the setup job and the gate. A job that was adopted earlier keeps its own."""
     jobs = {job.id: job for job in all_jobs.values() if job.id not in (SETUP, GATE)}
     needs = Graph({job.id: [need for need in job.needs if need != SETUP] for job in jobs.values()})
@@ -33,7 +40,14 @@ def choose_roles(source: Source, all_jobs: Mapping[str, WrittenJob], file_name: 
 
     others = [job for job in jobs.values() if job.id not in summaries]
     untouched = [job.id for job in others if not job.condition.group and would_notice_setup(job)]
-    groups = groups_of([job for job in others if job.id not in untouched], file_name, pack)
+    for job_id in untouched:
+        if takes_skips_for_passes(jobs[job_id]):
+            raise source.refusal(
+                key_of(jobs[job_id].node, "if"),
+                f"If `{SETUP}` failed, the needs of `{job_id}` would be skipped, and this `if` would start it as "
+                "though they had passed. Name each need that the job reads, in place of all of `needs`.",
+            )
+    groups = groups_of([job for job in others if job.id not in untouched], file_name, pack, is_copy=is_copy)
     known = pack.jobs if pack else {}
 
     wanted = _awaited_by([jobs[summary] for summary in summaries], needs) if summaries else set(jobs)

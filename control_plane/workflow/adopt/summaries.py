@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import yaml
 
+from control_plane.actions.evaluate import CannotTell, Scope, holds
 from control_plane.actions.expressions import (
     ANY_KEY,
     Call,
@@ -73,6 +74,23 @@ def would_notice_setup(job: WrittenJob) -> bool:
     whole_reads = [read for read in _references(expressions) if read[0] == "needs" and not _is_of_one_need(read)]
     harmless = [part for expression in expressions for part in walk(expression) if _looks_for_bad_result(part)]
     return len(whole_reads) > len(harmless)
+
+
+def takes_skips_for_passes(job: WrittenJob) -> bool:
+    """Tell whether a job waits for its needs to pass, but would start if they were skipped after an earlier failure."""
+    if not status_functions(job.condition.own):
+        return False
+    return _may_start_after(job, "skipped") and not _may_start_after(job, "failure")
+
+
+def _may_start_after(job: WrittenJob, result: str) -> bool:
+    """Tell whether a job's `if` may hold when a job above it has failed, and each of its needs has this result."""
+    needs = {need: {"result": result, "outputs": {}} for need in job.needs}
+    statuses = {"always": True, "failure": True, "success": False, "cancelled": False}
+    try:
+        return holds(job.own_expression, Scope(contexts={"needs": needs}, statuses=statuses))
+    except CannotTell:
+        return True
 
 
 def names_a_need(expressions: Iterable[Expression]) -> bool:

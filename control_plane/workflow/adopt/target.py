@@ -13,7 +13,7 @@ from control_plane.gather.rules import OWN_PACK
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.pack.read.folders import built_in_packs
 from control_plane.workflow.adopt.jobs import WrittenJob, read_jobs
-from control_plane.workflow.adopt.own_jobs import own_step, refuse_taken_names
+from control_plane.workflow.adopt.own_jobs import own_step, planned_file, refuse_taken_names
 from control_plane.workflow.adopt.source import Source
 from control_plane.workflow.generate.address import choose_address
 from control_plane.workflow.generate.committed import Committed
@@ -34,6 +34,12 @@ class Target:
     committed: Committed
     jobs: Mapping[str, WrittenJob]
     byte_order_mark: str
+
+    @property
+    def is_copy(self) -> bool:
+        """Whether it is a copy of an adopted workflow that is still there, with that one's groups and check."""
+        original = planned_file(self.source.document)
+        return original not in ("", self.path.name) and (self.path.parent / original).is_file()
 
 
 def read_target(file: Path, *, rules: str | None, action: str | None) -> Target:

@@ -25,6 +25,14 @@ ALLS_GREEN = """
         with:
           jobs: ${{ toJSON(needs) }}
 """
+UNGUARDED_RELEASE = """\
+  release:
+    if: always() && github.ref_type == 'tag' && !contains(needs.*.result, 'failure')
+    needs: test
+    runs-on: ubuntu-latest
+    steps:
+      - run: ./publish '${{ toJSON(needs) }}'
+"""
 
 
 def adopt(text=None, *options, file=FILE):
@@ -148,9 +156,9 @@ class TestPathFilters:
         adopt(WITH_PATHS)
         assert FILE.read_text().startswith("on:\n  pull_request:\n    # Code.\njobs:\n")
 
-    def test_two_that_share_an_anchor_leave_together(self):
+    def test_that_of_a_push_stays_with_its_anchor(self):
         adopt(PLAIN.replace("on: pull_request", "on:\n  push:\n    paths: &p [src/**]\n  pull_request:\n    paths: *p"))
-        assert document()["on"] == {"push": "", "pull_request": ""}
+        assert document()["on"] == {"push": {"paths": ["src/**"]}, "pull_request": ""}
 
     @pytest.mark.parametrize(
         ("text", "other", "why"),
@@ -279,6 +287,22 @@ class TestAgain:
         assert renamed.read_text().count("workflow: .github/workflows/main.yml\n") == 2
         assert load_rules("./ci-rules").workflows["main.yml"].jobs == ("build", "test")
 
+    def test_a_copy_of_the_file_gets_groups_and_a_check_of_its_own(self):
+        adopt(PLAIN)
+        copy = write(FILE.with_name("more.yml"), FILE.read_text())
+        assert "more.yml: this copy follows the plan of ci.yml" in cli("check", status=1).stdout
+        assert "Require `more / gate`." in adopt(file=copy)
+        assert ".jobs.more-test." in document(copy)["jobs"]["test"]["if"]
+        assert load_rules("./ci-rules").jobs["more-test"].needs == ("more-build",)
+        assert "nothing changed" in adopt(file=copy)
+        cli("check", "--strict")
+
+    def test_a_check_of_the_gates_name_in_another_workflow_is_found(self):
+        adopt(PLAIN)
+        write(FILE.with_name("other.yml"), f"on: pull_request\njobs:\n  gate:\n{WORK}")
+        assert "other.yml also reports the check `gate`" in cli("check", status=1).stdout
+        assert "other.yml also reports `gate`" in adopt()
+
     def test_it_finishes_an_adoption_that_wrote_only_the_pack(self):
         adopt(WITH_PATHS)
         files = all_files()
@@ -291,6 +315,7 @@ class TestBadInput:
         ("text", "message"),
         [
             ("", "1: The file is empty"),
+            (PLAIN + UNGUARDED_RELEASE, "14: If `setup` failed, the needs of `release` would be skipped"),
             ("name: An action\nruns: {using: node20}\n", "1: This is not a workflow"),
             ("- a\n- b\n", "1: This is not a workflow"),
             ("on: push\njobs:\n  a: [\n", "4: not valid YAML"),

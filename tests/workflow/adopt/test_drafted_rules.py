@@ -15,6 +15,7 @@ PACK = Path("ci-rules/pack.toml")
 WORK = "    runs-on: ubuntu-latest\n    steps:\n      - run: make\n"
 JOBS = f"jobs:\n  build:\n{WORK}  test:\n    needs: build\n{WORK}"
 PATHS_FILTER = "dorny/paths-filter@v4"
+TARGET = "pull_request_target"
 CHANGED_FILES = "tj-actions/changed-files@v47"
 
 
@@ -89,7 +90,11 @@ class TestTriggers:
             (with_trigger("paths", "['./src/**']"), "means exactly what './src/**' does"),
             (with_trigger("paths", "['!docs/**']"), "none of its patterns takes a path in"),
             (with_trigger("paths", "[a]").replace("workflow_dispatch", "workflow_call"), "other workflows call"),
-            (with_trigger("paths", "[a]", "push") + "    environment: live\n", "the job test deploys"),
+            (with_trigger("paths", "[a]", "push"), "one of them may publish"),
+            (with_trigger("paths", "[a]") + "    environment: preview\n", "the job test deploys"),
+            (with_trigger("paths", "[a]\n    types: [closed]"), "a closed pull request"),
+            (with_trigger("paths", "[a]") + "concurrency: ${{ github.workflow }}\n", "share the concurrency group"),
+            (with_trigger("paths", "[a]", TARGET) + "concurrency: ${{ github.ref }}\n", "share the concurrency group"),
         ],
     )
     def test_any_other_stays(self, text, reason):
@@ -98,6 +103,27 @@ class TestTriggers:
         assert reason in report
         assert text.splitlines()[3] in FILE.read_text()
         assert not load_rules("./ci-rules").skips
+        assert "Require `" not in report
+
+    @pytest.mark.parametrize(
+        "more",
+        [
+            "    if: github.event_name == 'workflow_dispatch'\n    environment: live\n",
+            "concurrency: {group: '${{ github.workflow }}-${{ github.ref }}'}\n",
+            "concurrency: ${{ github.event.pull_request.number || github.sha }}\n",
+        ],
+    )
+    def test_what_no_other_pull_request_can_notice_lets_it_move(self, more):
+        assert "is now a skip rule" in adopt(with_trigger("paths", "[a]") + more)
+
+    def test_a_filter_that_is_put_back_must_not_be_overruled_by_its_old_rule(self):
+        adopt(with_trigger("paths", "['src/**']"))
+        edit(FILE, "  pull_request:\n", "  pull_request:\n    paths: ['src/**']\n")
+        cli("check")
+        edit(FILE, "'src/**'", "'src/**', 'lib/**'")
+        message = "ci.yml:4: `on.pull_request.paths` differs from the filter at ci-rules/pack.toml:"
+        assert message in cli("check", status=1).stdout
+        assert message in adopt(status=2)
 
     @pytest.mark.parametrize(("path", "action"), [("src/a.c", "run"), ("docs/a.md", "skip")])
     def test_the_setup_step_applies_the_rule(self, workspace, monkeypatch, path, action):
@@ -123,8 +149,12 @@ class TestFilterSteps:
             (with_step("filters: |\n  base: &base [lock]\n  code: [*base, 'src/*.{c,h}']"), "lock", "src/a/b.c"),
             (with_step("filters: filters.yml"), "lib/a.c", "src/a.c"),
             (with_step("files: src/\nfiles_ignore: '**/*.md'", CHANGED_FILES, "any_changed"), "src/a.c", "src/a.md"),
-            (with_step("files: |\n  !docs/**\n  **", CHANGED_FILES, "any_modified"), "a.c", "docs/a.md"),
-            (with_step("files_ignore: docs/**", CHANGED_FILES, "any_changed"), "a.c", "docs/a.md"),
+            (
+                with_step("files: |\n  !docs/**\n  **\nuse_rest_api: true", CHANGED_FILES, "any_modified"),
+                "a.c",
+                "docs/a.md",
+            ),
+            (with_step("files_ignore: docs/**\nquotepath: false", CHANGED_FILES, "any_changed"), "a.c", "docs/a.md"),
             (with_step("files_yaml_from_source_file: filters.yml", CHANGED_FILES, "code_any_changed"), "lib/a", "a"),
         ],
     )
@@ -150,6 +180,7 @@ class TestFilterSteps:
             (with_step("filters: ../outside.yml"), "cannot be read"),
             (with_step("files: a", CHANGED_FILES, "only_changed"), "no job's `if` translates"),
             (with_step("files: a\nbase_sha: abc", CHANGED_FILES, "any_changed"), "its input `base_sha`"),
+            (with_step("files_ignore: docs/**", CHANGED_FILES, "any_changed"), "a name that is not ASCII"),
             (with_step("files: a", "tj-actions/changed-files@v35", "any_changed"), "before v36"),
             (with_step("filters: 'code: [a]'").replace("== 'true'", "== 'true' || vars.ALL"), "no job's `if`"),
         ],

@@ -33,6 +33,7 @@ def filter_job(chance):
         outputs = ["a", "b"]
     else:
         inputs = {"files_yaml": lists, "files": "\n".join(patterns(chance)), "files_ignore": chance.choice(PATTERNS)}
+        inputs["quotepath"] = False
         step = {"id": "f", "uses": "tj-actions/changed-files@v47", "with": inputs}
         outputs = [prefix + chance.choice(["any_changed", "any_modified", "only_changed"]) for prefix in ("", "b_")]
     if chance.random() < 0.2:
@@ -65,6 +66,8 @@ def workflow(chance):
 def events(chance):
     yield Event(name="workflow_dispatch", files={})
     yield Event(name="push", files={"README.md": "modified"}, tag="v1")
+    for path in PATHS:
+        yield Event(name="push", files={path: "modified"}, is_new_branch=True)
     for paths in [[], *([path] for path in PATHS), chance.sample(PATHS, 2), chance.sample(PATHS, 3)]:
         files = {path: chance.choice(["added", "modified", "deleted"]) for path in paths}
         yield Event(name="pull_request", files=files)

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
 
 from control_plane.errors import InputError
 from control_plane.gather.checkout.path_filters import digest_of_filters
@@ -17,7 +16,7 @@ from control_plane.workflow.adopt.draft.triggers import TriggerFilters
 from control_plane.workflow.adopt.model import AdoptedWorkflow
 
 _TRIGGER = (
-    "This was the path filter in the `on` of {workflow}, and is now only here. The fact is true if a changed path "
+    "This was the path filter for pull requests in {workflow}, so edit it here. The fact is true if a changed path "
     "matches; the last pattern that matches a path decides. Otherwise every job is skipped, and the gate passes."
 )
 _COPY_MARK = "# Written by `control-plane adopt`, which writes it again after a change to the workflow's filters.\n"
@@ -35,9 +34,7 @@ def add_skip_rules(files: PackFiles, workflow: str, found: TriggerFilters, pack:
         if pack and _has_skip_rule(pack, workflow, free_name(words, ()), patterns):
             continue
         name = free_name(words, taken_names(files))
-        condition: dict[str, Any] = {"workflow": workflow, "event": events, name: False}
-        if "push" in events:
-            condition["tag"] = False  # GitHub applies no path filter to a tag.
+        condition = {"workflow": workflow, "event": events, name: False}
         rule = {"why": f"no path that {workflow} runs for has changed", "when": condition}
         fact = comment(_TRIGGER.format(workflow=workflow)) + table(["facts", name], {"paths": patterns})
         files.append(f"{fact}\n{table(['skip'], rule, is_in_list=True)}")

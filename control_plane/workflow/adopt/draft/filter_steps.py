@@ -21,6 +21,7 @@ from control_plane.gather.checkout.path_filters import (
 from control_plane.workflow.adopt.draft.patterns import (
     EVERY_PATH,
     Untranslatable,
+    check_quoted_names,
     from_all_of,
     from_any_of,
     from_ordered,
@@ -87,10 +88,18 @@ def _of_changed_files(step: yaml.Node, job: yaml.Node, checkout: Path, folders: 
         raise Untranslatable("it also lists the changes inside submodules")
     _check_checkout(job)
 
+    sees_quotes = inputs.get("quotepath", "").lower() != "false" and inputs.get("use_rest_api", "").lower() != "true"
+
+    def translate(texts: list[str]) -> tuple[str, ...]:
+        patterns = from_ordered(texts, folders)
+        if sees_quotes:
+            check_quoted_names(patterns)
+        return patterns
+
     filters = []
     plain = _plain_patterns(inputs)
     if plain:
-        filters.append(_filter("files", _ANY_FILE_OUTPUTS, lambda: from_ordered(plain, folders)))
+        filters.append(_filter("files", _ANY_FILE_OUTPUTS, lambda: translate(plain)))
 
     sources = [inputs.get("files_yaml", "")]
     if filter_file(step):
@@ -102,7 +111,7 @@ def _of_changed_files(step: yaml.Node, job: yaml.Node, checkout: Path, folders: 
         texts = [text for lists in taken if name in lists for text in _texts_in(lists[name])]
         if name in ignored:
             texts += map(_negated, _texts_in(ignored[name]))
-        return from_ordered(texts, folders)
+        return translate(texts)
 
     for name in dict.fromkeys(name for lists in (*taken, ignored) for name in lists):
         outputs = tuple(f"{name}_{output}" for output in _ANY_FILE_OUTPUTS)

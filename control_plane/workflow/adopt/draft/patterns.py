@@ -61,6 +61,21 @@ def from_ordered(texts: Sequence[str], folders: Collection[str]) -> tuple[str, .
     return _from_first_positive(patterns)
 
 
+def check_quoted_names(patterns: Sequence[str]) -> None:
+    """Raise Untranslatable if the patterns could take in a name in git's quotes, and leave out the name itself.
+
+    Only a pattern with a wildcard at each end matches the quotes. One like `!docs/**` then fails to take the name out.
+    """
+    takes_quotes = False
+    for pattern in patterns:
+        if pattern.startswith("*") and pattern.endswith("*"):
+            takes_quotes = True
+        elif takes_quotes and pattern.startswith("!"):
+            raise Untranslatable(
+                f"without `quotepath: false`, {clip(pattern, 80)!r} does not take out a name that is not ASCII"
+            )
+
+
 def _from_picomatch(text: str, folders: Collection[str]) -> list[str]:
     body = text.removeprefix("!")
     if _ENDING_ANYWHERE.fullmatch(text):

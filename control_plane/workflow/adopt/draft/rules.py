@@ -38,10 +38,6 @@ _DISCOVER = (
     "The workspace's members and their edges are read in each run. This skips nothing by itself: "
     'a job waits for a member with `when.affected = "{member}"`.'
 )
-_RUNS_MORE = (
-    "A skip rule runs more than GitHub's filter did where the diff is unknown, as on a new branch, "
-    "and on a push that follows one which has not passed."
-)
 
 
 @dataclass(kw_only=True)
@@ -113,8 +109,8 @@ class _Draft:
         elif members:
             hint = comment(_DISCOVER.format(member=component_name(members[0].package.folder)))
             self._files.append(f"{hint}discover = {discover_value(survey.workspaces)}\n")
-            ecosystems = " and ".join(workspace.ecosystem for workspace in survey.workspaces)
-            self._report.changed.append(f"The pack reads the members of the {ecosystems} workspace with `discover`.")
+            ecosystems = ", ".join(workspace.ecosystem for workspace in survey.workspaces)
+            self._report.changed.append(f"The pack finds the workspace's members with `discover`: {ecosystems}.")
 
     def _make_room(self, pack: Program, stale_copy: Path | None) -> None:
         """Edit what the pack has already, so that neither this workflow nor any other does more or less than before."""
@@ -126,14 +122,12 @@ class _Draft:
             self._report.changed += groups.exempt_from_run_rules(self._files, self._workflow.name, pack)
 
     def _move_trigger_filters(self) -> None:
-        found = trigger_filters(self._workflow, self._pack)
+        found = trigger_filters(self._workflow)
         filter_rules.add_skip_rules(self._files, self._workflow.name, found, self._pack)
         for events in found.events_by_patterns.values():
             self._report.moved_filters += events
         self._report.changed += found.changed
         self._report.kept += found.kept
-        if found.changed:
-            self._report.changed.append(_RUNS_MORE)
 
     def _copy_step_filters(self, stale_copy: Path | None) -> None:
         found = job_filters(self._workflow, self._checkout, folders_of(self._tree.paths))
