@@ -21,6 +21,7 @@ from control_plane.actions.expressions import (
     Logical,
     Not,
     Number,
+    Piece,
     Text,
     parse,
 )
@@ -84,6 +85,13 @@ def holds(condition: Expression, scope: Scope) -> bool:
 def evaluate(expression: Expression, scope: Scope) -> Any:
     """Return the value of an expression."""
     return _whole(_value_of(expression, scope))
+
+
+def text_of(piece: Piece, scope: Scope) -> str:
+    """Return what one piece of a text with `${{ }}` comes to."""
+    if piece.expression is None:
+        return piece.source
+    return _as_text(evaluate(piece.expression, scope))
 
 
 def _value_of(expression: Expression, scope: Scope) -> Any:

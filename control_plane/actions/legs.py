@@ -1,13 +1,12 @@
 """Works out the legs that GitHub makes of a job whose matrix is written out, and what each is called."""
 
-from contextlib import suppress
 from math import prod
 from typing import Any
 
 import yaml
 
-from control_plane.actions.evaluate import CannotTell, Scope, Unknown, evaluate
-from control_plane.actions.expressions import Call, ExpressionError, Piece, Text, pieces
+from control_plane.actions.evaluate import CannotTell, Scope, Unknown, text_of
+from control_plane.actions.expressions import ExpressionError, Piece, pieces
 from control_plane.actions.matrix_rows import MAX_COMBINATIONS, Row, literal, matrix_rows
 from control_plane.actions.workflow_file import child, entries, items, scalar
 
@@ -39,10 +38,10 @@ def name_of_leg(template: str, leg: Row) -> str:
 
 
 def _filled(piece: Piece, scope: Scope) -> str:
-    if piece.expression:
-        with suppress(CannotTell):
-            return str(evaluate(Call(function="format", arguments=(Text(value="{0}"), piece.expression)), scope))
-    return piece.source
+    try:
+        return text_of(piece, scope)
+    except CannotTell:
+        return piece.source
 
 
 def _is_sure(node: yaml.Node) -> bool:

@@ -1,16 +1,43 @@
 """Judges a run of an adopted workflow, whose jobs have guards and conditions of their own."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, replace
 
-from control_plane.model.graph import Graph
+from control_plane.actions.guarded_jobs import needs_graph
 from control_plane.workflow.gate import Finding, gate
 from control_plane.workflow.generate.parts import GATE
 from control_plane.workflow.results import Share, jobs_of
-from control_plane.workflow.skips import AdoptedRun, Cause, Skip, lost_without_summaries
+from control_plane.workflow.skips import AdoptedRun, Cause, Skip, find_skips
+from control_plane.workflow.summary_jobs import (
+    jobs_left_out,
+    judged_by_summaries,
+    lost_with_summaries,
+    summaries_that_must_run,
+    summary_jobs,
+    unrequired_but_judged,
+)
 
 
-def adopted_gate(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection[str]) -> list[Finding]:
+@dataclass(frozen=True, kw_only=True)
+class AdoptedVerdict:
+    findings: list[Finding]
+    left_out: bool = False  # The gate's output, on which the summary jobs stand aside.
+
+
+def adopted_gate(run: AdoptedRun, ignored: Collection[str]) -> AdoptedVerdict:
+    """Judge a run. The groups in `ignored` need not run here, but must not fail."""
+    skips = find_skips(run)
+    findings = [*_results(run, skips, ignored), *_jobs_outside(run, ignored)]
+    left_out = jobs_left_out(run, skips)
+    if not left_out:
+        return AdoptedVerdict(findings=findings)
+    must_run = list(summaries_that_must_run(run, skips))
+    if must_run:
+        return AdoptedVerdict(findings=findings + must_run)
+    return AdoptedVerdict(findings=[*findings, *lost_with_summaries(run, skips, left_out[0])], left_out=True)
+
+
+def _results(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection[str]) -> list[Finding]:
     """Return a finding for each job group, and for each job that belongs to none. Each says why a job was skipped."""
     shares: dict[str, list[Share]] = {group: [] for group in run.plan.jobs}
     for job in run.jobs.values():
@@ -28,28 +55,24 @@ def adopted_gate(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection
             findings.append(_with_skips(finding, jobs_of(shares[finding.name]), skips))
         else:
             findings.append(replace(finding, problem=f"no job in the gate's `needs` has its guard; {run.fix}"))
-    return findings + _lost_after_the_gate(run, skips)
-
-
-def jobs_left_out(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[str]:
-    """Return the jobs that the plan kept from starting, of those that a summary job, or else the gate, waits for."""
-    summaries = [job.id for job in run.jobs.values() if job.is_summary]
-    edges = {job.id: job.needs for job in run.jobs.values() if job.id != GATE}
-    awaited = Graph(edges).closure(summaries or run.needs)
-    return [job for job in awaited if job in skips and skips[job].cause is Cause.PLAN]
-
-
-def _lost_after_the_gate(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[Finding]:
-    """Return a finding for each planned job that will be skipped because its summary job stands aside."""
-    left_out = jobs_left_out(run, skips)
-    if not left_out:
-        return []
-    findings = []
-    for job in lost_without_summaries(run, skips):
-        cause = f"it would be lost with its summary job, since the plan left out {left_out[0]}"
-        fix = f"add the group of {left_out[0]} to jobs.{run.jobs[job].condition.group}.needs in the pack"
-        findings.append(Finding(name=job, planned="run", actual="not started", problem=f"{cause}; {fix}"))
     return findings
+
+
+def _jobs_outside(run: AdoptedRun, ignored: Collection[str]) -> Iterator[Finding]:
+    """Yield a problem for each job that could fail beside a required check that passes, as a new job can."""
+    judged = judged_by_summaries(run.jobs)
+    has_summaries = bool(summary_jobs(run.jobs))
+    from_the_gate_on = needs_graph(run.jobs).reversed().closure([GATE])
+    for job in run.jobs.values():
+        if job.id in from_the_gate_on or run.group_of(job) in ignored:
+            continue
+        if not run.is_required(job):
+            if job.id in judged:
+                problem = unrequired_but_judged(job.id, run.group_of(job), judged[job.id])
+                yield Finding(name=job.id, planned="", actual="not judged", problem=problem)
+        elif job.id not in run.needs and (job.id in judged or not has_summaries):
+            problem = f"it is outside the gate, which would pass although it failed; {run.fix}"
+            yield Finding(name=job.id, planned="", actual="not awaited", problem=problem)
 
 
 def _with_skips(finding: Finding, jobs: list[str], skips: Mapping[str, Skip]) -> Finding:

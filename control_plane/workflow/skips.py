@@ -5,12 +5,11 @@ and nothing had failed. A job that would have started then is missing from the r
 """
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from control_plane.actions.evaluate import CannotTell, PartlyKnown, Scope, Unknown, holds
+from control_plane.actions.evaluate import CannotTell, Scope, Unknown, holds
 from control_plane.actions.expressions import ExpressionError, parse
 from control_plane.actions.guarded_jobs import GuardedJob, needs_graph
 from control_plane.errors import clip
@@ -47,6 +46,14 @@ class AdoptedRun:
         wanted = (job.condition.group or job.id).lower()
         return next((group for group in self.plan.jobs if group.lower() == wanted), "")
 
+    def above(self, job: GuardedJob) -> list[str]:
+        """Return all the jobs that come before a job, the nearest first."""
+        return list(needs_graph(self.jobs).closure(job.needs))
+
+    def is_required(self, job: GuardedJob) -> bool:
+        group = self.group_of(job)
+        return not group or self.plan.jobs[group].required
+
     def is_left_out(self, job: GuardedJob) -> bool:
         group = self.group_of(job)
         return bool(job.condition.group and group) and self.plan.jobs[group].action != "run"
@@ -58,57 +65,33 @@ class AdoptedRun:
 
 def find_skips(run: AdoptedRun) -> dict[str, Skip]:
     """Explain each job that the gate sees as skipped, and each other that the plan leaves out."""
-    graph = needs_graph(run.jobs)
     skips: dict[str, Skip] = {}
-    for job_id in graph.order():
+    for job_id in needs_graph(run.jobs).order():
         job = run.jobs[job_id]
         is_skipped = run.needs[job_id].result == "skipped" if job_id in run.needs else run.is_left_out(job)
         if is_skipped:
-            skips[job_id] = _explain(run, job, list(graph.closure(job.needs)), skips)
+            skips[job_id] = _explain(run, job, skips)
     return skips
 
 
-def lost_without_summaries(run: AdoptedRun, skips: Mapping[str, Skip]) -> list[str]:
-    """Return the planned jobs that have yet to start, and that would be skipped if the summary jobs were."""
-    graph = needs_graph(run.jobs)
-    skipped = {job.id.lower(): {"result": "skipped", "outputs": {}} for job in run.jobs.values() if job.is_summary}
-    without_summaries = Scope(contexts={"needs": PartlyKnown(name="needs", known=skipped)}, statuses={"success": False})
-    known = dict(skips)
-    lost = []
-    for job_id in graph.order():
-        job = run.jobs[job_id]
-        if job_id in run.needs or job_id in known or job.is_summary:
-            continue
-        above = list(graph.closure(job.needs))
-        with suppress(CannotTell, ExpressionError):
-            own_skip = _own_skip(run, job, above, known)
-            if own_skip:
-                known[job_id] = own_skip
-                continue
-        follows_a_summary = any(run.jobs[other].is_summary for other in above)
-        if job.condition.group and follows_a_summary and job.is_skipped_in(without_summaries):
-            lost.append(job_id)
-    return lost
-
-
-def _own_skip(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[str, Skip]) -> Skip | None:
+def own_skip(run: AdoptedRun, job: GuardedJob, skips: Mapping[str, Skip]) -> Skip | None:
     """Return the skip of a job whose own condition is false. Raise CannotTell or ExpressionError."""
-    skipped_above = [other for other in above if other in skips and skips[other].cause is Cause.OWN]
+    skipped_above = [other for other in run.above(job) if other in skips and skips[other].cause is Cause.OWN]
     # A re-run of failed jobs does not ask the others' conditions again.
     for contexts in run.contexts:
-        scope = _scope(run, job, contexts, above, skips)
+        scope = scope_of(run, job, contexts, skips)
         if not holds(job.whole_condition(), scope):
             return Skip(cause=Cause.OWN, why=_why_false(job, scope, skipped_above))
     return None
 
 
-def _explain(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[str, Skip]) -> Skip:
-    """Say why one job was skipped. `above` are all the jobs that come before it, the nearest first."""
+def _explain(run: AdoptedRun, job: GuardedJob, skips: Mapping[str, Skip]) -> Skip:
+    """Say why one job was skipped."""
     doubt = ""
     try:
-        own_skip = _own_skip(run, job, above, skips)
-        if own_skip:
-            return own_skip
+        skip = own_skip(run, job, skips)
+        if skip:
+            return skip
     except (CannotTell, ExpressionError) as error:
         doubt = str(error)
 
@@ -117,7 +100,7 @@ def _explain(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[
     broken_guard = _fault_of_guard(run, job)
     if broken_guard:
         return Skip(cause=Cause.LOST, why=f"it was lost, since {broken_guard}; {run.fix}")
-    for other in above:
+    for other in run.above(job):
         if _is_missing(other, run, skips):
             return _skipped_with(other, job, run, skips)
     if doubt:
@@ -129,10 +112,9 @@ def _explain(run: AdoptedRun, job: GuardedJob, above: list[str], skips: Mapping[
     return Skip(cause=Cause.LOST, why=why)
 
 
-def _scope(
-    run: AdoptedRun, job: GuardedJob, contexts: Mapping[str, Any], above: list[str], skips: Mapping[str, Skip]
-) -> Scope:
+def scope_of(run: AdoptedRun, job: GuardedJob, contexts: Mapping[str, Any], skips: Mapping[str, Skip]) -> Scope:
     """Return what a job's `if` would have read if every job that is missing from the run had succeeded."""
+    above = run.above(job)
     unseen = [other for other in above if other not in run.needs and other not in skips]
     success: bool | Unknown = True
     failure: bool | Unknown = False

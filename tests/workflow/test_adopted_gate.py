@@ -22,8 +22,11 @@ def job(group, own="", needs=(), **keys):
     return {"needs": ["setup", *needs], "if": condition} | keys
 
 
-def summary(*needs):
-    return {"needs": ["gate", *needs], "if": "needs.gate.outputs.left_out != 'true' && always()"}
+def summary(*needs, **inputs):
+    """Return a summary job. Given inputs, it is alls-green."""
+    step = {"uses": "re-actors/alls-green@v1", "with": {name.replace("_", "-"): text for name, text in inputs.items()}}
+    condition = "needs.gate.outputs.left_out != 'true' && always()"
+    return {"needs": ["gate", *needs], "if": condition, "steps": [step if inputs else {"run": "judge"}]}
 
 
 def plan_of(groups, *, left_out=(), unrequired=()):
@@ -107,9 +110,49 @@ def test_left_out_says_whether_the_plan_kept_a_job_from_starting(own, left_out):
 
 @pytest.mark.parametrize(("awaited", "left_out"), [(["extra"], "true"), ([], "false")])
 def test_a_job_outside_the_gate_is_left_out_only_if_a_summary_job_waits_for_it(awaited, left_out):
-    jobs = {"test": job("test"), "extra": job("extra"), "summary": summary("test", *awaited)}
+    jobs = {"test": job("test"), "extra": job("extra"), "summary": summary("test", *awaited, allowed_failures="extra")}
     plan = plan_of(["test", "extra"], left_out=["extra"], unrequired=["extra"])
     assert gate(jobs, {"test": "success"}, plan=plan).left_out == left_out
+
+
+@pytest.mark.parametrize(
+    ("inputs", "left_out"),
+    [
+        ({}, "false"),
+        ({"allowed_skips": "docs"}, "false"),
+        ({"allowed_skips": "${{ github.event_name != 'push' && 'test' || '' }}"}, "false"),
+        ({"allowed_skips": "${{ vars.UNKNOWN && 'test' }}"}, "false"),
+        ({"allowed_skips": "${{ vars.UNKNOWN }}, ${{ needs.docs.result == 'success' && 'test' }}"}, "true"),
+        ({"allowed_skips": "docs,Test"}, "true"),
+        ({"allowed_failures": '["test"]'}, "true"),
+    ],
+)
+def test_a_summary_job_that_may_refuse_a_jobs_own_skip_does_not_stand_aside(inputs, left_out):
+    jobs = {"docs": job("docs"), "test": job("test", ON_TAG), "summary": summary("docs", "test", **inputs)}
+    results = {"docs": "skipped", "test": "skipped"}
+    done = gate(jobs, results, plan=plan_of(results, left_out=["docs"]))
+    assert done.left_out == left_out
+    assert ("it judges this run itself" in done.summary) == (left_out == "false")
+    assert gate(jobs, results, plan=plan_of(results, left_out=results)).left_out == "true"
+
+
+@pytest.mark.parametrize(
+    ("others", "message"),
+    [
+        ({"new": {}}, "new: it is outside the gate"),
+        ({"new": job("test")}, "new: it is outside the gate"),
+        ({"new": {}, "summary": summary("test", "new")}, "new: it is outside the gate"),
+        ({"extra": job("extra"), "summary": summary("test", "extra")}, "summary judges extra and the gate does not"),
+        ({"new": {}, "summary": summary("test")}, ""),
+        ({"new": {}, "summary": summary("test", "new", allowed_failures="new")}, ""),
+        ({"new": {"needs": "gate"}}, ""),
+        ({"extra": job("extra")}, ""),
+    ],
+)
+def test_no_job_can_fail_unseen_by_the_required_check(others, message):
+    plan = plan_of(["test", "extra"], unrequired=["extra"])
+    done = gate({"test": job("test")} | others, {"test": "success"}, plan=plan, status=1 if message else 0)
+    assert message in done.stderr
 
 
 @pytest.mark.parametrize(

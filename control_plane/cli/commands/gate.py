@@ -15,12 +15,11 @@ from control_plane.model.proofs import ProofKind
 from control_plane.model.values import text
 from control_plane.report.document import Block, Cell, Heading, Link, Table, count, show, to_markdown
 from control_plane.report.outputs import SUMMARY_BYTES, write_step_files
-from control_plane.workflow.adopted_gate import adopted_gate, jobs_left_out
+from control_plane.workflow.adopted_gate import AdoptedVerdict, adopted_gate
 from control_plane.workflow.gate import Finding, gate, other_jobs, refusal, unrequired_jobs
 from control_plane.workflow.generate.parts import SETUP
 from control_plane.workflow.read_results import is_idle, read_adopted_run, read_needs, read_plan
 from control_plane.workflow.results import JobResult, known_groups, shares
-from control_plane.workflow.skips import find_skips
 
 WAIT_MINUTES = 350  # GitHub's own runners end a job after 360.
 
@@ -44,9 +43,10 @@ def run(args: Namespace) -> int:
     if args.adopted:
         # Any other job of such a workflow may have an output of its own that is called `plan`.
         plan = read_plan(args.plan, {job: result for job, result in needs.items() if job == SETUP})
-        findings, has_left_jobs_out = _judge_adopted(plan, needs, args)
+        verdict = _judge_adopted(plan, needs, args)
+        findings = verdict.findings
         if not any(finding.problem for finding in findings):
-            outputs["left_out"] = text(has_left_jobs_out)
+            outputs["left_out"] = text(verdict.left_out)
     else:
         plan = read_plan(args.plan, needs)
         findings = _judge(plan, needs, args)
@@ -77,16 +77,13 @@ def _judge(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> l
     return failures or [_repeated_verdict(plan, args)]
 
 
-def _judge_adopted(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> tuple[list[Finding], bool]:
-    """Return the findings for an adopted workflow, and whether the plan left any of its jobs out."""
+def _judge_adopted(plan: Plan | None, needs: dict[str, JobResult], args: Namespace) -> AdoptedVerdict:
     if args.map:
         raise InputError("--map cannot go with --adopted, since each job's guard names its group; remove --map")
     if plan is None:
-        return gate(None, needs, {}, []), False
+        return AdoptedVerdict(findings=gate(None, needs, {}, []))
     run = read_adopted_run(args.adopted, plan, needs, args.environment)
-    skips = find_skips(run)
-    findings = adopted_gate(run, skips, known_groups(plan, args.ignore, "--ignore"))
-    return findings, bool(jobs_left_out(run, skips))
+    return adopted_gate(run, known_groups(plan, args.ignore, "--ignore"))
 
 
 def _awaited_work(plan: Plan, args: Namespace) -> list[Finding]:
