@@ -55,7 +55,9 @@ outputs:
     description: From chain with --by-stage, the group's rows for each stage that has any.
     value: ${{ steps.run.outputs.stages }}
   left_out:
-    description: From gate with `workflow`, true if it passed and the plan left out a job that would have started otherwise.
+    description: >-
+      From gate with `workflow`, true if it passed, the plan left out a job that would have started otherwise, and no
+      summary job must judge the run itself.
     value: ${{ steps.run.outputs.left_out }}
   plan:
     description: The plan, as JSON.

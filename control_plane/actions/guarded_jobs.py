@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import yaml
 
-from control_plane.actions.evaluate import CannotTell, Scope, holds
-from control_plane.actions.expressions import Call, Expression, ExpressionError, Logical, parse
-from control_plane.actions.guards import Condition, split_condition, status_functions
-from control_plane.actions.workflow_file import entries, items, scalar
+from control_plane.actions.evaluate import PartlyKnown, Scope, Unknown
+from control_plane.actions.expressions import ExpressionError
+from control_plane.actions.guards import Condition, split_condition
+from control_plane.actions.workflow_file import entries, one_or_many, scalar
 from control_plane.model.graph import Graph
 
 _LEFT_OUT = re.compile(r"\bneeds\.gate\.outputs\.left_out\b", re.IGNORECASE)
@@ -27,23 +28,9 @@ class GuardedJob:
         """Tell whether the job stands aside when the gate says that the plan left jobs out."""
         return not self.condition.group and _LEFT_OUT.search(self.condition.own) is not None
 
-    @property
-    def starts_only_after_success(self) -> bool:
-        return self.is_skipped_in(Scope(contexts={}, statuses={"success": False}))
-
     def is_skipped_in(self, scope: Scope) -> bool:
         """Tell whether the job's own condition is sure to be false."""
-        try:
-            return not holds(self.whole_condition(), scope)
-        except (CannotTell, ExpressionError):
-            return False
-
-    def whole_condition(self) -> Expression:
-        """Return all that must hold besides the guard, with any implied `success()`. Raise ExpressionError."""
-        own = parse(self.condition.own or "true")
-        if status_functions(self.condition.own):
-            return own
-        return Logical(operator="&&", operands=(Call(function="success", arguments=()), own))
+        return self.condition.settled_in(scope) is False
 
 
 def guarded_jobs(document: yaml.Node | None) -> dict[str, GuardedJob]:
@@ -52,8 +39,7 @@ def guarded_jobs(document: yaml.Node | None) -> dict[str, GuardedJob]:
     ids = {job_id.lower(): job_id for job_id in nodes}
     jobs = {}
     for job_id, node in nodes.items():
-        written = [scalar(node, "needs"), *map(scalar, items(node, "needs"))]
-        needs = tuple(ids[need.lower()] for need in written if need.lower() in ids)
+        needs = tuple(ids[need.lower()] for need in one_or_many(node, "needs") if need.lower() in ids)
         jobs[job_id] = GuardedJob(id=job_id, node=node, needs=needs, condition=_condition_of(node))
     return jobs
 
@@ -67,6 +53,24 @@ def groups_of_guards(document: yaml.Node | None, groups: Iterable[str]) -> dict[
 
 def needs_graph(jobs: Mapping[str, GuardedJob]) -> Graph[str]:
     return Graph({job.id: job.needs for job in jobs.values()})
+
+
+def jobs_that_cannot_start(jobs: Mapping[str, GuardedJob], github: Mapping[str, Any]) -> set[str]:
+    """Return the jobs that their own conditions skip, unless some job fails. `github` may be partly known."""
+    graph = needs_graph(jobs)
+    above = {job.id: graph.closure(job.needs) for job in jobs.values()}
+    contexts = {"github": PartlyKnown(name="github", known=github)}
+    unable: set[str] = set()
+    for job in sorted(jobs.values(), key=lambda job: len(above[job.id])):
+        success = Unknown("the run has only begun") if unable.isdisjoint(above[job.id]) else False
+        if job.is_skipped_in(scope_without_failure(contexts, success=success)):
+            unable.add(job.id)
+    return unable
+
+
+def scope_without_failure(contexts: Mapping[str, Any], *, success: bool | Unknown) -> Scope:
+    """Return what a job's `if` reads in a run that is not cancelled, and in which nothing fails."""
+    return Scope(contexts=contexts, statuses={"success": success, "failure": False, "cancelled": False, "always": True})
 
 
 def _condition_of(job: yaml.Node) -> Condition:

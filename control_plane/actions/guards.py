@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from control_plane.actions.expressions import Call, Logical, parse, pieces, walk
+from control_plane.actions.evaluate import CannotTell, Scope, holds
+from control_plane.actions.expressions import Call, Expression, ExpressionError, Logical, parse, pieces, walk
 
 STATUS_FUNCTIONS = ("always", "cancelled", "failure", "success")
 
@@ -31,6 +32,25 @@ class Condition:
     group: str = ""  # The job group that the guard reads. It is empty if there is no guard.
     starts_without_plan: bool = False
     own: str = ""  # All the rest, without `${{ }}`.
+
+    def besides_guard(self) -> Expression:
+        """Return all that must hold besides the guard, with any implied `success()`. Raise ExpressionError."""
+        own = parse(self.own or "true")
+        if status_functions(self.own):
+            return own
+        return Logical(operator="&&", operands=(Call(function="success", arguments=()), own))
+
+    def settled_in(self, scope: Scope) -> bool | None:
+        """Tell whether all besides the guard holds, or return None if that depends on something unknown."""
+        try:
+            return holds(self.besides_guard(), scope)
+        except (CannotTell, ExpressionError):
+            return None
+
+    @property
+    def needs_success(self) -> bool:
+        """Whether its job is sure to be skipped if a job above it is."""
+        return self.settled_in(Scope(contexts={}, statuses={"success": False})) is False
 
 
 def guard(group: str, *, starts_without_plan: bool = False) -> str:

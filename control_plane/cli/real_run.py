@@ -57,7 +57,7 @@ def plan_real_run(rules: Program, environment: Environment) -> PlannedRun:
 
     answerable = Answerable(facts=real.facts)
     if environment.token and answers_for_earlier_pushes(evaluation):
-        answerable = with_earlier_pushes(planner, evaluation, real, history)
+        answerable = with_earlier_pushes(planner, evaluation, real, history, environment)
     if answerable.facts is not real.facts:
         evaluation = planner.evaluate(answerable.facts)
 

@@ -13,7 +13,7 @@ from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.history.record_file import write_record
 from control_plane.gather.history.record_name import RecordName
 from control_plane.gather.payload.read import is_called_workflow
-from control_plane.gather.rules import chosen_rules
+from control_plane.gather.rules import checkout_root, chosen_rules
 from control_plane.model.evidence import RunRole
 from control_plane.model.plan import Plan
 from control_plane.model.values import text
@@ -45,6 +45,7 @@ def configure_multi_arch_ci(environ: Mapping[str, str] | None = None) -> Plan:
 def _plan_run(environment: Environment) -> Evaluation:
     keep_tokens_secret(environment.variables)
     if is_called_workflow(environment):
+        _check_workflow_is_there(environment)
         environment = replace(environment, records_folder="")  # A run has one record, which is its caller's to make.
     run = plan_real_run(chosen_rules("", environment), environment)
     evaluation = run.evaluation
@@ -65,6 +66,16 @@ def _plan_run(environment: Environment) -> Evaluation:
     log = to_text([*notes, *screen(evaluation)]) + annotations("warning", evaluation.warnings)
     write_step_files(environment, summary=markdown, outputs=outputs, log=log)
     return evaluation
+
+
+def _check_workflow_is_there(environment: Environment) -> None:
+    """Refuse to plan an adopted workflow with the checkout, and perhaps the pack, of another repository."""
+    path = environment.adopted_workflow
+    if not (checkout_root(environment) / path).is_file():
+        raise InputError(
+            f"The checkout has no {path}. If that file was renamed, run `control-plane adopt` on it again. "
+            "If another repository calls it, call a version that is not adopted, since the pack is not there."
+        )
 
 
 def _idle_notes(run: PlannedRun) -> list[Block]:

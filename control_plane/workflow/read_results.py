@@ -1,10 +1,12 @@
 """Reads a plan, the `toJSON(needs)` of a running workflow, and the file of an adopted one."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
-from control_plane.actions.guarded_jobs import GuardedJob, guarded_jobs, needs_graph
-from control_plane.actions.workflow_file import called_file, child, entries, scalar
+from control_plane.actions.guarded_jobs import GuardedJob, guarded_jobs, needs_graph, scope_without_failure
+from control_plane.actions.workflow_file import called_file, scalar
 from control_plane.common.environment import Environment
 from control_plane.common.files import parse_json, read_bytes, read_json
 from control_plane.errors import InputError, clip
@@ -78,25 +80,30 @@ def read_adopted_run(path: str, plan: Plan, needs: dict[str, JobResult], environ
     own_groups = {group: decision for group, decision in plan.jobs.items() if group not in plan.other_groups}
     plan = plan.model_copy(update={"jobs": own_groups})
     results = {ids[job.lower()]: result for job, result in needs.items()}
+    attempts = contexts_by_attempt(environment)
+    may_skip_inside: set[str] = set()
+    for contexts in attempts:
+        may_skip_inside.update(job.id for job in jobs.values() if _may_skip_inside(job, Path(path).parent, contexts))
     return AdoptedRun(
-        path=path,
-        jobs=jobs,
-        may_skip_inside=[job.id for job in jobs.values() if _may_skip_inside(job, Path(path).parent)],
-        plan=plan,
-        needs=results,
-        contexts=contexts_by_attempt(environment),
+        path=path, jobs=jobs, may_skip_inside=may_skip_inside, plan=plan, needs=results, contexts=attempts
     )
 
 
-def _may_skip_inside(job: GuardedJob, folder: Path) -> bool:
-    """Tell whether a job calls a workflow that has conditions, or that cannot be looked into."""
-    uses = scalar(job.node, "uses").strip()
-    if not uses:
-        return False
-    callee = folder / called_file(uses)
-    if not uses.startswith(("./", "$/")) or not callee.is_file():
-        return True
-    return any(child(inner, "if") or child(inner, "uses") for inner in entries(read_yaml(callee), "jobs").values())
+def _may_skip_inside(job: GuardedJob, folder: Path, contexts: Mapping[str, Any]) -> bool:
+    """Tell whether a job calls a workflow, at any depth, that has a job which is not sure to start."""
+    scope = scope_without_failure({"github": contexts["github"], "vars": contexts["vars"]}, success=True)
+    calls = [scalar(job.node, "uses").strip()]
+    for uses in filter(None, calls):
+        callee = folder / called_file(uses)
+        if not uses.startswith(("./", "$/")) or not callee.is_file():
+            return True
+        for inner in guarded_jobs(read_yaml(callee)).values():
+            if inner.condition.group or not inner.condition.settled_in(scope):
+                return True
+            inner_uses = scalar(inner.node, "uses").strip()
+            if inner_uses not in calls:
+                calls.append(inner_uses)
+    return False
 
 
 def is_idle(plan: Plan, needs: dict[str, JobResult]) -> bool:

@@ -80,7 +80,7 @@ def own_skip(run: AdoptedRun, job: GuardedJob, skips: Mapping[str, Skip]) -> Ski
     # A re-run of failed jobs does not ask the others' conditions again.
     for contexts in run.contexts:
         scope = scope_of(run, job, contexts, skips)
-        if not holds(job.whole_condition(), scope):
+        if not holds(job.condition.besides_guard(), scope):
             return Skip(cause=Cause.OWN, why=_why_false(job, scope, skipped_above))
     return None
 

@@ -67,7 +67,7 @@ def test_the_workflows_own_variables_change_nothing(project):
 
 def test_a_workflow_that_an_adopted_one_calls_plans_its_own_jobs(project):
     root = project.workspace.root
-    called = adopt(root, {"test": "steps: [{run: make docs}]"}, top="on: workflow_call", name="docs.yml")
+    called = adopt(root, {"test": "steps: [{run: make docs}]"}, name="docs.yml")
     path = str(called.relative_to(root))
     run = project.push({"api/a.c": "2"})
     assert "the plan is for ci.yml" in gate_of(run, {"test": "skipped"}, path=path, status=2).stderr
@@ -76,6 +76,13 @@ def test_a_workflow_that_an_adopted_one_calls_plans_its_own_jobs(project):
     run.plan = project.workspace.configure(run.event, run.payload, cwd=root, **variables).plan
     assert planned(run) == ["docs-test"]
     gate_of(run, {"test": "success"}, path=path)
+
+
+def test_a_call_from_another_repository_is_not_planned_with_that_ones_pack(project):
+    run = project.push({"api/a.c": "2"})
+    variables = run.variables | {"CONTROL_PLANE_WORKFLOW": ".github/workflows/shared.yml"}
+    done = project.workspace.configure(run.event, run.payload, cwd=project.workspace.root, status=2, **variables)
+    assert "If another repository calls it" in done.log
 
 
 def test_a_guard_that_reads_another_workflows_group_fails_the_gate(project):

@@ -109,6 +109,7 @@ def test_a_job_that_only_waits_or_cannot_start_keeps_no_other(first, own, result
         ({"test": f"name: same, {MAKE}", "other": f"name: same, {MAKE}"}, "cannot be told from another row's"),
         ({"test": f"name: setup, {MAKE}"}, "the name of the job test cannot be told from that of setup"),
         ({"other": UPLOAD, "test": f"needs: other, if: always(), {DOWNLOAD}"}, "whether or not that has passed"),
+        ({"other": f"continue-on-error: true, {UPLOAD}", "test": f"needs: other, {DOWNLOAD}"}, "hides a failure"),
         (
             {"test": MAKE, "other": "needs: test, steps: [{run: 'echo ${{ toJSON(needs) }}'}]"},
             "the job other needs test, and has no guard",
@@ -129,7 +130,7 @@ def test_the_plan_says_why_a_job_is_never_left_out(first, jobs, cause):
 
 
 def test_a_run_that_another_workflow_called_uses_no_proof_and_keeps_no_record(first):
-    run = finish(first({"test": MAKE}, top="on: [pull_request, workflow_call]"), "test")
+    run = finish(first({"test": MAKE}), "test")
     workspace = run.project.workspace
     caller = run.variables["GITHUB_WORKFLOW_REF"].replace("ci.yml", "release.yml")
     variables = run.variables | {"GITHUB_RUN_ID": "200", "GITHUB_WORKFLOW_REF": caller}
@@ -153,3 +154,14 @@ def test_a_key_holds_the_paths_of_a_filter(first, top, rules, path):
     run = finish(first({"test": MAKE}, COMPONENTS + rules, top=top), "test")
     assert planned(again(run)) == []
     assert planned(run.project.push_to_pull_request({path: "3"})) == ["test"]
+
+
+@pytest.mark.parametrize(
+    ("actor", "api", "expected"), [("bot", "skipped", ["api", "web"]), ("ann", "success", ["web"])]
+)
+def test_a_green_push_whose_job_its_own_condition_skipped_is_no_base(tmp_path, github, actor, api, expected):
+    rules = COMPONENTS + 'jobs.api.when.affected = "api"\njobs.web.when.affected = "web"'
+    project = AdoptedProject(tmp_path, github, {"api": f"if: github.actor != 'bot', {MAKE}", "web": MAKE}, rules)
+    finish(project.push({"unowned": "1"}, GITHUB_ACTOR="ann"), "api", "web")
+    finish(project.push({"api/a.c": "2"}, GITHUB_ACTOR=actor), api=api)
+    assert planned(project.push({"web/w.js": "2"}, GITHUB_ACTOR="ann")) == expected

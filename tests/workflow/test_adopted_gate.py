@@ -214,10 +214,22 @@ def test_a_called_workflow_may_skip_all_its_jobs():
     assert "the workflow that it calls skipped its jobs" in done.summary
 
 
-@pytest.mark.parametrize(("inner", "status"), [({"if": ON_TAG}, 0), ({}, 1)])
-def test_a_called_workflow_of_the_repository_skips_its_jobs_only_if_they_have_conditions(inner, status):
+@pytest.mark.parametrize(
+    ("inner", "status"),
+    [
+        ({"if": ON_TAG}, 0),
+        ({"if": "inputs.slow"}, 0),
+        ({"if": guard("test")}, 0),
+        ({"uses": "acme/ci/.github/workflows/test.yml@v1"}, 0),
+        ({}, 1),
+        ({"if": f"!cancelled() && {ON_MAIN}"}, 1),
+        ({"uses": "./.github/workflows/test.yml"}, 1),
+    ],
+)
+def test_a_called_workflow_of_the_repository_skips_its_jobs_only_if_a_condition_may_be_false(inner, status):
     write("test.yml", {"on": "workflow_call", "jobs": {"test": inner}})
-    gate({"call": job("call", uses="./.github/workflows/test.yml")}, {"call": "skipped"}, status=status)
+    values = {"CONTROL_PLANE_VALUES": "inputs.slow: true"}  # The caller's inputs are not those of its callee.
+    gate({"call": job("call", uses="./.github/workflows/test.yml")}, {"call": "skipped"}, status=status, **values)
 
 
 def test_a_rerun_of_failed_jobs_accepts_what_the_first_attempt_skipped():

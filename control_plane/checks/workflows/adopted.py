@@ -23,6 +23,7 @@ from control_plane.workflow.adopt.source import Source, key_of, line_of
 from control_plane.workflow.condition_values import names_to_hand_over
 from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.parts import GATE, SETUP
+from control_plane.workflow.summary_jobs import judged_by_summaries, unrequired_but_judged
 
 
 def check_adopted(rules: Program, root: Path, name: str) -> list[Finding]:
@@ -107,6 +108,10 @@ class _AdoptedFile:
             if job_id not in self._jobs[GATE].needs:
                 message = f"{job_id} is outside the gate, since {GATE} does not need it; {self._adopt_again}"
                 yield self._finding(self._key_of(job_id), message)
+        for job_id, summary in judged_by_summaries(self._jobs).items():
+            group = self._group_of.get(job_id)
+            if group and not self._rules.jobs[group].is_required:
+                yield self._finding(self._key_of(job_id), unrequired_but_judged(job_id, group, summary))
         for job_id in self._roles.after_gate:
             group = self._group_of.get(job_id)
             if group and self._rules.jobs[group].is_required:
@@ -143,7 +148,7 @@ class _AdoptedFile:
         graph = needs_graph(self._jobs)
         for job_id, group in self._group_of.items():
             job = self._jobs[job_id]
-            if not job.starts_only_after_success:
+            if not job.condition.needs_success:
                 continue
             known = producers.closure([group])
             # A job that waits for the gate needs only what it names, or what its summary job names.

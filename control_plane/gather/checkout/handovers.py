@@ -8,13 +8,13 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from control_plane.actions.evaluate import PartlyKnown, Scope, Unknown
 from control_plane.actions.expressions import ANY_KEY, Call, ExpressionError, references, walk
-from control_plane.actions.guarded_jobs import guarded_jobs, needs_graph
+from control_plane.actions.guarded_jobs import groups_of_guards, guarded_jobs, jobs_that_cannot_start, needs_graph
 from control_plane.actions.job_names import JobName
 from control_plane.actions.workflow_file import entries, scalar
 from control_plane.gather.checkout.event_reads import UnknownReads, expressions_of, has_step
 from control_plane.gather.checkout.group_jobs import FoundJob, WorkflowJobs
+from control_plane.gather.checkout.workflows import read_workflow
 from control_plane.model.program import Program
 from control_plane.planning.outputs.job_patterns import name_pattern, pattern_of
 
@@ -32,7 +32,7 @@ class Handovers:
         self._producers = rules.producers()
         self._written = guarded_jobs(jobs.document)
         self._graph = needs_graph(self._written)
-        self._unable = self._find_jobs_that_cannot_start(github)
+        self._unable = jobs_that_cannot_start(self._written, github)
 
     def cannot_start(self, group: str) -> bool:
         """Tell whether the workflow's own conditions skip all of a group's jobs, unless some job fails."""
@@ -55,8 +55,11 @@ class Handovers:
         producer = self._jobs.group_of.get(giver)
         if producer is None:
             raise UnknownReads(f"the job {job_id} needs {giver}, which has no guard")
-        if not self._written[job_id].starts_only_after_success:
+        if not self._written[job_id].condition.needs_success:
             raise UnknownReads(f"the job {job_id} takes from {giver}, and may start whether or not that has passed")
+        may_fail = scalar(self._written[giver].node, "continue-on-error") not in ("", "false")
+        if may_fail and (self._reads(job_id, giver) or self._may_download(job_id, giver)):
+            raise UnknownReads(f"the job {job_id} takes from {giver}, whose `continue-on-error` hides a failure")
         if producer not in self._producers.closure([group]):
             raise UnknownReads(f"the job {job_id} needs {giver}, and the pack does not say so")
         if self._effects[producer] and self._reads(job_id, giver, besides=("if",)):
@@ -83,7 +86,7 @@ class Handovers:
         """Return the earlier jobs without which a job would not start, or might do something else."""
         earlier = [other for other in self._above(job_id) if self._is_work(other)]
         try:
-            if Call(function="success", arguments=()) in walk(self._written[job_id].whole_condition()):
+            if Call(function="success", arguments=()) in walk(self._written[job_id].condition.besides_guard()):
                 return earlier
             # What a summary job or the gate says is made from all the jobs before it.
             helpers = [need for need in self._written[job_id].needs if not self._is_work(need)]
@@ -115,17 +118,9 @@ class Handovers:
         node = self._written[job_id].node
         return group is None or bool(self._effects[group]) or has_step(self._root, node, action)
 
-    def _find_jobs_that_cannot_start(self, github: Mapping[str, Any]) -> set[str]:
-        contexts = {"github": PartlyKnown(name="github", known=github)}
-        unable: set[str] = set()
-        for job in sorted(self._written.values(), key=lambda job: len(self._above(job.id))):
-            success = Unknown("the run has only begun") if unable.isdisjoint(self._above(job.id)) else False
-            statuses: dict[str, bool | Unknown] = {
-                "success": success,
-                "failure": False,
-                "cancelled": False,
-                "always": True,
-            }
-            if job.is_skipped_in(Scope(contexts=contexts, statuses=statuses)):
-                unable.add(job.id)
-        return unable
+
+def groups_that_cannot_start(rules: Program, root: Path, workflow: str, github: Mapping[str, Any]) -> set[str]:
+    """Return the groups of an adopted workflow that have a job which its own conditions skip in this run."""
+    document = read_workflow(root, workflow)
+    unable = jobs_that_cannot_start(guarded_jobs(document), github)
+    return {group for job, group in groups_of_guards(document, rules.jobs).items() if job in unable}

@@ -5,9 +5,12 @@ from dataclasses import dataclass
 
 from control_plane.clients.deadline import within
 from control_plane.clients.git import is_sha
+from control_plane.common.environment import Environment
 from control_plane.errors import CutOff, InputError, ServiceError, clip
 from control_plane.gather.changes.diffs import UNKNOWN_DIFF
+from control_plane.gather.checkout.handovers import groups_that_cannot_start
 from control_plane.gather.event.actions import ActionsRun
+from control_plane.gather.event.github_context import lasting_github_context
 from control_plane.gather.event.run_api import API_SECONDS
 from control_plane.gather.history.history import History
 from control_plane.model.evidence import ALL_HISTORY, EarlierRun
@@ -43,17 +46,23 @@ def answers_for_earlier_pushes(run: Evaluation) -> bool:
     return run.outline.policy.batches_pushes or run.program.paths.push_base is PushBase.LAST_SUCCESS
 
 
-def rows_if_all_changed(planner: Planner, facts: Facts) -> list[str]:
-    """Return the rows that the run would have if everything had changed."""
+def rows_if_all_changed(planner: Planner, facts: Facts, without: Collection[str] = ()) -> list[str]:
+    """Return the rows that the run would have if everything had changed, less those of some groups."""
     try:
-        return row_ids(planner.evaluate(facts.changing(**_NO_DIFF, key_facts=None, evidence=None)).outline)
+        return row_ids(planner.evaluate(facts.changing(**_NO_DIFF, key_facts=None, evidence=None)).outline, without)
     except InputError:
         return []
 
 
-def with_earlier_pushes(planner: Planner, run: Evaluation, real: ActionsRun, history: History) -> Answerable:
+def with_earlier_pushes(
+    planner: Planner, run: Evaluation, real: ActionsRun, history: History, environment: Environment
+) -> Answerable:
     """Return the push with the paths of those before it. If they cannot be found, its paths are unknown."""
-    rows = tuple(rows_if_all_changed(planner, run.facts))
+    unable: set[str] = set()
+    if run.program.has_adopted(run.facts.workflow):
+        github = lasting_github_context(environment)
+        unable = groups_that_cannot_start(run.program, real.checkout.root, run.facts.workflow, github)
+    rows = tuple(rows_if_all_changed(planner, run.facts, without=unable))
     if run.facts.changed_paths is None:
         return Answerable(facts=run.facts, since=ALL_HISTORY, possible_rows=rows)
     try:

@@ -12,9 +12,10 @@ from control_plane.planning.optimize.trust import Asker, objection
 from control_plane.planning.optimize.why_runs import recorded_id
 
 
-def row_ids(outline: Outline) -> list[str]:
-    """Return the rows that the rules want, as a record holds them."""
-    return sorted(recorded_id(row) for decision in outline.jobs.values() for row in decision.rows)
+def row_ids(outline: Outline, without: Collection[str]) -> list[str]:
+    """Return the rows that the rules want, as a record holds them. Those of the groups in `without` do not count."""
+    decisions = [decision for group, decision in outline.jobs.items() if group not in without]
+    return sorted(recorded_id(row) for decision in decisions for row in decision.rows)
 
 
 def passed_commit(asker: Asker, earlier: EarlierRun, own_rows: Collection[str]) -> str | Reason:

@@ -20,7 +20,7 @@ from control_plane.workflow.adopt.gate_job import gate_job, gate_values
 from control_plane.workflow.adopt.job_edits import guard_job, join_summary
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
-from control_plane.workflow.adopt.neighbours import name_of_gate, rival_of_gate, why_more_runs_would_matter
+from control_plane.workflow.adopt.neighbours import has_caller, name_of_gate, rival_of_gate, why_more_runs_would_matter
 from control_plane.workflow.adopt.own_jobs import (
     add_gate,
     add_setup,
@@ -32,13 +32,17 @@ from control_plane.workflow.adopt.own_jobs import (
 )
 from control_plane.workflow.adopt.roles import Roles, choose_roles
 from control_plane.workflow.adopt.runners import hosted_runner, own_runner
-from control_plane.workflow.adopt.setup_job import checkout_of, may_ask_for_contents, setup_job
+from control_plane.workflow.adopt.setup_job import checkout_of, is_called, may_ask_for_contents, setup_job
 from control_plane.workflow.adopt.source import Source, key_of
 from control_plane.workflow.adopt.target import Target
 from control_plane.workflow.generate.committed import Committed, other_workflows
 from control_plane.workflow.generate.parts import GATE, SETUP, Yaml
 from control_plane.workflow.generate.yaml_text import Noted
 
+_FOR_OTHER_REPOSITORIES = (
+    "No workflow of this repository calls this one, and a call from another would fail for want of the pack. "
+    "Adopt the workflows that call it, or remove `workflow_call` if there are none."
+)
 _FILTERS_CANNOT_GO = "they are in flow style, or share an anchor with something that stays"
 
 
@@ -66,6 +70,8 @@ def plan_adoption(target: Target) -> Adoption:
     """Return the edited workflow and its drafted rules. Raise InputError, with the line, if that is not safe."""
     source = target.source
     others = other_workflows(target.root, target.path.name)
+    if SETUP not in target.jobs and is_called(source.document) and not has_caller(target.committed, others):
+        raise source.refusal(key_of(source.document, "on"), _FOR_OTHER_REPOSITORIES)
     pack = _existing_pack(target)
     if pack and SETUP in target.jobs:
         overruled = overruled_filter(source.document, target.path.name, pack)

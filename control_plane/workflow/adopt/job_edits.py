@@ -4,11 +4,10 @@ from collections.abc import Iterator
 
 import yaml
 
-from control_plane.actions.guards import guard, is_alternative, status_functions
+from control_plane.actions.guards import guard, is_alternative
 from control_plane.actions.workflow_file import child, entries, items, scalar
 from control_plane.workflow.adopt.changes import Change, as_read, plain
 from control_plane.workflow.adopt.jobs import SUMMARY_GUARD, WrittenJob, written_needs
-from control_plane.workflow.adopt.roles import starts_only_after_success
 from control_plane.workflow.adopt.source import Source, Splice, end_of, insertion, key_of, start_of
 from control_plane.workflow.adopt.summaries import names_a_need, would_notice_gate
 from control_plane.workflow.generate.parts import GATE, SETUP
@@ -40,8 +39,7 @@ def _starts_without_plan(job: WrittenJob) -> bool:
 
     One that tests a need by name might take that need's skip for a pass, and so would deploy what was never tested.
     """
-    overrides_status = bool(status_functions(job.condition.own)) and not starts_only_after_success(job)
-    return overrides_status and not names_a_need([job.own_expression])
+    return not job.condition.needs_success and not names_a_need([job.own_expression])
 
 
 def _add_need(source: Source, job: WrittenJob, need: str) -> Iterator[Change]:

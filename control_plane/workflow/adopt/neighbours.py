@@ -6,16 +6,23 @@ from fnmatch import fnmatchcase
 import yaml
 
 from control_plane.actions.job_names import CALL_SEPARATOR
-from control_plane.actions.workflow_file import child, items, scalar
+from control_plane.actions.workflow_file import called_file, child, entries, items, scalar
+from control_plane.model.facts import PULL_REQUEST_EVENTS
 from control_plane.model.paths import WORKFLOW_FOLDER
 from control_plane.workflow.generate.committed import Committed
 from control_plane.workflow.generate.gate_name import event_suffix, reports_gate, triggers_of
-from control_plane.workflow.generate.parts import GATE
+from control_plane.workflow.generate.parts import GATE, expression
 from control_plane.workflow.generate.shared_commits import (
     comes_unasked,
     second_events,
     start_for_same_commits,
     testing_event,
+)
+
+# The usual suffix is empty on the default branch, which is where `pull_request_target` runs.
+_SUFFIX_OF_OTHER_EVENTS = expression(
+    "github.event_name != 'pull_request' && github.event_name != 'merge_group' "
+    "&& format(' ({0})', github.event_name) || ''"
 )
 
 
@@ -27,9 +34,21 @@ def name_of_gate(workflow: Committed, others: Sequence[Committed]) -> str:
     if has_gate or not testing_event(on) or workflow.has_check(GATE) or any(map(reports_gate, others)):
         stem = workflow.name.rpartition(".")[0]
         name = f"{stem}{CALL_SEPARATOR}{GATE}"
-    if any(comes_unasked(event, on) for event in second_events(on)):
+    if has_both_pull_request_events(workflow):
+        name += _SUFFIX_OF_OTHER_EVENTS
+    elif any(comes_unasked(event, on) for event in second_events(on)):
         name += event_suffix(testing_event(on))
     return name
+
+
+def has_both_pull_request_events(workflow: Committed) -> bool:
+    """Tell whether each commit of a pull request gets two runs, of which each may leave the work to the other."""
+    return triggers_of(workflow).keys() >= set(PULL_REQUEST_EVENTS)
+
+
+def has_caller(workflow: Committed, others: Sequence[Committed]) -> bool:
+    jobs = [job for other in others for job in entries(other.document, "jobs").values()]
+    return any(called_file(scalar(job, "uses")) == workflow.name for job in jobs)
 
 
 def rival_of_gate(workflow: Committed, others: Sequence[Committed]) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from control_plane.report.document import Block, Bullets, Heading, count, listed
 from control_plane.workflow.adopt.adoption import Adoption
 from control_plane.workflow.adopt.draft.triggers import filter_key
+from control_plane.workflow.adopt.neighbours import has_both_pull_request_events
 from control_plane.workflow.adopt.setup_job import is_called
 from control_plane.workflow.generate.gate_name import triggers_of
 from control_plane.workflow.generate.parts import GATE, SETUP
@@ -104,11 +105,14 @@ def _checks(adoption: Adoption) -> Iterator[str]:
         )
     else:
         yield f"Require `{name}`. It takes the place of the checks of the jobs that it judges."
+    if has_both_pull_request_events(adoption.adopted):
+        yield f"A pull request gets a second run. If that tests anything, require `{name} (pull_request_target)` too."
     if adoption.rival:
         yield f"{adoption.rival} also reports `{name}`, so the quicker of the two would allow a merge. Rename one."
     for job_id in roles.summaries:
         yield f"Requiring `{job_id}` has the same effect, since that job fails whenever the gate does."
-    others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *roles.gated, *roles.summaries)]
+    judged = set(roles.gated) - {job.id for job in roles.guarded if not job.required}
+    others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *judged, *roles.summaries)]
     if others:
         all_names = ", ".join(f"`{job_id}`" for job_id in others)
         yield f"The gate does not judge {all_names}. If one of those is required today, keep it so."

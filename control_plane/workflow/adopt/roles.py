@@ -3,20 +3,14 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from control_plane.actions.expressions import Call, Logical
-from control_plane.actions.guards import status_functions
+from control_plane.actions.alls_green import allowed_failures
 from control_plane.model.graph import Graph
 from control_plane.model.program import Program
 from control_plane.workflow.adopt.group_names import groups_of
 from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.model import AdoptedJob
 from control_plane.workflow.adopt.source import Source, key_of
-from control_plane.workflow.adopt.summaries import (
-    allowed_failures,
-    looks_like_summary,
-    takes_skips_for_passes,
-    would_notice_setup,
-)
+from control_plane.workflow.adopt.summaries import looks_like_summary, takes_skips_for_passes, would_notice_setup
 from control_plane.workflow.generate.parts import GATE, SETUP
 
 
@@ -60,7 +54,10 @@ def choose_roles(
             wanted.add(job_id)
         elif group in known:
             wanted.discard(job_id)
-    gated = needs.closure(wanted - {*summaries, *after_gate})
+    wanted -= {*summaries, *after_gate}
+    gated = needs.closure(wanted)
+    # The gate needs every job above a wanted one, to evaluate its `if`. But `always()` lets those fail.
+    required = wanted.union(needs.closure(job for job in wanted if jobs[job].condition.needs_success))
     for job_id, summary in _passed_on_skips(gated, jobs, summaries, needs):
         raise source.refusal(
             key_of(source.jobs, job_id),
@@ -78,9 +75,9 @@ def choose_roles(
             group=group,
             node=job.node,
             condition=job.condition.own,
-            needs=earlier if starts_only_after_success(job) else (),
-            after=() if starts_only_after_success(job) else earlier,
-            required=known[group].is_required if group in known else job_id in gated,
+            needs=earlier if job.condition.needs_success else (),
+            after=() if job.condition.needs_success else earlier,
+            required=known[group].is_required if group in known else job_id in required,
             is_new=group not in known,
         )
         guarded.append(adopted)
@@ -91,15 +88,6 @@ def choose_roles(
         gated=tuple(job for job in jobs if job in gated),
         after_gate=tuple(job for job in jobs if job in after_gate),
     )
-
-
-def starts_only_after_success(job: WrittenJob) -> bool:
-    """Tell whether a job is sure to be skipped if a job above it is."""
-    if not status_functions(job.condition.own):
-        return True
-    own = job.own_expression
-    parts = own.operands if isinstance(own, Logical) and own.operator == "&&" else (own,)
-    return Call(function="success", arguments=()) in parts
 
 
 def _summaries(jobs: Mapping[str, WrittenJob], needs: Graph[str]) -> list[str]:
@@ -153,7 +141,7 @@ def _awaited_by(summaries: list[WrittenJob], needs: Graph[str]) -> set[str]:
     """Return the jobs that must not fail if the summary jobs are to pass."""
     judged = []
     for summary in summaries:
-        may_fail = allowed_failures(summary)
+        may_fail = allowed_failures(summary.node)
         judged += [need for need in needs.edges[summary.id] if need.lower() not in may_fail]
     return set(judged) - {GATE}
 

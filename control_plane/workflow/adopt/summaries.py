@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 
 import yaml
 
+from control_plane.actions.alls_green import alls_green_steps
 from control_plane.actions.evaluate import CannotTell, Scope, holds
 from control_plane.actions.expressions import (
     ANY_KEY,
@@ -20,7 +21,6 @@ from control_plane.actions.guards import status_functions
 from control_plane.actions.workflow_file import scalar, steps_of
 from control_plane.workflow.adopt.jobs import WrittenJob
 
-_ALLS_GREEN = "re-actors/alls-green"
 _ACTIONS_WITHOUT_WORK = ("step-security/harden-runner",)
 _MAY_FAIL = re.compile(r"\bexit\b|'false'|\bjq\b.*\s-[a-z]*e\b|^\s*(test|false|\[\[?)(\s|$)", re.MULTILINE)
 _ALL_RESULTS = ("needs", ANY_KEY, "result")
@@ -31,7 +31,7 @@ def looks_like_summary(job: WrittenJob) -> bool:
     functions = status_functions(job.condition.own)
     if not job.needs or not functions & {"always", "cancelled"} or names_a_need([job.own_expression]):
         return False
-    if _alls_green_steps(job):
+    if alls_green_steps(job.node):
         return True
 
     steps = steps_of(job.node)
@@ -45,24 +45,14 @@ def looks_like_summary(job: WrittenJob) -> bool:
 
 def would_notice_gate(job: WrittenJob) -> bool:
     """Tell whether a summary job judges whatever is in its `needs`, and not some jobs by name."""
-    if _alls_green_steps(job):
-        return not any("${{" in scalar(step, "with", "allowed-failures") for step in _alls_green_steps(job))
+    if alls_green_steps(job.node):
+        return any(map(_judges_every_need, alls_green_steps(job.node)))
     scripts = "\n".join(scalar(step, "run") for step in steps_of(job.node))
     words_after_dot_or_quote = re.findall(r"""[."']([\w-]+)""", scripts)  # As in jq's `.test.result`.
     if set(words_after_dot_or_quote) & set(job.needs):
         return False
     read = _references(job.expressions)
     return not any(_is_of_one_need(reference) and reference[2:3] == ("result",) for reference in read)
-
-
-def allowed_failures(job: WrittenJob) -> set[str]:
-    """Return the needs that a summary job lets fail, in lower case, as far as the file says."""
-    allowed = set()
-    for step in _alls_green_steps(job):
-        listed = scalar(step, "with", "allowed-failures")
-        if "${{" not in listed:
-            allowed.update(re.findall(r"[\w-]+", listed.lower()))
-    return allowed
 
 
 def would_notice_setup(job: WrittenJob) -> bool:
@@ -97,6 +87,12 @@ def names_a_need(expressions: Iterable[Expression]) -> bool:
     return any(map(_is_of_one_need, _references(expressions)))
 
 
+def _judges_every_need(step: yaml.Node) -> bool:
+    """Tell whether a step of alls-green fails, in every run, for a need that its inputs do not name."""
+    is_given_all = "".join(scalar(step, "with", "jobs").split()).lower() == "${{tojson(needs)}}"
+    return is_given_all and not scalar(step, "if") and "${{" not in scalar(step, "with", "allowed-failures")
+
+
 def _looks_for_bad_result(expression: Expression) -> bool:
     """Tell whether an expression is like `contains(needs.*.result, 'failure')`, which one more success cannot alter."""
     match expression:
@@ -112,10 +108,6 @@ def _is_of_one_need(reference: Reference) -> bool:
 def _references(expressions: Iterable[Expression]) -> Iterator[Reference]:
     for expression in expressions:
         yield from references(expression)
-
-
-def _alls_green_steps(job: WrittenJob) -> list[yaml.Node]:
-    return [step for step in steps_of(job.node) if _action_of(step) == _ALLS_GREEN]
 
 
 def _action_of(step: yaml.Node) -> str:

@@ -51,6 +51,7 @@ def test_a_new_job_is_found_until_it_is_adopted(workflow):
         (guard("extra"), "true", "extra has no guard"),
         ("[setup, build]", "build", "the guard of test reads the plan, but setup is not in its `needs`"),
         ("[setup, build]", "[setup, build, extra]", "add extra to jobs.test.needs"),
+        ("    - report\n    if: needs.gate", "    - report\n    - extra\n    if: needs.gate", "green judges extra"),
         ("    - build\n", "", "build is outside the gate"),
         ("    - setup\n", "", "the gate has no plan"),
         ("vars.TEST", "vars.OTHER", "the gate fails if test is skipped by vars.other"),

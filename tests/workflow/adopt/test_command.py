@@ -114,9 +114,45 @@ def test_the_runner_of_the_new_jobs(written, chosen):
 
 @pytest.mark.parametrize(("granted", "asked"), [("{}", None), ("{contents: write}", {"contents": "read"})])
 def test_a_called_workflow_asks_for_no_more_than_it_did(granted, asked):
+    write(FILE.with_name("release.yml"), f"on: release\njobs:\n  ci:\n    uses: ./{FILE}\n")
     report = adopt(PLAIN.replace("on: pull_request", f"on: [pull_request, workflow_call]\npermissions: {granted}"))
     assert job("setup").get("permissions") == job("gate").get("permissions") == asked
     assert "a call from another repository fails" in report
+
+
+def test_a_workflow_that_only_other_repositories_can_call_is_refused():
+    write(FILE, PLAIN.replace("on: pull_request", "on: workflow_call"))
+    assert "ci.yml:1: No workflow of this repository calls" in cli("adopt", FILE, "--action", ACTION, status=2).stderr
+
+
+def test_the_two_runs_of_a_pull_request_report_two_checks(judge):
+    report = adopt(PLAIN.replace("on: pull_request", "on: [pull_request, pull_request_target]"))
+    assert "Require `gate`." in report
+    github = {"ref_name": "main", "event": {"repository": {"default_branch": "main"}}}
+    for event, name in {"pull_request": "gate", "pull_request_target": "gate (pull_request_target)"}.items():
+        assert judge.fill(job("gate")["name"], {"github": github | {"event_name": event}}) == name
+
+
+@pytest.mark.parametrize(("own", "is_required"), [("always()", False), ("success()", True)])
+def test_a_job_is_required_only_if_its_failure_would_reach_the_summary_job(own, is_required):
+    report = adopt(PLAIN.replace("needs: build", f"needs: build\n    if: {own}") + ALLS_GREEN)
+    assert ("The gate does not judge `build`" in report) != is_required
+    assert load_rules("./ci-rules").jobs["build"].is_required == is_required
+    assert "build" in job("gate")["needs"]
+    assert "nothing changed" in adopt()
+    cli("check", "--strict")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("${{ toJSON(needs) }}", """'{"test": ${{ toJSON(needs.test) }} }'"""),
+        ("        with:", "        if: github.head_ref\n        with:"),
+    ],
+)
+def test_an_alls_green_that_may_miss_the_gate_gets_a_step_for_it(old, new):
+    adopt(PLAIN + ALLS_GREEN.replace(old, new))
+    assert job("check")["steps"][0]["if"] == "needs.gate.result != 'success'"
 
 
 def test_a_second_workflow_gets_groups_and_a_check_of_its_own():

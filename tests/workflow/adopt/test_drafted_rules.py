@@ -98,6 +98,7 @@ class TestTriggers:
         ],
     )
     def test_any_other_stays(self, text, reason):
+        write(".github/workflows/caller.yml", "on: release\njobs: {ci: {uses: ./.github/workflows/ci.yml}}")
         report = adopt(text)
         assert "ci.yml:4: `on." in report
         assert reason in report
