@@ -21,7 +21,7 @@ _SOMEWHERE = [
 _NOWHERE = [
     *('"text"', "", "a b", "vars.A = 1", "vars.A +1", "contains(vars.A)", "case(true, 1, false, 2)", "toYAML(vars)"),
     *("format('{1}', 'a')", "format('{', 'a')", "fromJSON('{a}')", "'open", "null", "''", "'${{'", "insert", "vars."),
-    *("!" * 49 + "true", "!" * 50 + "true", "(" * 60 + "1" + ")" * 60, "vars" + ".a" * 49, "vars.é"),
+    *("!" * 49 + "true", "!" * 50 + "true", "(" * 60 + "1" + ")" * 60, "toJSON(vars" + ".a" * 48 + ")", "vars.é"),
     *(f"'{'x' * 21_000}'", f"vars.TEXT || '{'x' * 20_980}'"),
 ]
 _ODD_TEXTS = [
