@@ -274,12 +274,6 @@ class Git:
             raise ServiceError("git cat-file: the clone lacks the target of a symbolic link")
         return {link.path: target.removesuffix("\n") for link, target in zip(links, targets, strict=True)}
 
-    def lines_with(self, words: Sequence[str], pathspecs: Sequence[str]) -> list[str]:
-        """Return the lines of some text files, tracked or new, that hold one of the words."""
-        options = ["--untracked", "-h", "-I", "--fixed-strings", "--no-color", "--no-line-number", "--no-column"]
-        arguments = ["grep", *options, *(f"-e{word}" for word in words), "--", *pathspecs]
-        return self._output(arguments, "", good_statuses=(0, 1)).decode(errors="replace").splitlines()
-
     def merge_base(self, one: str, other: str) -> str:
         try:
             return self.run("merge-base", one, other).strip()

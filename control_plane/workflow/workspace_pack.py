@@ -17,7 +17,7 @@ from control_plane.model.base import Model, parse
 from control_plane.model.discovery import ROOT
 from control_plane.pack.compile.patterns import compile_pattern
 from control_plane.planning.paths.matching import PatternList
-from control_plane.workflow.named_documents import documents_named_in
+from control_plane.workflow.named_paths import paths_named_in
 from control_plane.workflow.workspaces import Workspace, find_workspaces, value_in
 
 _CHOICES = "choices.toml"
@@ -59,11 +59,9 @@ class AdoptChoices(Model):
     preparation: re.Pattern[str]
     other_purposes: re.Pattern[str]
     document_tools: re.Pattern[str]
-    root_documents: re.Pattern[str]
-    documents_folder: str
-    document_endings: list[str]
-    source_endings: list[str]
+    preparing_actions: re.Pattern[str]
     other_readers: list[str]
+    rare_documents: list[str]
 
 
 class Choices(Model):
@@ -95,7 +93,7 @@ def draft_for_workspaces(root: Path, templates: Path) -> WorkspaceDraft:
         return WorkspaceDraft(files={}, workspaces=[], warnings=survey.warnings)
 
     values_by_file = {"pack.toml": {"discover": discover_value(survey.workspaces)}}
-    documents = [pattern for pattern in choices.documents if _matching([pattern], files.paths)]
+    documents = [pattern for pattern in choices.documents if matching([pattern], files.paths)]
     if documents:
         values_by_file["documents.toml"] = {
             "documents": _as_toml(documents),
@@ -143,14 +141,25 @@ def _entries_for_named_documents(files: Files, workspaces: list[Workspace], choi
     members: dict[str, str] = {}
     for workspace in workspaces:
         members |= {member.package.folder: component_name(member.package.component) for member in workspace.members}
-    sources = _matching(choices.sources, files.paths)
-    documents = _matching(choices.documents, files.paths)
+    sources = matching(choices.sources, files.paths)
+    documents = matching(choices.documents, files.paths)
 
     entries = ""
-    for member, paths in documents_named_in(files, sources, documents, members).items():
-        patterns = [pattern_for(path) for path in paths]
+    for member, paths in paths_named_in(files, sources, documents, members).items():
+        patterns = _patterns_for(set(paths), documents, choices)
         entries += f"\n[components.{_as_toml(member)}]\npaths = {_as_toml(patterns)}  # Its code names these.\n"
     return entries
+
+
+def _patterns_for(named: set[str], documents: set[str], choices: Choices) -> list[str]:
+    """Return patterns for some documents. Code that names several of a folder's is taken to read them all."""
+    patterns = []
+    for pattern in choices.documents:
+        of_pattern = matching([pattern], documents)
+        if "/" in pattern and len(of_pattern & named) > 1:
+            patterns.append(pattern)
+            named = named - of_pattern
+    return [*map(pattern_for, sorted(named)), *patterns]
 
 
 def _as_toml(value: str | list[str]) -> str:
@@ -214,7 +223,7 @@ def _root_may_hold_tests(files: Files, workspace: Workspace, choices: _UvChoices
     if not files.has(joined(workspace.root, "pyproject.toml")):
         return False
     folders = {member.package.folder for member in workspace.members}
-    tests = _matching(choices.test_files, files.paths)
+    tests = matching(choices.test_files, files.paths)
     return any(lies_in(path, workspace.root) and folders.isdisjoint(folders_above(path)) for path in tests)
 
 
@@ -232,7 +241,7 @@ def _fixtures(groups: Mapping[str, Workspace], documents: list[str]) -> dict[str
             "expect": dict.fromkeys(own_groups, "run"),
         }
 
-    if _matching(documents, [_NEW_DOCUMENT]):
+    if matching(documents, [_NEW_DOCUMENT]):
         fixtures["root-document"] = {"changed_paths": [_NEW_DOCUMENT], "expect": all_skipped}
     return {
         f"fixtures/{name}.json": json.dumps({"event": "pull_request"} | fixture, indent=2) + "\n"
@@ -240,6 +249,7 @@ def _fixtures(groups: Mapping[str, Workspace], documents: list[str]) -> dict[str
     }
 
 
-def _matching(patterns: Iterable[str], paths: Iterable[str]) -> set[str]:
+def matching(patterns: Iterable[str], paths: Iterable[str]) -> set[str]:
+    """Return the paths that a list of patterns takes in."""
     compiled = [pattern for text in patterns for pattern in compile_pattern(text)]
     return PatternList(compiled).select(paths)

@@ -150,6 +150,11 @@ def test_a_document_that_code_names_tests_its_member(tmp_path):
     assert repository.tested({"docs/guide.md": "more", ".changeset/new.md": ""}) == set()
 
 
+def test_code_that_names_a_folder_of_documents_is_tested_for_a_new_one(tmp_path):
+    files = CARGO | {"docs/guide.md": "", "docs/options.md": "", "crates/app/tests/docs.rs": 'examples("../../docs")'}
+    assert Repository(tmp_path, files).tested({"docs/new.md": ""}) == {"crates/app"}
+
+
 @pytest.mark.parametrize(
     ("more", "install", "command"),
     [

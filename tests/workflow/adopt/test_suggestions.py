@@ -83,6 +83,9 @@ def test_a_job_that_may_check_documents_keeps_running_with_all_that_it_needs(pro
     ("files", "document"),
     [
         ({"crates/app/src/lib.rs": '#![doc = include_str!("../../../NOTES.md")]\n'}, "NOTES.md"),
+        ({"crates/app/src/lib.rs": 'root().join("NOTES.md")'}, "NOTES.md"),
+        ({"Makefile": "check:\n\t./run-examples NOTES.md\n"}, "NOTES.md"),
+        ({"tests/test_guide.py": 'read(f"{ROOT}/docs/guide.md")\n'}, "docs/new.md"),
         ({"tests/test_all.py": 'Path().glob("*.md")\n'}, "NOTES.md"),
         ({"tests/test_examples.py": 'find_examples("docs")\n'}, "docs/guide.md"),
         (
@@ -94,16 +97,75 @@ def test_a_job_that_may_check_documents_keeps_running_with_all_that_it_needs(pro
 def test_a_document_that_code_or_a_member_has_is_still_tested(project, files, document):
     project.commit(files)
     adopt(test=job("cargo test"))
-    assert SUGGESTED.exists()
     turn_on()
     assert skipped(document) == set()
 
 
-@pytest.mark.parametrize("command", ["cargo test -p base --workspace", "cargo test -p base; ./more", "cargo test -p x"])
-def test_a_job_that_may_reach_other_members_is_not_tied_to_one(project, command):
-    adopt(test=job(command))
+@pytest.mark.parametrize(
+    "tied",
+    [
+        job("cd crates/base && cargo test --doc"),
+        job("cargo test --manifest-path=crates/base/Cargo.toml"),
+        job(
+            "cargo test --features $WANTED",
+            env={"WANTED": "a,b"},
+            defaults={"run": {"working-directory": "crates/base"}},
+        ),
+        job("cargo test -p ${{ matrix.crate }}", strategy={"matrix": {"crate": ["base"]}}),
+        job("cargo test -p base") | {"steps": [{"uses": "actions/checkout@v7"}, {"run": "cargo test -p base"}]},
+    ],
+)
+def test_a_job_that_names_its_member_is_tied_to_it(project, tied):
+    adopt(test=tied)
+    turn_on()
+    assert skipped("crates/app/a.rs") == {"test"}
+    assert skipped("crates/base/a.rs") == set()
+
+
+@pytest.mark.parametrize(
+    "free",
+    [
+        job("cargo test -p base --workspace"),
+        job("cargo test -p base; ./more"),
+        job("cargo test -p x"),
+        job("cargo test -p base -papp"),
+        job("cargo test -p base $MORE"),
+        job("cargo test -p base $MORE", env={"MORE": "--workspace"}),
+        job("cd crates/base; cargo test; cd ../..; cargo test"),
+        job(
+            "cargo test -p ${{ matrix.crate }}", strategy={"matrix": {"crate": ["base"], "include": [{"crate": "app"}]}}
+        ),
+        job("cargo test -p ${{ matrix.crate }}", strategy={"matrix": "${{ fromJSON(vars.LEGS) }}"}),
+        job("") | {"steps": [{"run": "cargo test -p base"}, {"uses": "acme/check-semver@v1"}]},
+    ],
+)
+def test_a_job_that_may_reach_other_members_is_not_tied_to_one(project, free):
+    adopt(test=free)
     turn_on()
     assert skipped("crates/app/a.rs") == set()
+
+
+def test_a_member_that_reads_the_files_of_another_is_tested_with_it(project):
+    project.commit({"crates/base/src/lib.rs": 'include_str!("../../app/src/lib.rs")'})
+    adopt(base=job("cargo test -p base"), app=job("cargo test -p app"))
+    turn_on()
+    assert skipped("crates/app/src/lib.rs") == set()
+
+
+@pytest.mark.parametrize(("script", "is_left_out"), [("vitest", True), ("cd ../other && vitest", False)])
+def test_a_package_is_tested_with_those_inside_it_and_those_that_its_script_reaches(project, script, is_left_out):
+    folders = {"kit": "packages/kit", "demo": "packages/kit/demo", "other": "packages/other"}
+    files = {f"{folder}/package.json": {"name": name, "scripts": {"test": script}} for name, folder in folders.items()}
+    project.commit(files | {"package.json": {"workspaces": list(folders.values())}})
+    adopt(kit=job("cd packages/kit && npm test"))
+    turn_on()
+    assert skipped("packages/kit/demo/a.js") == set()
+    assert bool(skipped("packages/other/a.js")) == is_left_out
+
+
+def test_a_workflow_that_no_pull_request_starts_gets_none(project):
+    write(FILE, yaml.safe_dump({"on": "push", "jobs": {"test": job("cargo test -p base")}}))
+    assert "No rule is suggested" in cli("adopt", FILE, "--action", "acme/control-plane@v1").stdout
 
 
 def test_the_savings_count_what_the_commits_would_have_left_out(project):
@@ -118,7 +180,7 @@ def test_the_savings_count_what_the_commits_would_have_left_out(project):
 @pytest.mark.parametrize(("depth", "words"), [(1, "no earlier commits"), (2, "Over the last 1 commit,")])
 def test_a_shallow_clone_is_named(project, monkeypatch, depth, words):
     project.commit({"NOTES.md": "more"})
-    project.clone(depth)
+    project.clone(depth=depth)
     monkeypatch.chdir(project.root)
     report = adopt(test=job("cargo test"))
     assert words in report

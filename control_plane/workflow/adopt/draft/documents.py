@@ -1,50 +1,30 @@
 """Finds the documents that no code of the repository seems to read."""
 
-import re
 from collections.abc import Collection
-from pathlib import Path
 
-from control_plane.clients.git import Git
-from control_plane.discover.paths import lies_in
-from control_plane.errors import ServiceError
+from control_plane.discover.files import Files
+from control_plane.discover.paths import folder_of, folders_above, pattern_for
+from control_plane.model.discovery import ROOT
 from control_plane.model.paths import WORKFLOW_FOLDER
-from control_plane.workflow.workspace_pack import AdoptChoices
-
-_URL = re.compile(r"\w+://\S+")
-_COMMENT_STARTS = ("//", "# ", "* ", "/*")
+from control_plane.workflow.named_paths import paths_named_in
+from control_plane.workflow.workspace_pack import Choices, matching
 
 
-def unread_documents(
-    checkout: Path, paths: Collection[str], members: Collection[str], choices: AdoptChoices
-) -> list[str]:
-    """Return patterns for the documents at the root and in their own folder, less any that code or a member has."""
-    folder = choices.documents_folder
-    at_root = sorted(path for path in paths if choices.root_documents.fullmatch(path))
-    sources = [f"*.{ending}" for ending in choices.source_endings]
-    try:
-        code = _lines_with(checkout, [".md", ".rst", folder], [*sources, f":!{folder}/"])
-        settings = _lines_with(checkout, [".md", ".rst", f"{folder}/"], [*choices.other_readers, WORKFLOW_FOLDER])
-    except ServiceError:
-        return []
+def unread_documents(files: Files, workflow: str, member_folders: Collection[str], choices: Choices) -> list[str]:
+    """Return patterns for the documents that lie in no member, and that neither code nor the workflow names."""
+    documents = matching(choices.documents, files.paths) - matching(choices.adopt.rare_documents, files.paths)
+    readers = matching([*choices.sources, *choices.adopt.other_readers], files.paths)
+    if WORKFLOW_FOLDER + workflow in files.paths:
+        readers.add(WORKFLOW_FOLDER + workflow)
+    # The jobs may run any of this code, so all of it counts as the root's.
+    read = set(paths_named_in(files, readers, documents, {ROOT: ROOT}).get(ROOT, ()))
+    read |= {path for path in documents if any(folder in member_folders for folder in folders_above(path))}
 
     patterns = []
-    if not re.search(r"\*\.(md|rst)\b", code):  # Code that goes through all documents names none.
-        patterns += [name for name in at_root if name not in code and name not in settings]
-
-    endings = [ending for ending in choices.document_endings if any(_is_in(path, folder, ending) for path in paths)]
-    names_a_document = re.search(rf"\b{folder}/\S*\.({'|'.join(choices.document_endings)})\b", settings)
-    is_read = names_a_document or re.search(rf"""["'`/]{folder}["'`/]""", code)
-    is_in_member = any(member == folder or lies_in(member, folder) for member in members)
-    if not is_read and not is_in_member:
-        patterns += [f"{folder}/**.{ending}" for ending in endings]
+    for pattern in choices.documents:
+        of_pattern = matching([pattern], documents)
+        if of_pattern and of_pattern.isdisjoint(read):
+            patterns.append(pattern)
+        else:  # What reads one document of a folder may well read the others.
+            patterns += [pattern_for(path) for path in sorted(of_pattern - read) if folder_of(path) == ROOT]
     return patterns
-
-
-def _is_in(path: str, folder: str, ending: str) -> bool:
-    return path.startswith(f"{folder}/") and path.endswith(f".{ending}")
-
-
-def _lines_with(checkout: Path, words: list[str], files: list[str]) -> str:
-    """Return the lines of some tracked files that hold one of the words, without comments and URLs."""
-    lines = Git(checkout).lines_with(words, files)
-    return "\n".join(_URL.sub("", line) for line in lines if not line.lstrip().startswith(_COMMENT_STARTS))

@@ -1,7 +1,6 @@
-"""Tells which jobs only build or test code, and which of those work on single members of a workspace."""
+"""Tells which jobs only build or test code."""
 
 import re
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from posixpath import normpath
@@ -11,7 +10,6 @@ import yaml
 from control_plane.actions.workflow_file import child, scalar, scalars, steps_of
 from control_plane.common.files import read_text
 from control_plane.discover.files import Files
-from control_plane.discover.members import Member
 from control_plane.discover.paths import joined
 from control_plane.errors import InputError
 from control_plane.gather.checkout.named_files import named_files
@@ -21,9 +19,7 @@ from control_plane.workflow.workspace_pack import AdoptChoices
 from control_plane.workflow.workspaces import value_in
 
 _WORD = re.compile(r"[\w:.-]+")
-_NAMED_PACKAGE = re.compile(r"\s(?:-p|--package|--filter)[\s=](\S+)")
-_NAMES_PACKAGES = re.compile(r"(cargo|pnpm)\s")  # To other tools, such as pytest, -p means something else.
-_REACHES_FURTHER = re.compile(r"\s(--workspaces?|--all|--recursive|-r|-w|-ws|-C|--dir|--manifest-path)(\s|=|$)|\.\.|\$")
+_LISTS_OF_PACKAGES = ("package.json", "-lock.json", "-lock.yaml", ".lock")  # They name tools that the job may not run.
 
 
 def only_builds_or_tests(job: yaml.Node, document: yaml.Node, files: Files, root: Path, choices: AdoptChoices) -> bool:
@@ -37,56 +33,21 @@ def only_builds_or_tests(job: yaml.Node, document: yaml.Node, files: Files, root
     texts = [scalar(job, "name"), yaml.serialize(child(job, "strategy") or yaml.ScalarNode("!", ""))]
     for step in steps:
         texts += [scalar(step, "name"), scalar(step, "uses"), scalar(step, "run"), *scalars(step, "with").values()]
-        folder = _folder_of(step, job, document)
-        texts += [folder, *_package_scripts(scalar(step, "run"), folder, files)]
+        folder = working_folder(step, job, document)
+        texts += [folder, *package_scripts(scalar(step, "run"), folder, files)]
     own_text = "\n".join(texts)
     if choices.other_purposes.search(own_text):
         return False
     return not choices.document_tools.search("\n".join([own_text, *_texts_of_files(job, root)]))
 
 
-def members_of_job(
-    job: yaml.Node, document: yaml.Node, members: Mapping[str, Member], choices: AdoptChoices
-) -> list[str]:
-    """Return the members that a job's commands are confined to, or none if any command may reach further."""
-    inner = {name: member.package for name, member in members.items() if member.package.folder != ROOT}
-    by_folder = {package.folder: name for name, package in inner.items()}
-    by_package = {package.name: name for name, package in inner.items()}
-    if len(by_package) < len(inner):
-        by_package = {}
-
-    found: list[str] = []
-    for step in steps_of(job):
-        if scalar(step, "uses").startswith((".", "$")):
-            return []
-        for command in _commands(scalar(step, "run")):
-            if choices.preparation.fullmatch(command):
-                continue
-            if not choices.work.match(command.removeprefix("uv run ")):
-                return []
-            if _REACHES_FURTHER.search(command.replace("./...", "")) or command.startswith("make"):
-                return []
-            packages = _NAMED_PACKAGE.findall(command) if _NAMES_PACKAGES.match(command) else []
-            named = [by_package.get(package) for package in packages] or [
-                by_folder.get(_folder_of(step, job, document))
-            ]
-            if None in named:
-                return []
-            found += filter(None, named)
-    return sorted(set(found))
-
-
-def _commands(script: str) -> list[str]:
-    commands = [command.strip() for command in re.split(r"[\n;&|]", script.replace("\\\n", " "))]
-    return [command for command in commands if command and not command.startswith("#")]
-
-
-def _folder_of(step: yaml.Node, job: yaml.Node, document: yaml.Node) -> str:
+def working_folder(step: yaml.Node, job: yaml.Node, document: yaml.Node) -> str:
+    """Return the folder in which a step's script starts."""
     defaults = [scalar(part, "defaults", "run", "working-directory") for part in (job, document)]
     return normpath(next(filter(None, [scalar(step, "working-directory"), *defaults]), ROOT))
 
 
-def _package_scripts(command: str, folder: str, files: Files) -> list[str]:
+def package_scripts(command: str, folder: str, files: Files) -> list[str]:
     """Return the scripts of a package.json that a command may run, with those that they name in turn."""
     if not re.search(r"\b(npm|pnpm|yarn|bun)\b", command):
         return []
@@ -108,7 +69,7 @@ def _package_scripts(command: str, folder: str, files: Files) -> list[str]:
 
 def _texts_of_files(job: yaml.Node, root: Path) -> list[str]:
     """Return the texts of the scripts and the local actions that a job names."""
-    paths = [root / name for name in named_files(root, [job]) if not name.endswith("package.json")]
+    paths = [root / name for name in named_files(root, [job]) if not name.endswith(_LISTS_OF_PACKAGES)]
     paths += filter(None, (action_file(root / name) for name in used_by(root, job)))
     texts = []
     for path in paths:

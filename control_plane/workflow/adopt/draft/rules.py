@@ -152,7 +152,7 @@ class _Draft:
             self._checkout,
             self._tree,
             members,
-            self._choices.adopt,
+            self._choices,
             taken_names=filter_rules.taken_names(self._files),
             discovered=discovered if has_only_members else (),
         )

@@ -21,8 +21,8 @@ from control_plane.workflow.adopt.draft.suggestions import OFF, suggestions_file
 COMMITS = 200
 
 _NO_SUGGESTION = (
-    f"No rule is suggested, so there is no saving to measure on the last {COMMITS} commits. Rules are suggested only "
-    "for jobs that plainly build or test code, and that the workflow does not filter already."
+    "No rule is suggested: no job is plainly confined to some members of a workspace, or sure to read no documents. "
+    "To add rules of your own, give a group in the pack a `when`."
 )
 _SHALLOW = (
     "This clone is shallow. For more commits, run `git fetch --unshallow`, turn the rules on, and run "
@@ -76,8 +76,9 @@ def _figures(workflow: str, current: Program, suggested: Program, checkout: Path
         return [f"{opening} nothing.", *shallow]
 
     planned = sum(totals.planned.jobs for totals in before.groups.values())
+    saving_groups.sort(key=lambda group: -saved[group])
     sentences = [
-        f"{opening} {sum(saved.values()):,} of {count(planned, 'job')}, in {listed(saving_groups, 6)}.",
+        f"{opening} {sum(saved.values()):,} of {count(planned, 'job')}, in {listed(saving_groups, 4)}.",
         "That counts a job once, however many legs its matrix has, and supposes that its own `if` held.",
     ]
     if all(group in current.durations for group in saving_groups):
