@@ -163,6 +163,21 @@ def test_a_package_is_tested_with_those_inside_it_and_those_that_its_script_reac
     assert bool(skipped("packages/other/a.js")) == is_left_out
 
 
+@pytest.mark.parametrize("is_on", [True, False])
+def test_a_job_that_is_added_later_is_not_left_out_with_what_it_needs(project, is_on):
+    adopt(build=job("cargo build -p base"), test=job("cargo test"), old=job("cargo test -p app"))
+    if is_on:
+        turn_on()
+    workflow = yaml.safe_load(Path(FILE).read_text())
+    workflow["jobs"]["docs"] = job("mkdocs build", needs="build")
+    del workflow["jobs"]["old"]
+    write(FILE, yaml.safe_dump(workflow, width=200))
+    cli("adopt", FILE)
+    turn_on()
+    assert skipped("NOTES.md") == {"test"}
+    assert skipped("crates/app/a.rs") == set()
+
+
 def test_a_workflow_that_no_pull_request_starts_gets_none(project):
     write(FILE, yaml.safe_dump({"on": "push", "jobs": {"test": job("cargo test -p base")}}))
     assert "No rule is suggested" in cli("adopt", FILE, "--action", "acme/control-plane@v1").stdout

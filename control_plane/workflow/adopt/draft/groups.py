@@ -7,6 +7,7 @@ from typing import Any
 from control_plane.errors import InputError
 from control_plane.gather.checkout.triggers import planning_workflows
 from control_plane.model.expressions import Rule
+from control_plane.model.graph import Graph
 from control_plane.model.program import Program
 from control_plane.pack.read.places import place
 from control_plane.workflow.adopt.draft.pack_files import PackFiles
@@ -65,7 +66,7 @@ def follow_workflow(files: PackFiles, workflow: AdoptedWorkflow, pack: Program) 
                 _set(files, ("jobs", job.group), key, groups or None)
                 changed.append(f"The `{key}` of the group {job.group} now follows its job's `needs`.")
 
-    for group in _groups_without_job(workflow, pack):
+    for group in groups_without_job(workflow, pack):
         for groups_table in files.tables_at("jobs"):
             groups_table.pop(group, None)
         for name in pack.workflows:
@@ -76,6 +77,16 @@ def follow_workflow(files: PackFiles, workflow: AdoptedWorkflow, pack: Program) 
                         del entry["jobs"]
         changed.append(f"The group {group} was removed, since {workflow.name} no longer has its job.")
     return changed
+
+
+def newly_awaited(workflow: AdoptedWorkflow, pack: Program) -> list[str]:
+    """Return the groups that a job has come to wait for since the last adoption, with all that those wait for."""
+    awaited = {job.group: (*job.needs, *job.after) for job in workflow.jobs}
+    added = []
+    for group, earlier in awaited.items():
+        known = (*pack.jobs[group].needs, *pack.jobs[group].after) if group in pack.jobs else ()
+        added += [each for each in earlier if each not in known]
+    return list(Graph(awaited).closure(added))
 
 
 def keep_from_other_workflows(files: PackFiles, workflow: AdoptedWorkflow, pack: Program, checkout: Path) -> None:
@@ -128,7 +139,7 @@ def _order_of(job: AdoptedJob) -> dict[str, list[str]]:
     return {"needs": list(job.needs), "after": list(job.after)}
 
 
-def _groups_without_job(workflow: AdoptedWorkflow, pack: Program) -> Collection[str]:
+def groups_without_job(workflow: AdoptedWorkflow, pack: Program) -> Collection[str]:
     described = pack.workflows.get(workflow.name)
     if described is None or not described.is_adopted:
         return ()

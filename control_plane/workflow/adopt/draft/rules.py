@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from control_plane.common.files import read_text, read_toml
 from control_plane.discover.files import WorkingFiles
 from control_plane.discover.members import Member, component_name
 from control_plane.errors import InputError
@@ -17,7 +18,7 @@ from control_plane.workflow.adopt.draft import filter_rules, groups, renames
 from control_plane.workflow.adopt.draft.job_filters import job_filters
 from control_plane.workflow.adopt.draft.pack_files import PackFiles
 from control_plane.workflow.adopt.draft.spelling import comment
-from control_plane.workflow.adopt.draft.suggestions import suggested_rules, suggestions_file
+from control_plane.workflow.adopt.draft.suggestions import suggested_rules, suggestions_file, without_rules_for
 from control_plane.workflow.adopt.draft.triggers import trigger_filters
 from control_plane.workflow.adopt.model import AdoptedWorkflow, DraftedRules
 from control_plane.workflow.generate.draft import WORKSPACE_TEMPLATES
@@ -76,6 +77,9 @@ class _Draft:
     def rules(self) -> DraftedRules:
         survey = find_workspaces(self._tree, self._choices.foreign_folders) if self._is_first else Survey()
         stale_copy = None
+        unloaded: dict[Path, str] = {}
+        if self._pack and not self._is_first:
+            unloaded = self._withdraw_suggestions(self._pack)
         if self._pack:
             stale_copy = filter_rules.stale_copy(self._files, self._workflow, self._pack, self._checkout)
             self._make_room(self._pack, stale_copy)
@@ -89,7 +93,7 @@ class _Draft:
             self._copy_step_filters(stale_copy)
 
         program = self._files.load(self._checkout)
-        files = self._files.changed()
+        files = self._files.changed() | unloaded
         if self._is_first:
             files |= self._suggestions(program, survey)
         report = self._report
@@ -120,6 +124,24 @@ class _Draft:
         groups.keep_from_other_workflows(self._files, self._workflow, pack, self._checkout)
         if self._is_first:
             self._report.changed += groups.exempt_from_run_rules(self._files, self._workflow.name, pack)
+
+    def _withdraw_suggestions(self, pack: Program) -> dict[Path, str]:
+        """Take back the rules that would leave a job out with a new need. Return their file if it is off."""
+        withdrawn = [*groups.newly_awaited(self._workflow, pack), *groups.groups_without_job(self._workflow, pack)]
+        off = suggestions_file(self._files.folder, self._workflow.name)
+        on = off.with_suffix("")
+        if on in self._files.texts:
+            text = without_rules_for(self._files.texts[on], withdrawn)
+            if text != self._files.texts[on]:
+                self._report.changed.append(
+                    f"{on.name} lost its rules for jobs that are gone, or that others now need."
+                )
+                self._files.texts[on] = text
+        if not off.is_file():
+            return {}
+        read_toml(off)  # The user may have edited it, and this names the line of a mistake.
+        text = without_rules_for(read_text(off), withdrawn)
+        return {off: text} if text != read_text(off) else {}
 
     def _move_trigger_filters(self) -> None:
         found = trigger_filters(self._workflow)

@@ -1,7 +1,11 @@
 """Suggests rules that would leave more out. They go into a file that does not load until the user renames it."""
 
+import re
+import tomllib
 from collections.abc import Collection, Mapping
 from pathlib import Path
+
+import tomlkit
 
 from control_plane.actions.expressions import parse, references
 from control_plane.actions.workflow_file import events_of
@@ -24,8 +28,7 @@ OFF = ".off"
 
 _HEADER = (
     "Suggested rules for {workflow}. They are off: to turn them on, remove `.off` from this file's name. "
-    "They apply to pull requests alone, so a push still runs everything. Delete any that you do not want. "
-    "If you later add a job that needs one of these jobs, it is left out with that one."
+    "They apply to pull requests alone, so a push still runs everything. Delete any that you do not want."
 )
 _CODE = "Every file but these documents, which no code or workflow names. If a build or a test reads one, take it out."
 _MEMBERS = (
@@ -114,6 +117,28 @@ def _edges_from_code(files: Files, members: Mapping[str, Member], choices: Choic
         patterns = sorted({f"{pattern_for(holders[path])}/**" for path in paths})
         tables.append(table(["components", name], {"paths": patterns}))
     return [comment(_EDGES), *tables] if tables else []
+
+
+def without_rules_for(text: str, groups: Collection[str]) -> str:
+    """Return the text of the suggestions without the rules of some groups, or the facts that only those read."""
+    written = tomllib.loads(text)
+    withdrawn = set(groups).intersection(written.get("jobs", ()))
+    if not withdrawn:
+        return text
+    for group in withdrawn:
+        text = _without_table(text, "jobs", group)
+    words = re.findall(r"\w+", text)
+    for fact in written.get("facts", ()):
+        if words.count(fact) == 1:
+            text = _without_table(text, "facts", fact)
+    return text
+
+
+def _without_table(text: str, section: str, name: str) -> str:
+    # tomlkit loses its place in a table that is written in several parts after one removal, so each parses anew.
+    document = tomlkit.parse(text)
+    document.get(section, {}).pop(name)
+    return tomlkit.dumps(document)
 
 
 def _reads_outputs(job: AdoptedJob) -> bool:
