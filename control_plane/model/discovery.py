@@ -50,7 +50,7 @@ class Source:
     options: FolderOptions | FileOptions | None = None  # The further keys of the item's table.
     at: Location = NOWHERE
     pack_folders: tuple[Path, ...] = ()  # The pack's own, and then those that it extends. One may hold a snapshot.
-    only_the_build: bool = False  # Of TheRock, the stages and the graph are read, and none of its scripts' tables.
+    only_the_build: bool = False  # The stages and the graph are read, and none of the scripts' tables.
 
 
 @dataclass(frozen=True, order=True)
