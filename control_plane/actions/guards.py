@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from control_plane.actions.evaluate import CannotTell, Scope, holds
+from control_plane.actions.evaluate import CannotTell, PartlyKnown, Scope, Unknown, holds
 from control_plane.actions.expressions import Call, Expression, ExpressionError, Logical, parse, pieces, walk
 
 STATUS_FUNCTIONS = ("always", "cancelled", "failure", "success")
@@ -51,6 +51,18 @@ class Condition:
     def needs_success(self) -> bool:
         """Whether its job is sure to be skipped if a job above it is."""
         return self.settled_in(Scope(contexts={}, statuses={"success": False})) is False
+
+    def is_lost_with(self, need: str) -> bool:
+        """Tell whether its job is sure to be skipped if one of its needs is, but may start if that one succeeds."""
+        if self.needs_success:
+            return True
+        after_skip = self.settled_in(_scope_with(need, {"result": "skipped", "outputs": {}}))
+        after_success = self.settled_in(_scope_with(need, {"result": "success", "outputs": Unknown("it has not run")}))
+        return after_skip is False and after_success is not False
+
+
+def _scope_with(need: str, ended: dict[str, object]) -> Scope:
+    return Scope(contexts={"needs": PartlyKnown(name="needs", known={need.lower(): ended})}, statuses={})
 
 
 def guard(group: str, *, starts_without_plan: bool = False) -> str:

@@ -80,3 +80,11 @@ def test_the_summary_job_stands_aside_when_all_has_passed_before(adopted):
     second = adopted.run("pull_request", payload | {"action": "reopened"})
     assert second.jobs == {"setup": "success", "gate": "success"}
     assert second.outputs["left_out"] == "true"
+
+
+def test_a_summary_job_that_refuses_a_skip_stays_red_when_the_plan_leaves_another_job_out(adopted):
+    strict = (adopted.workspace.root / PATH).read_text().replace("*failure*)", "*failure* | *skipped*)")
+    set_rules(adopted.workspace.root, 'jobs.test.when.event = "workflow_dispatch"')
+    adopted.workspace.commit({PATH: strict})
+    run = run_pull_request(adopted)
+    assert run.jobs == dict.fromkeys(["setup", "lint", "gate"], "success") | {"all-green": "failure"}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import yaml
 
-from control_plane.actions.guarded_jobs import groups_of_guards, guarded_jobs, needs_graph
+from control_plane.actions.guarded_jobs import groups_of_guards, guarded_jobs
 from control_plane.actions.guards import without_braces
 from control_plane.actions.workflow_file import child, scalar
 from control_plane.checks.findings import Finding, Severity
@@ -145,19 +145,14 @@ class _AdoptedFile:
     def _needs_that_the_pack_lacks(self) -> Iterator[Finding]:
         """Warn of each job that GitHub would skip with another, in a run for which the plan has it."""
         producers = self._rules.producers()
-        graph = needs_graph(self._jobs)
-        for job_id, group in self._group_of.items():
-            job = self._jobs[job_id]
-            if not job.condition.needs_success:
+        for job in self._roles.guarded:
+            if job.is_new:
                 continue
-            known = producers.closure([group])
-            # A job that waits for the gate needs only what it names, or what its summary job names.
-            through_summaries = graph.neighbours(need for need in job.needs if self._jobs[need].is_summary)
-            for need in (*job.needs, *through_summaries):
-                needed = self._group_of.get(need)
-                if needed and needed not in known:
-                    cause = f"if the plan runs {group} without {needed}, GitHub skips {job_id}"
-                    fix = f"add {needed} to jobs.{group}.needs"
+            known = producers.closure([job.group])
+            for needed in job.needs:
+                if needed in self._groups and needed not in known:
+                    cause = f"if the plan runs {job.group} without {needed}, GitHub skips {job.id}"
+                    fix = f"add {needed} to jobs.{job.group}.needs"
                     yield self._finding(key_of(job.node, "needs"), f"{cause}; {fix}", Severity.WARNING)
 
     def _key_of(self, job_id: str) -> yaml.Node | None:

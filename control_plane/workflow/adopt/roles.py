@@ -56,8 +56,6 @@ def choose_roles(
             wanted.discard(job_id)
     wanted -= {*summaries, *after_gate}
     gated = needs.closure(wanted)
-    # The gate needs every job above a wanted one, to evaluate its `if`. But `always()` lets those fail.
-    required = wanted.union(needs.closure(job for job in wanted if jobs[job].condition.needs_success))
     for job_id, summary in _passed_on_skips(gated, jobs, summaries, needs):
         raise source.refusal(
             key_of(source.jobs, job_id),
@@ -65,18 +63,21 @@ def choose_roles(
             f"If you mean that, add it to the `needs` of `{summary}`. If not, give its group `required = false`.",
         )
     needs = _with_ways_through_gate(needs, gated, summaries)
+    producers = _producers(jobs, needs, groups)
+    # The gate needs every job above a wanted one, to evaluate its `if`. But `always()` may let those fail.
+    required = producers.closure(wanted)
 
     guarded = []
     for job_id, group in groups.items():
         job = jobs[job_id]
-        earlier = _nearest_groups(job_id, needs, groups)
+        earlier = _nearest_with_group(needs.edges[job_id], needs, groups)
         adopted = AdoptedJob(
             id=job_id,
             group=group,
             node=job.node,
             condition=job.condition.own,
-            needs=earlier if job.condition.needs_success else (),
-            after=() if job.condition.needs_success else earlier,
+            needs=tuple(groups[other] for other in producers.edges[job_id]),
+            after=tuple(groups[other] for other in earlier if other not in producers.edges[job_id]),
             required=known[group].is_required if group in known else job_id in required,
             is_new=group not in known,
         )
@@ -152,8 +153,21 @@ def _wanted_by_gate(jobs: Mapping[str, WrittenJob], groups: Mapping[str, str], u
     return added + [job_id for job_id in untouched if job_id in jobs[GATE].needs]
 
 
-def _nearest_groups(job_id: str, needs: Graph[str], groups: Mapping[str, str]) -> tuple[str, ...]:
-    """Return the groups of a job's needs. A job that has no group stands for those that it needs itself."""
-    edges = {job: ends for job, ends in needs.edges.items() if job == job_id or job not in groups}
-    reached = Graph(edges).closure(edges[job_id])
-    return tuple(groups[job] for job in reached if job in groups)
+def _producers(jobs: Mapping[str, WrittenJob], needs: Graph[str], groups: Mapping[str, str]) -> Graph[str]:
+    """Return, for each job, the jobs with a group that the plan must keep if it is to start."""
+    edges: dict[str, list[str]] = {}
+    for job in [jobs[job_id] for job_id in needs.order() if job_id in jobs]:
+        edges[job.id] = _nearest_with_group(filter(job.condition.is_lost_with, needs.edges[job.id]), needs, groups)
+        if not job.condition.needs_success:
+            continue
+        # A skip passes down the whole chain of needs, even past a job that starts all the same.
+        for other in needs.closure([job.id]):
+            if other in groups and other not in Graph(edges).closure([job.id]):
+                edges[job.id].append(other)
+    return Graph(edges)
+
+
+def _nearest_with_group(job_ids: Iterable[str], needs: Graph[str], groups: Mapping[str, str]) -> list[str]:
+    """Return these jobs, where one that has no group stands for those that it needs itself."""
+    without_group = Graph({job: ends for job, ends in needs.edges.items() if job not in groups})
+    return [job for job in without_group.closure(job_ids) if job in groups]

@@ -65,6 +65,11 @@ def test_an_edit_that_breaks_the_workflow_is_found(workflow, old, new, message):
     assert message in check(status=1)
 
 
+def test_a_group_that_only_waits_for_what_its_condition_asks_for_is_found(workflow, tmp_path):
+    set_rules(tmp_path, 'jobs.report = { needs = [], after = ["test"] }')
+    assert "add test to jobs.report.needs" in check(status=1)
+
+
 def test_a_renamed_job_keeps_its_group(workflow):
     write(workflow, workflow.read_text().replace("  extra:", "  renamed:"))
     check(status=0)

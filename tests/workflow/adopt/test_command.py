@@ -133,7 +133,26 @@ def test_the_two_runs_of_a_pull_request_report_two_checks(judge):
         assert judge.fill(job("gate")["name"], {"github": github | {"event_name": event}}) == name
 
 
-@pytest.mark.parametrize(("own", "is_required"), [("always()", False), ("success()", True)])
+@pytest.mark.parametrize(
+    ("own", "producers"),
+    [
+        ("always()", ()),
+        ("always() && needs.build.result == 'failure'", ()),
+        ("always() && needs.build.result != 'failure'", ()),
+        ("always() && needs.build.result == 'success'", ("build",)),
+        ("always() && needs.Build.outputs.made", ("build",)),
+    ],
+)
+def test_a_group_needs_each_job_whose_skip_would_skip_its_own(own, producers):
+    adopt(PLAIN.replace("needs: build", f"needs: build\n    if: {own}") + f"  last:\n    needs: test\n{WORK}")
+    rules = load_rules("./ci-rules")
+    assert tuple(rules.jobs["test"].needs) == producers
+    assert set(rules.producers().closure(["last"])) == {"build", "test", "last"}
+
+
+@pytest.mark.parametrize(
+    ("own", "is_required"), [("always()", False), ("success()", True), ("always() && needs.build.outputs.made", True)]
+)
 def test_a_job_is_required_only_if_its_failure_would_reach_the_summary_job(own, is_required):
     report = adopt(PLAIN.replace("needs: build", f"needs: build\n    if: {own}") + ALLS_GREEN)
     assert ("The gate does not judge `build`" in report) != is_required
