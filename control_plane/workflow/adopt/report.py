@@ -110,7 +110,7 @@ def _checks(adoption: Adoption) -> Iterator[str]:
     if adoption.rival:
         yield f"{adoption.rival} also reports `{name}`, so the quicker of the two would allow a merge. Rename one."
     for job_id in roles.summaries:
-        yield f"Requiring `{job_id}` has the same effect, since that job fails whenever the gate does."
+        yield f"Requiring `{job_id}` has the same effect, since that job now fails whenever the gate does."
     judged = set(roles.gated) - {job.id for job in roles.guarded if not job.required}
     others = [job for job in adoption.target.jobs if job not in (SETUP, GATE, *judged, *roles.summaries)]
     if others:

@@ -44,7 +44,8 @@ def choose_roles(
     groups = groups_of([job for job in others if job.id not in untouched], file_name, pack, is_copy=is_copy)
     known = pack.jobs if pack else {}
 
-    wanted = _awaited_by([jobs[summary] for summary in summaries], needs) if summaries else set(jobs)
+    wanted = _awaited_by([jobs[summary] for summary in summaries], needs)
+    wanted.update(_without_verdict([job for job in jobs if job not in after_gate], summaries, needs))
     if GATE in all_jobs:
         for job_id in _wanted_by_gate(all_jobs, groups, untouched):
             if not any(_passed_on_skips([job_id], jobs, summaries, needs)):
@@ -145,6 +146,21 @@ def _awaited_by(summaries: list[WrittenJob], needs: Graph[str]) -> set[str]:
         may_fail = allowed_failures(summary.node)
         judged += [need for need in needs.edges[summary.id] if need.lower() not in may_fail]
     return set(judged) - {GATE}
+
+
+def _without_verdict(job_ids: list[str], summaries: list[str], needs: Graph[str]) -> list[str]:
+    """Return the jobs of which no summary job says whether they must pass.
+
+    Summary jobs that depend on most jobs leave out the rest on purpose. Those of a part, such as one matrix, do not.
+    """
+    above_summaries = needs.closure(summaries)
+    work = [job for job in job_ids if job not in summaries]
+    left_out = [job for job in work if job not in above_summaries]
+    if 2 * len(left_out) <= len(work):
+        return []
+    return [
+        job for job in left_out if not any(_newly_above_followers([job], one, summaries, needs) for one in summaries)
+    ]
 
 
 def _wanted_by_gate(jobs: Mapping[str, WrittenJob], groups: Mapping[str, str], untouched: list[str]) -> list[str]:

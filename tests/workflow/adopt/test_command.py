@@ -244,6 +244,14 @@ class TestSummaryJobs:
         assert not load_rules("./ci-rules").jobs["fuzz"].is_required
         assert "The gate does not judge `fuzz`." in report
 
+    @pytest.mark.parametrize(("follower", "is_judged"), [("", True), (f"  deploy:\n    needs: check\n{WORK}", False)])
+    def test_one_for_a_part_of_the_jobs_says_nothing_of_the_others(self, follower, is_judged):
+        adopt(f"{PLAIN}{ALLS_GREEN}{follower}  lint:\n{WORK}  audit:\n{WORK}  bench:\n{WORK}")
+        assert ("lint" in job("gate")["needs"]) == is_judged
+        assert load_rules("./ci-rules").jobs["lint"].is_required == is_judged
+        assert "nothing changed" in adopt()
+        cli("check")
+
     def test_a_job_after_it_makes_no_cycle(self, judge):
         adopt(f"{PLAIN}{ALLS_GREEN}  deploy:\n    needs: check\n{WORK}")
         assert judge.errors(FILE.read_text()) == []
