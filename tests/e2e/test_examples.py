@@ -11,6 +11,7 @@ from support import stand_ins
 from support.act import RUN_IDS, copy_workflows
 from support.running import ROOT, write
 from support.servers import Server, links
+from support.store import topology
 
 CODE = {"CMakeLists.txt": "project(x)"}
 FAMILIES = ["gfx110X-all", "gfx1151", "gfx120X-all", "gfx94X-dcgpu", "multiarch"]
@@ -32,6 +33,7 @@ class Runner:
         self.act, self.workspace, self.minio, self.channels = act, act.workspace, minio, channels
         root = self.workspace.root
         copy_workflows(examples, root)
+        write(root / "BUILD_TOPOLOGY.toml", topology())  # The examples have a job for each of TheRock's stages.
         shutil.copytree(ROOT / "examples/ci-rules", root / "examples/ci-rules")
         for name in stand_ins.SCRIPTS:
             write(root / "ci" / name, f'#!/bin/sh\nexec "{sys.executable}" -P "{stand_ins.__file__}" {name}\n').chmod(

@@ -20,7 +20,7 @@ RUNNERS = {
     "ubuntu-24.04-arm",
     *(
         label
-        for path in (ROOT / "rules/therock").glob("*.toml")
+        for path in (ROOT / "rules/therock").glob("*.*")
         for label in re.findall(r'"([\w-]*(?:linux|windows)-[\w-]+)"', path.read_text())
     ),
 }
