@@ -72,7 +72,7 @@ def test_both_are_red_when_the_setup_job_fails(adopted):
 
 
 def test_the_summary_job_stands_aside_when_all_has_passed_before(adopted):
-    set_rules(adopted.workspace.root, "skip_passed = true")
+    set_rules(adopted.workspace.root, 'skip_passed = true\njobs.slow.when.event = "workflow_dispatch"')
     adopted.workspace.commit()
     payload = adopted.workspace.pull_request({"src/a.c": "1"})
     assert adopted.run("pull_request", payload).jobs == GREEN
