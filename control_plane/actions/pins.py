@@ -10,6 +10,8 @@ _IMAGE = re.compile(
 )
 _HASH = re.compile(r"@([0-9a-f]{40}|[0-9a-f]{64}|\w+:[0-9a-f]+)$")
 _NUMBERS = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})*")
+_WORD = re.compile(r"[a-z]+")
+_WORDS_OF_ANY_VERSION = frozenset(("v", "a", "b", "alpha", "beta", "rc", "pre"))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,20 +28,34 @@ class Pinned:
         return bool(_HASH.search(self.version))
 
     @property
+    def tag(self) -> str:
+        return _HASH.sub("", self.version)
+
+    @property
+    def variant(self) -> set[str]:
+        """The words of its tag that say which thing it is, such as `slim`, and not which version of it."""
+        tag = self.tag.lower()
+        if self.is_image:  # A release's name may come first, as in noble-20250101.
+            tag = _NUMBERS.split(tag, maxsplit=1)[-1]
+        return set(_WORD.findall(tag)) - _WORDS_OF_ANY_VERSION
+
+    @property
     def numbers(self) -> tuple[int, ...]:
         """The numbers of its version, or none if neither its tag nor the comment on its hash has any."""
-        tag = _HASH.sub("", self.version) or self.comment
-        found = _NUMBERS.search(tag)
+        found = _NUMBERS.search(self.tag or self.comment)
         if not found:
             return ()
         return tuple(int(number) for number in found[0].split("."))
 
-    @property
-    def could_be_a_bots(self) -> bool:
-        """Whether a bot moves pins to such a version. An action's `@main` or `@nightly` is a person's choice."""
+    def could_follow(self, old: "Pinned") -> bool:
+        """Tell whether a bot would move the old pin to this. Another branch or variant is a person's choice."""
+        if self.is_hash and (not self.tag or not old.tag):
+            return True
+        if not self.numbers:  # Images also have versions that go by name, such as Debian's.
+            return self.is_image and bool(self.tag and old.tag) and not old.numbers
         if self.is_image:
-            return bool(self.version)
-        return self.is_hash or bool(self.numbers)
+            return bool(old.numbers) and self.variant == old.variant
+        return bool(old.numbers or old.is_hash) and self.variant <= old.variant
 
     def is_ahead_of(self, other: "Pinned") -> bool:
         """Tell whether this is plainly a later version than the other, or the other's tag fixed to a hash."""

@@ -87,6 +87,28 @@ def test_githubs_own_keys_work_in_a_run(act):
     assert {"migrate 1 shared core", "migrate 2 shared core"} <= set(run.printed)
 
 
+@pytest.mark.parametrize(
+    ("broken", "results"),
+    [
+        ("bench", {"bench": "failure", "deploy": "success", "smoke": "success", "gate": "success"}),
+        ("lint", {"lint": "failure", "deploy": "skipped", "smoke": "skipped", "gate": "failure"}),
+    ],
+)
+def test_after_outlasts_a_skip_and_a_failure_that_is_not_required(act, broken, results):
+    pack = f"""
+    format = 2
+    workflows."ci.yml".env.BROKEN = "{broken}"
+    jobs.nightly = {{ when.event = "schedule", run = "false" }}
+    jobs.lint.run = 'test "$BROKEN" != lint'
+    jobs.bench = {{ required = false, run = 'test "$BROKEN" != bench' }}
+    jobs.deploy = {{ after = ["nightly", "lint", "bench"], run = "true" }}
+    jobs.smoke = {{ needs = ["deploy"], run = "true" }}
+    """
+    adopt(act, pack)
+    run = pull_request(act)
+    assert {job: run.jobs.get(job, "skipped") for job in results} == results
+
+
 def test_a_workflow_that_the_last_release_generated_is_green_with_todays_action(act):
     shutil.copytree(ROOT / "tests/stored/workflows/c12e1bc/artifacts", act.workspace.root, dirs_exist_ok=True)
     act.workspace.commit()

@@ -121,7 +121,8 @@ def test_every_real_edit_fails():
         write(CI, f"{header}\n{json.dumps(changed)}")
         is_wording = path[-1] == "name" and "a" not in path
         is_earlier_form = path[-1] in ("force", "newest_run") and f'"{path[-1]}"' not in json.dumps(changed)
-        check(CI, "--rules", "ci-rules", status=0 if is_wording or is_earlier_form else 1)
+        is_of_checksums = "setup" in path and path[-1] in ("env", "CONTROL_PLANE_PINS")
+        check(CI, "--rules", "ci-rules", status=0 if is_wording or is_earlier_form or is_of_checksums else 1)
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,22 @@ def test_check_warns_of_a_key_that_no_generated_job_would_have(more):
 JOB = 'jobs.a = { matrix.n = ["1", "2", "3"], run = "a", %s }'
 OF_WORKFLOW = 'jobs.a.run = "a"\ninputs.depth = "1"\nworkflows."ci.yml" = { %s }'
 PREBUILT_PROBE = PROBE.replace("run =", "switch.prebuilt = [{ when.fork = true }], run =")
+SHARING = 'jobs.%s = { run = "a", concurrency = %s }\n'
+CANCELS = '{ group = "${{ github.workflow }}-${{ github.ref }}", cancel-in-progress = true }'
+BY_REGION = '{ group = "db-{region}", cancel-in-progress = true }, matrix.region = %s'
 REFUSED = {
+    "`concurrency` group with b,": SHARING % ("a", CANCELS) + SHARING % ("b", CANCELS.replace("ref }}", "ref}}")),
+    "`concurrency` group with b, c": "".join(SHARING % (group, '"db"') for group in "abc"),
+    "`concurrency` group with c": SHARING % ("a", BY_REGION % ["eu", "us"]) + SHARING % ("c", BY_REGION % ["us"]),
+    "is in `after` and not in `needs`": PROBE + READS.replace("needs =", "after =") % "probe.outputs.migrate",
+    "where that has no rows": 'components.c.paths = ["c/**"]\n'
+    + PROBE.replace("run =", 'matrix.c = "affected", run =')
+    + READS.replace("needs =", 'when.affected = "c", needs =') % "probe.outputs.migrate",
+    "drops the output key": JOB % 'outputs.key = "Bearer ${{ secrets.KEY }}"',
+    "job.services.pg": 'jobs.a = { services.db = "a", run = "psql -p ${{ job.services.pg.ports[5432] }}" }',
+    "another job named 'Setup'": OF_WORKFLOW % 'gate = "Setup"',
+    "another job named 'build'": STAGES % 'env.A = "a"' + 'workflows."ci.yml".gate = "build"',
+    "runs_on: It reads inputs.runner": OF_WORKFLOW % 'runs_on = "${{ inputs.runner }}"',
     "which probe does not declare. Give": 'jobs.probe.run = "a"\n' + READS % "probe.outputs.migrate",
     "did you mean 'migrate'": PROBE + READS % "probe.outputs.migrat",
     "did you mean 'size'": f"jobs.probe = {{ {CALL} }}\n" + READS % "probe.outputs.sise",
@@ -239,6 +254,24 @@ REFUSED = {
 def test_what_could_not_work_is_refused(message):
     assert message in workflow(REFUSED[message], status=2).stderr
     assert not Path(FILE).exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        SHARING % ("a", CANCELS) + SHARING % ("b", CANCELS + ', after = "a"'),
+        SHARING % ("a", CANCELS + ', when.event = "push"') + SHARING % ("b", CANCELS + ', unless.event = "push"'),
+        SHARING % ("a", '"db"') + SHARING % ("b", '"db"'),
+        "".join(SHARING % (group, '{ group = "db", queue = "max" }') for group in "abc"),
+        SHARING % ("a", BY_REGION % ["eu"]) + SHARING % ("b", BY_REGION % ["us"]),
+        PROBE + READS.replace("needs =", "after =") % "probe.result != 'success' || needs.probe.outputs.migrate",
+        JOB % "outputs.has_key = \"${{ secrets.KEY != '' }}\"",
+        'jobs.a = { services.DB = "a", run = "psql -p ${{ job.services.db.ports[5432] }}" }',
+    ],
+)
+def test_what_only_looks_like_those_is_written(judge, text):
+    workflow(text)
+    assert judge.errors(Path(FILE).read_text()) == []
 
 
 def test_a_check_that_another_workflow_reports_is_refused():

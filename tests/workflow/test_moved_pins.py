@@ -18,12 +18,13 @@ RULES = f"""
 format = 2
 jobs.call.uses = "acme/tools/.github/workflows/lint.yml@v1"
 jobs.short = {{ container = "alpine:3.22", run = "make" }}
+jobs.dated = {{ container = "ubuntu:jammy-20240101", run = "make" }}
 jobs.take = {{ row.url.artifact = "wheel", run = "make" }}
 [jobs.build]
 matrix.n = ["1", "2"]
 produces.wheel = {{ url = "https://a.example", output = "url" }}
 container.image = "registry.example:5000/gcc"
-services = {{ db = "postgres:17", cache.image = "redis:7" }}
+services = {{ db = "postgres:17", cache.image = "redis:7-alpine", box = "debian:bookworm" }}
 steps = [
   {{ uses = "actions/setup-python@v6" }},
   {{ uses = "acme/cache/restore@{OLD} # v2.1.0" }},
@@ -77,7 +78,11 @@ def edit(file, old, new):
         ("lint:1.0", f"lint:1.1{DIGEST}"),
         ("alpine:3.22", "alpine:3.23"),
         ("postgres:17", f"postgres:18{DIGEST}"),
-        ("redis:7", "redis:8"),
+        ("redis:7-alpine", "redis:8.0-alpine"),
+        ("debian:bookworm", "debian:trixie"),
+        ("jammy-20240101", "noble-20250101"),
+        ("5000/gcc\n", f"5000/gcc:latest{DIGEST}\n"),
+        ("setup-python@v6", "setup-python@v7.0.0-beta.1"),
         ("5000/gcc\n", f"5000/gcc{DIGEST}\n"),
     ],
 )
@@ -98,6 +103,10 @@ def test_a_moved_pin_passes_and_is_kept(old, new):
         ("actions/checkout@", "other/checkout@"),
         ("cache/restore@", "cache/save@"),
         ("toolchain@stable", "toolchain@nightly"),
+        ("toolchain@stable", "toolchain@1.50"),
+        ("setup-python@v6", "setup-python@fix-123"),
+        ("postgres:17", "postgres:latest"),
+        ("redis:7-alpine", "redis:7-bookworm"),
         ("lint.yml@v1", "test.yml@v1"),
         ("alpine:3.22", "debian:3.22"),
         ("alpine:3.22", "alpine"),
@@ -152,6 +161,30 @@ def test_a_checkout_of_the_pack_and_the_generators_keep_their_own_pins():
     assert re.findall(r"checkout@(..)", written_again()) == ["3d", "3d", "v4"]
     edit(PACK, 'b.steps = [{ uses = "actions/checkout@v4" }]', 'b.run = "make"')
     assert re.findall(r"checkout@(..)", written_again()) == ["3d", "3d", "3d"]
+
+
+def test_a_packs_first_pin_stands_though_its_step_is_just_like_the_generators():
+    generate('format = 2\njobs.a.run = "make"')
+    edit(PACK, 'run = "make"', 'steps = [{ uses = "actions/checkout@v4", with.persist-credentials = false }]')
+    assert re.findall(r"checkout@(..)", written_again()) == ["3d", "v4"]
+
+
+def test_a_bot_may_replace_each_mention_of_a_pin():
+    generate('format = 2\njobs.a.steps = [{ name = "Run a/b@v1", uses = "a/b@v1" }, { run = "echo a/b@v1 done" }]')
+    edit(CI, "a/b@v1", "a/b@v2")
+    check()
+    edit(CI, "echo a/b@v2", "echo a/b@v3")
+    check(status=1)
+    assert "uses: a/b@v2" in written_again()
+
+
+def test_the_pin_of_a_called_workflow_keeps_its_comment():
+    pin = f"acme/tools/.github/workflows/lint.yml@{OLD} # v1.0.0"
+    generate(f'format = 2\njobs.a.uses = "{pin}"')
+    assert f"uses: {pin}\n" in Path(CI).read_text()
+    moved = edit(CI, f"{OLD} # v1.0.0", f"{NEW} # v1.1.0")
+    check()
+    assert written_again() == moved
 
 
 def test_an_action_that_is_asked_for_replaces_the_moved_pin_and_its_comment():

@@ -44,9 +44,10 @@ _STEP_KEYS = (
     *("id", "if", "name", "uses", "run", "shell", "with", "env"),
     *("working-directory", "continue-on-error", "timeout-minutes", PARALLEL),
 )
-_ACTION = re.compile(r"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+)( +#[ -~]*)?")
+_COMMENT = r"( +#[ -~]*)?"
+_ACTION = re.compile(rf"(\./[^\s#]*|docker://[^\s#]+|[\w.-]+/[\w./-]+@[^\s#]+){_COMMENT}")
 _WORKFLOW_FILE = r"\.github/workflows/[\w.-]+\.ya?ml"
-_WORKFLOW = re.compile(rf"\./{_WORKFLOW_FILE}|[\w.-]+/[\w.-]+/{_WORKFLOW_FILE}@[\w./-]+")
+_WORKFLOW = re.compile(rf"\./{_WORKFLOW_FILE}|[\w.-]+/[\w.-]+/{_WORKFLOW_FILE}@[\w./-]+{_COMMENT}")
 
 
 def read_steps(job: Node, row: Collection[str]) -> dict[str, Any]:

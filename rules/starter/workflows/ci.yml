@@ -40,6 +40,9 @@ jobs:
           command: workflow
           rules: ./ci-rules
           args: --check --output .github/workflows/ci.yml
+        env:
+          # These tell a pin that a bot has moved in this file from one that has moved in the rules.
+          CONTROL_PLANE_PINS: none
       - name: Plan the run
         id: plan
         uses: your-org/control-plane@0000000000000000000000000000000000000000

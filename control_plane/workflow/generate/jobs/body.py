@@ -43,7 +43,7 @@ def body(spec: WorkflowSpec, group: str, callees: Callees) -> Yaml:
     if "uses" in job.steps:
         return {
             "permissions": permissions(job),
-            "uses": noted_uses(job.steps["uses"]),
+            "uses": _with_comment(job.steps["uses"]),
             "with": callees.typed_inputs(job),
             "secrets": job.steps.get("secrets"),
         }
@@ -133,7 +133,7 @@ def _mark_reporter(steps: list[Yaml]) -> str:
 
 
 def _with_comment(uses: str) -> Noted:
-    """Return a step's `uses`. A pin may name its version after a #, as it would in YAML."""
+    """Return a `uses`. A pin may name its version after a #, as it would in YAML."""
     action, _, comment = uses.partition(" #")
     if comment:
         return Noted(action.strip(), comment.strip())

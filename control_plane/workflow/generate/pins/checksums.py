@@ -16,6 +16,7 @@ from control_plane.workflow.generate.yaml_text import Noted
 
 VARIABLE = "CONTROL_PLANE_PINS"
 _OF_THE_GENERATOR = "-"  # This stands in place of a checksum for a pin that the pack did not give.
+_NO_PINS = "none"  # Without the variable, a file would pass for one of a release that wrote no checksums.
 _LENGTH = 8
 
 Recorded = tuple[Site, str]  # A pin of the file, with its checksum. That is empty if the file does not have it.
@@ -49,10 +50,8 @@ def _variables(sites: Iterable[Site]) -> Either:
             lines.append(" ".join([name, *checksums]))
 
     comment = "These tell a pin that a bot has moved in this file from one that has moved in the rules."
-    variables = {VARIABLE: Noted(Wording(written="\n".join(lines)), above=comment)}
-    if not lines:
-        return either(ABSENT, variables)
-    return either(variables, ABSENT)
+    listed = Wording(written="\n".join(lines) or _NO_PINS)
+    return either({VARIABLE: Noted(listed, above=comment)}, ABSENT)
 
 
 def recorded_pins(committed: Committed) -> dict[str, list[Recorded]]:

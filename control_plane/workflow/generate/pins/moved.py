@@ -3,10 +3,12 @@
 While the pack has the pin that the file was written with, the file's has moved, and stands. Otherwise the pack's does.
 """
 
-from collections.abc import Iterator
+import re
 from dataclasses import dataclass, replace
+from typing import Any
 
 from control_plane.workflow.generate.committed import Committed
+from control_plane.workflow.generate.leeway import either, with_values
 from control_plane.workflow.generate.parts import WorkflowSpec, Yaml
 from control_plane.workflow.generate.pins.checksums import checksum, recorded_pins, with_checksums
 from control_plane.workflow.generate.pins.sites import Site, sites_in, with_pins
@@ -25,9 +27,12 @@ def keep_moved_pins(spec: WorkflowSpec, document: Yaml, committed: Committed) ->
     pins = _FilesPins(spec, committed)
     sites = sites_in(document)
     packs_sites = [site for site in sites if not site.generators]
+    chosen = [(site.written.value, pins.choose(site).value) for site in packs_sites]
+    moves = [(old, new) for old, new in dict.fromkeys(chosen) if old != new]
+    pinned = _with_moved_mentions(with_pins(document, pins.choose), moves)
     return WithMovedPins(
-        document=with_checksums(with_pins(document, pins.choose), sites),
-        kept=list(dict.fromkeys(_sentences_on_kept(spec, pins, packs_sites))),
+        document=with_checksums(pinned, sites),
+        kept=[_sentence_on_kept(spec, old, new) for old, new in moves],
         unrecorded=sorted({site.written.value for site in packs_sites if pins.is_unrecorded(site)}),
     )
 
@@ -53,7 +58,7 @@ class _FilesPins:
         moved = Noted(name + counterpart.pinned.version, counterpart.written.after)
         if site.generators:
             return site.written if site.generators.is_too_old(moved.value) else moved
-        return moved if counterpart.pinned.could_be_a_bots else site.written
+        return moved if counterpart.pinned.could_follow(site.pinned) else site.written
 
     def is_unrecorded(self, site: Site) -> bool:
         """Tell whether the file has this pin of the pack, and the checksum of another."""
@@ -86,11 +91,23 @@ def _may_have_moved_from(other: Site, site: Site) -> bool:
     return is_same_step and other.pinned.is_ahead_of(site.pinned)
 
 
-def _sentences_on_kept(spec: WorkflowSpec, pins: _FilesPins, sites: list[Site]) -> Iterator[str]:
-    for site in sites:
-        kept = pins.choose(site).value
-        if kept != site.written.value:
-            yield (
-                f"{spec.name} has {kept} where the rules have {site.written.value}. The file's pin stands until you "
-                "move the one in the rules. To go back, edit the file."
-            )
+def _with_moved_mentions(document: Yaml, moves: list[tuple[str, str]]) -> Yaml:
+    """Let a text that mentions a moved pin, such as a step's name, have the new one. Dependabot replaces those too."""
+    if not moves:
+        return document
+    new_pins = dict(moves)
+    mention = re.compile(rf"(?<![\w-])({'|'.join(map(re.escape, new_pins))})(?=[\"']?(\s|$))")
+
+    def change(_path: Any, value: Any, _table: Any) -> Any:
+        if not isinstance(value, str) or not mention.search(value):
+            return value
+        return either(value, mention.sub(lambda found: new_pins[found[1]], value))
+
+    return dict(with_values(document, change))
+
+
+def _sentence_on_kept(spec: WorkflowSpec, old: str, new: str) -> str:
+    return (
+        f"{spec.name} has {new} where the rules have {old}. The file's pin stands until you move the one in the rules. "
+        "To go back, edit the file."
+    )

@@ -34,10 +34,11 @@ from control_plane.workflow.generate.written import (
 
 @dataclass(frozen=True, kw_only=True)
 class _InView:
-    """The ids, in lower case, that an expression can find under `needs` and under `steps`."""
+    """The ids, in lower case, that an expression can find under `needs`, `steps` and `job.services`."""
 
     needs: Mapping[str, Collection[str] | None]  # Each with its outputs, or None if those are not known.
     steps: set[str]
+    services: list[str]
 
     def fault_of(self, reference: Reference) -> str:
         """Return a sentence that says why the reference finds nothing, or empty text if it may find something."""
@@ -48,6 +49,8 @@ class _InView:
                 return _fault_of_output(job, output, self.needs[job])
             case ("steps", step, *_) if step not in (ANY_KEY, *self.steps):
                 return f"It reads steps.{step}, which no earlier step is: {unknown('id', step, sorted(self.steps))}"
+            case ("job", "services", service, *_) if service not in (ANY_KEY, *self.services):
+                return f"It reads job.services.{service}: {unknown('service', service, self.services)}"
         return ""
 
 
@@ -66,7 +69,8 @@ def _fault_of_output(job: str, output: str, declared: Collection[str] | None) ->
 def dangling_references(spec: WorkflowSpec, group: str, callees: Callees) -> Iterator[Problem]:
     """Yield a problem for each such reference, and for each `if` that is text and so always true."""
     job = spec.job_with_shared_keys(group)
-    in_view = _InView(needs=_needs(spec, group, callees), steps=set())
+    services = [name.lower() for name in job.steps.get("services", ())]
+    in_view = _InView(needs=_needs(spec, group, callees), steps=set(), services=services)
     filled_last = list(expressions_inside(read_after_steps(job)))
     for expression in expressions_outside_steps(job):
         if expression not in filled_last:
@@ -84,21 +88,33 @@ def dangling_references(spec: WorkflowSpec, group: str, callees: Callees) -> Ite
 
     for expression in filled_last:
         yield from _dangling(expression, in_view, stops_a_step=False)
-    yield from _outputs_of_prebuilt_groups(spec, group)
+    yield from _outputs_that_may_be_missing(spec, group)
 
 
-def _outputs_of_prebuilt_groups(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
-    """Find reads of the outputs of a group that may count as done with no job, unless the reader tests for that."""
+def _outputs_that_may_be_missing(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
+    """Find reads of the outputs of a group that the reader may run without, unless it tests for that."""
     job = spec.job_with_shared_keys(group)
     read = {reference[:3] for expression in job_expressions(job) for reference in references(expression)}
     for source in job.output_sources:
         need = ("needs", source.lower())
         is_unguarded = (*need, "outputs") in read and (*need, "result") not in read
-        if is_unguarded and may_be_prebuilt(spec.program.jobs[source]):
+        absence = _absence_of(spec, group, source)
+        if is_unguarded and absence:
             yield doubt(
-                f"It reads the outputs of {source}, which are empty in a run where that is prebuilt. "
+                f"It reads the outputs of {source}, which are empty in a run where that {absence}. "
                 f"Say what is to happen then, with a test of needs.{source}.result."
             )
+
+
+def _absence_of(spec: WorkflowSpec, group: str, source: str) -> str:
+    """Say how a group can run although one that it waits for has not passed, or return empty text if it cannot."""
+    if may_be_prebuilt(spec.program.jobs[source]):
+        return "is prebuilt"
+    if source not in spec.producers.edges[group]:
+        return "does not run or pass, since it is in `after` and not in `needs`"
+    if source in spec.program.jobs[group].optional_needs:
+        return "has no rows"
+    return ""
 
 
 def _needs(spec: WorkflowSpec, group: str, callees: Callees) -> dict[str, Collection[str] | None]:

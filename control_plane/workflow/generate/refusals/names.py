@@ -27,7 +27,7 @@ def taken_names(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
     job = spec.program.jobs[group]
     name = as_written(name_of_job(spec.program, group)) or group
     if "name" not in job.steps:
-        if name == spec.declared.gate:
+        if name.lower() == spec.declared.gate.lower():
             yield Problem(f"Its job would be named {name!r}, as the gate is. Give one of them another name.")
         return
 
@@ -43,12 +43,26 @@ def taken_names(spec: WorkflowSpec, group: str) -> Iterator[Problem]:
             return
 
 
+def taken_name_of_gate(spec: WorkflowSpec) -> Iterator[Problem]:
+    """Yield a problem if the pack gives the gate the name of another job that the generator adds."""
+    name = spec.declared.gate
+    if name.lower() in map(str.lower, _names_of_helper_jobs(spec)):
+        yield Problem(
+            f"{spec.declared.at.child('gate')}: The workflow has another job named {name!r}, whose success would allow "
+            "a merge. Give the gate another name."
+        )
+
+
 def _names_of_added_jobs(spec: WorkflowSpec) -> Iterator[str]:
-    yield SETUP
+    yield from _names_of_helper_jobs(spec)
     if spec.declared.gate:
         yield spec.declared.gate
     else:
         yield from (GATE, f"{spec.stem}{CALL_SEPARATOR}{GATE}")
+
+
+def _names_of_helper_jobs(spec: WorkflowSpec) -> Iterator[str]:
+    yield SETUP
     for group in spec.groups:
         job = spec.program.jobs[group]
         if has_chain(spec.program, job):

@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator
 
-from control_plane.actions.expressions import ANY_KEY, expressions_in, references
+from control_plane.actions.expressions import ANY_KEY, expressions_in, reference_of, references, references_inside
 from control_plane.model.program import Job, Program
+from control_plane.workflow.generate.parts import WorkflowSpec
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
+from control_plane.workflow.generate.triggers import declared_inputs
 from control_plane.workflow.generate.written import job_expressions
 from control_plane.workflow.possible_values import PossibleValues
 
@@ -28,6 +30,29 @@ def undeclared_inputs(program: Program, job: Job) -> Iterator[Problem]:
                         f"It reads inputs.{name}, which is always empty, since no workflow of the pack declares it. "
                         f"Correct the name, or give the workflow on.workflow_dispatch.inputs.{name} = {{}}."
                     )
+
+
+def unknown_inputs_of_runner(spec: WorkflowSpec) -> Iterator[Problem]:
+    """Yield a problem for each input that the workflow's own `runs_on` reads, and that the workflow lacks."""
+    declared = {ANY_KEY, *(name.lower() for name, _ in declared_inputs(spec))}
+    for reference in references_inside(list(spec.declared.runner_labels)):
+        match reference:
+            case ("inputs", name, *_) if name not in declared:
+                yield doubt(
+                    f"{spec.declared.at.child('runs_on')}: It reads inputs.{name}, which is always empty. "
+                    f"Correct the name, or give the workflow on.workflow_dispatch.inputs.{name} = {{}}."
+                )
+
+
+def secret_outputs(job: Job) -> Iterator[Problem]:
+    """Yield a problem for each output that holds a secret. One that only tests a secret is handed on."""
+    for name, value in job.steps.get("outputs", {}).items():
+        for expression in expressions_in(str(value)):
+            read = reference_of(expression)
+            if read[:1] == ("secrets",) or read == ("github", "token"):
+                yield doubt(
+                    f"GitHub drops the output {name}, since it holds a secret. Read that in the job that uses it."
+                )
 
 
 def unfit_runners(program: Program, job: Job) -> Iterator[Problem]:

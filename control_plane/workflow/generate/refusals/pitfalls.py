@@ -14,8 +14,13 @@ from control_plane.workflow.generate.refusals.commits import wrong_commits
 from control_plane.workflow.generate.refusals.concurrency import legs_that_cancel_each_other
 from control_plane.workflow.generate.refusals.conditions import Values, mistyped_tests
 from control_plane.workflow.generate.refusals.dangling import dangling_references
-from control_plane.workflow.generate.refusals.names import taken_names
-from control_plane.workflow.generate.refusals.never_works import undeclared_inputs, unfit_runners
+from control_plane.workflow.generate.refusals.names import taken_name_of_gate, taken_names
+from control_plane.workflow.generate.refusals.never_works import (
+    secret_outputs,
+    undeclared_inputs,
+    unfit_runners,
+    unknown_inputs_of_runner,
+)
 from control_plane.workflow.generate.refusals.pasted_text import pasted_text
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
 from control_plane.workflow.generate.refusals.renamed_variables import renamed_variables
@@ -24,7 +29,7 @@ from control_plane.workflow.generate.triggers import declared_inputs
 
 def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool) -> None:
     """Raise an InputError that lists the sure problems and, if asked, the doubtful ones."""
-    problems = list(wrong_commits(spec, callees))
+    problems = [*wrong_commits(spec, callees), *taken_name_of_gate(spec), *unknown_inputs_of_runner(spec)]
     boolean_inputs = {name.lower() for name, given in declared_inputs(spec) if given.get("type") == "boolean"}
     for group in spec.groups:
         at = spec.program.jobs[group].at
@@ -43,6 +48,7 @@ def _problems_of_group(spec: WorkflowSpec, group: str, boolean_inputs: set[str],
     yield from dangling_references(spec, group, callees)
     yield from undeclared_inputs(program, job)
     yield from unfit_runners(program, job)
+    yield from secret_outputs(job)
     yield from taken_names(spec, group)
     yield from legs_that_cancel_each_other(program, job)
     yield from pasted_text(program, job)

@@ -29,7 +29,7 @@ def refuse_unfit_rows(spec: WorkflowSpec, workflow: Yaml, owners: Mapping[str, J
 
     jobs = {group: replace(job, demands=tuple(suspects.get(job.level, ()))) for group, job in spec.program.jobs.items()}
     planner = Planner(replace(spec.program, jobs=jobs))
-    for facts in _trial_facts(spec, workflow):
+    for facts in trial_facts(spec, workflow):
         try:
             planner.evaluate(facts)
         except UnfitRow:
@@ -59,7 +59,7 @@ def _may_be_unmet(spec: WorkflowSpec, owner: Job, demand: Demand) -> bool:
     return not all(map(demand.is_met_by, known))
 
 
-def _trial_facts(spec: WorkflowSpec, workflow: Yaml) -> Iterator[Facts]:
+def trial_facts(spec: WorkflowSpec, workflow: Yaml) -> Iterator[Facts]:
     """Yield runs with an unknown diff, which have the most rows. One with a form depends on what is filled in."""
     for event, filters in workflow["on"].items():
         if isinstance(filters, dict) and "inputs" in filters:
