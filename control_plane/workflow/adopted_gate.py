@@ -3,7 +3,9 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from control_plane.actions.guarded_jobs import needs_graph
+from control_plane.actions.expressions import ANY_KEY, references
+from control_plane.actions.guarded_jobs import GuardedJob, needs_graph
+from control_plane.gather.checkout.event_reads import expressions_of
 from control_plane.workflow.gate import Finding, gate
 from control_plane.workflow.generate.parts import GATE
 from control_plane.workflow.results import Share, jobs_of
@@ -13,7 +15,6 @@ from control_plane.workflow.summary_jobs import (
     judged_by_summaries,
     lost_with_summaries,
     summaries_that_must_run,
-    summary_jobs,
     unrequired_but_judged,
 )
 
@@ -61,7 +62,6 @@ def _results(run: AdoptedRun, skips: Mapping[str, Skip], ignored: Collection[str
 def _jobs_outside(run: AdoptedRun, ignored: Collection[str]) -> Iterator[Finding]:
     """Yield a problem for each job that could fail beside a required check that passes, as a new job can."""
     judged = judged_by_summaries(run.jobs)
-    has_summaries = bool(summary_jobs(run.jobs))
     from_the_gate_on = needs_graph(run.jobs).reversed().closure([GATE])
     for job in run.jobs.values():
         if job.id in from_the_gate_on or run.group_of(job) in ignored:
@@ -70,9 +70,17 @@ def _jobs_outside(run: AdoptedRun, ignored: Collection[str]) -> Iterator[Finding
             if job.id in judged:
                 problem = unrequired_but_judged(job.id, run.group_of(job), judged[job.id])
                 yield Finding(name=job.id, planned="", actual="not judged", problem=problem)
-        elif job.id not in run.needs and (job.id in judged or not has_summaries):
+        elif job.id not in run.needs and (job.id in judged or not _can_have_no_group(job)):
             problem = f"it is outside the gate, which would pass although it failed; {run.fix}"
             yield Finding(name=job.id, planned="", actual="not awaited", problem=problem)
+
+
+def _can_have_no_group(job: GuardedJob) -> bool:
+    """Tell whether a job reads all of `needs`. It then has no group to say whether it is required."""
+    if job.condition.group:
+        return False
+    read = [reference for expression in expressions_of(job.node) for reference in references(expression)]
+    return any(reference[:2] in (("needs",), ("needs", ANY_KEY)) for reference in read)
 
 
 def _with_skips(finding: Finding, jobs: list[str], skips: Mapping[str, Skip]) -> Finding:

@@ -14,6 +14,7 @@ from control_plane.workflow.adopt.gate_job import gate_values
 ON_MAIN = "github.ref == 'refs/heads/main'"
 ON_TAG = "startsWith(github.ref, 'refs/tags/')"
 EVENT = {"head_commit": {"message": "Fix it [no docs]"}}
+DUMP = {"needs": "test", "env": {"NEEDS": "${{ toJSON(needs) }}"}}
 RUNNER = {"GITHUB_REF": "refs/heads/main", "GITHUB_EVENT_NAME": "push", "GITHUB_RUN_ATTEMPT": "1"}
 
 
@@ -143,8 +144,10 @@ def test_a_summary_job_that_may_refuse_a_jobs_own_skip_does_not_stand_aside(inpu
         ({"new": job("test")}, "new: it is outside the gate"),
         ({"new": {}, "summary": summary("test", "new")}, "new: it is outside the gate"),
         ({"extra": job("extra"), "summary": summary("test", "extra")}, "summary judges extra and the gate does not"),
-        ({"new": {}, "summary": summary("test")}, ""),
-        ({"new": {}, "summary": summary("test", "new", allowed_failures="new")}, ""),
+        ({"new": {}, "summary": summary("test")}, "new: it is outside the gate"),
+        ({"dump": DUMP, "summary": summary("test", "dump")}, "dump: it is outside the gate"),
+        ({"dump": DUMP, "summary": summary("test")}, ""),
+        ({"extra": job("extra"), "summary": summary("test", "extra", allowed_failures="extra")}, ""),
         ({"new": {"needs": "gate"}}, ""),
         ({"extra": job("extra")}, ""),
     ],
