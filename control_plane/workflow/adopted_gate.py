@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from control_plane.actions.expressions import ANY_KEY, references
+from control_plane.actions.expressions import ANY_KEY, ExpressionError, references
 from control_plane.actions.guarded_jobs import GuardedJob, needs_graph
 from control_plane.gather.checkout.event_reads import expressions_of
 from control_plane.workflow.gate import Finding, gate
@@ -79,7 +79,10 @@ def _can_have_no_group(job: GuardedJob) -> bool:
     """Tell whether a job reads all of `needs`. It then has no group to say whether it is required."""
     if job.condition.group:
         return False
-    read = [reference for expression in expressions_of(job.node) for reference in references(expression)]
+    try:
+        read = [reference for expression in expressions_of(job.node) for reference in references(expression)]
+    except ExpressionError:
+        return False
     return any(reference[:2] in (("needs",), ("needs", ANY_KEY)) for reference in read)
 
 

@@ -141,6 +141,7 @@ def test_a_summary_job_that_may_refuse_a_jobs_own_skip_does_not_stand_aside(inpu
     ("others", "message"),
     [
         ({"new": {}}, "new: it is outside the gate"),
+        ({"new": {"name": "${{ needs. }}"}}, "new: it is outside the gate"),
         ({"new": job("test")}, "new: it is outside the gate"),
         ({"new": {}, "summary": summary("test", "new")}, "new: it is outside the gate"),
         ({"extra": job("extra"), "summary": summary("test", "extra")}, "summary judges extra and the gate does not"),
