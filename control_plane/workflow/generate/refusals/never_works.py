@@ -1,9 +1,16 @@
 """Finds what GitHub reads without complaint, and what then cannot work in any run."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 
-from control_plane.actions.expressions import ANY_KEY, expressions_in, reference_of, references, references_inside
+from control_plane.actions.expressions import (
+    ANY_KEY,
+    Reference,
+    expressions_in,
+    reference_of,
+    references,
+    references_inside,
+)
 from control_plane.model.program import Job, Program
 from control_plane.workflow.generate.parts import WorkflowSpec
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
@@ -23,23 +30,23 @@ def undeclared_inputs(program: Program, job: Job) -> Iterator[Problem]:
                 declared.update(map(str.lower, filters["inputs"]))
 
     for expression in job_expressions(job):
-        for reference in references(expression):
-            match reference:
-                case ("inputs", name, *_) if name not in declared:
-                    yield doubt(
-                        f"It reads inputs.{name}, which is always empty, since no workflow of the pack declares it. "
-                        f"Correct the name, or give the workflow on.workflow_dispatch.inputs.{name} = {{}}."
-                    )
+        yield from map(doubt, _reads_of_other_inputs(references(expression), declared))
 
 
-def unknown_inputs_of_runner(spec: WorkflowSpec) -> Iterator[Problem]:
+def undeclared_inputs_of_runner(spec: WorkflowSpec) -> Iterator[Problem]:
     """Yield a problem for each input that the workflow's own `runs_on` reads, and that the workflow lacks."""
     declared = {ANY_KEY, *(name.lower() for name, _ in declared_inputs(spec))}
-    for reference in references_inside(list(spec.declared.runner_labels)):
+    read = references_inside(list(spec.declared.runner_labels))
+    for message in _reads_of_other_inputs(read, declared):
+        yield doubt(f"{spec.declared.at.child('runs_on')}: {message}")
+
+
+def _reads_of_other_inputs(read: Iterable[Reference], declared: Collection[str]) -> Iterator[str]:
+    for reference in read:
         match reference:
             case ("inputs", name, *_) if name not in declared:
-                yield doubt(
-                    f"{spec.declared.at.child('runs_on')}: It reads inputs.{name}, which is always empty. "
+                yield (
+                    f"It reads inputs.{name}, which is always empty, since the pack's `on` does not declare it. "
                     f"Correct the name, or give the workflow on.workflow_dispatch.inputs.{name} = {{}}."
                 )
 

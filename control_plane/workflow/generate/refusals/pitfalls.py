@@ -18,8 +18,8 @@ from control_plane.workflow.generate.refusals.names import taken_name_of_gate, t
 from control_plane.workflow.generate.refusals.never_works import (
     secret_outputs,
     undeclared_inputs,
+    undeclared_inputs_of_runner,
     unfit_runners,
-    unknown_inputs_of_runner,
 )
 from control_plane.workflow.generate.refusals.pasted_text import pasted_text
 from control_plane.workflow.generate.refusals.problem import Problem, doubt
@@ -29,7 +29,7 @@ from control_plane.workflow.generate.triggers import declared_inputs
 
 def refuse_pitfalls(spec: WorkflowSpec, callees: Callees, *, doubtful_too: bool) -> None:
     """Raise an InputError that lists the sure problems and, if asked, the doubtful ones."""
-    problems = [*wrong_commits(spec, callees), *taken_name_of_gate(spec), *unknown_inputs_of_runner(spec)]
+    problems = [*wrong_commits(spec, callees), *taken_name_of_gate(spec), *undeclared_inputs_of_runner(spec)]
     boolean_inputs = {name.lower() for name, given in declared_inputs(spec) if given.get("type") == "boolean"}
     for group in spec.groups:
         at = spec.program.jobs[group].at
