@@ -24,7 +24,7 @@ _ARGUMENTS = {
     "success": range(1),
     "tojson": range(1, 2),
 }
-_STATUS_FUNCTIONS = ("always", "cancelled", "failure", "success")
+STATUS_FUNCTIONS = ("always", "cancelled", "failure", "success")
 _USUAL_FUNCTIONS = ("case", "contains", "endswith", "format", "fromjson", "join", "startswith", "tojson")
 _KNOWN_AT_THE_START = ("github", "inputs", "vars")
 _KNOWN_BEFORE_THE_JOB = (*_KNOWN_AT_THE_START, "needs", "strategy", "matrix")
@@ -66,7 +66,7 @@ NOTHING = Offer(contexts=())
 RUN = Offer(contexts=_KNOWN_AT_THE_START)
 RUN_WITH_SECRETS = Offer(contexts=(*_KNOWN_AT_THE_START, "secrets"))
 STRATEGY = Offer(contexts=(*_KNOWN_AT_THE_START, "needs"))
-JOB_CONDITION = Offer(contexts=STRATEGY.contexts, functions=_STATUS_FUNCTIONS)
+JOB_CONDITION = Offer(contexts=STRATEGY.contexts, functions=STATUS_FUNCTIONS)
 JOB = Offer(contexts=_KNOWN_BEFORE_THE_JOB)
 JOB_WITH_SECRETS = Offer(contexts=(*_KNOWN_BEFORE_THE_JOB, "secrets"))
 JOB_WITH_VARIABLES = Offer(contexts=(*_KNOWN_BEFORE_THE_JOB, "env"))
@@ -74,7 +74,7 @@ CREDENTIALS = Offer(contexts=(*_KNOWN_BEFORE_THE_JOB, "secrets", "env"))
 RUNNER = Offer(contexts=_KNOWN_ON_THE_RUNNER)
 RUNNER_WITH_SECRETS = Offer(contexts=(*_KNOWN_ON_THE_RUNNER, "secrets"))
 STEP = Offer(contexts=RUNNER_WITH_SECRETS.contexts, functions=("hashfiles",))
-STEP_CONDITION = Offer(contexts=_KNOWN_ON_THE_RUNNER, functions=("hashfiles", *_STATUS_FUNCTIONS))
+STEP_CONDITION = Offer(contexts=_KNOWN_ON_THE_RUNNER, functions=("hashfiles", *STATUS_FUNCTIONS))
 
 
 def failing_calls(expression: Expression) -> Iterator[str]:

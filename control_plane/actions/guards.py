@@ -3,10 +3,9 @@
 import re
 from dataclasses import dataclass
 
+from control_plane.actions.contexts import STATUS_FUNCTIONS
 from control_plane.actions.evaluate import CannotTell, PartlyKnown, Scope, Unknown, holds
 from control_plane.actions.expressions import Call, Expression, ExpressionError, Logical, parse, pieces, walk
-
-STATUS_FUNCTIONS = ("always", "cancelled", "failure", "success")
 
 _NO_PLAN = "needs.setup.result != 'success'"
 _BEFORE_GROUP = "fromJSON(needs.setup.outputs.plan || '{}').jobs."

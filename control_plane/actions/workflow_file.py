@@ -71,6 +71,16 @@ def one_or_many(node: Any, *path: str) -> list[str]:
     return list(filter(None, texts))
 
 
+def needs_of(job: yaml.Node | None) -> list[str]:
+    """Return a job's `needs` as they are spelt."""
+    return one_or_many(job, "needs")
+
+
+def action_of(step: yaml.Node | None) -> str:
+    """Return the action that a step uses, in lower case and without its version."""
+    return scalar(step, "uses").partition("@")[0].strip().lower()
+
+
 def events_of(document: yaml.Node | None) -> list[str]:
     """Return the events that start a workflow, whether `on` is one name, a list or a mapping."""
     on = child(document, "on")

@@ -18,12 +18,12 @@ from control_plane.actions.expressions import (
     reference_of,
     walk,
 )
-from control_plane.actions.workflow_file import scalar
+from control_plane.actions.workflow_file import needs_of, scalar
 from control_plane.checks.findings import Finding
 from control_plane.checks.workflows.follow.matrices import WHOLE_MATRIX, planned_rows
 from control_plane.checks.workflows.follow.resolver import Resolver
 from control_plane.checks.workflows.follow.shapes import Kind, Shape
-from control_plane.checks.workflows.follow.workflow import Workflow, needs_of
+from control_plane.checks.workflows.follow.workflow import Workflow
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.subject import CheckedWorkflow
 

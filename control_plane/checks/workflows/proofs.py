@@ -4,9 +4,8 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from control_plane.actions.expressions import as_template
 from control_plane.actions.job_names import JobName
-from control_plane.actions.workflow_file import child, scalar
+from control_plane.actions.workflow_file import child, needs_of, scalar
 from control_plane.checks.findings import Finding, Severity
-from control_plane.checks.workflows.follow.workflow import needs_of
 from control_plane.checks.workflows.follow.written import lone_expression
 from control_plane.checks.workflows.guards import is_skipped_with
 from control_plane.checks.workflows.subject import CheckedWorkflow

@@ -5,9 +5,9 @@ from graphlib import CycleError, TopologicalSorter
 
 import yaml
 
-from control_plane.actions.workflow_file import child, entries, scalar
+from control_plane.actions.workflow_file import child, entries, needs_of, scalar
 from control_plane.checks.findings import Finding
-from control_plane.checks.workflows.follow.workflow import needs_of, nodes_in
+from control_plane.checks.workflows.follow.workflow import nodes_in
 from control_plane.checks.workflows.subject import CheckedWorkflow
 from control_plane.errors import unknown
 

@@ -20,7 +20,7 @@ from control_plane.actions.expressions import (
     Index,
     Text,
 )
-from control_plane.actions.workflow_file import child, entries, jobs_of, scalar, scalars, steps_of
+from control_plane.actions.workflow_file import action_of, child, entries, jobs_of, scalar, scalars, steps_of
 from control_plane.clients.git import is_sha
 from control_plane.errors import ControlPlaneError, InputError
 from control_plane.gather.checkout.setup_steps import action_command
@@ -174,7 +174,7 @@ class _Reader:
 
 def unknown_action(root: Path, job: yaml.Node | None, step: yaml.Node | None) -> str:
     """Return the action or workflow of another repository that a step or job uses, unless it is known to be plain."""
-    action = _action_of(step)
+    action = action_of(step)
     if step is None or not action or action.startswith(("./", "$/")) or _PLAIN_ACTION.fullmatch(action):
         return ""
     return "" if action_command(root, job, step) else action
@@ -191,12 +191,8 @@ def has_step(root: Path, job: yaml.Node | None, action: str) -> bool:
     return any(action in scalar(step, "uses") for inner in jobs for step in steps_of(inner))
 
 
-def _action_of(step: yaml.Node | None) -> str:
-    return scalar(step, "uses").strip().lower().partition("@")[0]
-
-
 def _reads_of_known_action(step: yaml.Node, scripts: str, name: str) -> Iterator[EventRead]:
-    action = _action_of(step)
+    action = action_of(step)
     if action == "actions/checkout" and _checks_out_more_than_the_tree(step):
         yield EventRead(path=("sha",))  # So the result counts for this one commit.
     if action == "actions/github-script":
@@ -207,7 +203,7 @@ def _reads_of_known_action(step: yaml.Node, scripts: str, name: str) -> Iterator
 
 def _reads_of_unknown_action(step: yaml.Node, scripts: str) -> Iterator[EventRead]:
     yield from _PULL_REQUEST_READS
-    names = [_action_of(step), *entries(step, "with")]
+    names = [action_of(step), *entries(step, "with")]
     if any("label" in name.lower() for name in names) or _WORD_LABEL.search(scripts):
         yield _LABELS_READ
 

@@ -10,7 +10,7 @@ import yaml
 from control_plane.actions.guarded_jobs import groups_of_guards
 from control_plane.actions.job_names import stage_job_id
 from control_plane.actions.legs import name_of_leg, static_legs
-from control_plane.actions.workflow_file import called_file, child, entries, items, jobs_of, scalar, steps_of
+from control_plane.actions.workflow_file import called_file, child, entries, jobs_of, needs_of, scalar, steps_of
 from control_plane.gather.checkout.setup_steps import action_command, is_setup_step
 from control_plane.gather.checkout.used_paths import groups_read_by
 from control_plane.gather.checkout.workflows import read_workflow
@@ -36,7 +36,7 @@ class WorkflowJobs:
         self._root = root
         self.document = document
         self.nodes = entries(document, "jobs")
-        self.needs = Graph({name: _needs_of(node) for name, node in self.nodes.items()})
+        self.needs = Graph({name: needs_of(node) for name, node in self.nodes.items()})
         guarded = groups_of_guards(document, rules.jobs) if is_adopted else {}
         self.setups = {name for name, node in self.nodes.items() if name not in guarded and self._plans(node)}
 
@@ -152,8 +152,3 @@ def commands_of(root: Path, job: yaml.Node | None) -> set[str]:
 
 def runs_gate_or_wait(step: yaml.Node) -> bool:
     return _COMMAND_IN_SCRIPT.search(scalar(step, "run")) is not None
-
-
-def _needs_of(job: yaml.Node) -> list[str]:
-    needs = [scalar(job, "needs"), *map(scalar, items(job, "needs"))]
-    return [need for need in needs if need]

@@ -8,7 +8,7 @@ import yaml
 
 from control_plane.actions.expressions import ExpressionError, parse
 from control_plane.actions.guards import split_condition
-from control_plane.actions.workflow_file import child, entries, one_or_many, scalar, scalars, steps_of
+from control_plane.actions.workflow_file import action_of, child, entries, one_or_many, scalar, scalars, steps_of
 from control_plane.common.files import read_text
 from control_plane.errors import InputError
 from control_plane.gather.checkout.workflows import read_yaml
@@ -20,11 +20,6 @@ CHECKOUT = "actions/checkout"
 SUBMODULES_FILE = ".gitmodules"
 
 _DIGEST_LENGTH = 12
-
-
-def action_of(step: yaml.Node) -> str:
-    """Return the action that a step uses, in lower case and without its version."""
-    return scalar(step, "uses").partition("@")[0].strip().lower()
 
 
 def inputs_of(step: yaml.Node) -> dict[str, str]:

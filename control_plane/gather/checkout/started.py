@@ -37,7 +37,8 @@ class Workflows:
         # A child pack inherits its parent's workflows, which its own repository need not have.
         usable = [name for name in known if name in self._here] or known
         names = [name for name in usable if facts.event in self._triggers[name].events]
-        names.sort(key=self._is_adopted)  # Adopting a second workflow must not change which one fixtures are for.
+        # Adopting a second workflow must not change which one fixtures are for.
+        names.sort(key=self._program.has_adopted)
         if facts.event == "workflow_dispatch":
             return [name for name in names if self._can_be_given(name, facts)]
         # A dry run's branch may be a guess, so one that no filter takes rules nothing out.
@@ -71,9 +72,6 @@ class Workflows:
             if not is_built_in or os.path.isfile(self._root / WORKFLOW_FOLDER / name):
                 found.add(name)
         return found
-
-    def _is_adopted(self, name: str) -> bool:
-        return name in self._program.workflows and self._program.workflows[name].is_adopted
 
     def _is_callers(self, name: str) -> bool:
         return name in self._program.workflows and self._program.workflows[name].is_callers

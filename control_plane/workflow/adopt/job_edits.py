@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import yaml
 
 from control_plane.actions.guards import guard, is_alternative
-from control_plane.actions.workflow_file import child, entries, items, scalar
+from control_plane.actions.workflow_file import child, entries, items, needs_of, scalar
 from control_plane.workflow.adopt.changes import Change, as_read, plain
-from control_plane.workflow.adopt.jobs import SUMMARY_GUARD, WrittenJob, written_needs
+from control_plane.workflow.adopt.jobs import SUMMARY_GUARD, WrittenJob
 from control_plane.workflow.adopt.source import Source, Splice, end_of, insertion, key_of, start_of
 from control_plane.workflow.adopt.summaries import names_a_need, would_notice_gate
 from control_plane.workflow.generate.parts import GATE, SETUP
@@ -43,7 +43,7 @@ def _starts_without_plan(job: WrittenJob) -> bool:
 
 
 def _add_need(source: Source, job: WrittenJob, need: str) -> Iterator[Change]:
-    written = written_needs(job.node)
+    written = needs_of(job.node)
     if need in map(str.lower, written):
         return
     keys = ("jobs", job.id, "needs")

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import yaml
 
+from control_plane.actions.contexts import JOB_CONDITION
 from control_plane.actions.expressions import Context, Expression, ExpressionError, expressions_in, parse, walk
 from control_plane.actions.guards import Condition, split_condition
-from control_plane.actions.workflow_file import child, entries, events_of, items, scalar
+from control_plane.actions.workflow_file import child, entries, events_of, items, needs_of, scalar
 from control_plane.errors import clip, unknown
 from control_plane.model.facts import EVENTS
 from control_plane.model.graph import Cycle, Graph
@@ -19,7 +20,6 @@ from control_plane.workflow.generate.parts import GATE, SETUP
 SUMMARY_GUARD = f"needs.{GATE}.outputs.left_out != 'true'"
 
 _JOB_ID = re.compile(r"[A-Za-z_][\w-]{0,99}", re.ASCII)
-_CONTEXTS_OF_CONDITION = ("github", "inputs", "needs", "vars")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,13 +63,6 @@ def read_jobs(source: Source) -> dict[str, WrittenJob]:
         place = key_of(table, str(cycle.nodes[0]))
         raise source.refusal(place, f"These jobs need each other: {cycle}. Remove one of those `needs`.") from None
     return jobs
-
-
-def written_needs(job: yaml.Node | None) -> list[str]:
-    """Return a job's `needs` as they are spelt, whether it has one name or a list."""
-    if scalar(job, "needs"):
-        return [scalar(job, "needs")]
-    return [scalar(item) for item in items(job, "needs")]
 
 
 def nodes_in(top: yaml.Node) -> Iterator[tuple[str, yaml.Node]]:
@@ -142,7 +135,7 @@ def _read_needs(source: Source, job_id: str, job: yaml.Node, ids: Mapping[str, s
     if place and not scalar(job, "needs") and not isinstance(child(job, "needs"), yaml.SequenceNode):
         raise source.refusal(place, "`needs` must be a job's id or a list of them. Correct it, or remove it.")
     needs = []
-    for need in written_needs(job):
+    for need in needs_of(job):
         if need.lower() in ids:
             needs.append(ids[need.lower()])
         elif job_id != GATE and need not in (SETUP, GATE):  # The gate may still list a job that was removed.
@@ -168,8 +161,8 @@ def _written_condition(source: Source, job: yaml.Node) -> str:
     except ExpressionError as error:
         raise source.refusal(place, str(error)) from None
     for part in walk(expression):
-        if isinstance(part, Context) and part.name not in _CONTEXTS_OF_CONDITION:
-            contexts = ", ".join(_CONTEXTS_OF_CONDITION)
+        if isinstance(part, Context) and part.name not in JOB_CONDITION.contexts:
+            contexts = ", ".join(JOB_CONDITION.contexts)
             fix = f"Use {contexts}, or true or false in lower case."
             raise source.refusal(place, f"A job's `if` has no context `{part.name}`. {fix}")
     return written

@@ -6,10 +6,10 @@ from typing import Any
 
 import yaml
 
-from control_plane.actions.workflow_file import child, entries, items, scalar
+from control_plane.actions.workflow_file import child, entries, items, needs_of, scalar
 from control_plane.workflow.adopt.changes import Change, Keys, as_read
 from control_plane.workflow.adopt.gate_job import gate_needs
-from control_plane.workflow.adopt.jobs import WrittenJob, written_needs
+from control_plane.workflow.adopt.jobs import WrittenJob
 from control_plane.workflow.adopt.layout import entry_lines, has_gaps_between_jobs
 from control_plane.workflow.adopt.setup_job import PLAN_STEP
 from control_plane.workflow.adopt.source import Source, Splice, key_of, start_of
@@ -75,7 +75,7 @@ def add_gate(source: Source, job: Yaml) -> Change:
 def update_needs_of_gate(source: Source, needs: Sequence[str]) -> Iterator[Change]:
     """Yield the change that makes the gate need the setup job and these, unless it does so already."""
     gate = child(source.jobs, GATE)
-    if {need.lower() for need in written_needs(gate)} != {need.lower() for need in (SETUP, *needs)}:
+    if {need.lower() for need in needs_of(gate)} != {need.lower() for need in (SETUP, *needs)}:
         yield _set_entry(source, gate, ("jobs", GATE, "needs"), gate_needs(needs))
 
 

@@ -18,7 +18,7 @@ from control_plane.actions.expressions import (
     walk,
 )
 from control_plane.actions.guards import status_functions
-from control_plane.actions.workflow_file import scalar, steps_of
+from control_plane.actions.workflow_file import action_of, scalar, steps_of
 from control_plane.workflow.adopt.jobs import WrittenJob
 
 _ACTIONS_WITHOUT_WORK = ("step-security/harden-runner",)
@@ -35,7 +35,7 @@ def looks_like_summary(job: WrittenJob) -> bool:
         return True
 
     steps = steps_of(job.node)
-    actions = {_action_of(step) for step in steps} - {"", *_ACTIONS_WITHOUT_WORK}
+    actions = {action_of(step) for step in steps} - {"", *_ACTIONS_WITHOUT_WORK}
     read = list(_references([job.own_expression, *job.expressions]))
     has_credentials = any(reference[0] == "secrets" or reference == ("github", "token") for reference in read)
     reads_results = any(reference[0] == "needs" and reference[2:3] != ("outputs",) for reference in read)
@@ -108,7 +108,3 @@ def _is_of_one_need(reference: Reference) -> bool:
 def _references(expressions: Iterable[Expression]) -> Iterator[Reference]:
     for expression in expressions:
         yield from references(expression)
-
-
-def _action_of(step: yaml.Node) -> str:
-    return scalar(step, "uses").strip().partition("@")[0].lower()

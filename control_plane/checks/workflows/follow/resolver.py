@@ -16,10 +16,10 @@ from control_plane.actions.expressions import (
     Text,
     references,
 )
-from control_plane.actions.workflow_file import entries, scalar
+from control_plane.actions.workflow_file import entries, needs_of, scalar
 from control_plane.checks.workflows.follow.library import Library
 from control_plane.checks.workflows.follow.shapes import Kind, Shape, planner_outputs
-from control_plane.checks.workflows.follow.workflow import Workflow, needs_of, without_case
+from control_plane.checks.workflows.follow.workflow import Workflow, without_case
 from control_plane.checks.workflows.follow.written import keys_of, lone_expression
 from control_plane.errors import unknown
 from control_plane.gather.checkout.setup_steps import action_command, is_setup_step

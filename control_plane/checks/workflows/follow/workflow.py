@@ -19,13 +19,6 @@ def without_case(named: Mapping[str, T]) -> dict[str, T]:
     return {name.lower(): value for name, value in named.items()}
 
 
-def needs_of(job: yaml.Node) -> list[str]:
-    """Return the names in a job's `needs`, which is one name or a list."""
-    names = [scalar(node) for node in items(job, "needs")]
-    names.append(scalar(job, "needs"))
-    return [name for name in names if name]
-
-
 @dataclass(frozen=True, kw_only=True)
 class WrittenText:
     """A text in which GitHub evaluates expressions."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from control_plane.actions.contexts import STATUS_FUNCTIONS
 from control_plane.actions.evaluate import CannotTell, PartlyKnown, Scope, Unknown, holds
 from control_plane.actions.expressions import (
     Call,
@@ -14,7 +15,6 @@ from control_plane.actions.expressions import (
     references,
     walk,
 )
-from control_plane.actions.guards import STATUS_FUNCTIONS
 
 EVENT = "pull_request"
 

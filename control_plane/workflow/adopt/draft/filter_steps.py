@@ -7,13 +7,12 @@ from pathlib import Path
 
 import yaml
 
-from control_plane.actions.workflow_file import child, entries, items, parse_yaml, scalar, steps_of
+from control_plane.actions.workflow_file import action_of, child, entries, items, parse_yaml, scalar, steps_of
 from control_plane.errors import InputError, clip
 from control_plane.gather.checkout.path_filters import (
     CHECKOUT,
     PATHS_FILTER,
     SUBMODULES_FILE,
-    action_of,
     filter_file,
     inputs_of,
     read_filter_file,

@@ -10,13 +10,21 @@ import yaml
 from control_plane.actions.evaluate import CannotTell, PartlyKnown, evaluate
 from control_plane.actions.expressions import Expression, as_template, parse, references, sole_expression
 from control_plane.actions.guards import status_functions
-from control_plane.actions.workflow_file import child, entries, events_of, one_or_many, scalar, scalars
+from control_plane.actions.workflow_file import (
+    action_of,
+    child,
+    entries,
+    events_of,
+    needs_of,
+    one_or_many,
+    scalar,
+    scalars,
+)
 from control_plane.errors import clip
-from control_plane.gather.checkout.path_filters import action_of, filter_steps
+from control_plane.gather.checkout.path_filters import filter_steps
 from control_plane.workflow.adopt.draft.conditions import EVENT, pull_request_scope, truth_of
 from control_plane.workflow.adopt.draft.filter_steps import Filter, filters_of
 from control_plane.workflow.adopt.draft.patterns import Untranslatable
-from control_plane.workflow.adopt.jobs import written_needs
 from control_plane.workflow.adopt.model import AdoptedJob, AdoptedWorkflow
 from control_plane.workflow.adopt.source import key_of, line_of
 
@@ -105,7 +113,7 @@ def _with_step(each: Filter, step: yaml.Node, job_id: str, job: yaml.Node) -> St
 
 def _outputs_read_by(adopted: AdoptedJob, jobs: Mapping[str, yaml.Node]) -> list[Output]:
     """Return the outputs that a job's `if` reads by name, from the jobs that it needs."""
-    needs = {need.lower() for need in written_needs(adopted.node)}.intersection(jobs)
+    needs = {need.lower() for need in needs_of(adopted.node)}.intersection(jobs)
     outputs = []
     for reference in references(parse(adopted.condition or "true")):
         match reference:

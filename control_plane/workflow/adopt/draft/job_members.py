@@ -6,11 +6,11 @@ from itertools import islice, product
 
 import yaml
 
-from control_plane.actions.workflow_file import child, entries, items, scalar, scalars, steps_of
+from control_plane.actions.workflow_file import action_of, child, entries, items, scalar, scalars, steps_of
 from control_plane.discover.files import Files
 from control_plane.discover.members import Member
 from control_plane.discover.paths import folder_of, joined, lies_in
-from control_plane.gather.checkout.path_filters import action_of, inputs_of
+from control_plane.gather.checkout.path_filters import inputs_of
 from control_plane.model.discovery import ROOT
 from control_plane.workflow.adopt.draft.job_purposes import package_scripts, working_folder
 from control_plane.workflow.adopt.jobs import nodes_in
