@@ -34,11 +34,12 @@ def therock_is_compiled_once():
     """Most commands that run in this process use that pack, and compiling it would be most of their time."""
     load_pack = rules.load_pack
 
+    def findings(discovery):
+        return discovery.catalogs, discovery.doubts, discovery.missing_files
+
     def load_once(name, discover):
-        if name == "therock":
-            found = discover(RULES.discovery.sources)
-            if (found.catalogs, found.doubts) == (RULES.discovery.catalogs, RULES.discovery.doubts):
-                return RULES
+        if name == "therock" and findings(discover(RULES.discovery.sources)) == findings(RULES.discovery):
+            return RULES
         return load_pack(name, discover)
 
     with patch.object(rules, "load_pack", load_once):
